@@ -1,0 +1,117 @@
+#include "analysis/output/text.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    REPLACEMENT = 0xfffd
+};
+
+/*
+ * Reads one character and steps past it. Not mbrtowc(), which follows the locale of the program
+ * that loaded the SQLite extension.
+ */
+static uint32_t next_character(const unsigned char **cursor)
+{
+    static const uint32_t lowest[] = {0, 0x80, 0x800, 0x10000};
+    uint32_t code = *(*cursor)++;
+    if (code < 0x80)
+        return code;
+    if (code < 0xc2 || code > 0xf4)
+        return REPLACEMENT;
+    int following = 1 + (code >= 0xe0) + (code >= 0xf0);
+    code &= 0x3fU >> following;
+    for (int i = 0; i < following; i++) {
+        if ((**cursor & 0xc0) != 0x80)
+            return REPLACEMENT;
+        code = code << 6 | (*(*cursor)++ & 0x3f);
+    }
+    bool is_surrogate = code >= 0xd800 && code <= 0xdfff;
+    return code < lowest[following] || code > 0x10ffff || is_surrogate ? REPLACEMENT : code;
+}
+
+static bool is_control(uint32_t code)
+{
+    return code < 0x20 || (code >= 0x7f && code < 0xa0);
+}
+
+static bool is_one_of(uint32_t code, const char *set)
+{
+    return code > 0 && code < 0x80 && strchr(set, (int)code);
+}
+
+/* Returns false if the character stands for itself. */
+static bool write_escape(FILE *out, enum frs_text_style style, uint32_t code)
+{
+    if (style == FRS_TEXT_JSON && is_control(code))
+        fprintf(out, "\\u%04x", code);
+    else if ((style == FRS_TEXT_JSON && is_one_of(code, "\"\\")) ||
+             (style == FRS_TEXT_MARKDOWN && is_one_of(code, "\\`*_[]<>|#~&!$@")))
+        fprintf(out, "\\%c", (int)code);
+    else if (style == FRS_TEXT_CSV && code == '"')
+        fputs("\"\"", out);
+    else if (style == FRS_TEXT_XML && is_one_of(code, "<>&\"'\n\t"))
+        fprintf(out, "&#%u;", code);
+    else if (is_control(code) && !(style == FRS_TEXT_CSV && is_one_of(code, "\n\r\t")))
+        fprintf(out, "\\x%02x", code);
+    else if (code == REPLACEMENT || (style == FRS_TEXT_XML && (code == 0xfffe || code == 0xffff)))
+        fputs("\xef\xbf\xbd", out);
+    else
+        return false;
+    return true;
+}
+
+void frs_text_write(FILE *out, enum frs_text_style style, const char *text)
+{
+    if (!text) {
+        fputs(style == FRS_TEXT_JSON ? "null" : "", out);
+        return;
+    }
+    /* An empty field is quoted to tell it from NULL. */
+    bool quoted = style == FRS_TEXT_JSON ||
+                  (style == FRS_TEXT_CSV && (!*text || strpbrk(text, ",;\"\r\n\t")));
+    if (quoted)
+        putc('"', out);
+    if (style == FRS_TEXT_CSV && is_one_of((unsigned char)text[strspn(text, " ")], "=+-@\t\r\n"))
+        putc('\'', out);
+    for (const unsigned char *cursor = (const unsigned char *)text; *cursor;) {
+        const unsigned char *start = cursor;
+        if (write_escape(out, style, next_character(&cursor)))
+            continue;
+        while (start < cursor)
+            putc_unlocked(*start++, out);
+    }
+    if (quoted)
+        putc('"', out);
+}
+
+char *frs_text_escape(enum frs_text_style style, const char *text)
+{
+    char *escaped = NULL;
+    size_t size;
+    FILE *out = open_memstream(&escaped, &size);
+    if (!out)
+        return NULL;
+    frs_text_write(out, style, text);
+    if (fclose(out) == 0)
+        return escaped;
+    free(escaped);
+    return NULL;
+}
+
+struct frs_duration_text frs_duration(int64_t ns)
+{
+    static const char *const units[] = {"ns", "us", "ms", "s"};
+    struct frs_duration_text result = {"-"};
+    if (ns == FRS_NULL)
+        return result;
+    double value = (double)ns;
+    size_t unit = 0;
+    for (; fabs(value) >= 999.95 && unit + 1 < FRS_COUNT(units); unit++)
+        value /= 1000;
+    int decimals = fabs(value) < 9.995 ? 2 : 1;
+    snprintf(result.text, sizeof result.text, "%.*f %s", unit ? decimals : 0, value, units[unit]);
+    return result;
+}

@@ -1,0 +1,26 @@
+/* Writes names from a trace so that they stay text. Bytes that are not UTF-8 become U+FFFD. */
+#pragma once
+
+#include <stdio.h>
+
+#include "common/base.h"
+
+enum frs_text_style {
+    FRS_TEXT_TERMINAL, /* one line; control characters as \x1b */
+    FRS_TEXT_CSV,      /* a whole field, quoted if need be; a ' before what could start a formula */
+    FRS_TEXT_JSON,     /* a whole string, with its quotes */
+    FRS_TEXT_XML,      /* content or a quoted attribute, in XML, SVG or HTML */
+    FRS_TEXT_MARKDOWN, /* one line, also in a table's cell */
+};
+
+/* NULL is written as nothing, or as JSON's null. */
+void frs_text_write(FILE *out, enum frs_text_style style, const char *text);
+
+/* The same into a new string; NULL if memory ran out. */
+char *frs_text_escape(enum frs_text_style style, const char *text);
+
+/* A duration for people, with three or four figures: "12.4 ms". "-" for FRS_NULL. */
+struct frs_duration_text {
+    char text[24];
+};
+struct frs_duration_text frs_duration(int64_t ns);

@@ -1,0 +1,18 @@
+/* Small macros that every part uses. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define FRS_COUNT(array) (sizeof(array) / sizeof((array)[0]))
+#define FRS_MIN(a, b) ((a) < (b) ? (a) : (b))
+#define FRS_MAX(a, b) ((a) > (b) ? (a) : (b))
+/* The order of two numbers, as qsort wants it. */
+#define FRS_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
+
+#define FRS_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
+#define FRS_EXPORT __attribute__((visibility("default")))
+
+/* An unknown value: SQL's NULL. */
+#define FRS_NULL INT64_MIN

@@ -1,0 +1,52 @@
+#include "common/dictionary.h"
+
+#include <string.h>
+
+/* Words whose hashes collide take the following keys. Leaves the first free key in *key. */
+static int64_t search(const struct frs_dictionary *dictionary, const void *bytes, size_t size,
+                      uint64_t *key)
+{
+    for (*key = frs_hash_bytes(bytes, size);; ++*key) {
+        int64_t number = frs_map_get(&dictionary->by_hash, *key, -1);
+        if (number < 0)
+            return -1;
+        const struct frs_dictionary_word *word = &dictionary->words.items[number];
+        if (word->size == size && (!size || memcmp(word->bytes, bytes, size) == 0))
+            return number;
+    }
+}
+
+int64_t frs_dictionary_find(const struct frs_dictionary *dictionary, const void *bytes, size_t size)
+{
+    uint64_t key;
+    return search(dictionary, bytes, size, &key);
+}
+
+int64_t frs_dictionary_add(struct frs_dictionary *dictionary, const void *bytes, size_t size)
+{
+    uint64_t key;
+    int64_t number = search(dictionary, bytes, size, &key);
+    if (number >= 0)
+        return number;
+
+    number = (int64_t)dictionary->words.count;
+    char *copy = malloc(size + 1);
+    if (!copy || frs_vec_reserve(&dictionary->words, dictionary->words.count + 1) ||
+        frs_map_put(&dictionary->by_hash, key, number)) {
+        free(copy);
+        return frs_fail_memory();
+    }
+    if (size)
+        memcpy(copy, bytes, size);
+    copy[size] = '\0';
+    dictionary->words.items[dictionary->words.count++] = (struct frs_dictionary_word){copy, size};
+    return number;
+}
+
+void frs_dictionary_free(struct frs_dictionary *dictionary)
+{
+    frs_vec_each(word, &dictionary->words)
+        free(word->bytes);
+    frs_vec_free(&dictionary->words);
+    frs_map_free(&dictionary->by_hash);
+}

@@ -1,0 +1,22 @@
+/* Gives each distinct run of bytes a number: 0, 1, 2... in order of arrival. All zero is empty. */
+#pragma once
+
+#include "common/map.h"
+#include "common/vec.h"
+
+struct frs_dictionary_word {
+    char *bytes; /* with a NUL after them; never moves */
+    size_t size;
+};
+
+struct frs_dictionary {
+    FRS_VEC(struct frs_dictionary_word) words;
+    struct frs_map by_hash;
+};
+
+/* The number of these bytes, which are copied if they are new; or -ENOMEM. */
+int64_t frs_dictionary_add(struct frs_dictionary *dictionary, const void *bytes, size_t size);
+/* Their number, or -1. */
+int64_t frs_dictionary_find(const struct frs_dictionary *dictionary, const void *bytes,
+                            size_t size);
+void frs_dictionary_free(struct frs_dictionary *dictionary);

@@ -1,0 +1,125 @@
+#include "common/map.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/error.h"
+
+uint64_t frs_hash_bytes(const void *bytes, size_t size)
+{
+    const char *next = bytes;
+    uint64_t hash = frs_hash_mix(1, size);
+    uint64_t word;
+    for (; size >= sizeof word; size -= sizeof word, next += sizeof word) {
+        memcpy(&word, next, sizeof word);
+        hash = frs_hash_mix(hash, word);
+    }
+    word = 0;
+    if (size)
+        memcpy(&word, next, size);
+    return frs_hash_mix(hash, word);
+}
+
+static size_t home_of(const struct frs_map *map, uint64_t key)
+{
+    return frs_hash_mix(0, key ^ (key >> 32)) & (map->capacity - 1);
+}
+
+/* The key's slot, or the free one where it belongs. */
+static size_t slot_of(const struct frs_map *map, uint64_t key)
+{
+    size_t slot = home_of(map, key);
+    while (map->used[slot] && map->entries[slot].key != key)
+        slot = (slot + 1) & (map->capacity - 1);
+    return slot;
+}
+
+static void place(struct frs_map *map, struct frs_map_entry entry)
+{
+    size_t slot = slot_of(map, entry.key);
+    map->count += !map->used[slot];
+    map->used[slot] = true;
+    map->entries[slot] = entry;
+}
+
+static int grow(struct frs_map *map)
+{
+    struct frs_map bigger = {.capacity = map->capacity ? 2 * map->capacity : 16};
+    bigger.entries = calloc(bigger.capacity, sizeof *bigger.entries);
+    bigger.used = calloc(bigger.capacity, sizeof *bigger.used);
+    if (!bigger.entries || !bigger.used) {
+        frs_map_free(&bigger);
+        return frs_fail_memory();
+    }
+    frs_map_each(entry, map)
+        place(&bigger, *entry);
+    struct frs_map old = *map;
+    *map = bigger;
+    frs_map_free(&old);
+    return 0;
+}
+
+int64_t *frs_map_find(const struct frs_map *map, uint64_t key)
+{
+    if (!map->count)
+        return NULL;
+    size_t slot = slot_of(map, key);
+    return map->used[slot] ? &map->entries[slot].value : NULL;
+}
+
+int64_t frs_map_get(const struct frs_map *map, uint64_t key, int64_t fallback)
+{
+    const int64_t *value = frs_map_find(map, key);
+    return value ? *value : fallback;
+}
+
+int frs_map_put(struct frs_map *map, uint64_t key, int64_t value)
+{
+    if (3 * map->count >= 2 * map->capacity) {
+        int err = grow(map);
+        if (err)
+            return err;
+    }
+    place(map, (struct frs_map_entry){key, value});
+    return 0;
+}
+
+void frs_map_remove(struct frs_map *map, uint64_t key)
+{
+    if (!frs_map_find(map, key))
+        return;
+    size_t mask = map->capacity - 1;
+    size_t hole = slot_of(map, key);
+    /* Pull back each later entry that the hole would cut off from its home slot. */
+    for (size_t slot = (hole + 1) & mask; map->used[slot]; slot = (slot + 1) & mask) {
+        size_t home = home_of(map, map->entries[slot].key);
+        if (((slot - home) & mask) >= ((slot - hole) & mask)) {
+            map->entries[hole] = map->entries[slot];
+            hole = slot;
+        }
+    }
+    map->used[hole] = false;
+    map->count--;
+}
+
+void frs_map_clear(struct frs_map *map)
+{
+    if (map->count)
+        memset(map->used, 0, map->capacity * sizeof *map->used);
+    map->count = 0;
+}
+
+void frs_map_free(struct frs_map *map)
+{
+    free(map->entries);
+    free(map->used);
+    *map = (struct frs_map){0};
+}
+
+struct frs_map_entry *frs_map_next(const struct frs_map *map, const struct frs_map_entry *previous)
+{
+    size_t slot = previous ? (size_t)(previous - map->entries) + 1 : 0;
+    while (slot < map->capacity && !map->used[slot])
+        slot++;
+    return slot < map->capacity ? &map->entries[slot] : NULL;
+}

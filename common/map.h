@@ -1,0 +1,41 @@
+/* A hash table from any 64-bit key to a 64-bit value. All zero is empty. */
+#pragma once
+
+#include "common/base.h"
+
+struct frs_map_entry {
+    uint64_t key;
+    int64_t value;
+};
+
+struct frs_map {
+    struct frs_map_entry *entries;
+    bool *used;
+    size_t count;
+    size_t capacity;
+};
+
+/* Folds one more word into a hash. Multiplicative, because aligned addresses are common keys. */
+static inline uint64_t frs_hash_mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ (hash >> 32);
+}
+
+uint64_t frs_hash_bytes(const void *bytes, size_t size);
+
+/* The value's address, good until the next put or remove; NULL if the key is absent. */
+int64_t *frs_map_find(const struct frs_map *map, uint64_t key);
+int64_t frs_map_get(const struct frs_map *map, uint64_t key, int64_t fallback);
+/* Adds or replaces. Returns 0 or -ENOMEM. */
+int frs_map_put(struct frs_map *map, uint64_t key, int64_t value);
+void frs_map_remove(struct frs_map *map, uint64_t key);
+void frs_map_clear(struct frs_map *map);
+void frs_map_free(struct frs_map *map);
+
+/* The entry after `previous` (NULL: the first), in no particular order. */
+struct frs_map_entry *frs_map_next(const struct frs_map *map, const struct frs_map_entry *previous);
+
+#define frs_map_each(entry, map)                                       \
+    for (struct frs_map_entry *entry = frs_map_next(map, NULL); entry; \
+         entry = frs_map_next(map, entry))

@@ -1,0 +1,92 @@
+project('freshet', 'c', version: '0.1.0', license: 'MIT', meson_version: '>= 0.61',
+        default_options: ['c_std=c17', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+root_include = include_directories('.')
+
+add_project_arguments(
+  '-D_GNU_SOURCE', '-fvisibility=hidden', '-Wshadow', '-Wstrict-prototypes',
+  '-Wmissing-prototypes', '-Wformat-security', '-Wvla', '-Wundef',
+  language: 'c')
+
+threads_dep = dependency('threads')
+dl_dep = cc.find_library('dl', required: false)
+math_dep = cc.find_library('m')
+sqlite_dep = dependency('sqlite3', version: '>= 3.34')
+zstd_dep = dependency('libzstd')
+zlib_dep = dependency('zlib')
+json_dep = dependency('json-c', version: '>= 0.15', include_type: 'system')
+smartcols_dep = dependency('smartcols', include_type: 'system')
+
+# Only CUDA's headers are needed: the driver and CUPTI are loaded at run time.
+cuda_folders = []
+if not get_option('cuda').disabled()
+  roots = get_option('cuda-path') == '' ? [] : [get_option('cuda-path')]
+  found = run_command('tools/find-cuda-headers', roots, check: true).stdout().strip()
+  cuda_folders = found == '' ? [] : found.split('\n')
+endif
+cuda_args = []
+foreach folder : cuda_folders
+  cuda_args += folder == '/usr/include' ? [] : ['-isystem' + folder]
+endforeach
+have_cuda = (cuda_folders.length() > 0
+             and cc.get_define('CUDA_VERSION', prefix: '#include <cuda.h>',
+                               args: cuda_args).to_int() >= 12040)
+if not have_cuda
+  get_option('cuda').require(false, error_message: 'no CUDA headers of 12.4 or later were found')
+  message('No CUDA headers (12.4 or later): building without the CUDA backend, the CUPTI tracer',
+          'and the stand-in driver. Set -Dcuda-path=FOLDER to add them.')
+endif
+cuda_dep = declare_dependency(compile_args: have_cuda ? cuda_args : [])
+
+config = configuration_data()
+config.set_quoted('FRS_VERSION', meson.project_version())
+config.set10('FRS_HAVE_CUDA', have_cuda)
+config.set_quoted('FRS_BINDIR', get_option('bindir'))
+config.set_quoted('FRS_LIBDIR', get_option('libdir'))
+configure_file(output: 'config.h', configuration: config)
+
+# Each folder builds static libraries. What ships is linked here, so that it lies side by side at
+# the top of the build folder.
+command_deps = []
+preload_deps = []
+preload_link_args = []
+extension_deps = []
+
+subdir('common')
+if fs.exists('runtime/meson.build')
+  subdir('runtime')
+  libfreshet = shared_library('freshet', link_whole: runtime_lib, link_args: runtime_link_args,
+                              link_depends: runtime_link_depends, dependencies: runtime_deps,
+                              version: meson.project_version(), install: true)
+  freshet_dep = declare_dependency(link_with: libfreshet, include_directories: runtime_include)
+  meson.override_dependency('freshet', freshet_dep)
+  import('pkgconfig').generate(libfreshet, description: 'CUDA streams for C, on a GPU or the CPU')
+  demo = executable('freshet-demo', demo_sources, dependencies: freshet_dep, install: true,
+                    install_rpath: '$ORIGIN/..' / get_option('libdir'))
+endif
+foreach folder : ['schema', 'schema/import', 'tracer', 'replay/graph', 'replay/simulate',
+                  'replay/execute', 'analysis/output', 'analysis/explain', 'analysis/sql',
+                  'analysis/report', 'analysis/gate', 'analysis/timeline', 'analysis/export', 'tools']
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
+
+command = executable('freshet', command_sources, dependencies: [common_dep, command_deps],
+                     install: true, install_rpath: '$ORIGIN/..' / get_option('libdir'))
+if preload_deps.length() > 0
+  preload = shared_library('freshet-trace', dependencies: preload_deps,
+                           link_args: preload_link_args, install: true)
+endif
+if extension_deps.length() > 0
+  extension = shared_library('freshet-sql', dependencies: extension_deps, install: true)
+endif
+
+check_dep = dependency('check', required: get_option('tests'), include_type: 'system')
+if check_dep.found()
+  subdir('tests')
+endif
+
+summary('CUDA headers', have_cuda ? cuda_folders[0] : 'none')

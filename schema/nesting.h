@@ -1,0 +1,38 @@
+/*
+ * How ranges nest on each thread, worked out from their times. Only annotations and operators nest.
+ * A range that was never closed lasts to the end of the trace.
+ */
+#pragma once
+
+#include "schema/trace.h"
+
+struct frs_nested_range {
+    int64_t id;
+    int64_t thread_id;
+    int64_t start_ns;
+    int64_t end_ns; /* FRS_MAX_TIME_NS if it was never closed */
+    int32_t name;   /* for frs_trace_text(); -1 if it has none */
+    int32_t parent; /* an index into `ranges`; -1 at the top */
+    enum frs_range_kind kind;
+};
+
+struct frs_nesting {
+    /* By thread, then by start, a parent before its children. */
+    struct frs_nested_range *ranges;
+    size_t count;
+};
+
+/* Built on first use, and owned by the trace. */
+int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out);
+
+/*
+ * The innermost range of a thread around an interval, such as a call's; NULL if there is none. With
+ * end_ns FRS_NULL, the one around start_ns.
+ */
+const struct frs_nested_range *frs_nesting_around(const struct frs_nesting *nesting,
+                                                  int64_t thread_id, int64_t start_ns,
+                                                  int64_t end_ns);
+
+/* NULL at the top. */
+const struct frs_nested_range *frs_nesting_parent(const struct frs_nesting *nesting,
+                                                  const struct frs_nested_range *range);

@@ -1,0 +1,67 @@
+/*
+ * Reads a trace, as it was when opened even if it is still being written. One thread at a time.
+ *
+ * Times lie within FRS_MAX_TIME_NS. Nothing else about a row can be trusted: an id may refer to a
+ * row that is not there, and a WORD may be outside its list.
+ */
+#pragma once
+
+#include "schema/rows.h"
+
+struct frs_trace;
+
+/* -EMEDIUMTYPE if the file is readable but no Freshet trace; -EBADMSG if it is cut off or damaged.
+ */
+int frs_trace_open(const char *path, struct frs_trace **out);
+/* Accepts NULL. */
+void frs_trace_close(struct frs_trace *trace);
+
+/* The name that messages use for it: the path, unless it was renamed. */
+const char *frs_trace_name(const struct frs_trace *trace);
+int frs_trace_rename(struct frs_trace *trace, const char *name);
+
+/* NULL, or FRS_NULL, if the key is absent. */
+const char *frs_trace_meta(const struct frs_trace *trace, const char *key);
+int64_t frs_trace_meta_int(const struct frs_trace *trace, const char *key);
+/* The keys, for index 0, 1... until NULL. */
+const char *frs_trace_meta_key(const struct frs_trace *trace, size_t index);
+
+/* True if it is incomplete, dropped records or has a "problem" note, so that work may be missing.
+ */
+bool frs_trace_is_lossy(const struct frs_trace *trace);
+
+/*
+ * The text of a TEXT field, good until the trace is closed; NULL for FRS_NULL. Numbers lie below
+ * frs_trace_text_count(). Within one column, equal texts have equal numbers, except in ranges.name.
+ */
+const char *frs_trace_text(const struct frs_trace *trace, int64_t number);
+size_t frs_trace_text_count(const struct frs_trace *trace);
+
+size_t frs_trace_count(const struct frs_trace *trace, enum frs_table table);
+
+/* All rows of a plain table, in order of id, borrowed. There are frs_trace_count() of them. */
+const void *frs_trace_rows(const struct frs_trace *trace, enum frs_table table);
+/* One row of a plain table, borrowed; NULL if there is none with this id. */
+const void *frs_trace_row(const struct frs_trace *trace, enum frs_table table, int64_t id);
+
+/* Gets a row, which lasts until it returns. Anything but 0 ends the scan and is its result. */
+typedef int frs_row_visitor(const void *row, void *context);
+
+/* Visits every row of any table, in bounded memory. Ids mostly rise, but need not. */
+int frs_trace_scan(struct frs_trace *trace, enum frs_table table, frs_row_visitor *visit,
+                   void *context);
+
+/* The same for rows with first_id <= id <= last_id; a stack's frames come innermost first. */
+int frs_trace_scan_ids(struct frs_trace *trace, enum frs_table table, int64_t first_id,
+                       int64_t last_id, frs_row_visitor *visit, void *context);
+
+/* Copies one row of any table into *row, or returns -ENOENT. Fast for nearby ids. */
+int frs_trace_find(struct frs_trace *trace, enum frs_table table, int64_t id, void *row);
+
+/*
+ * From now on a scan passes over a damaged chunk, and gives `report` a line that names it, where
+ * it would have failed with -EBADMSG.
+ */
+void frs_trace_skip_damage(struct frs_trace *trace,
+                           void (*report)(const char *message, size_t rows, void *context),
+                           void *context);

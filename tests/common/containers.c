@@ -1,0 +1,45 @@
+#include <string.h>
+
+#include "common/dictionary.h"
+#include "tests/support/test.h"
+
+FRS_TEST_LOOP(map_agrees_with_an_array_under_random_changes, 3)
+{
+    enum {
+        KEYS = 300,
+        STRIDE = 4096
+    };
+    int64_t wanted[KEYS] = {0};
+    struct frs_map map = {0};
+    uint64_t seed = _i;
+    for (int64_t step = 1; step < 5000; step++) {
+        uint64_t key = frs_random(&seed, KEYS);
+        wanted[key] = frs_random(&seed, 3) ? step : 0;
+        if (wanted[key])
+            frs_assert_ok(frs_map_put(&map, key * STRIDE, step));
+        else
+            frs_map_remove(&map, key * STRIDE);
+    }
+    size_t present = 0;
+    for (uint64_t key = 0; key < KEYS; key++) {
+        ck_assert_int_eq(frs_map_get(&map, key * STRIDE, 0), wanted[key]);
+        present += wanted[key] != 0;
+    }
+    ck_assert_uint_eq(map.count, present);
+    frs_map_each(entry, &map)
+        present--;
+    ck_assert_uint_eq(present, 0);
+    frs_map_free(&map);
+}
+
+FRS_TEST(dictionary_numbers_distinct_words_in_order)
+{
+    struct frs_dictionary dictionary = {0};
+    ck_assert_int_eq(frs_dictionary_add(&dictionary, "ab", 2), 0);
+    ck_assert_int_eq(frs_dictionary_add(&dictionary, "ab\0", 3), 1);
+    ck_assert_int_eq(frs_dictionary_add(&dictionary, "", 0), 2);
+    ck_assert_int_eq(frs_dictionary_add(&dictionary, "abc", 2), 0);
+    ck_assert_int_eq(frs_dictionary_find(&dictionary, "abc", 3), -1);
+    ck_assert_str_eq(dictionary.words.items[0].bytes, "ab");
+    frs_dictionary_free(&dictionary);
+}

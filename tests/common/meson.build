@@ -1,0 +1,4 @@
+foreach name : ['containers', 'outfile']
+  test(name, executable('test-' + name, name + '.c', dependencies: test_dep),
+       suite: ['common', 'asan'], kwargs: tap)
+endforeach

@@ -1,0 +1,17 @@
+support_lib = static_library(
+  'support', files('support/files.c', 'support/main.c', 'support/programs.c'),
+  c_args: '-DFRS_SOURCE_ROOT="@0@"'.format(meson.project_source_root()),
+  dependencies: [common_dep, check_dep])
+test_dep = declare_dependency(link_whole: support_lib,
+                              dependencies: [common_dep, check_dep, threads_dep])
+
+# Every test program speaks TAP. Those that are also in the suite "asan" or "tsan" run again under
+# that sanitizer in CI.
+tap = {'protocol': 'tap', 'timeout': 600}
+
+foreach folder : ['fakecuda', 'common', 'schema', 'runtime', 'import', 'tracer', 'cupti', 'graph',
+                  'replay', 'analysis', 'gate', 'report', 'timeline', 'export', 'tools', 'gpu', 'bench', 'fuzz']
+  if fs.exists(folder / 'meson.build')
+    subdir(folder)
+  endif
+endforeach
