@@ -1,0 +1,28 @@
+/*
+ * The proxy kernels, as PTX. In each block thread 0 spins on the device's clock while the others
+ * wait at a barrier, so the block holds its threads, registers and shared memory throughout.
+ *
+ * Parameters, all 64 bits: the nanoseconds to spin; the most turns of the loop, which ends the spin
+ * even if the clock stands still; and a pointer that must be NULL.
+ */
+#pragma once
+
+#include "common/base.h"
+
+enum {
+    /* Variant 0 is the thin proxy. The others take 24, 32... 248 and 255 registers a thread. */
+    FRS_PROXY_THIN = 0,
+    FRS_PROXY_VARIANTS = 31,
+};
+
+struct frs_proxy_name {
+    char text[24];
+};
+
+/* The first variant that takes at least this many registers, or else the last. */
+int frs_proxy_variant(int64_t registers);
+int frs_proxy_registers(int variant);
+struct frs_proxy_name frs_proxy_name(int variant);
+
+/* A module with this one kernel, as a new string; NULL if memory ran out. */
+char *frs_proxy_ptx(int variant);
