@@ -1,0 +1,73 @@
+/* When each node of a schedule ran: as recorded, simulated or measured in a replay. */
+#pragma once
+
+#include "replay/graph/schedule.h"
+
+/* FRS_NULL where unknown. */
+struct frs_interval {
+    int64_t start_ns;
+    int64_t end_ns;
+};
+
+struct frs_times;
+
+/* All unknown at first. */
+int frs_times_create(const struct frs_schedule *schedule, struct frs_times **out);
+/* Accepts NULL. */
+void frs_times_free(struct frs_times *times);
+int frs_times_set(struct frs_times *times, uint32_t node, struct frs_interval interval);
+struct frs_interval frs_times_get(const struct frs_times *times, uint32_t node);
+
+/* From a call's entry to its return. */
+struct frs_interval frs_times_of_call(const struct frs_schedule *schedule,
+                                      const struct frs_times *times, uint32_t call);
+
+/*
+ * For judging a replay and explaining a trace, never for driving a replay. Ops, entries and returns
+ * are as in the trace. A marker is at the moment its last predecessor ended, and a return node
+ * starts when its wait was over. Owned by the schedule.
+ */
+const struct frs_times *frs_schedule_recorded(const struct frs_schedule *schedule);
+
+/* As docs/schedule.md defines them. All 0 with no timed op. */
+struct frs_activity {
+    size_t timed_ops;
+    int64_t first_ns;
+    int64_t span_ns;
+    int64_t busy_ns; /* the sum of the ops' durations */
+    int64_t idle_ns;
+    int64_t overlap_ns;
+};
+
+/* With device FRS_NONE: the span of all ops, and each device's other figures added up. */
+int frs_measure_activity(const struct frs_schedule *schedule, const struct frs_times *times,
+                         uint32_t device, struct frs_activity *out);
+
+struct frs_breaks {
+    size_t checked; /* orderings between two timed ops */
+    size_t broken;  /* where the second started more than slack_ns before the first ended */
+    /* The first broken one, if there is one. */
+    uint32_t from_op, to_op, call;
+    enum frs_reason reason;
+    int64_t early_ns;
+};
+
+/* Judges the edges that a replay must keep. Only the op nodes of `times` need be set. */
+int frs_count_breaks(const struct frs_schedule *schedule, const struct frs_times *times,
+                     int64_t slack_ns, struct frs_breaks *out);
+
+/* How far two runs of one schedule are apart, each counted from its own first op. */
+struct frs_divergence {
+    size_t compared;   /* ops timed in both */
+    size_t within;     /* that start no more than tolerance_ns apart */
+    uint32_t first_op; /* the first that does not; FRS_NONE if all do */
+    int64_t first_ns;  /* how much later it starts in `other` */
+    int64_t worst_ns;
+};
+struct frs_divergence frs_compare_starts(const struct frs_schedule *schedule,
+                                         const struct frs_times *base,
+                                         const struct frs_times *other, int64_t tolerance_ns);
+
+/* The edge into a node that was satisfied last: what held it up. False if none has a time. */
+bool frs_last_edge(const struct frs_schedule *schedule, const struct frs_times *times,
+                   uint32_t node, struct frs_edge *edge, int64_t *ready_ns);

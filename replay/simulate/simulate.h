@@ -1,0 +1,43 @@
+/* Runs a schedule on a model of the GPU. Deterministic. docs/simulator.md describes the model. */
+#pragma once
+
+#include "replay/graph/times.h"
+
+/* All that the simulator knows of a device's speed. */
+struct frs_device_constants {
+    int64_t launch_ns;     /* from a call's return to its op's start, on an idle stream */
+    int64_t stream_gap_ns; /* between two queued ops of a stream */
+    int64_t graph_gap_ns;  /* the same inside a graph launch */
+    int64_t event_gap_ns;  /* from an op's end to the start of one that waited on another stream */
+    int64_t copy_engines;  /* copies that run at once in each direction across the bus */
+    int64_t queue_depth;   /* ops that a stream holds before a launch blocks */
+};
+
+struct frs_model {
+    struct frs_device_constants *devices; /* one for each of the schedule's */
+    /* Of the recorded ops' time from being ready to starting: all of it, and beyond the model's. */
+    int64_t delay_ns;
+    int64_t unexplained_ns;
+    /* The share of the span in which nothing was running or queued: the host was the limit. */
+    double host_bound;
+};
+
+/* From the recorded times. Call it before any what-if. */
+int frs_model_fit(const struct frs_schedule *schedule, struct frs_model *out);
+void frs_model_free(struct frs_model *model);
+
+struct frs_simulate_options {
+    bool footprint; /* kernels contend for SMs, and priorities matter */
+    /* The yardstick in docs/simulator.md: no edges but those of streams, threads and launches. */
+    bool stream_order_only;
+};
+
+struct frs_simulation {
+    struct frs_times *times;   /* of every node, from time 0; the caller frees them */
+    size_t joined_collectives; /* NCCL kernels that waited for their peers on other ranks */
+    size_t fixed_collectives;  /* those that kept their durations, waits for peers included */
+};
+
+/* `options` may be NULL. */
+int frs_simulate(const struct frs_schedule *schedule, const struct frs_model *model,
+                 const struct frs_simulate_options *options, struct frs_simulation *out);
