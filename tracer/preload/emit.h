@@ -1,0 +1,89 @@
+/*
+ * How the preload's sources report. Any thread may call any of these, at any time: they keep errno,
+ * and do nothing in a process that is not traced. Pointers are borrowed.
+ */
+#pragma once
+
+#include "tracer/records.h"
+
+/*
+ * Joins the collector, starting one if need be; false if this process is not traced. Call it on
+ * injection, and never first from a CUPTI callback. A forked child joins afresh when it reports.
+ * The collector is left after every atexit() handler and destructor has run.
+ */
+bool frs_join(void);
+
+/* False outside the capture window, and for good once the collector has gone. */
+bool frs_is_recording(void);
+
+/* One line on the program's standard error, and a "problem" note: work may be missing. */
+void frs_emit_problem(const char *format, ...) FRS_PRINTF(1);
+
+/* Adds `count` to the note with this kind and message. */
+void frs_emit_note(enum frs_note_kind kind, int64_t count, const char *message);
+
+/* 0 leaves one as it was. */
+void frs_emit_versions(int driver_version, int cupti_version);
+
+/*
+ * A CUDA call. Every enter needs its leave, even if it returned 0, and calls do not nest. Outside
+ * the capture window only calls that make, change or destroy objects, and captured ones, are passed
+ * on. The profiler's start and stop actions move the window. On leaving, `call` is read again only
+ * if its kind is create, alloc or capture; it may be NULL otherwise.
+ */
+frs_call_token frs_emit_enter(const struct frs_observed_call *call);
+void frs_emit_leave(frs_call_token token, const struct frs_observed_call *call, int32_t result);
+
+/* True between libfreshet's enter and leave, where the driver's calls must only be bound. */
+bool frs_in_observed_call(void);
+
+/* Records with this correlation id belong to the call that this thread is in, of either source. */
+void frs_emit_bind(uint32_t correlation);
+
+/* An activity record. What `op` leaves unknown (-1, NULL, 0) is taken from the call. */
+void frs_emit_gpu_op(const struct frs_gpu_run *run, const struct frs_observed_op *op);
+
+/* Times are CUPTI's. */
+void frs_emit_stall(enum frs_stall_kind kind, uint32_t correlation, uint64_t start, uint64_t end);
+
+/* Samples CUPTI's clock. Do so at the start, and before handing over each buffer of records. */
+void frs_emit_clock(uint64_t (*read_clock)(void));
+
+void frs_emit_device(int32_t ordinal, const char *name, const struct frs_device_facts *facts);
+
+/* NULL, -1 and FRS_UNKNOWN_PRIORITY leave what is known as it is. */
+void frs_emit_stream(const struct frs_observed_place *place, const char *name, int32_t kind,
+                     int32_t priority);
+
+/* This name wins over the kernel's. */
+void frs_emit_thread_name(uint32_t tid, const char *name);
+
+/*
+ * The nodes and edges of a CUDA executable graph, given before the call that instantiates or
+ * updates it leaves. `op` is NULL for a node that leaves none. Nodes count from 0.
+ */
+void frs_emit_graph_node(uint64_t graph, uint32_t node, const struct frs_observed_op *op);
+void frs_emit_graph_edge(uint64_t graph, uint32_t from_node, uint32_t to_node, bool programmatic);
+
+/* `domain` is NULL for the default one. Each domain nests by itself. */
+void frs_emit_range_push(const char *domain, const char *name);
+void frs_emit_range_pop(const char *domain);
+void frs_emit_mark(const char *domain, const char *name);
+/* Returns a key, never 0, that ends the interval from any thread. */
+uint64_t frs_emit_interval_start(const char *domain, const char *name);
+void frs_emit_interval_end(uint64_t key);
+
+/*
+ * Up to FRS_LONGEST_PAYLOAD bytes for an extension (tracer/collector/extension.h), whether or not
+ * the capture window is open. False if they were dropped.
+ */
+bool frs_emit_extension(enum frs_extension_id extension, const void *payload, size_t size);
+
+/* Changes when a forked child joins afresh: what was told to the collector must be told again. */
+uint32_t frs_join_count(void);
+
+/*
+ * Defined in stacks/. With --stacks, runs on the calling thread just before each call that is kept
+ * is stamped.
+ */
+void frs_stacks_capture(enum frs_stack_mode mode, const struct frs_observed_call *call);

@@ -1,0 +1,212 @@
+/*
+ * What the preload tells the collector. Both come from one build, so this is no stored format.
+ * Every record starts with struct frs_record and fills a whole number of 8-byte words.
+ */
+#pragma once
+
+#include "runtime/observer.h"
+
+enum frs_record_type {
+    FRS_RECORD_SKIP,        /* the rest of the block is unused */
+    FRS_RECORD_TEXT,        /* detail: a text slot; then the text that the slot now holds */
+    FRS_RECORD_PROCESS,     /* frs_process_record, then the command line */
+    FRS_RECORD_VERSIONS,    /* frs_pair_record: the driver's and CUPTI's */
+    FRS_RECORD_SETTING,     /* then NAME=VALUE */
+    FRS_RECORD_THREAD,      /* detail: the thread that takes over the ring; then its name */
+    FRS_RECORD_THREAD_NAME, /* detail: any thread of the process; then its name */
+    FRS_RECORD_ENTER,       /* frs_call_record, then the parts that its marks name */
+    FRS_RECORD_LEAVE,       /* detail: the result. As long as an ENTER if the call made something */
+    FRS_RECORD_BIND,        /* detail: a correlation id of the open call */
+    FRS_RECORD_OP_RAN,      /* frs_ran_record */
+    FRS_RECORD_GPU_OP,      /* frs_gpu_op_record */
+    FRS_RECORD_GRAPH_NODE,  /* frs_node_record */
+    FRS_RECORD_GRAPH_EDGE,  /* frs_pair_record: the graph and the node after; detail: the one before
+                             */
+    FRS_RECORD_RANGE_BEGIN, /* frs_range_record, then its name */
+    FRS_RECORD_RANGE_END,   /* frs_range_record */
+    FRS_RECORD_STALL,       /* frs_stall_record */
+    FRS_RECORD_GAP,         /* records were dropped before this one */
+    FRS_RECORD_CLOCK,  /* frs_pair_record: CUPTI's time at the stamp, and how far it may be off */
+    FRS_RECORD_DEVICE, /* frs_device_record, then its name */
+    FRS_RECORD_STREAM, /* frs_stream_record, then its name if it has one */
+    FRS_RECORD_NOTE,   /* frs_pair_record: the kind and the count; then the message */
+    FRS_RECORD_EXTENSION, /* detail: its size in bytes; marks: its extension; then the payload */
+    FRS_RECORD_TYPE_COUNT
+};
+
+struct frs_record {
+    uint8_t type;
+    uint8_t marks;
+    uint16_t words; /* its whole length */
+    uint32_t detail;
+    int64_t time_ns; /* when it was written, on the monotonic clock */
+};
+
+struct frs_pair_record {
+    struct frs_record head;
+    int64_t first;
+    int64_t second;
+};
+
+struct frs_process_record {
+    struct frs_record head;
+    int64_t pid;
+    int64_t rank;
+};
+
+/* A text that repeats is sent once to a slot of its ring, and then named by that slot. */
+enum {
+    FRS_NO_TEXT = 0,
+    FRS_TEXT_SLOTS = 2048,
+    FRS_LONGEST_TEXT = 32000, /* longer ones are cut */
+};
+
+enum frs_call_mark {
+    FRS_MARK_CUDA = 1,
+    FRS_MARK_OBSERVED = 2, /* reported by libfreshet, which also times its host functions */
+    FRS_MARK_HIDDEN = 4,   /* outside the capture window: it leaves objects, but no row */
+    /* The parts that follow, in this order. */
+    FRS_MARK_EVENT = 8, /* a uint64_t */
+    FRS_MARK_EXTRAS = 16,
+    FRS_MARK_OP = 32,
+};
+
+struct frs_call_record {
+    struct frs_record head; /* detail of an ENTER: FRS_CALL_FLAG_* */
+    frs_call_token token;
+    uint64_t context;
+    uint64_t stream;
+    int32_t ordinal;
+    uint16_t api; /* a text slot */
+    uint16_t action;
+};
+
+struct frs_extras_part {
+    uint64_t graph;
+    uint64_t address;
+    uint64_t bytes;
+    uint64_t value;
+    int64_t source_id;
+    int32_t memory_kind;
+    int32_t stream_kind;
+    int32_t priority;
+    uint32_t event_flags;
+};
+
+/* struct frs_observed_op in one cache line. */
+struct frs_op_part {
+    uint8_t kind;
+    uint8_t flags;
+    uint8_t has_priority;
+    int8_t direction;
+    int8_t src_kind;
+    int8_t dst_kind;
+    uint16_t name; /* a text slot */
+    int32_t priority;
+    uint32_t shared_bytes;
+    int64_t source_id;
+    union {
+        struct {
+            uint32_t grid[3];
+            uint32_t block[3];
+            uint32_t cluster[3];
+        };
+        struct {
+            uint64_t src_address;
+            uint64_t dst_address;
+            uint64_t bytes;
+        };
+    };
+};
+
+#define FRS_NO_NODE UINT32_MAX
+
+struct frs_ran_record {
+    struct frs_record head; /* detail: the graph node, or FRS_NO_NODE */
+    frs_call_token token;
+    int64_t start_ns;
+    int64_t end_ns;
+};
+
+struct frs_node_record {
+    struct frs_record head; /* detail: the node; marks: FRS_MARK_CUDA, FRS_MARK_OP */
+    uint64_t graph;
+    struct frs_op_part op;
+};
+
+/* What an activity record says about an op, besides its shape. Ids and times are CUPTI's. */
+struct frs_gpu_run {
+    uint64_t start;
+    uint64_t end;
+    uint64_t graph_node; /* 0 outside a graph */
+    uint32_t graph;
+    uint32_t correlation; /* 0 if unknown */
+    int32_t ordinal;      /* of the device; -1 if unknown */
+    uint32_t context;
+    uint32_t stream;
+    uint32_t registers;
+};
+
+struct frs_gpu_op_record {
+    struct frs_record head;
+    struct frs_gpu_run run;
+    struct frs_op_part op;
+};
+
+struct frs_range_record {
+    struct frs_record head; /* detail: the domain's text slot; marks: enum frs_range_kind */
+    uint64_t key;           /* of an interval */
+};
+
+/* The tracer's own are timed on the monotonic clock, the others on CUPTI's. */
+struct frs_stall_record {
+    struct frs_record head; /* detail: a correlation id, or 0; marks: enum frs_stall_kind */
+    int64_t start;
+    int64_t end;
+};
+
+/* 0 where unknown. */
+struct frs_device_facts {
+    int64_t sm_count;
+    int64_t compute_major;
+    int64_t compute_minor; /* known if compute_major is */
+    int64_t threads_per_sm;
+    int64_t blocks_per_sm;
+    int64_t registers_per_sm;
+    int64_t shared_bytes_per_sm;
+    int64_t copy_engines;
+    int64_t memory_bytes;
+};
+
+struct frs_device_record {
+    struct frs_record head; /* detail: the CUDA ordinal */
+    struct frs_device_facts facts;
+};
+
+#define FRS_UNKNOWN_PRIORITY INT32_MIN
+
+struct frs_stream_record {
+    struct frs_record head; /* detail: the ordinal; marks: FRS_MARK_CUDA */
+    uint64_t context;
+    uint64_t stream;
+    int32_t kind; /* -1 if unknown */
+    int32_t priority;
+};
+
+/* The parts that have records of their own, and code in the collector to read them. */
+enum frs_extension_id {
+    FRS_EXTENSION_CUDA,
+    FRS_EXTENSION_STACKS,
+    FRS_EXTENSION_COUNT
+};
+
+enum {
+    FRS_LONGEST_PAYLOAD = 32000
+};
+
+/* Which calls get a call site. */
+enum frs_stack_mode {
+    FRS_STACKS_NONE,
+    FRS_STACKS_SYNC,
+    FRS_STACKS_ALL,
+};
