@@ -13,8 +13,8 @@
  *            creates an object destroys it, which may be done while its work is pending.
  * Threads    Any thread may call any function on any handle. Host functions and CPU kernels must
  *            not call functions that take a device or a handle.
- * Contexts   No call changes the thread's current CUDA context. A device's primary context is
- *            retained from its first use.
+ * Contexts   Only frs_device_bind() changes the thread's current CUDA context. A device's primary
+ *            context is retained from its first use.
  * Options    Set .size to the struct's sizeof, and leave the rest zero for the defaults. NULL means
  *            all defaults. These structs grow at their end.
  * Pointers   Strings and arrays are copied before a call returns, unless it says otherwise. Native
@@ -81,6 +81,11 @@ struct frs_device frs_device_preferred(void);
 /* Each thread has a current device of each type, at first the one with index 0. */
 int frs_device_get_current(enum frs_device_type type, struct frs_device *device);
 int frs_device_set_current(struct frs_device device);
+/*
+ * Also makes its primary context current on this thread, as cudaSetDevice() does. Calls on the
+ * device then need not switch contexts, which makes them a little faster.
+ */
+int frs_device_bind(struct frs_device device);
 
 /* On the CPU an "SM" is a core, and the limits of an SM are 0. */
 struct frs_device_info {
@@ -176,7 +181,8 @@ enum frs_ownership {
 
 /*
  * Wraps a CUstream or cudaStream_t. The special handles (NULL, legacy, per-thread) are taken to be
- * of the current context, or else of the current device, and can only be borrowed.
+ * of the current context, or else of the current device, and can only be borrowed. Any other must
+ * be a live stream: the driver does not check.
  */
 int frs_stream_wrap(void *native, enum frs_ownership ownership, struct frs_stream *stream);
 
@@ -487,6 +493,8 @@ enum frs_graph_flag {
 
 /* The graph may be destroyed afterwards. */
 int frs_graph_instantiate(struct frs_graph graph, uint32_t flags, struct frs_graph_exec *exec);
+/* Does the set-up of the first launch ahead of time. The CPU has none to do. */
+int frs_graph_upload(struct frs_graph_exec exec, struct frs_stream stream);
 /* Launches of one `exec` run one after another, even on different streams. */
 int frs_graph_launch(struct frs_graph_exec exec, struct frs_stream stream);
 int frs_graph_exec_destroy(struct frs_graph_exec exec);
@@ -503,6 +511,9 @@ void frs_range_pop(void);
  * none).
  */
 void frs_tag_set(const char *op_name, int64_t call_source_id, int64_t op_source_id);
+
+/* Makes this thread's later ops on the CPU last at least this long, to model a slower device. */
+void frs_cpu_set_min_op_ns(int64_t ns);
 
 struct frs_hook_call {
     size_t size;
