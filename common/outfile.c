@@ -111,8 +111,21 @@ int frs_outfile_begin(struct frs_outfile *file, const char *pattern, bool overwr
     return 0;
 }
 
+/* SQLite would apply the log that a killed recording left to the file that takes its place. */
+static void remove_stale_log(const char *path)
+{
+    static const char *const suffixes[] = {"-wal", "-shm"};
+    for (size_t i = 0; i < FRS_COUNT(suffixes); i++) {
+        char log_path[PATH_MAX + 8];
+        snprintf(log_path, sizeof log_path, "%s%s", path, suffixes[i]);
+        unlink(log_path);
+    }
+}
+
 int frs_outfile_end(struct frs_outfile *file, int err)
 {
+    if (!err)
+        remove_stale_log(file->path);
     if (!err && rename(file->draft, file->path))
         err = frs_fail_errno("cannot write %s", file->path);
     if (err)

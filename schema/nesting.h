@@ -36,3 +36,7 @@ const struct frs_nested_range *frs_nesting_around(const struct frs_nesting *nest
 /* NULL at the top. */
 const struct frs_nested_range *frs_nesting_parent(const struct frs_nesting *nesting,
                                                   const struct frs_nested_range *range);
+
+/* The entry for a row of ranges; NULL if that does not nest. */
+const struct frs_nested_range *frs_nesting_find(const struct frs_nesting *nesting,
+                                                const struct frs_range_row *row);

@@ -263,3 +263,5 @@ extern const struct frs_table_info frs_tables[FRS_TABLE_COUNT];
 /* -1 if the table has no such column. */
 int frs_column_named(enum frs_table table, const char *name);
 int frs_column_stored_as(enum frs_table table, enum frs_storage storage);
+
+const char *frs_column_sql_type(const struct frs_column *column);

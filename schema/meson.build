@@ -1,0 +1,30 @@
+# For code that reads traces without minding which SQLite does it.
+schema_headers_dep = common_dep
+
+chunk_deps = [common_dep, zstd_dep, zlib_dep]
+chunk_lib = static_library(
+  'chunk',
+  files('rows.c', 'chunk/builder.c', 'chunk/bytes.c', 'chunk/chunk.c', 'chunk/head.c',
+        'chunk/lanes.c', 'chunk/series.c'),
+  # The codec's loops are written to be vectorised, which GCC only does when asked.
+  c_args: cc.get_supported_arguments('-ftree-vectorize', '-fvect-cost-model=dynamic'),
+  dependencies: chunk_deps)
+
+reader_sources = files('database.c', 'read/cache.c', 'read/cursor.c', 'read/load.c',
+                       'read/nesting.c', 'read/scan.c', 'read/trace.c')
+writer_sources = files('write/chunks.c', 'write/texts.c', 'write/totals.c', 'write/writer.c')
+
+schema_lib = static_library('schema', reader_sources, writer_sources, link_with: chunk_lib,
+                            dependencies: [chunk_deps, sqlite_dep])
+schema_dep = declare_dependency(link_with: [schema_lib, chunk_lib],
+                                dependencies: [chunk_deps, sqlite_dep])
+command_deps += schema_dep
+
+# The extension links no SQLite: it calls the one that loaded it.
+hosted_sqlite_dep = declare_dependency(
+  compile_args: '-DFRS_SQLITE_EXTENSION',
+  dependencies: sqlite_dep.partial_dependency(compile_args: true, includes: true))
+hosted_reader_lib = static_library('hosted-reader', reader_sources, link_with: chunk_lib,
+                                   dependencies: [chunk_deps, hosted_sqlite_dep])
+hosted_reader_dep = declare_dependency(link_with: [hosted_reader_lib, chunk_lib],
+                                       dependencies: [chunk_deps, hosted_sqlite_dep])

@@ -1,0 +1,139 @@
+/* Reads the small parts of a trace into memory: meta, texts and the plain tables. */
+#include <inttypes.h>
+#include <string.h>
+#include <zstd.h>
+
+#include "schema/read/state.h"
+
+enum {
+    MAX_TEXT_BLOCK_BYTES = 2 * FRS_MAX_TEXT_BYTES
+};
+
+static int read_all(struct frs_trace *trace, const char *sql,
+                    int (*visit)(sqlite3_stmt *row, void *context))
+{
+    sqlite3_stmt *statement;
+    int err = frs_db_prepare(trace->db, sql, &statement);
+    return err ? err : frs_db_each(statement, visit, trace);
+}
+
+static int add_meta(sqlite3_stmt *row, void *context)
+{
+    struct frs_trace *trace = context;
+    const char *key = (const char *)sqlite3_column_text(row, 0);
+    const char *value = (const char *)sqlite3_column_text(row, 1);
+    if (!key || !value)
+        return 0;
+    struct frs_meta_entry entry = {strdup(key), strdup(value)};
+    if (entry.key && entry.value && frs_vec_push(&trace->meta, entry) == 0)
+        return 0;
+    free(entry.key);
+    free(entry.value);
+    return frs_fail_memory();
+}
+
+int frs_load_meta(struct frs_trace *trace)
+{
+    return read_all(trace, "SELECT key, value FROM main.meta", add_meta);
+}
+
+static int add_text_block(sqlite3_stmt *row, void *context)
+{
+    struct frs_trace *trace = context;
+    int64_t first = sqlite3_column_int64(row, 0);
+    const void *packed = sqlite3_column_blob(row, 2);
+    size_t packed_size = sqlite3_column_bytes(row, 2);
+    unsigned long long size = packed ? ZSTD_getFrameContentSize(packed, packed_size) : 0;
+    bool is_sound = size > 0 && size <= MAX_TEXT_BLOCK_BYTES &&
+                    first == (int64_t)trace->texts.count && first < INT32_MAX / 2 &&
+                    frs_checksum(packed, packed_size) == sqlite3_column_int64(row, 1);
+    char *block = is_sound ? malloc(size) : NULL;
+    if (is_sound && (!block || frs_vec_push(&trace->text_blocks, block))) {
+        free(block);
+        return frs_fail_memory();
+    }
+    if (!is_sound || ZSTD_decompress(block, size, packed, packed_size) != size || block[size - 1])
+        return frs_fail(-EBADMSG, "its block of names from number %" PRId64 " is unreadable",
+                        first);
+    for (const char *text = block; text < block + size; text += strlen(text) + 1) {
+        if (frs_vec_push(&trace->texts, text))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+int frs_load_texts(struct frs_trace *trace)
+{
+    int err = read_all(trace, "SELECT first, checksum, data FROM main.text_blocks ORDER BY first",
+                       add_text_block);
+    trace->stored_text_count = trace->texts.count;
+    return err;
+}
+
+struct plain_table {
+    struct frs_trace *trace;
+    enum frs_table table;
+};
+
+static int number_plain_text(struct frs_trace *trace, const char *text, int64_t *number)
+{
+    int64_t index = frs_dictionary_add(&trace->plain_texts, text, strlen(text));
+    if (index < 0)
+        return (int)index;
+    *number = (int64_t)trace->stored_text_count + index;
+    if (*number < (int64_t)trace->texts.count)
+        return 0;
+    return frs_vec_push(&trace->texts, trace->plain_texts.words.items[index].bytes);
+}
+
+static int read_field(struct frs_trace *trace, const struct frs_column *column, sqlite3_stmt *row,
+                      int index, int64_t *field)
+{
+    if (!column->is_text && !column->vocabulary) {
+        if (sqlite3_column_type(row, index) == SQLITE_INTEGER)
+            *field = sqlite3_column_int64(row, index);
+        return 0;
+    }
+    const char *text = (const char *)sqlite3_column_text(row, index);
+    if (column->vocabulary)
+        *field = frs_word_number(column->vocabulary, text);
+    return column->is_text && text ? number_plain_text(trace, text, field) : 0;
+}
+
+/* Columns are matched by name, so those that the file lacks are NULL. */
+static int add_plain_row(sqlite3_stmt *row, void *context)
+{
+    const struct plain_table *plain = context;
+    const struct frs_table_info *info = &frs_tables[plain->table];
+    struct frs_trace_table *table = &plain->trace->tables[plain->table];
+    int err = 0;
+    for (int i = 0; !err && i < info->column_count; i++)
+        err = frs_vec_push(&table->plain_rows, FRS_NULL);
+    for (int i = 0; !err && i < sqlite3_column_count(row); i++) {
+        const char *name = sqlite3_column_name(row, i);
+        int column = name ? frs_column_named(plain->table, name) : -1;
+        if (column >= 0)
+            err = read_field(
+                plain->trace, &info->columns[column], row, i,
+                &table->plain_rows.items[table->row_count * info->column_count + column]);
+    }
+    table->row_count++;
+    return err;
+}
+
+int frs_load_plain_tables(struct frs_trace *trace)
+{
+    int err = 0;
+    for (int table = 0; !err && table < FRS_TABLE_COUNT; table++) {
+        if (frs_tables[table].is_chunked)
+            continue;
+        sqlite3_str *sql = sqlite3_str_new(trace->db);
+        sqlite3_str_appendf(sql, "SELECT * FROM main.%s WHERE typeof(id) = 'integer' ORDER BY id",
+                            frs_tables[table].name);
+        sqlite3_stmt *statement;
+        err = frs_db_prepare_built(trace->db, sql, &statement);
+        if (!err)
+            err = frs_db_each(statement, add_plain_row, &(struct plain_table){trace, table});
+    }
+    return err;
+}

@@ -1,0 +1,108 @@
+#include "schema/nesting.h"
+
+#include "schema/read/state.h"
+
+typedef FRS_VEC(struct frs_nested_range) range_list;
+
+static int collect(const void *row, void *list)
+{
+    const struct frs_range_row *range = row;
+    if (range->start_ns == FRS_NULL || range->kind == FRS_RANGE_INTERVAL ||
+        range->kind == FRS_RANGE_MARK)
+        return 0;
+    struct frs_nested_range nested = {
+        .id = range->id,
+        .thread_id = range->thread_id,
+        .start_ns = range->start_ns,
+        .end_ns = range->end_ns == FRS_NULL ? FRS_MAX_TIME_NS : range->end_ns,
+        .name = range->name == FRS_NULL ? -1 : (int32_t)range->name,
+        .kind = range->kind == FRS_RANGE_OPERATOR ? FRS_RANGE_OPERATOR : FRS_RANGE_ANNOTATION,
+    };
+    return frs_vec_push((range_list *)list, nested);
+}
+
+static int compare_ranges(const void *left, const void *right)
+{
+    const struct frs_nested_range *a = left;
+    const struct frs_nested_range *b = right;
+    if (a->thread_id != b->thread_id)
+        return FRS_COMPARE(a->thread_id, b->thread_id);
+    if (a->start_ns != b->start_ns)
+        return FRS_COMPARE(a->start_ns, b->start_ns);
+    if (a->end_ns != b->end_ns)
+        return FRS_COMPARE(b->end_ns, a->end_ns);
+    return FRS_COMPARE(a->id, b->id);
+}
+
+/* `index` or its nearest ancestor that is on this thread and lasts until end_ns; -1 if none does.
+ */
+static int32_t climb(const struct frs_nested_range *ranges, int32_t index, int64_t thread_id,
+                     int64_t end_ns)
+{
+    if (index >= 0 && ranges[index].thread_id != thread_id)
+        return -1;
+    while (index >= 0 && ranges[index].end_ns < end_ns)
+        index = ranges[index].parent;
+    return index;
+}
+
+int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out)
+{
+    *out = &trace->nesting;
+    if (trace->has_nesting)
+        return 0;
+    if (frs_trace_count(trace, FRS_TABLE_RANGES) > INT32_MAX)
+        return frs_fail(-E2BIG, "%s has more than 2^31 ranges", trace->name);
+    range_list list = {0};
+    int err = frs_trace_scan(trace, FRS_TABLE_RANGES, collect, &list);
+    if (err) {
+        frs_vec_free(&list);
+        return err;
+    }
+    frs_vec_sort(&list, compare_ranges);
+    frs_vec_each(range, &list)
+        range->parent =
+            climb(list.items, (int32_t)(range - list.items) - 1, range->thread_id, range->end_ns);
+    trace->nesting = (struct frs_nesting){list.items, list.count};
+    trace->has_nesting = true;
+    return 0;
+}
+
+const struct frs_nested_range *frs_nesting_around(const struct frs_nesting *nesting,
+                                                  int64_t thread_id, int64_t start_ns,
+                                                  int64_t end_ns)
+{
+    size_t low = 0;
+    size_t high = nesting->count;
+    while (low < high) {
+        size_t middle = (low + high) / 2;
+        const struct frs_nested_range *range = &nesting->ranges[middle];
+        if (range->thread_id < thread_id ||
+            (range->thread_id == thread_id && range->start_ns <= start_ns))
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    int32_t index = climb(nesting->ranges, (int32_t)low - 1, thread_id, FRS_MAX(start_ns, end_ns));
+    return index < 0 ? NULL : &nesting->ranges[index];
+}
+
+const struct frs_nested_range *frs_nesting_parent(const struct frs_nesting *nesting,
+                                                  const struct frs_nested_range *range)
+{
+    return range->parent < 0 ? NULL : &nesting->ranges[range->parent];
+}
+
+const struct frs_nested_range *frs_nesting_find(const struct frs_nesting *nesting,
+                                                const struct frs_range_row *row)
+{
+    struct frs_nested_range key = {
+        .id = row->id,
+        .thread_id = row->thread_id,
+        .start_ns = row->start_ns,
+        .end_ns = row->end_ns == FRS_NULL ? FRS_MAX_TIME_NS : row->end_ns,
+    };
+    return nesting->count
+               ? bsearch(&key, nesting->ranges, nesting->count, sizeof key, compare_ranges)
+               : NULL;
+}
