@@ -31,8 +31,8 @@
          ? -ENOMEM                          \
          : ((vec)->items[(vec)->count] = (__VA_ARGS__), (vec)->count++, 0))
 
-#define frs_vec_each(item, vec)                            \
-    for (__typeof__(&(vec)->items[0]) item = (vec)->items; \
+#define frs_vec_each(item, vec)                          \
+    for (__typeof__(*(vec)->items) *item = (vec)->items; \
          item && item < (vec)->items + (vec)->count; item++)
 
 #define frs_vec_sort(vec, compare) \

@@ -6,8 +6,8 @@ chunk_lib = static_library(
   'chunk',
   files('rows.c', 'chunk/builder.c', 'chunk/bytes.c', 'chunk/chunk.c', 'chunk/head.c',
         'chunk/lanes.c', 'chunk/series.c'),
-  # The codec's loops are written to be vectorised, which GCC only does when asked.
-  c_args: cc.get_supported_arguments('-ftree-vectorize', '-fvect-cost-model=dynamic'),
+  # The codec's loops are written to be vectorised, which GCC leaves to -O3.
+  c_args: get_option('optimization') == '2' ? ['-O3'] : [],
   dependencies: chunk_deps)
 
 reader_sources = files('database.c', 'read/cache.c', 'read/cursor.c', 'read/load.c',

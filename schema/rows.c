@@ -43,3 +43,12 @@ const char *frs_column_sql_type(const struct frs_column *column)
 {
     return column->is_text || column->vocabulary ? "TEXT" : "INTEGER";
 }
+
+int frs_chunked_table_named(const char *name)
+{
+    for (int table = 0; name && table < FRS_TABLE_COUNT; table++) {
+        if (frs_tables[table].is_chunked && strcmp(frs_tables[table].name, name) == 0)
+            return table;
+    }
+    return -1;
+}

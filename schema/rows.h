@@ -265,3 +265,6 @@ int frs_column_named(enum frs_table table, const char *name);
 int frs_column_stored_as(enum frs_table table, enum frs_storage storage);
 
 const char *frs_column_sql_type(const struct frs_column *column);
+
+/* -1 for NULL, and if no chunked table has this name. */
+int frs_chunked_table_named(const char *name);

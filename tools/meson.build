@@ -2,7 +2,8 @@
 subcommands = ['record', 'import', 'query', 'replay', 'report', 'check', 'diff', 'timeline',
                'export', 'snapshot', 'doctor', 'collect', 'execute']
 
-command_sources = files('args.c', 'main.c')
+command_deps += dependency('libedit', include_type: 'system')
+command_sources = files('args.c', 'main.c', 'statements.c')
 listed = []
 foreach name : subcommands
   if fs.exists(name + '.c')

@@ -8,15 +8,6 @@ enum {
     CACHE_BYTES = 64 << 20
 };
 
-static int table_named(const char *name)
-{
-    for (int table = 0; name && table < FRS_TABLE_COUNT; table++) {
-        if (frs_tables[table].is_chunked && strcmp(frs_tables[table].name, name) == 0)
-            return table;
-    }
-    return -1;
-}
-
 static bool texts_exist(const struct frs_trace *trace, const struct frs_chunk_head *head)
 {
     const struct frs_table_info *info = &frs_tables[head->table];
@@ -42,7 +33,7 @@ static int add_head(sqlite3_stmt *row, void *context)
 {
     struct frs_trace *trace = context;
     struct frs_stored_chunk chunk = {.id = sqlite3_column_int64(row, 0)};
-    int table = table_named((const char *)sqlite3_column_text(row, 1));
+    int table = frs_chunked_table_named((const char *)sqlite3_column_text(row, 1));
     if (table < 0)
         return frs_fail(-EBADMSG, "chunk %" PRId64 " belongs to no table", chunk.id);
     struct frs_bytes_in head = {.next = sqlite3_column_blob(row, 3)};

@@ -1,0 +1,56 @@
+#include "analysis/sql/tables.h"
+#include "schema/read/connection.h"
+
+static const char *const summary_tables[] = {"meta", "kernel_totals", "api_totals"};
+
+struct frs_relation frs_sql_relation(size_t index)
+{
+    if (index < FRS_TABLE_COUNT)
+        return (struct frs_relation){frs_tables[index].name, true};
+    index -= FRS_TABLE_COUNT;
+    if (index < FRS_COUNT(summary_tables))
+        return (struct frs_relation){summary_tables[index], true};
+    return (struct frs_relation){0};
+}
+
+/* All of it is TEMP: the file holds facts only, so a corrected rule also corrects old traces. */
+static int install(sqlite3 *db, struct frs_trace *trace, void (*release)(void *trace))
+{
+    if (sqlite3_create_module_v2(db, "freshet_chunked", &frs_chunked_module, trace, release))
+        return frs_db_fail(db);
+    int err = frs_sql_add_functions(db);
+    if (err)
+        return err;
+    sqlite3_str *sql = sqlite3_str_new(db);
+    for (int table = 0; table < FRS_TABLE_COUNT; table++) {
+        if (frs_tables[table].is_chunked)
+            sqlite3_str_appendf(sql, "CREATE VIRTUAL TABLE temp.%s USING freshet_chunked;",
+                                frs_tables[table].name);
+    }
+    return frs_db_run_built(db, sql);
+}
+
+static bool is_installed(sqlite3 *db)
+{
+    return sqlite3_exec(db, "SELECT 1 FROM temp.graph_edges LIMIT 0", NULL, NULL, NULL) ==
+           SQLITE_OK;
+}
+
+int frs_sql_open(struct frs_trace *trace, sqlite3 **db)
+{
+    *db = frs_trace_connection(trace);
+    return is_installed(*db) ? 0 : install(*db, trace, NULL);
+}
+
+static void close_trace(void *trace)
+{
+    frs_trace_close(trace);
+}
+
+int frs_sql_adopt(sqlite3 *db, struct frs_trace *trace)
+{
+    if (!is_installed(db))
+        return install(db, trace, close_trace);
+    frs_trace_close(trace);
+    return 0;
+}

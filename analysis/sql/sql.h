@@ -1,0 +1,20 @@
+/* The public tables, views and functions of a trace, in SQL. */
+#pragma once
+
+#include "schema/database.h"
+#include "schema/trace.h"
+
+/* The trace's own read-only connection, with all of them. It lasts until the trace is closed. */
+int frs_sql_open(struct frs_trace *trace, sqlite3 **db);
+
+/* Adds them to another connection on the same file, which takes the trace over, even on failure. */
+int frs_sql_adopt(sqlite3 *db, struct frs_trace *trace);
+
+struct frs_relation {
+    const char *name;
+    /* False for those that are worked out from the others on use, such as deps and the views. */
+    bool is_stored;
+};
+
+/* Each public table and view, for index 0, 1... until the name is NULL. */
+struct frs_relation frs_sql_relation(size_t index);

@@ -1,0 +1,19 @@
+/* Runs a user's SQL on a trace, and prints the results. */
+#pragma once
+
+#include "analysis/output/sheet.h"
+#include "analysis/sql/sql.h"
+#include "common/vec.h"
+
+struct frs_statements {
+    sqlite3 *db;
+    enum frs_format format;
+    FRS_VEC(char) unfinished; /* lines that do not make a whole statement yet */
+    bool has_quit;
+};
+
+/* Takes one line, with or without its newline: SQL, or a command such as .tables. */
+int frs_statements_feed(struct frs_statements *statements, const char *line);
+
+/* Runs what is left, which needs no semicolon, and frees it. */
+int frs_statements_flush(struct frs_statements *statements);
