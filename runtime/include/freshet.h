@@ -310,7 +310,7 @@ int frs_kernel_create(struct frs_device device, const struct frs_kernel_opts *op
 /* On CUDA, unloading its code may wait for the device, and no graph may still hold it. */
 int frs_kernel_destroy(struct frs_kernel kernel);
 
-/* The CPU keeps what is set, and otherwise answers 0. */
+/* The CPU keeps what is set, has its limit of threads, and otherwise answers 0. */
 enum frs_kernel_attribute {
     FRS_KERNEL_REGISTERS,
     FRS_KERNEL_STATIC_SHARED_BYTES,
@@ -532,7 +532,7 @@ struct frs_hook_call {
  */
 typedef void frs_hook_fn(const struct frs_hook_call *call, void *user);
 /* One hook for the process; NULL removes it. When this returns, the old one is not running. */
-void frs_hook_set(frs_hook_fn *hook, void *user);
+void frs_hook_set(frs_hook_fn *function, void *user);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus
