@@ -11,7 +11,8 @@
 #include "schema/read/state.h"
 
 enum {
-    BUSY_TIMEOUT_MS = 5000
+    BUSY_TIMEOUT_MS = 5000,
+    SQLITE_HEADER_BYTES = 100
 };
 
 /*
@@ -85,6 +86,19 @@ static int check_version(struct frs_trace *trace)
     return 0;
 }
 
+/* SQLite takes such a file for an empty or a foreign one. */
+static bool is_part_of_a_header(const char *path, int64_t file_bytes)
+{
+    static const char signature[] = "SQLite format 3";
+    char start[sizeof signature];
+    FILE *file = file_bytes < SQLITE_HEADER_BYTES ? fopen(path, "rbe") : NULL;
+    if (!file)
+        return false;
+    size_t size = fread(start, 1, sizeof start, file);
+    fclose(file);
+    return size > 0 && memcmp(start, signature, size) == 0;
+}
+
 static int load(struct frs_trace *trace, const char *path)
 {
     static int (*const steps[])(struct frs_trace *) = {frs_load_meta, check_version, frs_load_texts,
@@ -95,6 +109,8 @@ static int load(struct frs_trace *trace, const char *path)
         return frs_fail(-errno, "%s", strerror(errno));
     if (!S_ISREG(status.st_mode))
         return -EMEDIUMTYPE;
+    if (is_part_of_a_header(real_path, status.st_size))
+        return frs_fail(-EBADMSG, "it ends inside SQLite's header");
     bool is_at_rest = false;
     int err = connect_to(trace, real_path, &is_at_rest);
     if (!err)
