@@ -1,10 +1,9 @@
 /* Reading the options that a subcommand was given. */
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "common/clock.h"
+#include "analysis/output/text.h"
 #include "tools/command.h"
 
 const char *frs_args_next(const struct frs_args *args, const char *name, size_t *position)
@@ -64,26 +63,9 @@ int frs_args_real(const struct frs_args *args, const char *name, double min, dou
 
 int frs_args_duration(const struct frs_args *args, const char *name, int64_t *ns)
 {
-    static const struct {
-        const char *suffix;
-        int64_t ns;
-    } units[] = {{"", FRS_NS_PER_S},
-                 {"s", FRS_NS_PER_S},
-                 {"ms", FRS_NS_PER_MS},
-                 {"us", FRS_NS_PER_US},
-                 {"ns", 1}};
     const char *text = frs_args_text(args, name, NULL);
-    if (!text)
+    if (!text || frs_parse_duration(text, ns))
         return 0;
-    char *end;
-    long double number = strtold(text, &end);
-    for (size_t i = 0; end != text && i < FRS_COUNT(units); i++) {
-        long double scaled = number * units[i].ns;
-        if (strcmp(end, units[i].suffix) == 0 && scaled >= 0 && scaled < 1e18L) {
-            *ns = llroundl(scaled);
-            return 0;
-        }
-    }
     return frs_fail(-EINVAL, "--%s takes a time such as 2.5 (seconds), 40ms, 7us or 90ns, not '%s'",
                     name, text);
 }

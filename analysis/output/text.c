@@ -9,6 +9,8 @@ enum {
     REPLACEMENT = 0xfffd
 };
 
+static const char *const units[] = {"ns", "us", "ms", "s"};
+
 /*
  * Reads one character and steps past it. Not mbrtowc(), which follows the locale of the program
  * that loaded the SQLite extension.
@@ -103,7 +105,7 @@ char *frs_text_escape(enum frs_text_style style, const char *text)
 
 struct frs_duration_text frs_duration(int64_t ns)
 {
-    static const char *const units[] = {"ns", "us", "ms", "s"};
+
     struct frs_duration_text result = {"-"};
     if (ns == FRS_NULL)
         return result;
@@ -114,4 +116,19 @@ struct frs_duration_text frs_duration(int64_t ns)
     int decimals = fabs(value) < 9.995 ? 2 : 1;
     snprintf(result.text, sizeof result.text, "%.*f %s", unit ? decimals : 0, value, units[unit]);
     return result;
+}
+
+bool frs_parse_duration(const char *text, int64_t *ns)
+{
+    char *unit;
+    long double value = strtold(text, &unit);
+    if (unit == text)
+        return false;
+    for (size_t i = 0; i < FRS_COUNT(units); i++, value *= 1000) {
+        if (strcmp(*unit ? unit : "s", units[i]) == 0 && value >= 0 && value < 1e18L) {
+            *ns = llroundl(value);
+            return true;
+        }
+    }
+    return false;
 }

@@ -39,6 +39,8 @@ static bool is_installed(sqlite3 *db)
 int frs_sql_open(struct frs_trace *trace, sqlite3 **db)
 {
     *db = frs_trace_connection(trace);
+    /* ATTACH and VACUUM INTO would let a query reach other files. */
+    sqlite3_limit(*db, SQLITE_LIMIT_ATTACHED, 0);
     return is_installed(*db) ? 0 : install(*db, trace, NULL);
 }
 
