@@ -1,9 +1,8 @@
 /* Runs a program under a collector in this process. */
 #pragma once
 
-#include "common/base.h"
-
-struct frs_recording_options;
+#include "tools/command.h"
+#include "tracer/collector/collector.h"
 
 struct frs_launch {
     char *const *argv;              /* argv[0] is looked up in PATH */
@@ -21,3 +20,6 @@ struct frs_launch {
  * no file is left and *wait_status is -1. A trace that could not be written is an error too.
  */
 int frs_launch(const struct frs_launch *launch, int *wait_status);
+
+/* record.c: reads the options of `record`, or else their FRESHET_* variables. */
+int frs_read_recording_options(const struct frs_args *args, struct frs_recording_options *out);

@@ -26,11 +26,12 @@ enum frs_record_type {
     FRS_RECORD_RANGE_END,   /* frs_range_record */
     FRS_RECORD_STALL,       /* frs_stall_record */
     FRS_RECORD_GAP,         /* records were dropped before this one */
-    FRS_RECORD_CLOCK,  /* frs_pair_record: CUPTI's time at the stamp, and how far it may be off */
-    FRS_RECORD_DEVICE, /* frs_device_record, then its name */
-    FRS_RECORD_STREAM, /* frs_stream_record, then its name if it has one */
-    FRS_RECORD_NOTE,   /* frs_pair_record: the kind and the count; then the message */
-    FRS_RECORD_EXTENSION, /* detail: its size in bytes; marks: its extension; then the payload */
+    FRS_RECORD_WINDOW,      /* a trigger opened the capture window */
+    FRS_RECORD_CLOCK,       /* frs_pair_record: how far CUPTI's clock is ahead, give or take what */
+    FRS_RECORD_DEVICE,      /* frs_device_record, then its name */
+    FRS_RECORD_STREAM,      /* frs_stream_record, then its name if it has one */
+    FRS_RECORD_NOTE,        /* frs_pair_record: the kind and the count; then the message */
+    FRS_RECORD_EXTENSION,   /* detail: its size in bytes; marks: its extension; then the payload */
     FRS_RECORD_TYPE_COUNT
 };
 
@@ -69,6 +70,8 @@ enum frs_call_mark {
     FRS_MARK_EVENT = 8, /* a uint64_t */
     FRS_MARK_EXTRAS = 16,
     FRS_MARK_OP = 32,
+    FRS_MARK_PROGRAMMATIC = 64,  /* of a graph edge */
+    FRS_MARK_KERNELS_NAME = 128, /* a thread's name as the kernel has it, which yields to NVTX's */
 };
 
 struct frs_call_record {
@@ -138,7 +141,7 @@ struct frs_node_record {
 struct frs_gpu_run {
     uint64_t start;
     uint64_t end;
-    uint64_t graph_node; /* 0 outside a graph */
+    uint64_t graph_node; /* the node's number plus 1; 0 if that is unknown, or outside a graph */
     uint32_t graph;
     uint32_t correlation; /* 0 if unknown */
     int32_t ordinal;      /* of the device; -1 if unknown */
@@ -158,11 +161,11 @@ struct frs_range_record {
     uint64_t key;           /* of an interval */
 };
 
-/* The tracer's own are timed on the monotonic clock, the others on CUPTI's. */
 struct frs_stall_record {
     struct frs_record head; /* detail: a correlation id, or 0; marks: enum frs_stall_kind */
     int64_t start;
     int64_t end;
+    uint64_t is_cuptis; /* else it is the writing thread's, on the monotonic clock */
 };
 
 /* 0 where unknown. */
@@ -195,7 +198,6 @@ struct frs_stream_record {
 
 /* The parts that have records of their own, and code in the collector to read them. */
 enum frs_extension_id {
-    FRS_EXTENSION_CUDA,
     FRS_EXTENSION_STACKS,
     FRS_EXTENSION_COUNT
 };

@@ -36,6 +36,8 @@ void frs_emit_leave(frs_call_token token, const struct frs_observed_call *call, 
 
 /* True between libfreshet's enter and leave, where the driver's calls must only be bound. */
 bool frs_in_observed_call(void);
+/* That call, or NULL. */
+const struct frs_observed_call *frs_observed_call(void);
 
 /* Records with this correlation id belong to the call that this thread is in, of either source. */
 void frs_emit_bind(uint32_t correlation);

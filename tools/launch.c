@@ -1,0 +1,296 @@
+#include "tools/launch.h"
+
+#include <inttypes.h>
+#include <signal.h>
+#include <spawn.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "common/locate.h"
+
+#define LINGER_NOTICE_NS (2 * FRS_NS_PER_S)
+/* A scheduler signals the processes of a job one after another. */
+#define WITNESS_WAIT_NS (20 * FRS_NS_PER_MS)
+
+struct supervision {
+    struct frs_collector *collector;
+    pid_t program;
+    int signal_fd;
+    int witness;
+    sigset_t early_signals; /* came before there was a program to get them */
+    int wait_status;        /* -1 while the program runs */
+    bool was_told_to_stop;
+};
+
+typedef FRS_VEC(char *) environment_list;
+
+static int set_variable(environment_list *list, const char *name, const char *value)
+{
+    char *assignment;
+    int name_length = (int)strcspn(name, "=");
+    if (asprintf(&assignment, "%.*s=%s", name_length, name, value) < 0)
+        return frs_fail_memory();
+    frs_vec_each(old, list) {
+        if (strncmp(*old, assignment, name_length + 1) == 0) {
+            free(*old);
+            *old = assignment;
+            return 0;
+        }
+    }
+    if (frs_vec_push(list, assignment) == 0)
+        return 0;
+    free(assignment);
+    return -ENOMEM;
+}
+
+static int set_variables(environment_list *list, const char *const *assignments)
+{
+    int err = 0;
+    for (; !err && assignments && *assignments; assignments++) {
+        const char *equals = strchr(*assignments, '=');
+        err = equals ? set_variable(list, *assignments, equals + 1) : 0;
+    }
+    return err;
+}
+
+static int set_injection(environment_list *list, const char *name, const char *preload)
+{
+    const char *other = getenv(name);
+    if (!other || !other[0] || strstr(other, FRS_PRELOAD_FILE))
+        return set_variable(list, name, preload);
+    frs_say("%s is taken by %s, so what Freshet would see through it is missing", name, other);
+    return 0;
+}
+
+static int make_environment(const struct frs_launch *launch, const char *link,
+                            environment_list *list)
+{
+    char preload[PATH_MAX];
+    int err = frs_locate(FRS_PRELOAD_FILE, preload);
+    if (err)
+        return err;
+    if (strpbrk(preload, ": "))
+        return frs_fail(-EINVAL, "LD_PRELOAD cannot name %s, whose path has a space or a colon",
+                        preload);
+    /* After the others, because a sanitizer's library wants to be first. */
+    const char *others = getenv("LD_PRELOAD");
+    char *libraries;
+    if (asprintf(&libraries, "%s%s%s", others ? others : "", others ? ":" : "", preload) < 0)
+        return frs_fail_memory();
+    if (set_variables(list, (const char *const *)environ) ||
+        set_variable(list, "LD_PRELOAD", libraries) ||
+        set_variable(list, FRS_LINK_VARIABLE, link) ||
+        set_injection(list, FRS_CUDA_INJECTION, preload) ||
+        set_injection(list, FRS_NVTX_INJECTION, preload) ||
+        set_variables(list, launch->environment) || frs_vec_push(list, NULL))
+        err = -ENOMEM;
+    free(libraries);
+    return err;
+}
+
+static int start_program(const struct frs_launch *launch, const char *link, const sigset_t *mask,
+                         pid_t *pid)
+{
+    environment_list environment = {0};
+    int err = make_environment(launch, link, &environment);
+    if (!err) {
+        posix_spawnattr_t attributes;
+        posix_spawnattr_init(&attributes);
+        posix_spawnattr_setsigmask(&attributes, mask);
+        posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
+        errno =
+            posix_spawnp(pid, launch->argv[0], NULL, &attributes, launch->argv, environment.items);
+        err = errno ? frs_fail_errno("cannot run %s", launch->argv[0]) : 0;
+        posix_spawnattr_destroy(&attributes);
+    }
+    frs_vec_each(assignment, &environment)
+        free(*assignment);
+    frs_vec_free(&environment);
+    return err;
+}
+
+static _Noreturn void bear_witness(int connection)
+{
+    /* A name that `pkill freshet` does not match. */
+    prctl(PR_SET_NAME, "signal-witness");
+    dup2(connection, STDIN_FILENO);
+    closefrom(STDOUT_FILENO);
+    for (int number; recv(STDIN_FILENO, &number, sizeof number, 0) == sizeof number;) {
+        sigset_t wanted;
+        sigemptyset(&wanted);
+        sigaddset(&wanted, number);
+        struct timespec patience = frs_timespec(WITNESS_WAIT_NS);
+        bool has_come = sigtimedwait(&wanted, NULL, &patience) == number;
+        send(STDIN_FILENO, &has_come, sizeof has_come, MSG_NOSIGNAL);
+    }
+    _exit(0);
+}
+
+/*
+ * A signal does not say whether it was sent to the whole group, and a second SIGTERM makes many
+ * programs skip their clean-up. So an idle process in the group tells whether it got one too. It is
+ * a grandchild, so that the program stays our only child. Returns the connection to it, or -1.
+ */
+static int start_witness(void)
+{
+    int pair[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair))
+        return -1;
+    pid_t child = fork();
+    if (child == 0) {
+        if (fork() == 0)
+            bear_witness(pair[1]);
+        _exit(0);
+    }
+    if (child > 0)
+        waitpid(child, NULL, 0);
+    close(pair[1]);
+    return pair[0];
+}
+
+static bool program_got_it_too(const struct supervision *supervision, int number)
+{
+    bool has_come = false;
+    return send(supervision->witness, &number, sizeof number, MSG_NOSIGNAL) == sizeof number &&
+           recv(supervision->witness, &has_come, sizeof has_come, 0) == sizeof has_come &&
+           has_come && getpgid(supervision->program) == getpgrp();
+}
+
+static void handle_signals(struct supervision *supervision)
+{
+    for (struct signalfd_siginfo info; read(supervision->signal_fd, &info, sizeof info) > 0;) {
+        int number = (int)info.ssi_signo;
+        bool is_running = supervision->wait_status < 0;
+        if (number == SIGCHLD) {
+            if (is_running)
+                waitpid(supervision->program, &supervision->wait_status, WNOHANG);
+            continue;
+        }
+        if (number == SIGPIPE || number == SIGXFSZ)
+            continue;
+        if (is_running && (!program_got_it_too(supervision, number) ||
+                           sigismember(&supervision->early_signals, number)))
+            kill(supervision->program, number);
+        sigdelset(&supervision->early_signals, number);
+        if (number == SIGTERM || number == SIGHUP)
+            frs_collector_save(supervision->collector);
+        supervision->was_told_to_stop |= !is_running && number != SIGUSR1 && number != SIGUSR2;
+    }
+}
+
+/* Until the program has ended, and so have the traced processes that it left behind. */
+static void supervise(struct supervision *supervision)
+{
+    int64_t notice_ns = 0;
+    while (!supervision->was_told_to_stop) {
+        if (frs_collector_step(supervision->collector, supervision->signal_fd))
+            handle_signals(supervision);
+        if (supervision->wait_status < 0)
+            continue;
+        size_t count = frs_collector_guests(supervision->collector);
+        if (!count)
+            return;
+        if (!notice_ns) {
+            notice_ns = frs_now_ns() + LINGER_NOTICE_NS;
+        } else if (frs_now_ns() > notice_ns) {
+            frs_say("the program has ended, but traced processes still run (%zu); press Ctrl-C to "
+                    "finish the trace without them",
+                    count);
+            notice_ns = INT64_MAX;
+        }
+    }
+}
+
+static void say_summary(const struct frs_launch *launch,
+                        const struct frs_recording_summary *summary)
+{
+    const struct frs_tally *tally = &summary->tally;
+    if (summary->why_empty) {
+        frs_say("%s is empty: %s", summary->output.path, summary->why_empty);
+        return;
+    }
+    char losses[160] = "";
+    if (tally->dropped || tally->untimed || tally->problems)
+        snprintf(losses, sizeof losses,
+                 "; %" PRId64 " records dropped, %" PRId64 " ops untimed%s: see the table notes",
+                 tally->dropped, tally->untimed, tally->problems ? ", work may be missing" : "");
+    frs_say("%s %" PRId64 " calls, %" PRId64 " ops and %" PRId64 " ranges of %" PRId64
+            " process%s in %s (%.1f kB)%s",
+            launch->options && launch->options->last_ns ? "kept the last of" : "recorded",
+            tally->rows[FRS_TABLE_CALLS], tally->rows[FRS_TABLE_OPS], tally->rows[FRS_TABLE_RANGES],
+            summary->process_count, summary->process_count == 1 ? "" : "es", summary->output.path,
+            (double)summary->output.bytes / 1000, losses);
+}
+
+static int record(const struct frs_launch *launch, struct supervision *supervision,
+                  const char *link, int listener, const sigset_t *program_mask)
+{
+    struct frs_collector_setup setup = {
+        .listener = listener,
+        .output = launch->output,
+        .clash = launch->overwrite ? FRS_CLASH_OVERWRITE : FRS_CLASH_REFUSE,
+        .source = launch->source,
+        .options = launch->options ? *launch->options : (struct frs_recording_options){0},
+        .say = frs_say,
+    };
+    int err = frs_collector_open(&setup, &supervision->collector);
+    if (err)
+        return err;
+    sigpending(&supervision->early_signals);
+    err = start_program(launch, link, program_mask, &supervision->program);
+    if (err) {
+        frs_collector_cancel(supervision->collector);
+        return err;
+    }
+    frs_collector_begin(supervision->collector, supervision->program);
+    supervise(supervision);
+
+    struct frs_recording_summary summary;
+    frs_collector_finish(supervision->collector,
+                         WIFSIGNALED(supervision->wait_status) || supervision->was_told_to_stop,
+                         &summary);
+    if (summary.output.failure[0])
+        return frs_fail(-EIO, "%s", summary.output.failure);
+    if (launch->summarize)
+        say_summary(launch, &summary);
+    return 0;
+}
+
+int frs_launch(const struct frs_launch *launch, int *wait_status)
+{
+    static const int handled[] = {SIGCHLD, SIGHUP,  SIGINT,  SIGQUIT, SIGTERM,
+                                  SIGUSR1, SIGUSR2, SIGPIPE, SIGXFSZ};
+    char link[FRS_LINK_NAME_BYTES];
+    frs_link_name("record", link);
+    *wait_status = -1;
+    int listener = frs_link_listen(link);
+    if (listener < 0)
+        return listener;
+
+    sigset_t blocked;
+    sigset_t previous;
+    sigemptyset(&blocked);
+    for (size_t i = 0; i < FRS_COUNT(handled); i++)
+        sigaddset(&blocked, handled[i]);
+    sigprocmask(SIG_BLOCK, &blocked, &previous);
+    /* If it were ignored, the program's status would be lost. */
+    signal(SIGCHLD, SIG_DFL);
+    struct supervision supervision = {.witness = start_witness(), .wait_status = -1};
+    supervision.signal_fd = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
+    int err = supervision.signal_fd < 0 ? frs_fail_errno("cannot watch for signals")
+                                        : record(launch, &supervision, link, listener, &previous);
+    *wait_status = supervision.wait_status;
+    /* One that came while the file was being finished must not hide the program's status. */
+    while (sigtimedwait(&blocked, NULL, &(struct timespec){0}) > 0)
+        continue;
+    close(supervision.signal_fd);
+    close(supervision.witness);
+    close(listener);
+    sigprocmask(SIG_SETMASK, &previous, NULL);
+    return err;
+}

@@ -1,0 +1,55 @@
+/* Listens for traced processes, drains their rings and keeps the trace up to date. One thread. */
+#pragma once
+
+#include "tracer/collector/sink.h"
+#include "tracer/link.h"
+
+/* All zero records everything. Times are spans. */
+struct frs_recording_options {
+    int64_t delay_ns;
+    int64_t last_ns;                /* makes it a flight recorder */
+    int64_t stall_ns;               /* saves when pending work has not moved for this long */
+    struct frs_capture_rules rules; /* but for open_ns */
+    const char *spool_folder;
+};
+
+struct frs_collector_setup {
+    int listener; /* borrowed */
+    const char *output;
+    enum frs_name_clash clash;
+    const char *source;
+    /* Under the bare preload: the one process, which waits at its exit for the file. Otherwise 0.
+     */
+    pid_t owner;
+    struct frs_recording_options options;
+    void (*say)(const char *format, ...) FRS_PRINTF(1);
+};
+
+struct frs_collector;
+
+int frs_collector_open(const struct frs_collector_setup *setup, struct frs_collector **out);
+
+/* One of these follows: the program has started, or it could not be. The second frees it. */
+void frs_collector_begin(struct frs_collector *collector, pid_t program);
+void frs_collector_cancel(struct frs_collector *collector);
+
+/* Does what is due, then sleeps a few milliseconds at most. True if `wake_fd` can be read. */
+bool frs_collector_step(struct frs_collector *collector, int wake_fd);
+
+/* How many traced processes are running or are about to join. */
+size_t frs_collector_guests(const struct frs_collector *collector);
+
+/* Brings the output up to date, in case this process is killed soon. */
+void frs_collector_save(struct frs_collector *collector);
+
+struct frs_recording_summary {
+    struct frs_output_status output;
+    struct frs_tally tally;
+    int64_t process_count;
+    const char *why_empty; /* NULL if something was recorded */
+};
+
+/* Finishes the trace, which is marked incomplete if the program was killed, and frees the
+ * collector. */
+void frs_collector_finish(struct frs_collector *collector, bool was_killed,
+                          struct frs_recording_summary *summary);

@@ -1,0 +1,302 @@
+/* What the collector knows about a process. Times are from the trace's origin, unless said. */
+#pragma once
+
+#include "common/map.h"
+#include "tracer/collector/process.h"
+#include "tracer/collector/reader.h"
+
+struct frs_known_context {
+    int64_t id;
+    bool is_cuda;
+    struct frs_device_row *device;   /* NULL while unknown */
+    struct frs_known_stream *legacy; /* NULL until it is used */
+    int64_t done_call_id;            /* as a stream's */
+};
+
+/* A stream or graph may be described inside the call that makes it, before its handle is returned.
+ */
+struct frs_birth {
+    int64_t time_ns;
+    bool is_announced; /* by the return of that call */
+};
+
+struct frs_known_stream {
+    struct frs_stream_row row;
+    struct frs_known_context *context; /* may be NULL */
+    int64_t references;
+    struct frs_birth birth;
+    int64_t done_call_id; /* the work of calls up to this one has ended */
+    int64_t progress_ns;  /* when work last ended */
+};
+
+struct frs_known_event {
+    struct frs_event_row row;
+    bool is_written;
+    int64_t epoch; /* the process's, at the last record */
+    /* The last record, and the one before it. */
+    int64_t record_ids[2];
+    int64_t record_ns;
+};
+
+/* An op as its call or graph node describes it. */
+struct frs_op_shape {
+    struct frs_op_part part;
+    int64_t name;
+};
+
+struct frs_graph_node {
+    bool has_op;
+    struct frs_op_shape shape;
+};
+
+/* Shared by a graph and its launches, and copied if the graph is updated meanwhile. */
+struct frs_graph_nodes {
+    int64_t references;
+    FRS_VEC(struct frs_graph_node) all; /* by number */
+};
+
+struct frs_known_graph {
+    int64_t id;
+    struct frs_birth birth;
+    struct frs_graph_nodes *nodes; /* NULL if none were described */
+};
+
+/* What ties a call to the records that come after it. */
+struct frs_work {
+    struct frs_work *older;
+    struct frs_work *newer;
+    struct frs_work_list *list; /* NULL if it is in none */
+
+    frs_call_token token;   /* 0 for a further correlation id of the call that `sibling` names */
+    frs_call_token sibling; /* else the call before it with the same correlation id, or 0 */
+    uint32_t correlation;
+    uint32_t awaited; /* how many of its ops have not come */
+    bool is_open;     /* the call has not left */
+    bool is_gpu_only; /* nobody times its host functions */
+    bool op_is_due;   /* the row for `shape` has not been written */
+
+    int64_t call_id;
+    int64_t call_start_ns;
+    int64_t thread_id;
+    int32_t action;
+    uint32_t call_flags;
+    int64_t op_id; /* of a graph launch: that of node 0 */
+    int64_t graph_id;
+    struct frs_known_stream *stream;   /* holds a reference; may be NULL */
+    struct frs_known_context *context; /* may be NULL */
+    struct frs_op_shape shape;
+    struct frs_graph_nodes *nodes;
+    uint8_t *written_nodes; /* a bit for each */
+    struct frs_held_call *held;
+    int64_t blocking; /* as far as its op tells */
+};
+
+struct frs_work_list {
+    struct frs_work *oldest;
+    struct frs_work *newest;
+    size_t count;
+};
+
+/* A call's row, and what a flight recorder needs to write its event beside it. */
+struct frs_held_call {
+    struct frs_call_row row;
+    int64_t event_flags;
+};
+
+struct frs_open_call {
+    struct frs_held_call call; /* its id is FRS_NULL outside the capture window */
+    frs_call_token token;
+    uint8_t marks;
+    /* Keys of the handles, 0 where it has none. */
+    uint64_t context_key;
+    uint64_t stream_key;
+    uint64_t event_key;
+    uint64_t graph_key;
+    struct frs_known_context *context;
+    struct frs_known_stream *stream; /* holds a reference */
+    struct frs_work *work;
+};
+
+struct frs_open_range {
+    struct frs_range_row row;
+    char *name;
+};
+
+/* A ring, and the thread that has it now. */
+struct frs_lane {
+    struct frs_ring_reader reader;
+    uint32_t index;
+    uint32_t tid;
+    struct frs_thread_row thread; /* its id is FRS_NULL until a row names it */
+    bool is_in_call;
+    struct frs_open_call open;
+    int64_t next_stack_id;
+    uint32_t last_correlation;
+    FRS_VEC(struct frs_open_range) ranges;
+    struct frs_map own_streams;    /* its per-thread streams, by context id */
+    int32_t texts[FRS_TEXT_SLOTS]; /* the sink's number plus 1; 0 if none */
+};
+
+/* Until the next one, CUPTI's clock is `offset_ns` ahead of the monotonic one. */
+struct frs_clock_span {
+    int64_t offset_ns;
+    int64_t error_ns;
+    int64_t first_seen_ns;
+    int64_t last_seen_ns;
+};
+
+enum {
+    FRS_CLOCK_SPANS = 64
+};
+
+struct frs_process {
+    struct frs_process_setup setup;
+    struct frs_sink *sink;
+    struct frs_process_row row;
+    int64_t now_ns; /* the stamp of the record at hand */
+    FRS_VEC(struct frs_lane *) lanes;
+    FRS_VEC(struct frs_lane *) queue; /* a heap of those with a record to read, by its stamp */
+    uint64_t reported_losses[FRS_LOSS_COUNT];
+    void *extension_states[FRS_EXTENSION_COUNT];
+
+    /* These map keys to pointers. */
+    struct frs_map devices;
+    struct frs_map contexts;
+    struct frs_map streams;
+    struct frs_map events;
+    struct frs_map graphs;
+    struct frs_map intervals;
+    struct frs_map work_by_token;
+    struct frs_map work_by_correlation;
+    /* By CUPTI's ids, for records of no known call. */
+    struct frs_map native_contexts;
+    struct frs_map native_streams;
+
+    FRS_VEC(struct frs_known_context *) all_contexts;
+    struct frs_map given_thread_names; /* texts by tid */
+    /* Goes up whenever records of events may have gone unseen. */
+    int64_t epoch;
+
+    struct frs_work_list waiting; /* for ops */
+    struct frs_work_list settled; /* kept a while, since one call can have many records */
+    int64_t progress_ns;
+
+    struct frs_clock_span clock[FRS_CLOCK_SPANS];
+    size_t clock_span_count; /* ever; the array holds the latest */
+};
+
+static inline void *frs_pointer_at(const struct frs_map *map, uint64_t key)
+{
+    return (void *)(intptr_t)frs_map_get(map, key, 0);
+}
+
+static inline bool frs_put_pointer(struct frs_process *process, struct frs_map *map, uint64_t key,
+                                   const void *pointer)
+{
+    return frs_sink_check(process->sink, frs_map_put(map, key, (intptr_t)pointer));
+}
+
+/* Zeroed; NULL, and the sink told, if memory ran out. */
+static inline void *frs_allocate(struct frs_process *process, size_t size)
+{
+    void *block = calloc(1, size);
+    frs_sink_check(process->sink, !block);
+    return block;
+}
+
+/* The CPU backend's numbers must not meet CUDA's handles. 0 stays 0. */
+static inline uint64_t frs_handle_key(uint8_t marks, uint64_t handle)
+{
+    return handle ? handle << 1 | (marks & FRS_MARK_CUDA) : 0;
+}
+
+static inline int64_t frs_lane_text(const struct frs_lane *lane, uint32_t slot)
+{
+    return slot < FRS_TEXT_SLOTS && lane->texts[slot] ? lane->texts[slot] - 1 : FRS_NULL;
+}
+
+static inline int64_t frs_if_set(uint64_t value)
+{
+    return value ? (int64_t)value : FRS_NULL;
+}
+
+/* Every record is read by one of these. Zeros follow `record`. */
+typedef void frs_record_handler(struct frs_process *process, struct frs_lane *lane,
+                                const void *record);
+
+/* threads.c */
+frs_record_handler frs_on_thread, frs_on_thread_name, frs_on_range_begin, frs_on_range_end,
+    frs_on_gap;
+int64_t frs_thread_id(struct frs_process *process, struct frs_lane *lane);
+/* Ends all that the lane's thread left open. */
+void frs_end_thread(struct frs_process *process, struct frs_lane *lane);
+void frs_show_ranges(struct frs_process *process);
+void frs_end_intervals(struct frs_process *process);
+
+/* objects.c. What finds an object makes one if there is none; all may return NULL. */
+frs_record_handler frs_on_device, frs_on_stream;
+uint64_t frs_context_key(uint8_t marks, uint64_t context, int32_t ordinal);
+struct frs_device_row *frs_find_device(struct frs_process *process, bool is_cuda, int32_t ordinal);
+struct frs_known_context *frs_find_context(struct frs_process *process, uint8_t marks,
+                                           uint64_t handle, int32_t ordinal);
+struct frs_known_stream *frs_find_stream(struct frs_process *process, struct frs_lane *lane,
+                                         uint8_t marks, struct frs_known_context *context,
+                                         uint64_t handle);
+/* The call that began at `since_ns` has returned this handle. */
+struct frs_known_stream *frs_announce_stream(struct frs_process *process, uint64_t key,
+                                             struct frs_known_context *context, int64_t since_ns,
+                                             const struct frs_extras_part *extras);
+/* A GPU record tells the ids that CUPTI has for `stream`, and returns it; or finds it by them. */
+struct frs_known_stream *frs_match_stream(struct frs_process *process,
+                                          struct frs_known_stream *stream,
+                                          const struct frs_gpu_run *run);
+struct frs_known_stream *frs_hold_stream(struct frs_known_stream *stream);
+void frs_release_stream(struct frs_known_stream *stream);
+/* Releases the streams that a map points to, and frees it. */
+void frs_release_streams(struct frs_map *map);
+void frs_forget_stream(struct frs_process *process, uint64_t key);
+struct frs_known_event *frs_find_event(struct frs_process *process, uint64_t key);
+void frs_forget_event(struct frs_process *process, uint64_t key);
+void frs_free_objects(struct frs_process *process);
+
+/* graphs.c */
+frs_record_handler frs_on_graph_node, frs_on_graph_edge;
+struct frs_known_graph *frs_find_graph(struct frs_process *process, uint64_t key);
+struct frs_known_graph *frs_announce_graph(struct frs_process *process, uint64_t key,
+                                           int64_t since_ns);
+void frs_forget_graph(struct frs_process *process, uint64_t key);
+void frs_release_nodes(struct frs_graph_nodes *nodes);
+void frs_free_graphs(struct frs_process *process);
+
+/* calls.c */
+frs_record_handler frs_on_enter, frs_on_leave;
+void frs_add_call(struct frs_process *process, const struct frs_held_call *call, bool is_pending);
+/* Ends the lane's open call, if it has one, whether or not that has returned. */
+void frs_close_call(struct frs_process *process, struct frs_lane *lane);
+
+/* work.c */
+frs_record_handler frs_on_bind, frs_on_op_ran, frs_on_gpu_op, frs_on_stall;
+/* `op` is NULL for a graph launch. */
+void frs_expect_work(struct frs_process *process, struct frs_lane *lane,
+                     const struct frs_op_part *op);
+/* Adds the call's row, now or once its op has come. */
+void frs_end_call(struct frs_process *process, struct frs_open_call *open);
+void frs_show_work(struct frs_process *process);
+void frs_survey_work(const struct frs_process *process, struct frs_unfinished *unfinished);
+void frs_end_work(struct frs_process *process);
+
+/* ops.c: the rows of ops, without their times. */
+struct frs_op_row frs_bare_op(const struct frs_work *work); /* with no id or shape */
+struct frs_op_row frs_work_op(const struct frs_work *work);
+struct frs_op_row frs_node_op(const struct frs_work *work, uint32_t node);
+/* Adds what `shape` knows to the row. */
+void frs_shape_op(struct frs_op_row *row, const struct frs_op_shape *shape);
+
+/* clock.c */
+frs_record_handler frs_on_clock;
+/* Two times of CUPTI's, for work launched at `launch_ns`. Both are NULL if they make no sense. */
+void frs_map_times(const struct frs_process *process, int64_t launch_ns, const uint64_t theirs[2],
+                   int64_t *start_ns, int64_t *end_ns);
+/* The same for two on the monotonic clock. */
+void frs_take_times(const struct frs_process *process, int64_t start, int64_t end,
+                    int64_t *start_ns, int64_t *end_ns);

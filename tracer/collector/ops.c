@@ -1,0 +1,91 @@
+/* Fills in the rows of ops from what calls, graph nodes and GPU records say. */
+#include "tracer/collector/model.h"
+
+static void set_word(int64_t *field, const struct frs_vocabulary *vocabulary, int64_t number)
+{
+    if (number >= 0 && number < vocabulary->count)
+        *field = number;
+}
+
+static void set_unless_zero(int64_t *field, uint64_t value)
+{
+    if (value)
+        *field = (int64_t)value;
+}
+
+static void shape_kernel(struct frs_op_row *row, const struct frs_op_part *part)
+{
+    set_unless_zero(&row->grid_x, part->grid[0]);
+    set_unless_zero(&row->grid_y, part->grid[1]);
+    set_unless_zero(&row->grid_z, part->grid[2]);
+    set_unless_zero(&row->block_x, part->block[0]);
+    set_unless_zero(&row->block_y, part->block[1]);
+    set_unless_zero(&row->block_z, part->block[2]);
+    set_unless_zero(&row->cluster_x, part->cluster[0]);
+    set_unless_zero(&row->cluster_y, part->cluster[1]);
+    set_unless_zero(&row->cluster_z, part->cluster[2]);
+    row->shared_bytes = FRS_MAX(row->shared_bytes, (int64_t)part->shared_bytes);
+}
+
+static void shape_transfer(struct frs_op_row *row, const struct frs_op_part *part)
+{
+    set_unless_zero(&row->bytes, part->bytes);
+    set_unless_zero(&row->src_address, part->src_address);
+    set_unless_zero(&row->dst_address, part->dst_address);
+    set_word(&row->dst_kind, &frs_memory_kinds, part->dst_kind);
+    if (part->kind == FRS_OP_MEMSET)
+        return;
+    set_word(&row->direction, &frs_directions, part->direction);
+    set_word(&row->src_kind, &frs_memory_kinds, part->src_kind);
+}
+
+void frs_shape_op(struct frs_op_row *row, const struct frs_op_shape *shape)
+{
+    const struct frs_op_part *part = &shape->part;
+    /* The driver may carry out a copy with a kernel of its own: it is a copy all the same. */
+    if (row->kind != FRS_NULL && row->kind != part->kind)
+        return;
+    row->kind = part->kind < frs_op_kinds.count ? part->kind : FRS_OP_KERNEL;
+    row->flags = FRS_MAX(row->flags, 0) | part->flags;
+    /* The first name wins, because it may be the caller's tag. */
+    if (row->name == FRS_NULL)
+        row->name = shape->name;
+    if (part->has_priority)
+        row->priority = part->priority;
+    set_unless_zero(&row->source_id, part->source_id);
+    if (part->kind == FRS_OP_KERNEL)
+        shape_kernel(row, part);
+    else if (part->kind != FRS_OP_HOST_FN && part->kind != FRS_OP_GRAPH)
+        shape_transfer(row, part);
+}
+
+struct frs_op_row frs_bare_op(const struct frs_work *work)
+{
+    struct frs_op_row row = frs_null_op;
+    row.call_id = work->call_id;
+    row.graph_id = work->graph_id;
+    if (work->stream) {
+        row.stream_id = work->stream->row.id;
+        row.device_id = work->stream->row.device_id;
+    }
+    if (row.device_id == FRS_NULL && work->context && work->context->device)
+        row.device_id = work->context->device->id;
+    return row;
+}
+
+struct frs_op_row frs_work_op(const struct frs_work *work)
+{
+    struct frs_op_row row = frs_bare_op(work);
+    row.id = work->op_id;
+    frs_shape_op(&row, &work->shape);
+    return row;
+}
+
+struct frs_op_row frs_node_op(const struct frs_work *work, uint32_t node)
+{
+    struct frs_op_row row = frs_bare_op(work);
+    row.id = work->op_id + node;
+    row.graph_node = node;
+    frs_shape_op(&row, &work->nodes->all.items[node].shape);
+    return row;
+}

@@ -1,0 +1,356 @@
+#include "tracer/collector/output.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "tracer/collector/scribe.h"
+#include "tracer/link.h"
+
+#define CLAIM_PATIENCE_NS FRS_NS_PER_S
+/* An order that takes longer is waiting for the disk. */
+#define STUCK_AFTER_NS (500 * FRS_NS_PER_MS)
+
+enum {
+    USUAL_BACKLOG_BYTES = 2 << 20,
+    LARGEST_BACKLOG_BYTES = 256 << 20,
+};
+
+struct queued {
+    struct frs_order order;
+    size_t bytes;
+    struct queued *next;
+};
+
+struct frs_output {
+    pthread_t thread;
+
+    /* The thread's own. */
+    struct frs_output_setup setup;
+    struct frs_place place;
+    struct frs_scribe live; /* its writer is NULL in a flight recorder, and after a failure */
+
+    pthread_mutex_t lock; /* guards the rest */
+    pthread_cond_t changed;
+    struct queued *first;
+    struct queued *last;
+    size_t backlog_bytes;
+    size_t done_count;
+    int commits_waiting;
+    int64_t busy_since_ns; /* 0 while idle */
+    bool claim_has_ended;
+    int claim_err;
+    struct frs_output_status status;
+};
+
+static void report_failure(struct frs_output *output)
+{
+    pthread_mutex_lock(&output->lock);
+    if (!output->status.failure[0])
+        snprintf(output->status.failure, sizeof output->status.failure, "%s", frs_error_message());
+    pthread_mutex_unlock(&output->lock);
+}
+
+static const char *local_path(const struct frs_output *output)
+{
+    return output->place.spool[0] ? output->place.spool : output->place.path;
+}
+
+static int write_snapshot(const struct frs_output *output, const struct frs_order *order,
+                          const char *draft)
+{
+    struct frs_scribe scribe;
+    int err = frs_scribe_open(&scribe, draft, FRS_WRITE_WHOLE, output->setup.source);
+    if (err)
+        return err;
+    frs_scribe_write_since(&scribe, &order->blocks, order->cutoff_ns);
+    return frs_scribe_finish(&scribe, order->is_complete);
+}
+
+/* Makes a whole trace appear at `path`. */
+static int publish(const struct frs_output *output, const struct frs_order *order, const char *path)
+{
+    char draft[PATH_MAX];
+    int err = frs_place_draft(local_path(output), draft);
+    if (err)
+        return err;
+    err = output->setup.is_flight_recorder ? write_snapshot(output, order, draft)
+                                           : frs_place_copy_live(output->place.spool, draft);
+    if (!err)
+        err = frs_place_publish(draft, path);
+    if (err)
+        unlink(draft);
+    return err;
+}
+
+static int commit(struct frs_output *output)
+{
+    int err = frs_scribe_commit(&output->live);
+    if (err) {
+        frs_error_prefix("the trace stops at its last commit, and the rest is lost");
+        report_failure(output);
+        frs_scribe_abandon(&output->live);
+    }
+    return err;
+}
+
+static int save(struct frs_output *output, const struct frs_order *order)
+{
+    if (!output->setup.is_flight_recorder) {
+        int err =
+            output->live.writer ? commit(output) : frs_fail(-EIO, "%s", output->status.failure);
+        if (err || !output->place.spool[0])
+            return err;
+    }
+    int err = publish(output, order, output->place.path);
+    if (!err && order->is_stall && output->setup.is_flight_recorder) {
+        char copy[PATH_MAX + 8];
+        snprintf(copy, sizeof copy, "%s.stall", output->place.path);
+        err = publish(output, order, copy);
+    }
+    return err;
+}
+
+static int finish_live(struct frs_output *output, const struct frs_order *order)
+{
+    int err = output->live.writer ? frs_scribe_finish(&output->live, order->is_complete) : -EIO;
+    if (err)
+        report_failure(output);
+    if (!output->place.spool[0])
+        return 0;
+    err = err ? publish(output, order, output->place.path)
+              : frs_place_publish(output->place.spool, output->place.path);
+    if (err)
+        frs_error_set("%s; the trace is in %s", frs_error_message(), output->place.spool);
+    return err;
+}
+
+static void finish(struct frs_output *output, const struct frs_order *order)
+{
+    bool is_flight = output->setup.is_flight_recorder;
+    if (is_flight ? publish(output, order, output->place.path) : finish_live(output, order))
+        report_failure(output);
+    if (is_flight && output->place.spool[0])
+        unlink(output->place.spool);
+    struct stat file = {0};
+    stat(output->place.path, &file);
+    pthread_mutex_lock(&output->lock);
+    output->status.bytes = file.st_size;
+    pthread_mutex_unlock(&output->lock);
+}
+
+static int carry_out(struct frs_output *output, const struct frs_order *order)
+{
+    if (output->claim_err)
+        return frs_fail(output->claim_err, "%s", output->status.failure);
+    if (output->live.writer)
+        frs_blocks_read(&order->blocks, frs_scribe_write, &output->live);
+    switch (order->kind) {
+    case FRS_ORDER_APPEND:
+        break;
+    case FRS_ORDER_COMMIT:
+        return output->live.writer ? commit(output) : 0;
+    case FRS_ORDER_SAVE:
+        return save(output, order);
+    case FRS_ORDER_KEEP:
+        frs_place_keep(&output->place);
+        break;
+    case FRS_ORDER_CANCEL:
+        frs_scribe_abandon(&output->live);
+        frs_place_give_up(&output->place);
+        break;
+    case FRS_ORDER_FINISH:
+        finish(output, order);
+        break;
+    }
+    return 0;
+}
+
+/* From here on, a kill leaves a trace that opens. */
+static int claim(struct frs_output *output)
+{
+    const struct frs_output_setup *setup = &output->setup;
+    int err = frs_place_claim(&output->place, setup->clash, setup->pid, setup->spool_folder);
+    if (err)
+        return err;
+    if (!setup->is_flight_recorder) {
+        err = frs_scribe_open(&output->live, local_path(output), FRS_WRITE_LIVE, setup->source);
+        if (!err)
+            err = frs_scribe_commit(&output->live);
+    }
+    if (!err && (setup->is_flight_recorder || output->place.spool[0]))
+        err = publish(output, &(struct frs_order){0}, output->place.path);
+    if (err) {
+        frs_scribe_abandon(&output->live);
+        frs_place_give_up(&output->place);
+    }
+    return err;
+}
+
+/* Called with the lock, which it gives up meanwhile. */
+static void serve_first(struct frs_output *output)
+{
+    struct queued *queued = output->first;
+    struct frs_order *order = &queued->order;
+    output->busy_since_ns = frs_now_ns();
+    pthread_mutex_unlock(&output->lock);
+
+    int err = carry_out(output, order);
+    if (order->connection)
+        frs_link_answer_text(order->connection, err,
+                             err ? frs_error_message() : output->place.path);
+    frs_blocks_free(&order->blocks);
+
+    pthread_mutex_lock(&output->lock);
+    output->first = queued->next;
+    output->backlog_bytes -= queued->bytes;
+    output->commits_waiting -= order->kind == FRS_ORDER_COMMIT;
+    output->status.is_done = order->kind == FRS_ORDER_CANCEL || order->kind == FRS_ORDER_FINISH;
+    output->done_count++;
+    free(queued);
+}
+
+static void *serve(void *argument)
+{
+    struct frs_output *output = argument;
+    int err = claim(output);
+    if (err)
+        report_failure(output);
+    pthread_mutex_lock(&output->lock);
+    memcpy(output->status.path, output->place.path, PATH_MAX);
+    output->claim_err = err;
+    output->claim_has_ended = true;
+    for (;;) {
+        output->busy_since_ns = 0;
+        pthread_cond_broadcast(&output->changed);
+        if (output->status.is_done)
+            break;
+        if (output->first)
+            serve_first(output);
+        else
+            pthread_cond_wait(&output->changed, &output->lock);
+    }
+    pthread_mutex_unlock(&output->lock);
+    return NULL;
+}
+
+/* False once the deadline has passed. */
+static bool wait_until(struct frs_output *output, int64_t deadline_ns)
+{
+    struct timespec deadline = frs_timespec(deadline_ns);
+    return pthread_cond_timedwait(&output->changed, &output->lock, &deadline) != ETIMEDOUT;
+}
+
+static int start_thread(struct frs_output *output)
+{
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&output->changed, &monotonic);
+    pthread_condattr_destroy(&monotonic);
+    pthread_mutex_init(&output->lock, NULL);
+
+    /* That includes SIGXFSZ, so a write past the limit on file size fails like any other. */
+    sigset_t all;
+    sigset_t previous;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &previous);
+    int cause = pthread_create(&output->thread, NULL, serve, output);
+    pthread_sigmask(SIG_SETMASK, &previous, NULL);
+    return cause ? frs_fail(-cause, "cannot start a thread: %s", strerror(cause)) : 0;
+}
+
+int frs_output_open(const struct frs_output_setup *setup, struct frs_output **out)
+{
+    struct frs_output *output = calloc(1, sizeof *output);
+    if (!output)
+        return frs_fail_memory();
+    int64_t now = frs_now_ns();
+    output->setup = *setup;
+    output->busy_since_ns = now;
+    int err = frs_place_name(&output->place, setup->pattern, setup->pid);
+    memcpy(output->status.path, output->place.path, PATH_MAX);
+    if (err || (err = start_thread(output))) {
+        free(output);
+        return err;
+    }
+    pthread_mutex_lock(&output->lock);
+    while (!output->claim_has_ended && wait_until(output, now + CLAIM_PATIENCE_NS))
+        continue;
+    err = output->claim_err;
+    pthread_mutex_unlock(&output->lock);
+    if (!err) {
+        *out = output;
+        return 0;
+    }
+    struct frs_output_status status;
+    frs_output_order(output, (struct frs_order){.kind = FRS_ORDER_CANCEL});
+    frs_output_close(output, &status);
+    return frs_fail(err, "%s", status.failure);
+}
+
+/* Two orders out for each one in, so that a backlog shrinks without the rings waiting for all of
+ * it. */
+static void wait_for_room(struct frs_output *output)
+{
+    size_t enough = output->done_count + 2;
+    while (output->backlog_bytes > USUAL_BACKLOG_BYTES && output->done_count < enough) {
+        int64_t since = output->busy_since_ns ? output->busy_since_ns : frs_now_ns();
+        if (output->backlog_bytes > LARGEST_BACKLOG_BYTES)
+            pthread_cond_wait(&output->changed, &output->lock);
+        else if (!wait_until(output, since + STUCK_AFTER_NS))
+            return;
+    }
+}
+
+int frs_output_order(struct frs_output *output, struct frs_order order)
+{
+    struct queued *queued = calloc(1, sizeof *queued);
+    if (!queued) {
+        frs_blocks_free(&order.blocks);
+        return frs_fail_memory();
+    }
+    queued->order = order;
+    frs_vec_each(block, &order.blocks)
+        queued->bytes += (*block)->size;
+
+    pthread_mutex_lock(&output->lock);
+    if (order.kind == FRS_ORDER_APPEND)
+        wait_for_room(output);
+    *(output->first ? &output->last->next : &output->first) = queued;
+    output->last = queued;
+    output->backlog_bytes += queued->bytes;
+    output->commits_waiting += order.kind == FRS_ORDER_COMMIT;
+    pthread_cond_broadcast(&output->changed);
+    pthread_mutex_unlock(&output->lock);
+    return 0;
+}
+
+void frs_output_status(struct frs_output *output, struct frs_output_status *status)
+{
+    pthread_mutex_lock(&output->lock);
+    *status = output->status;
+    status->is_committing = output->commits_waiting > 0;
+    status->busy_ns = output->busy_since_ns ? frs_now_ns() - output->busy_since_ns : 0;
+    pthread_mutex_unlock(&output->lock);
+}
+
+void frs_output_close(struct frs_output *output, struct frs_output_status *status)
+{
+    pthread_mutex_lock(&output->lock);
+    /* If there was no memory for the last order, the thread ends all the same. */
+    while (output->first)
+        pthread_cond_wait(&output->changed, &output->lock);
+    output->status.is_done = true;
+    pthread_cond_broadcast(&output->changed);
+    pthread_mutex_unlock(&output->lock);
+    pthread_join(output->thread, NULL);
+    frs_output_status(output, status);
+    pthread_cond_destroy(&output->changed);
+    pthread_mutex_destroy(&output->lock);
+    free(output);
+}

@@ -1,0 +1,62 @@
+/*
+ * The thread that does all work on files, so that a slow disk never holds up the rings. It takes
+ * orders from one other thread, and carries them out in turn.
+ */
+#pragma once
+
+#include "tracer/collector/journal.h"
+#include "tracer/collector/place.h"
+
+struct frs_output;
+
+/* Its texts outlast the output. */
+struct frs_output_setup {
+    const char *pattern;
+    pid_t pid; /* for the name */
+    enum frs_name_clash clash;
+    const char *source;
+    const char *spool_folder; /* may be NULL */
+    /* Each save or finish then brings the whole journal, and there is no append or commit. */
+    bool is_flight_recorder;
+};
+
+enum frs_order_kind {
+    FRS_ORDER_APPEND,
+    FRS_ORDER_COMMIT,
+    FRS_ORDER_SAVE,   /* commits, and brings the output itself up to date */
+    FRS_ORDER_KEEP,   /* the program has started: an overwritten file may go */
+    FRS_ORDER_CANCEL, /* it has not: leaves things as they were. Like the next, the last order */
+    FRS_ORDER_FINISH,
+};
+
+struct frs_order {
+    enum frs_order_kind kind;
+    frs_block_list blocks; /* the order takes them */
+    int64_t cutoff_ns;     /* for a flight recorder */
+    bool is_complete;
+    bool is_stall;  /* a flight recorder keeps a copy that later saves do not replace */
+    int connection; /* is told the path or the failure, and closed; 0 if nobody asked */
+};
+
+/*
+ * Claims the name and makes an empty trace there. If the folder takes longer than a second, this
+ * returns 0 and a failure shows later.
+ */
+int frs_output_open(const struct frs_output_setup *setup, struct frs_output **out);
+
+/* Waits while the writer is behind, but not for a disk that has stopped answering. */
+int frs_output_order(struct frs_output *output, struct frs_order order);
+
+struct frs_output_status {
+    char path[PATH_MAX];
+    char failure[1024]; /* why the trace is cut short; "" if it is not */
+    bool is_committing;
+    bool is_done;
+    int64_t busy_ns; /* how long the order at hand has taken */
+    int64_t bytes;   /* of the finished file */
+};
+
+void frs_output_status(struct frs_output *output, struct frs_output_status *status);
+
+/* Waits for the last order to be carried out, and frees the output. */
+void frs_output_close(struct frs_output *output, struct frs_output_status *status);

@@ -1,0 +1,299 @@
+/* Merges a process's rings in order of time, and hands each record to the code for its type. */
+#include <string.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "tracer/collector/extension.h"
+#include "tracer/collector/model.h"
+
+#pragma weak frs_stacks_extension
+
+static const struct frs_extension *const extensions[FRS_EXTENSION_COUNT] = {
+    [FRS_EXTENSION_STACKS] = &frs_stacks_extension,
+};
+
+static struct frs_origin origin_for(struct frs_process *process, enum frs_extension_id id)
+{
+    return (struct frs_origin){.sink = process->sink,
+                               .process_id = process->row.id,
+                               .pid = process->setup.pid,
+                               .state = &process->extension_states[id]};
+}
+
+static void on_extension(struct frs_process *process, struct frs_lane *lane, const void *record)
+{
+    const struct frs_record *head = record;
+    if (head->marks >= FRS_EXTENSION_COUNT || !extensions[head->marks] ||
+        head->detail > (size_t)head->words * 8 - sizeof *head)
+        return;
+    struct frs_origin origin = origin_for(process, head->marks);
+    origin.ring = lane->index;
+    origin.stack_id = &lane->next_stack_id;
+    extensions[head->marks]->record(&origin, head + 1, head->detail);
+}
+
+static void on_text(struct frs_process *process, struct frs_lane *lane, const void *record)
+{
+    const struct frs_record *head = record;
+    if (head->detail == FRS_NO_TEXT || head->detail >= FRS_TEXT_SLOTS)
+        return;
+    int64_t number = frs_sink_text(process->sink, (const char *)(head + 1));
+    lane->texts[head->detail] = number == FRS_NULL ? 0 : (int32_t)number + 1;
+}
+
+static void on_process(struct frs_process *process, struct frs_lane *lane, const void *record)
+{
+    (void)lane;
+    const struct frs_process_record *described = record;
+    process->row.pid = described->pid;
+    process->row.rank = described->rank;
+    process->row.command = frs_sink_text(process->sink, (const char *)(described + 1));
+    frs_sink_add(process->sink, FRS_TABLE_PROCESSES, &process->row);
+}
+
+static void on_versions(struct frs_process *process, struct frs_lane *lane, const void *record)
+{
+    (void)lane;
+    const struct frs_pair_record *versions = record;
+    if (versions->first)
+        process->row.driver_version = versions->first;
+    if (versions->second)
+        process->row.cupti_version = versions->second;
+    frs_sink_add(process->sink, FRS_TABLE_PROCESSES, &process->row);
+}
+
+static void on_setting(struct frs_process *process, struct frs_lane *lane, const void *record)
+{
+    (void)lane;
+    const char *assignment = (const char *)record + sizeof(struct frs_record);
+    const char *equals = strchr(assignment, '=');
+    char *name = equals ? strndup(assignment, equals - assignment) : NULL;
+    if (!name)
+        return;
+    struct frs_setting_row row = {
+        .id = frs_sink_new_id(process->sink, FRS_TABLE_SETTINGS),
+        .process_id = process->row.id,
+        .name = frs_sink_text(process->sink, name),
+        .value = frs_sink_text(process->sink, equals + 1),
+    };
+    frs_sink_add(process->sink, FRS_TABLE_SETTINGS, &row);
+    free(name);
+}
+
+static void on_note(struct frs_process *process, struct frs_lane *lane, const void *record)
+{
+    (void)lane;
+    const struct frs_pair_record *note = record;
+    if (frs_word(&frs_note_kinds, note->first) && note->second >= 0)
+        frs_sink_note(process->sink, process->row.id, note->first,
+                      FRS_MIN(note->second, UINT32_MAX), (const char *)(note + 1));
+}
+
+/* Events may have been recorded while the window was shut. */
+static void on_window(struct frs_process *process, struct frs_lane *lane, const void *record)
+{
+    (void)lane;
+    (void)record;
+    process->epoch++;
+}
+
+static frs_record_handler *const handlers[FRS_RECORD_TYPE_COUNT] = {
+    [FRS_RECORD_TEXT] = on_text,
+    [FRS_RECORD_PROCESS] = on_process,
+    [FRS_RECORD_VERSIONS] = on_versions,
+    [FRS_RECORD_SETTING] = on_setting,
+    [FRS_RECORD_THREAD] = frs_on_thread,
+    [FRS_RECORD_THREAD_NAME] = frs_on_thread_name,
+    [FRS_RECORD_ENTER] = frs_on_enter,
+    [FRS_RECORD_LEAVE] = frs_on_leave,
+    [FRS_RECORD_BIND] = frs_on_bind,
+    [FRS_RECORD_OP_RAN] = frs_on_op_ran,
+    [FRS_RECORD_GPU_OP] = frs_on_gpu_op,
+    [FRS_RECORD_GRAPH_NODE] = frs_on_graph_node,
+    [FRS_RECORD_GRAPH_EDGE] = frs_on_graph_edge,
+    [FRS_RECORD_RANGE_BEGIN] = frs_on_range_begin,
+    [FRS_RECORD_RANGE_END] = frs_on_range_end,
+    [FRS_RECORD_STALL] = frs_on_stall,
+    [FRS_RECORD_GAP] = frs_on_gap,
+    [FRS_RECORD_WINDOW] = on_window,
+    [FRS_RECORD_CLOCK] = frs_on_clock,
+    [FRS_RECORD_DEVICE] = frs_on_device,
+    [FRS_RECORD_STREAM] = frs_on_stream,
+    [FRS_RECORD_NOTE] = on_note,
+    [FRS_RECORD_EXTENSION] = on_extension,
+};
+
+struct frs_process *frs_process_open(const struct frs_process_setup *setup)
+{
+    struct frs_process *process = calloc(1, sizeof *process);
+    if (!process)
+        return NULL;
+    process->setup = *setup;
+    process->sink = setup->sink;
+    process->row = frs_null_process;
+    process->row.id = frs_sink_new_id(setup->sink, FRS_TABLE_PROCESSES);
+    process->row.pid = setup->pid;
+    char host[HOST_NAME_MAX + 1];
+    if (gethostname(host, sizeof host) == 0)
+        process->row.host = frs_sink_text(setup->sink, host);
+    frs_sink_add(setup->sink, FRS_TABLE_PROCESSES, &process->row);
+    return process;
+}
+
+static void add_new_lanes(struct frs_process *process)
+{
+    const struct frs_process_setup *setup = &process->setup;
+    uint32_t used = setup->region->rings_used;
+    for (uint32_t i = process->lanes.count; i < FRS_MIN(used, setup->geometry.ring_count); i++) {
+        struct frs_lane *lane = frs_allocate(process, sizeof *lane);
+        if (!lane || !frs_sink_check(process->sink, frs_vec_reserve(&process->queue, i + 1) ||
+                                                        frs_vec_push(&process->lanes, lane))) {
+            free(lane);
+            return;
+        }
+        lane->index = i;
+        lane->reader.control = &setup->region->rings[i];
+        lane->reader.bytes = (char *)setup->region + frs_ring_offset(setup->geometry, i);
+        lane->reader.size = setup->geometry.ring_bytes;
+        frs_end_thread(process, lane);
+    }
+}
+
+static void sift_down(struct frs_lane **heap, size_t count, size_t at)
+{
+    struct frs_lane *lane = heap[at];
+    for (size_t child; (child = 2 * at + 1) < count; at = child) {
+        if (child + 1 < count &&
+            heap[child + 1]->reader.next.time_ns < heap[child]->reader.next.time_ns)
+            child++;
+        if (lane->reader.next.time_ns <= heap[child]->reader.next.time_ns)
+            break;
+        heap[at] = heap[child];
+    }
+    heap[at] = lane;
+}
+
+/*
+ * Whatever led to a record was published before that record was stamped. So if the heads are read
+ * after `horizon_ns`, each record up to that time is read after its causes: a stream's first use
+ * after its creation on another thread, an op's times after its launch.
+ */
+size_t frs_process_drain(struct frs_process *process)
+{
+    int64_t horizon_ns = frs_now_ns();
+    add_new_lanes(process);
+    frs_vec_each(lane, &process->lanes)
+        frs_reader_refresh(&(*lane)->reader);
+    int64_t latest_ns = frs_now_ns() + FRS_NS_PER_S;
+
+    struct frs_lane **heap = process->queue.items;
+    size_t count = 0;
+    frs_vec_each(lane, &process->lanes) {
+        if (frs_reader_peek(&(*lane)->reader, latest_ns))
+            heap[count++] = *lane;
+    }
+    for (size_t i = count / 2; i-- > 0;)
+        sift_down(heap, count, i);
+
+    union frs_record_copy record;
+    size_t taken = 0;
+    for (; count && heap[0]->reader.next.time_ns <= horizon_ns; taken++) {
+        struct frs_lane *lane = heap[0];
+        frs_reader_take(&lane->reader, &record);
+        process->now_ns = record.head.time_ns - process->setup.origin_ns;
+        handlers[record.head.type](process, lane, &record);
+        if (!frs_reader_peek(&lane->reader, latest_ns))
+            heap[0] = heap[--count];
+        sift_down(heap, count, 0);
+    }
+    return taken;
+}
+
+static void report_losses(struct frs_process *process)
+{
+    static const struct {
+        enum frs_note_kind kind;
+        const char *message;
+    } notes[FRS_LOSS_COUNT] = {
+        [FRS_LOSS_CALL] = {FRS_NOTE_DROPPED, "calls that found no room in a ring"},
+        [FRS_LOSS_RANGE] = {FRS_NOTE_DROPPED, "ranges that found no room in a ring"},
+        [FRS_LOSS_OTHER] = {FRS_NOTE_PROBLEM, "ends of ops and ranges, and other details, that "
+                                              "found no room in a ring"},
+    };
+    for (int loss = 0; loss < FRS_LOSS_COUNT; loss++) {
+        uint64_t total = process->setup.region->dropped[loss];
+        uint64_t count = FRS_MIN(total - process->reported_losses[loss], UINT32_MAX);
+        process->reported_losses[loss] = total;
+        if (count)
+            frs_sink_note(process->sink, process->row.id, notes[loss].kind, (int64_t)count,
+                          notes[loss].message);
+    }
+    frs_vec_each(lane, &process->lanes) {
+        if ((*lane)->reader.damage_count)
+            frs_sink_note(process->sink, process->row.id, FRS_NOTE_PROBLEM, 1,
+                          "the program wrote over a ring, and its records were skipped");
+        (*lane)->reader.damage_count = 0;
+    }
+}
+
+void frs_process_show(struct frs_process *process)
+{
+    report_losses(process);
+    for (int id = 0; id < FRS_EXTENSION_COUNT; id++) {
+        struct frs_origin origin = origin_for(process, id);
+        if (*origin.state)
+            extensions[id]->tick(&origin);
+    }
+    frs_vec_each(lane, &process->lanes) {
+        if ((*lane)->is_in_call)
+            frs_add_call(process, &(*lane)->open.call, true);
+    }
+    frs_show_work(process);
+    frs_show_ranges(process);
+}
+
+struct frs_unfinished frs_process_unfinished(const struct frs_process *process)
+{
+    struct frs_unfinished unfinished = {INT64_MAX, INT64_MAX, process->intervals.count > 0};
+    frs_survey_work(process, &unfinished);
+    frs_vec_each(lane, &process->lanes) {
+        const struct frs_call_row *call = &(*lane)->open.call.row;
+        unfinished.has_open_rows |= (*lane)->is_in_call || (*lane)->ranges.count;
+        if (!(*lane)->is_in_call || (call->blocking != 1 && !(*lane)->open.work))
+            continue;
+        int64_t moved_ns = FRS_MAX(call->start_ns, process->progress_ns) + process->setup.origin_ns;
+        unfinished.stuck_since_ns = FRS_MIN(unfinished.stuck_since_ns, moved_ns);
+    }
+    return unfinished;
+}
+
+void frs_process_tidy(struct frs_process *process)
+{
+    frs_vec_each(lane, &process->lanes)
+        frs_reader_review(&(*lane)->reader);
+}
+
+int64_t frs_process_close(struct frs_process *process)
+{
+    frs_process_drain(process);
+    report_losses(process);
+    frs_vec_each(lane, &process->lanes) {
+        frs_end_thread(process, *lane);
+        free(*lane);
+    }
+    for (int id = 0; id < FRS_EXTENSION_COUNT; id++) {
+        struct frs_origin origin = origin_for(process, id);
+        if (*origin.state)
+            extensions[id]->process_ended(&origin);
+    }
+    frs_end_intervals(process);
+    frs_end_work(process);
+    frs_free_graphs(process);
+    frs_free_objects(process);
+    frs_map_free(&process->given_thread_names);
+    frs_vec_free(&process->lanes);
+    frs_vec_free(&process->queue);
+    int64_t id = process->row.id;
+    free(process);
+    return id;
+}

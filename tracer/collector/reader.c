@@ -1,0 +1,82 @@
+#include "tracer/collector/reader.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+enum {
+    /* No less than the largest struct of records.h with all its parts. */
+    ZEROED_BYTES = 192
+};
+
+void frs_reader_refresh(struct frs_ring_reader *reader)
+{
+    uint64_t head = atomic_load_explicit(&reader->control->head, memory_order_acquire);
+    if (head % 8 == 0 && head - reader->position <= reader->size)
+        reader->head = head;
+    else
+        reader->damage_count++;
+}
+
+/* A writer waits for whole blocks, so finer news would only move the cache line about. */
+static void move_to(struct frs_ring_reader *reader, uint64_t position)
+{
+    if ((position ^ reader->position) >= FRS_BLOCK_BYTES)
+        atomic_store_explicit(&reader->control->tail, position, memory_order_release);
+    reader->position = position;
+}
+
+bool frs_reader_peek(struct frs_ring_reader *reader, int64_t latest_ns)
+{
+    while (reader->position < reader->head) {
+        uint64_t published = reader->head - reader->position;
+        uint64_t in_block = FRS_BLOCK_BYTES - reader->position % FRS_BLOCK_BYTES;
+        if (FRS_MIN(published, in_block) < sizeof reader->next)
+            break;
+        struct frs_record *next = &reader->next;
+        memcpy(next, reader->bytes + (reader->position & (reader->size - 1)), sizeof *next);
+        if (next->type == FRS_RECORD_SKIP && in_block <= published) {
+            move_to(reader, reader->position + in_block);
+            continue;
+        }
+        size_t size = (size_t)next->words * 8;
+        if (next->type == FRS_RECORD_SKIP || next->type >= FRS_RECORD_TYPE_COUNT ||
+            size < sizeof *next || size > FRS_MIN(published, in_block) || next->time_ns < 0 ||
+            next->time_ns > latest_ns)
+            break;
+        return true;
+    }
+    if (reader->position < reader->head) {
+        reader->damage_count++;
+        move_to(reader, reader->head);
+    }
+    return false;
+}
+
+void frs_reader_take(struct frs_ring_reader *reader, union frs_record_copy *copy)
+{
+    size_t size = (size_t)reader->next.words * 8;
+    memcpy(copy->bytes, reader->bytes + (reader->position & (reader->size - 1)), size);
+    copy->head = reader->next;
+    /* Spelled out, since a memset() this long becomes a slow string instruction. */
+    for (size_t i = 0; i < ZEROED_BYTES; i += 64)
+        memset(copy->bytes + size + i, 0, 64);
+    move_to(reader, reader->position + size);
+}
+
+void frs_reader_review(struct frs_ring_reader *reader)
+{
+    bool is_busy = reader->position - reader->position_at_review > reader->size / 2;
+    reader->position_at_review = reader->position;
+    uint64_t block = reader->position - reader->position % FRS_BLOCK_BYTES;
+    /* While the writer is held in the block that is being read, all others are free. */
+    uint64_t lease = block + FRS_BLOCK_BYTES;
+    if (is_busy || block == reader->position_at_trim ||
+        !atomic_compare_exchange_strong(&reader->control->lease, &lease, lease | FRS_LEASE_FROZEN))
+        return;
+    size_t before = block & (reader->size - 1);
+    size_t after = before + FRS_BLOCK_BYTES;
+    madvise(reader->bytes, before, MADV_REMOVE);
+    madvise(reader->bytes + after, reader->size - after, MADV_REMOVE);
+    atomic_store(&reader->control->lease, lease);
+    reader->position_at_trim = block;
+}

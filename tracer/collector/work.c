@@ -1,0 +1,430 @@
+/*
+ * Work that was enqueued, until its times come: from the runtime by the call's token, or from CUPTI
+ * by correlation id. An op whose times never come is written all the same.
+ */
+#include "schema/blocking.h"
+#include "tracer/collector/model.h"
+
+enum {
+    MOST_WAITING = 1 << 18,
+    MOST_SETTLED = 1 << 15,
+    /* Of one commit; the rest of a longer queue shows once it has run. */
+    MOST_PENDING_OPS = 1 << 16,
+    MOST_SIBLINGS = 16,
+};
+
+static void unlist(struct frs_work *work)
+{
+    struct frs_work_list *list = work->list;
+    if (!list)
+        return;
+    *(work->older ? &work->older->newer : &list->oldest) = work->newer;
+    *(work->newer ? &work->newer->older : &list->newest) = work->older;
+    list->count--;
+    work->list = NULL;
+}
+
+static void enlist(struct frs_work_list *list, struct frs_work *work)
+{
+    unlist(work);
+    work->list = list;
+    work->older = list->newest;
+    work->newer = NULL;
+    *(list->newest ? &list->newest->newer : &list->oldest) = work;
+    list->newest = work;
+    list->count++;
+}
+
+static bool node_is_due(const struct frs_work *work, uint32_t node)
+{
+    return work->nodes && node < work->nodes->all.count && work->nodes->all.items[node].has_op &&
+           !(work->written_nodes[node / 8] >> node % 8 & 1);
+}
+
+static bool is_timed(const struct frs_work *work, const struct frs_op_shape *shape)
+{
+    return shape->part.kind != FRS_OP_HOST_FN || !work->is_gpu_only;
+}
+
+static void add_untimed(struct frs_process *process, const struct frs_op_row *row, bool is_pending,
+                        bool was_awaited)
+{
+    if (is_pending) {
+        frs_sink_add_pending(process->sink, FRS_TABLE_OPS, row);
+        return;
+    }
+    frs_sink_add(process->sink, FRS_TABLE_OPS, row);
+    frs_sink_note(process->sink, process->row.id, FRS_NOTE_UNTIMED, 1,
+                  was_awaited ? "ops whose times never came"
+                              : "host functions, which CUPTI does not time");
+}
+
+/* Returns how many ops have no row yet. */
+static size_t add_due_ops(struct frs_process *process, const struct frs_work *work, bool is_pending)
+{
+    size_t count = work->op_is_due;
+    if (work->op_is_due) {
+        struct frs_op_row row = frs_work_op(work);
+        add_untimed(process, &row, is_pending, is_timed(work, &work->shape));
+    }
+    for (uint32_t node = 0; work->nodes && node < work->nodes->all.count; node++) {
+        if (!node_is_due(work, node))
+            continue;
+        struct frs_op_row row = frs_node_op(work, node);
+        add_untimed(process, &row, is_pending, is_timed(work, &work->nodes->all.items[node].shape));
+        count++;
+    }
+    return count;
+}
+
+static void expect_nothing(struct frs_work *work)
+{
+    work->op_is_due = false;
+    work->awaited = 0;
+    frs_release_nodes(work->nodes);
+    work->nodes = NULL;
+    free(work->written_nodes);
+    work->written_nodes = NULL;
+}
+
+static void write_rest(struct frs_process *process, struct frs_work *work)
+{
+    add_due_ops(process, work, false);
+    expect_nothing(work);
+    if (work->held) {
+        work->held->row.blocking = work->blocking;
+        frs_add_call(process, work->held, false);
+        free(work->held);
+        work->held = NULL;
+    }
+}
+
+static void unmap(struct frs_map *map, uint64_t key, const struct frs_work *work)
+{
+    if (key && frs_pointer_at(map, key) == work)
+        frs_map_remove(map, key);
+}
+
+static void retire(struct frs_process *process, struct frs_work *work)
+{
+    write_rest(process, work);
+    unlist(work);
+    unmap(&process->work_by_token, work->token, work);
+    unmap(&process->work_by_correlation, work->correlation, work);
+    frs_release_stream(work->stream);
+    free(work);
+}
+
+/* The work of an open call is in no list, so nothing can evict it. */
+static void file_away(struct frs_process *process, struct frs_work *work)
+{
+    if (work->is_open || (work->awaited && work->list))
+        return;
+    if (!work->awaited && !work->correlation) {
+        retire(process, work);
+        return;
+    }
+    if (!work->awaited)
+        write_rest(process, work);
+    struct frs_work_list *list = work->awaited ? &process->waiting : &process->settled;
+    enlist(list, work);
+    if (list->count > (work->awaited ? MOST_WAITING : MOST_SETTLED))
+        retire(process, list->oldest);
+}
+
+static struct frs_work *new_work(struct frs_process *process, const struct frs_open_call *open,
+                                 frs_call_token token)
+{
+    struct frs_work *work = malloc(sizeof *work);
+    if (!work) {
+        frs_sink_check(process->sink, -ENOMEM);
+        return NULL;
+    }
+    *work = (struct frs_work){
+        .token = token,
+        .is_open = token != 0,
+        .call_id = open->call.row.id,
+        .call_start_ns = open->call.row.start_ns,
+        .thread_id = open->call.row.thread_id,
+        .action = open->call.row.action,
+        .call_flags = open->call.row.flags,
+        .graph_id = open->call.row.graph_id,
+        .stream = frs_hold_stream(open->stream),
+        .context = open->stream && open->stream->context ? open->stream->context : open->context,
+        .blocking = open->call.row.blocking,
+    };
+    if (token)
+        frs_put_pointer(process, &process->work_by_token, token, work);
+    return work;
+}
+
+static void expect_nodes(struct frs_process *process, struct frs_work *work,
+                         struct frs_graph_nodes *nodes)
+{
+    work->written_nodes = frs_allocate(process, nodes->all.count / 8 + 1);
+    if (!work->written_nodes)
+        return;
+    work->nodes = nodes;
+    nodes->references++;
+    work->op_id = frs_sink_new_ids(process->sink, FRS_TABLE_OPS, (int64_t)nodes->all.count);
+    frs_vec_each(node, &nodes->all)
+        work->awaited += node->has_op && is_timed(work, &node->shape);
+}
+
+static void learn_blocking(struct frs_work *work, const struct frs_op_row *row)
+{
+    if (work->blocking == FRS_NULL)
+        work->blocking = frs_call_blocks(work->action, work->call_flags, row);
+}
+
+void frs_expect_work(struct frs_process *process, struct frs_lane *lane,
+                     const struct frs_op_part *op)
+{
+    struct frs_open_call *open = &lane->open;
+    struct frs_work *work = open->work = open->token ? new_work(process, open, open->token) : NULL;
+    if (!work)
+        return;
+    work->is_gpu_only = (open->marks & FRS_MARK_CUDA) && !(op && (open->marks & FRS_MARK_OBSERVED));
+    const struct frs_known_graph *graph =
+        op ? NULL : frs_pointer_at(&process->graphs, open->graph_key);
+    if (graph && graph->nodes) {
+        expect_nodes(process, work, graph->nodes);
+        return;
+    }
+    /* A graph whose nodes are unknown is one op, unless records of its nodes come. */
+    work->shape = op ? (struct frs_op_shape){*op, frs_lane_text(lane, op->name)}
+                     : (struct frs_op_shape){.part.kind = FRS_OP_GRAPH, .name = FRS_NULL};
+    work->op_id = frs_sink_new_id(process->sink, FRS_TABLE_OPS);
+    work->op_is_due = true;
+    work->awaited = is_timed(work, &work->shape);
+    if (work->blocking == FRS_NULL) {
+        struct frs_op_row row = frs_work_op(work);
+        learn_blocking(work, &row);
+        open->call.row.blocking = work->blocking;
+    }
+}
+
+void frs_end_call(struct frs_process *process, struct frs_open_call *open)
+{
+    struct frs_work *work = open->work;
+    struct frs_call_row *row = &open->call.row;
+    if (!work) {
+        frs_add_call(process, &open->call, false);
+        return;
+    }
+    if (row->result != FRS_NULL && row->result != FRS_RESULT_SUCCESS)
+        expect_nothing(work);
+    row->blocking = work->blocking;
+    if (work->awaited && (work->blocking == FRS_NULL || process->setup.is_flight_recorder))
+        work->held = frs_allocate(process, sizeof *work->held);
+    if (work->held)
+        *work->held = open->call;
+    else
+        frs_add_call(process, &open->call, false);
+    work->is_open = false;
+    file_away(process, work);
+}
+
+void frs_on_bind(struct frs_process *process, struct frs_lane *lane, const void *record)
+{
+    uint32_t correlation = ((const struct frs_record *)record)->detail;
+    struct frs_open_call *open = &lane->open;
+    if (!lane->is_in_call || !correlation || !open->token || open->call.row.id == FRS_NULL)
+        return;
+    if (!open->work)
+        open->work = new_work(process, open, open->token);
+    struct frs_work *work = open->work;
+    const struct frs_work *former = frs_pointer_at(&process->work_by_correlation, correlation);
+    if (!work || (former && former->call_id == work->call_id))
+        return;
+    if (work->correlation) {
+        work = new_work(process, open, 0);
+        if (!work)
+            return;
+        work->sibling = open->token;
+    } else if (former && correlation == lane->last_correlation) {
+        /* One call of the CUDA runtime made both. Any other repeat is an id that has wrapped. */
+        work->sibling = former->token;
+    }
+    lane->last_correlation = correlation;
+    work->correlation = correlation;
+    frs_put_pointer(process, &process->work_by_correlation, correlation, work);
+    file_away(process, work);
+}
+
+/* The row that a record stands for: an awaited op, or else one more of the same call. */
+static struct frs_op_row take_op(struct frs_process *process, struct frs_work *work, uint32_t node)
+{
+    struct frs_op_row row;
+    if (node_is_due(work, node)) {
+        work->written_nodes[node / 8] |= 1 << node % 8;
+        work->awaited -= is_timed(work, &work->nodes->all.items[node].shape);
+        return frs_node_op(work, node);
+    }
+    if (work->op_is_due) {
+        work->op_is_due = false;
+        work->awaited = 0;
+        row = work->shape.part.kind == FRS_OP_GRAPH ? frs_bare_op(work) : frs_work_op(work);
+        row.id = work->op_id;
+    } else {
+        row = frs_bare_op(work);
+        row.id = frs_sink_new_id(process->sink, FRS_TABLE_OPS);
+    }
+    row.graph_node = node == FRS_NO_NODE ? FRS_NULL : node;
+    return row;
+}
+
+/* `work` may be NULL, and may be gone afterwards. */
+static void add_timed(struct frs_process *process, struct frs_work *work,
+                      const struct frs_op_row *row)
+{
+    frs_sink_add(process->sink, FRS_TABLE_OPS, row);
+    if (row->start_ns == FRS_NULL)
+        frs_sink_note(process->sink, process->row.id, FRS_NOTE_UNTIMED, 1,
+                      "ops whose times were zero, reversed or far off");
+    process->progress_ns = process->now_ns;
+    if (!work)
+        return;
+    if (work->stream) {
+        work->stream->progress_ns = process->now_ns;
+        work->stream->done_call_id = FRS_MAX(work->stream->done_call_id, work->call_id - 1);
+    }
+    learn_blocking(work, row);
+    file_away(process, work);
+}
+
+void frs_on_op_ran(struct frs_process *process, struct frs_lane *lane, const void *record)
+{
+    (void)lane;
+    const struct frs_ran_record *ran = record;
+    struct frs_work *work = frs_pointer_at(&process->work_by_token, ran->token);
+    if (!work || !(work->op_is_due || node_is_due(work, ran->head.detail)))
+        return;
+    bool is_whole_graph = work->op_is_due && work->shape.part.kind == FRS_OP_GRAPH;
+    struct frs_op_row row = take_op(process, work, ran->head.detail);
+    if (is_whole_graph)
+        row.kind = FRS_OP_GRAPH;
+    frs_take_times(process, ran->start_ns, ran->end_ns, &row.start_ns, &row.end_ns);
+    add_timed(process, work, &row);
+}
+
+/* Of the calls with this id: the first that awaits an op of this kind, else any op, else the last.
+ */
+static struct frs_work *find_by_correlation(const struct frs_process *process, uint32_t correlation,
+                                            int kind)
+{
+    struct frs_work *best = frs_pointer_at(&process->work_by_correlation, correlation);
+    int best_fit = 0;
+    struct frs_work *work = best;
+    for (int i = 0; work && i < MOST_SIBLINGS; i++) {
+        int fit = work->awaited ? 1 + (work->nodes || work->shape.part.kind == kind) : 0;
+        if (fit && fit >= best_fit) {
+            best = work;
+            best_fit = fit;
+        }
+        work = work->sibling ? frs_pointer_at(&process->work_by_token, work->sibling) : NULL;
+    }
+    return best;
+}
+
+void frs_on_gpu_op(struct frs_process *process, struct frs_lane *lane, const void *record)
+{
+    const struct frs_gpu_op_record *gpu = record;
+    const struct frs_gpu_run *run = &gpu->run;
+    bool is_migration = gpu->op.kind == FRS_OP_MIGRATION;
+    struct frs_work *work =
+        is_migration ? NULL : find_by_correlation(process, run->correlation, gpu->op.kind);
+    if (!work && process->setup.has_window && !is_migration)
+        return;
+    /* A node of a graph may name a stream of the driver's own. */
+    struct frs_known_stream *stream = work ? work->stream : NULL;
+    if (!is_migration && !(stream && run->graph))
+        stream = frs_match_stream(process, stream, run);
+
+    struct frs_op_row row = frs_null_op;
+    if (work)
+        row = take_op(process, work, (uint32_t)run->graph_node - 1);
+    else
+        row.id = frs_sink_new_id(process->sink, FRS_TABLE_OPS);
+    frs_shape_op(&row, &(struct frs_op_shape){gpu->op, frs_lane_text(lane, gpu->op.name)});
+    const struct frs_device_row *device = frs_find_device(process, true, run->ordinal);
+    if (device)
+        row.device_id = device->id;
+    if (stream)
+        row.stream_id = stream->row.id;
+    if (row.kind == FRS_OP_KERNEL)
+        row.registers = frs_if_set(run->registers);
+    frs_map_times(process, work ? work->call_start_ns : 0, (uint64_t[]){run->start, run->end},
+                  &row.start_ns, &row.end_ns);
+    add_timed(process, work, &row);
+}
+
+void frs_on_stall(struct frs_process *process, struct frs_lane *lane, const void *record)
+{
+    const struct frs_stall_record *stall = record;
+    struct frs_stall_row row = frs_null_stall;
+    if (stall->is_cuptis) {
+        const struct frs_work *work =
+            frs_pointer_at(&process->work_by_correlation, stall->head.detail);
+        if (!work && process->setup.has_window)
+            return;
+        row.call_id = work ? work->call_id : FRS_NULL;
+        row.thread_id = work ? work->thread_id : FRS_NULL;
+        frs_map_times(process, work ? work->call_start_ns : 0,
+                      (uint64_t[]){stall->start, stall->end}, &row.start_ns, &row.end_ns);
+    } else {
+        row.call_id = lane->is_in_call ? lane->open.call.row.id : FRS_NULL;
+        row.thread_id = frs_thread_id(process, lane);
+        frs_take_times(process, stall->start, stall->end, &row.start_ns, &row.end_ns);
+    }
+    if (row.start_ns == FRS_NULL || !frs_word(&frs_stall_kinds, stall->head.marks))
+        return;
+    row.id = frs_sink_new_id(process->sink, FRS_TABLE_STALLS);
+    row.process_id = process->row.id;
+    row.kind = stall->head.marks;
+    frs_sink_add(process->sink, FRS_TABLE_STALLS, &row);
+}
+
+void frs_show_work(struct frs_process *process)
+{
+    size_t shown = 0;
+    frs_vec_each(lane, &process->lanes) {
+        if ((*lane)->is_in_call && (*lane)->open.work)
+            shown += add_due_ops(process, (*lane)->open.work, true);
+    }
+    for (const struct frs_work *work = process->waiting.oldest; work; work = work->newer) {
+        if (work->held)
+            frs_add_call(process, work->held, true);
+        if (shown < MOST_PENDING_OPS || process->setup.is_flight_recorder)
+            shown += add_due_ops(process, work, true);
+    }
+}
+
+void frs_survey_work(const struct frs_process *process, struct frs_unfinished *unfinished)
+{
+    for (const struct frs_work *work = process->waiting.oldest; work; work = work->newer) {
+        unfinished->has_open_rows = true;
+        if ((work->stream && work->call_id <= work->stream->done_call_id) ||
+            (work->context && work->call_id <= work->context->done_call_id))
+            continue;
+        int64_t enqueued_ns = work->call_start_ns + process->setup.origin_ns;
+        int64_t moved_ns = (work->stream ? work->stream->progress_ns : process->progress_ns) +
+                           process->setup.origin_ns;
+        unfinished->oldest_work_ns = FRS_MIN(unfinished->oldest_work_ns, enqueued_ns);
+        unfinished->stuck_since_ns =
+            FRS_MIN(unfinished->stuck_since_ns, FRS_MAX(enqueued_ns, moved_ns));
+    }
+}
+
+void frs_end_work(struct frs_process *process)
+{
+    struct frs_work_list *lists[] = {&process->waiting, &process->settled};
+    for (size_t i = 0; i < FRS_COUNT(lists); i++) {
+        for (struct frs_work *work = lists[i]->oldest, *next; work; work = next) {
+            next = work->newer;
+            retire(process, work);
+        }
+    }
+    frs_map_free(&process->work_by_token);
+    frs_map_free(&process->work_by_correlation);
+}

@@ -1,0 +1,26 @@
+preload_sources = files(
+  'link.c', 'preload/calls.c', 'preload/connect.c', 'preload/facts.c', 'preload/life.c',
+  'preload/ranges.c', 'preload/ring.c', 'preload/spawn.c', 'preload/window.c')
+collector_sources = files(
+  'link.c', 'collector/calls.c', 'collector/clock.c', 'collector/collector.c', 'collector/flight.c',
+  'collector/graphs.c', 'collector/guests.c', 'collector/journal.c', 'collector/objects.c',
+  'collector/ops.c', 'collector/output.c', 'collector/place.c', 'collector/process.c',
+  'collector/reader.c', 'collector/scribe.c', 'collector/sink.c', 'collector/threads.c',
+  'collector/work.c')
+preload_libs = [common_dep, threads_dep]
+collector_libs = [common_dep, schema_dep, sqlite_dep, threads_dep]
+
+foreach folder : ['preload/cuda', 'preload/nvtx', 'preload/stacks', 'collector/stacks']
+  if fs.exists(folder / 'meson.build') and (have_cuda or folder != 'preload/cuda')
+    subdir(folder)
+  endif
+endforeach
+
+preload_lib = static_library('preload', preload_sources, dependencies: preload_libs)
+preload_deps += declare_dependency(link_whole: preload_lib, dependencies: preload_libs)
+# Handlers for exit, fork and thread exit point into it, so it must stay when it is dlclose()d.
+preload_link_args += ['-Wl,-z,nodelete', '-Wl,-z,now']
+
+collector_lib = static_library('collector', collector_sources, dependencies: collector_libs)
+collector_dep = declare_dependency(link_whole: collector_lib, dependencies: collector_libs)
+command_deps += collector_dep

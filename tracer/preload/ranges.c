@@ -1,0 +1,79 @@
+/* Ranges, from NVTX and from libfreshet. One that began inside the capture window also ends. */
+#include "tracer/preload/ring.h"
+
+/* What beginning a range did, and its end must undo. */
+enum {
+    WAS_SENT = 1,
+    OPENED_WINDOW = 2,
+    STATE_BITS = 2,
+};
+
+/* An interval gets its key in *key. */
+static bool send_range(enum frs_record_type type, enum frs_range_kind kind, const char *domain,
+                       const char *name, uint64_t *key)
+{
+    enum frs_loss loss = type == FRS_RECORD_RANGE_BEGIN ? FRS_LOSS_RANGE : FRS_LOSS_OTHER;
+    struct frs_ring_writer *writer = frs_ring_begin(loss);
+    if (!writer)
+        return false;
+    if (key && type == FRS_RECORD_RANGE_BEGIN)
+        *key = ++writer->last_token;
+    struct frs_range_record record = {
+        .head = {.type = type, .marks = kind, .detail = frs_ring_name(writer, domain)},
+        .key = key ? *key : 0,
+    };
+    bool is_sent = frs_ring_put(writer, loss, &record.head, sizeof record, name);
+    frs_ring_end(writer);
+    return is_sent;
+}
+
+static unsigned begin(enum frs_range_kind kind, const char *domain, const char *name, uint64_t *key)
+{
+    if (!frs_is_joined())
+        return 0;
+    unsigned state = kind != FRS_RANGE_MARK && frs_window_begin_range(name) ? OPENED_WINDOW : 0;
+    if (frs_window_is_open() && send_range(FRS_RECORD_RANGE_BEGIN, kind, domain, name, key))
+        state |= WAS_SENT;
+    return state;
+}
+
+static void end(unsigned state, enum frs_range_kind kind, const char *domain, uint64_t *key)
+{
+    if ((state & WAS_SENT) && frs_is_joined())
+        send_range(FRS_RECORD_RANGE_END, kind, domain, NULL, key);
+    if (state & OPENED_WINDOW)
+        frs_window_end_range();
+}
+
+void frs_emit_range_push(const char *domain, const char *name)
+{
+    unsigned state = begin(FRS_RANGE_ANNOTATION, domain, name, NULL);
+    struct frs_thread *thread = &frs_this_thread;
+    thread->range_states[thread->range_depth++ % FRS_TRACKED_RANGES] = state;
+}
+
+void frs_emit_range_pop(const char *domain)
+{
+    struct frs_thread *thread = &frs_this_thread;
+    if (thread->range_depth)
+        end(thread->range_states[--thread->range_depth % FRS_TRACKED_RANGES], FRS_RANGE_ANNOTATION,
+            domain, NULL);
+}
+
+void frs_emit_mark(const char *domain, const char *name)
+{
+    begin(FRS_RANGE_MARK, domain, name, NULL);
+}
+
+uint64_t frs_emit_interval_start(const char *domain, const char *name)
+{
+    uint64_t key = 1;
+    unsigned state = begin(FRS_RANGE_INTERVAL, domain, name, &key);
+    return key << STATE_BITS | state;
+}
+
+void frs_emit_interval_end(uint64_t key)
+{
+    uint64_t sent_key = key >> STATE_BITS;
+    end(key & (WAS_SENT | OPENED_WINDOW), FRS_RANGE_INTERVAL, NULL, &sent_key);
+}

@@ -1,0 +1,133 @@
+/* The writing end of a thread's ring. Only the first record of a block takes the slow path. */
+#pragma once
+
+#include <string.h>
+
+#include "common/map.h"
+#include "tracer/preload/guest.h"
+
+enum {
+    FRS_API_SLOTS = 512, /* the first of the text slots */
+    FRS_TEXT_COPY_BYTES = 256 << 10,
+};
+
+/* Belongs to one thread at a time, and passes to another when that exits. */
+struct frs_ring_writer {
+    char *cursor;
+    char *limit;     /* stops short of the block's end, so that an open call can always leave */
+    uint64_t origin; /* the position of the cursor, less its address */
+    struct frs_ring_control *control;
+    frs_call_token last_token;
+    frs_call_token open_token;
+    bool is_busy; /* a signal handler that reports now would tear a record */
+    bool is_dropping;
+    bool is_introduced; /* the collector knows which thread this is */
+    uint8_t exit_rounds;
+    uint32_t tid;
+    uint64_t lease;
+    char *bytes;
+    struct frs_ring_writer *next_free;
+
+    struct {
+        const char *original;
+        const char *copy;
+    } texts[FRS_TEXT_SLOTS];
+    size_t copied_bytes;
+    char copies[FRS_TEXT_COPY_BYTES];
+};
+
+enum {
+    FRS_TRACKED_RANGES = 256
+};
+
+struct frs_thread {
+    struct frs_ring_writer *writer;
+    const struct frs_observed_call *observed;
+    uint32_t range_depth;
+    uint8_t range_states[FRS_TRACKED_RANGES]; /* of the open ones, by depth */
+};
+
+extern _Thread_local struct frs_thread frs_this_thread;
+
+/* In a forked child, which has none of its parent's rings. */
+void frs_rings_forget(void);
+
+/* The slow paths. */
+struct frs_ring_writer *frs_ring_claim(void);
+bool frs_ring_next_block(struct frs_ring_writer *writer);
+uint16_t frs_ring_send_text(struct frs_ring_writer *writer, uint16_t slot, const char *text);
+
+void frs_count_loss(enum frs_loss loss);
+
+/* Tells the collector this thread's name as it is now, if the thread has reported anything. */
+void frs_emit_own_name(void);
+
+/* The calling thread's writer, until frs_ring_end(); NULL, and the loss counted, if there is none.
+ */
+static inline struct frs_ring_writer *frs_ring_begin(enum frs_loss loss)
+{
+    struct frs_ring_writer *writer = frs_this_thread.writer;
+    if (!writer)
+        writer = frs_ring_claim();
+    if (!writer || writer->is_busy) {
+        frs_count_loss(loss);
+        return NULL;
+    }
+    writer->is_busy = true;
+    atomic_signal_fence(memory_order_seq_cst);
+    return writer;
+}
+
+static inline void frs_ring_end(struct frs_ring_writer *writer)
+{
+    atomic_signal_fence(memory_order_seq_cst);
+    writer->is_busy = false;
+}
+
+/* Room for `size` bytes at the cursor; NULL if the ring stays full. */
+static inline void *frs_ring_reserve(struct frs_ring_writer *writer, size_t size)
+{
+    if (writer->cursor + size > writer->limit && !frs_ring_next_block(writer))
+        return NULL;
+    return writer->cursor;
+}
+
+/* Stamps the record at the cursor, of `size` bytes, and hands it over. */
+static inline void frs_ring_publish(struct frs_ring_writer *writer, struct frs_record head,
+                                    size_t size)
+{
+    head.words = (size + 7) / 8;
+    head.time_ns = frs_now_ns();
+    *(struct frs_record *)writer->cursor = head;
+    writer->cursor += (size_t)head.words * 8;
+    atomic_store_explicit(&writer->control->head, writer->origin + (uintptr_t)writer->cursor,
+                          memory_order_release);
+}
+
+/* A whole record, then `text` unless it is NULL. False, and the loss counted, if it was dropped. */
+bool frs_ring_put(struct frs_ring_writer *writer, enum frs_loss loss,
+                  const struct frs_record *record, size_t size, const char *text);
+
+/* The same from any thread, joining and finding the writer first. */
+bool frs_emit(const struct frs_record *record, size_t size, const char *text);
+
+/* The slot of a text that never changes; FRS_NO_TEXT if it is NULL or could not be sent. */
+static inline uint16_t frs_ring_api(struct frs_ring_writer *writer, const char *api)
+{
+    uint16_t slot = (frs_hash_mix(0, (uintptr_t)api) >> 40) % (FRS_API_SLOTS - 1) + 1;
+    if (!api)
+        return FRS_NO_TEXT;
+    return writer->texts[slot].original == api ? slot : frs_ring_send_text(writer, slot, api);
+}
+
+/* The same for a borrowed text, whose address may have held another before. */
+static inline uint16_t frs_ring_name(struct frs_ring_writer *writer, const char *name)
+{
+    uint16_t slot =
+        (frs_hash_mix(0, (uintptr_t)name) >> 40) % (FRS_TEXT_SLOTS - FRS_API_SLOTS) + FRS_API_SLOTS;
+    if (!name)
+        return FRS_NO_TEXT;
+    if (writer->texts[slot].original == name && strcmp(writer->texts[slot].copy, name) == 0)
+        return slot;
+    return frs_ring_send_text(writer, slot, name);
+}
