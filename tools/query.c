@@ -86,7 +86,7 @@ static int run(const struct frs_args *args)
     struct frs_trace *trace = NULL;
     int err = frs_args_format(args, &statements.format);
     if (!err)
-        err = frs_trace_open(args->operands[0], &trace);
+        err = frs_open_input(args->operands[0], &trace);
     if (!err)
         err = frs_sql_open(trace, &statements.db);
     if (!err)

@@ -1,0 +1,42 @@
+#include "schema/import/copy.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+void frs_copy_meta(struct frs_recording *recording, const char *key, const char *value)
+{
+    static const char *const writers_own[] = {"format_version", "dropped_records", "chunk_count",
+                                              "readme"};
+    if (!key || !value)
+        return;
+    for (size_t i = 0; i < FRS_COUNT(writers_own); i++) {
+        if (strcmp(key, writers_own[i]) == 0)
+            return;
+    }
+    int64_t number = strtoll(value, NULL, 10);
+    char digits[24];
+    snprintf(digits, sizeof digits, "%" PRId64, number);
+    if (strcmp(key, "complete") == 0)
+        recording->is_incomplete |= number != 1;
+    else if (strcmp(digits, value) == 0)
+        frs_recording_check(recording, frs_writer_meta_int(recording->writer, key, number));
+    else
+        frs_recording_check(recording, frs_writer_meta(recording->writer, key, value));
+}
+
+int64_t frs_copy_text(struct frs_recording *recording, enum frs_table table, int column,
+                      const char *text)
+{
+    const struct frs_vocabulary *vocabulary = frs_tables[table].columns[column].vocabulary;
+    if (vocabulary)
+        return frs_word_number(vocabulary, text);
+    if (table == FRS_TABLE_RANGES && column == FRS_COLUMN(range, name))
+        return frs_writer_label(recording->writer, text);
+    return frs_writer_text(recording->writer, text);
+}
+
+void frs_copy_row(struct frs_recording *recording, enum frs_table table, const int64_t *row)
+{
+    if (!recording->err)
+        frs_recording_check(recording, frs_writer_add(recording->writer, table, row));
+}

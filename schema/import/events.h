@@ -1,0 +1,27 @@
+/*
+ * Walks a Chrome trace file: an array of events, or an object with one under "traceEvents". Where
+ * the text is broken it goes on from the next whole event or known key.
+ */
+#pragma once
+
+#include "schema/import/scanner.h"
+#include "schema/import/source.h"
+
+/* What the callbacks get lasts until they return. They return 0 or a negative errno. */
+struct frs_event_reader {
+    int (*read_event)(const struct frs_json_object *event, void *context);
+    int (*read_header)(struct frs_json_member member, void *context);
+    const char *const *header_keys; /* in quotes; ends with NULL */
+    void *context;
+};
+
+struct frs_event_damage {
+    int64_t broken_places;
+    int64_t first_broken_offset;
+    int64_t mended_events;
+    bool is_cut_off;
+};
+
+/* -EMEDIUMTYPE if the text is whole and has no events array. */
+int frs_read_events(struct frs_source *source, const struct frs_event_reader *reader,
+                    struct frs_event_damage *damage);

@@ -1,0 +1,361 @@
+#include "schema/import/recording.h"
+
+#include <ctype.h>
+#include <stdarg.h>
+#include <string.h>
+#include <unistd.h>
+
+enum key_kind {
+    KEY_PROCESS,
+    KEY_THREAD,
+    KEY_DEVICE,
+    KEY_CONTEXT,
+    KEY_CONTEXT_NUMBER,
+    KEY_STREAM,
+    KEY_STREAM_NUMBER,
+    KEY_EVENT,
+};
+
+struct key {
+    int64_t kind;
+    int64_t owner;
+    int64_t number;
+};
+
+enum {
+    OP_COLUMNS = sizeof(struct frs_op_row) / sizeof(int64_t),
+    MAX_VARINT_BYTES = 10,
+    MAX_ROWS = (1 << 30) - 1,
+};
+
+void frs_recording_free(struct frs_recording *recording)
+{
+    frs_vec_free(&recording->processes);
+    frs_vec_free(&recording->threads);
+    frs_vec_free(&recording->devices);
+    frs_vec_free(&recording->streams);
+    frs_vec_free(&recording->contexts);
+    frs_vec_free(&recording->apis);
+    frs_vec_free(&recording->event_processes);
+    frs_vec_free(&recording->key_ids);
+    frs_vec_free(&recording->calls);
+    frs_vec_free(&recording->ops);
+    frs_vec_free(&recording->packed_ops);
+    frs_vec_free(&recording->ranges);
+    frs_vec_free(&recording->stalls);
+    frs_dictionary_free(&recording->keys);
+    frs_dictionary_free(&recording->api_names);
+    frs_dictionary_free(&recording->frame_names);
+    if (recording->syncs)
+        fclose(recording->syncs);
+    if (recording->frames)
+        fclose(recording->frames);
+}
+
+bool frs_recording_check(struct frs_recording *recording, int err)
+{
+    if (!recording->err)
+        recording->err = err;
+    return !recording->err;
+}
+
+bool frs_recording_step(struct frs_recording *recording, double fraction)
+{
+    struct frs_import_progress progress = recording->progress;
+    return frs_recording_check(recording,
+                               progress.step ? progress.step(fraction, progress.context) : 0);
+}
+
+void frs_recording_note(struct frs_recording *recording, enum frs_note_kind kind, int64_t count,
+                        const char *format, ...)
+{
+    if (!count || recording->err)
+        return;
+    char message[512];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    recording->is_incomplete |= kind == FRS_NOTE_DROPPED || kind == FRS_NOTE_PROBLEM;
+    frs_recording_check(recording,
+                        frs_writer_note(recording->writer, FRS_NULL, kind, count, message));
+}
+
+static int32_t find_id(const struct frs_recording *recording, struct key key)
+{
+    int64_t number = frs_dictionary_find(&recording->keys, &key, sizeof key);
+    return number < 0 || recording->err ? 0 : recording->key_ids.items[number];
+}
+
+/* A key keeps the first id that it is given. Returns `id`, or 0 after a failure. */
+static int32_t keep_id(struct frs_recording *recording, struct key key, size_t id)
+{
+    int64_t number = frs_dictionary_add(&recording->keys, &key, sizeof key);
+    if (frs_recording_check(recording, (int)FRS_MIN(number, 0)) &&
+        (size_t)number == recording->key_ids.count)
+        frs_recording_check(recording, frs_vec_push(&recording->key_ids, (int32_t)id));
+    return recording->err ? 0 : (int32_t)id;
+}
+
+int32_t frs_recording_process(struct frs_recording *recording, int64_t number, int64_t pid)
+{
+    struct key key = {KEY_PROCESS, 0, number};
+    int32_t id = find_id(recording, key);
+    if (id)
+        return id;
+    struct frs_process_row row = frs_null_process;
+    row.id = (int64_t)recording->processes.count + 1;
+    row.pid = pid;
+    frs_recording_check(recording, frs_vec_push(&recording->processes, row));
+    return keep_id(recording, key, row.id);
+}
+
+int32_t frs_recording_thread(struct frs_recording *recording, int32_t process, int64_t number,
+                             int64_t tid)
+{
+    struct key key = {KEY_THREAD, process, number};
+    int32_t id = find_id(recording, key);
+    if (id)
+        return id;
+    struct frs_thread_row row = frs_null_thread;
+    row.id = (int64_t)recording->threads.count + 1;
+    row.process_id = process;
+    row.tid = tid;
+    frs_recording_check(recording, frs_vec_push(&recording->threads, row));
+    return keep_id(recording, key, row.id);
+}
+
+int32_t frs_recording_event(struct frs_recording *recording, int32_t process, int64_t native_id)
+{
+    struct key key = {KEY_EVENT, process, native_id};
+    int32_t id = find_id(recording, key);
+    if (id || native_id == FRS_NULL)
+        return id;
+    frs_recording_check(recording, frs_vec_push(&recording->event_processes, process));
+    return keep_id(recording, key, recording->event_processes.count);
+}
+
+static int32_t device_of(struct frs_recording *recording, struct frs_place place)
+{
+    struct key key = {KEY_DEVICE, place.process, place.device};
+    int32_t id = find_id(recording, key);
+    if (id)
+        return id;
+    struct frs_device_row row = frs_null_device;
+    row.id = (int64_t)recording->devices.count + 1;
+    row.process_id = place.process;
+    row.ordinal = place.device;
+    frs_recording_check(recording, frs_vec_push(&recording->devices, row));
+    return keep_id(recording, key, row.id);
+}
+
+int32_t frs_recording_context(struct frs_recording *recording, struct frs_place place,
+                              bool is_loose)
+{
+    struct key number = {KEY_CONTEXT_NUMBER, place.process, place.context};
+    int32_t device = find_id(recording, (struct key){KEY_DEVICE, place.process, place.device});
+    int32_t id = find_id(recording, (struct key){KEY_CONTEXT, device, place.context});
+    if (!id && is_loose)
+        id = find_id(recording, number);
+    if (id)
+        return id;
+    struct frs_recorded_context context = {device_of(recording, place), place.context};
+    frs_recording_check(recording, frs_vec_push(&recording->contexts, context));
+    keep_id(recording, number, recording->contexts.count);
+    return keep_id(recording, (struct key){KEY_CONTEXT, context.device, place.context},
+                   recording->contexts.count);
+}
+
+int32_t frs_recording_stream(struct frs_recording *recording, struct frs_place place, bool is_loose)
+{
+    if (place.stream == FRS_NULL)
+        return 0;
+    int32_t context = frs_recording_context(recording, place, is_loose);
+    struct key key = {KEY_STREAM, context, place.stream};
+    struct key number = {KEY_STREAM_NUMBER, place.process, place.stream};
+    int32_t id = find_id(recording, key);
+    if (!id && is_loose)
+        id = find_id(recording, number);
+    if (id || !context)
+        return id;
+    struct frs_stream_row row = frs_null_stream;
+    row.id = (int64_t)recording->streams.count + 1;
+    row.process_id = place.process;
+    row.device_id = recording->contexts.items[context - 1].device;
+    row.context_id = place.context;
+    row.native_id = place.stream;
+    frs_recording_check(recording, frs_vec_push(&recording->streams, row));
+    keep_id(recording, number, row.id);
+    return keep_id(recording, key, row.id);
+}
+
+static bool has_room(struct frs_recording *recording, size_t rows)
+{
+    return frs_recording_check(
+        recording,
+        rows < MAX_ROWS ? 0 : frs_fail(-EFBIG, "it has more than %d rows of a kind", MAX_ROWS));
+}
+
+void frs_recording_add_call(struct frs_recording *recording, const char *api,
+                            struct frs_recorded_call call)
+{
+    const char *name = api ? api : "";
+    int64_t number = frs_dictionary_add(&recording->api_names, name, frs_api_name_length(name));
+    if (!frs_recording_check(recording, (int)FRS_MIN(number, 0)))
+        return;
+    if ((size_t)number == recording->apis.count) {
+        name = recording->api_names.words.items[number].bytes;
+        struct frs_recorded_api known = {frs_api_named(name),
+                                         frs_writer_text(recording->writer, *name ? name : NULL)};
+        frs_recording_check(recording, frs_vec_push(&recording->apis, known));
+    }
+    call.api = (int32_t)number;
+    if (has_room(recording, recording->calls.count))
+        frs_recording_check(recording, frs_vec_push(&recording->calls, call));
+}
+
+static uint8_t *put_varint(uint8_t *at, uint64_t value)
+{
+    for (; value >= 0x80; value >>= 7)
+        *at++ = (uint8_t)(value | 0x80);
+    *at++ = (uint8_t)value;
+    return at;
+}
+
+static uint64_t get_varint(const uint8_t **at)
+{
+    uint64_t value = 0;
+    for (int shift = 0;; shift += 7) {
+        uint8_t byte = *(*at)++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80)
+            return value;
+    }
+}
+
+/* A mask of the columns that are not NULL, then their values: 25 bytes or so in place of 270. */
+static void pack_op(struct frs_recording *recording, const struct frs_op_row *row)
+{
+    int64_t fields[OP_COLUMNS];
+    memcpy(fields, row, sizeof fields);
+    fields[FRS_COLUMN(op, start_ns)] = fields[FRS_COLUMN(op, end_ns)] = FRS_NULL;
+    size_t most = recording->packed_ops.count + (size_t)(OP_COLUMNS + 1) * MAX_VARINT_BYTES;
+    if (!frs_recording_check(recording, frs_vec_reserve(&recording->packed_ops, most)))
+        return;
+    uint64_t mask = 0;
+    for (int i = 0; i < OP_COLUMNS; i++)
+        mask |= (uint64_t)(fields[i] != FRS_NULL) << i;
+    uint8_t *at = put_varint(recording->packed_ops.items + recording->packed_ops.count, mask);
+    for (; mask; mask &= mask - 1)
+        at = put_varint(at, fields[__builtin_ctzll(mask)]);
+    recording->packed_ops.count = at - recording->packed_ops.items;
+}
+
+struct frs_op_row frs_recording_unpack_op(const struct frs_recording *recording,
+                                          const struct frs_recorded_op *op)
+{
+    union {
+        struct frs_op_row row;
+        int64_t fields[OP_COLUMNS];
+    } unpacked = {frs_null_op};
+    const uint8_t *at = recording->packed_ops.items + op->packed;
+    for (uint64_t mask = get_varint(&at); mask; mask &= mask - 1)
+        unpacked.fields[__builtin_ctzll(mask)] = (int64_t)get_varint(&at);
+    return unpacked.row;
+}
+
+/* "allreduce" for ncclDevKernel_AllReduce_Sum_f32_RING_LL, which is how PyTorch spells it. */
+static int64_t collective_named(struct frs_recording *recording, const char *name)
+{
+    char word[32];
+    if (!name || strncmp(name, "nccl", 4) != 0 ||
+        sscanf(name, "nccl%*[DevKrnl]_%31[A-Za-z]", word) != 1 || strcmp(word, "Generic") == 0)
+        return FRS_NULL;
+    for (char *letter = word; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
+    return frs_writer_text(recording->writer, word);
+}
+
+void frs_recording_add_op(struct frs_recording *recording, struct frs_place place,
+                          int64_t correlation, const char *name, struct frs_op_row *row)
+{
+    int32_t stream = frs_recording_stream(recording, place, false);
+    row->stream_id = stream ? stream : FRS_NULL;
+    row->device_id = device_of(recording, place);
+    row->name = frs_writer_text(recording->writer, name);
+    if (row->collective == FRS_NULL)
+        row->collective = collective_named(recording, name);
+    struct frs_recorded_op op = {
+        .start_ns = row->start_ns,
+        .end_ns = row->end_ns,
+        .correlation = correlation,
+        .packed = recording->packed_ops.count,
+        .process = (int32_t)place.process,
+    };
+    pack_op(recording, row);
+    if (has_room(recording, recording->ops.count))
+        frs_recording_check(recording, frs_vec_push(&recording->ops, op));
+}
+
+void frs_recording_add_range(struct frs_recording *recording, const char *name,
+                             struct frs_recorded_range range)
+{
+    range.name = frs_writer_label(recording->writer, name);
+    range.order = recording->ranges.count;
+    if (has_room(recording, recording->ranges.count))
+        frs_recording_check(recording, frs_vec_push(&recording->ranges, range));
+}
+
+static void spill(struct frs_recording *recording, FILE **file, const void *item, size_t size)
+{
+    char path[PATH_MAX];
+    if (!*file) {
+        if (!frs_recording_check(recording, frs_scratch_file(path)))
+            return;
+        *file = fopen(path, "w+e");
+        unlink(path);
+    }
+    if (!*file || fwrite(item, size, 1, *file) != 1)
+        frs_recording_check(recording, frs_fail_errno("cannot write a temporary file"));
+}
+
+void frs_recording_add_frame(struct frs_recording *recording, const char *name,
+                             struct frs_recorded_frame frame)
+{
+    /* "<built-in method item of Tensor object at 0x7f...>" is one function, wherever it lies. */
+    const char *address = *name == '<' ? strstr(name, " at 0x") : NULL;
+    size_t length = address ? (size_t)(address - name) : strlen(name);
+    int64_t number = frs_dictionary_add(&recording->frame_names, name, length);
+    frame.name = (int32_t)number;
+    if (frs_recording_check(recording, (int)FRS_MIN(number, 0)))
+        spill(recording, &recording->frames, &frame, sizeof frame);
+}
+
+void frs_recording_add_sync(struct frs_recording *recording, const struct frs_recorded_sync *sync)
+{
+    spill(recording, &recording->syncs, sync, sizeof *sync);
+}
+
+bool frs_recording_add_stall(struct frs_recording *recording, const char *name,
+                             struct frs_stall_row stall)
+{
+    static const struct {
+        const char *name;
+        enum frs_stall_kind kind;
+    } overheads[] = {
+        {"Command Buffer Full", FRS_STALL_LAUNCH_QUEUE},
+        {"Lazy Function Loading", FRS_STALL_LAZY_LOADING},
+        {"Runtime Triggered Module Loading", FRS_STALL_LAZY_LOADING},
+        {"Activity Buffer Request", FRS_STALL_TRACER},
+        {"Buffer Flush", FRS_STALL_TRACER},
+        {"Instrumentation", FRS_STALL_TRACER},
+    };
+    for (size_t i = 0; name && i < FRS_COUNT(overheads); i++) {
+        if (strcasecmp(name, overheads[i].name) == 0) {
+            stall.kind = overheads[i].kind;
+            frs_recording_check(recording, frs_vec_push(&recording->stalls, stall));
+            return true;
+        }
+    }
+    return false;
+}

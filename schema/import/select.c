@@ -1,0 +1,89 @@
+#include "schema/import/select.h"
+
+#include <stdio.h>
+
+#include "common/error.h"
+
+static int explain(int err)
+{
+    if (err == -EBADMSG)
+        frs_error_prefix("cut off or damaged");
+    return err;
+}
+
+int frs_select_open(const char *path, sqlite3 **db)
+{
+    /* A name that begins "file:" must not be taken for a URI. */
+    char *name = sqlite3_mprintf("%s%s", *path == '/' ? "" : "./", path);
+    int code =
+        sqlite3_open_v2(name ? name : "", db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL);
+    sqlite3_free(name);
+    if (code || sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL) ||
+        sqlite3_db_config(*db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL) ||
+        sqlite3_drop_modules(*db, NULL) ||
+        sqlite3_exec(*db, "BEGIN; SELECT count(*) FROM sqlite_master", NULL, NULL, NULL))
+        return explain(frs_db_fail(*db));
+    return 0;
+}
+
+bool frs_select_has(sqlite3 *db, const char *table, const char *column)
+{
+    return sqlite3_table_column_metadata(db, "main", table, column, NULL, NULL, NULL, NULL, NULL) ==
+           SQLITE_OK;
+}
+
+int frs_select_sql(sqlite3 *db, const char *sql, frs_select_visitor *visit, void *context)
+{
+    sqlite3_stmt *statement;
+    int err = sql ? frs_db_prepare(db, sql, &statement) : frs_fail_memory();
+    return explain(err ? err : frs_db_each(statement, visit, context));
+}
+
+int frs_select_count(sqlite3 *db, const char *table, int64_t *rows)
+{
+    char *sql = sqlite3_mprintf("SELECT count(*) FROM \"%w\"", table);
+    int err = sql ? frs_db_read_int(db, sql, rows) : frs_fail_memory();
+    sqlite3_free(sql);
+    return err;
+}
+
+int frs_select(sqlite3 *db, const char *table, const char *columns, frs_select_visitor *visit,
+               void *context)
+{
+    if (!frs_select_has(db, table, NULL))
+        return 0;
+    sqlite3_str *sql = sqlite3_str_new(db), *joins = sqlite3_str_new(db);
+    sqlite3_str_appendall(sql, "SELECT");
+    char word[64];
+    for (int i = 0, length; sscanf(columns, "%63s%n", word, &length) == 1; i++, columns += length) {
+        bool is_string = *word == '$';
+        const char *column = word + is_string;
+        sqlite3_str_appendall(sql, i ? ", " : " ");
+        if (!frs_select_has(db, table, column) ||
+            (is_string && !frs_select_has(db, "StringIds", "value"))) {
+            sqlite3_str_appendall(sql, "NULL");
+        } else if (is_string) {
+            sqlite3_str_appendf(sql, "s%d.value", i);
+            sqlite3_str_appendf(joins, " LEFT JOIN StringIds s%d ON s%d.id = t.\"%w\"", i, i,
+                                column);
+        } else {
+            sqlite3_str_appendf(sql, "t.\"%w\"", column);
+        }
+    }
+    sqlite3_str_appendf(sql, " FROM \"%w\" t%z", table, sqlite3_str_finish(joins));
+    char *text = sqlite3_str_finish(sql);
+    int err = frs_select_sql(db, text, visit, context);
+    sqlite3_free(text);
+    return err;
+}
+
+int64_t frs_select_int(sqlite3_stmt *row, int column)
+{
+    return sqlite3_column_type(row, column) == SQLITE_NULL ? FRS_NULL
+                                                           : sqlite3_column_int64(row, column);
+}
+
+const char *frs_select_text(sqlite3_stmt *row, int column)
+{
+    return (const char *)sqlite3_column_text(row, column);
+}

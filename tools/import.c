@@ -1,0 +1,87 @@
+#include "schema/import/import.h"
+
+#include <sys/stat.h>
+
+#include "common/outfile.h"
+#include "tools/command.h"
+#include "tools/input.h"
+#include "tools/progress.h"
+
+static int print_summary(const struct frs_trace *trace, const char *path, enum frs_format format)
+{
+    static const char *const columns[] = {"trace", "processes", "streams", "calls",
+                                          "ops",   "ranges",    "bytes",   "complete"};
+    static const enum frs_table tables[] = {FRS_TABLE_PROCESSES, FRS_TABLE_STREAMS, FRS_TABLE_CALLS,
+                                            FRS_TABLE_OPS, FRS_TABLE_RANGES};
+    struct frs_sheet *sheet;
+    int err = frs_sheet_begin(stdout, format, columns, FRS_COUNT(columns), &sheet);
+    if (err)
+        return err;
+    frs_sheet_text(sheet, path);
+    for (size_t i = 0; i < FRS_COUNT(tables); i++)
+        frs_sheet_int(sheet, (int64_t)frs_trace_count(trace, tables[i]));
+    struct stat status;
+    frs_sheet_int(sheet, stat(path, &status) ? FRS_NULL : status.st_size);
+    frs_sheet_int(sheet, frs_trace_meta_int(trace, "complete"));
+    return frs_sheet_end(sheet);
+}
+
+/* Leaves the new trace open, which shows that it can be read before it takes the output's place. */
+static int write_trace(const struct frs_args *args, struct frs_outfile *file,
+                       struct frs_progress *progress, struct frs_trace **trace)
+{
+    const char *output = frs_args_text(args, "output", NULL);
+    if (!output)
+        return frs_fail(-EINVAL, "import needs -o FILE, the trace to write");
+    int err = frs_outfile_begin(file, output, frs_args_has(args, "force"));
+    if (err)
+        return err;
+    err = frs_import((const char *const *)args->operands, args->operand_count, file->draft,
+                     file->path, (struct frs_import_progress){frs_progress_step, progress});
+    if (!err)
+        err = frs_trace_open(file->draft, trace);
+    return frs_outfile_end(file, err);
+}
+
+static int run(const struct frs_args *args)
+{
+    enum frs_format format;
+    int err = frs_args_format(args, &format);
+    if (err)
+        return err;
+    struct frs_outfile file;
+    struct frs_trace *trace = NULL;
+    struct frs_progress progress;
+    frs_progress_begin(&progress, "importing");
+    err = write_trace(args, &file, &progress, &trace);
+    frs_progress_end(&progress);
+    if (!err) {
+        frs_say_notes(trace, false);
+        if (frs_trace_meta_int(trace, "complete") != 1)
+            frs_say("%s is marked incomplete", file.path);
+        err = print_summary(trace, file.path, format);
+    }
+    frs_trace_close(trace);
+    return err;
+}
+
+static const struct frs_option options[] = {
+    {"output", 'o', "FILE", "the trace to write"},
+    FRS_OPTION_FORCE,
+    FRS_OPTION_FORMAT,
+    {0},
+};
+
+const struct frs_command frs_command_import = {
+    .name = "import",
+    .operands = "IN... -o FILE",
+    .summary = "Convert PyTorch profiler and Nsight Systems recordings, or merge traces",
+    .description =
+        "An input is PyTorch profiler JSON (plain, gzip or zstd), a Nsight Systems SQLite export,\n"
+        "a Freshet trace or an export of one, or a folder of such files. Several make one trace.\n"
+        "Every other command takes these directly too; importing once saves doing it each time.",
+    .options = options,
+    .min_operands = 1,
+    .max_operands = -1,
+    .run = run,
+};
