@@ -16,7 +16,9 @@ foreach folder : ['preload/cuda', 'preload/nvtx', 'preload/stacks', 'collector/s
   endif
 endforeach
 
-preload_lib = static_library('preload', preload_sources, dependencies: preload_libs)
+# Without this folder on the include path, where link.h would hide libc's.
+preload_lib = static_library('preload', preload_sources, dependencies: preload_libs,
+                             implicit_include_directories: false)
 preload_deps += declare_dependency(link_whole: preload_lib, dependencies: preload_libs)
 # Handlers for exit, fork and thread exit point into it, so it must stay when it is dlclose()d.
 preload_link_args += ['-Wl,-z,nodelete', '-Wl,-z,now']

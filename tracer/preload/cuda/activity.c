@@ -1,0 +1,272 @@
+#include "tracer/preload/cuda/activity.h"
+
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "common/clock.h"
+#include "common/error.h"
+#include "tracer/preload/cuda/buffers.h"
+#include "tracer/preload/cuda/records.h"
+#include "tracer/preload/emit.h"
+
+#define FLUSH_PERIOD_NS (100 * FRS_NS_PER_MS)
+/* A flush can hang for good. */
+#define LAST_FLUSH_LIMIT_NS (5 * FRS_NS_PER_S)
+
+enum {
+    /* Long enough that a window which opens every iteration does not switch CUPTI each time. */
+    IDLE_FLUSHES_BEFORE_PAUSE = 10
+};
+
+/*
+ * Copies and memsets go with kernels even where only kernels matter: without them CUPTI 13.0 leaks
+ * on graphs, and then gives zero times.
+ */
+static const CUpti_ActivityKind timed_kinds[] = {
+    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+    CUPTI_ACTIVITY_KIND_MEMCPY,
+    CUPTI_ACTIVITY_KIND_MEMCPY2,
+    CUPTI_ACTIVITY_KIND_MEMSET,
+};
+
+static atomic_bool is_ours;
+static atomic_bool is_timing;
+/* Held only to change is_timing. The buffer callbacks never take it. */
+static pthread_mutex_t switching = PTHREAD_MUTEX_INITIALIZER;
+
+/* A kernel was launched since a record of an op last came. */
+static atomic_bool is_owed_a_record;
+/* Tells an old debt from one that another thread ran up during the last flush. */
+static atomic_uint settlements;
+static sem_t exiting, finished;
+
+static uint64_t read_clock(void)
+{
+    uint64_t now = 0;
+    frs_cupti.cuptiGetTimestamp(&now);
+    return now;
+}
+
+static void count_dropped(CUcontext context, uint32_t stream)
+{
+    size_t dropped = 0;
+    frs_cupti.cuptiActivityGetNumDroppedRecords(context, stream, &dropped);
+    if (dropped > 0) {
+        frs_emit_note(FRS_NOTE_DROPPED, (int64_t)dropped, "activity records that CUPTI dropped");
+        frs_activity_excuse();
+    }
+}
+
+static void lend_buffer(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+    int saved_errno = errno;
+    *buffer = frs_buffer_take();
+    *size = *buffer ? FRS_BUFFER_BYTES : 0;
+    *most_records = 0;
+    errno = saved_errno;
+}
+
+static void read_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                        size_t used)
+{
+    (void)size;
+    int saved_errno = errno;
+    frs_emit_clock(read_clock);
+    if (buffer && frs_records_report(buffer, used) > 0)
+        frs_activity_excuse();
+    frs_buffer_give_back(buffer);
+    count_dropped(context, stream);
+    errno = saved_errno;
+}
+
+static int switch_kinds(CUptiResult (*change)(CUpti_ActivityKind kind))
+{
+    int err = 0;
+    for (size_t i = 0; i < FRS_COUNT(timed_kinds) && !err; i++)
+        err = frs_cupti_check(change(timed_kinds[i]), "switching CUPTI's GPU timing");
+    /* Stalls are welcome, but not needed. */
+    if (frs_cupti.version >= FRS_CUPTI_12_4)
+        change(CUPTI_ACTIVITY_KIND_OVERHEAD);
+    return err;
+}
+
+void frs_activity_resume(void)
+{
+    if (is_timing || !is_ours || !frs_is_recording())
+        return;
+    pthread_mutex_lock(&switching);
+    if (!is_timing && switch_kinds(frs_cupti.cuptiActivityEnable) != 0)
+        frs_emit_problem("ops will have no times: %s", frs_error_message());
+    is_timing = true;
+    pthread_mutex_unlock(&switching);
+}
+
+/* The flag falls before the last look at the window: a launch sees the one or we see the other. */
+static void pause_timing(void)
+{
+    pthread_mutex_lock(&switching);
+    is_timing = false;
+    if (frs_is_recording())
+        is_timing = true;
+    else
+        switch_kinds(frs_cupti.cuptiActivityDisable);
+    pthread_mutex_unlock(&switching);
+}
+
+void frs_activity_expect(void)
+{
+    /* Reading first keeps the cache line shared among the threads that launch. */
+    if (!atomic_load_explicit(&is_owed_a_record, memory_order_relaxed) && is_timing)
+        is_owed_a_record = true;
+}
+
+void frs_activity_excuse(void)
+{
+    is_owed_a_record = false;
+    settlements++;
+}
+
+static void flush(uint32_t flags)
+{
+    if (!is_ours)
+        return;
+    frs_cupti.cuptiActivityFlushAll(flags);
+    count_dropped(NULL, 0);
+}
+
+void frs_activity_flush(void)
+{
+    flush(0);
+}
+
+static bool wait_for(sem_t *signal, int64_t ns)
+{
+    struct timespec deadline = frs_timespec(frs_now_ns() + ns);
+    int result;
+    do
+        result = sem_clockwait(signal, CLOCK_MONOTONIC, &deadline);
+    while (result != 0 && errno == EINTR);
+    return result == 0;
+}
+
+/* cuptiFinalize() ends every subscription, and tells no subscriber. */
+static void check_subscription(void)
+{
+    static bool was_enabled;
+    uint32_t is_enabled = 0;
+    if (!is_ours || !frs_cupti.cuptiGetCallbackState)
+        return;
+    CUptiResult result = frs_cupti.cuptiGetCallbackState(&is_enabled, frs_cupti.subscriber,
+                                                         CUPTI_CB_DOMAIN_DRIVER_API,
+                                                         CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
+    if (result != CUPTI_SUCCESS && result != CUPTI_ERROR_INVALID_PARAMETER)
+        return;
+    if (was_enabled && !is_enabled && atomic_exchange(&is_ours, false))
+        frs_emit_problem("CUDA is no longer traced: another profiler has shut CUPTI down");
+    was_enabled = is_enabled;
+}
+
+/* CUPTI by itself hands over only full buffers, which a quiet program never has. */
+static void *fetch_records(void *unused)
+{
+    int driver_version = 0;
+    if (frs_driver.version)
+        frs_driver.version(&driver_version);
+    frs_emit_versions(driver_version, 0);
+
+    for (int idle = 0; !wait_for(&exiting, FLUSH_PERIOD_NS);) {
+        check_subscription();
+        if (is_ours && is_timing)
+            frs_emit_clock(read_clock);
+        flush(0);
+        idle = is_timing && !frs_is_recording() ? idle + 1 : 0;
+        /* CUPTI 13.0's first release can deadlock when kernels are switched off. */
+        if (idle >= IDLE_FLUSHES_BEFORE_PAUSE && is_ours && frs_cupti.version != FRS_CUPTI_13_0_GA)
+            pause_timing();
+    }
+    check_subscription();
+    flush(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    sem_post(&finished);
+    return unused;
+}
+
+/* With every signal blocked, so that none of the program's handlers runs on it. */
+static int start_thread(void)
+{
+    sigset_t all, before;
+    pthread_t thread;
+    sem_init(&exiting, 0, 0);
+    sem_init(&finished, 0, 0);
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    errno = pthread_create(&thread, NULL, fetch_records, NULL);
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    if (errno)
+        return frs_fail_errno("cannot start a thread");
+    pthread_setname_np(thread, "freshet-cupti");
+    pthread_detach(thread);
+    return 0;
+}
+
+int frs_activity_start(void)
+{
+    uint8_t is_zeroed = 1;
+    size_t size = sizeof is_zeroed;
+    frs_buffers_prepare();
+    frs_cupti.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size,
+                                        &is_zeroed);
+    int err = frs_cupti_check(frs_cupti.cuptiActivityRegisterCallbacks(lend_buffer, read_buffer),
+                              "cuptiActivityRegisterCallbacks");
+    if (err)
+        return err;
+
+    frs_emit_clock(read_clock);
+    frs_cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_DEVICE);
+    /* CUPTI's manual asks for this kind wherever correlation ids are used; practice does not. */
+    if (secure_getenv("FRESHET_CUPTI_API_RECORDS"))
+        frs_cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_DRIVER);
+
+    is_ours = true;
+    check_subscription();
+    err = start_thread();
+    if (err)
+        frs_activity_abandon();
+    frs_activity_resume();
+    return err;
+}
+
+void frs_activity_finish(void)
+{
+    if (!is_ours)
+        return;
+    bool was_owed = is_owed_a_record;
+    unsigned settlements_before = settlements;
+    sem_post(&exiting);
+    if (!wait_for(&finished, LAST_FLUSH_LIMIT_NS))
+        frs_emit_problem("CUPTI did not hand over its last records in time");
+    else if (is_ours && was_owed && settlements == settlements_before)
+        frs_emit_problem(
+            "CUPTI stopped giving GPU times: another profiler in this process has taken "
+            "its records, or the GPU has faulted");
+}
+
+void frs_activity_abandon(void)
+{
+    is_ours = false;
+}
+
+bool frs_activity_is_ours(void)
+{
+    return is_ours;
+}
+
+bool frs_activity_needs(CUpti_ActivityKind kind)
+{
+    bool is_needed = kind == CUPTI_ACTIVITY_KIND_OVERHEAD;
+    for (size_t i = 0; i < FRS_COUNT(timed_kinds); i++)
+        is_needed |= kind == timed_kinds[i];
+    return is_needed && is_ours;
+}

@@ -1,0 +1,31 @@
+/* Has CUPTI time the GPU's work, and fetches the records on a thread of its own. */
+#pragma once
+
+#include "tracer/preload/cuda/library.h"
+
+int frs_activity_start(void);
+
+/*
+ * Before each call that gives the GPU work: turns timing on if the capture window has opened. The
+ * thread turns it off again once the window has been shut for a while.
+ */
+void frs_activity_resume(void);
+
+/* A kernel is about to be launched, so a record is owed; or that launch failed, and none is. */
+void frs_activity_expect(void);
+void frs_activity_excuse(void);
+
+/* Fetches the finished records now. Not from a resource or buffer callback. */
+void frs_activity_flush(void);
+
+/* At exit: fetches every record, finished or not, within a time limit. */
+void frs_activity_finish(void);
+
+/* Never calls CUPTI again: it has shut itself down, or this is a forked child. */
+void frs_activity_abandon(void);
+
+/* Whether CUPTI's buffers are ours. */
+bool frs_activity_is_ours(void);
+
+/* Whether they are, and the tracer relies on this kind of record. */
+bool frs_activity_needs(CUpti_ActivityKind kind);

@@ -1,0 +1,9 @@
+/* CUPTI's driver-domain callbacks, each pair of which becomes a call. */
+#pragma once
+
+#include "tracer/preload/cuda/library.h"
+
+/* Enables the callback of every traced function that this CUPTI knows. */
+int frs_calls_enable(void);
+
+void frs_calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data);

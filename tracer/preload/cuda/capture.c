@@ -1,0 +1,144 @@
+#include "tracer/preload/cuda/capture.h"
+
+#include <stdatomic.h>
+
+#include "common/map.h"
+
+enum {
+    SLOTS = 1 << 15,
+    PROBES = 32,
+};
+
+/*
+ * A stream or an event that belongs to a capture, which is named by the stream that began it.
+ * CUDA leaves it to the program to order its uses of one handle, so only a slot's claim can race.
+ */
+static struct member {
+    _Atomic uint64_t handle;
+    _Atomic uint64_t capture;
+} members[SLOTS];
+
+static atomic_int open_captures;
+
+static struct member *probe(uint64_t handle, unsigned step)
+{
+    return &members[(frs_hash_mix(0, handle) + step) % SLOTS];
+}
+
+static struct member *find(uint64_t handle)
+{
+    for (unsigned step = 0; handle && step < PROBES; step++) {
+        if (probe(handle, step)->handle == handle)
+            return probe(handle, step);
+    }
+    return NULL;
+}
+
+static uint64_t capture_of(uint64_t handle)
+{
+    struct member *member = find(handle);
+    return member ? member->capture : 0;
+}
+
+static void vacate(struct member *member)
+{
+    if (member) {
+        member->capture = 0;
+        member->handle = 0;
+    }
+}
+
+static bool enrol(uint64_t handle, uint64_t capture)
+{
+    struct member *member = find(handle);
+    for (unsigned step = 0; !member && step < PROBES; step++) {
+        uint64_t vacant = 0;
+        if (atomic_compare_exchange_strong(&probe(handle, step)->handle, &vacant, handle))
+            member = probe(handle, step);
+    }
+    if (member)
+        member->capture = capture;
+    return member;
+}
+
+/* 0 for the legacy stream, which cannot be captured. */
+static uint64_t stream_key(const struct frs_observed_place *place)
+{
+    static _Thread_local char this_thread;
+    if (place->stream == FRS_OBSERVED_PER_THREAD_STREAM)
+        return frs_hash_mix((uintptr_t)&this_thread, place->context) | 1;
+    return place->stream == FRS_OBSERVED_LEGACY_STREAM ? 0 : place->stream;
+}
+
+static uint64_t capture_joined_by(const struct frs_driver_call *call)
+{
+    if (call->call.action != FRS_ACTION_STREAM_WAIT || call->is_external)
+        return 0;
+    return capture_of(call->call.event);
+}
+
+bool frs_capture_takes(const struct frs_driver_call *call)
+{
+    if (atomic_load_explicit(&open_captures, memory_order_relaxed) == 0)
+        return false;
+    switch (frs_action_kind(call->call.action)) {
+    case FRS_CALL_ENQUEUE:
+    case FRS_CALL_RECORD:
+    case FRS_CALL_WAIT:
+    case FRS_CALL_ALLOC:
+    case FRS_CALL_FREE:
+        return capture_of(stream_key(&call->call.place)) || capture_joined_by(call);
+    default:
+        return false;
+    }
+}
+
+/* A capture that went wrong ends all the same, unless the wrong thread asked. */
+static void end_capture(uint64_t stream, CUresult result)
+{
+    if (!stream || capture_of(stream) != stream || result == CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD)
+        return;
+    for (size_t i = 0; i < SLOTS; i++) {
+        if (members[i].capture == stream)
+            vacate(&members[i]);
+    }
+    open_captures--;
+}
+
+static bool follow_event(const struct frs_driver_call *call, uint64_t stream)
+{
+    const struct frs_observed_call *told = &call->call;
+    bool records = frs_action_kind(told->action) == FRS_CALL_RECORD ||
+                   (told->flags & FRS_CALL_FLAG_EARLY_EVENT);
+    if (records && !call->is_external && capture_of(stream))
+        return enrol(told->event, capture_of(stream));
+    if (records || told->action == FRS_ACTION_EVENT_DESTROY)
+        vacate(find(told->event));
+    else if (stream && capture_joined_by(call))
+        return enrol(stream, capture_joined_by(call));
+    return true;
+}
+
+bool frs_capture_follow(const struct frs_driver_call *call, CUresult result)
+{
+    enum frs_action action = call->call.action;
+    if (action != FRS_ACTION_CAPTURE_BEGIN &&
+        atomic_load_explicit(&open_captures, memory_order_relaxed) == 0)
+        return true;
+
+    uint64_t stream = stream_key(&call->call.place);
+    if (action == FRS_ACTION_CAPTURE_END)
+        end_capture(stream, result);
+    if (result != CUDA_SUCCESS)
+        return true;
+
+    if (action == FRS_ACTION_CAPTURE_BEGIN && stream) {
+        open_captures++;
+        return enrol(stream, stream);
+    }
+    if (action == FRS_ACTION_STREAM_DESTROY) {
+        end_capture(stream, result);
+        vacate(find(stream));
+    }
+    return call->call.event ? follow_event(call, stream) : true;
+}

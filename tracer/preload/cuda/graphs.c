@@ -1,0 +1,305 @@
+#include "tracer/preload/cuda/graphs.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "common/clock.h"
+#include "common/dictionary.h"
+#include "tracer/preload/cuda/describe.h"
+#include "tracer/preload/cuda/topology.h"
+#include "tracer/preload/emit.h"
+
+/* Records come after their graph has gone, so destroyed graphs are kept until both are passed. */
+#define KEPT_FOR_NS (10 * FRS_NS_PER_S)
+#define KEPT_NODES 65536
+
+/* What libfreshet's caller said about the op that became a node. */
+struct tag {
+    const char *name; /* in `names` */
+    int64_t source_id;
+};
+
+struct node {
+    uint64_t origin_id; /* CUPTI's id of it in the graph that was instantiated... */
+    uint64_t record_id; /* ...and in the executable one */
+    uint32_t number;
+    enum frs_op_kind kind;
+    bool has_op, is_disabled;
+    struct tag tag;
+};
+
+struct executable {
+    struct executable *next_destroyed;
+    int64_t destroyed_ns;
+    bool was_updated;
+    size_t count;
+    struct node nodes[];
+};
+
+/* Guards what follows. Buffer callbacks take it, so it is never held across a call to CUDA. */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct frs_map executables;     /* by handle */
+static struct frs_map nodes_by_record; /* by record_id */
+static struct frs_map nodes_by_origin; /* by handle and origin_id, mixed */
+static struct frs_map tags;            /* by the id of a node that is not yet instantiated */
+static struct frs_dictionary names;
+static struct executable *oldest_destroyed, *newest_destroyed;
+static size_t destroyed_nodes;
+
+static atomic_bool was_ever_tagged;
+
+/* While this thread instantiates: each node's id leads to that of its latest clone. */
+static _Thread_local struct frs_map clones;
+static _Thread_local bool is_instantiating;
+
+static uint64_t id_of(CUgraphNode node)
+{
+    uint64_t id = 0;
+    if (node)
+        frs_cupti.cuptiGetGraphNodeId(node, &id);
+    return id;
+}
+
+static void *pointer_in(const struct frs_map *map, uint64_t key)
+{
+    return (void *)frs_map_get(map, key, 0);
+}
+
+void frs_graphs_node_created(CUgraphNode node)
+{
+    const struct frs_observed_call *call = frs_observed_call();
+    if (!call || !call->op || (!call->op->name && !call->op->source_id))
+        return;
+    const char *name = call->op->name;
+    uint64_t id = id_of(node);
+    struct tag *tag = malloc(sizeof *tag);
+    if (!tag)
+        return;
+
+    pthread_mutex_lock(&lock);
+    int64_t word = name ? frs_dictionary_add(&names, name, strlen(name)) : -1;
+    *tag = (struct tag){word >= 0 ? names.words.items[word].bytes : NULL, call->op->source_id};
+    if (pointer_in(&tags, id) || frs_map_put(&tags, id, (intptr_t)tag) != 0)
+        free(tag);
+    was_ever_tagged = true;
+    pthread_mutex_unlock(&lock);
+}
+
+void frs_graphs_node_destroyed(CUgraphNode node)
+{
+    if (!was_ever_tagged)
+        return;
+    uint64_t id = id_of(node);
+    pthread_mutex_lock(&lock);
+    free(pointer_in(&tags, id));
+    frs_map_remove(&tags, id);
+    pthread_mutex_unlock(&lock);
+}
+
+void frs_graphs_node_cloned(CUgraphNode original, CUgraphNode clone)
+{
+    if (is_instantiating)
+        frs_map_put(&clones, id_of(original), (int64_t)id_of(clone));
+}
+
+void frs_graphs_instantiating(void)
+{
+    is_instantiating = true;
+}
+
+/* An id is its graph's id and then the node's place there. */
+static uint64_t id_in(uint32_t graph_id, uint64_t node_id)
+{
+    return (uint64_t)graph_id << 32 | (uint32_t)node_id;
+}
+
+/*
+ * A child graph's node may be cloned more than once on its way in. Where no clone was announced,
+ * the node is taken to keep its place, which holds for a graph without children.
+ */
+static uint64_t record_id_of(uint64_t origin_id, uint32_t executable_id)
+{
+    uint64_t id = origin_id;
+    for (size_t hops = 0; hops < clones.count && frs_map_find(&clones, id); hops++)
+        id = (uint64_t)frs_map_get(&clones, id, 0);
+    return id != origin_id ? id : id_in(executable_id, origin_id);
+}
+
+static uint64_t origin_key(CUgraphExec handle, uint64_t origin_id)
+{
+    return frs_hash_mix(frs_hash_mix(0, (uintptr_t)handle), origin_id);
+}
+
+static void apply_tag(const struct node *node, struct frs_observed_op *op)
+{
+    op->name = node->tag.name ? node->tag.name : op->name;
+    op->source_id = node->tag.source_id;
+}
+
+static int keep(CUgraphExec handle, uint32_t id, struct frs_topology *topology)
+{
+    size_t count = topology->nodes.count;
+    struct executable *graph = calloc(1, sizeof *graph + count * sizeof *graph->nodes);
+    if (!graph || frs_map_put(&executables, (uintptr_t)handle, (intptr_t)graph) != 0) {
+        free(graph);
+        return frs_fail_memory();
+    }
+    int err = 0;
+    for (graph->count = 0; graph->count < count && !err; graph->count++) {
+        struct frs_topology_node *read = &topology->nodes.items[graph->count];
+        struct node *node = &graph->nodes[graph->count];
+        const struct tag *tag = pointer_in(&tags, read->id);
+        *node = (struct node){read->id,     record_id_of(read->id, id),
+                              graph->count, read->op.kind,
+                              read->has_op, .tag = tag ? *tag : (struct tag){0}};
+        apply_tag(node, &read->op);
+        if (node->has_op)
+            err = frs_map_put(&nodes_by_record, node->record_id, (intptr_t)node);
+        if (node->has_op && !err)
+            err = frs_map_put(&nodes_by_origin, origin_key(handle, read->id), (intptr_t)node);
+    }
+    return err;
+}
+
+static void note_unseen_order(CUgraphNodeType type)
+{
+    if (type == CU_GRAPH_NODE_TYPE_CONDITIONAL)
+        frs_emit_note(FRS_NOTE_UNKNOWN, 1, "conditional graph nodes, whose bodies have no edges");
+    else if (type == CU_GRAPH_NODE_TYPE_WAIT_EVENT || type == CU_GRAPH_NODE_TYPE_EVENT_RECORD ||
+             type == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP || type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_WAIT ||
+             type == CU_GRAPH_NODE_TYPE_EXT_SEMAS_SIGNAL)
+        frs_emit_note(FRS_NOTE_UNKNOWN, 1,
+                      "graph nodes that wait for or signal work outside their graph");
+}
+
+static void report_topology(CUgraphExec handle, struct frs_topology *topology)
+{
+    frs_vec_each(node, &topology->nodes) {
+        frs_emit_graph_node((uintptr_t)handle, node - topology->nodes.items,
+                            node->has_op ? &node->op : NULL);
+        note_unseen_order(node->type);
+    }
+    frs_vec_each(edge, &topology->edges)
+        frs_emit_graph_edge((uintptr_t)handle, edge->from, edge->to, edge->is_programmatic);
+}
+
+static int follow_instantiation(CUgraphExec handle, CUgraph source)
+{
+    struct frs_topology topology = {0};
+    uint32_t id = 0;
+    if (secure_getenv("FRESHET_NO_GRAPH_QUERIES"))
+        return frs_fail(-EPERM, "FRESHET_NO_GRAPH_QUERIES is set");
+    if (frs_cupti.cuptiGetGraphExecId)
+        frs_cupti.cuptiGetGraphExecId(handle, &id);
+
+    int err = frs_topology_read(source, &topology);
+    if (!err) {
+        pthread_mutex_lock(&lock);
+        err = keep(handle, id, &topology);
+        pthread_mutex_unlock(&lock);
+    }
+    if (!err)
+        report_topology(handle, &topology);
+    frs_topology_free(&topology);
+    return err;
+}
+
+void frs_graphs_instantiated(CUgraphExec executable, CUgraph source)
+{
+    is_instantiating = false;
+    /* A graph that went with its context leaves its handle free for another. */
+    frs_graphs_destroyed(executable);
+    if (executable && follow_instantiation(executable, source) != 0) {
+        char message[256];
+        snprintf(message, sizeof message, "graphs whose edges could not be read: %s",
+                 frs_error_message());
+        frs_emit_note(FRS_NOTE_UNKNOWN, 1, message);
+    }
+    frs_map_free(&clones);
+}
+
+static void report_bare_node(CUgraphExec handle, const struct node *node)
+{
+    struct frs_observed_op op = frs_op_of_kind(node->kind);
+    apply_tag(node, &op);
+    frs_emit_graph_node((uintptr_t)handle, node->number, node->is_disabled ? NULL : &op);
+}
+
+/*
+ * An update changes parameters, never nodes or edges. Some programs update before every launch, so
+ * rather than read the graph each time we forget the parameters once, and leave them to the
+ * records.
+ */
+void frs_graphs_updated(CUgraphExec executable)
+{
+    pthread_mutex_lock(&lock);
+    struct executable *graph = pointer_in(&executables, (uintptr_t)executable);
+    for (size_t i = 0; graph && !graph->was_updated && i < graph->count; i++) {
+        graph->nodes[i].tag = (struct tag){0};
+        if (graph->nodes[i].has_op)
+            report_bare_node(executable, &graph->nodes[i]);
+    }
+    if (graph)
+        graph->was_updated = true;
+    pthread_mutex_unlock(&lock);
+}
+
+void frs_graphs_switched(CUgraphExec executable, CUgraphNode node, bool is_enabled)
+{
+    uint64_t key = origin_key(executable, id_of(node));
+    pthread_mutex_lock(&lock);
+    struct node *known = pointer_in(&nodes_by_origin, key);
+    if (known && known->is_disabled == is_enabled) {
+        known->is_disabled = !is_enabled;
+        report_bare_node(executable, known);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static void forget_oldest(void)
+{
+    struct executable *graph = oldest_destroyed;
+    for (struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
+        if (pointer_in(&nodes_by_record, node->record_id) == node)
+            frs_map_remove(&nodes_by_record, node->record_id);
+    }
+    oldest_destroyed = graph->next_destroyed;
+    destroyed_nodes -= graph->count + 1;
+    free(graph);
+}
+
+void frs_graphs_destroyed(CUgraphExec executable)
+{
+    pthread_mutex_lock(&lock);
+    struct executable *graph = pointer_in(&executables, (uintptr_t)executable);
+    if (graph) {
+        frs_map_remove(&executables, (uintptr_t)executable);
+        for (size_t i = 0; i < graph->count; i++)
+            frs_map_remove(&nodes_by_origin, origin_key(executable, graph->nodes[i].origin_id));
+
+        graph->destroyed_ns = frs_now_ns();
+        while (oldest_destroyed && destroyed_nodes > KEPT_NODES &&
+               graph->destroyed_ns - oldest_destroyed->destroyed_ns > KEPT_FOR_NS)
+            forget_oldest();
+        *(oldest_destroyed ? &newest_destroyed->next_destroyed : &oldest_destroyed) = graph;
+        newest_destroyed = graph;
+        destroyed_nodes += graph->count + 1;
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+void frs_graphs_report(struct frs_gpu_run *run, struct frs_observed_op *op)
+{
+    pthread_mutex_lock(&lock);
+    const struct node *node = pointer_in(&nodes_by_record, run->graph_node);
+    /* A node that an update has replaced may bear the other graph's id, in the same place. */
+    if (!node)
+        node = pointer_in(&nodes_by_record, id_in(run->graph, run->graph_node));
+    run->graph_node = node ? node->number + 1 : 0;
+    if (node)
+        apply_tag(node, op);
+    pthread_mutex_unlock(&lock);
+    frs_emit_gpu_op(run, op);
+}

@@ -1,0 +1,209 @@
+/*
+ * A call site is sent in full once, as files and addresses that the collector turns into names.
+ * From then on a call only carries its hash.
+ */
+#include <errno.h>
+#include <execinfo.h>
+#include <limits.h>
+#include <link.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "common/map.h"
+#include "tracer/preload/emit.h"
+#include "tracer/preload/nvtx/utf8.h"
+#include "tracer/preload/stacks/message.h"
+#include "tracer/preload/stacks/python.h"
+
+enum {
+    SENT_SLOTS = 1 << 16
+};
+
+struct site {
+    void *addresses[FRS_MOST_NATIVE_FRAMES];
+    int count;
+    const void *python; /* the innermost frame */
+};
+
+/* The loaded segment that holds an address. */
+struct segment {
+    uintptr_t address;
+    uintptr_t start, end, bias;
+    const char *path;
+};
+
+struct draft {
+    char *bytes;
+    size_t size;
+    bool is_full;
+};
+
+/* Keys that the collector has. One that is pushed out is merely sent again. */
+static _Atomic uint64_t sent[SENT_SLOTS];
+static struct segment interpreter;
+static char program_path[PATH_MAX];
+
+static int match_segment(struct dl_phdr_info *object, size_t size, void *wanted)
+{
+    (void)size;
+    struct segment *segment = wanted;
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *header = &object->dlpi_phdr[i];
+        uintptr_t start = object->dlpi_addr + header->p_vaddr;
+        if (header->p_type == PT_LOAD && segment->address - start < header->p_memsz) {
+            *segment = (struct segment){segment->address, start, start + header->p_memsz,
+                                        object->dlpi_addr,
+                                        *object->dlpi_name ? object->dlpi_name : program_path};
+            return 1;
+        }
+    }
+    return 0;
+}
+
+static struct segment segment_of(const void *address)
+{
+    struct segment segment = {.address = (uintptr_t)address, .path = ""};
+    dl_iterate_phdr(match_segment, &segment);
+    return segment;
+}
+
+static void prepare(void)
+{
+    if (readlink("/proc/self/exe", program_path, sizeof program_path - 1) < 0)
+        program_path[0] = '\0';
+    const void *code = frs_python_find();
+    if (code)
+        interpreter = segment_of(code);
+}
+
+/* Python's frames stand in for the interpreter's own, and for whatever called those. */
+static void find_site(struct site *site)
+{
+    site->count = backtrace(site->addresses, FRS_MOST_NATIVE_FRAMES);
+    site->python = frs_python_innermost();
+    for (int i = 0; site->python && i < site->count; i++) {
+        if ((uintptr_t)site->addresses[i] - interpreter.start < interpreter.end - interpreter.start)
+            site->count = i;
+    }
+}
+
+/* By content, because Python reuses the addresses of code that it has freed. */
+static uint64_t hash_text(uint64_t hash, struct frs_python_text text)
+{
+    return frs_hash_mix(hash, frs_hash_bytes(text.characters, text.length * text.width));
+}
+
+static uint64_t hash_site(const struct site *site)
+{
+    uint64_t hash = frs_hash_mix(1, frs_join_count());
+    for (int i = 0; i < site->count; i++)
+        hash = frs_hash_mix(hash, (uintptr_t)site->addresses[i]);
+    const void *cursor = site->python;
+    struct frs_python_frame frame;
+    for (int i = 0; i < FRS_MOST_PYTHON_FRAMES && frs_python_next(&cursor, &frame); i++)
+        hash = frs_hash_mix(hash_text(hash_text(hash, frame.file), frame.function), frame.line);
+    return hash;
+}
+
+static void put(struct draft *draft, const void *bytes, size_t size)
+{
+    draft->is_full |= size > FRS_LONGEST_PAYLOAD - draft->size;
+    if (!draft->is_full) {
+        memcpy(draft->bytes + draft->size, bytes, size);
+        draft->size += size;
+    }
+}
+
+static void put_python_text(struct draft *draft, struct frs_python_text text)
+{
+    for (size_t i = 0; i < text.length && !draft->is_full; i++) {
+        char bytes[FRS_UTF8_MOST_BYTES];
+        uint32_t code = text.width == 1   ? ((const uint8_t *)text.characters)[i]
+                        : text.width == 2 ? ((const uint16_t *)text.characters)[i]
+                                          : ((const uint32_t *)text.characters)[i];
+        put(draft, bytes, frs_utf8_put(bytes, code ? code : '?'));
+    }
+    put(draft, "", 1);
+}
+
+/* A frame that is cut off by the end of the payload is ignored by the collector. */
+static void put_frames(struct draft *draft, const struct site *site)
+{
+    for (int i = 0; i < site->count; i++) {
+        struct segment segment = segment_of(site->addresses[i]);
+        struct frs_stack_frame head = {.position = segment.address - segment.bias};
+        char path[PATH_MAX];
+        /* The collector has another working directory. */
+        if (segment.path[0] && segment.path[0] != '/' && realpath(segment.path, path))
+            segment.path = path;
+        put(draft, &head, sizeof head);
+        put(draft, segment.path, strlen(segment.path) + 1);
+        put(draft, "", 1);
+    }
+    const void *cursor = site->python;
+    struct frs_python_frame frame;
+    for (int i = 0; i < FRS_MOST_PYTHON_FRAMES && frs_python_next(&cursor, &frame); i++) {
+        struct frs_stack_frame head = {.position = frame.line, .is_python = true};
+        put(draft, &head, sizeof head);
+        put_python_text(draft, frame.file);
+        put_python_text(draft, frame.function);
+    }
+}
+
+/* In a mapping of its own: the thread's stack may be small, and its heap is the program's. */
+static bool define(uint64_t key, const struct site *site)
+{
+    struct frs_stack_message message = {key, FRS_STACK_DEFINITION};
+    struct draft draft = {.bytes = mmap(NULL, FRS_LONGEST_PAYLOAD, PROT_READ | PROT_WRITE,
+                                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0)};
+    if (draft.bytes == MAP_FAILED)
+        return false;
+    put(&draft, &message, sizeof message);
+    put_frames(&draft, site);
+    bool was_sent = frs_emit_extension(FRS_EXTENSION_STACKS, draft.bytes, draft.size);
+    munmap(draft.bytes, FRS_LONGEST_PAYLOAD);
+    return was_sent;
+}
+
+/* Any copy may wait, since only its record tells whether the host memory was pageable. */
+static bool may_wait(const struct frs_observed_call *call)
+{
+    switch (call->action) {
+    case FRS_ACTION_MEMCPY:
+        return !call->op || call->op->direction != FRS_DIRECTION_DTOD ||
+               (call->flags & FRS_CALL_FLAG_SYNCHRONOUS);
+    case FRS_ACTION_MEMSET:
+        return call->flags & FRS_CALL_FLAG_SYNCHRONOUS;
+    case FRS_ACTION_ALLOC:
+    case FRS_ACTION_FREE:
+    case FRS_ACTION_ALLOC_HOST:
+    case FRS_ACTION_FREE_HOST:
+        return true;
+    default:
+        return frs_action_kind(call->action) == FRS_CALL_SYNCHRONIZE;
+    }
+}
+
+void frs_stacks_capture(enum frs_stack_mode mode, const struct frs_observed_call *call)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (mode == FRS_STACKS_SYNC && !may_wait(call))
+        return;
+    int saved_errno = errno;
+    pthread_once(&once, prepare);
+
+    struct site site;
+    find_site(&site);
+    struct frs_stack_message use = {hash_site(&site), FRS_STACK_USE};
+    _Atomic uint64_t *slot = &sent[use.key % SENT_SLOTS];
+    if (*slot == use.key || define(use.key, &site)) {
+        if (*slot != use.key)
+            *slot = use.key;
+        frs_emit_extension(FRS_EXTENSION_STACKS, &use, sizeof use);
+    }
+    errno = saved_errno;
+}

@@ -1,0 +1,1 @@
+preload_sources += files('capture.c', 'python.c')

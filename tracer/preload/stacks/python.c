@@ -1,0 +1,122 @@
+#include "tracer/preload/stacks/python.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+/* Offsets in CPython's structs on 64-bit machines. They hold for a whole minor version. */
+static const struct layout {
+    const char *version;
+    uint8_t thread_frame;   /* PyThreadState: frame, cframe or current_frame */
+    int8_t c_frame_current; /* _PyCFrame.current_frame; -1 where there is no such step */
+    uint8_t frame_previous; /* f_back or previous */
+    uint8_t frame_code;     /* f_code or f_executable */
+    uint8_t frame_position; /* f_lasti, an index; or prev_instr or instr_ptr, a pointer */
+    uint8_t frame_owner;    /* 0 where no frame is a mere marker of an entry from C */
+    uint8_t code_file;      /* co_filename */
+    uint8_t code_name;      /* co_name */
+    uint8_t code_bytecode;  /* co_code_adaptive; 0 where the position is an index */
+    uint8_t ascii_header;   /* sizeof(PyASCIIObject) */
+    uint8_t unicode_header; /* sizeof(PyCompactUnicodeObject) */
+} layouts[] = {
+    {"3.10.", 24, -1, 24, 32, 96, 0, 104, 112, 0, 48, 72},
+    {"3.11.", 56, 8, 48, 32, 56, 0, 112, 120, 184, 48, 72},
+    {"3.12.", 56, 0, 8, 0, 56, 70, 112, 120, 192, 40, 56},
+    {"3.13.", 72, -1, 8, 0, 56, 70, 112, 120, 200, 40, 56},
+};
+
+enum {
+    OBJECT_TYPE = 8,
+    TEXT_LENGTH = 16,
+    TEXT_STATE = 32,
+    TEXT_IS_COMPACT = 1 << 5,
+    TEXT_IS_ASCII = 1 << 6,
+    OWNED_BY_C_STACK = 3,
+    INSTRUCTION_BYTES = 2,
+};
+
+/* None of these functions touches the GIL, a reference count or the heap. */
+static struct {
+    const struct layout *layout;
+    int (*is_initialized)(void);
+    const void *(*this_thread)(void);
+    int (*line_at)(const void *code, int byte);
+    const void *code_type;
+} python;
+
+#define FIELD(type, object, offset) (*(type const *)((const char *)(object) + (offset)))
+
+const void *frs_python_find(void)
+{
+    const char *(*get_version)(void) = dlsym(RTLD_DEFAULT, "Py_GetVersion");
+    python.is_initialized = dlsym(RTLD_DEFAULT, "Py_IsInitialized");
+    python.this_thread = dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState");
+    python.line_at = dlsym(RTLD_DEFAULT, "PyCode_Addr2Line");
+    python.code_type = dlsym(RTLD_DEFAULT, "PyCode_Type");
+    /* Free-threaded builds, and those that trace references, have larger objects. */
+    bool is_unusual =
+        dlsym(RTLD_DEFAULT, "_Py_DecRefShared") || dlsym(RTLD_DEFAULT, "_Py_ForgetReference");
+    dlerror();
+    if (is_unusual || !get_version || !python.is_initialized || !python.this_thread ||
+        !python.line_at || !python.code_type)
+        return NULL;
+
+    const char *version = get_version();
+    for (size_t i = 0; i < FRS_COUNT(layouts); i++) {
+        if (strncmp(version, layouts[i].version, strlen(layouts[i].version)) == 0)
+            python.layout = &layouts[i];
+    }
+    return python.layout ? (const void *)get_version : NULL;
+}
+
+const void *frs_python_innermost(void)
+{
+    /* An interpreter that is shutting down frees the frames of its daemon threads. */
+    if (!python.layout || !python.is_initialized())
+        return NULL;
+    const void *thread = python.this_thread();
+    const void *frame = thread ? FIELD(void *, thread, python.layout->thread_frame) : NULL;
+    if (frame && python.layout->c_frame_current >= 0)
+        return FIELD(void *, frame, python.layout->c_frame_current);
+    return frame;
+}
+
+static struct frs_python_text read_text(const void *object)
+{
+    unsigned state = FIELD(uint8_t, object, TEXT_STATE);
+    /* Only an instance of a subclass of str is not compact. */
+    if (!(state & TEXT_IS_COMPACT))
+        return (struct frs_python_text){"", 0, 1};
+    size_t header =
+        state & TEXT_IS_ASCII ? python.layout->ascii_header : python.layout->unicode_header;
+    return (struct frs_python_text){(const char *)object + header,
+                                    FIELD(size_t, object, TEXT_LENGTH), state >> 2 & 7};
+}
+
+static int read_line(const void *frame, const char *code)
+{
+    const struct layout *layout = python.layout;
+    int byte = layout->code_bytecode
+                   ? FIELD(char *, frame, layout->frame_position) - (code + layout->code_bytecode)
+                   : FIELD(int, frame, layout->frame_position) * INSTRUCTION_BYTES;
+    int line = python.line_at(code, byte);
+    return FRS_MAX(line, 0);
+}
+
+bool frs_python_next(const void **cursor, struct frs_python_frame *out)
+{
+    const struct layout *layout = python.layout;
+    while (*cursor) {
+        const void *frame = *cursor;
+        *cursor = FIELD(void *, frame, layout->frame_previous);
+        if (layout->frame_owner && FIELD(char, frame, layout->frame_owner) == OWNED_BY_C_STACK)
+            continue;
+        const char *code = FIELD(char *, frame, layout->frame_code);
+        if (!code || FIELD(void *, code, OBJECT_TYPE) != python.code_type)
+            continue;
+        out->file = read_text(FIELD(void *, code, layout->code_file));
+        out->function = read_text(FIELD(void *, code, layout->code_name));
+        out->line = read_line(frame, code);
+        return true;
+    }
+    return false;
+}
