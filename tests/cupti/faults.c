@@ -1,0 +1,126 @@
+/* When CUPTI misbehaves, is missing, or is wanted by another profiler. */
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "tests/cupti/traced.h"
+
+#define NOTED(kind) "SELECT sum(count) FROM notes WHERE kind = '" kind "'"
+/* The Nth launch of the scenario "many" has a grid of 1 + N % 50. */
+#define MISMATCHES                                                                       \
+    "SELECT count(*), sum(grid_x != 1 + n % 50) FROM (SELECT grid_x, row_number() OVER " \
+    "(ORDER BY call_id) AS n FROM ops)"
+
+/* Says so once on standard error, and in the trace. */
+static void assert_problem(struct frs_run run, const char *cause)
+{
+    frs_assert_contains(run.err, cause);
+    ck_assert_msg(!strstr(strstr(run.err, cause) + 1, cause), "said twice: %s", run.err);
+    frs_assert_contains(frs_query("t.db", "SELECT message FROM notes WHERE kind = 'problem'"),
+                        cause);
+}
+
+FRS_TEST_LOOP(zero_and_reversed_times_are_null_and_counted, 2)
+{
+    frs_use_standin();
+    frs_standin_set(_i ? "STANDIN_REVERSE_EVERY" : "STANDIN_ZERO_EVERY", "10");
+    struct frs_run run = RECORD("--", PROGRAM("calls"), "many", "200");
+    assert_rows("SELECT count(*), count(start_ns), count(end_ns) FROM ops", "200,180,180");
+    assert_rows(NOTED("untimed"), "20");
+    frs_assert_contains(run.err, "20");
+}
+
+FRS_TEST(dropped_records_are_counted_and_their_ops_kept)
+{
+    frs_use_standin();
+    frs_standin_set("STANDIN_DROP_EVERY", "4");
+    RECORD("--", PROGRAM("calls"), "many", "200");
+    assert_rows(MISMATCHES, "200,0");
+    assert_rows("SELECT count(end_ns), count(name) FROM ops", "150,200");
+    assert_rows("SELECT value FROM meta WHERE key = 'dropped_records'", "50");
+    assert_rows(NOTED("problem"), "");
+}
+
+FRS_TEST_LOOP(awkward_records_still_find_their_calls, 4)
+{
+    static const char *const knobs[][2] = {
+        {"STANDIN_FIRST_CORRELATION", "4294967000"},
+        {"STANDIN_WITHHOLD", "1"},
+        {"STANDIN_LATE_FLUSHES", "3"},
+        {"STANDIN_SKEW_NS", "5000000"},
+    };
+    frs_use_standin();
+    frs_standin_set(knobs[_i][0], knobs[_i][1]);
+    RECORD("--", PROGRAM("calls"), "many", "6000");
+    assert_whole();
+    assert_rows(MISMATCHES, "6000,0");
+}
+
+FRS_TEST(kernels_that_start_before_their_launch_keep_it_and_the_skew_is_told)
+{
+    frs_use_standin();
+    frs_standin_set("STANDIN_SKEW_NS", "-3000000000");
+    RECORD("--", PROGRAM("calls"), "many", "100");
+    assert_rows(MISMATCHES, "100,0");
+    assert_rows("SELECT count FROM notes WHERE message LIKE '%before%'", "100");
+}
+
+FRS_TEST(work_still_running_at_exit_is_there_without_times)
+{
+    frs_use_driver();
+    RECORD("--", PROGRAM("calls"), "unfinished");
+    assert_rows("SELECT kind, name, end_ns IS NULL FROM ops ORDER BY call_id",
+                "memset,,0\nkernel,test_wait,1\nkernel,test_empty,1");
+    assert_rows(NOTED("untimed"), "2");
+}
+
+FRS_TEST(a_taken_cupti_is_named_and_the_program_runs)
+{
+    frs_use_standin();
+    frs_standin_set("STANDIN_CUPTI_TAKEN", "1");
+    assert_problem(RECORD("--", PROGRAM("pipeline-linked"), "pipeline"), "CUPTI is taken");
+}
+
+FRS_TEST(a_fatal_error_in_cupti_is_named_and_the_program_runs)
+{
+    frs_use_standin();
+    frs_standin_set("STANDIN_FATAL_AFTER", "2");
+    assert_problem(RECORD("--", PROGRAM("pipeline-linked"), "pipeline"), "CUPTI shut down");
+}
+
+FRS_TEST(a_missing_cupti_is_named_and_the_program_runs)
+{
+    frs_use_driver();
+    setenv("FRESHET_CUPTI", "/absent/libcupti.so", 1);
+    assert_problem(RECORD("--", PROGRAM("pipeline-linked"), "pipeline"), "/absent/libcupti.so");
+}
+
+FRS_TEST(a_profiler_that_starts_later_is_refused)
+{
+    frs_use_driver();
+    ck_assert_str_eq(RECORD("--", PROGRAM("rival"), "late").out, "registered: 39\nrecords: 0\n");
+    assert_whole();
+    assert_rows("SELECT grid_x FROM ops ORDER BY id", "1\n2\n3");
+}
+
+FRS_TEST(a_profiler_that_started_first_keeps_cupti)
+{
+    frs_use_driver();
+    struct frs_run run = RECORD("--", PROGRAM("rival"), "early");
+    ck_assert_str_eq(run.out, "registered: 0\nrecords: 1\n");
+    assert_problem(run, "CUPTI is taken");
+}
+
+FRS_TEST(a_profiler_that_takes_the_records_unseen_is_named)
+{
+    frs_use_standin();
+    assert_problem(RECORD("--", PROGRAM("rival"), "late-by-handle"), "another profiler");
+    assert_rows("SELECT grid_x FROM ops ORDER BY id", "1\n2\n3");
+}
+
+FRS_TEST(a_profiler_that_shuts_cupti_down_unseen_is_named)
+{
+    frs_use_standin();
+    assert_problem(RECORD("--", PROGRAM("rival"), "finalize-by-handle"), "shut CUPTI down");
+}

@@ -1,0 +1,47 @@
+if not have_cuda
+  subdir_done()
+endif
+
+cuda_source = '../../tracer/preload/cuda/'
+test('driver-coverage',
+     executable('test-coverage', 'coverage.c', cuda_source + 'functions.c',
+                c_args: '-DFRS_CUDA_FOLDERS="@0@"'.format(':'.join(cuda_folders)),
+                dependencies: [test_dep, cuda_dep]),
+     suite: 'cupti', kwargs: tap)
+test('activity-records',
+     executable('test-records', 'records.c', cuda_source + 'records.c', cuda_source + 'describe.c',
+                cuda_source + 'functions.c', cuda_source + 'find.c',
+                dependencies: [test_dep, cuda_dep]),
+     suite: ['cupti', 'asan'], kwargs: tap)
+test('finding-cupti',
+     executable('test-finding', 'finding.c', cuda_source + 'find.c', dependencies: test_dep),
+     depends: shared_library('blank', 'programs/blank.c', link_args: '-Wl,-soname,libcupti.so.13'),
+     suite: 'cupti', kwargs: tap)
+
+client = static_library('client', 'programs/client.c', dependencies: kernels_dep)
+per_thread = '-DCUDA_API_PER_THREAD_DEFAULT_STREAM'
+programs = [
+  executable('pipeline-dlopen', 'programs/pipeline.c', 'programs/client.c', c_args: '-DBY_DLOPEN',
+             dependencies: kernels_dep),
+  executable('pipeline-per-thread', 'programs/pipeline.c', 'programs/client.c', c_args: per_thread,
+             dependencies: [kernels_dep, libcuda_dep]),
+]
+sources = {'pipeline-linked': 'pipeline', 'calls': 'calls', 'graphs': 'graphs', 'rival': 'rival',
+           'callers': 'callers'}
+suites = ['stacks']
+if cc.has_header('nvtx3/nvToolsExt.h', dependencies: cuda_dep)
+  sources += {'annotated': 'annotated'}
+  suites += 'nvtx'
+endif
+foreach name, source : sources
+  programs += executable(name, 'programs' / source + '.c', link_whole: client, c_args: '-g',
+                         dependencies: [kernels_dep, libcuda_dep])
+endforeach
+foreach script : ['by_ctypes.py', 'by_bindings.py']
+  configure_file(input: 'programs' / script, output: script, copy: true)
+endforeach
+
+foreach name : suites
+  test('cuda-' + name, executable('test-' + name, name + '.c', dependencies: standin_dep),
+       depends: [programs, command, preload], suite: ['cupti', 'gpu'], kwargs: tap)
+endforeach

@@ -1,0 +1,82 @@
+/* Uses NVIDIA's own NVTX headers. */
+#include <nvtx3/nvToolsExtCuda.h>
+#include <nvtx3/nvToolsExtCudaRt.h>
+#include <pthread.h>
+#include <unistd.h>
+
+#include "client.h"
+
+static nvtxEventAttributes_t event_named(nvtxMessageType_t type, nvtxMessageValue_t message)
+{
+    return (nvtxEventAttributes_t){.version = NVTX_VERSION,
+                                   .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                   .messageType = type,
+                                   .message = message};
+}
+
+static void *end_elsewhere(void *interval)
+{
+    nvtxNameOsThreadW(gettid(), L"helper");
+    nvtxRangeEnd(*(nvtxRangeId_t *)interval);
+    nvtxMarkA("ended");
+    return NULL;
+}
+
+/* Never starts CUDA. */
+static void ranges(void)
+{
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
+    nvtxEventAttributes_t registered = event_named(
+        NVTX_MESSAGE_TYPE_REGISTERED,
+        (nvtxMessageValue_t){.registered = nvtxDomainRegisterStringW(domain, L"registered")});
+    nvtxEventAttributes_t plain =
+        event_named(NVTX_MESSAGE_TYPE_ASCII, (nvtxMessageValue_t){.ascii = "a \"quoted\"\tname"});
+
+    nvtxNameOsThreadA(gettid(), "main thread");
+    nvtxRangePop();
+    nvtxRangePushA("outer");
+    nvtxRangePushW(L"\u00e9\u4e16\U0001F600");
+    nvtxRangePop();
+    nvtxRangePushEx(&plain);
+    nvtxRangePop();
+    nvtxDomainRangePushEx(domain, &registered);
+    nvtxRangePop();
+    nvtxMarkW(L"between");
+    nvtxDomainRangePop(nvtxDomainCreateW(L"library"));
+    nvtxDomainRangeEnd(domain, nvtxDomainRangeStartEx(domain, &registered));
+
+    pthread_t thread;
+    nvtxRangeId_t interval = nvtxRangeStartA("request");
+    expect(pthread_create(&thread, NULL, end_elsewhere, &interval), 0, "pthread_create");
+    pthread_join(thread, NULL);
+    nvtxRangePushA("never closed");
+}
+
+/* Step N launches a kernel with a grid of N. */
+static void steps(void)
+{
+    static const char *const names[] = {"step 1", "step 2", "step 3"};
+    nvtxRangePushA("before CUDA");
+    use_device(0);
+    nvtxRangePop();
+    CUstream streams[3];
+    for (int i = 0; i < 3; i++)
+        streams[i] = new_stream(CU_STREAM_NON_BLOCKING);
+    nvtxResourceAttributes_t resource = {.version = NVTX_VERSION,
+                                         .size = NVTX_RESOURCE_ATTRIB_STRUCT_SIZE,
+                                         .identifierType = NVTX_RESOURCE_TYPE_CUDA_STREAM,
+                                         .identifier.pValue = streams[2],
+                                         .messageType = NVTX_MESSAGE_TYPE_ASCII,
+                                         .message.ascii = "by resource"};
+    nvtxNameCuStreamA(streams[0], "by driver");
+    nvtxNameCudaStreamW(streams[1], L"by runtime");
+    nvtxDomainResourceCreate(NULL, &resource);
+    for (int i = 0; i < 3; i++) {
+        nvtxRangePushA(names[i]);
+        launch(i + 1, streams[i]);
+        nvtxRangePop();
+    }
+    CU(cuCtxSynchronize, );
+}
+
+const struct scenario scenarios[] = {{"ranges", ranges}, {"steps", steps}, {0}};

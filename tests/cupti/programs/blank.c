@@ -1,0 +1,2 @@
+/* Stands for libcupti where only finding the file is tested. */
+int blank;

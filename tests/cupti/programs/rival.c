@@ -1,0 +1,99 @@
+/* A program with a profiler of its own. Kernels 1, 2 and 3 run before, during and after that. */
+#include <cupti.h>
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "client.h"
+
+/* RTLD_DEFAULT binds as linking would; a handle goes straight to the library. */
+static void *scope = RTLD_DEFAULT;
+static int records;
+
+#define CUPTI(function, ...) ((__typeof__(function) *)dlsym(scope, #function))(__VA_ARGS__)
+
+static void *load_cupti(void)
+{
+    void *library = dlopen("libcupti.so.13", RTLD_NOW | RTLD_GLOBAL);
+    library = library ? library : dlopen("libcupti.so.12", RTLD_NOW | RTLD_GLOBAL);
+    expect(library != NULL, 1, "loading libcupti");
+    return library;
+}
+
+static void lend(uint8_t **buffer, size_t *size, size_t *most_records)
+{
+    *size = 1 << 16;
+    *buffer = calloc(1, *size);
+    *most_records = 0;
+}
+
+static void take(CUcontext owner, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
+{
+    (void)owner, (void)stream, (void)size;
+    for (CUpti_Activity *record = NULL;
+         CUPTI(cuptiActivityGetNextRecord, buffer, used, &record) == CUPTI_SUCCESS;)
+        records += record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+}
+
+static void run(unsigned grid)
+{
+    launch(grid, NULL);
+    CU(cuCtxSynchronize, );
+}
+
+static void start(void)
+{
+    printf("registered: %d\n", CUPTI(cuptiActivityRegisterCallbacks, lend, take));
+    CUPTI(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+static void stop(void)
+{
+    CUPTI(cuptiActivityFlushAll, CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+    CUPTI(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    printf("records: %d\n", records);
+}
+
+static void late(void)
+{
+    use_device(0);
+    load_cupti();
+    run(1);
+    start();
+    run(2);
+    stop();
+    if (scope == RTLD_DEFAULT)
+        CUPTI(cuptiFinalize, );
+    run(3);
+}
+
+static void late_by_handle(void)
+{
+    use_device(0);
+    scope = load_cupti();
+    late();
+}
+
+static void finalize_by_handle(void)
+{
+    use_device(0);
+    scope = load_cupti();
+    run(1);
+    CUPTI(cuptiFinalize, );
+    run(2);
+}
+
+static void early(void)
+{
+    load_cupti();
+    start();
+    use_device(0);
+    run(2);
+    stop();
+}
+
+const struct scenario scenarios[] = {{"late", late},
+                                     {"late-by-handle", late_by_handle},
+                                     {"finalize-by-handle", finalize_by_handle},
+                                     {"early", early},
+                                     {0}};
