@@ -83,12 +83,25 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle subscriber)
     return CUPTI_SUCCESS;
 }
 
+static bool is_callback(CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain,
+                        CUpti_CallbackId id)
+{
+    return subscriber == &only && only.is_taken && domain < CUPTI_CB_DOMAIN_SIZE && id &&
+           id < id_counts[domain];
+}
+
+CUptiResult cuptiGetCallbackState(uint32_t *enable, CUpti_SubscriberHandle subscriber,
+                                  CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
+{
+    REQUIRE(enable && is_callback(subscriber, domain, cbid), CUPTI_ERROR_INVALID_PARAMETER);
+    *enable = wants_callback(domain, cbid);
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId cbid)
 {
-    REQUIRE(subscriber == &only && only.is_taken && domain < CUPTI_CB_DOMAIN_SIZE && cbid &&
-                cbid < id_counts[domain],
-            CUPTI_ERROR_INVALID_PARAMETER);
+    REQUIRE(is_callback(subscriber, domain, cbid), CUPTI_ERROR_INVALID_PARAMETER);
     only.enabled[domain][cbid] = enable;
     return CUPTI_SUCCESS;
 }
