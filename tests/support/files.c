@@ -47,7 +47,7 @@ const char *frs_built(const char *name)
     char *folder = frs_test_keep(realpath("/proc/self/exe", NULL));
     for (char *slash; (slash = strrchr(folder, '/'));) {
         *slash = '\0';
-        if (strcmp(slash, "/tests") == 0)
+        if (strcmp(slash + 1, "tests") == 0)
             return frs_test_format("%s/%s", folder, name);
     }
     ck_abort_msg("this program is not under a tests/ folder");
