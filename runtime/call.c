@@ -6,6 +6,7 @@
 
 const struct frs_observer *frs_observer;
 atomic_bool frs_has_watcher;
+const struct frs_call frs_blank_call;
 
 static atomic_bool may_capture;
 

@@ -30,11 +30,18 @@ struct frs_call {
     struct frs_object *made;
 };
 
-#define FRS_CALL_AS(name, what)                   \
-    {                                             \
-        .seen.api = (name), .seen.action = (what) \
-    }
-#define FRS_CALL(what) FRS_CALL_AS(__func__, what)
+extern const struct frs_call frs_blank_call;
+
+/* It copies, because GCC clears a struct of this size with `rep stos`, which is slow to start. */
+static inline struct frs_call frs_call_begin(const char *api, enum frs_action action)
+{
+    struct frs_call call = frs_blank_call;
+    call.seen.api = api;
+    call.seen.action = action;
+    return call;
+}
+
+#define FRS_CALL(what) frs_call_begin(__func__, what)
 #define FRS_UNSEEN_CALL FRS_CALL(FRS_ACTION_OTHER)
 
 /* Whether there is an observer or a hook. */

@@ -195,7 +195,7 @@ int frs_device_synchronize(struct frs_device device)
 static int get_stream(const char *api, struct frs_device device, const uint64_t *id,
                       struct frs_stream *stream)
 {
-    struct frs_call call = FRS_CALL_AS(api, FRS_ACTION_OTHER);
+    struct frs_call call = frs_call_begin(api, FRS_ACTION_OTHER);
     if (frs_call_needs(&call, stream) && frs_call_try(&call, frs_device_open(device, &call.device)))
         *stream =
             (struct frs_stream){call.device->id, id ? *id : current_streams[call.device->slot]};

@@ -14,7 +14,7 @@ static void name_event(struct frs_call *call, const struct frs_object *event)
 
 static int destroy_event(struct frs_object *object)
 {
-    struct frs_call call = FRS_CALL_AS("frs_event_destroy", FRS_ACTION_EVENT_DESTROY);
+    struct frs_call call = frs_call_begin("frs_event_destroy", FRS_ACTION_EVENT_DESTROY);
     name_event(&call, object);
     if (object->native && frs_call_in(&call, object->device, object->context) &&
         frs_call_enter(&call))
@@ -112,7 +112,7 @@ int frs_event_record(struct frs_event event, struct frs_stream stream)
 
 static int create_beside(const struct frs_object *stream, uint32_t flags, struct frs_event *event)
 {
-    struct frs_call call = FRS_CALL_AS("frs_event_create", FRS_ACTION_EVENT_CREATE);
+    struct frs_call call = frs_call_begin("frs_event_create", FRS_ACTION_EVENT_CREATE);
     if (frs_call_in(&call, stream->device, stream->context))
         make_event(&call, flags, NULL, event);
     return frs_call_end(&call);

@@ -3,7 +3,7 @@
 
 static int destroy_graph(struct frs_object *object)
 {
-    struct frs_call call = FRS_CALL_AS("frs_graph_destroy", FRS_ACTION_GRAPH_DESTROY);
+    struct frs_call call = frs_call_begin("frs_graph_destroy", FRS_ACTION_GRAPH_DESTROY);
     if (object->native && frs_call_in(&call, object->device, object->context) &&
         frs_call_enter(&call))
         call.status = call.backend->graph_destroy(object->native);
@@ -12,7 +12,7 @@ static int destroy_graph(struct frs_object *object)
 
 static int destroy_exec(struct frs_object *object)
 {
-    struct frs_call call = FRS_CALL_AS("frs_graph_exec_destroy", FRS_ACTION_GRAPH_DESTROY);
+    struct frs_call call = frs_call_begin("frs_graph_exec_destroy", FRS_ACTION_GRAPH_DESTROY);
     call.seen.graph = frs_observed_name(object);
     if (object->native && frs_call_in(&call, object->device, object->context) &&
         frs_call_enter(&call))

@@ -11,7 +11,7 @@ struct kernel {
 
 static int destroy_module(struct frs_object *object)
 {
-    struct frs_call call = FRS_CALL_AS("frs_module_unload", FRS_ACTION_OTHER);
+    struct frs_call call = frs_call_begin("frs_module_unload", FRS_ACTION_OTHER);
     if (object->native && frs_call_in(&call, object->device, object->context))
         call.status = call.backend->module_unload(object->native);
     return frs_call_end(&call);
@@ -128,7 +128,9 @@ static bool read_launch(struct frs_call *call, const struct frs_launch_opts *giv
                         struct frs_launch_opts *opts)
 {
     const uint32_t known = FRS_LAUNCH_PRIORITY | FRS_LAUNCH_DEPENDENT | FRS_LAUNCH_COOPERATIVE;
-    if (!frs_call_try(call, frs_options_read(opts, sizeof *opts, given)))
+    if (given && given->size == sizeof *opts)
+        *opts = *given;
+    else if (!frs_call_try(call, frs_options_read(opts, sizeof *opts, given)))
         return false;
     bool has_cluster = opts->cluster[0] | opts->cluster[1] | opts->cluster[2];
     for (int axis = 0; axis < 3; axis++) {

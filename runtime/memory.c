@@ -4,7 +4,7 @@
 
 static int destroy_pool(struct frs_object *object)
 {
-    struct frs_call call = FRS_CALL_AS("frs_memory_pool_destroy", FRS_ACTION_OTHER);
+    struct frs_call call = frs_call_begin("frs_memory_pool_destroy", FRS_ACTION_OTHER);
     if (object->native && frs_call_in(&call, object->device, object->context))
         call.status = call.backend->pool_destroy(object->native);
     return frs_call_end(&call);

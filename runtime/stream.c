@@ -21,7 +21,7 @@ static int destroy_stream(struct frs_object *object)
     struct frs_stream_object *stream = (struct frs_stream_object *)object;
     int err = frs_stream_drop_events(stream);
     if (object->native && !stream->is_borrowed) {
-        struct frs_call call = FRS_CALL_AS("frs_stream_destroy", FRS_ACTION_STREAM_DESTROY);
+        struct frs_call call = frs_call_begin("frs_stream_destroy", FRS_ACTION_STREAM_DESTROY);
         call.stream = stream;
         if (frs_call_in(&call, object->device, object->context) && frs_call_enter(&call))
             call.status = call.backend->stream_destroy(object->native);
@@ -78,7 +78,7 @@ static bool enter_given_context(struct frs_call *call, struct frs_device id, voi
 int frs_stream_make(struct frs_device device, const struct frs_stream_opts *given, bool is_shared,
                     struct frs_stream *handle)
 {
-    struct frs_call call = FRS_CALL_AS("frs_stream_create", FRS_ACTION_STREAM_CREATE);
+    struct frs_call call = frs_call_begin("frs_stream_create", FRS_ACTION_STREAM_CREATE);
     struct frs_stream_opts opts;
     struct frs_stream_object *stream;
     if (!frs_call_check(&call, handle, "stream is NULL") ||

@@ -51,7 +51,7 @@ static int enqueue(struct frs_stream stream, struct frs_value_op op)
         [FRS_VALUE_NOR] = FRS_CALL_FLAG_VALUE_NOR,
     };
     uint32_t word_bytes = forms[op.action].word_bytes;
-    struct frs_call call = FRS_CALL_AS(forms[op.action].api, forms[op.action].action);
+    struct frs_call call = frs_call_begin(forms[op.action].api, forms[op.action].action);
     call.request.flags =
         test_flags[op.flags & TESTS] | (word_bytes == 8 ? FRS_CALL_FLAG_VALUE_64 : 0);
     call.seen.address = word_bytes ? (uintptr_t)op.word : 0;
