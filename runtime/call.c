@@ -215,6 +215,12 @@ void frs_call_report_entry(struct frs_call *call)
     call->request.token = frs_observer->enter(&call->seen);
 }
 
+bool frs_call_enter_to_destroy(struct frs_call *call, const struct frs_object *object)
+{
+    return object->native && frs_call_in(call, object->device, object->context) &&
+           frs_call_enter(call);
+}
+
 static int errno_of(int status)
 {
     switch (status) {

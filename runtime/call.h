@@ -100,6 +100,9 @@ static inline bool frs_call_enter(struct frs_call *call)
 /* Returns 0 or a negative errno. */
 int frs_call_end(struct frs_call *call);
 
+/* Enters a call that destroys the object, unless the backend never made it. */
+bool frs_call_enter_to_destroy(struct frs_call *call, const struct frs_object *object);
+
 /* The driver's handle on CUDA; on the CPU the id, which is never reused. */
 uint64_t frs_observed_name(const struct frs_object *object);
 struct frs_observed_place frs_observed_place(const struct frs_stream_object *stream);

@@ -58,6 +58,8 @@ static const char accumulate_ptx[] =
     "    mov.u32 %r0, %tid.x;\n"
     "    ld.param.u64 %rd0, [batch];\n"
     "    ld.param.u64 %rd1, [totals];\n"
+    "    cvta.to.global.u64 %rd0, %rd0;\n"
+    "    cvta.to.global.u64 %rd1, %rd1;\n"
     "    mad.wide.u32 %rd0, %r0, 16384, %rd0;\n"
     "    mad.wide.u32 %rd1, %r0, 4, %rd1;\n"
     "    ld.global.u32 %r1, [%rd0];\n"

@@ -16,8 +16,7 @@ static int destroy_event(struct frs_object *object)
 {
     struct frs_call call = frs_call_begin("frs_event_destroy", FRS_ACTION_EVENT_DESTROY);
     name_event(&call, object);
-    if (object->native && frs_call_in(&call, object->device, object->context) &&
-        frs_call_enter(&call))
+    if (frs_call_enter_to_destroy(&call, object))
         call.status = call.backend->event_destroy(object->native);
     return frs_call_end(&call);
 }

@@ -4,8 +4,7 @@
 static int destroy_graph(struct frs_object *object)
 {
     struct frs_call call = frs_call_begin("frs_graph_destroy", FRS_ACTION_GRAPH_DESTROY);
-    if (object->native && frs_call_in(&call, object->device, object->context) &&
-        frs_call_enter(&call))
+    if (frs_call_enter_to_destroy(&call, object))
         call.status = call.backend->graph_destroy(object->native);
     return frs_call_end(&call);
 }
@@ -14,8 +13,7 @@ static int destroy_exec(struct frs_object *object)
 {
     struct frs_call call = frs_call_begin("frs_graph_exec_destroy", FRS_ACTION_GRAPH_DESTROY);
     call.seen.graph = frs_observed_name(object);
-    if (object->native && frs_call_in(&call, object->device, object->context) &&
-        frs_call_enter(&call))
+    if (frs_call_enter_to_destroy(&call, object))
         call.status = call.backend->graph_exec_destroy(object->native);
     return frs_call_end(&call);
 }

@@ -12,7 +12,7 @@ struct kernel {
 static int destroy_module(struct frs_object *object)
 {
     struct frs_call call = frs_call_begin("frs_module_unload", FRS_ACTION_OTHER);
-    if (object->native && frs_call_in(&call, object->device, object->context))
+    if (frs_call_enter_to_destroy(&call, object))
         call.status = call.backend->module_unload(object->native);
     return frs_call_end(&call);
 }

@@ -5,7 +5,7 @@
 static int destroy_pool(struct frs_object *object)
 {
     struct frs_call call = frs_call_begin("frs_memory_pool_destroy", FRS_ACTION_OTHER);
-    if (object->native && frs_call_in(&call, object->device, object->context))
+    if (frs_call_enter_to_destroy(&call, object))
         call.status = call.backend->pool_destroy(object->native);
     return frs_call_end(&call);
 }

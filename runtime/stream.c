@@ -20,10 +20,10 @@ static int destroy_stream(struct frs_object *object)
 {
     struct frs_stream_object *stream = (struct frs_stream_object *)object;
     int err = frs_stream_drop_events(stream);
-    if (object->native && !stream->is_borrowed) {
+    if (!stream->is_borrowed) {
         struct frs_call call = frs_call_begin("frs_stream_destroy", FRS_ACTION_STREAM_DESTROY);
         call.stream = stream;
-        if (frs_call_in(&call, object->device, object->context) && frs_call_enter(&call))
+        if (frs_call_enter_to_destroy(&call, object))
             call.status = call.backend->stream_destroy(object->native);
         int destroy_err = frs_call_end(&call);
         err = destroy_err ? destroy_err : err;

@@ -127,7 +127,7 @@ static void enqueue_ops(void)
     PRIMITIVE("other", frs_memory_pool_create, device, NULL, &pool);
     PRIMITIVE("alloc_async", frs_memory_alloc_async, stream, pool, 64, &memory);
     PRIMITIVE("free_async", frs_memory_free_async, stream, memory);
-    check(frs_memory_pool_destroy(pool));
+    PRIMITIVE("other", frs_memory_pool_destroy, pool);
 }
 
 static void use_words(void)
@@ -209,6 +209,7 @@ static void destroy(void)
     check(frs_device_synchronize_pools(device));
     check(frs_device_bind(device));
     PRIMITIVE("device_sync", frs_device_synchronize, device);
+    expect("frs_module_unload", "other");
     check(frs_kernel_destroy(kernel));
     PRIMITIVE("free", frs_memory_free, on_device);
     PRIMITIVE("free_host", frs_memory_free, pinned);

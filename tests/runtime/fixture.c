@@ -52,7 +52,8 @@ static void cpu_ticket(const struct frs_cpu_launch *launch, void *const *args)
 {
     (void)launch;
     /* Relaxed, so that ThreadSanitizer sees no order but the backend's. */
-    *ARG(uint32_t *, 1) = atomic_fetch_add_explicit(ARG(_Atomic uint32_t *, 0), 1, memory_order_relaxed);
+    *ARG(uint32_t *, 1) =
+        atomic_fetch_add_explicit(ARG(_Atomic uint32_t *, 0), 1, memory_order_relaxed);
 }
 
 static void load_kernels(void)
@@ -88,8 +89,11 @@ void use_backend(enum frs_device_type type)
     device = (struct frs_device){type, 0};
     load_kernels();
     flags = (uint64_t *)new_words(FRS_MEMORY_PINNED, 2 * MAX_FLAGS);
-    counter = new_words(FRS_MEMORY_DEVICE, 1);
+    counter = new_words(FRS_MEMORY_DEVICE, 2);
     struct frs_stream stream = new_stream(0);
+    /* The driver loads its own kernels for these on first use. */
+    OK(frs_memory_zero_async(stream, counter, sizeof *counter));
+    OK(frs_memory_copy_async(stream, counter + 1, counter, sizeof *counter));
     fill(stream, counter, 1, 1);
     OK(frs_stream_synchronize(stream));
     OK(frs_stream_destroy(stream));

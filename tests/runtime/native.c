@@ -1,5 +1,7 @@
 /* libfreshet beside other CUDA code, which here calls the driver itself. */
 #include <dlfcn.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "common/cuda_driver.h"
 #include "tests/fakecuda/kernels.h"
@@ -174,6 +176,36 @@ FRS_TEST(a_stream_waits_for_one_on_another_device)
     open_gate(gate);
     OK(frs_device_synchronize(current));
     OK(frs_stream_query(first));
+}
+
+static int wait_for_ticket(int fd)
+{
+    struct frs_event_ticket ticket;
+    struct frs_event event;
+    return read(fd, &ticket, sizeof ticket) != sizeof ticket ||
+           frs_event_import((struct frs_device){FRS_DEVICE_CUDA, 0}, &ticket, &event) ||
+           frs_event_synchronize(event) || frs_event_destroy(event);
+}
+
+FRS_TEST(another_process_can_wait_for_an_exported_event)
+{
+    frs_use_driver();
+    int ends[2];
+    ck_assert_int_eq(pipe(ends), 0);
+    pid_t child = fork();
+    if (child == 0) {
+        close(ends[1]);
+        _exit(wait_for_ticket(ends[0]));
+    }
+    use_cuda();
+    struct frs_event event;
+    struct frs_event_ticket ticket;
+    OK(frs_event_record_new(new_stream(0), FRS_EVENT_INTERPROCESS, &event));
+    OK(frs_event_export(event, &ticket));
+    ck_assert_int_eq(write(ends[1], &ticket, sizeof ticket), sizeof ticket);
+    int status;
+    ck_assert_int_eq(waitpid(child, &status, 0), child);
+    ck_assert_int_eq(status, 0);
 }
 
 FRS_TEST(a_drivers_failure_is_returned_and_named)
