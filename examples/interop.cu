@@ -1,5 +1,6 @@
 /*
- * libfreshet beside the CUDA runtime. Each side launches a __global__ function on the other's stream.
+ * libfreshet beside the CUDA runtime. Each side launches a __global__ function on the other's
+ * stream.
  *
  *     nvcc interop.cu $(pkg-config --cflags --libs freshet) -o interop
  */

@@ -98,8 +98,11 @@ static void report_launch(const struct frs_cpu_launch *launch, void *const *args
 FRS_TEST(a_cpu_kernel_gets_its_shape_and_shared_memory)
 {
     use_backend(FRS_DEVICE_CPU);
-    struct frs_kernel_opts opts = {.size = sizeof opts, .name = "report", .cpu_function = report_launch,
-                                   .arg_sizes = (size_t[]){1, sizeof(void *)}, .arg_count = 2};
+    struct frs_kernel_opts opts = {.size = sizeof opts,
+                                   .name = "report",
+                                   .cpu_function = report_launch,
+                                   .arg_sizes = (size_t[]){1, sizeof(void *)},
+                                   .arg_count = 2};
     struct frs_kernel kernel;
     OK(frs_kernel_create(device, &opts, &kernel));
     struct frs_cpu_launch seen;

@@ -5,7 +5,8 @@
 
 FRS_TEST(devices_parse_and_print_back)
 {
-    static const char *const names[] = {"cpu", "cpu:0", "cuda", "cuda:0", "cuda:12", "xpu:1", "meta"};
+    static const char *const names[] = {"cpu",     "cpu:0", "cuda", "cuda:0",
+                                        "cuda:12", "xpu:1", "meta"};
     struct frs_device parsed[FRS_COUNT(names)];
     char text[FRS_PRINT_BYTES];
     for (size_t i = 0; i < FRS_COUNT(names); i++) {
@@ -21,8 +22,9 @@ FRS_TEST(devices_parse_and_print_back)
 
 FRS_TEST(bad_device_names_are_refused)
 {
-    static const char *const names[] = {"cuda:-1", "cuda:01", "cpu:1", "cuda:", "", "gpu", "CUDA", ":0",
-                                        "cuda:1x", "cuda: 1", "cuda:+1", "cuda:0:0", "cuda:4294967296"};
+    static const char *const names[] = {
+        "cuda:-1", "cuda:01", "cpu:1",    "cuda:",          "", "gpu", "CUDA", ":0", "cuda:1x",
+        "cuda: 1", "cuda:+1", "cuda:0:0", "cuda:4294967296"};
     for (size_t i = 0; i < FRS_COUNT(names); i++) {
         FAILS(EINVAL, frs_device_parse(names[i], &device));
         frs_assert_contains(frs_last_error(), frs_test_format("\"%s\"", names[i]));
@@ -70,9 +72,11 @@ CONFORMANCE(sized_structs_may_be_shorter_or_longer)
     FAILS(ENOTSUP, frs_stream_create(device, &longer.opts, &stream));
     FAILS(EINVAL, frs_stream_create(device, &(struct frs_stream_opts){0}, &stream));
 
-    struct frs_stream_opts shorter = {offsetof(struct frs_stream_opts, priority), "old", .priority = -1};
+    struct frs_stream_opts shorter = {offsetof(struct frs_stream_opts, priority), "old",
+                                      .priority = -1};
     OK(frs_stream_create(device, &shorter, &stream));
-    struct frs_stream_info info = {offsetof(struct frs_stream_info, flags), .priority = 7, .flags = 7};
+    struct frs_stream_info info = {offsetof(struct frs_stream_info, flags), .priority = 7,
+                                   .flags = 7};
     OK(frs_stream_get_info(stream, &info));
     ck_assert_str_eq(info.name, "old");
     ck_assert(info.priority == 0 && info.flags == 7);
@@ -142,7 +146,8 @@ CONFORMANCE(priorities_are_clamped_and_each_has_a_pool)
         ck_assert(*tickets[level]);
 
     ck_assert_int_eq(info_of(pooled(FRS_PRIORITY_HIGH)).priority, greatest);
-    struct frs_stream_opts opts = {.size = sizeof opts, .priority = INT32_MIN, .flags = FRS_STREAM_BLOCKING};
+    struct frs_stream_opts opts = {
+        .size = sizeof opts, .priority = INT32_MIN, .flags = FRS_STREAM_BLOCKING};
     struct frs_stream own;
     OK(frs_stream_create(device, &opts, &own));
     ck_assert(info_of(own).priority == greatest && info_of(own).flags == FRS_STREAM_BLOCKING);

@@ -1,4 +1,5 @@
-/* What the conformance suite shares: a backend to run on, and ways to hold and watch its streams. */
+/* What the conformance suite shares: a backend to run on, and ways to hold and watch its streams.
+ */
 #pragma once
 
 #include <freshet.h>
@@ -8,13 +9,13 @@
 #include "tests/support/test.h"
 
 /* A test that runs as name[0] on the CPU, and as name[1] on the stand-in or a GPU. */
-#define CONFORMANCE(name) \
-    static void name##_body(void); \
-    FRS_TEST_LOOP(name, 2) \
-    { \
+#define CONFORMANCE(name)                                   \
+    static void name##_body(void);                          \
+    FRS_TEST_LOOP(name, 2)                                  \
+    {                                                       \
         use_backend(_i ? FRS_DEVICE_CUDA : FRS_DEVICE_CPU); \
-        name##_body(); \
-    } \
+        name##_body();                                      \
+    }                                                       \
     static void name##_body(void)
 
 #define OK(call) expect_result(call, 0, #call, __FILE__, __LINE__)
@@ -49,8 +50,9 @@ void open_gate(uint32_t *gate);
 /* Gives the stream's work the chance to run, and asserts that it has not. */
 void assert_held(struct frs_stream stream);
 /* Asserts that both tickets were taken, and in this order. */
-#define assert_before(first, second) ck_assert_msg(*(first) && *(first) < *(second), \
-    "%s is %u and %s is %u", #first, *(first), #second, *(second))
+#define assert_before(first, second)                                                           \
+    ck_assert_msg(*(first) && *(first) < *(second), "%s is %u and %s is %u", #first, *(first), \
+                  #second, *(second))
 
 /* Runs it on another thread, and waits for that to end. */
 void on_other_thread(void *(*function)(void *), void *argument);

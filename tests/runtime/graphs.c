@@ -136,7 +136,8 @@ CONFORMANCE(calls_that_a_capture_forbids_invalidate_it)
     assert_invalidated(stream);
 
     OK(frs_capture_begin(stream, FRS_CAPTURE_RELAXED));
-    FAILS(EPERM, frs_kernel_launch(kernels.spin, default_stream(), NULL, (void *[]){&(uint64_t){0}}));
+    FAILS(EPERM,
+          frs_kernel_launch(kernels.spin, default_stream(), NULL, (void *[]){&(uint64_t){0}}));
     assert_invalidated(stream);
 
     OK(frs_capture_begin(stream, FRS_CAPTURE_RELAXED));
@@ -183,7 +184,8 @@ CONFORMANCE(the_mode_says_who_may_make_unsafe_calls)
                 try_to_allocate(&result);
             else
                 on_other_thread(try_to_allocate, &result);
-            bool is_barred = mode == FRS_CAPTURE_GLOBAL || (mode == FRS_CAPTURE_THREAD_LOCAL && is_ours);
+            bool is_barred =
+                mode == FRS_CAPTURE_GLOBAL || (mode == FRS_CAPTURE_THREAD_LOCAL && is_ours);
             ck_assert_int_eq(result, is_barred ? -EPERM : 0);
             if (is_barred)
                 assert_invalidated(stream);

@@ -35,7 +35,8 @@ CONFORMANCE(a_stream_runs_in_order_and_streams_run_at_once)
 
 CONFORMANCE(the_default_stream_is_ordered_with_blocking_streams_only)
 {
-    const struct frs_stream others[] = {new_stream(0), new_stream(FRS_STREAM_BLOCKING), per_thread_stream()};
+    const struct frs_stream others[] = {new_stream(0), new_stream(FRS_STREAM_BLOCKING),
+                                        per_thread_stream()};
     for (size_t i = 0; i < FRS_COUNT(others); i++) {
         check_order(default_stream(), others[i], NULL, i > 0);
         check_order(others[i], default_stream(), NULL, i > 0);
@@ -201,7 +202,8 @@ CONFORMANCE(a_host_function_runs_between_its_neighbours)
     ck_assert_uint_eq(*last, 1);
 }
 
-static int wait_for(struct frs_stream stream, uint32_t *word, bool is_wide, uint64_t value, uint32_t test)
+static int wait_for(struct frs_stream stream, uint32_t *word, bool is_wide, uint64_t value,
+                    uint32_t test)
 {
     return is_wide ? frs_stream_wait64(stream, (uint64_t *)word, value, test)
                    : frs_stream_wait32(stream, word, (uint32_t)value, test);
@@ -214,7 +216,7 @@ CONFORMANCE(a_value_wait_ends_when_its_test_passes)
         uint64_t value, failing, passing;
     } cases[] = {
         {FRS_VALUE_AT_LEAST, 5, 4, 6}, {FRS_VALUE_AT_LEAST, -2, -3, 1}, {FRS_VALUE_EQUAL, 5, 6, 5},
-        {FRS_VALUE_AND, 6, 9, 4}, {FRS_VALUE_NOR, -2, 1, 0},
+        {FRS_VALUE_AND, 6, 9, 4},      {FRS_VALUE_NOR, -2, 1, 0},
     };
     struct frs_stream stream = new_stream(0);
     for (size_t i = 0; i < 2 * FRS_COUNT(cases); i++) {

@@ -1,9 +1,9 @@
 /*
  * Random programs on several threads, against a model of what CUDA's rules put in order.
  *
- * The model keeps, for each stream, event and thread, the set of tickets known to come before. It is
- * read before a call and updated after it, with no lock held across the call: threads really race,
- * and the model claims nothing about two calls that overlap.
+ * The model keeps, for each stream, event and thread, the set of tickets known to come before. It
+ * is read before a call and updated after it, with no lock held across the call: threads really
+ * race, and the model claims nothing about two calls that overlap.
  */
 #include <stdlib.h>
 
@@ -244,8 +244,9 @@ static void set_up(struct program *program)
     pthread_mutex_init(&program->lock, NULL);
     program->streams[0] = default_stream();
     for (int i = 1; i < STREAMS; i++)
-        program->streams[i] = i < SHARED_STREAMS ? new_stream(is_blocking(i) ? FRS_STREAM_BLOCKING : 0)
-                                                 : per_thread_stream();
+        program->streams[i] = i < SHARED_STREAMS
+                                  ? new_stream(is_blocking(i) ? FRS_STREAM_BLOCKING : 0)
+                                  : per_thread_stream();
     for (int i = 0; i < EVENTS; i++) {
         program->events[i] = new_event(0);
         pthread_mutex_init(&program->event_locks[i], NULL);
@@ -279,10 +280,12 @@ static int count_violations(uint64_t seed, bool drops_waits)
         pthread_join(threads[i], NULL);
     tear_down(&program);
 
-    for (struct ticket *late = program.tickets; late < program.tickets + program.ticket_count; late++) {
+    for (struct ticket *late = program.tickets; late < program.tickets + program.ticket_count;
+         late++) {
         program.violations += !*late->place;
         for (int early = 0; early < program.ticket_count; early++)
-            program.violations += has(late->after, early) && *program.tickets[early].place > *late->place;
+            program.violations +=
+                has(late->after, early) && *program.tickets[early].place > *late->place;
     }
     return program.violations;
 }

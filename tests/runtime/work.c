@@ -78,10 +78,11 @@ CONFORMANCE(an_error_names_the_call_the_stream_and_the_cause)
     struct frs_launch_opts opts = {.size = sizeof opts, .block = {64, 64}};
     FAILS(EINVAL, frs_kernel_launch(kernels.spin, stream, &opts, (void *[]){&(uint64_t){0}}));
     char text[FRS_PRINT_BYTES];
-    frs_assert_contains(frs_last_error(),
-                        frs_test_format("frs_kernel_launch: %s (decode): kernel test_spin: %s",
-                                        frs_stream_print(stream, text),
-                                        on_cpu() ? "a block has" : "cuLaunchKernel: CUDA_ERROR_INVALID_VALUE"));
+    frs_assert_contains(
+        frs_last_error(),
+        frs_test_format("frs_kernel_launch: %s (decode): kernel test_spin: %s",
+                        frs_stream_print(stream, text),
+                        on_cpu() ? "a block has" : "cuLaunchKernel: CUDA_ERROR_INVALID_VALUE"));
     FAILS(EINVAL, frs_memory_set_async(stream, new_words(FRS_MEMORY_DEVICE, 1), 0, 1 << 30));
     FAILS(EINVAL, frs_memory_copy_async(stream, NULL, text, 1));
     OK(frs_stream_synchronize(stream));
@@ -101,15 +102,20 @@ CONFORMANCE(a_kernel_has_attributes_and_launch_options)
 
     struct frs_device_info info = {.size = sizeof info};
     OK(frs_device_get_info(device, &info));
-    struct frs_launch_opts opts = {.size = sizeof opts, .grid = {4}, .block = {25}, .shared_bytes = 60000,
-                                   .flags = FRS_LAUNCH_PRIORITY, .priority = FRS_PRIORITY_HIGH};
+    struct frs_launch_opts opts = {.size = sizeof opts,
+                                   .grid = {4},
+                                   .block = {25},
+                                   .shared_bytes = 60000,
+                                   .flags = FRS_LAUNCH_PRIORITY,
+                                   .priority = FRS_PRIORITY_HIGH};
     if (on_cpu() || info.compute_major >= 9) {
         opts.cluster[0] = 2;
         opts.flags |= FRS_LAUNCH_DEPENDENT;
     }
     uint32_t *words = new_words(FRS_MEMORY_PINNED, WORDS);
     struct frs_stream stream = new_stream(0);
-    OK(frs_kernel_launch(kernels.fill, stream, &opts, (void *[]){&words, &(uint32_t){9}, &(uint32_t){WORDS}}));
+    OK(frs_kernel_launch(kernels.fill, stream, &opts,
+                         (void *[]){&words, &(uint32_t){9}, &(uint32_t){WORDS}}));
     OK(frs_stream_synchronize(stream));
     ck_assert(words[0] == 9 && words[WORDS - 1] == 9);
 }
