@@ -90,7 +90,7 @@ struct frs_backend {
 
     int (*module_load)(const void *image, void **module);
     int (*module_unload)(void *module);
-    /* `module` is NULL if the options give no code for a GPU, or give it as a native function. */
+    /* `module` is NULL unless the options give an image or a module. */
     int (*kernel_create)(const struct frs_kernel_opts *opts, void *module, void **kernel);
     void (*kernel_destroy)(void *kernel);
     int (*kernel_get)(void *kernel, enum frs_kernel_attribute attribute, int32_t *value);

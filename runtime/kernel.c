@@ -50,7 +50,7 @@ static bool hold_module(struct frs_call *call, const struct frs_kernel_opts *opt
                         struct kernel *kernel)
 {
     struct frs_module module = opts->module;
-    if (call->device->id.type == FRS_DEVICE_CPU || (!opts->image && !module.id))
+    if (!opts->image && !module.id)
         return true;
     if (!frs_call_check(call, !opts->native && !(opts->image && module.id),
                         "give only one of image, module and native") ||

@@ -135,14 +135,15 @@ CONFORMANCE(priorities_are_clamped_and_each_has_a_pool)
     int32_t greatest;
     OK(frs_device_priority_range(device, &least, &greatest));
     uint32_t *tickets[16];
+    int count = 0;
     for (int32_t priority = least; priority >= greatest; priority--) {
         struct frs_stream stream = pooled(priority);
         ck_assert_int_eq(info_of(stream).priority, priority);
         spin(stream, 2000000);
-        tickets[least - priority] = take_ticket(stream);
+        tickets[count++] = take_ticket(stream);
     }
     OK(frs_device_synchronize_pools(device));
-    for (int level = 0; level <= least - greatest; level++)
+    for (int level = 0; level < count; level++)
         ck_assert(*tickets[level]);
 
     ck_assert_int_eq(info_of(pooled(FRS_PRIORITY_HIGH)).priority, greatest);

@@ -14,7 +14,8 @@
 /* A batch stays well within the launch queue, which would otherwise block. */
 enum {
     BATCH = 200,
-    ROUNDS = 301
+    ROUNDS = 301,
+    MEDIAN = ROUNDS / 2
 };
 
 enum way {
@@ -83,9 +84,8 @@ int main(void)
            card.driver_version);
     for (int way = 0; way < WAYS; way++) {
         qsort(ns[way], ROUNDS, sizeof **ns, compare);
-        printf("%-38s %6ld (%ld to %ld)  %.3f\n", names[way], ns[way][ROUNDS / 2],
-               ns[way][ROUNDS / 4], ns[way][3 * ROUNDS / 4],
-               (double)ns[way][ROUNDS / 2] / ns[DRIVER][ROUNDS / 2]);
+        printf("%-38s %6ld (%ld to %ld)  %.3f\n", names[way], ns[way][MEDIAN], ns[way][ROUNDS / 4],
+               ns[way][3 * ROUNDS / 4], (double)ns[way][MEDIAN] / ns[DRIVER][MEDIAN]);
     }
     return 0;
 }

@@ -4,7 +4,8 @@
 #include "tests/support/test.h"
 
 /* Runs a script with these as $1, $2..., and returns what it prints. */
-#define SH(script, ...) succeed(RUN("bash", "-euo", "pipefail", "-c", script, "bash", __VA_ARGS__))
+#define SH(script, ...) \
+    succeed(RUN("bash", "-euo", "pipefail", "-c", (script), "bash", __VA_ARGS__))
 
 static char *succeed(struct frs_run run)
 {
