@@ -15,6 +15,8 @@ struct frs_collective {
      */
     int64_t wait_ns;
     int64_t transfer_ns;
+    /* From the last peer's start to its own end; FRS_NULL if it ended without waiting for that. */
+    int64_t joint_ns;
     uint32_t group;      /* the same for peers, which are next to each other in the list */
     uint32_t peer_count; /* itself included */
     bool is_last;        /* it is the one that arrived last */

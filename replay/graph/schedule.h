@@ -123,6 +123,7 @@ struct frs_scheduled_op {
     uint32_t stream; /* FRS_NONE for a migration */
     uint32_t device;
     int64_t duration_ns; /* 0 if it is untimed */
+    double factor;       /* by which a what-if has multiplied that */
     bool is_untimed;
 };
 
@@ -134,6 +135,7 @@ struct frs_schedule {
     uint32_t thread_count, stream_count, device_count;
     const struct frs_thread_row *threads;
     const struct frs_stream_row *streams; /* priority and kind as a what-if left them */
+    const struct frs_stream_row *recorded_streams;
     const struct frs_device_row *devices;
     struct frs_schedule_store *store;
 };
@@ -171,6 +173,10 @@ uint32_t frs_schedule_find_device(const struct frs_schedule *schedule, int64_t i
  * The ranges open on that thread during the call are the call's too.
  */
 uint32_t frs_schedule_giver(const struct frs_schedule *schedule, uint32_t call);
+
+/* A process's CUDA_* variable as a number; FRS_NULL if the trace does not have it. */
+int64_t frs_schedule_setting(const struct frs_schedule *schedule, int64_t process_id,
+                             const char *name);
 
 /* What the graph had to guess, and what it cannot account for. */
 struct frs_schedule_summary {

@@ -71,3 +71,12 @@ struct frs_divergence frs_compare_starts(const struct frs_schedule *schedule,
 /* The edge into a node that was satisfied last: what held it up. False if none has a time. */
 bool frs_last_edge(const struct frs_schedule *schedule, const struct frs_times *times,
                    uint32_t node, struct frs_edge *edge, int64_t *ready_ns);
+
+/* How many launches a stream of this device held when the recorded host had to wait for room. */
+int64_t frs_recorded_queue_depth(const struct frs_schedule *schedule, uint32_t device);
+
+/* A sum of times that cannot overflow, however long a damaged trace says that things took. */
+static inline int64_t frs_add_capped(int64_t a_ns, int64_t b_ns)
+{
+    return FRS_MIN(a_ns + b_ns, 2 * FRS_MAX_TIME_NS);
+}

@@ -5,16 +5,20 @@
 
 /* All that the simulator knows of a device's speed. */
 struct frs_device_constants {
-    int64_t launch_ns;     /* from a call's return to its op's start, on an idle stream */
-    int64_t stream_gap_ns; /* between two queued ops of a stream */
-    int64_t graph_gap_ns;  /* the same inside a graph launch */
-    int64_t event_gap_ns;  /* from an op's end to the start of one that waited on another stream */
-    int64_t copy_engines;  /* copies that run at once in each direction across the bus */
-    int64_t queue_depth;   /* ops that a stream holds before a launch blocks */
+    /* From a call's return to its op's start, on an idle stream. These two can be negative. */
+    int64_t launch_ns;
+    int64_t graph_launch_ns;
+    int64_t blocking_copy_ns; /* the same for a copy that may block, from the call's entry */
+    int64_t stream_gap_ns;    /* between two queued ops of a stream */
+    int64_t graph_gap_ns;     /* the same inside a graph launch */
+    int64_t event_gap_ns;     /* from an op's end to the start of one that waited on another stream */
+    int64_t copy_engines;     /* copies that run at once in each direction across the bus; 0: any */
+    int64_t queue_depth;      /* launches that a stream holds before the next one blocks */
+    bool has_one_connection;  /* CUDA_DEVICE_MAX_CONNECTIONS=1: kernels start in call order */
 };
 
 struct frs_model {
-    struct frs_device_constants *devices; /* one for each of the schedule's */
+    struct frs_device_constants *devices; /* one for each of the schedule's, and a last for ops on none */
     /* Of the recorded ops' time from being ready to starting: all of it, and beyond the model's. */
     int64_t delay_ns;
     int64_t unexplained_ns;
@@ -41,3 +45,9 @@ struct frs_simulation {
 /* `options` may be NULL. */
 int frs_simulate(const struct frs_schedule *schedule, const struct frs_model *model,
                  const struct frs_simulate_options *options, struct frs_simulation *out);
+
+/*
+ * Fills by_op with the durations that the ops would have alone on their device: without the
+ * slowdown that kernels sharing its SMs caused each other in the recording.
+ */
+int frs_solo_durations(const struct frs_schedule *schedule, int64_t *by_op);

@@ -1,0 +1,296 @@
+/*
+ * Turns recorded times into what a replay may see: each call's own cost, the host's gaps and the
+ * ops' durations, with all waiting taken out.
+ */
+#include "replay/graph/collectives.h"
+#include "replay/graph/sample.h"
+#include "replay/graph/store.h"
+
+enum {
+    DEFAULT_QUEUE_DEPTH = 1024,
+    /* A launch waited for room if this many were pending, and it took several times the usual. */
+    MIN_QUEUE_DEPTH = 256,
+    SLOW_LAUNCH_FACTOR = 4,
+};
+
+int frs_schedule_time_markers(struct frs_schedule *schedule)
+{
+    struct frs_schedule_store *store = schedule->store;
+    int err = 0;
+    for (uint32_t node = 0; !err && node < schedule->node_count; node++) {
+        struct frs_stored_node stored = store->nodes.items[node];
+        if (stored.kind != FRS_NODE_MARKER)
+            continue;
+        struct frs_edge edge;
+        int64_t ns;
+        if (!frs_last_edge(schedule, &store->recorded, node, &edge, &ns))
+            ns = store->recorded.start_ns[store->calls[stored.item].node];
+        err = frs_times_set(&store->recorded, node, (struct frs_interval){ns, ns});
+    }
+    return err;
+}
+
+struct stream_state {
+    FRS_VEC(int64_t) ends; /* of its launches; those from `oldest` on were pending at the last one */
+    size_t oldest;
+    int64_t true_end_ns; /* of its last op, corrected for skew */
+};
+
+struct device_state {
+    int64_t skew_ns; /* by which its clock is known to lag, as of its latest op */
+    int64_t most_pending;
+    struct frs_sample *full_depths;
+};
+
+struct coster {
+    struct frs_schedule *schedule;
+    struct frs_schedule_store *store;
+    struct stream_state *streams;
+    struct device_state *devices;
+    uint32_t *last_calls; /* by thread, leaving out idle polls */
+};
+
+static struct frs_interval recorded(const struct coster *coster, uint32_t node)
+{
+    return frs_times_get(&coster->store->recorded, node);
+}
+
+static int set_cost(struct coster *coster, uint32_t node, int64_t ns)
+{
+    return frs_length_pack(&coster->store->lengths, FRS_MAX(ns, 0),
+                           &coster->store->nodes.items[node].cost);
+}
+
+static int64_t call_end(const struct coster *coster, uint32_t call)
+{
+    struct frs_interval time = frs_times_of_call(coster->schedule, &coster->store->recorded, call);
+    return FRS_MAX(time.start_ns, time.end_ns);
+}
+
+/* An op cannot have started before its call, so where it seems to, its clock is behind. */
+static void track_skew(struct coster *coster, const struct frs_scheduled_op *op,
+                       struct frs_interval time, bool may_overlap)
+{
+    struct frs_schedule_summary *summary = &coster->store->summary;
+    int64_t skew_ns = 0;
+    if (op->call != FRS_NONE)
+        skew_ns = recorded(coster, coster->store->calls[op->call].node).start_ns - time.start_ns;
+    summary->early_ops += skew_ns > 0;
+    summary->skew_ns = FRS_MAX(summary->skew_ns, skew_ns);
+    if (op->stream == FRS_NONE)
+        return;
+    struct stream_state *stream = &coster->streams[op->stream];
+    struct device_state *device = &coster->devices[frs_device_slot(coster->schedule, op->device)];
+    if (stream->true_end_ns != FRS_NULL && !may_overlap)
+        skew_ns = FRS_MAX(skew_ns, FRS_MIN(device->skew_ns, stream->true_end_ns - time.start_ns));
+    device->skew_ns = FRS_MAX(skew_ns, 0);
+    stream->true_end_ns = time.end_ns + device->skew_ns;
+}
+
+static int cost_op(struct coster *coster, uint32_t index)
+{
+    struct frs_schedule_store *store = coster->store;
+    struct frs_scheduled_op op = frs_schedule_op(coster->schedule, index);
+    store->summary.collectives += frs_op_is_collective(coster->schedule->trace, op.shape);
+    store->summary.untimed_ops += op.is_untimed;
+    if (op.is_untimed)
+        return 0;
+    struct frs_interval time = recorded(coster, op.node);
+    uint32_t edge_count = frs_schedule_node(coster->schedule, op.node).edge_count;
+    int64_t from_ns = time.start_ns;
+    for (uint32_t i = 0; i < edge_count; i++) {
+        struct frs_edge edge = frs_schedule_edge(coster->schedule, op.node, i);
+        if (edge.may_overlap)
+            from_ns = FRS_MAX(from_ns, recorded(coster, edge.from).end_ns);
+    }
+    track_skew(coster, &op, time, from_ns > time.start_ns);
+    int err = edge_count ? 0 : frs_map_put(&store->op_gaps, index, from_ns - store->origin_ns);
+    return err ? err : set_cost(coster, op.node, time.end_ns - from_ns);
+}
+
+/* Returns 1 if the launch had to wait for room in its stream's queue. */
+static int met_full_queue(struct coster *coster, const struct frs_scheduled_call *call,
+                          struct frs_interval time)
+{
+    struct stream_state *stream = &coster->streams[call->stream];
+    struct device_state *device = &coster->devices[frs_device_slot(coster->schedule, call->device)];
+    bool made_room = false;
+    while (stream->oldest < stream->ends.count && stream->ends.items[stream->oldest] <= time.end_ns)
+        made_room |= stream->ends.items[stream->oldest++] > time.start_ns;
+    size_t pending = stream->ends.count - stream->oldest;
+    if (stream->oldest > pending) {
+        for (size_t i = 0; i < pending; i++)
+            stream->ends.items[i] = stream->ends.items[stream->oldest + i];
+        stream->ends.count = pending;
+        stream->oldest = 0;
+    }
+    uint32_t last_op = coster->store->ops[call->first_op + call->op_count - 1].node;
+    if (frs_vec_push(&stream->ends, recorded(coster, last_op).end_ns))
+        return -ENOMEM;
+    device->most_pending = FRS_MAX(device->most_pending, (int64_t)pending + 1);
+    if (!made_room || pending < MIN_QUEUE_DEPTH ||
+        time.end_ns - time.start_ns <= SLOW_LAUNCH_FACTOR * coster->store->typical_launch_ns)
+        return 0;
+    if (!device->full_depths && !(device->full_depths = calloc(1, sizeof *device->full_depths)))
+        return frs_fail_memory();
+    frs_sample_add(device->full_depths, (int64_t)pending + 1);
+    return 1;
+}
+
+/* A call nested in the one before, as a driver call is in a runtime call, cuts that one short. */
+static int cut_short(struct coster *coster, uint32_t index, int64_t excess_ns)
+{
+    struct frs_scheduled_call call = frs_schedule_call(coster->schedule, index);
+    bool has_return = coster->store->nodes.items[call.last_node].kind == FRS_NODE_RETURN;
+    uint32_t node = has_return ? call.last_node : call.node;
+    return set_cost(coster, node, frs_schedule_node(coster->schedule, node).cost_ns - excess_ns);
+}
+
+static int cost_gap(struct coster *coster, uint32_t index, const struct frs_scheduled_call *call)
+{
+    struct frs_schedule_store *store = coster->store;
+    uint32_t previous = coster->last_calls[call->thread];
+    int64_t start_ns = recorded(coster, call->node).start_ns;
+    int64_t from_ns = previous == FRS_NONE ? store->origin_ns : call_end(coster, previous);
+    int err = from_ns > start_ns ? cut_short(coster, previous, from_ns - start_ns) : 0;
+    if (call->handover != FRS_NONE) {
+        int64_t handed_ns = call_end(coster, call->handover);
+        from_ns = FRS_MAX(from_ns, handed_ns);
+    }
+    int64_t gap_ns = store->calls[index].ends_polls ? 0 : start_ns - from_ns;
+    return err ? err : frs_length_pack(&store->lengths, gap_ns, &store->calls[index].gap);
+}
+
+/* A run of polls counts as one call, from the end of the first. */
+static int cost_return(struct coster *coster, uint32_t index, const struct frs_scheduled_call *call)
+{
+    struct frs_schedule *schedule = coster->schedule;
+    struct frs_interval time = frs_times_of_call(schedule, &coster->store->recorded, index);
+    int64_t over_ns = coster->store->calls[index].ends_polls
+                          ? call_end(coster, coster->last_calls[call->thread])
+                          : time.start_ns;
+    for (uint32_t i = 0; i < frs_schedule_node(schedule, call->last_node).edge_count; i++) {
+        struct frs_edge edge = frs_schedule_edge(schedule, call->last_node, i);
+        int64_t end_ns = recorded(coster, edge.from).end_ns;
+        if (edge.reason != FRS_REASON_HOST || !edge.is_replayed || end_ns == FRS_NULL)
+            continue;
+        struct frs_node from = frs_schedule_node(schedule, edge.from);
+        uint32_t device =
+            from.stream == FRS_NONE ? call->device : coster->store->stream_devices[from.stream];
+        over_ns = FRS_MAX(over_ns, end_ns + coster->devices[frs_device_slot(schedule, device)].skew_ns);
+    }
+    over_ns = FRS_MIN(over_ns, time.end_ns);
+    struct frs_interval rest = {FRS_MAX(over_ns, time.start_ns), time.end_ns};
+    int err = set_cost(coster, call->last_node, time.end_ns - over_ns);
+    return err ? err : frs_times_set(&coster->store->recorded, call->last_node, rest);
+}
+
+static int cost_entry(struct coster *coster, const struct frs_scheduled_call *call)
+{
+    struct frs_interval time = recorded(coster, call->node);
+    int waited = call->op_count && call->stream != FRS_NONE ? met_full_queue(coster, call, time) : 0;
+    if (waited < 0)
+        return waited;
+    return set_cost(coster, call->node,
+                    waited ? coster->store->typical_launch_ns : time.end_ns - time.start_ns);
+}
+
+static void count_call(struct coster *coster, uint32_t index, const struct frs_scheduled_call *call)
+{
+    struct frs_schedule_summary *summary = &coster->store->summary;
+    enum frs_call_kind kind = frs_action_kind(call->shape->action);
+    bool is_inferred = call->certainty == FRS_INFERRED;
+    summary->inferred_waits += kind == FRS_CALL_WAIT && is_inferred;
+    summary->unresolved_waits += kind == FRS_CALL_WAIT && coster->store->calls[index].is_unresolved;
+    summary->inferred_syncs += call->blocks && is_inferred;
+    summary->handovers += call->handover != FRS_NONE;
+    summary->unreturned_calls += call->is_unreturned;
+    summary->defective_calls += call->defect != NULL;
+}
+
+static int cost_call(struct coster *coster, uint32_t index)
+{
+    struct frs_scheduled_call call = frs_schedule_call(coster->schedule, index);
+    count_call(coster, index, &call);
+    if (coster->store->calls[index].is_idle_poll)
+        return 0;
+    int err = cost_gap(coster, index, &call);
+    for (uint32_t i = 0; !err && i < call.op_count; i++)
+        err = cost_op(coster, call.first_op + i);
+    if (!err && !call.is_unreturned)
+        err = cost_entry(coster, &call);
+    if (!err && !call.is_unreturned &&
+        coster->store->nodes.items[call.last_node].kind == FRS_NODE_RETURN)
+        err = cost_return(coster, index, &call);
+    coster->last_calls[call.thread] = index;
+    return err;
+}
+
+static void find_origin_and_typical_launch(struct frs_schedule *schedule)
+{
+    struct frs_schedule_store *store = schedule->store;
+    struct frs_sample launches = {0};
+    store->origin_ns = FRS_MAX_TIME_NS;
+    for (uint32_t node = 0; node < schedule->node_count; node++) {
+        struct frs_interval time = frs_times_get(&store->recorded, node);
+        struct frs_stored_node stored = store->nodes.items[node];
+        if (time.start_ns != FRS_NULL)
+            store->origin_ns = FRS_MIN(store->origin_ns, time.start_ns);
+        if (stored.kind == FRS_NODE_CALL && time.end_ns > time.start_ns &&
+            store->calls[stored.item].has_op)
+            frs_sample_add(&launches, time.end_ns - time.start_ns);
+    }
+    /* Not the median: when the queue stays full, most launches wait. */
+    store->typical_launch_ns = FRS_MIN(frs_sample_quantile(&launches, 0.25, 0), INT32_MAX);
+}
+
+static int cost_nodes(struct coster *coster)
+{
+    struct frs_schedule *schedule = coster->schedule;
+    struct frs_schedule_store *store = coster->store;
+    int err = 0;
+    find_origin_and_typical_launch(schedule);
+    for (uint32_t i = 0; i < schedule->stream_count; i++)
+        coster->streams[i].true_end_ns = FRS_NULL;
+    for (uint32_t node = 0; !err && node < schedule->node_count; node++) {
+        struct frs_stored_node stored = store->nodes.items[node];
+        if (stored.kind == FRS_NODE_CALL)
+            err = cost_call(coster, stored.item);
+        else if (stored.kind == FRS_NODE_OP && store->ops[stored.item].call == FRS_NONE)
+            err = cost_op(coster, stored.item);
+    }
+    for (uint32_t i = 0; i <= schedule->device_count; i++) {
+        struct device_state *device = &coster->devices[i];
+        store->queue_depths[i] = device->full_depths
+                                     ? frs_sample_quantile(device->full_depths, 0.5, 0)
+                                     : FRS_MAX(DEFAULT_QUEUE_DEPTH, device->most_pending);
+    }
+    store->summary.inferred_waits += store->op_sources.count;
+    return err;
+}
+
+int frs_schedule_find_costs(struct frs_schedule *schedule)
+{
+    struct coster coster = {.schedule = schedule,
+                            .store = schedule->store,
+                            .streams = calloc(schedule->stream_count + 1, sizeof *coster.streams),
+                            .devices = calloc(schedule->device_count + 1, sizeof *coster.devices),
+                            .last_calls = frs_nones(schedule->thread_count)};
+    coster.store->queue_depths = calloc(schedule->device_count + 1, sizeof(int64_t));
+    int err = coster.streams && coster.devices && coster.last_calls && coster.store->queue_depths
+                  ? cost_nodes(&coster)
+                  : frs_fail_memory();
+    for (uint32_t i = 0; coster.streams && i < schedule->stream_count; i++)
+        frs_vec_free(&coster.streams[i].ends);
+    for (uint32_t i = 0; coster.devices && i <= schedule->device_count; i++)
+        free(coster.devices[i].full_depths);
+    free(coster.streams);
+    free(coster.devices);
+    free(coster.last_calls);
+    return err;
+}
+
+int64_t frs_recorded_queue_depth(const struct frs_schedule *schedule, uint32_t device)
+{
+    return schedule->store->queue_depths[frs_device_slot(schedule, device)];
+}

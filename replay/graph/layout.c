@@ -1,0 +1,264 @@
+/* Decides what each call does, and makes its nodes. Their edges and costs come later. */
+#include "replay/graph/store.h"
+
+struct plan {
+    enum frs_role role;
+    enum frs_certainty certainty; /* that it blocks */
+    enum frs_defect defect;
+    bool has_marker; /* before its ops */
+    bool is_graph;
+    bool has_return;
+    bool waits_for_ops;
+};
+
+static bool is_synchronous(const struct frs_call_row *call)
+{
+    return call->flags != FRS_NULL && (call->flags & FRS_CALL_FLAG_SYNCHRONOUS);
+}
+
+/* When a copy or a memset blocks the host. Where CUDA says that it "may", timing decides later. */
+static void plan_transfer(struct plan *plan, const struct frs_call_row *call,
+                          const struct frs_op_row *op)
+{
+    bool is_said_to = call->blocking == 1;
+    bool is_sync = is_synchronous(call);
+    if (op->kind == FRS_OP_MEMCPY && op->direction == FRS_DIRECTION_HTOD &&
+        op->src_kind == FRS_MEMORY_KIND_PAGEABLE) {
+        /* It returns once the data is staged, which can be before the copy ends. */
+        plan->has_return = plan->has_marker = true;
+        plan->certainty = is_sync ? FRS_CERTAIN : FRS_INFERRED;
+        return;
+    }
+    bool must_block = is_said_to;
+    bool may_block = false;
+    if (op->kind == FRS_OP_MEMCPY) {
+        bool is_download = op->direction == FRS_DIRECTION_DTOH;
+        must_block |= op->direction == FRS_DIRECTION_HTOH || (is_sync && is_download) ||
+                      (is_sync && op->src_kind == FRS_MEMORY_KIND_PINNED);
+        may_block = is_download && op->dst_kind == FRS_MEMORY_KIND_PAGEABLE;
+    } else if (op->kind == FRS_OP_MEMSET) {
+        must_block |= is_sync && (op->dst_kind == FRS_MEMORY_KIND_PINNED ||
+                                  op->dst_kind == FRS_MEMORY_KIND_MANAGED);
+    }
+    plan->has_return = plan->waits_for_ops = must_block || may_block;
+    plan->certainty = may_block && !must_block ? FRS_INFERRED : FRS_CERTAIN;
+}
+
+static struct plan plan_enqueue(const struct frs_call_row *call, const struct frs_op_row *last_op)
+{
+    struct plan plan = {.role = FRS_ROLE_ENQUEUE};
+    if (call->action == FRS_ACTION_GRAPH_LAUNCH) {
+        plan.is_graph = plan.has_marker = true;
+        plan.has_return = plan.waits_for_ops = call->blocking == 1;
+    } else {
+        plan_transfer(&plan, call, last_op);
+    }
+    return plan;
+}
+
+static struct plan plan_without_ops(const struct frs_call_row *call)
+{
+    struct plan mark = {.role = FRS_ROLE_RECORD, .has_marker = true};
+    struct plan sync = {.role = FRS_ROLE_SYNC_STREAM, .has_marker = true, .has_return = true};
+    struct plan host = {.role = FRS_ROLE_HOST};
+    switch (call->action) {
+    case FRS_ACTION_MEMCPY:
+    case FRS_ACTION_MEMSET: /* empty ones, and copies within the host, leave no op */
+        return call->blocking == 1 && call->stream_id != FRS_NULL ? sync : host;
+    case FRS_ACTION_LAUNCH:
+    case FRS_ACTION_HOST_FN:
+    case FRS_ACTION_GRAPH_LAUNCH:
+        host.defect = FRS_DEFECT_NO_OP;
+        return host;
+    case FRS_ACTION_PREFETCH:
+        mark.defect = FRS_DEFECT_PREFETCH;
+        return mark;
+    case FRS_ACTION_SEMAPHORE_SIGNAL:
+    case FRS_ACTION_SEMAPHORE_WAIT:
+        mark.defect = FRS_DEFECT_EXTERNAL;
+        return mark;
+    case FRS_ACTION_EVENT_RECORD:
+    case FRS_ACTION_CONTEXT_RECORD:
+    case FRS_ACTION_WRITE_VALUE:
+    case FRS_ACTION_STREAM_MARKER:
+    case FRS_ACTION_ALLOC_ASYNC:
+    case FRS_ACTION_FREE_ASYNC:
+        return mark;
+    case FRS_ACTION_STREAM_WAIT:
+    case FRS_ACTION_CONTEXT_WAIT:
+    case FRS_ACTION_WAIT_VALUE:
+        return (struct plan){.role = FRS_ROLE_WAIT, .has_marker = true};
+    case FRS_ACTION_STREAM_QUERY:
+        return call->stream_id == FRS_NULL ? host : sync;
+    case FRS_ACTION_STREAM_SYNC:
+        return sync;
+    case FRS_ACTION_EVENT_QUERY:
+    case FRS_ACTION_EVENT_SYNC:
+        return (struct plan){.role = FRS_ROLE_SYNC_EVENT, .has_return = true};
+    case FRS_ACTION_FREE:
+    case FRS_ACTION_FREE_HOST:
+        sync.role = FRS_ROLE_SYNC_DEVICE;
+        sync.certainty = call->blocking == 1 ? FRS_CERTAIN : FRS_INFERRED;
+        return call->blocking == 0 ? host : sync;
+    case FRS_ACTION_DEVICE_SYNC:
+        sync.role = FRS_ROLE_SYNC_DEVICE;
+        return sync;
+    default:
+        return host;
+    }
+}
+
+static struct plan plan_call(const struct frs_schedule_store *store, const struct frs_loaded *call,
+                             const struct frs_loaded *last_op)
+{
+    const struct frs_call_shape *shape = &store->call_shapes.items[call->shape];
+    const struct frs_call_row *row = shape->row;
+    bool failed = row->result != FRS_NULL && row->result != FRS_RESULT_SUCCESS;
+    bool is_captured = row->flags != FRS_NULL && (row->flags & FRS_CALL_FLAG_CAPTURED);
+    bool names_nothing = row->action == FRS_ACTION_EVENT_QUERY && call->link == FRS_NONE &&
+                         shape->source_stream == FRS_NONE;
+    struct plan plan = {.role = FRS_ROLE_HOST};
+    if (last_op)
+        plan = plan_enqueue(row, store->op_shapes.items[last_op->shape].row);
+    else if (!failed && !is_captured && !names_nothing)
+        plan = plan_without_ops(row);
+    if (last_op && shape->launches_block)
+        plan.has_return = plan.waits_for_ops = true;
+    if (call->length == FRS_NONE)
+        plan.defect = FRS_DEFECT_UNRETURNED;
+    return plan;
+}
+
+struct layout {
+    struct frs_schedule *schedule;
+    struct frs_schedule_store *store;
+    struct frs_load *load;
+    size_t next_op;
+};
+
+static size_t count_ops(const struct frs_load *load, size_t first, uint32_t place)
+{
+    size_t end = first;
+    while (end < load->ops.count && load->ops.items[end].place == place)
+        end++;
+    return end - first;
+}
+
+static int add_node(struct layout *layout, enum frs_node_kind kind, uint32_t item,
+                    struct frs_interval time)
+{
+    struct frs_schedule_store *store = layout->store;
+    uint32_t node = store->nodes.count++;
+    store->nodes.items[node] = (struct frs_stored_node){.item = item, .kind = kind};
+    return frs_times_set(&store->recorded, node, time);
+}
+
+static int add_ops(struct layout *layout, size_t count, uint32_t call)
+{
+    struct frs_schedule_store *store = layout->store;
+    int err = 0;
+    for (size_t end = layout->next_op + count; !err && layout->next_op < end; layout->next_op++) {
+        const struct frs_loaded *op = &layout->load->ops.items[layout->next_op];
+        store->ops[layout->next_op] = (struct frs_stored_op){store->nodes.count, call, op->shape};
+        err = add_node(layout, FRS_NODE_OP, layout->next_op,
+                       (struct frs_interval){op->start_ns, frs_loaded_end(store, op)});
+    }
+    return err;
+}
+
+static int add_link(struct layout *layout, uint32_t index, const struct plan *plan, size_t op_count)
+{
+    struct frs_schedule_store *store = layout->store;
+    int err = frs_link_ensure(store, &store->calls[index].link);
+    if (err)
+        return err;
+    struct frs_link *link = frs_link_of(store, index);
+    const struct frs_call_shape *shape = frs_shape_of(store, index);
+    link->stream = shape->stream;
+    link->device = shape->device;
+    if (op_count && (!plan->is_graph || link->stream == FRS_NONE))
+        link->stream = store->op_shapes.items[store->ops[layout->next_op - op_count].shape].stream;
+    link->last_node = store->nodes.count - 1;
+    link->certainty = plan->certainty;
+    link->defect = plan->defect;
+    return 0;
+}
+
+static int add_call(struct layout *layout, uint32_t index)
+{
+    struct frs_schedule_store *store = layout->store;
+    const struct frs_loaded *call = &layout->load->calls.items[index];
+    size_t op_count = count_ops(layout->load, layout->next_op, 2 * index + 1);
+    struct plan plan = plan_call(
+        store, call, op_count ? &layout->load->ops.items[layout->next_op + op_count - 1] : NULL);
+    store->calls[index] = (struct frs_stored_call){.node = store->nodes.count,
+                                                   .shape = call->shape,
+                                                   .link = call->link,
+                                                   .role = plan.role,
+                                                   .has_op = op_count > 0,
+                                                   .is_graph = plan.is_graph,
+                                                   .waits = plan.has_return,
+                                                   .waits_for_ops = plan.waits_for_ops};
+    struct frs_interval whole = {call->start_ns, frs_loaded_end(store, call)};
+    struct frs_interval entry = {call->start_ns, call->start_ns};
+    int err = add_node(layout, FRS_NODE_CALL, index, plan.has_return ? entry : whole);
+    if (!err && plan.has_marker)
+        err = add_node(layout, FRS_NODE_MARKER, index, entry);
+    err = err ? err : add_ops(layout, op_count, index);
+    if (!err && plan.is_graph)
+        err = add_node(layout, FRS_NODE_MARKER, index, entry);
+    if (!err && plan.has_return)
+        err = add_node(layout, FRS_NODE_RETURN, index, whole);
+    bool is_simple = call->link == FRS_NONE && op_count <= 1 && !plan.has_marker &&
+                     !plan.has_return && !plan.defect;
+    return err || is_simple ? err : add_link(layout, index, &plan, op_count);
+}
+
+/* Room for the most nodes that there can be. Pages that stay untouched cost nothing. */
+static int allocate(struct frs_schedule_store *store, const struct frs_load *load)
+{
+    size_t nodes = 4 * load->calls.count + load->ops.count + 1;
+    store->calls = calloc(load->calls.count + 1, sizeof *store->calls);
+    store->ops = calloc(load->ops.count + 1, sizeof *store->ops);
+    store->recorded.start_ns = calloc(nodes, sizeof *store->recorded.start_ns);
+    store->recorded.length = calloc(nodes, sizeof *store->recorded.length);
+    store->nodes.items = calloc(nodes, sizeof *store->nodes.items);
+    store->nodes.capacity = nodes;
+    return store->calls && store->ops && store->recorded.start_ns && store->recorded.length &&
+                   store->nodes.items
+               ? 0
+               : frs_fail_memory();
+}
+
+static int link_handover(struct frs_schedule *schedule, const struct frs_turn *turn)
+{
+    struct frs_schedule_store *store = schedule->store;
+    struct frs_scheduled_call call = frs_schedule_call(schedule, turn->first_call);
+    int err = frs_link_ensure(store, &store->calls[turn->first_call].link);
+    if (err)
+        return err;
+    struct frs_link *link = frs_link_of(store, turn->first_call);
+    link->stream = call.stream;
+    link->device = call.device;
+    link->last_node = call.last_node;
+    link->handover = turn->from_call;
+    return 0;
+}
+
+int frs_schedule_lay_out(struct frs_schedule *schedule, struct frs_load *load)
+{
+    struct frs_schedule_store *store = schedule->store;
+    struct layout layout = {schedule, store, load, 0};
+    int err = allocate(store, load);
+    for (uint32_t i = 0; !err && i <= load->calls.count; i++) {
+        err = add_ops(&layout, count_ops(load, layout.next_op, 2 * i), FRS_NONE);
+        if (!err && i < load->calls.count)
+            err = add_call(&layout, i);
+    }
+    schedule->call_count = load->calls.count;
+    schedule->op_count = load->ops.count;
+    schedule->node_count = store->nodes.count;
+    for (size_t i = 0; !err && i < store->turns.count; i++)
+        err = link_handover(schedule, &store->turns.items[i]);
+    return err;
+}

@@ -1,0 +1,149 @@
+/*
+ * Infers hand-overs between host threads, which no trace records: a thread that sleeps through the
+ * whole of another's turn, and wakes as that one falls silent, was waiting for it.
+ */
+#include "replay/graph/store.h"
+
+/* Shorter silences are ordinary gaps of threads that run side by side. */
+#define SLEEP_NS 100000
+
+/* The calls that one thread of a process has made since any other made one. */
+struct run {
+    uint32_t thread;
+    uint32_t first_call, last_call;
+    uint32_t turn; /* that it is, if it began with a hand-over */
+};
+
+struct finder {
+    struct frs_schedule_store *store;
+    const struct frs_loaded *calls;
+    bool *works;          /* by thread: it enqueues or waits, unlike one that only polls */
+    uint32_t *last_calls; /* by thread */
+    uint32_t *open_turns; /* by thread: the turn that it gave away, until it calls again */
+    uint32_t *run_of;     /* by thread: its process's run */
+    struct run *runs;
+};
+
+static uint32_t thread_of(const struct finder *finder, uint32_t call)
+{
+    return finder->store->call_shapes.items[finder->calls[call].shape].thread;
+}
+
+static bool is_handed_over(const struct finder *finder, const struct run *run, uint32_t call)
+{
+    int64_t wake_ns = finder->calls[call].start_ns;
+    int64_t done_ns = frs_loaded_end(finder->store, &finder->calls[run->last_call]);
+    if (done_ns == FRS_NULL || done_ns > wake_ns)
+        return false;
+    uint32_t previous = finder->last_calls[thread_of(finder, call)];
+    if (previous == FRS_NONE)
+        return true;
+    int64_t asleep_ns = frs_loaded_end(finder->store, &finder->calls[previous]);
+    int64_t began_ns = finder->calls[run->first_call].start_ns;
+    if (asleep_ns == FRS_NULL || asleep_ns > began_ns || wake_ns - asleep_ns < SLEEP_NS)
+        return false;
+    /* The other's turn must account for a fair part of the sleep. */
+    return done_ns - began_ns >= (wake_ns - asleep_ns) / 8;
+}
+
+/* A giver that goes on at once was not asleep. Only a thread's start still counts from it. */
+static void close_turn(struct finder *finder, uint32_t giver, uint32_t call)
+{
+    if (finder->open_turns[giver] == FRS_NONE)
+        return;
+    struct frs_turn *turn = &finder->store->turns.items[finder->open_turns[giver]];
+    finder->open_turns[giver] = FRS_NONE;
+    int64_t silence_ns = finder->calls[call].start_ns -
+                         frs_loaded_end(finder->store, &finder->calls[turn->from_call]);
+    if (silence_ns < SLEEP_NS)
+        turn->giver = FRS_NONE;
+}
+
+static int step(struct finder *finder, uint32_t call)
+{
+    struct frs_schedule_store *store = finder->store;
+    uint32_t thread = thread_of(finder, call);
+    struct run *run = &finder->runs[finder->run_of[thread]];
+    close_turn(finder, thread, call);
+    if (run->thread != thread) {
+        struct run next = {.thread = thread, .first_call = call, .turn = FRS_NONE};
+        if (run->thread != FRS_NONE && is_handed_over(finder, run, call)) {
+            struct frs_turn turn = {thread, call, call, run->last_call, run->thread};
+            if (frs_vec_push(&store->turns, turn))
+                return -ENOMEM;
+            next.turn = finder->open_turns[run->thread] = store->turns.count - 1;
+        }
+        *run = next;
+    }
+    run->last_call = finder->last_calls[thread] = call;
+    if (run->turn != FRS_NONE)
+        store->turns.items[run->turn].last_call = call;
+    return 0;
+}
+
+static int compare_turns(const void *left, const void *right)
+{
+    const struct frs_turn *a = left;
+    const struct frs_turn *b = right;
+    int order = FRS_COMPARE(a->thread, b->thread);
+    return order ? order : FRS_COMPARE(a->first_call, b->first_call);
+}
+
+static int find_turns(struct finder *finder, const struct frs_schedule *schedule, size_t count)
+{
+    struct frs_map first_threads = {0};
+    int err = 0;
+    for (uint32_t i = 0; !err && i < schedule->thread_count; i++) {
+        finder->run_of[i] = frs_map_get(&first_threads, schedule->threads[i].process_id, i);
+        finder->runs[i].thread = FRS_NONE;
+        err = frs_map_put(&first_threads, schedule->threads[i].process_id, finder->run_of[i]);
+    }
+    frs_map_free(&first_threads);
+    frs_vec_each(shape, &finder->store->call_shapes) {
+        enum frs_call_kind kind = frs_action_kind(shape->row->action);
+        finder->works[shape->thread] |= kind != FRS_CALL_QUERY && kind != FRS_CALL_OTHER &&
+                                        kind != FRS_CALL_DESTROY;
+    }
+    for (uint32_t call = 0; !err && call < count; call++)
+        if (finder->works[thread_of(finder, call)])
+            err = step(finder, call);
+    return err;
+}
+
+int frs_schedule_find_turns(struct frs_schedule *schedule, const struct frs_load *load)
+{
+    size_t threads = schedule->thread_count;
+    struct finder finder = {.store = schedule->store,
+                            .calls = load->calls.items,
+                            .works = calloc(threads + 1, sizeof(bool)),
+                            .last_calls = frs_nones(threads),
+                            .open_turns = frs_nones(threads),
+                            .run_of = frs_nones(threads),
+                            .runs = calloc(threads + 1, sizeof(struct run))};
+    schedule->store->turns.count = 0;
+    int err = finder.works && finder.last_calls && finder.open_turns && finder.run_of && finder.runs
+                  ? find_turns(&finder, schedule, load->calls.count)
+                  : frs_fail_memory();
+    frs_vec_sort(&schedule->store->turns, compare_turns);
+    free(finder.works);
+    free(finder.last_calls);
+    free(finder.open_turns);
+    free(finder.run_of);
+    free(finder.runs);
+    return err;
+}
+
+uint32_t frs_turn_giver(const struct frs_schedule_store *store, uint32_t thread, uint32_t call)
+{
+    struct frs_turn key = {.thread = thread, .first_call = call};
+    size_t low = 0;
+    for (size_t high = store->turns.count; low < high;) {
+        size_t middle = low + (high - low) / 2;
+        if (compare_turns(&store->turns.items[middle], &key) <= 0)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    const struct frs_turn *turn = low ? &store->turns.items[low - 1] : NULL;
+    return turn && turn->thread == thread && call <= turn->last_call ? turn->giver : FRS_NONE;
+}

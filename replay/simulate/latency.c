@@ -1,0 +1,69 @@
+#include "replay/simulate/latency.h"
+
+static enum frs_latency launch_latency(const struct frs_schedule *schedule,
+                                       const struct frs_node *target, struct frs_edge edge)
+{
+    if (target->call == FRS_NONE)
+        return FRS_LATENCY_LAUNCH;
+    if (target->kind == FRS_NODE_MARKER)
+        return frs_schedule_call(schedule, target->call).shape->action == FRS_ACTION_GRAPH_LAUNCH
+                   ? FRS_LATENCY_GRAPH_LAUNCH
+                   : FRS_LATENCY_NONE;
+    if (frs_schedule_op(schedule, target->op).shape->kind == FRS_OP_KERNEL ||
+        frs_schedule_node(schedule, edge.from).cost_ns > 0)
+        return FRS_LATENCY_LAUNCH;
+    uint32_t last = frs_schedule_call(schedule, target->call).last_node;
+    return frs_schedule_node(schedule, last).kind == FRS_NODE_RETURN ? FRS_LATENCY_BLOCKING_COPY
+                                                                    : FRS_LATENCY_LAUNCH;
+}
+
+enum frs_latency frs_latency_of(const struct frs_schedule *schedule, const struct frs_node *target,
+                                struct frs_edge edge)
+{
+    if (edge.reason == FRS_REASON_LAUNCH)
+        return launch_latency(schedule, target, edge);
+    if (target->stream == FRS_NONE || edge.may_overlap)
+        return FRS_LATENCY_NONE;
+    if (edge.reason == FRS_REASON_EVENT || edge.reason == FRS_REASON_LEGACY ||
+        edge.reason == FRS_REASON_VALUE)
+        return FRS_LATENCY_EVENT_GAP;
+    if (target->kind == FRS_NODE_MARKER)
+        return FRS_LATENCY_NONE;
+    return edge.reason == FRS_REASON_GRAPH ? FRS_LATENCY_GRAPH_GAP : FRS_LATENCY_STREAM_GAP;
+}
+
+int64_t *frs_latency_field(struct frs_device_constants *constants, enum frs_latency latency)
+{
+    int64_t *fields[] = {&constants->launch_ns,        &constants->graph_launch_ns,
+                         &constants->blocking_copy_ns, &constants->stream_gap_ns,
+                         &constants->graph_gap_ns,     &constants->event_gap_ns};
+    return fields[latency];
+}
+
+int64_t frs_release_time(const struct frs_schedule *schedule, const struct frs_model *model,
+                         const struct frs_node *target, struct frs_edge edge,
+                         struct frs_interval source)
+{
+    enum frs_latency latency = frs_latency_of(schedule, target, edge);
+    bool is_launch = edge.reason == FRS_REASON_LAUNCH;
+    if (latency == FRS_LATENCY_NONE)
+        return is_launch ? source.start_ns : source.end_ns;
+    uint32_t device = target->kind == FRS_NODE_OP ? frs_schedule_op(schedule, target->op).device
+                                                  : frs_schedule_call(schedule, target->call).device;
+    struct frs_device_constants *constants = &model->devices[frs_model_slot(schedule, device)];
+    int64_t ns = *frs_latency_field(constants, latency);
+    /* The op behind a marker adds a stream gap of its own. */
+    if (target->kind == FRS_NODE_MARKER)
+        ns -= constants->stream_gap_ns;
+    if (!is_launch)
+        return source.end_ns + FRS_MAX(ns, 0);
+    /* An op with no call is tied to the entry of the call before it. */
+    return FRS_MAX(source.start_ns, (target->call == FRS_NONE ? source.start_ns : source.end_ns) + ns);
+}
+
+int frs_bus_direction(const struct frs_op_row *op)
+{
+    if (op->kind != FRS_OP_MEMCPY)
+        return -1;
+    return op->direction == FRS_DIRECTION_HTOD ? 0 : op->direction == FRS_DIRECTION_DTOH ? 1 : -1;
+}

@@ -1,0 +1,33 @@
+/* Which of a device's constants an edge takes. Fitting and simulating share this. */
+#pragma once
+
+#include "replay/simulate/simulate.h"
+
+enum frs_latency {
+    FRS_LATENCY_LAUNCH,
+    FRS_LATENCY_GRAPH_LAUNCH,
+    FRS_LATENCY_BLOCKING_COPY,
+    FRS_LATENCY_STREAM_GAP,
+    FRS_LATENCY_GRAPH_GAP,
+    FRS_LATENCY_EVENT_GAP,
+    FRS_LATENCY_NONE,
+};
+
+enum frs_latency frs_latency_of(const struct frs_schedule *schedule, const struct frs_node *target,
+                                struct frs_edge edge);
+
+int64_t *frs_latency_field(struct frs_device_constants *constants, enum frs_latency latency);
+
+/* The earliest that an edge lets its target start, given when its source ran. */
+int64_t frs_release_time(const struct frs_schedule *schedule, const struct frs_model *model,
+                         const struct frs_node *target, struct frs_edge edge,
+                         struct frs_interval source);
+
+/* 0 for uploads, 1 for downloads, -1 for any op that needs no copy engine. */
+int frs_bus_direction(const struct frs_op_row *op);
+
+/* Indexes the model's devices. */
+static inline uint32_t frs_model_slot(const struct frs_schedule *schedule, uint32_t device)
+{
+    return device == FRS_NONE ? schedule->device_count : device;
+}
