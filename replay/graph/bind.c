@@ -17,7 +17,8 @@ struct binder {
     struct frs_map last_writes;    /* by process and address */
     struct frs_map earlier_writes; /* by call */
     struct frs_map lone_devices;   /* by process; FRS_NONE if it uses several */
-    uint32_t *last_devices;        /* by thread */
+    int64_t last_nameless_record;
+    uint32_t *last_devices; /* by thread */
 };
 
 static bool records_event(const struct frs_schedule_store *store, uint32_t call)
@@ -34,9 +35,13 @@ static void bind_to_event(struct binder *binder, uint32_t call)
     struct frs_schedule_store *store = binder->store;
     struct frs_link *link = frs_link_of(store, call);
     int64_t record = frs_map_get(&binder->events, link->object, EVENT_UNSEEN);
+    /* A record that names no event may have been of this one. */
+    if (record != EVENT_IMPORTED && binder->last_nameless_record > FRS_MAX(record, -1))
+        record = EVENT_UNSEEN;
     if (link->argument != FRS_NULL) {
         uint32_t named = frs_schedule_find_call(binder->schedule, link->argument);
-        /* One that is outside the part, or that raced with this call, leaves nothing to wait for. */
+        /* One that is outside the part, or that raced with this call, leaves nothing to wait for.
+         */
         record = named < call && records_event(store, named) ? (int64_t)named : EVENT_UNRECORDED;
     }
     if (record == EVENT_IMPORTED && !link->defect)
@@ -94,7 +99,8 @@ static void bind_to_value(struct binder *binder, uint32_t call)
 static int note_write(struct binder *binder, uint32_t call)
 {
     uint64_t key = address_key(binder->store, call);
-    int err = frs_map_put(&binder->earlier_writes, call, frs_map_get(&binder->last_writes, key, -1));
+    int err =
+        frs_map_put(&binder->earlier_writes, call, frs_map_get(&binder->last_writes, key, -1));
     return err ? err : frs_map_put(&binder->last_writes, key, call);
 }
 
@@ -133,6 +139,8 @@ static int bind_call(struct binder *binder, uint32_t index)
     if (!link)
         return 0;
     int64_t action = call.shape->action;
+    if (action == FRS_ACTION_EVENT_RECORD && call.event_id == FRS_NULL)
+        binder->last_nameless_record = index;
     bool is_context_wide = action == FRS_ACTION_CONTEXT_RECORD || action == FRS_ACTION_CONTEXT_WAIT;
     if (is_context_wide || call.role == FRS_ROLE_SYNC_DEVICE)
         bind_to_device(binder, &call, link);
@@ -181,6 +189,7 @@ int frs_schedule_bind(struct frs_schedule *schedule)
 {
     struct binder binder = {.schedule = schedule,
                             .store = schedule->store,
+                            .last_nameless_record = -1,
                             .last_devices = frs_nones(schedule->thread_count)};
     int err = binder.last_devices ? find_lone_devices(&binder) : -ENOMEM;
     for (uint32_t i = 0; !err && i < schedule->call_count; i++)

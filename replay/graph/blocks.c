@@ -29,8 +29,9 @@ static bool polls_the_same(const struct frs_scheduled_call *a, const struct frs_
 }
 
 /* A thread that polls one object, and does nothing else until it is ready, waits for it. */
-static void mark_polls(struct frs_schedule *schedule, uint32_t *first_polls, uint32_t *previous_calls,
-                       uint32_t index, const struct frs_scheduled_call *call)
+static void mark_polls(struct frs_schedule *schedule, uint32_t *first_polls,
+                       uint32_t *previous_calls, uint32_t index,
+                       const struct frs_scheduled_call *call)
 {
     struct frs_stored_call *calls = schedule->store->calls;
     uint32_t *first = &first_polls[call->thread];
@@ -77,4 +78,3 @@ int frs_schedule_settle_blocks(struct frs_schedule *schedule)
     free(previous_calls);
     return result;
 }
-

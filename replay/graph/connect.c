@@ -22,7 +22,7 @@ struct join {
 struct stream_state {
     uint32_t tail;
     uint32_t seen_legacy, seen_gate;
-    struct join *joins[JOIN_KINDS];
+    size_t joins[JOIN_KINDS];
     uint32_t unjoined[JOIN_KINDS]; /* its latest node that each join has yet to take in */
 };
 
@@ -32,8 +32,8 @@ struct connector {
     struct stream_state *streams;
     struct join *joins; /* one for each device slot, then two for each stream */
     size_t join_count;
-    uint32_t *gates;        /* by device slot: its latest context-wide wait */
-    uint32_t *thread_tails; /* by thread */
+    uint32_t *gates;              /* by device slot: its latest context-wide wait */
+    uint32_t *thread_tails;       /* by thread */
     struct frs_map last_launches; /* by executable graph */
     struct frs_launch_scratch scratch;
     int err;
@@ -53,11 +53,16 @@ static struct frs_stored_edge *add(struct connector *c, uint32_t from, enum frs_
     return &c->store->edges.items[c->store->edges.count - 1];
 }
 
+static struct join *join_of(const struct connector *c, uint32_t stream, enum join_kind kind)
+{
+    return &c->joins[c->streams[stream].joins[kind]];
+}
+
 static void mark_unjoined(struct connector *c, uint32_t stream, enum join_kind kind, uint32_t node)
 {
     struct stream_state *state = &c->streams[stream];
     if (!c->err && state->unjoined[kind] == FRS_NONE)
-        c->err = frs_vec_push(&state->joins[kind]->streams, stream);
+        c->err = frs_vec_push(&join_of(c, stream, kind)->streams, stream);
     state->unjoined[kind] = node;
 }
 
@@ -121,7 +126,7 @@ static void enter_stream(struct connector *c, uint32_t stream, uint32_t node, ui
     if (gate != state->seen_gate)
         add(c, gate, FRS_REASON_STREAM, FRS_CERTAIN);
     state->seen_gate = gate;
-    struct join *legacy = state->joins[JOIN_LEGACY_ACTION];
+    struct join *legacy = join_of(c, stream, JOIN_LEGACY_ACTION);
     int64_t kind = legacy_kind(c, stream, call);
     if (kind == FRS_STREAM_KIND_LEGACY) {
         take_in(c, legacy, JOIN_LEGACY_ACTION, FRS_REASON_LEGACY);
@@ -140,7 +145,7 @@ static void leave_stream(struct connector *c, uint32_t stream, uint32_t node, ui
     mark_unjoined(c, stream, JOIN_DEVICE, node);
     int64_t kind = legacy_kind(c, stream, call);
     if (kind == FRS_STREAM_KIND_LEGACY) {
-        c->streams[stream].joins[JOIN_LEGACY_ACTION]->node = node;
+        join_of(c, stream, JOIN_LEGACY_ACTION)->node = node;
     } else if (kind == FRS_STREAM_KIND_BLOCKING) {
         mark_unjoined(c, stream, JOIN_LEGACY_ACTION, node);
         mark_unjoined(c, stream, JOIN_LEGACY_SYNC, node);
@@ -154,7 +159,8 @@ static void append(struct connector *c, uint32_t stream, uint32_t node, uint32_t
     leave_stream(c, stream, node, call);
 }
 
-static void connect_graph(struct connector *c, const struct frs_scheduled_call *call, uint32_t index)
+static void connect_graph(struct connector *c, const struct frs_scheduled_call *call,
+                          uint32_t index)
 {
     uint32_t opening = call->node + 1;
     uint32_t closing = opening + call->op_count + 1;
@@ -189,7 +195,7 @@ static void connect_marker(struct connector *c, const struct frs_scheduled_call 
     if (call->role == FRS_ROLE_SYNC_STREAM) {
         if (call->stream != FRS_NONE &&
             legacy_kind(c, call->stream, index) == FRS_STREAM_KIND_LEGACY)
-            join_at(c, c->streams[call->stream].joins[JOIN_LEGACY_SYNC], JOIN_LEGACY_SYNC, marker);
+            join_at(c, join_of(c, call->stream, JOIN_LEGACY_SYNC), JOIN_LEGACY_SYNC, marker);
     } else if (call->role == FRS_ROLE_SYNC_DEVICE ||
                (call->role == FRS_ROLE_RECORD && call->stream == FRS_NONE)) {
         join_at(c, &c->joins[slot], JOIN_DEVICE, marker);
@@ -221,7 +227,7 @@ static void connect_return(struct connector *c, const struct frs_scheduled_call 
         add_source(c, call, FRS_REASON_HOST, certainty);
     } else if (call->role == FRS_ROLE_SYNC_STREAM && call->stream != FRS_NONE) {
         add(c, c->streams[call->stream].tail, FRS_REASON_HOST, certainty);
-        if (c->streams[call->stream].joins[JOIN_LEGACY_SYNC]->node == marker)
+        if (join_of(c, call->stream, JOIN_LEGACY_SYNC)->node == marker)
             add(c, marker, FRS_REASON_HOST, certainty);
     } else if (call->role != FRS_ROLE_SYNC_STREAM) {
         add(c, stored->waits_for_ops ? call->last_node - 1 : marker, FRS_REASON_HOST, certainty);
@@ -281,8 +287,8 @@ static void connect_nodes(struct connector *c)
             continue;
         }
         if (c->store->summary.ops_without_call)
-            c->err =
-                frs_map_put(&last_calls, frs_shape_of(c->store, stored.item)->row->process_id, node);
+            c->err = frs_map_put(&last_calls, frs_shape_of(c->store, stored.item)->row->process_id,
+                                 node);
         node = connect_call(c, stored.item);
     }
     open_node(c, schedule->node_count);
@@ -303,9 +309,11 @@ static int assign_joins(struct connector *c)
         uint64_t context = frs_hash_mix(frs_hash_mix(slot, schedule->streams[i].process_id),
                                         schedule->streams[i].context_id);
         size_t first = frs_map_get(&first_streams, context, i);
-        struct join *legacy = &c->joins[schedule->device_count + 1 + 2 * first];
-        c->streams[i] = (struct stream_state){FRS_NONE, FRS_NONE, FRS_NONE,
-                                              {&c->joins[slot], legacy, legacy + 1},
+        size_t legacy = schedule->device_count + 1 + 2 * first;
+        c->streams[i] = (struct stream_state){FRS_NONE,
+                                              FRS_NONE,
+                                              FRS_NONE,
+                                              {slot, legacy, legacy + 1},
                                               {FRS_NONE, FRS_NONE, FRS_NONE}};
         err = frs_map_put(&first_streams, context, first);
     }
@@ -326,10 +334,10 @@ int frs_schedule_connect(struct frs_schedule *schedule)
         .scratch = {.op_nodes = frs_nones(graph_nodes), .visits = frs_nones(graph_nodes)},
     };
     c.joins = calloc(c.join_count, sizeof *c.joins);
-    c.err = c.streams && c.joins && c.gates && c.thread_tails && c.scratch.op_nodes &&
-                    c.scratch.visits
-                ? assign_joins(&c)
-                : frs_fail_memory();
+    c.err =
+        c.streams && c.joins && c.gates && c.thread_tails && c.scratch.op_nodes && c.scratch.visits
+            ? assign_joins(&c)
+            : frs_fail_memory();
     schedule->store->edges.count = 0;
     if (!c.err)
         connect_nodes(&c);

@@ -31,7 +31,8 @@ int frs_schedule_time_markers(struct frs_schedule *schedule)
 }
 
 struct stream_state {
-    FRS_VEC(int64_t) ends; /* of its launches; those from `oldest` on were pending at the last one */
+    FRS_VEC(int64_t)
+    ends; /* of its launches; those from `oldest` on were pending at the last one */
     size_t oldest;
     int64_t true_end_ns; /* of its last op, corrected for skew */
 };
@@ -177,7 +178,8 @@ static int cost_return(struct coster *coster, uint32_t index, const struct frs_s
         struct frs_node from = frs_schedule_node(schedule, edge.from);
         uint32_t device =
             from.stream == FRS_NONE ? call->device : coster->store->stream_devices[from.stream];
-        over_ns = FRS_MAX(over_ns, end_ns + coster->devices[frs_device_slot(schedule, device)].skew_ns);
+        over_ns =
+            FRS_MAX(over_ns, end_ns + coster->devices[frs_device_slot(schedule, device)].skew_ns);
     }
     over_ns = FRS_MIN(over_ns, time.end_ns);
     struct frs_interval rest = {FRS_MAX(over_ns, time.start_ns), time.end_ns};
@@ -188,7 +190,8 @@ static int cost_return(struct coster *coster, uint32_t index, const struct frs_s
 static int cost_entry(struct coster *coster, const struct frs_scheduled_call *call)
 {
     struct frs_interval time = recorded(coster, call->node);
-    int waited = call->op_count && call->stream != FRS_NONE ? met_full_queue(coster, call, time) : 0;
+    int waited =
+        call->op_count && call->stream != FRS_NONE ? met_full_queue(coster, call, time) : 0;
     if (waited < 0)
         return waited;
     return set_cost(coster, call->node,

@@ -39,7 +39,8 @@ struct projection {
     void *context;
     uint32_t *last_uses;      /* by node */
     struct frs_map frontiers; /* of nodes that are still to be used */
-    struct frs_map known;     /* by two streams: the latest op of one that the host put before the other */
+    struct frs_map
+        known; /* by two streams: the latest op of one that the host put before the other */
     struct stream_state *streams;
     FRS_VEC(struct entry) gathered;
     uint64_t serial;
@@ -59,7 +60,8 @@ static int compare_entries(const void *left, const void *right)
         return FRS_COMPARE(key(a), key(b));
     if (a->node != b->node)
         return FRS_COMPARE(b->node, a->node);
-    return a->reason != b->reason ? FRS_COMPARE(a->reason, b->reason) : FRS_COMPARE(a->call, b->call);
+    return a->reason != b->reason ? FRS_COMPARE(a->reason, b->reason)
+                                  : FRS_COMPARE(a->call, b->call);
 }
 
 static struct frontier *frontier_of(const struct projection *p, uint32_t node)

@@ -4,7 +4,8 @@
 enum {
     /* A shorter delay of an op needs no explanation. */
     DELAY_NS = 5000,
-    /* With no wait call as evidence, an op must start this soon after the one that it waited for. */
+    /* With no wait call as evidence, an op must start this soon after the one that it waited for.
+     */
     PROMPT_NS = 50000,
     MAX_CANDIDATES = 512,
 };
@@ -104,7 +105,8 @@ static void resolve(struct inference *in, uint32_t call, uint32_t source)
     in->store->calls[call].is_unresolved = false;
 }
 
-/* When an op could have started, as far as the certain edges tell; FRS_NULL if they tell nothing. */
+/* When an op could have started, as far as the certain edges tell; FRS_NULL if they tell nothing.
+ */
 static int64_t ready_time(const struct inference *in, uint32_t node, uint32_t call)
 {
     struct frs_edge edge;
@@ -274,7 +276,7 @@ static int infer_sources_with_memory(struct inference *in)
     in->by_end = frs_nones(schedule->op_count);
     in->earlier_ops = frs_nones(schedule->op_count);
     int err = in->threads && in->streams && in->by_end && in->earlier_ops ? infer_sources(in)
-                                                                         : frs_fail_memory();
+                                                                          : frs_fail_memory();
     for (uint32_t i = 0; in->threads && i < schedule->thread_count; i++)
         frs_vec_free(&in->threads[i].waits);
     for (uint32_t i = 0; in->streams && i < schedule->stream_count; i++)

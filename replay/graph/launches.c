@@ -1,4 +1,5 @@
-/* The order inside a graph launch: from the graph's edges where the trace has them, else by time. */
+/* The order inside a graph launch: from the graph's edges where the trace has them, else by time.
+ */
 #include "replay/graph/store.h"
 
 enum {

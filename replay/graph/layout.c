@@ -1,5 +1,6 @@
 /* Decides what each call does, and makes its nodes. Their edges and costs come later. */
 #include "replay/graph/store.h"
+#include "schema/blocking.h"
 
 struct plan {
     enum frs_role role;
@@ -11,37 +12,23 @@ struct plan {
     bool waits_for_ops;
 };
 
-static bool is_synchronous(const struct frs_call_row *call)
-{
-    return call->flags != FRS_NULL && (call->flags & FRS_CALL_FLAG_SYNCHRONOUS);
-}
-
 /* When a copy or a memset blocks the host. Where CUDA says that it "may", timing decides later. */
 static void plan_transfer(struct plan *plan, const struct frs_call_row *call,
                           const struct frs_op_row *op)
 {
-    bool is_said_to = call->blocking == 1;
-    bool is_sync = is_synchronous(call);
+    int64_t flags = call->flags == FRS_NULL ? 0 : call->flags;
     if (op->kind == FRS_OP_MEMCPY && op->direction == FRS_DIRECTION_HTOD &&
         op->src_kind == FRS_MEMORY_KIND_PAGEABLE) {
         /* It returns once the data is staged, which can be before the copy ends. */
         plan->has_return = plan->has_marker = true;
-        plan->certainty = is_sync ? FRS_CERTAIN : FRS_INFERRED;
+        plan->certainty = flags & FRS_CALL_FLAG_SYNCHRONOUS ? FRS_CERTAIN : FRS_INFERRED;
         return;
     }
-    bool must_block = is_said_to;
-    bool may_block = false;
-    if (op->kind == FRS_OP_MEMCPY) {
-        bool is_download = op->direction == FRS_DIRECTION_DTOH;
-        must_block |= op->direction == FRS_DIRECTION_HTOH || (is_sync && is_download) ||
-                      (is_sync && op->src_kind == FRS_MEMORY_KIND_PINNED);
-        may_block = is_download && op->dst_kind == FRS_MEMORY_KIND_PAGEABLE;
-    } else if (op->kind == FRS_OP_MEMSET) {
-        must_block |= is_sync && (op->dst_kind == FRS_MEMORY_KIND_PINNED ||
-                                  op->dst_kind == FRS_MEMORY_KIND_MANAGED);
-    }
-    plan->has_return = plan->waits_for_ops = must_block || may_block;
-    plan->certainty = may_block && !must_block ? FRS_INFERRED : FRS_CERTAIN;
+    bool is_transfer = op->kind == FRS_OP_MEMCPY || op->kind == FRS_OP_MEMSET;
+    int64_t action = op->kind == FRS_OP_MEMCPY ? FRS_ACTION_MEMCPY : FRS_ACTION_MEMSET;
+    bool by_rule = is_transfer && frs_call_blocks(action, flags, op) == 1;
+    plan->has_return = plan->waits_for_ops = call->blocking == 1 || by_rule;
+    plan->certainty = by_rule && call->blocking == 0 ? FRS_INFERRED : FRS_CERTAIN;
 }
 
 static struct plan plan_enqueue(const struct frs_call_row *call, const struct frs_op_row *last_op)
@@ -56,7 +43,7 @@ static struct plan plan_enqueue(const struct frs_call_row *call, const struct fr
     return plan;
 }
 
-static struct plan plan_without_ops(const struct frs_call_row *call)
+static struct plan plan_without_ops(const struct frs_call_row *call, int64_t address)
 {
     struct plan mark = {.role = FRS_ROLE_RECORD, .has_marker = true};
     struct plan sync = {.role = FRS_ROLE_SYNC_STREAM, .has_marker = true, .has_return = true};
@@ -98,7 +85,8 @@ static struct plan plan_without_ops(const struct frs_call_row *call)
     case FRS_ACTION_FREE:
     case FRS_ACTION_FREE_HOST:
         sync.role = FRS_ROLE_SYNC_DEVICE;
-        sync.certainty = call->blocking == 1 ? FRS_CERTAIN : FRS_INFERRED;
+        /* Freeing NULL waits for nothing, and imported traces do not say what was freed. */
+        sync.certainty = call->blocking == 1 && address > 0 ? FRS_CERTAIN : FRS_INFERRED;
         return call->blocking == 0 ? host : sync;
     case FRS_ACTION_DEVICE_SYNC:
         sync.role = FRS_ROLE_SYNC_DEVICE;
@@ -121,7 +109,8 @@ static struct plan plan_call(const struct frs_schedule_store *store, const struc
     if (last_op)
         plan = plan_enqueue(row, store->op_shapes.items[last_op->shape].row);
     else if (!failed && !is_captured && !names_nothing)
-        plan = plan_without_ops(row);
+        plan = plan_without_ops(
+            row, call->link == FRS_NONE ? FRS_NULL : store->links.items[call->link].object);
     if (last_op && shape->launches_block)
         plan.has_return = plan.waits_for_ops = true;
     if (call->length == FRS_NONE)

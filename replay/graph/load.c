@@ -8,8 +8,12 @@ int frs_link_ensure(struct frs_schedule_store *store, uint32_t *link)
 {
     if (*link != FRS_NONE)
         return 0;
-    struct frs_link empty = {.object = FRS_NULL, .argument = FRS_NULL, .stream = FRS_NONE,
-                             .device = FRS_NONE, .source = FRS_NONE, .handover = FRS_NONE};
+    struct frs_link empty = {.object = FRS_NULL,
+                             .argument = FRS_NULL,
+                             .stream = FRS_NONE,
+                             .device = FRS_NONE,
+                             .source = FRS_NONE,
+                             .handover = FRS_NONE};
     int err = frs_vec_push(&store->links, empty);
     if (!err)
         *link = store->links.count - 1;
@@ -67,19 +71,19 @@ uint32_t frs_index_find(const struct frs_id_index *index, int64_t id)
 }
 
 /* Defines name(): the number of the row with an id, which is made up if the trace lacks it. */
-#define DEFINE_INTERN(name, row, list)                                                           \
+#define DEFINE_INTERN(name, row, list)                                                            \
     static int name(struct frs_schedule *schedule, int64_t id, int64_t process_id, uint32_t *out) \
-    {                                                                                            \
-        struct frs_schedule_store *store = schedule->store;                                      \
-        *out = frs_map_get(&store->row##_by_id, id, FRS_NONE);                                   \
-        if (*out != FRS_NONE || id == FRS_NULL)                                                  \
-            return 0;                                                                            \
-        struct frs_##row##_row made = frs_null_##row;                                            \
-        made.id = id;                                                                            \
-        made.process_id = process_id;                                                            \
-        *out = store->list.count;                                                                \
-        int err = frs_vec_push(&store->list, made);                                              \
-        return err ? err : frs_map_put(&store->row##_by_id, id, *out);                           \
+    {                                                                                             \
+        struct frs_schedule_store *store = schedule->store;                                       \
+        *out = frs_map_get(&store->row##_by_id, id, FRS_NONE);                                    \
+        if (*out != FRS_NONE || id == FRS_NULL)                                                   \
+            return 0;                                                                             \
+        struct frs_##row##_row made = frs_null_##row;                                             \
+        made.id = id;                                                                             \
+        made.process_id = process_id;                                                             \
+        *out = store->list.count;                                                                 \
+        int err = frs_vec_push(&store->list, made);                                               \
+        return err ? err : frs_map_put(&store->row##_by_id, id, *out);                            \
     }
 DEFINE_INTERN(intern_thread, thread, threads)
 DEFINE_INTERN(intern_stream, stream, streams)
@@ -168,7 +172,7 @@ static int pack_row(struct frs_schedule_store *store, struct frs_id_index *ids, 
 static int keep_arguments(struct frs_schedule_store *store, const struct frs_call_row *row,
                           uint32_t *link)
 {
-    bool is_value = row->action == FRS_ACTION_WRITE_VALUE || row->action == FRS_ACTION_WAIT_VALUE;
+    bool is_value = frs_takes_address(row->action);
     int64_t object = is_value ? row->address : row->event_id;
     int64_t argument = is_value ? row->value : row->record_call_id;
     if (object == FRS_NULL && argument == FRS_NULL)
@@ -256,8 +260,8 @@ static int publish_tables(struct frs_schedule *schedule)
         return frs_fail_memory();
     for (size_t i = 0; i < count; i++) {
         const struct frs_stream_row *row = &store->streams.items[i];
-        int err = intern_device(schedule, row->device_id, row->process_id,
-                                &store->stream_devices[i]);
+        int err =
+            intern_device(schedule, row->device_id, row->process_id, &store->stream_devices[i]);
         if (err)
             return err;
         store->stream_moves[i] = i;

@@ -20,8 +20,7 @@ static int visit_range(const void *visited, void *context)
         return 0;
     bool is_process_wide = row->kind == FRS_RANGE_INTERVAL && row->process_id > 0;
     struct frs_range_span span = {is_process_wide ? -row->process_id : row->thread_id,
-                                  row->start_ns,
-                                  row->end_ns == FRS_NULL ? INT64_MAX : row->end_ns};
+                                  row->start_ns, row->end_ns == FRS_NULL ? INT64_MAX : row->end_ns};
     return frs_vec_push(&search->filter->spans, span);
 }
 

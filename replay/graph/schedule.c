@@ -81,13 +81,29 @@ void frs_schedule_free(struct frs_schedule *schedule)
         return;
     struct frs_schedule_store *store = schedule->store;
     void *blocks[] = {
-        store->threads.items, store->streams.items, store->devices.items,
-        store->changed_streams, store->stream_devices, store->call_shapes.items,
-        store->op_shapes.items, store->call_ids.offsets, store->call_ids.by_id,
-        store->op_ids.offsets, store->op_ids.by_id, store->calls, store->ops, store->links.items,
-        store->nodes.items, store->edges.items, store->turns.items, store->lengths.long_ns.items,
-        store->recorded.start_ns, store->recorded.length, store->recorded.lengths.long_ns.items,
-        store->queue_depths, store->stream_moves,
+        store->threads.items,
+        store->streams.items,
+        store->devices.items,
+        store->changed_streams,
+        store->stream_devices,
+        store->call_shapes.items,
+        store->op_shapes.items,
+        store->call_ids.offsets,
+        store->call_ids.by_id,
+        store->op_ids.offsets,
+        store->op_ids.by_id,
+        store->calls,
+        store->ops,
+        store->links.items,
+        store->nodes.items,
+        store->edges.items,
+        store->turns.items,
+        store->lengths.long_ns.items,
+        store->recorded.start_ns,
+        store->recorded.length,
+        store->recorded.lengths.long_ns.items,
+        store->queue_depths,
+        store->stream_moves,
     };
     for (size_t i = 0; i < FRS_COUNT(blocks); i++)
         free(blocks[i]);
@@ -154,11 +170,11 @@ struct frs_scheduled_call frs_schedule_call(const struct frs_schedule *schedule,
     const struct frs_call_shape *shape = frs_shape_of(store, call);
     const struct frs_link *link = frs_link_of(store, call);
     int64_t action = shape->row->action;
-    bool has_address = action == FRS_ACTION_WRITE_VALUE || action == FRS_ACTION_WAIT_VALUE;
+
     bool is_query = frs_action_kind(action) == FRS_CALL_QUERY;
     struct frs_scheduled_call out = {
         .id = store->call_ids.base + store->call_ids.offsets[call],
-        .event_id = link && !has_address ? link->object : FRS_NULL,
+        .event_id = link && !frs_takes_address(action) ? link->object : FRS_NULL,
         .shape = shape->row,
         .role = stored->role,
         .certainty = link ? link->certainty : FRS_CERTAIN,

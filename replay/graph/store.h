@@ -58,7 +58,7 @@ struct frs_op_shape {
 };
 
 struct frs_link {
-    int64_t object;   /* an event's id, or a value's address */
+    int64_t object;   /* an event's id, or the address of a value or of what is freed */
     int64_t argument; /* record_call_id, or the value */
     uint32_t stream, device, source, handover, last_node;
     uint8_t certainty;
@@ -79,15 +79,15 @@ struct frs_stored_call {
     uint32_t link; /* FRS_NONE: it is one node, or with `has_op` also one op */
     uint8_t role;
     bool has_op : 1;
-    bool is_graph : 1;       /* its ops lie between two markers */
-    bool waits : 1;          /* there are edges from the device into its return */
-    bool waits_for_ops : 1;  /* a copy that waits for itself, not just for the work before it */
-    bool is_unresolved : 1;  /* the trace does not say what it waited for, or on which stream */
-    bool is_idle_poll : 1;   /* a failed query that repeats the one before */
-    bool ends_polls : 1;     /* a successful query that does */
-    bool is_guessed : 1;     /* its stream is inferred */
-    bool is_removed : 1;     /* by the what-if */
-    bool is_freed : 1;       /* from the legacy stream's rule, by the what-if */
+    bool is_graph : 1;      /* its ops lie between two markers */
+    bool waits : 1;         /* there are edges from the device into its return */
+    bool waits_for_ops : 1; /* a copy that waits for itself, not just for the work before it */
+    bool is_unresolved : 1; /* the trace does not say what it waited for, or on which stream */
+    bool is_idle_poll : 1;  /* a failed query that repeats the one before */
+    bool ends_polls : 1;    /* a successful query that does */
+    bool is_guessed : 1;    /* its stream is inferred */
+    bool is_removed : 1;    /* by the what-if */
+    bool is_freed : 1;      /* from the legacy stream's rule, by the what-if */
 };
 
 struct frs_stored_op {
@@ -125,7 +125,7 @@ struct frs_topology {
     struct frs_topology_edge {
         uint32_t from, to;
         bool is_programmatic;
-    } *edges;
+    } * edges;
 };
 
 struct frs_schedule_store {
@@ -214,13 +214,15 @@ int frs_link_ensure(struct frs_schedule_store *store, uint32_t *link);
 /* An array of `count` FRS_NONE; NULL, with the message set, if memory is short. */
 uint32_t *frs_nones(size_t count);
 
+struct frs_range_span {
+    int64_t owner; /* a thread's id, or minus a process's */
+    int64_t start_ns, end_ns;
+};
+
 /* Tests calls for belonging to a range whose name matches a glob. */
 struct frs_range_filter {
     const struct frs_schedule *schedule;
-    FRS_VEC(struct frs_range_span {
-        int64_t owner; /* a thread's id, or minus a process's */
-        int64_t start_ns, end_ns;
-    }) spans;
+    FRS_VEC(struct frs_range_span) spans;
 };
 int frs_range_filter_init(struct frs_range_filter *filter, const struct frs_schedule *schedule,
                           const char *glob);
@@ -232,6 +234,12 @@ int frs_topology_load(struct frs_topology *topology, struct frs_trace *trace);
 void frs_topology_free(struct frs_topology *topology);
 /* An op's node in the topology; FRS_NONE if its graph's edges do not mention it. */
 uint32_t frs_topology_find(const struct frs_topology *topology, int64_t graph_id, int64_t node);
+
+static inline bool frs_takes_address(int64_t action)
+{
+    return action == FRS_ACTION_WRITE_VALUE || action == FRS_ACTION_WAIT_VALUE ||
+           action == FRS_ACTION_FREE || action == FRS_ACTION_FREE_HOST;
+}
 
 static inline int64_t frs_graph_of(const struct frs_call_row *call, const struct frs_op_row *op)
 {
@@ -284,4 +292,3 @@ static inline uint32_t frs_host_tail(const struct frs_schedule_store *store, uin
                ? link->last_node
                : store->calls[call].node;
 }
-

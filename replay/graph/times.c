@@ -143,9 +143,9 @@ int frs_measure_activity(const struct frs_schedule *schedule, const struct frs_t
         if (times->length[meter.store->ops[op].node] != FRS_NONE &&
             (device == FRS_NONE || shape_of_op(&meter, op)->device == device))
             ops[out->timed_ops++] = op;
-    if (out->timed_ops)
+    if (ops)
         qsort_r(ops, out->timed_ops, sizeof *ops, compare_starts, &meter);
-    for (size_t i = 0; i < out->timed_ops; i++) {
+    for (size_t i = 0; !err && i < out->timed_ops; i++) {
         const struct frs_op_shape *shape = shape_of_op(&meter, ops[i]);
         struct frs_interval time = frs_times_get(times, meter.store->ops[ops[i]].node);
         if (i == 0)

@@ -101,8 +101,8 @@ static int find_turns(struct finder *finder, const struct frs_schedule *schedule
     frs_map_free(&first_threads);
     frs_vec_each(shape, &finder->store->call_shapes) {
         enum frs_call_kind kind = frs_action_kind(shape->row->action);
-        finder->works[shape->thread] |= kind != FRS_CALL_QUERY && kind != FRS_CALL_OTHER &&
-                                        kind != FRS_CALL_DESTROY;
+        finder->works[shape->thread] |=
+            kind != FRS_CALL_QUERY && kind != FRS_CALL_OTHER && kind != FRS_CALL_DESTROY;
     }
     for (uint32_t call = 0; !err && call < count; call++)
         if (finder->works[thread_of(finder, call)])

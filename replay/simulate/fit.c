@@ -74,10 +74,10 @@ static int observe(struct fitter *fitter, const struct frs_scheduled_op *op)
     struct evidence *evidence = *slot;
     struct frs_interval time = frs_times_get(fitter->recorded, op->node);
     struct cause cause = find_cause(fitter, op->node);
-    bool is_clear = cause.latency != FRS_LATENCY_NONE &&
-                    (cause.runner_up_ns < cause.ready_ns - CLEAR_LEAD_NS ||
-                     cause.latency <= FRS_LATENCY_BLOCKING_COPY ||
-                     cause.latency == FRS_LATENCY_GRAPH_GAP);
+    bool is_clear =
+        cause.latency != FRS_LATENCY_NONE &&
+        (cause.runner_up_ns < cause.ready_ns - CLEAR_LEAD_NS ||
+         cause.latency <= FRS_LATENCY_BLOCKING_COPY || cause.latency == FRS_LATENCY_GRAPH_GAP);
     if (is_clear && (op->call != FRS_NONE || cause.latency != FRS_LATENCY_LAUNCH) &&
         llabs(time.start_ns - cause.ready_ns) < MAX_LATENCY_NS)
         frs_sample_add(&evidence->delays[cause.latency], time.start_ns - cause.ready_ns);
@@ -117,8 +117,10 @@ static void fit_latencies(struct frs_device_constants *constants, struct evidenc
 {
     struct frs_sample *delays = evidence->delays;
     for (enum frs_latency i = 0; i < FRS_LATENCY_NONE; i++) {
-        int64_t fallback = i > FRS_LATENCY_STREAM_GAP ? constants->stream_gap_ns : constants->launch_ns;
-        int64_t ns = frs_sample_quantile(&delays[i], 0.5, i == FRS_LATENCY_STREAM_GAP ? 0 : fallback);
+        int64_t fallback =
+            i > FRS_LATENCY_STREAM_GAP ? constants->stream_gap_ns : constants->launch_ns;
+        int64_t ns =
+            frs_sample_quantile(&delays[i], 0.5, i == FRS_LATENCY_STREAM_GAP ? 0 : fallback);
         if (i == FRS_LATENCY_STREAM_GAP || i == FRS_LATENCY_GRAPH_GAP)
             ns = frs_sample_mean(&delays[i], ns + OUTLIER_NS, ns);
         *frs_latency_field(constants, i) = i >= FRS_LATENCY_BLOCKING_COPY ? FRS_MAX(ns, 0) : ns;
@@ -130,7 +132,8 @@ static void fit_device(struct fitter *fitter, uint32_t slot)
     const struct frs_schedule *schedule = fitter->schedule;
     struct frs_device_constants *constants = &fitter->model->devices[slot];
     bool is_known = slot < schedule->device_count;
-    const char *type = is_known ? frs_trace_text(schedule->trace, schedule->devices[slot].type) : NULL;
+    const char *type =
+        is_known ? frs_trace_text(schedule->trace, schedule->devices[slot].type) : NULL;
     constants->queue_depth = frs_recorded_queue_depth(schedule, slot);
     if (!fitter->evidence[slot])
         return;
@@ -139,8 +142,9 @@ static void fit_device(struct fitter *fitter, uint32_t slot)
     if (!is_known || (type && strcmp(type, "cpu") == 0))
         return;
     constants->copy_engines = engines;
-    constants->has_one_connection = frs_schedule_setting(schedule, schedule->devices[slot].process_id,
-                                                         "CUDA_DEVICE_MAX_CONNECTIONS") == 1;
+    constants->has_one_connection =
+        frs_schedule_setting(schedule, schedule->devices[slot].process_id,
+                             "CUDA_DEVICE_MAX_CONNECTIONS") == 1;
 }
 
 /* The latest end of a copy in the same direction, by a time. */
@@ -148,7 +152,8 @@ static int64_t engine_free_time(const struct fitter *fitter, const struct frs_sc
                                 int64_t by_ns)
 {
     int direction = frs_bus_direction(op->shape);
-    const struct evidence *evidence = fitter->evidence[frs_model_slot(fitter->schedule, op->device)];
+    const struct evidence *evidence =
+        fitter->evidence[frs_model_slot(fitter->schedule, op->device)];
     if (direction < 0 || !evidence)
         return FRS_NULL;
     const int64_t *ends = evidence->copies[direction].ends.items;
@@ -180,7 +185,8 @@ static void account_for_delay(struct fitter *fitter, const struct frs_scheduled_
     int64_t engine_ns = engine_free_time(fitter, op, time.start_ns);
     due_ns = FRS_MAX(FRS_MAX(due_ns, free_ns), engine_ns);
     model->delay_ns = frs_add_capped(model->delay_ns, time.start_ns - free_ns);
-    model->unexplained_ns = frs_add_capped(model->unexplained_ns, FRS_MAX(time.start_ns - due_ns, 0));
+    model->unexplained_ns =
+        frs_add_capped(model->unexplained_ns, FRS_MAX(time.start_ns - due_ns, 0));
 }
 
 static int judge_fit(struct fitter *fitter)
@@ -200,7 +206,8 @@ static int judge_fit(struct fitter *fitter)
         struct frs_interval time = frs_times_get(fitter->recorded, op.node);
         int64_t launch_ns = FRS_NULL;
         if (op.call != FRS_NONE)
-            launch_ns = frs_times_get(fitter->recorded, frs_schedule_call(schedule, op.call).node).end_ns;
+            launch_ns =
+                frs_times_get(fitter->recorded, frs_schedule_call(schedule, op.call).node).end_ns;
         account_for_delay(fitter, &op, launch_ns, &stream_ends[op.stream]);
         int64_t queued_ns = FRS_MIN(launch_ns, time.start_ns);
         if (span.end_ns != FRS_NULL && queued_ns > span.end_ns)

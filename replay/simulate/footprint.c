@@ -22,8 +22,8 @@ static double blocks_per_sm(const struct frs_device_row *device, const struct fr
     double blocks = known_or(device->blocks_per_sm, 32);
     blocks = fmin(blocks, known_or(device->threads_per_sm, 2048) / (warps * 32));
     blocks = fmin(blocks, known_or(device->registers_per_sm, 65536) / registers);
-    blocks = fmin(blocks, known_or(device->shared_bytes_per_sm, 164 << 10) /
-                              known_or(op->shared_bytes, 1));
+    blocks = fmin(blocks,
+                  known_or(device->shared_bytes_per_sm, 164 << 10) / known_or(op->shared_bytes, 1));
     return fmax(floor(blocks), 1);
 }
 
@@ -162,7 +162,8 @@ int frs_solo_shares(const struct frs_schedule *schedule, float **out)
     struct frs_sm_pool *pools = calloc(schedule->device_count + 1, sizeof *pools);
     uint32_t *ops = calloc(schedule->op_count + 1, sizeof *ops);
     *out = calloc(schedule->op_count + 1, sizeof **out);
-    int err = pools && ops && *out ? share_recording(schedule, pools, ops, *out) : frs_fail_memory();
+    int err =
+        pools && ops && *out ? share_recording(schedule, pools, ops, *out) : frs_fail_memory();
     for (uint32_t i = 0; pools && i < schedule->device_count; i++)
         frs_vec_free(&pools[i].kernels);
     free(pools);

@@ -10,11 +10,11 @@
 struct frs_resident {
     uint32_t op;
     int64_t priority;
-    double need;       /* the share of the device that it can fill */
-    bool has_waves;    /* more blocks than fit at once, so it makes way as they finish */
-    double rate;       /* from 0 to 1: the part of its need that it has */
-    double done_ns;    /* its progress, as time alone on the device */
-    int64_t start_ns;  /* when it first had an SM; FRS_NULL until then */
+    double need;      /* the share of the device that it can fill */
+    bool has_waves;   /* more blocks than fit at once, so it makes way as they finish */
+    double rate;      /* from 0 to 1: the part of its need that it has */
+    double done_ns;   /* its progress, as time alone on the device */
+    int64_t start_ns; /* when it first had an SM; FRS_NULL until then */
 };
 
 struct frs_sm_pool {

@@ -14,7 +14,7 @@ static enum frs_latency launch_latency(const struct frs_schedule *schedule,
         return FRS_LATENCY_LAUNCH;
     uint32_t last = frs_schedule_call(schedule, target->call).last_node;
     return frs_schedule_node(schedule, last).kind == FRS_NODE_RETURN ? FRS_LATENCY_BLOCKING_COPY
-                                                                    : FRS_LATENCY_LAUNCH;
+                                                                     : FRS_LATENCY_LAUNCH;
 }
 
 enum frs_latency frs_latency_of(const struct frs_schedule *schedule, const struct frs_node *target,
@@ -48,8 +48,9 @@ int64_t frs_release_time(const struct frs_schedule *schedule, const struct frs_m
     bool is_launch = edge.reason == FRS_REASON_LAUNCH;
     if (latency == FRS_LATENCY_NONE)
         return is_launch ? source.start_ns : source.end_ns;
-    uint32_t device = target->kind == FRS_NODE_OP ? frs_schedule_op(schedule, target->op).device
-                                                  : frs_schedule_call(schedule, target->call).device;
+    uint32_t device = target->kind == FRS_NODE_OP
+                          ? frs_schedule_op(schedule, target->op).device
+                          : frs_schedule_call(schedule, target->call).device;
     struct frs_device_constants *constants = &model->devices[frs_model_slot(schedule, device)];
     int64_t ns = *frs_latency_field(constants, latency);
     /* The op behind a marker adds a stream gap of its own. */
@@ -58,7 +59,8 @@ int64_t frs_release_time(const struct frs_schedule *schedule, const struct frs_m
     if (!is_launch)
         return source.end_ns + FRS_MAX(ns, 0);
     /* An op with no call is tied to the entry of the call before it. */
-    return FRS_MAX(source.start_ns, (target->call == FRS_NONE ? source.start_ns : source.end_ns) + ns);
+    return FRS_MAX(source.start_ns,
+                   (target->call == FRS_NONE ? source.start_ns : source.end_ns) + ns);
 }
 
 int frs_bus_direction(const struct frs_op_row *op)

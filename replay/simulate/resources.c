@@ -41,7 +41,8 @@ static int run_alone(struct frs_engine *engine, uint32_t op, int64_t start_ns)
 {
     struct frs_scheduled_op info = frs_schedule_op(engine->schedule, op);
     return frs_engine_finish(
-        engine, info.node, (struct frs_interval){start_ns, frs_add_capped(start_ns, info.duration_ns)});
+        engine, info.node,
+        (struct frs_interval){start_ns, frs_add_capped(start_ns, info.duration_ns)});
 }
 
 static int run_copy(struct frs_engine *engine, uint32_t op, int64_t ready_ns)
@@ -95,8 +96,9 @@ static int update_pool(struct frs_engine *engine, uint32_t device)
         if (kernel->rate > 0)
             soonest_ns = fmin(soonest_ns, work_left(engine, kernel) / kernel->rate);
     state->next_end_ns = pool->now_ns + FRS_MAX(llround(soonest_ns), 1);
-    return pool->kernels.count ? push(engine, (struct frs_pending){state->next_end_ns, FRS_NONE, device})
-                               : 0;
+    return pool->kernels.count
+               ? push(engine, (struct frs_pending){state->next_end_ns, FRS_NONE, device})
+               : 0;
 }
 
 static int run_kernel(struct frs_engine *engine, struct frs_pending pending)
@@ -119,7 +121,8 @@ static int release_peers(struct frs_engine *engine, const struct frs_meeting *me
 {
     const struct frs_collective *list = engine->collectives.list.items;
     int err = 0;
-    for (size_t i = meeting->first; !err && i < meeting->first + list[meeting->first].peer_count; i++) {
+    for (size_t i = meeting->first; !err && i < meeting->first + list[meeting->first].peer_count;
+         i++) {
         int64_t start_ns = engine->arrivals[i];
         if (start_ns == FRS_NULL)
             continue;
@@ -132,7 +135,8 @@ static int release_peers(struct frs_engine *engine, const struct frs_meeting *me
         int64_t joint_ns = llround((double)list[i].joint_ns * op.factor);
         engine->out->joined_collectives++;
         err = frs_engine_finish(
-            engine, op.node, (struct frs_interval){start_ns, frs_add_capped(meeting->last_ns, joint_ns)});
+            engine, op.node,
+            (struct frs_interval){start_ns, frs_add_capped(meeting->last_ns, joint_ns)});
     }
     return err;
 }
@@ -148,7 +152,8 @@ static int arrive(struct frs_engine *engine, size_t index, int64_t ready_ns)
         engine->arrivals[index] = ready_ns;
     else if (!err) /* it did not wait for all its peers, though they may have waited for it */
         err = run_alone(engine, collective->op, ready_ns);
-    return err || (meeting->missing && !meeting->is_abandoned) ? err : release_peers(engine, meeting);
+    return err || (meeting->missing && !meeting->is_abandoned) ? err
+                                                               : release_peers(engine, meeting);
 }
 
 int frs_resources_submit(struct frs_engine *engine, uint32_t op, int64_t ready_ns)
@@ -176,7 +181,8 @@ int frs_resources_step(struct frs_engine *engine)
     }
     /* Nothing else can move, so peers were matched wrongly, or a what-if put them in a deadlock. */
     while (engine->next_opened < engine->opened.count) {
-        struct frs_meeting *meeting = &engine->meetings[engine->opened.items[engine->next_opened++]];
+        struct frs_meeting *meeting =
+            &engine->meetings[engine->opened.items[engine->next_opened++]];
         if (meeting->missing) {
             meeting->is_abandoned = true;
             int err = release_peers(engine, meeting);
@@ -216,7 +222,8 @@ int frs_resources_init(struct frs_engine *engine)
         return frs_fail_memory();
     if (engine->options.stream_order_only)
         return 0;
-    int err = engine->options.footprint ? frs_solo_shares(engine->schedule, &engine->solo_shares) : 0;
+    int err =
+        engine->options.footprint ? frs_solo_shares(engine->schedule, &engine->solo_shares) : 0;
     return err ? err : plan_meetings(engine);
 }
 

@@ -25,7 +25,8 @@ static struct parking parking_of(const struct frs_engine *engine, uint32_t node)
 static int set_parking(struct frs_engine *engine, uint32_t node, struct parking parking)
 {
     uint64_t packed = (uint64_t)(uint32_t)(parking.next_waiter + 1) << 32 | parking.first_waiter;
-    return frs_times_set(engine->out->times, node, (struct frs_interval){(int64_t)packed, FRS_NULL});
+    return frs_times_set(engine->out->times, node,
+                         (struct frs_interval){(int64_t)packed, FRS_NULL});
 }
 
 static int park(struct frs_engine *engine, uint32_t node, uint32_t predecessor)

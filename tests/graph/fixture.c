@@ -1,0 +1,88 @@
+#include "tests/graph/fixture.h"
+
+#include <inttypes.h>
+
+struct fixture fixture_open(const char *path, const struct frs_part *part)
+{
+    struct fixture fixture = {0};
+    frs_assert_ok(frs_trace_open(path, &fixture.trace));
+    frs_assert_ok(frs_schedule_build(fixture.trace, part, &fixture.schedule));
+    frs_assert_ok(frs_model_fit(fixture.schedule, &fixture.model));
+    return fixture;
+}
+
+struct fixture fixture_of(struct frs_sketch *sketch)
+{
+    frs_sketch_write(sketch);
+    return fixture_open(sketch->path, NULL);
+}
+
+void fixture_close(struct fixture *fixture)
+{
+    frs_times_free(fixture->simulation.times);
+    frs_model_free(&fixture->model);
+    frs_schedule_free(fixture->schedule);
+    frs_trace_close(fixture->trace);
+}
+
+static struct frs_activity measure(const struct fixture *fixture, const struct frs_times *times)
+{
+    struct frs_activity activity;
+    frs_assert_ok(frs_measure_activity(fixture->schedule, times, FRS_NONE, &activity));
+    return activity;
+}
+
+struct frs_activity fixture_simulate(struct fixture *fixture, const struct frs_what_if *what_if)
+{
+    frs_times_free(fixture->simulation.times);
+    frs_assert_ok(frs_schedule_change(fixture->schedule, what_if, NULL));
+    frs_assert_ok(
+        frs_simulate(fixture->schedule, &fixture->model, &fixture->options, &fixture->simulation));
+    struct frs_breaks breaks;
+    frs_assert_ok(frs_count_breaks(fixture->schedule, fixture->simulation.times, 0, &breaks));
+    ck_assert_uint_eq(breaks.broken, 0);
+    struct frs_activity activity = measure(fixture, fixture->simulation.times);
+    ck_assert_uint_eq(activity.timed_ops, fixture->schedule->op_count);
+    return activity;
+}
+
+int64_t fixture_scaled_span(struct fixture *fixture, double factor)
+{
+    struct frs_scale scale = {.glob = "*", .factor = factor};
+    return fixture_simulate(fixture, &(struct frs_what_if){.scales = &scale, .scale_count = 1})
+        .span_ns;
+}
+
+struct frs_activity fixture_recorded(const struct fixture *fixture)
+{
+    return measure(fixture, frs_schedule_recorded(fixture->schedule));
+}
+
+struct frs_interval fixture_op_time(const struct fixture *fixture, int64_t op_id)
+{
+    uint32_t op = frs_schedule_find_op(fixture->schedule, op_id);
+    return frs_times_get(fixture->simulation.times, frs_schedule_op(fixture->schedule, op).node);
+}
+
+struct listing {
+    const struct frs_schedule *schedule;
+    const char *text;
+};
+
+static int list_dep(const struct frs_dep *dep, void *context)
+{
+    struct listing *listing = context;
+    listing->text = frs_test_format(
+        "%s%s%" PRId64 ">%" PRId64 " %s%s", listing->text, *listing->text ? ", " : "",
+        frs_schedule_op(listing->schedule, dep->from_op).id,
+        frs_schedule_op(listing->schedule, dep->to_op).id, frs_word(&frs_reasons, dep->reason),
+        dep->is_inferred ? "?" : "");
+    return 0;
+}
+
+const char *fixture_deps(const struct fixture *fixture)
+{
+    struct listing listing = {fixture->schedule, ""};
+    frs_assert_ok(frs_schedule_deps(fixture->schedule, FRS_EDGES_ALL, list_dep, &listing));
+    return listing.text;
+}

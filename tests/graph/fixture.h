@@ -1,0 +1,34 @@
+/* A trace with its schedule and its model, for the tests in this folder. */
+#pragma once
+
+#include "replay/graph/deps.h"
+#include "replay/graph/what_if.h"
+#include "replay/simulate/simulate.h"
+#include "tests/graph/sketch.h"
+
+struct fixture {
+    struct frs_trace *trace;
+    struct frs_schedule *schedule;
+    struct frs_model model;
+    struct frs_simulation simulation; /* the latest */
+    struct frs_simulate_options options;
+};
+
+struct fixture fixture_open(const char *path, const struct frs_part *part);
+/* Writes the sketch, and opens it. */
+struct fixture fixture_of(struct frs_sketch *sketch);
+void fixture_close(struct fixture *fixture);
+
+/* Simulates under a what-if, which may be NULL. Fails the test if an edge is broken. */
+struct frs_activity fixture_simulate(struct fixture *fixture, const struct frs_what_if *what_if);
+/* The simulated span with all ops scaled. */
+int64_t fixture_scaled_span(struct fixture *fixture, double factor);
+struct frs_activity fixture_recorded(const struct fixture *fixture);
+/* In the latest simulation. */
+struct frs_interval fixture_op_time(const struct fixture *fixture, int64_t op_id);
+
+/* All of the deps by op ids, as in "1>2 stream, 1>3 event?"; the question mark means inferred. */
+const char *fixture_deps(const struct fixture *fixture);
+
+#define assert_near(value, wanted, share) \
+    ck_assert_double_eq_tol((double)(value), (double)(wanted), (double)(wanted) * (share))

@@ -1,0 +1,14 @@
+# Hand-made and random traces, for any suite.
+programs_lib = static_library('programs', files('programs.c', 'reference.c', 'sketch.c'),
+                              dependencies: [common_dep, check_dep])
+programs_dep = declare_dependency(link_with: programs_lib, dependencies: [schema_dep, math_dep])
+
+graph_test_deps = [test_dep, programs_dep, simulate_dep]
+fixture_lib = static_library('fixture', 'fixture.c', dependencies: [common_dep, check_dep])
+foreach name : ['random']
+  test(name, executable('test-' + name, name + '.c', link_with: fixture_lib,
+                        dependencies: graph_test_deps),
+       suite: ['graph', 'asan'], kwargs: tap)
+endforeach
+
+executable('sim-accuracy', 'accuracy.c', dependencies: [simulate_dep, schema_dep])

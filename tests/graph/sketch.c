@@ -1,0 +1,132 @@
+#include "tests/graph/sketch.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+struct frs_sketch *frs_sketch_begin(const char *path)
+{
+    struct frs_sketch *sketch = frs_test_keep(calloc(1, sizeof *sketch));
+    sketch->path = path;
+    unlink(path);
+    frs_assert_ok(frs_writer_open(path, FRS_WRITE_WHOLE, "freshet", &sketch->writer));
+    return sketch;
+}
+
+struct frs_stream_row *frs_sketch_stream(struct frs_sketch *sketch, int64_t id)
+{
+    ck_assert(id > 0 && id < (int64_t)FRS_COUNT(sketch->streams));
+    struct frs_stream_row *stream = &sketch->streams[id];
+    if (!stream->id) {
+        *stream = frs_null_stream;
+        stream->id = stream->native_id = id;
+        stream->process_id = stream->device_id = stream->context_id = 1;
+        stream->priority = 0;
+        stream->kind = FRS_STREAM_KIND_NONBLOCKING;
+    }
+    return stream;
+}
+
+struct frs_call_row *frs_sketch_call(struct frs_sketch *sketch, enum frs_action action,
+                                     int64_t stream_id, int64_t start_us, int64_t end_us)
+{
+    ck_assert(sketch->call_count < FRS_COUNT(sketch->calls));
+    struct frs_call_row *call = &sketch->calls[sketch->call_count++];
+    *call = frs_null_call;
+    call->id = (int64_t)sketch->call_count;
+    call->process_id = call->thread_id = 1;
+    if (stream_id != FRS_NULL)
+        call->process_id = call->thread_id = frs_sketch_stream(sketch, stream_id)->process_id;
+    call->api =
+        frs_writer_text(sketch->writer, frs_test_format("frs_%s", frs_word(&frs_actions, action)));
+    call->action = action;
+    call->stream_id = stream_id;
+    call->start_ns = start_us * 1000;
+    call->end_ns = end_us * 1000;
+    call->result = call->flags = 0;
+    return call;
+}
+
+struct frs_op_row *frs_sketch_op(struct frs_sketch *sketch, const struct frs_call_row *call,
+                                 int64_t stream_id, int64_t start_us, int64_t end_us)
+{
+    ck_assert(sketch->op_count < FRS_COUNT(sketch->ops));
+    struct frs_op_row *op = &sketch->ops[sketch->op_count++];
+    *op = frs_null_op;
+    op->id = (int64_t)sketch->op_count;
+    op->call_id = call ? call->id : FRS_NULL;
+    op->device_id = frs_sketch_stream(sketch, stream_id)->device_id;
+    op->stream_id = stream_id;
+    op->kind = FRS_OP_KERNEL;
+    op->name = frs_writer_text(sketch->writer, "kernel");
+    op->start_ns = start_us * 1000;
+    op->end_ns = end_us * 1000;
+    op->grid_x = op->grid_y = op->grid_z = op->block_y = op->block_z = 1;
+    op->block_x = 32;
+    return op;
+}
+
+struct frs_op_row *frs_sketch_kernel(struct frs_sketch *sketch, int64_t stream_id, int64_t call_us,
+                                     int64_t start_us, int64_t end_us)
+{
+    struct frs_call_row *call =
+        frs_sketch_call(sketch, FRS_ACTION_LAUNCH, stream_id, call_us, call_us + 1);
+    return frs_sketch_op(sketch, call, stream_id, start_us, end_us);
+}
+
+void frs_sketch_copy(struct frs_op_row *op, enum frs_memory_kind from, enum frs_memory_kind to)
+{
+    op->kind = FRS_OP_MEMCPY;
+    op->direction = to == FRS_MEMORY_KIND_DEVICE ? FRS_DIRECTION_HTOD : FRS_DIRECTION_DTOH;
+    op->src_kind = from;
+    op->dst_kind = to;
+    op->bytes = 1 << 20;
+}
+
+void frs_sketch_range(struct frs_sketch *sketch, const char *name, int64_t thread_id,
+                      int64_t start_us, int64_t end_us)
+{
+    struct frs_range_row range = frs_null_range;
+    range.id = ++sketch->range_count;
+    range.process_id = 1;
+    range.thread_id = thread_id;
+    range.name = frs_writer_label(sketch->writer, name);
+    range.start_ns = start_us * 1000;
+    range.end_ns = end_us * 1000;
+    range.kind = FRS_RANGE_ANNOTATION;
+    frs_assert_ok(frs_writer_add(sketch->writer, FRS_TABLE_RANGES, &range));
+}
+
+static void write_stream(struct frs_writer *writer, const struct frs_stream_row *stream)
+{
+    struct frs_process_row process = frs_null_process;
+    process.id = process.pid = stream->process_id;
+    process.rank = process.id - 1;
+    struct frs_device_row device = frs_null_device;
+    device.id = stream->device_id;
+    device.process_id = process.id;
+    device.type = frs_writer_text(writer, "cuda");
+    device.ordinal = 0;
+    device.sm_count = 100;
+    frs_writer_add(writer, FRS_TABLE_PROCESSES, &process);
+    frs_writer_add(writer, FRS_TABLE_DEVICES, &device);
+    frs_writer_add(writer, FRS_TABLE_STREAMS, stream);
+}
+
+void frs_sketch_write(struct frs_sketch *sketch)
+{
+    for (size_t i = 0; i < FRS_COUNT(sketch->streams); i++)
+        if (sketch->streams[i].id)
+            write_stream(sketch->writer, &sketch->streams[i]);
+    for (size_t i = 0; i < sketch->call_count; i++) {
+        const struct frs_call_row *call = &sketch->calls[i];
+        struct frs_thread_row thread = frs_null_thread;
+        thread.id = thread.tid = call->thread_id;
+        thread.process_id = call->process_id;
+        if (thread.id > 0)
+            frs_writer_add(sketch->writer, FRS_TABLE_THREADS, &thread);
+        frs_writer_add(sketch->writer, FRS_TABLE_CALLS, call);
+    }
+    for (size_t i = 0; i < sketch->op_count; i++)
+        frs_writer_add(sketch->writer, FRS_TABLE_OPS, &sketch->ops[i]);
+    frs_assert_ok(frs_writer_finish(sketch->writer, true));
+}
