@@ -37,7 +37,7 @@ static int write_trace(const struct frs_args *args, struct frs_outfile *file,
     if (err)
         return err;
     err = frs_import((const char *const *)args->operands, args->operand_count, file->draft,
-                     file->path, (struct frs_import_progress){frs_progress_step, progress});
+                     file->path, (struct frs_watcher){frs_progress_step, progress});
     if (!err)
         err = frs_trace_open(file->draft, trace);
     return frs_outfile_end(file, err);

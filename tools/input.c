@@ -65,7 +65,7 @@ static int import_and_open(const char *const *paths, size_t count, struct frs_tr
     int err = frs_scratch_file(scratch);
     if (!err) {
         err = frs_import(paths, count, scratch, NULL,
-                         (struct frs_import_progress){frs_progress_step, &progress});
+                         (struct frs_watcher){frs_progress_step, &progress});
         if (!err)
             err = frs_trace_open(scratch, trace);
         unlink(scratch);

@@ -55,8 +55,6 @@ void frs_progress_end(struct frs_progress *progress)
         fputs("\r\x1b[K", stderr);
     for (int i = 0; i < FRS_PROGRESS_SIGNALS; i++)
         sigaction(stop_signals[i], &progress->old_actions[i], NULL);
-    int number = caught;
-    caught = 0;
-    if (number)
-        raise(number);
+    if (caught)
+        raise(caught);
 }

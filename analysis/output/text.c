@@ -56,7 +56,8 @@ static bool write_escape(FILE *out, enum frs_text_style style, uint32_t code)
         fputs("\"\"", out);
     else if (style == FRS_TEXT_XML && is_one_of(code, "<>&\"'\n\t"))
         fprintf(out, "&#%u;", code);
-    else if (is_control(code) && !(style == FRS_TEXT_CSV && is_one_of(code, "\n\r\t")))
+    else if (is_control(code) && style != FRS_TEXT_PLAIN &&
+             !(style == FRS_TEXT_CSV && is_one_of(code, "\n\r\t")))
         fprintf(out, "\\x%02x", code);
     else if (code == REPLACEMENT || (style == FRS_TEXT_XML && (code == 0xfffe || code == 0xffff)))
         fputs("\xef\xbf\xbd", out);

@@ -11,6 +11,7 @@ enum frs_text_style {
     FRS_TEXT_JSON,     /* a whole string, with its quotes */
     FRS_TEXT_XML,      /* content or a quoted attribute, in XML, SVG or HTML */
     FRS_TEXT_MARKDOWN, /* one line, also in a table's cell */
+    FRS_TEXT_PLAIN,    /* nothing else is changed */
 };
 
 /* NULL is written as nothing, or as JSON's null. */

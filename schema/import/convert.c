@@ -7,7 +7,7 @@
 #include "schema/import/select.h"
 
 void frs_convert_begin(struct frs_recording *recording, const char *draft, const char *source,
-                       struct frs_import_progress progress)
+                       struct frs_watcher progress)
 {
     *recording = (struct frs_recording){.progress = progress};
     recording->err = frs_writer_open(draft, FRS_WRITE_WHOLE, source, &recording->writer);
@@ -22,7 +22,7 @@ int frs_convert_end(struct frs_recording *recording)
     return recording->err;
 }
 
-static int convert_sqlite(const char *input, const char *draft, struct frs_import_progress progress)
+static int convert_sqlite(const char *input, const char *draft, struct frs_watcher progress)
 {
     sqlite3 *db;
     int err = frs_select_open(input, &db);
@@ -43,8 +43,7 @@ static int convert_sqlite(const char *input, const char *draft, struct frs_impor
     return err;
 }
 
-static int convert_json(struct frs_source *source, const char *draft,
-                        struct frs_import_progress progress)
+static int convert_json(struct frs_source *source, const char *draft, struct frs_watcher progress)
 {
     struct frs_recording recording;
     frs_convert_begin(&recording, draft, "kineto", progress);
@@ -62,7 +61,7 @@ static int refuse_report(const char *input)
 }
 
 static int convert_source(struct frs_source *source, const char *input, const char *draft,
-                          struct frs_import_progress progress)
+                          struct frs_watcher progress)
 {
     if (frs_source_begins_with(source, "SQLite format 3")) {
         if (!gzdirect(source->file) || source->zstd || source->file_size <= 0)
@@ -87,7 +86,7 @@ static int convert_source(struct frs_source *source, const char *input, const ch
                     "Nsight Systems SQLite");
 }
 
-int frs_convert(const char *input, const char *draft, struct frs_import_progress progress)
+int frs_convert(const char *input, const char *draft, struct frs_watcher progress)
 {
     struct frs_source source;
     int err = frs_source_open(&source, input);

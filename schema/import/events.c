@@ -58,9 +58,10 @@ static int scan(struct walk *walk, size_t skip, bool mends, struct frs_json *val
 
 static int lose_place(struct walk *walk)
 {
-    walk->place = LOST;
     walk->lost_offset = frs_source_offset(walk->source);
-    walk->source->at++;
+    /* What is out of place may be whole, unless it is a key that was just tried. */
+    walk->source->at += walk->place == IN_HEADER && *walk->source->at == '"';
+    walk->place = LOST;
     return 0;
 }
 
@@ -191,6 +192,7 @@ int frs_read_events(struct frs_source *source, const struct frs_event_reader *re
         return err;
     if (source->fault)
         return frs_fail(-EBADMSG, "%s before the first event", source->fault);
-    return frs_fail(-EMEDIUMTYPE, "not a trace: it %s, and has no traceEvents",
-                    damage->is_cut_off ? "is cut-off or broken JSON" : "is JSON");
+    if (damage->is_cut_off && !walk.is_bare_array)
+        return frs_fail(-EBADMSG, "its JSON is cut off or broken before any trace event");
+    return frs_fail(-EMEDIUMTYPE, "not a trace: it has no traceEvents");
 }

@@ -23,7 +23,7 @@ struct job {
     FRS_VEC(struct file) files;
     FRS_VEC(struct frs_merge_input) traces;
     struct frs_map seen; /* device and inode */
-    struct frs_import_progress progress;
+    struct frs_watcher progress;
     double share_done;
     double share_at_hand;
 };
@@ -119,8 +119,6 @@ static int probe(const char *path)
 static int step_within(double fraction, void *context)
 {
     struct job *job = context;
-    if (!job->progress.step)
-        return 0;
     return job->progress.step(job->share_done + job->share_at_hand * fraction,
                               job->progress.context);
 }
@@ -139,7 +137,7 @@ static int add_trace(struct job *job, const struct file *file)
     if (err != -EMEDIUMTYPE || (err = frs_scratch_file(path)))
         return err;
     struct frs_merge_input trace = {strdup(path), file->path};
-    err = trace.path ? frs_convert(file->path, path, (struct frs_import_progress){step_within, job})
+    err = trace.path ? frs_convert(file->path, path, (struct frs_watcher){step_within, job})
                      : frs_fail_memory();
     if (!err) {
         job->traces.items[job->traces.count++] = trace;
@@ -177,7 +175,7 @@ static void add_traces(struct job *job, struct frs_recording *recording)
 static int merge(struct job *job, const char *first_input, const char *draft)
 {
     struct frs_recording recording;
-    frs_convert_begin(&recording, draft, "freshet", (struct frs_import_progress){step_within, job});
+    frs_convert_begin(&recording, draft, "freshet", (struct frs_watcher){step_within, job});
     add_traces(job, &recording);
     if (!recording.err && !job->traces.count) {
         if (!job->files.count)
@@ -192,7 +190,7 @@ static int merge(struct job *job, const char *first_input, const char *draft)
 }
 
 int frs_import(const char *const *inputs, size_t input_count, const char *draft,
-               const char *final_path, struct frs_import_progress progress)
+               const char *final_path, struct frs_watcher progress)
 {
     struct job job = {.progress = progress};
     int err = list_files(&job, inputs, input_count, final_path);

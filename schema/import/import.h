@@ -4,12 +4,7 @@
 #include <limits.h>
 
 #include "common/base.h"
-
-/* Told now and then how far the work is, from 0 to 1. A negative errno from `step` ends it. */
-struct frs_import_progress {
-    int (*step)(double fraction, void *context); /* may be NULL */
-    void *context;
-};
+#include "common/watcher.h"
 
 /*
  * Writes the inputs, which are files or folders of files, as one trace at `draft`, an empty file.
@@ -20,7 +15,7 @@ struct frs_import_progress {
  * use. -EFBIG: it is past a limit. All that was skipped is in the trace's notes.
  */
 int frs_import(const char *const *inputs, size_t input_count, const char *draft,
-               const char *final_path, struct frs_import_progress progress);
+               const char *final_path, struct frs_watcher progress);
 
 /* Makes an empty file under $TMPDIR, for the caller to remove. */
 int frs_scratch_file(char path[PATH_MAX]);

@@ -61,9 +61,8 @@ bool frs_recording_check(struct frs_recording *recording, int err)
 
 bool frs_recording_step(struct frs_recording *recording, double fraction)
 {
-    struct frs_import_progress progress = recording->progress;
-    return frs_recording_check(recording,
-                               progress.step ? progress.step(fraction, progress.context) : 0);
+    struct frs_watcher progress = recording->progress;
+    return frs_recording_check(recording, progress.step(fraction, progress.context));
 }
 
 void frs_recording_note(struct frs_recording *recording, enum frs_note_kind kind, int64_t count,

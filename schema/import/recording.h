@@ -95,7 +95,7 @@ struct frs_recorded_context {
 
 struct frs_recording {
     struct frs_writer *writer;
-    struct frs_import_progress progress;
+    struct frs_watcher progress;
     int err;
     bool is_incomplete;
     /* An event's every record is told, so a wait binds to the latest that went before it. */

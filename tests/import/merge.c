@@ -1,0 +1,77 @@
+/* Several inputs as one trace. */
+#include <string.h>
+#include <sys/stat.h>
+
+#include "tests/import/samples.h"
+
+#define BASE_NS INT64_C(1711964646000000000)
+
+static void write_ranks(void)
+{
+    mkdir("job", 0700);
+    frs_write_text("job/a.json", frs_sample_profile(1, BASE_NS));
+    frs_write_text("job/b.json", frs_sample_profile(0, BASE_NS + 7));
+}
+
+FRS_TEST(ranks_are_ordered_aligned_and_keep_their_own_references)
+{
+    write_ranks();
+    frs_assert_status(FRESHET("import", "job", "-o", "t.db"), 0);
+    frs_assert_rows("t.db",
+                    "SELECT p.id, rank, min(start_ns) FROM processes p JOIN ranges ON process_id = "
+                    "p.id GROUP BY 1",
+                    "1,0,7\n2,1,0");
+    ck_assert_int_eq(frs_query_int("t.db", "SELECT value FROM meta WHERE key = 'origin_unix_ns'"),
+                     BASE_NS + 1000500);
+    frs_assert_rows("t.db",
+                    "SELECT id, thread_id, record_call_id, event_id, stream_id, source_stream_id, "
+                    "stack_id, range_id FROM calls WHERE action = 'stream_wait'",
+                    "3,1,2,1,1,2,1,1\n10,2,9,2,4,5,3,3");
+    frs_assert_rows("t.db",
+                    "SELECT count(*) FROM ops o JOIN calls c ON c.id = call_id JOIN streams s ON "
+                    "s.id = o.stream_id "
+                    "JOIN devices d ON d.id = o.device_id WHERE c.process_id = s.process_id AND "
+                    "d.process_id = s.process_id",
+                    "8");
+    frs_assert_rows("t.db",
+                    "SELECT value FROM meta WHERE key IN ('complete', 'source') ORDER BY key",
+                    "1\nkineto");
+}
+
+FRS_TEST(profiles_and_traces_mix_and_a_file_counts_once)
+{
+    write_ranks();
+    frs_assert_status(FRESHET("import", "job/a.json", "-o", "a.db"), 0);
+    frs_assert_status(FRESHET("import", "a.db", "job/b.json", "./a.db", "-o", "t.db"), 0);
+    ck_assert_str_eq(frs_sample_dump("t.db"), frs_sample_dump("job"));
+    frs_assert_status(FRESHET("import", "a.db", "-o", "copy.db"), 0);
+    ck_assert_str_eq(frs_sample_dump("copy.db"), frs_sample_dump("a.db"));
+}
+
+FRS_TEST(other_files_in_a_folder_are_named_and_passed_over)
+{
+    write_ranks();
+    frs_write_text("job/README", "two ranks");
+    mkdir("job/logs", 0700);
+    frs_assert_status(FRESHET("import", "job", "-o", "job/all.db"), 0);
+    struct frs_run again = FRESHET("import", "job", "-fo", "job/all.db");
+    frs_assert_contains(again.err, "skipped: README: not a trace");
+    frs_assert_rows(
+        "job/all.db",
+        "SELECT count(*), (SELECT value FROM meta WHERE key = 'complete') FROM processes", "2,1");
+    frs_assert_refused(FRESHET("import", "job/a.json", "job/README", "-o", "t.db"),
+                       "job/README: not a trace");
+    frs_assert_refused(FRESHET("import", "job/logs", "-o", "t.db"),
+                       "no trace in the folder job/logs");
+}
+
+FRS_TEST_LOOP(a_rank_that_was_killed_makes_the_whole_incomplete, 3)
+{
+    static const size_t kept_bytes[] = {0, 60, 1500};
+    write_ranks();
+    frs_write_file("job/c.json", frs_sample_profile(2, BASE_NS), kept_bytes[_i]);
+    frs_assert_status(FRESHET("import", "job", "-o", "t.db"), 0);
+    frs_assert_rows("t.db", "SELECT value FROM meta WHERE key = 'complete'", "0");
+    frs_assert_rows("t.db", "SELECT substr(message, 1, 7) FROM notes WHERE kind = 'problem'",
+                    "c.json:");
+}

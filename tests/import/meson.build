@@ -1,0 +1,9 @@
+samples_lib = static_library('import-samples', 'samples.c',
+                             dependencies: [common_dep, check_dep, schema_dep])
+samples_dep = declare_dependency(link_with: samples_lib, dependencies: [test_dep, import_dep])
+
+foreach name, suites : {'kineto': ['asan'], 'nsys': ['asan'], 'files': ['asan'], 'merge': ['asan'],
+                        'real': [], 'scale': []}
+  test('import-' + name, executable('test-import-' + name, name + '.c', dependencies: samples_dep),
+       depends: command, suite: ['import'] + suites, kwargs: tap)
+endforeach
