@@ -26,6 +26,8 @@ static void search_first(const char *folder)
 /* Asks in a child, because a process that has called cuInit cannot fork one that does. */
 static bool has_device(void *driver)
 {
+    if (getenv("FRESHET_TEST_CARD")) /* the bundle has looked already */
+        return true;
     pid_t child = fork();
     if (child == 0) {
         int (*init)(unsigned) = (int (*)(unsigned))dlsym(driver, "cuInit");
@@ -75,6 +77,16 @@ void frs_use_gpu(void)
     if (!frs_driver_is_real())
         frs_test_skip("needs a GPU");
     frs_use_driver();
+}
+
+void frs_keep_trace(const char *path, const char *name)
+{
+    const char *folder = getenv("FRESHET_TEST_KEEP");
+    if (!folder)
+        return;
+    size_t size;
+    const char *bytes = frs_read_file(path, &size);
+    frs_write_file(frs_test_format("%s/%s.db", folder, name), bytes, size);
 }
 
 void frs_standin_set(const char *knob, const char *value)

@@ -21,6 +21,9 @@ void frs_use_gpu(void);
 
 bool frs_driver_is_real(void);
 
+/* In the bundle, adds a trace to those that come back from the GPU, as NAME.db. */
+void frs_keep_trace(const char *path, const char *name);
+
 /*
  * Sets a knob. Knobs are environment variables that the stand-in reads once in each process, when
  * first called, so RUN("STANDIN_DEVICES=2", ...) works too.

@@ -67,8 +67,7 @@ void report_context(const struct context *context)
                               .contextId = context->id,
                               .deviceId = context->device,
                               .computeApiKind = CUPTI_ACTIVITY_COMPUTE_API_CUDA,
-                              .nullStreamId = context->legacy->id,
-                              .numMultiprocessors = knobs()->sms});
+                              .nullStreamId = context->legacy->id});
 }
 
 void report_stream(const struct stream *stream)

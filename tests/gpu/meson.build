@@ -1,0 +1,49 @@
+if not have_cuda
+  subdir_done()
+endif
+
+rig_dep = declare_dependency(
+  link_with: static_library('rig', 'rig.c', 'watch.c', dependencies: [common_dep, kernels_dep]),
+  dependencies: [common_dep, kernels_dep])
+probe_dep = declare_dependency(
+  link_with: static_library('probe', 'probe.c', dependencies: [common_dep, check_dep, cuda_dep]),
+  dependencies: [rig_dep, standin_dep])
+
+executable('probe-program', 'probe_program.c', dependencies: rig_dep)
+shared_library('probe-tool', 'probe_tool.c', dependencies: rig_dep)
+configure_file(input: 'workloads.py', output: 'workloads.py', copy: true)
+
+# The bundle runs checks of a higher priority first. Each of these is a check with its own limit.
+contract = executable('test-contract', 'rules.c', 'probe_tracing.c', 'probe_graphs.c',
+                      'probe_timing.c', dependencies: [probe_dep, execute_dep, math_dep])
+test('contract-rules', contract, args: 'rule_*', suite: ['gpu', 'asan', 'tsan'],
+     priority: 3, kwargs: tap)
+test('contract-tracing', contract, args: 'probe_0[1-8]*', suite: 'gpu', priority: 1, kwargs: tap)
+test('contract-graphs-timing', contract, args: ['probe_09*', 'probe_1*'],
+     suite: ['gpu', 'asan', 'tsan'], priority: 2, kwargs: tap)
+
+frameworks = executable('test-frameworks', 'frameworks.c', dependencies: [probe_dep, math_dep])
+foreach name, glob : {'framework-counts': 'counts_*', 'pytorch-counts': 'pytorch_*',
+                      'launch-cost': 'benchmark_*'}
+  test(name, frameworks, args: glob, suite: 'gpu', priority: -1, kwargs: tap)
+endforeach
+
+# NVIDIA's own tools, where they lie beside the headers.
+real_cupti = ''
+ptxas_path = ''
+foreach folder : cuda_folders
+  foreach place : ['lib64', 'lib']
+    candidate = folder / '..' / place / 'libcupti.so.@0@'.format(
+      cc.get_define('CUDA_VERSION', prefix: '#include <cuda.h>', args: cuda_args).to_int() / 1000)
+    real_cupti = fs.exists(candidate) ? candidate : real_cupti
+  endforeach
+  ptxas_path = fs.exists(folder / '../bin/ptxas') ? folder / '../bin/ptxas' : ptxas_path
+endforeach
+test('interpreter', executable('test-interpreter', 'standin_ptx.c', dependencies: probe_dep,
+                               c_args: '-DFRS_PTXAS="@0@"'.format(ptxas_path)),
+     suite: ['fakecuda', 'gpu', 'asan', 'tsan'], kwargs: tap)
+test('standin', executable('test-standin', 'standin_cupti.c', dependencies: probe_dep,
+                           c_args: '-DFRS_REAL_CUPTI="@0@"'.format(real_cupti)),
+     suite: 'fakecuda', kwargs: tap)
+test('bundle', executable('test-bundle', 'bundle.c', dependencies: probe_dep), suite: 'bundle',
+     kwargs: tap)
