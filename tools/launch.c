@@ -58,13 +58,15 @@ static int set_variables(environment_list *list, const char *const *assignments)
     return err;
 }
 
+const char *frs_other_injection(const char *variable)
+{
+    const char *library = getenv(variable);
+    return library && library[0] && !strstr(library, FRS_PRELOAD_FILE) ? library : NULL;
+}
+
 static int set_injection(environment_list *list, const char *name, const char *preload)
 {
-    const char *other = getenv(name);
-    if (!other || !other[0] || strstr(other, FRS_PRELOAD_FILE))
-        return set_variable(list, name, preload);
-    frs_say("%s is taken by %s, so what Freshet would see through it is missing", name, other);
-    return 0;
+    return frs_other_injection(name) ? 0 : set_variable(list, name, preload);
 }
 
 static int make_environment(const struct frs_launch *launch, const char *link,
@@ -227,6 +229,16 @@ static void say_summary(const struct frs_launch *launch,
             (double)summary->output.bytes / 1000, losses);
 }
 
+static void report_other_injection(struct frs_collector *collector, const char *variable)
+{
+    char message[FRS_MESSAGE_BYTES];
+    if (!frs_other_injection(variable))
+        return;
+    snprintf(message, sizeof message, "%s is taken by %s, so what comes through it is not traced",
+             variable, frs_other_injection(variable));
+    frs_collector_report_problem(collector, message);
+}
+
 static int record(const struct frs_launch *launch, struct supervision *supervision,
                   const char *link, int listener, const sigset_t *program_mask)
 {
@@ -248,6 +260,8 @@ static int record(const struct frs_launch *launch, struct supervision *supervisi
         return err;
     }
     frs_collector_begin(supervision->collector, supervision->program);
+    report_other_injection(supervision->collector, FRS_CUDA_INJECTION);
+    report_other_injection(supervision->collector, FRS_NVTX_INJECTION);
     supervise(supervision);
 
     struct frs_recording_summary summary;

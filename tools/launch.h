@@ -21,5 +21,8 @@ struct frs_launch {
  */
 int frs_launch(const struct frs_launch *launch, int *wait_status);
 
+/* The library of another tool that holds FRS_CUDA_INJECTION or FRS_NVTX_INJECTION, or NULL. */
+const char *frs_other_injection(const char *variable);
+
 /* record.c: reads the options of `record`, or else their FRESHET_* variables. */
 int frs_read_recording_options(const struct frs_args *args, struct frs_recording_options *out);

@@ -87,8 +87,7 @@ pid_t frs_link_peer(int connection)
     return peer.pid;
 }
 
-int frs_link_ask(int connection, const struct frs_request *request, int passed_fd, int timeout_ms,
-                 struct frs_answer *answer)
+int frs_link_ask(int connection, const struct frs_request *request, int passed_fd)
 {
     struct iovec body = {(void *)request, sizeof *request};
     struct msghdr message = {.msg_iov = &body, .msg_iovlen = 1};
@@ -103,7 +102,11 @@ int frs_link_ask(int connection, const struct frs_request *request, int passed_f
     }
     if (sendmsg(connection, &message, MSG_NOSIGNAL) < 0)
         return frs_fail_errno("cannot reach the collector");
+    return 0;
+}
 
+int frs_link_await(int connection, int timeout_ms, struct frs_answer *answer)
+{
     struct pollfd ready = {.fd = connection, .events = POLLIN};
     if (TEMP_FAILURE_RETRY(poll(&ready, 1, timeout_ms)) != 1)
         return frs_fail(-ETIMEDOUT, "the collector does not answer");

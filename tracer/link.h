@@ -82,9 +82,10 @@ bool frs_link_is_alive(const char *name);
 /* The process at the other end, or -EPERM if it is another user's. */
 pid_t frs_link_peer(int connection);
 
-/* Sends `request`, and `passed_fd` unless it is -1, and waits for the answer. */
-int frs_link_ask(int connection, const struct frs_request *request, int passed_fd, int timeout_ms,
-                 struct frs_answer *answer);
+/* Sends `request`, and `passed_fd` unless it is -1. */
+int frs_link_ask(int connection, const struct frs_request *request, int passed_fd);
+/* Returns the collector's failure as its own. */
+int frs_link_await(int connection, int timeout_ms, struct frs_answer *answer);
 
 /* *passed_fd is -1 if none came. */
 int frs_link_receive(int connection, struct frs_request *request, int *passed_fd);

@@ -10,19 +10,23 @@ collector_sources = files(
 preload_libs = [common_dep, threads_dep]
 collector_libs = [common_dep, schema_dep, sqlite_dep, threads_dep]
 
-foreach folder : ['preload/cuda', 'preload/nvtx', 'preload/stacks', 'collector/stacks']
-  if fs.exists(folder / 'meson.build') and (have_cuda or folder != 'preload/cuda')
-    subdir(folder)
-  endif
-endforeach
+subdir('preload/nvtx')
+subdir('preload/stacks')
+subdir('collector/stacks')
+if have_cuda
+  subdir('preload/cuda')
+  # So that `freshet doctor` looks for CUPTI just as the preload does.
+  collector_sources += files('preload/cuda/find.c')
+endif
 
-# Without this folder on the include path, where link.h would hide libc's.
+# Both are built without this folder on the include path, where link.h would hide libc's.
 preload_lib = static_library('preload', preload_sources, dependencies: preload_libs,
                              implicit_include_directories: false)
 preload_deps += declare_dependency(link_whole: preload_lib, dependencies: preload_libs)
 # Handlers for exit, fork and thread exit point into it, so it must stay when it is dlclose()d.
 preload_link_args += ['-Wl,-z,nodelete', '-Wl,-z,now']
 
-collector_lib = static_library('collector', collector_sources, dependencies: collector_libs)
+collector_lib = static_library('collector', collector_sources, dependencies: collector_libs,
+                               implicit_include_directories: false)
 collector_dep = declare_dependency(link_whole: collector_lib, dependencies: collector_libs)
-command_deps += collector_dep
+command_deps += have_cuda ? [collector_dep, cuda_driver_dep] : [collector_dep]

@@ -106,6 +106,12 @@ void frs_collector_cancel(struct frs_collector *collector)
     free(collector);
 }
 
+void frs_collector_report_problem(struct frs_collector *collector, const char *message)
+{
+    collector->setup.say("%s", message);
+    frs_sink_note(collector->sink, FRS_NULL, FRS_NOTE_PROBLEM, 1, message);
+}
+
 static size_t drain(struct frs_collector *collector)
 {
     size_t count = 0;
@@ -288,9 +294,11 @@ static void finish_trace(struct frs_collector *collector, bool was_killed)
         close_guest(collector, guest, false);
     if (why_empty(collector))
         frs_sink_note(collector->sink, FRS_NULL, FRS_NOTE_INFO, 1, why_empty(collector));
-    give_order(collector,
-               (struct frs_order){.kind = FRS_ORDER_FINISH,
-                                  .is_complete = !was_killed && !collector->has_lost_owner});
+    bool is_complete = !was_killed && !collector->has_lost_owner;
+    /* The program may have got over its stall since the last review. */
+    if (collector->is_stalled && !frs_sink_tally(collector->sink)->untimed && is_complete)
+        frs_sink_meta(collector->sink, "stalled", 0);
+    give_order(collector, (struct frs_order){.kind = FRS_ORDER_FINISH, .is_complete = is_complete});
     collector->is_finished = true;
 }
 

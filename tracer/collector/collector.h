@@ -42,6 +42,9 @@ size_t frs_collector_guests(const struct frs_collector *collector);
 /* Brings the output up to date, in case this process is killed soon. */
 void frs_collector_save(struct frs_collector *collector);
 
+/* Says why work may be missing, and notes it in the trace. */
+void frs_collector_report_problem(struct frs_collector *collector, const char *message);
+
 struct frs_recording_summary {
     struct frs_output_status output;
     struct frs_tally tally;

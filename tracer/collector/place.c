@@ -104,7 +104,7 @@ static int claim_name(struct frs_place *place, bool overwrite)
     return err;
 }
 
-static bool is_on_network(const char *path)
+bool frs_place_is_on_network(const char *path)
 {
     /* NFS, CIFS, SMB2, Lustre, GPFS, BeeGFS, Ceph, PanFS, WekaFS, AFS, and FUSE for the rest. */
     static const uint32_t types[] = {0x6969,     0xff534d42, 0xfe534d42, 0x0bd00bd0,
@@ -118,6 +118,12 @@ static bool is_on_network(const char *path)
             return true;
     }
     return false;
+}
+
+const char *frs_place_local_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder && folder[0] ? folder : "/tmp";
 }
 
 /* What SQLite keeps beside a file that is being written. */
@@ -149,11 +155,12 @@ int frs_place_claim(struct frs_place *place, enum frs_name_clash clash, pid_t pi
                                          : claim_name(place, clash == FRS_CLASH_OVERWRITE);
     if (err)
         return err;
+    char resolved[PATH_MAX];
+    if (realpath(place->path, resolved))
+        append(place->path, resolved, "");
     remove_side_files(place->path);
-    if (!spool_folder && is_on_network(place->path)) {
-        spool_folder = getenv("TMPDIR");
-        spool_folder = spool_folder && spool_folder[0] ? spool_folder : "/tmp";
-    }
+    if (!spool_folder && frs_place_is_on_network(place->path))
+        spool_folder = frs_place_local_folder();
     err = spool_folder ? make_spool(place, spool_folder) : 0;
     if (err)
         frs_place_give_up(place);

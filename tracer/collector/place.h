@@ -12,7 +12,7 @@ enum frs_name_clash {
 };
 
 struct frs_place {
-    char path[PATH_MAX];      /* absolute */
+    char path[PATH_MAX];      /* absolute; once claimed, with no symbolic link in it */
     char spool[PATH_MAX];     /* a local file that stands in for it, or "" */
     char displaced[PATH_MAX]; /* where the file that is being overwritten waits, or "" */
 };
@@ -26,6 +26,10 @@ int frs_place_name(struct frs_place *place, const char *pattern, pid_t pid);
  */
 int frs_place_claim(struct frs_place *place, enum frs_name_clash clash, pid_t pid,
                     const char *spool_folder);
+
+bool frs_place_is_on_network(const char *path);
+/* Where spools go unless a folder is given. */
+const char *frs_place_local_folder(void);
 
 /* One of these follows a claim: the old file goes, or it comes back. */
 void frs_place_keep(struct frs_place *place);

@@ -6,8 +6,6 @@
 #include "tracer/collector/extension.h"
 #include "tracer/collector/model.h"
 
-#pragma weak frs_stacks_extension
-
 static const struct frs_extension *const extensions[FRS_EXTENSION_COUNT] = {
     [FRS_EXTENSION_STACKS] = &frs_stacks_extension,
 };
@@ -23,8 +21,7 @@ static struct frs_origin origin_for(struct frs_process *process, enum frs_extens
 static void on_extension(struct frs_process *process, struct frs_lane *lane, const void *record)
 {
     const struct frs_record *head = record;
-    if (head->marks >= FRS_EXTENSION_COUNT || !extensions[head->marks] ||
-        head->detail > (size_t)head->words * 8 - sizeof *head)
+    if (head->marks >= FRS_EXTENSION_COUNT || head->detail > (size_t)head->words * 8 - sizeof *head)
         return;
     struct frs_origin origin = origin_for(process, head->marks);
     origin.ring = lane->index;
@@ -277,17 +274,19 @@ int64_t frs_process_close(struct frs_process *process)
 {
     frs_process_drain(process);
     report_losses(process);
+    frs_sink_set_unfinished(process->sink, true);
     frs_vec_each(lane, &process->lanes) {
         frs_end_thread(process, *lane);
         free(*lane);
     }
+    frs_end_work(process);
+    frs_sink_set_unfinished(process->sink, false);
     for (int id = 0; id < FRS_EXTENSION_COUNT; id++) {
         struct frs_origin origin = origin_for(process, id);
         if (*origin.state)
             extensions[id]->process_ended(&origin);
     }
     frs_end_intervals(process);
-    frs_end_work(process);
     frs_free_graphs(process);
     frs_free_objects(process);
     frs_map_free(&process->given_thread_names);

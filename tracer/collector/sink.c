@@ -23,6 +23,7 @@ struct frs_sink {
     int64_t keep_ns;
     int64_t evicted_until_ns; /* by lack of room */
     bool is_out_of_memory;
+    enum frs_entry_kind row_kind;
 
     struct frs_journal rows;
     struct frs_journal lasting; /* what a flight recorder never forgets */
@@ -135,9 +136,14 @@ int64_t frs_sink_new_graph_id(struct frs_sink *sink)
     return ++sink->last_graph_id;
 }
 
+void frs_sink_set_unfinished(struct frs_sink *sink, bool is_on)
+{
+    sink->row_kind = is_on && sink->keep_ns ? FRS_ENTRY_PENDING : FRS_ENTRY_ROW;
+}
+
 void frs_sink_add(struct frs_sink *sink, enum frs_table table, const void *row)
 {
-    struct frs_entry entry = {FRS_ENTRY_ROW, table, row, NULL};
+    struct frs_entry entry = {sink->row_kind, table, row, NULL};
     sink->tally.rows[table]++;
     if (table == FRS_TABLE_CALLS || table == FRS_TABLE_OPS || table == FRS_TABLE_EVENTS ||
         table == FRS_TABLE_STALLS)

@@ -54,9 +54,10 @@ static void add_untimed(struct frs_process *process, const struct frs_op_row *ro
         return;
     }
     frs_sink_add(process->sink, FRS_TABLE_OPS, row);
-    frs_sink_note(process->sink, process->row.id, FRS_NOTE_UNTIMED, 1,
+    frs_sink_note(process->sink, process->row.id, was_awaited ? FRS_NOTE_UNTIMED : FRS_NOTE_UNKNOWN,
+                  1,
                   was_awaited ? "ops whose times never came"
-                              : "host functions, which CUPTI does not time");
+                              : "the times of host functions, which CUPTI does not give");
 }
 
 /* Returns how many ops have no row yet. */
@@ -285,6 +286,9 @@ static void add_timed(struct frs_process *process, struct frs_work *work,
     process->progress_ns = process->now_ns;
     if (!work)
         return;
+    if (row->start_ns != FRS_NULL && row->start_ns < work->call_start_ns)
+        frs_sink_note(process->sink, process->row.id, FRS_NOTE_INFO, 1,
+                      "ops that start before their call did: the clocks disagree");
     if (work->stream) {
         work->stream->progress_ns = process->now_ns;
         work->stream->done_call_id = FRS_MAX(work->stream->done_call_id, work->call_id - 1);

@@ -1,8 +1,6 @@
 /* Calls and their ops, from CUPTI's callbacks and from libfreshet's observer. The hot path. */
 #include "tracer/preload/ring.h"
 
-#pragma weak frs_stacks_capture
-
 enum {
     LONGEST_CALL = sizeof(struct frs_call_record) + sizeof(uint64_t) +
                    sizeof(struct frs_extras_part) + sizeof(struct frs_op_part)
@@ -89,7 +87,7 @@ static frs_call_token enter(const struct frs_observed_call *call, uint8_t marks)
 {
     if (!frs_is_joined() || (frs_guest.has_window && !passes_window(call, &marks)))
         return 0;
-    if (frs_guest.rules.stacks && !(marks & FRS_MARK_HIDDEN) && frs_stacks_capture)
+    if (frs_guest.rules.stacks && !(marks & FRS_MARK_HIDDEN))
         frs_stacks_capture(frs_guest.rules.stacks, call);
     struct frs_ring_writer *writer = frs_ring_begin(FRS_LOSS_CALL);
     if (!writer)
@@ -128,7 +126,8 @@ void frs_emit_leave(frs_call_token token, const struct frs_observed_call *call, 
     struct frs_record head = {.type = FRS_RECORD_LEAVE, .detail = result};
     size_t size = sizeof head;
     enum frs_call_kind kind = call ? frs_action_kind(call->action) : FRS_CALL_OTHER;
-    if (kind == FRS_CALL_CREATE || kind == FRS_CALL_ALLOC || kind == FRS_CALL_CAPTURE)
+    if (kind == FRS_CALL_CREATE || kind == FRS_CALL_ALLOC ||
+        (call && call->action == FRS_ACTION_EVENT_EXPORT))
         size = pack_call(writer, call, FRS_NO_TEXT, &head.marks) - writer->cursor;
     frs_ring_publish(writer, head, size);
     writer->open_token = 0;

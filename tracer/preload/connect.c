@@ -101,7 +101,9 @@ int frs_connect(const char *command)
     /* Without a region the request is refused, but the trace then tells of the process it lacks. */
     char cause[FRS_MESSAGE_BYTES];
     snprintf(cause, sizeof cause, "%s", frs_error_message());
-    int err = frs_link_ask(connection, &request, region_fd, ANSWER_TIMEOUT_MS, &answer);
+    int err = frs_link_ask(connection, &request, region_fd);
+    if (!err)
+        err = frs_link_await(connection, ANSWER_TIMEOUT_MS, &answer);
     close(connection);
     if (region_fd < 0)
         return frs_fail(region_fd, "%s", cause);

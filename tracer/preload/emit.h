@@ -29,7 +29,7 @@ void frs_emit_versions(int driver_version, int cupti_version);
  * A CUDA call. Every enter needs its leave, even if it returned 0, and calls do not nest. Outside
  * the capture window only calls that make, change or destroy objects, and captured ones, are passed
  * on. The profiler's start and stop actions move the window. On leaving, `call` is read again only
- * if its kind is create, alloc or capture; it may be NULL otherwise.
+ * if it creates, allocates or exports something; it may be NULL otherwise.
  */
 frs_call_token frs_emit_enter(const struct frs_observed_call *call);
 void frs_emit_leave(frs_call_token token, const struct frs_observed_call *call, int32_t result);

@@ -9,7 +9,12 @@
 
 #include "common/error.h"
 #include "common/locate.h"
+#include "config.h"
 #include "tracer/preload/ring.h"
+
+#if FRS_HAVE_CUDA
+#include "tracer/preload/cuda/activity.h"
+#endif
 
 #define LONGEST_EXIT_WAIT_NS (30 * FRS_NS_PER_S)
 #define EXIT_WAIT_STEP_NS (2 * FRS_NS_PER_MS)
@@ -173,6 +178,10 @@ __attribute__((destructor)) static void unload(void)
 /* Workers of Python's multiprocessing end this way, and it is no crash. */
 FRS_EXPORT void _exit(int status)
 {
+#if FRS_HAVE_CUDA
+    if (frs_guest.pid == getpid())
+        frs_activity_finish();
+#endif
     leave();
     if (next_exit)
         next_exit(status);

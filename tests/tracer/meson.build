@@ -1,0 +1,12 @@
+executable('subject', 'subject.c', dependencies: [freshet_dep, common_dep, threads_dep])
+shared_module('slow-folder', 'slow-folder.c', dependencies: common_dep)
+
+recording_lib = static_library('recording', 'recording.c', dependencies: [common_dep, check_dep])
+foreach name : ['record', 'guest', 'loss', 'control', 'scale', 'doctor']
+  test('tracer-' + name,
+       executable('test-' + name, name + '.c', link_with: recording_lib,
+                  dependencies: [test_dep, standin_dep]),
+       suite: 'tracer', kwargs: tap)
+endforeach
+test('tracer-joins', executable('test-joins', 'joins.c', dependencies: [test_dep, collector_dep]),
+     suite: ['tracer', 'asan', 'tsan'], kwargs: tap)
