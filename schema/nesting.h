@@ -33,6 +33,10 @@ const struct frs_nested_range *frs_nesting_around(const struct frs_nesting *nest
                                                   int64_t thread_id, int64_t start_ns,
                                                   int64_t end_ns);
 
+/* The innermost range from at_ns on, or NULL. Lowers *until_ns to when that next may change. */
+const struct frs_nested_range *frs_nesting_at(const struct frs_nesting *nesting, int64_t thread_id,
+                                              int64_t at_ns, int64_t *until_ns);
+
 /* NULL at the top. */
 const struct frs_nested_range *frs_nesting_parent(const struct frs_nesting *nesting,
                                                   const struct frs_nested_range *range);

@@ -1,5 +1,5 @@
-sql_sources = files('chunked_table.c', 'functions.c', 'sql.c', 'values.c')
-sql_deps = [names_dep, math_dep]
+sql_sources = files('chunked_table.c', 'derived_table.c', 'functions.c', 'sql.c', 'values.c')
+sql_deps = [explain_dep, math_dep]
 
 sql_lib = static_library('sql', sql_sources, dependencies: [sql_deps, schema_dep])
 sql_dep = declare_dependency(link_with: sql_lib, dependencies: [sql_deps, schema_dep])

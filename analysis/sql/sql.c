@@ -1,3 +1,4 @@
+#include "analysis/explain/derived.h"
 #include "analysis/sql/tables.h"
 #include "schema/read/connection.h"
 
@@ -10,13 +11,31 @@ struct frs_relation frs_sql_relation(size_t index)
     index -= FRS_TABLE_COUNT;
     if (index < FRS_COUNT(summary_tables))
         return (struct frs_relation){summary_tables[index], true};
+    index -= FRS_COUNT(summary_tables);
+    for (size_t i = 0; frs_derived_tables[i]; i++) {
+        if (i == index)
+            return (struct frs_relation){frs_derived_tables[i]->name, false};
+    }
     return (struct frs_relation){0};
+}
+
+static void free_explainer(void *explainer)
+{
+    frs_explainer_clear(explainer);
+    free(explainer);
 }
 
 /* All of it is TEMP: the file holds facts only, so a corrected rule also corrects old traces. */
 static int install(sqlite3 *db, struct frs_trace *trace, void (*release)(void *trace))
 {
     if (sqlite3_create_module_v2(db, "freshet_chunked", &frs_chunked_module, trace, release))
+        return frs_db_fail(db);
+    struct frs_explainer *explainer = calloc(1, sizeof *explainer);
+    if (!explainer)
+        return frs_fail_memory();
+    explainer->trace = trace;
+    if (sqlite3_create_module_v2(db, "freshet_derived", &frs_derived_module, explainer,
+                                 free_explainer))
         return frs_db_fail(db);
     int err = frs_sql_add_functions(db);
     if (err)
@@ -27,6 +46,9 @@ static int install(sqlite3 *db, struct frs_trace *trace, void (*release)(void *t
             sqlite3_str_appendf(sql, "CREATE VIRTUAL TABLE temp.%s USING freshet_chunked;",
                                 frs_tables[table].name);
     }
+    for (size_t i = 0; frs_derived_tables[i]; i++)
+        sqlite3_str_appendf(sql, "CREATE VIRTUAL TABLE temp.%s USING freshet_derived;",
+                            frs_derived_tables[i]->name);
     return frs_db_run_built(db, sql);
 }
 

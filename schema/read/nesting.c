@@ -68,9 +68,9 @@ int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out)
     return 0;
 }
 
-const struct frs_nested_range *frs_nesting_around(const struct frs_nesting *nesting,
-                                                  int64_t thread_id, int64_t start_ns,
-                                                  int64_t end_ns)
+/* The place of the first range that starts later than this on its thread, or is on a later thread.
+ */
+static int32_t first_after(const struct frs_nesting *nesting, int64_t thread_id, int64_t at_ns)
 {
     size_t low = 0;
     size_t high = nesting->count;
@@ -78,13 +78,34 @@ const struct frs_nested_range *frs_nesting_around(const struct frs_nesting *nest
         size_t middle = (low + high) / 2;
         const struct frs_nested_range *range = &nesting->ranges[middle];
         if (range->thread_id < thread_id ||
-            (range->thread_id == thread_id && range->start_ns <= start_ns))
+            (range->thread_id == thread_id && range->start_ns <= at_ns))
             low = middle + 1;
         else
             high = middle;
     }
-    int32_t index = climb(nesting->ranges, (int32_t)low - 1, thread_id, FRS_MAX(start_ns, end_ns));
+    return (int32_t)low;
+}
+
+const struct frs_nested_range *frs_nesting_around(const struct frs_nesting *nesting,
+                                                  int64_t thread_id, int64_t start_ns,
+                                                  int64_t end_ns)
+{
+    int32_t index = climb(nesting->ranges, first_after(nesting, thread_id, start_ns) - 1, thread_id,
+                          FRS_MAX(start_ns, end_ns));
     return index < 0 ? NULL : &nesting->ranges[index];
+}
+
+const struct frs_nested_range *frs_nesting_at(const struct frs_nesting *nesting, int64_t thread_id,
+                                              int64_t at_ns, int64_t *until_ns)
+{
+    int32_t next = first_after(nesting, thread_id, at_ns);
+    if ((size_t)next < nesting->count && nesting->ranges[next].thread_id == thread_id)
+        *until_ns = FRS_MIN(*until_ns, nesting->ranges[next].start_ns);
+    int32_t index = climb(nesting->ranges, next - 1, thread_id, at_ns + 1);
+    if (index < 0)
+        return NULL;
+    *until_ns = FRS_MIN(*until_ns, nesting->ranges[index].end_ns);
+    return &nesting->ranges[index];
 }
 
 const struct frs_nested_range *frs_nesting_parent(const struct frs_nesting *nesting,

@@ -1,0 +1,256 @@
+/* Derived tables of why devices were idle, and of the critical path. */
+#include "analysis/explain/derived.h"
+#include "common/clock.h"
+
+/* A launch-bound stretch is this many waits for a launch, each short and soon after the last. */
+enum {
+    MIN_STRETCH_GAPS = 10
+};
+#define MAX_STRETCH_PAUSE_NS (500 * FRS_NS_PER_US)
+
+struct gap_walk {
+    struct frs_derivation *out;
+    frs_segment_visitor *visit;
+    struct frs_idle_gap gap;
+};
+
+static int explain_gap(const struct frs_idle_gap *gap, void *context)
+{
+    struct gap_walk *walk = context;
+    walk->gap = *gap;
+    return frs_explain_gap(walk->out->explainer, gap, walk->visit, walk);
+}
+
+static int walk_idle_segments(struct frs_derivation *out, frs_segment_visitor *visit)
+{
+    return frs_walk_idle_gaps(out->explainer, explain_gap,
+                              &(struct gap_walk){.out = out, .visit = visit});
+}
+
+/* What to call a segment: by its op, by its call, or by the range that its thread was in. */
+static int64_t name_of(struct frs_derivation *out, const struct frs_segment *segment)
+{
+    const struct frs_schedule *schedule = out->explainer->schedule;
+    if (segment->cause == FRS_CAUSE_OP)
+        return frs_derived_short_name(out, frs_schedule_op(schedule, segment->op).shape->name);
+    if (segment->cause == FRS_CAUSE_SYNC || segment->cause == FRS_CAUSE_CUDA_CALL)
+        return segment->call == FRS_NONE
+                   ? FRS_NULL
+                   : frs_derived_text(out, frs_schedule_call(schedule, segment->call).shape->api);
+    return segment->cause == FRS_CAUSE_HOST && segment->range
+               ? frs_derived_text(out, segment->range->name)
+               : FRS_NULL;
+}
+
+static int64_t range_id_of(const struct frs_segment *segment)
+{
+    return segment->range ? segment->range->id : FRS_NULL;
+}
+
+static int add_duration(struct frs_derivation *out, const int64_t *key, int key_width,
+                        const struct frs_segment *segment)
+{
+    int64_t *duration_ns = frs_group(out, key, key_width);
+    if (duration_ns)
+        *duration_ns += segment->end_ns - segment->start_ns;
+    return out->err;
+}
+
+static int emit_idle(const struct frs_segment *segment, void *context)
+{
+    const struct gap_walk *walk = context;
+    struct frs_derivation *out = walk->out;
+    return frs_emit(out, frs_device_id(out, walk->gap.device), segment->start_ns, segment->end_ns,
+                    segment->cause, name_of(out, segment), frs_op_id(out, walk->gap.next_op),
+                    frs_call_id(out, segment->call), range_id_of(segment));
+}
+
+static int derive_idle(struct frs_derivation *out)
+{
+    return walk_idle_segments(out, emit_idle);
+}
+
+FRS_DERIVED_TABLE(idle, FRS_INT(device_id), FRS_INT(start_ns), FRS_INT(end_ns),
+                  FRS_WORD(cause, frs_causes), FRS_TEXT(name), FRS_INT(next_op_id),
+                  FRS_INT(call_id), FRS_INT(range_id));
+
+static int add_idle_cause(const struct frs_segment *segment, void *context)
+{
+    const struct gap_walk *walk = context;
+    const int64_t key[] = {frs_device_id(walk->out, walk->gap.device), segment->cause,
+                           name_of(walk->out, segment)};
+    return add_duration(walk->out, key, FRS_COUNT(key), segment);
+}
+
+static int derive_idle_causes(struct frs_derivation *out)
+{
+    return walk_idle_segments(out, add_idle_cause);
+}
+
+FRS_DERIVED_TABLE(idle_causes, FRS_INT(device_id), FRS_WORD(cause, frs_causes), FRS_TEXT(name),
+                  FRS_INT(idle_ns));
+
+static int emit_critical(const struct frs_segment *segment, void *out)
+{
+    return frs_emit(out, segment->start_ns, segment->end_ns, segment->cause, name_of(out, segment),
+                    frs_op_id(out, segment->op), frs_call_id(out, segment->call),
+                    range_id_of(segment));
+}
+
+static int compare_first_cells(const void *left, const void *right)
+{
+    return FRS_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+static int derive_critical_path(struct frs_derivation *out)
+{
+    int err = frs_walk_critical_path(out->explainer, emit_critical, out);
+    if (!err && out->cells.count)
+        qsort(out->cells.items, out->cells.count / out->width, out->width * sizeof(int64_t),
+              compare_first_cells);
+    return err;
+}
+
+FRS_DERIVED_TABLE(critical_path, FRS_INT(start_ns), FRS_INT(end_ns), FRS_WORD(cause, frs_causes),
+                  FRS_TEXT(name), FRS_INT(op_id), FRS_INT(call_id), FRS_INT(range_id));
+
+static int add_critical(const struct frs_segment *segment, void *out)
+{
+    const int64_t key[] = {segment->cause, name_of(out, segment)};
+    return add_duration(out, key, FRS_COUNT(key), segment);
+}
+
+static int derive_critical_totals(struct frs_derivation *out)
+{
+    return frs_walk_critical_path(out->explainer, add_critical, out);
+}
+
+FRS_DERIVED_TABLE(critical_totals, FRS_WORD(cause, frs_causes), FRS_TEXT(name),
+                  FRS_INT(duration_ns));
+
+/* What a gap came of, as a whole. */
+struct gap_story {
+    const struct frs_explainer *explainer;
+    const struct frs_idle_gap *gap;
+    uint32_t draining_call; /* the host was blocked in it when the device ran dry */
+    bool waits_for_launch;
+};
+
+static int follow_story(const struct frs_segment *segment, void *context)
+{
+    struct gap_story *story = context;
+    const struct frs_explainer *explainer = story->explainer;
+    story->waits_for_launch |= segment->cause == FRS_CAUSE_LAUNCH;
+    if (segment->cause == FRS_CAUSE_SYNC && segment->call != FRS_NONE &&
+        frs_times_of_call(explainer->schedule, explainer->times, segment->call).start_ns <=
+            story->gap->start_ns)
+        story->draining_call = segment->call;
+    return 0;
+}
+
+static struct gap_story story_of(const struct frs_explainer *explainer,
+                                 const struct frs_idle_gap *gap)
+{
+    struct gap_story story = {explainer, gap, FRS_NONE, false};
+    frs_explain_gap(explainer, gap, follow_story, &story);
+    return story;
+}
+
+struct drains {
+    const struct frs_explainer *explainer;
+    struct frs_map idle_by_call;
+};
+
+static int add_drain(const struct frs_idle_gap *gap, void *context)
+{
+    struct drains *drains = context;
+    uint32_t call = story_of(drains->explainer, gap).draining_call;
+    if (call == FRS_NONE)
+        return 0;
+    int64_t idle_ns = frs_map_get(&drains->idle_by_call, call, 0);
+    return frs_map_put(&drains->idle_by_call, call, FRS_MAX(idle_ns, gap->end_ns - gap->start_ns));
+}
+
+static int derive_blocking_calls(struct frs_derivation *out)
+{
+    const struct frs_explainer *explainer = out->explainer;
+    struct drains drains = {.explainer = explainer};
+    int err = frs_walk_idle_gaps(explainer, add_drain, &drains);
+    for (uint32_t number = 0; !err && number < explainer->schedule->call_count; number++) {
+        struct frs_scheduled_call call = frs_schedule_call(explainer->schedule, number);
+        if (!call.blocks && call.shape->blocking != 1)
+            continue;
+        struct frs_interval during =
+            frs_times_of_call(explainer->schedule, explainer->times, number);
+        const struct frs_nested_range *range = frs_nesting_around(
+            explainer->nesting, call.shape->thread_id, during.start_ns, during.end_ns);
+        bool is_timed =
+            !call.is_unreturned && during.start_ns != FRS_NULL && during.end_ns != FRS_NULL;
+        err = frs_emit(out, call.id, call.shape->thread_id, frs_derived_text(out, call.shape->api),
+                       range ? range->id : FRS_NULL,
+                       range ? frs_derived_text(out, range->name) : FRS_NULL,
+                       is_timed ? during.end_ns - during.start_ns : FRS_NULL,
+                       frs_map_get(&drains.idle_by_call, number, 0));
+    }
+    frs_map_free(&drains.idle_by_call);
+    return err;
+}
+
+FRS_DERIVED_TABLE(blocking_calls, FRS_INT(call_id), FRS_INT(thread_id), FRS_TEXT(api),
+                  FRS_INT(range_id), FRS_TEXT(range_name), FRS_INT(blocked_ns),
+                  FRS_INT(idle_after_ns));
+
+struct stretch {
+    int64_t start_ns, end_ns, gaps, idle_ns;
+};
+
+struct stretches {
+    struct frs_derivation *out;
+    struct stretch *by_device;
+};
+
+static int end_stretch(struct stretches *stretches, uint32_t device)
+{
+    struct stretch stretch = stretches->by_device[device];
+    stretches->by_device[device] = (struct stretch){0};
+    if (stretch.gaps < MIN_STRETCH_GAPS)
+        return 0;
+    return frs_emit(stretches->out, frs_device_id(stretches->out, device), stretch.start_ns,
+                    stretch.end_ns, stretch.gaps, stretch.idle_ns);
+}
+
+static int extend_stretch(const struct frs_idle_gap *gap, void *context)
+{
+    struct stretches *stretches = context;
+    struct gap_story story = story_of(stretches->out->explainer, gap);
+    if (gap->device == FRS_NONE || !story.waits_for_launch)
+        return 0;
+    struct stretch *stretch = &stretches->by_device[gap->device];
+    int64_t idle_ns = gap->end_ns - gap->start_ns;
+    if (story.draining_call != FRS_NONE || idle_ns > MAX_STRETCH_PAUSE_NS)
+        return end_stretch(stretches, gap->device);
+    int err = gap->start_ns - stretch->end_ns > MAX_STRETCH_PAUSE_NS
+                  ? end_stretch(stretches, gap->device)
+                  : 0;
+    if (stretch->gaps++ == 0)
+        stretch->start_ns = gap->start_ns;
+    stretch->end_ns = gap->end_ns;
+    stretch->idle_ns += idle_ns;
+    return err;
+}
+
+static int derive_launch_bound(struct frs_derivation *out)
+{
+    uint32_t device_count = out->explainer->schedule->device_count;
+    struct stretches stretches = {out, calloc(device_count + 1, sizeof(struct stretch))};
+    if (!stretches.by_device)
+        return frs_fail_memory();
+    int err = frs_walk_idle_gaps(out->explainer, extend_stretch, &stretches);
+    for (uint32_t device = 0; !err && device < device_count; device++)
+        err = end_stretch(&stretches, device);
+    free(stretches.by_device);
+    return err;
+}
+
+FRS_DERIVED_TABLE(launch_bound, FRS_INT(device_id), FRS_INT(start_ns), FRS_INT(end_ns),
+                  FRS_INT(launches), FRS_INT(idle_ns));

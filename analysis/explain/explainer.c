@@ -1,0 +1,137 @@
+#include <string.h>
+
+#include "analysis/explain/derived.h"
+#include "analysis/output/names.h"
+#include "replay/graph/collectives.h"
+
+#define WORD(symbol, word) word,
+static const char *const cause_words[] = {FRS_CAUSES(WORD)};
+const struct frs_vocabulary frs_causes = {cause_words, FRS_COUNT(cause_words)};
+
+static int compare_starts(const void *left, const void *right)
+{
+    const struct frs_timed_op *a = left;
+    const struct frs_timed_op *b = right;
+    return a->start_ns != b->start_ns ? FRS_COMPARE(a->start_ns, b->start_ns)
+                                      : FRS_COMPARE(a->op, b->op);
+}
+
+static int sort_ops(struct frs_explainer *explainer)
+{
+    const struct frs_schedule *schedule = explainer->schedule;
+    if (frs_vec_reserve(&explainer->by_start, schedule->op_count))
+        return -ENOMEM;
+    for (uint32_t op = 0; op < schedule->op_count; op++) {
+        struct frs_interval ran =
+            frs_times_get(explainer->times, frs_schedule_op(schedule, op).node);
+        if (ran.start_ns != FRS_NULL && ran.end_ns >= ran.start_ns)
+            explainer->by_start.items[explainer->by_start.count++] =
+                (struct frs_timed_op){ran.start_ns, op};
+    }
+    frs_vec_sort(&explainer->by_start, compare_starts);
+    return 0;
+}
+
+static int keep_stall(const void *row, void *context)
+{
+    const struct frs_stall_row *stall = row;
+    struct frs_explainer *explainer = context;
+    bool is_timed = stall->start_ns != FRS_NULL && stall->end_ns > stall->start_ns;
+    return is_timed && frs_word(&frs_stall_kinds, stall->kind)
+               ? frs_vec_push(&explainer->stalls, *stall)
+               : 0;
+}
+
+static int compare_stalls(const void *left, const void *right)
+{
+    const struct frs_stall_row *a = left;
+    const struct frs_stall_row *b = right;
+    return a->thread_id != b->thread_id ? FRS_COMPARE(a->thread_id, b->thread_id)
+                                        : FRS_COMPARE(a->start_ns, b->start_ns);
+}
+
+int frs_explainer_prepare(struct frs_explainer *explainer)
+{
+    if (explainer->schedule)
+        return 0;
+    int err = frs_trace_nesting(explainer->trace, &explainer->nesting);
+    if (!err)
+        err = frs_trace_scan(explainer->trace, FRS_TABLE_STALLS, keep_stall, explainer);
+    frs_vec_sort(&explainer->stalls, compare_stalls);
+    if (!err)
+        err = frs_schedule_build(explainer->trace, NULL, &explainer->schedule);
+    if (!err) {
+        explainer->times = frs_schedule_recorded(explainer->schedule);
+        err = sort_ops(explainer);
+    }
+    if (err)
+        frs_explainer_clear(explainer);
+    return err;
+}
+
+void frs_explainer_clear(struct frs_explainer *explainer)
+{
+    frs_schedule_free(explainer->schedule);
+    frs_vec_free(&explainer->by_start);
+    frs_vec_free(&explainer->stalls);
+    frs_dictionary_free(&explainer->texts);
+    frs_map_free(&explainer->full_texts);
+    frs_map_free(&explainer->short_texts);
+    *explainer = (struct frs_explainer){.trace = explainer->trace};
+}
+
+int frs_walk_ranges_of_call(const struct frs_schedule *schedule, const struct frs_nesting *nesting,
+                            uint32_t call,
+                            int (*visit)(const struct frs_nested_range *range, void *context),
+                            void *context)
+{
+    if (call == FRS_NONE || !nesting->count)
+        return 0;
+    struct frs_interval during = frs_times_of_call(schedule, frs_schedule_recorded(schedule), call);
+    const uint32_t threads[] = {frs_schedule_call(schedule, call).thread,
+                                frs_schedule_giver(schedule, call)};
+    int result = 0;
+    for (size_t i = 0; i < FRS_COUNT(threads) && threads[i] != FRS_NONE; i++) {
+        const struct frs_nested_range *range = frs_nesting_around(
+            nesting, schedule->threads[threads[i]].id, during.start_ns, during.end_ns);
+        for (; range && !result; range = frs_nesting_parent(nesting, range))
+            result = visit(range, context);
+    }
+    return result;
+}
+
+enum frs_work frs_work_of(const struct frs_trace *trace, const struct frs_op_row *op)
+{
+    if (op->kind == FRS_OP_HOST_FN)
+        return FRS_WORK_HOST;
+    if (op->kind == FRS_OP_MEMCPY || op->kind == FRS_OP_MEMSET || op->kind == FRS_OP_MIGRATION)
+        return FRS_WORK_COPY;
+    return frs_op_is_collective(trace, op) ? FRS_WORK_NCCL : FRS_WORK_COMPUTE;
+}
+
+static int64_t number_text(struct frs_derivation *out, int64_t trace_text, bool shorten)
+{
+    struct frs_explainer *explainer = out->explainer;
+    struct frs_map *known = shorten ? &explainer->short_texts : &explainer->full_texts;
+    const char *text = frs_trace_text(explainer->trace, trace_text);
+    int64_t number = frs_map_get(known, trace_text, FRS_NULL);
+    if (!text || number != FRS_NULL)
+        return number;
+    char *copy = shorten ? frs_short_name(text) : strdup(text);
+    number = copy ? frs_dictionary_add(&explainer->texts, copy, strlen(copy)) : -ENOMEM;
+    free(copy);
+    if (number >= 0 && frs_map_put(known, trace_text, number) == 0)
+        return number;
+    out->err = frs_fail_memory();
+    return FRS_NULL;
+}
+
+int64_t frs_derived_text(struct frs_derivation *out, int64_t trace_text)
+{
+    return number_text(out, trace_text, false);
+}
+
+int64_t frs_derived_short_name(struct frs_derivation *out, int64_t trace_text)
+{
+    return number_text(out, trace_text, true);
+}

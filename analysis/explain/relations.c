@@ -1,0 +1,122 @@
+/* Derived tables that relate ops to each other, to ranges and to ranks. */
+#include "analysis/explain/derived.h"
+#include "replay/graph/collectives.h"
+#include "replay/graph/deps.h"
+
+static int emit_dep(const struct frs_dep *dep, void *out)
+{
+    return frs_emit(out, frs_op_id(out, dep->from_op), frs_op_id(out, dep->to_op), dep->reason,
+                    frs_call_id(out, dep->call), dep->is_inferred, dep->may_overlap);
+}
+
+static int derive_deps(struct frs_derivation *out)
+{
+    return frs_schedule_deps(out->explainer->schedule, FRS_EDGES_ALL, emit_dep, out);
+}
+
+FRS_DERIVED_TABLE(deps, FRS_INT(from_op), FRS_INT(to_op), FRS_WORD(reason, frs_reasons),
+                  FRS_INT(call_id), FRS_INT(inferred), FRS_INT(may_overlap));
+
+struct membership {
+    struct frs_derivation *out;
+    int64_t op_id;
+};
+
+static int emit_membership(const struct frs_nested_range *range, void *context)
+{
+    const struct membership *membership = context;
+    return frs_emit(membership->out, membership->op_id, range->id);
+}
+
+static int derive_op_ranges(struct frs_derivation *out)
+{
+    const struct frs_explainer *explainer = out->explainer;
+    int err = 0;
+    for (uint32_t number = 0; !err && number < explainer->schedule->op_count; number++) {
+        struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, number);
+        err = frs_walk_ranges_of_call(explainer->schedule, explainer->nesting, op.call,
+                                      emit_membership, &(struct membership){out, op.id});
+    }
+    return err;
+}
+
+FRS_DERIVED_TABLE(op_ranges, FRS_INT(op_id), FRS_INT(range_id));
+
+static int derive_collectives(struct frs_derivation *out)
+{
+    struct frs_collectives collectives = {0};
+    int err = frs_match_collectives(out->explainer->schedule, &collectives);
+    for (size_t i = 0; !err && i < collectives.list.count; i++) {
+        const struct frs_collective *one = &collectives.list.items[i];
+        err = frs_emit(out, frs_op_id(out, one->op), one->rank, one->sequence, one->wait_ns,
+                       one->transfer_ns, frs_derived_text(out, one->communicator), one->group + 1,
+                       one->peer_count, one->wait_ns == FRS_NULL ? FRS_NULL : one->is_last);
+    }
+    frs_vec_free(&collectives.list);
+    return err;
+}
+
+FRS_DERIVED_TABLE(collectives, FRS_INT(op_id), FRS_INT(rank), FRS_INT(sequence), FRS_INT(wait_ns),
+                  FRS_INT(transfer_ns), FRS_TEXT(communicator), FRS_INT(collective_id),
+                  FRS_INT(peers), FRS_INT(arrived_last));
+
+enum {
+    STATE_NOT_RETURNED,
+    STATE_OLDEST,
+    STATE_QUEUED
+};
+static const char *const state_words[] = {"not_returned", "oldest", "queued"};
+static const struct frs_vocabulary states = {state_words, FRS_COUNT(state_words)};
+
+static int64_t call_start_ns(const struct frs_explainer *explainer, uint32_t call)
+{
+    return call == FRS_NONE
+               ? FRS_NULL
+               : frs_times_of_call(explainer->schedule, explainer->times, call).start_ns;
+}
+
+static void emit_unreturned_calls(struct frs_derivation *out)
+{
+    const struct frs_schedule *schedule = out->explainer->schedule;
+    for (uint32_t number = 0; number < schedule->call_count; number++) {
+        struct frs_scheduled_call call = frs_schedule_call(schedule, number);
+        if (call.is_unreturned)
+            frs_emit(out, STATE_NOT_RETURNED, frs_derived_text(out, call.shape->api), call.id,
+                     FRS_NULL, frs_stream_id(out, call.stream),
+                     call_start_ns(out->explainer, number));
+    }
+}
+
+/* Ops without times that nothing later on their stream, and no sync, shows to have finished. */
+static int derive_in_flight(struct frs_derivation *out)
+{
+    const struct frs_schedule *schedule = out->explainer->schedule;
+    bool *has_ended = calloc(schedule->node_count + 1, sizeof *has_ended);
+    bool *has_oldest = calloc(schedule->stream_count + 1, sizeof *has_oldest);
+    out->err = has_ended && has_oldest ? 0 : frs_fail_memory();
+    emit_unreturned_calls(out);
+    for (uint32_t number = schedule->node_count; has_ended && number-- > 0;) {
+        struct frs_node node = frs_schedule_node(schedule, number);
+        if (node.kind == FRS_NODE_OP)
+            has_ended[number] |= !frs_schedule_op(schedule, node.op).is_untimed;
+        else if (node.kind != FRS_NODE_MARKER)
+            has_ended[number] = !frs_schedule_call(schedule, node.call).is_unreturned;
+        for (uint32_t i = 0; has_ended[number] && i < node.edge_count; i++)
+            has_ended[frs_schedule_edge(schedule, number, i).from] = true;
+    }
+    for (uint32_t number = 0; has_ended && has_oldest && number < schedule->op_count; number++) {
+        struct frs_scheduled_op op = frs_schedule_op(schedule, number);
+        if (has_ended[op.node] || op.stream == FRS_NONE)
+            continue;
+        frs_emit(out, has_oldest[op.stream] ? STATE_QUEUED : STATE_OLDEST,
+                 frs_derived_short_name(out, op.shape->name), frs_call_id(out, op.call), op.id,
+                 frs_stream_id(out, op.stream), call_start_ns(out->explainer, op.call));
+        has_oldest[op.stream] = true;
+    }
+    free(has_ended);
+    free(has_oldest);
+    return out->err;
+}
+
+FRS_DERIVED_TABLE(in_flight, FRS_WORD(state, states), FRS_TEXT(name), FRS_INT(call_id),
+                  FRS_INT(op_id), FRS_INT(stream_id), FRS_INT(since_ns));

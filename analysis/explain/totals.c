@@ -1,0 +1,125 @@
+/* Derived tables of time by device, stream, kernel and range. */
+#include "analysis/explain/derived.h"
+#include "analysis/explain/usage.h"
+
+static int add_usage(struct frs_derivation *out, const int64_t *key, int key_width, uint32_t node)
+{
+    int64_t *usage = frs_group(out, key, key_width);
+    if (usage)
+        frs_usage_add((struct frs_usage *)usage, frs_times_get(out->explainer->times, node));
+    return out->err;
+}
+
+static int derive_stream_time(struct frs_derivation *out)
+{
+    frs_vec_each(timed, &out->explainer->by_start) {
+        struct frs_scheduled_op op = frs_schedule_op(out->explainer->schedule, timed->op);
+        const int64_t key[] = {frs_stream_id(out, op.stream), frs_device_id(out, op.device)};
+        add_usage(out, key, FRS_COUNT(key), op.node);
+    }
+    return out->err;
+}
+
+FRS_DERIVED_TABLE(stream_time, FRS_INT(stream_id), FRS_INT(device_id), FRS_USAGE_COLUMNS);
+
+static int derive_kernel_time(struct frs_derivation *out)
+{
+    frs_vec_each(timed, &out->explainer->by_start) {
+        struct frs_scheduled_op op = frs_schedule_op(out->explainer->schedule, timed->op);
+        const int64_t key[] = {frs_derived_short_name(out, op.shape->name), op.shape->kind};
+        add_usage(out, key, FRS_COUNT(key), op.node);
+    }
+    return out->err;
+}
+
+FRS_DERIVED_TABLE(kernel_time, FRS_TEXT(name), FRS_WORD(kind, frs_op_kinds), FRS_USAGE_COLUMNS);
+
+struct range_totals {
+    struct frs_derivation *out;
+    struct frs_scheduled_op op;
+    struct frs_map last_op; /* by name and kind: nested ranges of one name count an op once */
+};
+
+static int add_to_range(const struct frs_nested_range *range, void *context)
+{
+    struct range_totals *totals = context;
+    const int64_t key[] = {frs_derived_text(totals->out, range->name), range->kind};
+    uint64_t group = (uint64_t)key[0] << 8 | range->kind;
+    if (frs_map_get(&totals->last_op, group, -1) == totals->op.node)
+        return 0;
+    int err = frs_map_put(&totals->last_op, group, totals->op.node);
+    return err ? err : add_usage(totals->out, key, FRS_COUNT(key), totals->op.node);
+}
+
+static int derive_range_time(struct frs_derivation *out)
+{
+    const struct frs_explainer *explainer = out->explainer;
+    struct range_totals totals = {.out = out};
+    int err = 0;
+    for (size_t i = 0; !err && i < explainer->by_start.count; i++) {
+        totals.op = frs_schedule_op(explainer->schedule, explainer->by_start.items[i].op);
+        err = frs_walk_ranges_of_call(explainer->schedule, explainer->nesting, totals.op.call,
+                                      add_to_range, &totals);
+    }
+    frs_map_free(&totals.last_op);
+    return err;
+}
+
+FRS_DERIVED_TABLE(range_time, FRS_TEXT(name), FRS_WORD(kind, frs_range_kinds), FRS_USAGE_COLUMNS);
+
+enum {
+    COMPUTE = 1 << FRS_WORK_COMPUTE,
+    COPY = 1 << FRS_WORK_COPY,
+    NCCL = 1 << FRS_WORK_NCCL,
+    ANY_WORK = (1 << FRS_WORK_COUNT) - 1,
+};
+
+/* The sets of work whose unions give every column. */
+static const int work_sets[] = {COMPUTE, COPY, NCCL, COMPUTE | COPY, COMPUTE | NCCL, ANY_WORK};
+
+struct device_usage {
+    struct frs_usage of[ANY_WORK + 1];
+};
+
+static int emit_device(struct frs_derivation *out, uint32_t device, const struct frs_usage *of)
+{
+    struct frs_activity activity;
+    int err =
+        frs_measure_activity(out->explainer->schedule, out->explainer->times, device, &activity);
+    if (err)
+        return err;
+    int64_t exposed_copy_ns = of[COMPUTE | COPY].busy_ns - of[COMPUTE].busy_ns;
+    int64_t exposed_nccl_ns = of[COMPUTE | NCCL].busy_ns - of[COMPUTE].busy_ns;
+    return frs_emit(out, frs_device_id(out, device), of[ANY_WORK].ops, activity.span_ns,
+                    of[ANY_WORK].busy_ns, activity.idle_ns, activity.overlap_ns,
+                    of[COMPUTE].busy_ns, of[COPY].busy_ns, of[NCCL].busy_ns, exposed_copy_ns,
+                    exposed_nccl_ns, of[ANY_WORK].first_ns, of[ANY_WORK].last_ns);
+}
+
+static int derive_device_time(struct frs_derivation *out)
+{
+    const struct frs_explainer *explainer = out->explainer;
+    uint32_t count = explainer->schedule->device_count;
+    struct device_usage *devices = calloc(count + 1, sizeof *devices);
+    if (!devices)
+        return frs_fail_memory();
+    frs_vec_each(timed, &explainer->by_start) {
+        struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, timed->op);
+        struct frs_interval ran = frs_times_get(explainer->times, op.node);
+        int work = 1 << frs_work_of(explainer->trace, op.shape);
+        for (size_t i = 0; op.device < count && i < FRS_COUNT(work_sets); i++) {
+            if (work_sets[i] & work)
+                frs_usage_add(&devices[op.device].of[work_sets[i]], ran);
+        }
+    }
+    int err = 0;
+    for (uint32_t device = 0; !err && device < count; device++)
+        err = devices[device].of[ANY_WORK].ops ? emit_device(out, device, devices[device].of) : 0;
+    free(devices);
+    return err;
+}
+
+FRS_DERIVED_TABLE(device_time, FRS_INT(device_id), FRS_INT(ops), FRS_INT(span_ns), FRS_INT(busy_ns),
+                  FRS_INT(idle_ns), FRS_INT(overlap_ns), FRS_INT(compute_ns), FRS_INT(copy_ns),
+                  FRS_INT(nccl_ns), FRS_INT(exposed_copy_ns), FRS_INT(exposed_nccl_ns),
+                  FRS_INT(first_ns), FRS_INT(last_ns));
