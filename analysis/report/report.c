@@ -1,0 +1,216 @@
+#include "analysis/report/report.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/output/text.h"
+
+enum {
+    MAX_COLUMNS = 12,
+    MAX_HEADING_BYTES = 32,
+    BRIEF_BYTES = 44
+};
+
+struct report {
+    sqlite3 *db;
+    const struct frs_report_options *options;
+    FILE *out;
+    const struct frs_report_section *section;
+    struct frs_sheet *sheet;
+    char headings[MAX_COLUMNS][MAX_HEADING_BYTES];
+    const char *heading_list[MAX_COLUMNS];
+    int64_t row_number;
+};
+
+struct brief {
+    char text[BRIEF_BYTES + 1];
+};
+
+/* Keeps both ends of a long name, since namespaces lead and what tells names apart often trails. */
+static struct brief brief(const char *name)
+{
+    struct brief result;
+    size_t length = strlen(name);
+    if (length <= BRIEF_BYTES) {
+        memcpy(result.text, name, length + 1);
+        return result;
+    }
+    int head = BRIEF_BYTES / 3;
+    const char *tail = name + length - (BRIEF_BYTES - head - 3);
+    while (head > 0 && (name[head] & 0xc0) == 0x80)
+        head--;
+    while ((*tail & 0xc0) == 0x80)
+        tail++;
+    snprintf(result.text, sizeof result.text, "%.*s...%s", head, name, tail);
+    return result;
+}
+
+static void sql_brief(sqlite3_context *context, int argc, sqlite3_value **argv)
+{
+    (void)argc;
+    const char *name = (const char *)sqlite3_value_text(argv[0]);
+    if (name)
+        sqlite3_result_text(context, brief(name).text, -1, SQLITE_TRANSIENT);
+}
+
+static void sql_duration(sqlite3_context *context, int argc, sqlite3_value **argv)
+{
+    (void)argc;
+    sqlite3_result_text(context, frs_duration(sqlite3_value_int64(argv[0])).text, -1,
+                        SQLITE_TRANSIENT);
+}
+
+static bool is_table(const struct report *report)
+{
+    return report->options->format == FRS_FORMAT_TABLE;
+}
+
+/* Sections have different columns, so one CSV file holds them as a cell a line. */
+static bool is_long_csv(const struct report *report)
+{
+    return report->options->format == FRS_FORMAT_CSV && !report->options->section;
+}
+
+static bool is_duration(const char *column)
+{
+    size_t length = strlen(column);
+    return length > 3 && strcmp(column + length - 3, "_ns") == 0;
+}
+
+static int begin_sheet(struct report *report, sqlite3_stmt *statement)
+{
+    int count = sqlite3_column_count(statement);
+    for (int i = 0; i < count; i++) {
+        const char *name =
+            i == 0 && is_table(report) ? report->section->title : sqlite3_column_name(statement, i);
+        char *heading = report->headings[i];
+        int length = (int)strlen(name) - (is_table(report) && is_duration(name) ? 3 : 0);
+        snprintf(heading, MAX_HEADING_BYTES, "%.*s", length, name);
+        for (char *underscore; is_table(report) && (underscore = strchr(heading, '_'));)
+            *underscore = ' ';
+        report->heading_list[i] = heading;
+    }
+    return frs_sheet_begin(report->out, report->options->format, report->heading_list, count,
+                           &report->sheet);
+}
+
+static void begin_long_row(struct report *report, const char *section, const char *column)
+{
+    frs_sheet_text(report->sheet, section);
+    frs_sheet_int(report->sheet, report->row_number);
+    frs_sheet_text(report->sheet, column);
+}
+
+static int add_row(sqlite3_stmt *row, void *context)
+{
+    struct report *report = context;
+    if (report->row_number++ == 0 && is_table(report) && !report->options->section)
+        putc('\n', report->out);
+    for (int i = 0; i < sqlite3_column_count(row); i++) {
+        const char *column = sqlite3_column_name(row, i);
+        int type = sqlite3_column_type(row, i);
+        if (is_long_csv(report))
+            begin_long_row(report, report->section->name, column);
+        if (type == SQLITE_INTEGER) {
+            (is_duration(column) ? frs_sheet_duration
+                                 : frs_sheet_int)(report->sheet, sqlite3_column_int64(row, i));
+        } else if (type == SQLITE_FLOAT) {
+            frs_sheet_real(report->sheet, sqlite3_column_double(row, i));
+        } else {
+            const char *text = (const char *)sqlite3_column_text(row, i);
+            frs_sheet_text(report->sheet, text && is_table(report) ? brief(text).text : text);
+        }
+    }
+    return 0;
+}
+
+static int print_section(struct report *report, const struct frs_report_section *section)
+{
+    report->section = section;
+    report->row_number = 0;
+    sqlite3_str *sql = sqlite3_str_new(report->db);
+    sqlite3_str_appendf(sql, "SELECT * FROM (%s) LIMIT %lld", section->sql,
+                        section->is_whole ? -1LL : (long long)report->options->top);
+    sqlite3_stmt *statement = NULL;
+    int err = frs_db_prepare_built(report->db, sql, &statement);
+    if (!err && !is_long_csv(report))
+        err = begin_sheet(report, statement);
+    if (err) {
+        sqlite3_finalize(statement);
+        return err;
+    }
+    err = frs_db_each(statement, add_row, report);
+    int end_err = is_long_csv(report) ? 0 : frs_sheet_end(report->sheet);
+    return err ? err : end_err;
+}
+
+static int print_sentence(sqlite3_stmt *row, void *context)
+{
+    struct report *report = context;
+    const char *sentence = (const char *)sqlite3_column_text(row, 0);
+    report->row_number++;
+    if (is_long_csv(report)) {
+        begin_long_row(report, "conclusion", "sentence");
+        frs_sheet_text(report->sheet, sentence);
+    } else if (is_table(report)) {
+        frs_text_write(report->out, FRS_TEXT_TERMINAL, sentence);
+        putc('\n', report->out);
+    } else {
+        fputs(report->row_number > 1 ? ", " : "", report->out);
+        frs_text_write(report->out, FRS_TEXT_JSON, sentence);
+    }
+    return 0;
+}
+
+static int print_all(struct report *report)
+{
+    bool is_json = report->options->format == FRS_FORMAT_JSON;
+    sqlite3_stmt *statement;
+    int err = frs_db_prepare(report->db, frs_conclusion_sql, &statement);
+    if (err)
+        return err;
+    fputs(is_json ? "{\"conclusion\": [" : "", report->out);
+    err = frs_db_each(statement, print_sentence, report);
+    fputs(is_json ? "]\n" : "", report->out);
+    for (const struct frs_report_section *section = frs_report_sections; !err && section->name;
+         section++) {
+        if (is_json)
+            fprintf(report->out, ",\"%s\": ", section->name);
+        err = print_section(report, section);
+    }
+    fputs(is_json && !err ? "}\n" : "", report->out);
+    return err;
+}
+
+static int print_long_csv(struct report *report)
+{
+    static const char *const columns[] = {"section", "row", "column", "value"};
+    int err =
+        frs_sheet_begin(report->out, FRS_FORMAT_CSV, columns, FRS_COUNT(columns), &report->sheet);
+    if (err)
+        return err;
+    err = print_all(report);
+    int end_err = frs_sheet_end(report->sheet);
+    return err ? err : end_err;
+}
+
+int frs_report(struct frs_trace *trace, const struct frs_report_options *options, FILE *out)
+{
+    struct report report = {.options = options, .out = out};
+    int err = frs_sql_open(trace, &report.db);
+    if (err)
+        return err;
+    if (sqlite3_create_function(report.db, "duration", 1, SQLITE_UTF8, NULL, sql_duration, NULL,
+                                NULL) ||
+        sqlite3_create_function(report.db, "brief", 1, SQLITE_UTF8, NULL, sql_brief, NULL, NULL))
+        return frs_db_fail(report.db);
+    if (!options->section)
+        return is_long_csv(&report) ? print_long_csv(&report) : print_all(&report);
+    const struct frs_report_section *section = frs_report_sections;
+    while (section->name && strcmp(section->name, options->section) != 0)
+        section++;
+    return section->name
+               ? print_section(&report, section)
+               : frs_fail(-EINVAL, "a report has no section '%s'; see 'freshet report --help'",
+                          options->section);
+}

@@ -1,0 +1,51 @@
+/* freshet report: where the time went, and why the GPU was idle. */
+#include "analysis/report/report.h"
+#include "tools/command.h"
+#include "tools/input.h"
+
+enum {
+    ROWS_FOR_ONE_SCREEN = 3
+};
+
+static int run(const struct frs_args *args)
+{
+    struct frs_report_options options = {.section = frs_args_text(args, "section", NULL)};
+    struct frs_trace *trace = NULL;
+    int err = frs_args_format(args, &options.format);
+    options.top =
+        options.format == FRS_FORMAT_TABLE && !options.section ? ROWS_FOR_ONE_SCREEN : INT64_MAX;
+    if (!err)
+        err = frs_args_int(args, "top", 1, INT64_MAX, &options.top);
+    if (!err)
+        err = frs_open_input(args->operands[0], &trace);
+    if (!err)
+        err = frs_report(trace, &options, stdout);
+    if (!err && frs_trace_is_lossy(trace))
+        frs_say("%s is incomplete or lost records, so work may be missing; see its notes table",
+                frs_trace_name(trace));
+    if (!err && !frs_trace_count(trace, FRS_TABLE_OPS))
+        err = frs_fail(-ENODATA, "%s has no ops to report on", frs_trace_name(trace));
+    frs_trace_close(trace);
+    return err;
+}
+
+static const struct frs_option options[] = {
+    {"top", 0, "N", "rows in each section (3 in the whole table, else all)"},
+    {"section", 0, "NAME", "only this section"},
+    FRS_OPTION_FORMAT,
+    {0},
+};
+
+const struct frs_command frs_command_report = {
+    .name = "report",
+    .operands = "TRACE",
+    .summary = "Show where the time went, and why the GPU was idle",
+    .description =
+        "Sections: in_flight, devices, idle, critical_path, kernels, streams, ranges,\n"
+        "blocking_calls, launch_bound, outlier_step, collectives. Each rests on a SQL view;\n"
+        "'freshet query TRACE .tables' lists them.",
+    .options = options,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};
