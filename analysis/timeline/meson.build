@@ -1,0 +1,3 @@
+timeline_lib = static_library('timeline', files('picture.c', 'svg.c', 'text.c', 'view.c'),
+                              dependencies: [explain_dep, output_dep])
+command_deps += declare_dependency(link_with: timeline_lib, dependencies: [explain_dep, output_dep])

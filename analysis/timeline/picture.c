@@ -1,0 +1,359 @@
+/* Sorts a trace's ops, calls, ranges and critical path into lanes and columns. */
+#include "analysis/timeline/picture.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/output/names.h"
+#include "replay/graph/deps.h"
+
+enum {
+    MAX_STREAM_LANES = 24, /* the quieter streams share one more */
+    MAX_THREAD_LANES = 4,
+    MIN_BLOCK_COLUMNS = 3,
+    MAX_NAME_BYTES = 96,
+    COLUMNS_BETWEEN_ARROWS = 16,
+};
+
+struct sitting {
+    const struct frs_explainer *explainer;
+    struct frs_picture *picture;
+    struct frs_map lane_of_stream, lane_of_thread;
+    struct frs_map critical_blocks; /* the ops of the critical path that are wide enough */
+    struct frs_map arrow_places;
+    size_t critical_lane;
+    size_t block_count;
+};
+
+/* Moves an interval into the window's time and cuts it to fit. False if nothing is left. */
+static bool clip(const struct frs_view *view, struct frs_interval *time)
+{
+    if (time->start_ns == FRS_NULL)
+        return false;
+    int64_t end_ns = time->end_ns == FRS_NULL ? view->length_ns : time->end_ns - view->start_ns;
+    int64_t start_ns = time->start_ns - view->start_ns;
+    /* What took no measurable time is still to be seen. */
+    *time = (struct frs_interval){FRS_MAX(start_ns, 0),
+                                  FRS_MIN(FRS_MAX(end_ns, start_ns + 1), view->length_ns)};
+    return time->start_ns < time->end_ns;
+}
+
+static int column_at(const struct frs_view *view, int64_t ns)
+{
+    return (int)((__int128)ns * view->columns / view->length_ns);
+}
+
+static bool is_wide(const struct frs_view *view, struct frs_interval time)
+{
+    return (__int128)(time.end_ns - time.start_ns) * view->columns >=
+           (__int128)MIN_BLOCK_COLUMNS * view->length_ns;
+}
+
+static int add_block(struct frs_picture_lane *lane, struct frs_block block, const char *name)
+{
+    bool is_op = block.paint <= FRS_PAINT_HOST_FN;
+    name = name ? name : frs_paints[block.paint].name;
+    block.name = is_op ? frs_short_name(name) : strdup(name);
+    if (!block.name || frs_vec_push(&lane->blocks, block)) {
+        free(block.name);
+        return frs_fail_memory();
+    }
+    if (strlen(block.name) > MAX_NAME_BYTES)
+        block.name[MAX_NAME_BYTES] = '\0';
+    return 0;
+}
+
+static int paint(struct sitting *sitting, size_t lane_number, struct frs_block block,
+                 const char *name)
+{
+    struct frs_picture *picture = sitting->picture;
+    const struct frs_view *view = &picture->view;
+    struct frs_picture_lane *lane = &picture->lanes.items[lane_number];
+    bool has_ended = block.time.start_ns != FRS_NULL && block.time.end_ns != FRS_NULL;
+    block.duration_ns = has_ended ? block.time.end_ns - block.time.start_ns : FRS_NULL;
+    if (!clip(view, &block.time))
+        return 0;
+    picture->paints_used |= 1U << block.paint;
+    if (sitting->block_count < view->max_blocks && is_wide(view, block.time)) {
+        sitting->block_count++;
+        return add_block(lane, block, name);
+    }
+    int64_t at_ns = block.time.start_ns;
+    for (int column = column_at(view, at_ns); at_ns < block.time.end_ns; column++) {
+        int64_t until_ns = FRS_MIN(block.time.end_ns, frs_column_start_ns(view, column + 1));
+        int64_t *load_ns = &lane->columns[column].ns[block.paint];
+        *load_ns = FRS_MIN(*load_ns + until_ns - at_ns, view->length_ns);
+        at_ns = until_ns;
+    }
+    return 0;
+}
+
+/* The new lane is the last. Its label starts with the process, where there are several. */
+static int add_lane(struct sitting *sitting, int64_t process_id, const char *label)
+{
+    const struct frs_trace *trace = sitting->explainer->trace;
+    struct frs_picture_lane lane = {
+        .columns = calloc(sitting->picture->view.columns, sizeof *lane.columns)};
+    const struct frs_process_row *process = frs_trace_row(trace, FRS_TABLE_PROCESSES, process_id);
+    char prefix[32] = "";
+    if (process && frs_trace_count(trace, FRS_TABLE_PROCESSES) > 1)
+        snprintf(prefix, sizeof prefix, "%s %" PRId64 " ",
+                 process->rank == FRS_NULL ? "process" : "rank",
+                 process->rank == FRS_NULL ? process->id : process->rank);
+    snprintf(lane.label, sizeof lane.label, "%s%s", prefix, label);
+    if (lane.columns && frs_vec_push(&sitting->picture->lanes, lane) == 0)
+        return 0;
+    free(lane.columns);
+    return frs_fail_memory();
+}
+
+static int64_t last_lane(const struct sitting *sitting)
+{
+    return (int64_t)sitting->picture->lanes.count - 1;
+}
+
+/* Marks the `most` heaviest of the weights that are not 0, by making them negative. */
+static void mark_heaviest(double *weights, size_t count, int most)
+{
+    for (; most > 0; most--) {
+        size_t best = 0;
+        for (size_t i = 1; i < count; i++)
+            best = weights[i] > weights[best] ? i : best;
+        if (weights[best] > 0)
+            weights[best] = -1;
+    }
+}
+
+static int add_stream_lane(struct sitting *sitting, const struct frs_stream_row *stream)
+{
+    char label[64];
+    const char *name = frs_trace_text(sitting->explainer->trace, stream->name);
+    const char *suffix = stream->kind == FRS_STREAM_KIND_LEGACY ? " (default)" : "";
+    if (name)
+        snprintf(label, sizeof label, "%s%s", name, suffix);
+    else
+        snprintf(label, sizeof label, "stream %" PRId64 "%s",
+                 stream->native_id == FRS_NULL ? stream->id : stream->native_id, suffix);
+    return add_lane(sitting, stream->process_id, label);
+}
+
+static int add_stream_lanes(struct sitting *sitting)
+{
+    const struct frs_explainer *explainer = sitting->explainer;
+    const struct frs_schedule *schedule = explainer->schedule;
+    /* The last weight is that of ops on no stream. */
+    double *weights = calloc(schedule->stream_count + 1, sizeof *weights);
+    if (!weights)
+        return frs_fail_memory();
+    frs_vec_each(timed, &explainer->by_start) {
+        struct frs_scheduled_op op = frs_schedule_op(schedule, timed->op);
+        struct frs_interval time = frs_times_get(explainer->times, op.node);
+        if (clip(&sitting->picture->view, &time))
+            weights[FRS_MIN(op.stream, schedule->stream_count)] +=
+                (double)(time.end_ns - time.start_ns);
+    }
+    mark_heaviest(weights, schedule->stream_count, MAX_STREAM_LANES);
+    bool has_others = false;
+    int err = 0;
+    for (uint32_t stream = 0; !err && stream <= schedule->stream_count; stream++) {
+        has_others |= weights[stream] > 0;
+        if (weights[stream] >= 0 || stream == schedule->stream_count)
+            continue;
+        err = add_stream_lane(sitting, &schedule->streams[stream]);
+        if (!err)
+            err = frs_map_put(&sitting->lane_of_stream, stream, last_lane(sitting));
+    }
+    free(weights);
+    return !err && has_others ? add_lane(sitting, FRS_NULL, "other streams") : err;
+}
+
+/* A lane of the thread's outermost annotations, if it has any in the window. */
+static int add_range_lane(struct sitting *sitting, const struct frs_thread_row *thread)
+{
+    const struct frs_nesting *nesting = sitting->explainer->nesting;
+    int64_t covered_until_ns = INT64_MIN;
+    int err = 0;
+    for (size_t i = 0; !err && i < nesting->count; i++) {
+        const struct frs_nested_range *range = &nesting->ranges[i];
+        struct frs_block block = {.time = {range->start_ns, range->end_ns},
+                                  .paint = FRS_PAINT_RANGE};
+        struct frs_interval visible = block.time;
+        if (range->thread_id != thread->id || range->kind != FRS_RANGE_ANNOTATION ||
+            range->start_ns < covered_until_ns || !clip(&sitting->picture->view, &visible))
+            continue;
+        /* One that fills the window says nothing of what happens in it. */
+        if (visible.end_ns - visible.start_ns > sitting->picture->view.length_ns / 20 * 19)
+            continue;
+        if (covered_until_ns == INT64_MIN)
+            err = add_lane(sitting, thread->process_id, "ranges");
+        covered_until_ns = range->end_ns;
+        block.time.end_ns = range->end_ns == FRS_MAX_TIME_NS ? FRS_NULL : range->end_ns;
+        if (!err)
+            err = paint(sitting, last_lane(sitting), block,
+                        frs_trace_text(sitting->explainer->trace, range->name));
+    }
+    return err;
+}
+
+static int add_thread_lane(struct sitting *sitting, uint32_t number)
+{
+    const struct frs_thread_row *thread = &sitting->explainer->schedule->threads[number];
+    char label[64];
+    const char *name = frs_trace_text(sitting->explainer->trace, thread->name);
+    if (name)
+        snprintf(label, sizeof label, "host %s", name);
+    else
+        snprintf(label, sizeof label, "host thread %" PRId64, thread->id);
+    int err = add_range_lane(sitting, thread);
+    if (!err)
+        err = add_lane(sitting, thread->process_id, label);
+    return err ? err : frs_map_put(&sitting->lane_of_thread, number, last_lane(sitting));
+}
+
+static int add_thread_lanes(struct sitting *sitting)
+{
+    const struct frs_schedule *schedule = sitting->explainer->schedule;
+    double *weights = calloc(schedule->thread_count + 1, sizeof *weights);
+    if (!weights)
+        return frs_fail_memory();
+    for (uint32_t call = 0; call < schedule->call_count; call++) {
+        struct frs_interval time = frs_times_of_call(schedule, sitting->explainer->times, call);
+        uint32_t thread = frs_schedule_call(schedule, call).thread;
+        weights[FRS_MIN(thread, schedule->thread_count)] += clip(&sitting->picture->view, &time);
+    }
+    mark_heaviest(weights, schedule->thread_count, MAX_THREAD_LANES);
+    int err = 0;
+    for (uint32_t thread = 0; !err && thread < schedule->thread_count; thread++)
+        err = weights[thread] < 0 ? add_thread_lane(sitting, thread) : 0;
+    free(weights);
+    return err;
+}
+
+static int paint_critical(const struct frs_segment *segment, void *context)
+{
+    struct sitting *sitting = context;
+    const struct frs_explainer *explainer = sitting->explainer;
+    struct frs_block block = {.time = {segment->start_ns, segment->end_ns},
+                              .paint = FRS_PAINT_WAIT};
+    const char *name = frs_word(&frs_causes, segment->cause);
+    if (segment->cause == FRS_CAUSE_OP) {
+        struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, segment->op);
+        block.paint = (enum frs_paint)frs_work_of(explainer->trace, op.shape);
+        name = frs_trace_text(explainer->trace, op.shape->name);
+        if (is_wide(&sitting->picture->view, block.time) &&
+            frs_map_put(&sitting->critical_blocks, segment->op, true))
+            return -ENOMEM;
+    } else if (segment->cause == FRS_CAUSE_HOST) {
+        block.paint = FRS_PAINT_HOST;
+        name = segment->range ? frs_trace_text(explainer->trace, segment->range->name) : NULL;
+    } else if (segment->cause == FRS_CAUSE_SYNC || segment->cause == FRS_CAUSE_CUDA_CALL) {
+        block.paint = segment->cause == FRS_CAUSE_SYNC ? FRS_PAINT_BLOCKED : FRS_PAINT_CALL;
+    }
+    return paint(sitting, sitting->critical_lane, block, name);
+}
+
+/* Streams without a lane of their own share the one just above the critical path. */
+static size_t lane_of_op(const struct sitting *sitting, struct frs_scheduled_op op)
+{
+    return frs_map_get(&sitting->lane_of_stream, op.stream,
+                       FRS_MAX((int64_t)sitting->critical_lane - 1, 0));
+}
+
+static int paint_work(struct sitting *sitting)
+{
+    const struct frs_explainer *explainer = sitting->explainer;
+    int err = 0;
+    for (size_t i = 0; !err && i < explainer->by_start.count; i++) {
+        uint32_t number = explainer->by_start.items[i].op;
+        struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, number);
+        struct frs_block block = {
+            .time = frs_times_get(explainer->times, op.node),
+            .paint = (enum frs_paint)frs_work_of(explainer->trace, op.shape),
+            .is_critical = frs_map_get(&sitting->critical_blocks, number, false),
+        };
+        err = paint(sitting, lane_of_op(sitting, op), block,
+                    frs_trace_text(explainer->trace, op.shape->name));
+    }
+    for (uint32_t number = 0; !err && number < explainer->schedule->call_count; number++) {
+        struct frs_scheduled_call call = frs_schedule_call(explainer->schedule, number);
+        int64_t lane = frs_map_get(&sitting->lane_of_thread, call.thread, -1);
+        struct frs_block block = {
+            .time = frs_times_of_call(explainer->schedule, explainer->times, number),
+            .paint = call.blocks || call.shape->blocking == 1 ? FRS_PAINT_BLOCKED : FRS_PAINT_CALL,
+        };
+        if (lane >= 0)
+            err = paint(sitting, lane, block, frs_trace_text(explainer->trace, call.shape->api));
+    }
+    return err;
+}
+
+static int add_arrow(const struct frs_dep *dep, void *context)
+{
+    struct sitting *sitting = context;
+    const struct frs_explainer *explainer = sitting->explainer;
+    const struct frs_view *view = &sitting->picture->view;
+    if (dep->reason == FRS_REASON_STREAM || dep->reason == FRS_REASON_HOST)
+        return 0;
+    struct frs_scheduled_op from = frs_schedule_op(explainer->schedule, dep->from_op);
+    struct frs_scheduled_op to = frs_schedule_op(explainer->schedule, dep->to_op);
+    struct frs_interval before = frs_times_get(explainer->times, from.node);
+    struct frs_interval after = frs_times_get(explainer->times, to.node);
+    if (!clip(view, &before) || !clip(view, &after))
+        return 0;
+    struct frs_arrow arrow = {lane_of_op(sitting, from),
+                              lane_of_op(sitting, to),
+                              before.end_ns,
+                              after.start_ns,
+                              dep->reason,
+                              dep->is_inferred};
+    uint64_t place = (arrow.from_lane << 8 | arrow.to_lane) << 32 |
+                     column_at(view, arrow.to_ns) / COLUMNS_BETWEEN_ARROWS;
+    /* An op that starts long after was not held up, and its arrow would only cross the others. */
+    bool is_near =
+        column_at(view, arrow.to_ns) - column_at(view, arrow.from_ns) < COLUMNS_BETWEEN_ARROWS ||
+        explainer->by_start.count < view->max_arrows / 10;
+    if (arrow.from_lane == arrow.to_lane || !is_near ||
+        frs_map_find(&sitting->arrow_places, place) ||
+        sitting->picture->arrows.count == view->max_arrows)
+        return 0;
+    int err = frs_map_put(&sitting->arrow_places, place, true);
+    return err ? err : frs_vec_push(&sitting->picture->arrows, arrow);
+}
+
+int frs_picture_take(const struct frs_explainer *explainer, struct frs_view view,
+                     struct frs_picture *picture)
+{
+    *picture =
+        (struct frs_picture){.title = strdup(frs_trace_name(explainer->trace)), .view = view};
+    struct sitting sitting = {.explainer = explainer, .picture = picture};
+    int err = picture->title ? add_thread_lanes(&sitting) : frs_fail_memory();
+    if (!err)
+        err = add_stream_lanes(&sitting);
+    sitting.critical_lane = picture->lanes.count;
+    if (!err)
+        err = add_lane(&sitting, FRS_NULL, "critical path");
+    if (!err)
+        err = frs_walk_critical_path(explainer, paint_critical, &sitting);
+    if (!err)
+        err = paint_work(&sitting);
+    if (!err && view.max_arrows)
+        err = frs_schedule_deps(explainer->schedule, FRS_EDGES_REPLAYED, add_arrow, &sitting);
+    frs_map_free(&sitting.lane_of_stream);
+    frs_map_free(&sitting.lane_of_thread);
+    frs_map_free(&sitting.critical_blocks);
+    frs_map_free(&sitting.arrow_places);
+    return err;
+}
+
+void frs_picture_free(struct frs_picture *picture)
+{
+    frs_vec_each(lane, &picture->lanes) {
+        frs_vec_each(block, &lane->blocks)
+            free(block->name);
+        frs_vec_free(&lane->blocks);
+        free(lane->columns);
+    }
+    frs_vec_free(&picture->lanes);
+    frs_vec_free(&picture->arrows);
+    free(picture->title);
+}
