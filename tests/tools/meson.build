@@ -1,0 +1,4 @@
+foreach name : ['command_line', 'manual']
+  test(name, executable('test-' + name, name + '.c', dependencies: sample_dep),
+       suite: 'tools', kwargs: tap)
+endforeach
