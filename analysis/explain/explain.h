@@ -50,7 +50,7 @@ struct frs_timed_op {
     uint32_t op;
 } __attribute__((packed));
 
-/* Set `trace` and zero the rest. */
+/* Set `trace`, and `schedule` to hand over that of a part. Zero the rest. */
 struct frs_explainer {
     struct frs_trace *trace;
     /* These are there after frs_explainer_prepare(). */
@@ -64,7 +64,7 @@ struct frs_explainer {
     struct frs_map full_texts, short_texts;
 };
 
-/* Builds the schedule of the whole trace, unless that is done. */
+/* Does nothing the second time. */
 int frs_explainer_prepare(struct frs_explainer *explainer);
 /* Frees all but the trace. */
 void frs_explainer_clear(struct frs_explainer *explainer);

@@ -52,13 +52,13 @@ static int compare_stalls(const void *left, const void *right)
 
 int frs_explainer_prepare(struct frs_explainer *explainer)
 {
-    if (explainer->schedule)
+    if (explainer->times)
         return 0;
     int err = frs_trace_nesting(explainer->trace, &explainer->nesting);
     if (!err)
         err = frs_trace_scan(explainer->trace, FRS_TABLE_STALLS, keep_stall, explainer);
     frs_vec_sort(&explainer->stalls, compare_stalls);
-    if (!err)
+    if (!err && !explainer->schedule)
         err = frs_schedule_build(explainer->trace, NULL, &explainer->schedule);
     if (!err) {
         explainer->times = frs_schedule_recorded(explainer->schedule);
