@@ -76,6 +76,11 @@ endforeach
 
 command = executable('freshet', command_sources, dependencies: [common_dep, command_deps],
                      install: true, install_rpath: '$ORIGIN/..' / get_option('libdir'))
+foreach page : [['man', 'freshet.1', get_option('mandir') / 'man1'],
+                ['bash', 'freshet.bash', get_option('datadir') / 'bash-completion/completions']]
+  custom_target(output: page[1], command: [command, 'describe', page[0]], capture: true,
+                install: true, install_dir: page[2])
+endforeach
 if preload_deps.length() > 0
   preload = shared_library('freshet-trace', dependencies: preload_deps,
                            link_args: preload_link_args, install: true)

@@ -1,4 +1,4 @@
-/* The freshet command: finds the subcommand, parses its options and prints help and errors. */
+/* The freshet command: finds the subcommand, parses its options and prints errors. */
 #include <getopt.h>
 #include <locale.h>
 #include <stdarg.h>
@@ -7,21 +7,19 @@
 
 #include "analysis/output/text.h"
 #include "config.h"
-#include "tools/command.h"
+#include "tools/help.h"
 #include "tools/subcommands.h"
 
 #define DECLARE(name) extern const struct frs_command frs_command_##name;
 #define ADDRESS(name) &frs_command_##name,
 FRS_SUBCOMMANDS(DECLARE)
-static const struct frs_command *const commands[] = {FRS_SUBCOMMANDS(ADDRESS) NULL};
+const struct frs_command *const frs_commands[] = {FRS_SUBCOMMANDS(ADDRESS) NULL};
 
 enum {
     MAX_OPTIONS = 40,
     FIRST_LONG_CODE = 256,
     HELP_WANTED = 1
 };
-
-static const struct frs_option help_option = {"help", 'h', NULL, "show this help"};
 
 void frs_say(const char *format, ...)
 {
@@ -33,41 +31,6 @@ void frs_say(const char *format, ...)
     char *safe = frs_text_escape(FRS_TEXT_TERMINAL, line);
     fprintf(stderr, "freshet: %s\n", safe ? safe : "out of memory");
     free(safe);
-}
-
-static void print_overview(FILE *out)
-{
-    fputs("Usage: freshet COMMAND [OPTION]... [ARGUMENT]...\n"
-          "Record, query and replay what a program does on its CUDA streams.\n\n",
-          out);
-    for (size_t i = 0; commands[i]; i++) {
-        if (!commands[i]->is_hidden)
-            fprintf(out, "  %-10s%s\n", commands[i]->name, commands[i]->summary);
-    }
-    fputs("\nRun 'freshet COMMAND --help' for its options.\n"
-          "Exit status: 0 fine, 1 a finding, 2 an error or \"cannot tell\".\n",
-          out);
-}
-
-static void print_option(const struct frs_option *option)
-{
-    char letter[4] = "";
-    if (option->letter)
-        snprintf(letter, sizeof letter, "-%c,", option->letter);
-    char form[64];
-    snprintf(form, sizeof form, "--%s %s", option->name, option->value ? option->value : "");
-    printf("  %-3s %-24s %s\n", letter, form, option->help);
-}
-
-static void print_help(const struct frs_command *command)
-{
-    printf("Usage: freshet %s [OPTION]... %s\n%s\n\n", command->name,
-           command->operands ? command->operands : "", command->summary);
-    if (command->description)
-        printf("%s\n\n", command->description);
-    for (const struct frs_option *option = command->options; option && option->name; option++)
-        print_option(option);
-    print_option(&help_option);
 }
 
 /* A command's options as getopt_long() wants them. */
@@ -116,7 +79,7 @@ static int parse(const struct frs_command *command, int argc, char **argv,
 {
     struct grammar grammar = {0};
     snprintf(grammar.letters, sizeof grammar.letters, command->operands_end_options ? "+:" : ":");
-    add_option(&grammar, &help_option);
+    add_option(&grammar, &frs_help_option);
     for (const struct frs_option *option = command->options; option && option->name; option++)
         add_option(&grammar, option);
 
@@ -130,7 +93,7 @@ static int parse(const struct frs_command *command, int argc, char **argv,
             return frs_fail(-EINVAL, "%s has no option -%c", command->name, optopt);
         if (!option)
             return frs_fail(-EINVAL, "%s has no option %s", command->name, argv[optind - 1]);
-        if (option == &help_option)
+        if (option == &frs_help_option)
             return HELP_WANTED;
         given[args->given_count++] = (struct frs_given_option){option, optarg};
     }
@@ -152,7 +115,7 @@ static int run(const struct frs_command *command, int argc, char **argv)
     struct frs_args args;
     int status = parse(command, argc, argv, given, &args);
     if (status == HELP_WANTED) {
-        print_help(command);
+        frs_print_help(command);
         status = FRS_EXIT_OK;
     } else if (status < 0) {
         frs_error_set("%s; see 'freshet %s --help'", frs_error_message(), command->name);
@@ -166,21 +129,21 @@ static int run(const struct frs_command *command, int argc, char **argv)
 static int dispatch(int argc, char **argv)
 {
     if (argc < 2) {
-        print_overview(stderr);
+        frs_print_overview(stderr);
         return FRS_EXIT_ERROR;
     }
     const char *name = argv[1];
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
-        print_overview(stdout);
+        frs_print_overview(stdout);
         return FRS_EXIT_OK;
     }
     if (strcmp(name, "--version") == 0) {
         puts(FRS_HAVE_CUDA ? "freshet " FRS_VERSION : "freshet " FRS_VERSION " (without CUDA)");
         return FRS_EXIT_OK;
     }
-    for (size_t i = 0; commands[i]; i++) {
-        if (strcmp(commands[i]->name, name) == 0)
-            return run(commands[i], argc - 1, argv + 1);
+    for (size_t i = 0; frs_commands[i]; i++) {
+        if (strcmp(frs_commands[i]->name, name) == 0)
+            return run(frs_commands[i], argc - 1, argv + 1);
     }
     return frs_fail(-EINVAL, "there is no command '%s'; see 'freshet --help'", name);
 }

@@ -1,9 +1,9 @@
 # Each subcommand is defined in the file of its name. --help lists them in this order.
 subcommands = ['record', 'import', 'query', 'replay', 'report', 'check', 'diff', 'timeline',
-               'export', 'snapshot', 'doctor', 'collect', 'execute']
+               'export', 'snapshot', 'doctor', 'collect', 'execute', 'describe']
 
 command_deps += dependency('libedit', include_type: 'system')
-command_sources = files('args.c', 'main.c', 'statements.c')
+command_sources = files('args.c', 'help.c', 'main.c', 'statements.c')
 listed = []
 foreach name : subcommands
   if fs.exists(name + '.c')

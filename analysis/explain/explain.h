@@ -50,9 +50,10 @@ struct frs_timed_op {
     uint32_t op;
 } __attribute__((packed));
 
-/* Set `trace`, and `schedule` to hand over that of a part. Zero the rest. */
+/* Set the first two, and zero the rest. */
 struct frs_explainer {
     struct frs_trace *trace;
+    const struct frs_part *part; /* NULL for all of it */
     /* These are there after frs_explainer_prepare(). */
     struct frs_schedule *schedule;
     const struct frs_times *times;

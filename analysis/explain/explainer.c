@@ -58,8 +58,8 @@ int frs_explainer_prepare(struct frs_explainer *explainer)
     if (!err)
         err = frs_trace_scan(explainer->trace, FRS_TABLE_STALLS, keep_stall, explainer);
     frs_vec_sort(&explainer->stalls, compare_stalls);
-    if (!err && !explainer->schedule)
-        err = frs_schedule_build(explainer->trace, NULL, &explainer->schedule);
+    if (!err)
+        err = frs_schedule_build(explainer->trace, explainer->part, &explainer->schedule);
     if (!err) {
         explainer->times = frs_schedule_recorded(explainer->schedule);
         err = sort_ops(explainer);
@@ -77,7 +77,7 @@ void frs_explainer_clear(struct frs_explainer *explainer)
     frs_dictionary_free(&explainer->texts);
     frs_map_free(&explainer->full_texts);
     frs_map_free(&explainer->short_texts);
-    *explainer = (struct frs_explainer){.trace = explainer->trace};
+    *explainer = (struct frs_explainer){.trace = explainer->trace, .part = explainer->part};
 }
 
 int frs_walk_ranges_of_call(const struct frs_schedule *schedule, const struct frs_nesting *nesting,
