@@ -2,11 +2,22 @@
 
 #include <string.h>
 
-#define TABLES(X)                                                                         \
-    X(deps)                                                                               \
-    X(op_ranges) X(collectives) X(in_flight) X(device_time) X(stream_time) X(kernel_time) \
-        X(range_time) X(steps) X(idle) X(idle_causes) X(critical_path) X(critical_totals) \
-            X(blocking_calls) X(launch_bound)
+#define TABLES(X)      \
+    X(deps)            \
+    X(op_ranges)       \
+    X(collectives)     \
+    X(in_flight)       \
+    X(device_time)     \
+    X(stream_time)     \
+    X(kernel_time)     \
+    X(range_time)      \
+    X(steps)           \
+    X(idle)            \
+    X(idle_causes)     \
+    X(critical_path)   \
+    X(critical_totals) \
+    X(blocking_calls)  \
+    X(launch_bound)
 
 #define DECLARE(name) extern const struct frs_derived_table frs_table_##name;
 #define ADDRESS(name) &frs_table_##name,

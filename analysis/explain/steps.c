@@ -1,5 +1,5 @@
 /*
- * The derived table of steps. A thread's steps are its repeated annotation that holds most ops,
+ * The derived table of steps. A process's steps are its repeated annotation that holds most ops,
  * where names that differ only in digits, as "ProfilerStep#3" and "ProfilerStep#4" do, are one.
  */
 #include <ctype.h>
@@ -9,7 +9,8 @@
 
 struct instance {
     const struct frs_nested_range *range;
-    uint64_t family; /* a hash of its name without digits */
+    int64_t process_id;
+    uint64_t family; /* a hash of its thread, and its name without digits */
     struct frs_usage usage;
     int64_t duration_ns;
 };
@@ -21,9 +22,9 @@ struct census {
     struct frs_map by_range;
 };
 
-static uint64_t family_of(const char *name)
+static uint64_t family_of(int64_t thread_id, const char *name)
 {
-    uint64_t hash = 1;
+    uint64_t hash = frs_hash_mix(1, thread_id);
     for (; name && *name; name++)
         hash = isdigit((unsigned char)*name) ? hash : frs_hash_mix(hash, (unsigned char)*name);
     return hash;
@@ -37,8 +38,15 @@ static int count_op(const struct frs_nested_range *range, void *context)
     int64_t index = frs_map_get(&census->by_range, (uintptr_t)range, -1);
     if (index < 0) {
         index = (int64_t)census->instances.count;
-        uint64_t family = family_of(frs_trace_text(census->explainer->trace, range->name));
-        if (frs_vec_push(&census->instances, (struct instance){.range = range, .family = family}) ||
+        const struct frs_trace *trace = census->explainer->trace;
+        const struct frs_thread_row *thread =
+            frs_trace_row(trace, FRS_TABLE_THREADS, range->thread_id);
+        struct instance instance = {
+            .range = range,
+            .process_id = thread ? thread->process_id : FRS_NULL,
+            .family = family_of(range->thread_id, frs_trace_text(trace, range->name)),
+        };
+        if (frs_vec_push(&census->instances, instance) ||
             frs_map_put(&census->by_range, (uintptr_t)range, index))
             return -ENOMEM;
     }
@@ -50,8 +58,8 @@ static int compare_instances(const void *left, const void *right)
 {
     const struct instance *a = left;
     const struct instance *b = right;
-    if (a->range->thread_id != b->range->thread_id)
-        return FRS_COMPARE(a->range->thread_id, b->range->thread_id);
+    if (a->process_id != b->process_id)
+        return FRS_COMPARE(a->process_id, b->process_id);
     return a->family != b->family ? FRS_COMPARE(a->family, b->family)
                                   : FRS_COMPARE(a->range, b->range);
 }
@@ -88,19 +96,18 @@ static int emit_steps(struct frs_derivation *out, struct instance *steps, size_t
     return out->err;
 }
 
-/* Emits the steps of the thread that *next is on, and moves *next past that thread. */
-static int emit_thread(struct frs_derivation *out, struct instance **next,
-                       const struct instance *end)
+/* Emits the steps of the process that *next is in, and moves *next past that process. */
+static int emit_process(struct frs_derivation *out, struct instance **next,
+                        const struct instance *end)
 {
-    int64_t thread_id = (*next)->range->thread_id;
+    int64_t process_id = (*next)->process_id;
     struct instance *best = NULL;
     size_t best_count = 0;
     int64_t best_ops = 0;
-    while (*next < end && (*next)->range->thread_id == thread_id) {
+    while (*next < end && (*next)->process_id == process_id) {
         struct instance *first = *next;
         int64_t ops = 0;
-        for (; *next < end && (*next)->range->thread_id == thread_id &&
-               (*next)->family == first->family;
+        for (; *next < end && (*next)->process_id == process_id && (*next)->family == first->family;
              ++*next)
             ops += (*next)->usage.ops;
         size_t count = *next - first;
@@ -131,7 +138,7 @@ static int derive_steps(struct frs_derivation *out)
     frs_vec_sort(&census.instances, compare_instances);
     struct instance *first = census.instances.items;
     for (struct instance *next = first; !err && first && next < first + census.instances.count;)
-        err = emit_thread(out, &next, first + census.instances.count);
+        err = emit_process(out, &next, first + census.instances.count);
     frs_vec_free(&census.instances);
     return err;
 }

@@ -101,7 +101,8 @@ static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *plan)
 static int open_scan(sqlite3_vtab *base, sqlite3_vtab_cursor **out)
 {
     (void)base;
-    *out = calloc(1, sizeof(struct scan));
+    struct scan *scan = calloc(1, sizeof *scan);
+    *out = (sqlite3_vtab_cursor *)scan;
     return *out ? SQLITE_OK : SQLITE_NOMEM;
 }
 

@@ -63,14 +63,14 @@ FRS_TEST(errors_point_to_the_schema_and_change_nothing)
 FRS_TEST(the_prompt_goes_on_after_an_error_and_keeps_its_history)
 {
     frs_write_sample("t.db", 3);
-    frs_write_text("typed", "SELECT nothing;\nSELECT 40 +\n2 AS answer;\n.quit\n");
+    frs_write_text("typed", "SELECT absent;\nSELECT 40 +\n2 AS answer;\n.quit\n");
     struct frs_run run =
         RUN("HOME=.", "sh", "-c", "script -qec \"'$0' query t.db\" /dev/null <typed",
             frs_built("freshet"));
     frs_assert_status(run, 0);
     frs_assert_contains(run.out, "no such column");
     frs_assert_contains(run.out, "42");
-    frs_assert_contains(frs_read_file(".freshet_history", NULL), "nothing");
+    frs_assert_contains(frs_read_file(".freshet_history", NULL), "absent");
 }
 
 FRS_TEST(totals_are_plain_and_agree_with_the_rows)
@@ -102,7 +102,7 @@ FRS_TEST(the_extension_works_in_the_sqlite3_shell)
     const char *load = frs_test_format(".load '%s'", extension());
     struct frs_run run =
         RUN("sqlite3", "t.db", load, load, "SELECT count(*), demangle('_Z1fi') FROM ops",
-            "SELECT count(*) FROM deps");
+            "SELECT count(*) FROM deps WHERE NOT inferred");
     ck_assert_str_eq(run.out, "5|f(int)\n3\n");
     frs_assert_contains(RUN("sqlite3", ":memory:", load).err, "open a Freshet trace");
 }

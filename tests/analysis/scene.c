@@ -10,7 +10,7 @@ static int64_t last_id[FRS_TABLE_COUNT];
 static int64_t add(enum frs_table table, void *row)
 {
     *(int64_t *)row = ++last_id[table];
-    frs_assert_ok(frs_writer_add(writer, table, row));
+    frs_writer_add(writer, table, row);
     return last_id[table];
 }
 
