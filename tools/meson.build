@@ -11,7 +11,8 @@ foreach name : subcommands
     listed += 'X(@0@)'.format(name)
   endif
 endforeach
-foreach name : ['input', 'progress', 'prompt', 'launch', 'findings', 'selection', 'comparison']
+foreach name : ['input', 'progress', 'prompt', 'launch', 'findings', 'selection', 'comparison',
+                'runs', 'verdict']
   if fs.exists(name + '.c')
     command_sources += files(name + '.c')
   endif

@@ -6,3 +6,20 @@ ptxas = find_program('ptxas', dirs: ptxas_folders, required: false)
 test('ptx', executable('test-ptx', 'ptx.c', dependencies: [test_dep, execute_dep],
                        c_args: '-DFRS_PTXAS="@0@"'.format(ptxas.found() ? ptxas.full_path() : '')),
      suite: 'replay', kwargs: tap)
+
+replay_test_dep = declare_dependency(
+  link_with: static_library('replay-fixture', 'fixture.c',
+                            dependencies: [common_dep, check_dep, json_dep]),
+  dependencies: [standin_dep, programs_dep, json_dep])
+test('replay-command', executable('test-command', 'command.c', dependencies: replay_test_dep),
+     depends: command, suite: ['replay', 'asan'], kwargs: tap)
+
+faults = shared_module('faults', 'faults.c', include_directories: runtime_include,
+                       dependencies: dl_dep)
+test('replay-devices', executable('test-devices', 'devices.c', dependencies: replay_test_dep),
+     depends: [command, preload, faults], suite: 'replay', kwargs: tap)
+
+replay_programs = executable('replay-programs', 'programs.c',
+                             dependencies: [freshet_dep, kernels_dep])
+test('replay-recorded', executable('test-recorded', 'recorded.c', dependencies: replay_test_dep),
+     depends: [command, preload, replay_programs], suite: ['replay', 'gpu'], kwargs: tap)

@@ -1,0 +1,189 @@
+/*
+ * Each thread keeps a modelled clock, `due`, which only its delays and its waits for the device or
+ * for another thread move on. Steps are made at that clock's time, so what a real call or a sleep
+ * takes too long comes off the next delays, and errors do not add up.
+ */
+#include "replay/execute/execute.h"
+
+#include <pthread.h>
+#include <sys/prctl.h>
+
+#include "replay/execute/pace.h"
+#include "replay/execute/stage.h"
+
+/* A thread held up longer than this, as by a full launch queue, does not make the rest up. */
+#define MOST_LATE_NS (20 * FRS_NS_PER_MS)
+/* For every thread to wake before its first step is due. */
+#define HEAD_START_NS FRS_NS_PER_MS
+
+struct worker {
+    struct run *run;
+    pthread_t thread;
+    pthread_cond_t progressed; /* it made a step that another follows */
+    int64_t due_ns;
+};
+
+struct run {
+    const struct frs_plan *plan;
+    struct frs_stage stage;
+    frs_give_up_fn *give_up;
+    struct worker *workers;
+    pthread_barrier_t together;
+    int64_t start_ns; /* set between the two meetings at the barrier */
+
+    pthread_mutex_t lock; /* for the fields below */
+    pthread_cond_t finished;
+    bool is_finished;
+    int64_t *made_at_ns; /* by step: the clock once a followed step was made, or FRS_NULL */
+};
+
+static void must(const struct run *run, int err)
+{
+    if (err)
+        run->give_up(frs_error_message());
+}
+
+static int64_t await(struct run *run, uint32_t step)
+{
+    struct worker *leader = &run->workers[run->plan->steps.items[step].thread];
+    pthread_mutex_lock(&run->lock);
+    while (run->made_at_ns[step] == FRS_NULL)
+        pthread_cond_wait(&leader->progressed, &run->lock);
+    int64_t made_at_ns = run->made_at_ns[step];
+    pthread_mutex_unlock(&run->lock);
+    return made_at_ns;
+}
+
+static void announce(struct worker *worker, uint32_t step)
+{
+    pthread_mutex_lock(&worker->run->lock);
+    worker->run->made_at_ns[step] = worker->due_ns;
+    pthread_mutex_unlock(&worker->run->lock);
+    pthread_cond_broadcast(&worker->progressed);
+}
+
+static bool may_wait(const struct frs_plan *plan, const struct frs_step *step)
+{
+    if (step->kind == FRS_STEP_WORK)
+        return frs_work_blocks(&plan->works.items[step->object]);
+    return step->kind == FRS_STEP_SYNC_EVENT || step->kind == FRS_STEP_SYNC_STREAM ||
+           step->kind == FRS_STEP_SYNC_DEVICE;
+}
+
+static void make_call(struct worker *worker, const struct frs_step *step)
+{
+    const struct run *run = worker->run;
+    const struct frs_overheads *overheads = &run->plan->settings.overheads;
+    /* A delay includes the call's own cost, so the call should end when the delay does. */
+    frs_pace_until(worker->due_ns - overheads->call_ns);
+    int64_t entered_ns = frs_now_ns();
+    must(run, frs_stage_call(&run->stage, step));
+    int64_t returned_ns = frs_now_ns();
+    if (worker->due_ns < run->start_ns)
+        return;
+    /* The next delay has the recorded cost of waking up in it, so the real one is taken off. */
+    int64_t released_ns = returned_ns - overheads->wake_ns;
+    if (may_wait(run->plan, step) && released_ns > entered_ns + overheads->call_ns)
+        worker->due_ns = FRS_MAX(worker->due_ns, released_ns);
+    worker->due_ns = FRS_MAX(worker->due_ns, returned_ns - MOST_LATE_NS);
+}
+
+static void make_step(struct worker *worker, uint32_t number)
+{
+    const struct frs_step *step = &worker->run->plan->steps.items[number];
+    worker->due_ns += step->delay_ns;
+    if (step->kind == FRS_STEP_FOLLOW || step->kind == FRS_STEP_TAKE_OVER) {
+        int64_t made_at_ns = await(worker->run, step->object);
+        if (step->kind == FRS_STEP_TAKE_OVER)
+            worker->due_ns = FRS_MAX(worker->due_ns, made_at_ns);
+    } else if (step->kind != FRS_STEP_PASS) {
+        make_call(worker, step);
+    }
+    if (step->is_followed)
+        announce(worker, number);
+}
+
+static void *work(void *argument)
+{
+    struct worker *worker = argument;
+    struct run *run = worker->run;
+    const struct frs_plan *plan = run->plan;
+    uint32_t thread = worker - run->workers;
+    must(run, frs_stage_warm_streams(&run->stage, thread));
+    pthread_barrier_wait(&run->together);
+    pthread_barrier_wait(&run->together);
+    worker->due_ns = run->start_ns - plan->settings.skip_ns;
+    for (uint32_t step = plan->threads.items[thread]; step != FRS_NONE;
+         step = plan->steps.items[step].next)
+        make_step(worker, step);
+    return NULL;
+}
+
+static void *watch(void *argument)
+{
+    struct run *run = argument;
+    int64_t timeout_ns = run->plan->settings.timeout_ns;
+    struct timespec deadline = frs_timespec(frs_now_ns() + timeout_ns);
+    pthread_mutex_lock(&run->lock);
+    while (!run->is_finished) {
+        if (pthread_cond_clockwait(&run->finished, &run->lock, CLOCK_MONOTONIC, &deadline))
+            must(run,
+                 frs_fail(-ETIMEDOUT, "the watchdog stopped the replay after %.3g s; see --timeout",
+                          (double)timeout_ns / FRS_NS_PER_S));
+    }
+    pthread_mutex_unlock(&run->lock);
+    return NULL;
+}
+
+static void start(struct run *run, pthread_t *thread, void *(*function)(void *), void *argument)
+{
+    errno = pthread_create(thread, NULL, function, argument);
+    must(run, errno ? frs_fail_errno("cannot start a thread") : 0);
+}
+
+static void run_threads(struct run *run)
+{
+    size_t count = run->plan->threads.count;
+    for (size_t i = 0; i < run->plan->steps.count; i++)
+        run->made_at_ns[i] = FRS_NULL;
+    pthread_barrier_init(&run->together, NULL, count + 1);
+    for (size_t i = 0; i < count; i++) {
+        run->workers[i] = (struct worker){.run = run, .progressed = PTHREAD_COND_INITIALIZER};
+        start(run, &run->workers[i].thread, work, &run->workers[i]);
+    }
+    pthread_barrier_wait(&run->together);
+    run->start_ns = frs_now_ns() + HEAD_START_NS;
+    pthread_barrier_wait(&run->together);
+    for (size_t i = 0; i < count; i++)
+        pthread_join(run->workers[i].thread, NULL);
+    pthread_barrier_destroy(&run->together);
+}
+
+void frs_execute(struct frs_plan *plan, frs_give_up_fn *give_up)
+{
+    /* Sleeps would otherwise end up to 50 us late. Threads inherit this, the runtime's too. */
+    prctl(PR_SET_TIMERSLACK, 1);
+    struct run run = {.plan = plan,
+                      .give_up = give_up,
+                      .workers = calloc(plan->threads.count, sizeof *run.workers),
+                      .lock = PTHREAD_MUTEX_INITIALIZER,
+                      .finished = PTHREAD_COND_INITIALIZER,
+                      .made_at_ns = calloc(plan->steps.count, sizeof *run.made_at_ns)};
+    if (run.workers && run.made_at_ns) {
+        pthread_t watchdog;
+        start(&run, &watchdog, watch, &run);
+        must(&run, frs_stage_open(plan, &run.stage));
+        run_threads(&run);
+        must(&run, frs_stage_drain(&run.stage));
+        pthread_mutex_lock(&run.lock);
+        run.is_finished = true;
+        pthread_cond_signal(&run.finished);
+        pthread_mutex_unlock(&run.lock);
+        pthread_join(watchdog, NULL);
+        frs_stage_close(&run.stage);
+    } else {
+        must(&run, frs_fail_memory());
+    }
+    free(run.workers);
+    free(run.made_at_ns);
+}

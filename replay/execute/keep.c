@@ -1,0 +1,177 @@
+#include "replay/execute/keep.h"
+
+#include <string.h>
+
+#include "replay/execute/plan.h"
+
+struct keeper {
+    const struct frs_schedule *schedule;
+    struct frs_writer *writer;
+    struct frs_trace *trace; /* that is being copied */
+    enum frs_table table;
+    const struct frs_times *times; /* of a simulation */
+    bool is_on_cpu;
+};
+
+/* Copies a row of a trace, with its texts numbered for the writer. */
+static void translate(struct frs_writer *writer, const struct frs_trace *trace,
+                      enum frs_table table, const void *row, void *copy)
+{
+    const struct frs_table_info *info = &frs_tables[table];
+    int64_t fields[FRS_MAX_COLUMNS];
+    memcpy(fields, row, info->column_count * sizeof *fields);
+    for (int i = 0; i < info->column_count; i++) {
+        if (info->columns[i].is_text && fields[i] != FRS_NULL)
+            fields[i] = frs_writer_text(writer, frs_trace_text(trace, fields[i]));
+    }
+    memcpy(copy, fields, info->column_count * sizeof *fields);
+}
+
+static int copy_row(const void *row, void *context)
+{
+    const struct keeper *keeper = context;
+    int64_t copy[FRS_MAX_COLUMNS];
+    translate(keeper->writer, keeper->trace, keeper->table, row, copy);
+    return frs_writer_add(keeper->writer, keeper->table, copy);
+}
+
+static int copy_note(const void *row, void *context)
+{
+    const struct frs_note_row *note = row;
+    const struct keeper *keeper = context;
+    const char *message = frs_trace_text(keeper->trace, note->message);
+    if (!message || !frs_word(&frs_note_kinds, note->kind))
+        return 0;
+    return frs_writer_note(keeper->writer, note->process_id, note->kind, FRS_MAX(note->count, 0),
+                           message);
+}
+
+/* Ranges, stacks and stalls are left out: they are the recorded program's, or the executor's. */
+static int copy_tables(struct keeper *keeper, frs_row_visitor *const special[FRS_TABLE_COUNT])
+{
+    static const enum frs_table tables[] = {
+        FRS_TABLE_PROCESSES, FRS_TABLE_SETTINGS, FRS_TABLE_THREADS,
+        FRS_TABLE_DEVICES,   FRS_TABLE_STREAMS,  FRS_TABLE_GRAPH_EDGES,
+        FRS_TABLE_EVENTS,    FRS_TABLE_CALLS,    FRS_TABLE_OPS};
+    int err = frs_trace_scan(keeper->trace, FRS_TABLE_NOTES, copy_note, keeper);
+    for (size_t i = 0; i < FRS_COUNT(tables) && !err; i++) {
+        keeper->table = tables[i];
+        err = frs_trace_scan(keeper->trace, tables[i],
+                             special[tables[i]] ? special[tables[i]] : copy_row, keeper);
+    }
+    return err;
+}
+
+static int simulated_device(const void *row, void *context)
+{
+    const struct keeper *keeper = context;
+    struct frs_device_row device;
+    translate(keeper->writer, keeper->trace, FRS_TABLE_DEVICES, row, &device);
+    device.type = frs_writer_text(keeper->writer, "sim");
+    return frs_writer_add(keeper->writer, FRS_TABLE_DEVICES, &device);
+}
+
+static int simulated_stream(const void *row, void *context)
+{
+    const struct frs_schedule *schedule = ((const struct keeper *)context)->schedule;
+    uint32_t number = frs_schedule_find_stream(schedule, ((const struct frs_stream_row *)row)->id);
+    return copy_row(number == FRS_NONE ? row : &schedule->streams[number], context);
+}
+
+/* A what-if may have moved a call or an op to another stream. */
+static int64_t stream_id(const struct frs_schedule *schedule, uint32_t stream, int64_t recorded_id)
+{
+    return stream == FRS_NONE || recorded_id == FRS_NULL ? recorded_id
+                                                         : schedule->streams[stream].id;
+}
+
+static int simulated_call(const void *row, void *context)
+{
+    const struct keeper *keeper = context;
+    struct frs_call_row call = *(const struct frs_call_row *)row;
+    uint32_t number = frs_schedule_find_call(keeper->schedule, call.id);
+    if (number == FRS_NONE)
+        return 0;
+    struct frs_scheduled_call scheduled = frs_schedule_call(keeper->schedule, number);
+    if (scheduled.is_removed)
+        return 0;
+    struct frs_interval interval = frs_times_of_call(keeper->schedule, keeper->times, number);
+    call.start_ns = interval.start_ns;
+    call.end_ns = scheduled.is_unreturned ? FRS_NULL : interval.end_ns;
+    call.stream_id = stream_id(keeper->schedule, scheduled.stream, call.stream_id);
+    call.stack_id = FRS_NULL;
+    call.source_id = call.id;
+    return copy_row(&call, context);
+}
+
+static int simulated_op(const void *row, void *context)
+{
+    const struct keeper *keeper = context;
+    struct frs_op_row op = *(const struct frs_op_row *)row;
+    uint32_t number = frs_schedule_find_op(keeper->schedule, op.id);
+    if (number == FRS_NONE)
+        return 0;
+    struct frs_scheduled_op scheduled = frs_schedule_op(keeper->schedule, number);
+    struct frs_interval interval = frs_times_get(keeper->times, scheduled.node);
+    op.start_ns = interval.start_ns;
+    op.end_ns = interval.end_ns;
+    op.stream_id = stream_id(keeper->schedule, scheduled.stream, op.stream_id);
+    op.source_id = op.id;
+    return copy_row(&op, context);
+}
+
+int frs_keep_simulation(const struct frs_schedule *schedule, const struct frs_times *times,
+                        struct frs_writer *writer)
+{
+    struct keeper keeper = {
+        .schedule = schedule, .writer = writer, .trace = schedule->trace, .times = times};
+    return copy_tables(&keeper, (frs_row_visitor *const[FRS_TABLE_COUNT]){
+                                    [FRS_TABLE_DEVICES] = simulated_device,
+                                    [FRS_TABLE_STREAMS] = simulated_stream,
+                                    [FRS_TABLE_CALLS] = simulated_call,
+                                    [FRS_TABLE_OPS] = simulated_op,
+                                });
+}
+
+static int executed_call(const void *row, void *context)
+{
+    struct frs_call_row call = *(const struct frs_call_row *)row;
+    if (call.source_id == FRS_NULL)
+        return 0;
+    call.source_id = call.source_id == FRS_NO_SOURCE_CALL ? FRS_NULL : call.source_id;
+    call.stack_id = FRS_NULL;
+    return copy_row(&call, context);
+}
+
+static int executed_op(const void *row, void *context)
+{
+    const struct keeper *keeper = context;
+    const struct frs_schedule *schedule = keeper->schedule;
+    uint32_t number = frs_schedule_find_op(schedule, ((const struct frs_op_row *)row)->source_id);
+    if (number == FRS_NONE)
+        return 0;
+    struct frs_op_row op, source;
+    translate(keeper->writer, keeper->trace, FRS_TABLE_OPS, row, &op);
+    translate(keeper->writer, schedule->trace, FRS_TABLE_OPS,
+              frs_schedule_op(schedule, number).shape, &source);
+    op.name = source.name;
+    if (keeper->is_on_cpu) {
+        op.kind = source.kind;
+        /* These columns are next to each other. */
+        size_t first = offsetof(struct frs_op_row, bytes);
+        memcpy((char *)&op + first, (const char *)&source + first,
+               offsetof(struct frs_op_row, graph_id) - first);
+    }
+    return frs_writer_add(keeper->writer, FRS_TABLE_OPS, &op);
+}
+
+int frs_keep_execution(const struct frs_schedule *schedule, struct frs_trace *measured,
+                       bool is_on_cpu, struct frs_writer *writer)
+{
+    struct keeper keeper = {
+        .schedule = schedule, .writer = writer, .trace = measured, .is_on_cpu = is_on_cpu};
+    return copy_tables(&keeper, (frs_row_visitor *const[FRS_TABLE_COUNT]){
+                                    [FRS_TABLE_CALLS] = executed_call,
+                                    [FRS_TABLE_OPS] = executed_op,
+                                });
+}

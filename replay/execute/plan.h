@@ -1,0 +1,160 @@
+/*
+ * A schedule turned into libfreshet calls: a list of steps for each host thread. It is all that the
+ * executor gets, and it holds gaps, costs and durations but no recorded time.
+ */
+#pragma once
+
+#include <freshet.h>
+
+#include "common/clock.h"
+#include "common/vec.h"
+#include "replay/graph/schedule.h"
+
+enum {
+    FRS_PLAN_MAX_THREADS = 512,
+    FRS_PLAN_MAX_STREAMS = 1024,
+    FRS_PLAN_MAX_EVENTS = 1 << 18,
+    FRS_PLAN_MAX_STEPS = 1 << 25,
+    FRS_PLAN_MAX_GRAPH_NODES = 1 << 18,
+    FRS_PLAN_MAX_BUFFER_BYTES = 256 << 20,
+};
+#define FRS_PLAN_MAX_OP_NS (60 * FRS_NS_PER_S)
+
+/* The source_id of a call that stands for none: it launches an op whose call was not recorded. */
+#define FRS_NO_SOURCE_CALL INT64_C(-1)
+
+enum frs_step_kind {
+    FRS_STEP_PASS,      /* makes no call */
+    FRS_STEP_FOLLOW,    /* waits until another thread has made the step `object` */
+    FRS_STEP_TAKE_OVER, /* the same, and later delays count from then */
+    FRS_STEP_WORK,      /* `object` is a work */
+    FRS_STEP_GRAPH,     /* `object` is a graph */
+    FRS_STEP_RECORD,    /* `object` is an event, as in the next two */
+    FRS_STEP_WAIT,
+    FRS_STEP_SYNC_EVENT,
+    FRS_STEP_SYNC_STREAM,
+    FRS_STEP_SYNC_DEVICE, /* `object` is a device */
+};
+
+/* A step only ever waits for earlier steps and for work that they enqueued, so none can hang. */
+struct frs_step {
+    int64_t delay_ns; /* the host's time since the thread's previous step */
+    int64_t call_id;
+    uint32_t next; /* of the same thread, or FRS_NONE */
+    uint32_t object;
+    uint16_t thread;
+    uint16_t stream;
+    uint8_t kind;
+    bool is_followed;
+};
+
+enum frs_work_kind {
+    FRS_WORK_PROXY,
+    FRS_WORK_HOST_FN,
+    FRS_WORK_COPY,
+    FRS_WORK_SET,
+};
+
+enum frs_buffer_kind {
+    FRS_BUFFER_DEVICE,
+    FRS_BUFFER_PINNED,
+    FRS_BUFFER_PAGEABLE,
+    FRS_BUFFER_KINDS,
+};
+
+struct frs_planned_work {
+    int64_t op_id;
+    int64_t duration_ns; /* of a copy or a set, only the CPU heeds it */
+    int64_t bytes;
+    uint32_t blocks;
+    uint32_t shared_bytes;
+    uint16_t threads;
+    int16_t priority;
+    uint8_t kind;
+    uint8_t variant;      /* see ptx.h */
+    uint8_t launch_flags; /* enum frs_launch_flag */
+    uint8_t from, to;     /* enum frs_buffer_kind */
+    uint8_t device;
+};
+
+/* The runtime's rule: such a copy returns only when it is done. */
+static inline bool frs_work_blocks(const struct frs_planned_work *work)
+{
+    bool is_on_host = work->from != FRS_BUFFER_DEVICE && work->to != FRS_BUFFER_DEVICE;
+    return work->kind == FRS_WORK_COPY && (work->to == FRS_BUFFER_PAGEABLE || is_on_host);
+}
+
+struct frs_planned_stream {
+    char name[64];
+    enum frs_stream_kind kind;
+    int32_t priority;
+    uint32_t device;
+    uint32_t thread; /* the first to use it, which warms it up; FRS_NONE if none does */
+};
+
+struct frs_planned_event {
+    uint32_t stream; /* the first that it is recorded on */
+    uint32_t flags;  /* enum frs_event_flag */
+};
+
+/* Made by capturing these of the plan's `captured` steps. */
+struct frs_planned_graph {
+    uint32_t first_step;
+    uint32_t step_count;
+    uint32_t stream; /* that begins the capture */
+    uint32_t flags;  /* enum frs_graph_flag */
+};
+
+/* Where a plan runs. Its device n is the nth after `device`, counting round. */
+struct frs_target {
+    struct frs_device device;
+    int32_t device_count;
+    struct frs_device_info info;
+};
+
+/* What the replay's own means cost. The executor takes it off the times that it models. */
+struct frs_overheads {
+    int64_t proxy_ns; /* a proxy's duration beyond its spin */
+    int64_t call_ns;  /* a launch call */
+    int64_t wake_ns;  /* from an op's end to the return of the sync that waited for it */
+};
+
+/* Something that the plan does differently from the recording, `count` times. */
+struct frs_adaptation {
+    const char *what;
+    size_t count;
+};
+
+struct frs_plan {
+    struct frs_plan_settings {
+        struct frs_target target;
+        struct frs_overheads overheads;
+        uint32_t devices_used;
+        int64_t buffer_bytes;
+        int64_t skip_ns;    /* host time at the start, with no work in it, that need not be spent */
+        int64_t timeout_ns; /* for the watchdog */
+    } settings;
+    FRS_VEC(uint32_t) threads; /* the first step of each */
+    FRS_VEC(struct frs_planned_stream) streams;
+    FRS_VEC(struct frs_planned_event) events;
+    FRS_VEC(struct frs_planned_graph) graphs;
+    FRS_VEC(struct frs_planned_work) works;
+    FRS_VEC(struct frs_step) steps;
+    FRS_VEC(struct frs_step) captured;
+    FRS_VEC(struct frs_adaptation) adaptations; /* not saved */
+};
+
+struct frs_plan_options {
+    struct frs_target target;
+    /* NULL for thin proxies. For footprint ones: how long each op takes with the GPU to itself. */
+    const int64_t *solo_ns;
+};
+
+/* -E2BIG past one of the limits above. Free the plan whatever this returns. */
+int frs_plan_build(const struct frs_schedule *schedule, const struct frs_plan_options *options,
+                   struct frs_plan *plan);
+void frs_plan_free(struct frs_plan *plan);
+
+/* The file passes a plan to a child process of the same program, and to nothing else. */
+int frs_plan_save(const struct frs_plan *plan, const char *path);
+int frs_plan_load(const char *path, struct frs_plan *plan);

@@ -1,0 +1,333 @@
+#include "replay/execute/stage.h"
+
+#include <string.h>
+
+#include "common/map.h"
+#include "replay/execute/pace.h"
+
+enum {
+    /* A kernel of more or shorter waves than this gets fewer: dispatch would outlast the spins. */
+    MOST_WAVES = 64,
+    SHORTEST_WAVE_NS = 10000,
+    SPARE_TURNS = 4096,
+};
+
+/* Passes libfreshet's message on. */
+static int checked(int err)
+{
+    return err ? frs_fail(err, "%s", frs_last_error()) : 0;
+}
+
+static void cpu_proxy(const struct frs_cpu_launch *launch, void *const *args)
+{
+    (void)launch;
+    frs_pace_op(*(const int64_t *)args[0]);
+}
+
+static void host_function(void *duration_ns)
+{
+    frs_pace_op((intptr_t)duration_ns);
+}
+
+static int launch_proxy(const struct frs_stage_device *device, struct frs_stream stream,
+                        const struct frs_planned_work *work)
+{
+    /* No turn of the loop is quicker than 2 ns, so this ends a spin only if the clock stops. */
+    int64_t spin_ns = work->duration_ns;
+    int64_t most_turns = spin_ns / 2 + SPARE_TURNS;
+    int64_t ballast = 0;
+    struct frs_launch_opts opts = {.size = sizeof opts,
+                                   .grid = {work->blocks},
+                                   .block = {work->threads},
+                                   .shared_bytes = work->shared_bytes,
+                                   .flags = work->launch_flags,
+                                   .priority = work->priority};
+    return frs_kernel_launch(device->kernels[work->variant], stream, &opts,
+                             (void *[]){&spin_ns, &most_turns, &ballast});
+}
+
+static int enqueue(const struct frs_stage *stage, struct frs_stream stream,
+                   const struct frs_planned_work *work)
+{
+    const struct frs_stage_device *device = &stage->devices[work->device];
+    if (work->kind == FRS_WORK_PROXY)
+        return launch_proxy(device, stream, work);
+    if (work->kind == FRS_WORK_HOST_FN)
+        return frs_stream_call(stream, host_function, (void *)(intptr_t)work->duration_ns);
+    int err = 0;
+    int64_t buffer_bytes = stage->plan->settings.buffer_bytes;
+    frs_cpu_set_min_op_ns(work->duration_ns);
+    for (int64_t left = work->bytes; left > 0 && !err; left -= buffer_bytes) {
+        void *to = device->destinations[work->to];
+        size_t bytes = FRS_MIN(left, buffer_bytes);
+        err = work->kind == FRS_WORK_SET
+                  ? frs_memory_zero_async(stream, to, bytes)
+                  : frs_memory_copy_async(stream, to, device->sources[work->from], bytes);
+    }
+    frs_cpu_set_min_op_ns(0);
+    return err;
+}
+
+int frs_stage_call(const struct frs_stage *stage, const struct frs_step *step)
+{
+    const struct frs_planned_work *work =
+        step->kind == FRS_STEP_WORK ? &stage->plan->works.items[step->object] : NULL;
+    struct frs_stream stream = stage->streams[step->stream];
+    frs_tag_set(NULL, step->call_id, work ? work->op_id : 0);
+    if (work)
+        return checked(enqueue(stage, stream, work));
+    switch (step->kind) {
+    case FRS_STEP_GRAPH:
+        return checked(frs_graph_launch(stage->graphs[step->object], stream));
+    case FRS_STEP_RECORD:
+        return checked(frs_event_record(stage->events[step->object], stream));
+    case FRS_STEP_WAIT:
+        return checked(frs_stream_wait_event(stream, stage->events[step->object]));
+    case FRS_STEP_SYNC_EVENT:
+        return checked(frs_event_synchronize(stage->events[step->object]));
+    case FRS_STEP_SYNC_STREAM:
+        return checked(frs_stream_synchronize(stream));
+    case FRS_STEP_SYNC_DEVICE:
+        return checked(frs_device_synchronize(stage->devices[step->object].device));
+    default:
+        return 0;
+    }
+}
+
+static int load_proxy(const struct frs_stage *stage, struct frs_stage_device *device, int variant)
+{
+    if (device->kernels[variant].id)
+        return 0;
+    char *ptx = frs_proxy_ptx(variant);
+    if (!ptx)
+        return frs_fail_memory();
+    static const size_t arg_sizes[] = {sizeof(int64_t), sizeof(int64_t), sizeof(int64_t)};
+    struct frs_proxy_name name = frs_proxy_name(variant);
+    struct frs_kernel_opts opts = {.size = sizeof opts,
+                                   .name = name.text,
+                                   .image = ptx,
+                                   .cpu_function = cpu_proxy,
+                                   .arg_sizes = arg_sizes,
+                                   .arg_count = FRS_COUNT(arg_sizes)};
+    int err = frs_kernel_create(device->device, &opts, &device->kernels[variant]);
+    free(ptx);
+    if (!err && variant != FRS_PROXY_THIN)
+        err = frs_kernel_set(device->kernels[variant], FRS_KERNEL_MAX_DYNAMIC_SHARED_BYTES,
+                             stage->plan->settings.target.info.shared_bytes_per_block);
+    return checked(err);
+}
+
+/* Turns a kernel's duration into the spin of each block. */
+static int fit_proxy(const struct frs_stage *stage, struct frs_planned_work *work)
+{
+    const struct frs_plan_settings *settings = &stage->plan->settings;
+    struct frs_stage_device *device = &stage->devices[work->device];
+    work->duration_ns = FRS_MAX(work->duration_ns - settings->overheads.proxy_ns, 0);
+    int err = load_proxy(stage, device, work->variant);
+    if (err || work->variant == FRS_PROXY_THIN)
+        return err;
+
+    struct frs_kernel kernel = device->kernels[work->variant];
+    int32_t most_threads, per_sm;
+    err = checked(frs_kernel_get(kernel, FRS_KERNEL_MAX_THREADS_PER_BLOCK, &most_threads));
+    if (err)
+        return err;
+    work->threads = FRS_MIN(work->threads, most_threads);
+    err = checked(frs_kernel_occupancy(kernel, work->threads, work->shared_bytes, &per_sm));
+    if (err)
+        return err;
+    int64_t wave = FRS_MAX(per_sm * settings->target.info.sm_count, 1);
+    int64_t most_waves = FRS_MIN(FRS_MAX(work->duration_ns / SHORTEST_WAVE_NS, 1), MOST_WAVES);
+    work->blocks = FRS_MIN(work->blocks, most_waves * wave);
+    work->duration_ns /= FRS_MAX((work->blocks + wave - 1) / wave, 1);
+    return 0;
+}
+
+static int allocate(struct frs_device device, enum frs_buffer_kind kind, size_t bytes, void **out)
+{
+    if (bytes == 0)
+        return 0;
+    if (kind != FRS_BUFFER_PAGEABLE) {
+        enum frs_memory_type type =
+            kind == FRS_BUFFER_DEVICE ? FRS_MEMORY_DEVICE : FRS_MEMORY_PINNED;
+        return checked(frs_memory_alloc(device, type, bytes, out));
+    }
+    *out = malloc(bytes);
+    if (!*out)
+        return frs_fail_memory();
+    /* Not with zeroes, which would let the compiler leave the pages untouched. */
+    memset(*out, 1, bytes);
+    return 0;
+}
+
+/* All copies share these. What they hold is never read, so it does not matter that copies race. */
+static int make_buffers(const struct frs_stage *stage, uint32_t number)
+{
+    int64_t read[FRS_BUFFER_KINDS] = {0}, written[FRS_BUFFER_KINDS] = {0};
+    frs_vec_each(work, &stage->plan->works) {
+        int64_t bytes = FRS_MIN(work->bytes, stage->plan->settings.buffer_bytes);
+        if (work->device == number && work->kind == FRS_WORK_COPY)
+            read[work->from] = FRS_MAX(read[work->from], bytes);
+        if (work->device == number && (work->kind == FRS_WORK_COPY || work->kind == FRS_WORK_SET))
+            written[work->to] = FRS_MAX(written[work->to], bytes);
+    }
+    struct frs_stage_device *device = &stage->devices[number];
+    int err = 0;
+    for (int kind = 0; kind < FRS_BUFFER_KINDS && !err; kind++) {
+        err = allocate(device->device, kind, read[kind], &device->sources[kind]);
+        if (!err)
+            err = allocate(device->device, kind, written[kind], &device->destinations[kind]);
+    }
+    return err;
+}
+
+static int open_devices(struct frs_stage *stage)
+{
+    const struct frs_target *target = &stage->plan->settings.target;
+    int err = 0;
+    for (uint32_t i = 0; i < stage->plan->settings.devices_used && !err; i++) {
+        struct frs_stage_device *device = &stage->devices[i];
+        device->device = target->device;
+        device->device.index = (target->device.index + i) % target->device_count;
+        err = load_proxy(stage, device, FRS_PROXY_THIN);
+        if (!err)
+            err = make_buffers(stage, i);
+    }
+    return err;
+}
+
+static int open_stream(const struct frs_stage *stage, const struct frs_planned_stream *planned,
+                       struct frs_stream *stream)
+{
+    struct frs_device device = stage->devices[planned->device].device;
+    if (planned->kind == FRS_STREAM_KIND_LEGACY)
+        return frs_stream_get_default(device, stream);
+    if (planned->kind == FRS_STREAM_KIND_PER_THREAD)
+        return frs_stream_get_per_thread(device, stream);
+    struct frs_stream_opts opts = {
+        .size = sizeof opts,
+        .name = planned->name,
+        .priority = planned->priority,
+        .flags = planned->kind == FRS_STREAM_KIND_BLOCKING ? FRS_STREAM_BLOCKING : 0};
+    return frs_stream_create(device, &opts, stream);
+}
+
+static int open_streams_and_events(struct frs_stage *stage)
+{
+    const struct frs_plan *plan = stage->plan;
+    int err = 0;
+    for (size_t i = 0; i < plan->streams.count && !err; i++)
+        err = open_stream(stage, &plan->streams.items[i], &stage->streams[i]);
+    /* Warming up on a stream of the plan leaves the driver with no more streams than were traced.
+     */
+    for (size_t i = plan->streams.count; i-- > 0;)
+        stage->devices[plan->streams.items[i].device].warm_up = stage->streams[i];
+    /* The driver sets an event up at its first record. */
+    for (size_t i = 0; i < plan->events.count && !err; i++) {
+        const struct frs_planned_event *event = &plan->events.items[i];
+        uint32_t device = plan->streams.items[event->stream].device;
+        err = frs_event_record_new(stage->devices[device].warm_up, event->flags, &stage->events[i]);
+    }
+    return checked(err);
+}
+
+/* Runs the shortest work of each sort once, which loads its code and the driver's helpers. */
+static int warm_up_works(const struct frs_stage *stage)
+{
+    struct frs_map seen = {0};
+    int err = 0;
+    for (size_t i = 0; i < stage->plan->works.count && !err; i++) {
+        struct frs_planned_work *work = &stage->plan->works.items[i];
+        if (work->kind == FRS_WORK_PROXY)
+            err = fit_proxy(stage, work);
+        uint64_t sort = (uint64_t)work->device << 32 | work->kind << 24 | work->variant << 16 |
+                        work->from << 8 | work->to;
+        if (err || frs_map_find(&seen, sort))
+            continue;
+        struct frs_planned_work shortest = *work;
+        shortest.duration_ns = 0;
+        shortest.bytes = FRS_MIN(work->bytes, 1024);
+        shortest.blocks = 1;
+        shortest.launch_flags = 0;
+        err = checked(enqueue(stage, stage->devices[work->device].warm_up, &shortest));
+        if (!err)
+            err = frs_map_put(&seen, sort, true);
+    }
+    frs_map_free(&seen);
+    return err;
+}
+
+static int capture(const struct frs_stage *stage, const struct frs_planned_graph *planned,
+                   struct frs_graph_exec *exec)
+{
+    struct frs_stream stream = stage->streams[planned->stream];
+    int err = checked(frs_capture_begin(stream, FRS_CAPTURE_THREAD_LOCAL));
+    for (uint32_t i = 0; i < planned->step_count && !err; i++)
+        err = frs_stage_call(stage, &stage->plan->captured.items[planned->first_step + i]);
+    frs_tag_set(NULL, 0, 0);
+    struct frs_graph graph;
+    if (err || (err = checked(frs_capture_end(stream, &graph))))
+        return err;
+    err = checked(frs_graph_instantiate(graph, planned->flags, exec));
+    if (!err)
+        err = checked(frs_graph_upload(*exec, stream));
+    return err ? err : checked(frs_graph_destroy(graph));
+}
+
+int frs_stage_open(struct frs_plan *plan, struct frs_stage *stage)
+{
+    *stage = (struct frs_stage){
+        .plan = plan,
+        .devices = calloc(plan->settings.devices_used, sizeof *stage->devices),
+        .streams = calloc(plan->streams.count, sizeof *stage->streams),
+        .events = calloc(plan->events.count + 1, sizeof *stage->events),
+        .graphs = calloc(plan->graphs.count + 1, sizeof *stage->graphs),
+    };
+    if (!stage->devices || !stage->streams || !stage->events || !stage->graphs)
+        return frs_fail_memory();
+    int err = open_devices(stage);
+    if (!err)
+        err = open_streams_and_events(stage);
+    if (!err)
+        err = warm_up_works(stage);
+    for (size_t i = 0; i < plan->graphs.count && !err; i++)
+        err = capture(stage, &plan->graphs.items[i], &stage->graphs[i]);
+    return err ? err : frs_stage_drain(stage);
+}
+
+int frs_stage_warm_streams(const struct frs_stage *stage, uint32_t thread)
+{
+    int err = 0;
+    for (size_t i = 0; i < stage->plan->streams.count && !err; i++) {
+        const struct frs_planned_stream *planned = &stage->plan->streams.items[i];
+        if (planned->thread != thread)
+            continue;
+        struct frs_planned_work nothing = {.blocks = 1, .threads = 1};
+        err = frs_device_bind(stage->devices[planned->device].device);
+        if (!err)
+            err = launch_proxy(&stage->devices[planned->device], stage->streams[i], &nothing);
+        if (!err)
+            err = frs_stream_synchronize(stage->streams[i]);
+    }
+    return checked(err);
+}
+
+int frs_stage_drain(const struct frs_stage *stage)
+{
+    int err = 0;
+    for (uint32_t i = 0; i < stage->plan->settings.devices_used && !err; i++)
+        err = frs_device_synchronize(stage->devices[i].device);
+    return checked(err);
+}
+
+void frs_stage_close(struct frs_stage *stage)
+{
+    for (uint32_t i = 0; stage->devices && i < stage->plan->settings.devices_used; i++) {
+        free(stage->devices[i].sources[FRS_BUFFER_PAGEABLE]);
+        free(stage->devices[i].destinations[FRS_BUFFER_PAGEABLE]);
+    }
+    free(stage->devices);
+    free(stage->streams);
+    free(stage->events);
+    free(stage->graphs);
+}

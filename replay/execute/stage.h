@@ -1,0 +1,35 @@
+/* The streams, events, kernels, buffers and graphs of a plan, and the calls that use them. */
+#pragma once
+
+#include "replay/execute/plan.h"
+#include "replay/execute/ptx.h"
+
+struct frs_stage_device {
+    struct frs_device device;
+    struct frs_stream warm_up;
+    struct frs_kernel kernels[FRS_PROXY_VARIANTS];
+    void *sources[FRS_BUFFER_KINDS];
+    void *destinations[FRS_BUFFER_KINDS];
+};
+
+struct frs_stage {
+    struct frs_plan *plan;
+    struct frs_stage_device *devices;
+    struct frs_stream *streams;
+    struct frs_event *events;
+    struct frs_graph_exec *graphs;
+};
+
+/*
+ * Makes, loads and warms up everything, and fits the plan's proxies to the device. Its calls carry
+ * no tag. Close the stage whatever this returns.
+ */
+int frs_stage_open(struct frs_plan *plan, struct frs_stage *stage);
+/* The streams that a thread of the plan is the first to use. Call it on that thread. */
+int frs_stage_warm_streams(const struct frs_stage *stage, uint32_t thread);
+/* Makes the call of a step, if it has one. */
+int frs_stage_call(const struct frs_stage *stage, const struct frs_step *step);
+/* Waits for all work. */
+int frs_stage_drain(const struct frs_stage *stage);
+/* Frees memory. The runtime's objects are left for the process's exit. */
+void frs_stage_close(struct frs_stage *stage);

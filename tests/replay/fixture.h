@@ -1,0 +1,22 @@
+/* The trace that most tests of `freshet replay` use, and reading its result. */
+#pragma once
+
+#include "tests/graph/sketch.h"
+
+#define TRACE "trace.db"
+
+/* A kernel with a name. Times are in microseconds. */
+struct frs_op_row *add_kernel(struct frs_sketch *sketch, const char *name, int64_t stream_id,
+                              int64_t call_us, int64_t start_us, int64_t end_us);
+
+/*
+ * "produce" runs on stream 1 for 100 ms. Meanwhile "side" takes 40 ms on stream 2, where "consume"
+ * then waits for an event after "produce", and takes 20 ms. The sketch is not yet written.
+ */
+struct frs_sketch *producer_and_consumer(void);
+
+#define REPLAY(...) FRESHET("replay", "--format", "json", __VA_ARGS__)
+/* A number of the JSON result; FRS_NULL for null. */
+int64_t replay_field(struct frs_run run, const char *name);
+/* Exit status 0, every op measured, some edges checked and none broken. */
+void assert_order_kept(struct frs_run run);
