@@ -32,7 +32,7 @@ static int64_t name_of(struct frs_derivation *out, const struct frs_segment *seg
 {
     const struct frs_schedule *schedule = out->explainer->schedule;
     if (segment->cause == FRS_CAUSE_OP)
-        return frs_derived_short_name(out, frs_schedule_op(schedule, segment->op).shape->name);
+        return frs_derived_op_name(out, frs_schedule_op(schedule, segment->op).shape);
     if (segment->cause == FRS_CAUSE_SYNC || segment->cause == FRS_CAUSE_CUDA_CALL)
         return segment->call == FRS_NONE
                    ? FRS_NULL

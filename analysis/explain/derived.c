@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/output/names.h"
+
 #define TABLES(X)      \
     X(deps)            \
     X(op_ranges)       \
@@ -60,6 +62,38 @@ int64_t *frs_group(struct frs_derivation *out, const int64_t *key, int key_width
     if (frs_emit_row(out, row) == 0)
         out->err = frs_map_put(&out->groups, hash, first);
     return out->err ? NULL : out->cells.items + first + key_width;
+}
+
+/* `known` remembers the result for `key`. */
+static int64_t number_text(struct frs_derivation *out, struct frs_map *known, int64_t key,
+                           const char *text, char *(*rewrite)(const char *text))
+{
+    int64_t number = frs_map_get(known, key, FRS_NULL);
+    if (!text || number != FRS_NULL)
+        return number;
+    char *copy = rewrite(text);
+    number = copy ? frs_dictionary_add(&out->explainer->texts, copy, strlen(copy)) : -ENOMEM;
+    free(copy);
+    if (number >= 0 && frs_map_put(known, key, number) == 0)
+        return number;
+    out->err = frs_fail_memory();
+    return FRS_NULL;
+}
+
+int64_t frs_derived_text(struct frs_derivation *out, int64_t trace_text)
+{
+    const char *text = frs_trace_text(out->explainer->trace, trace_text);
+    return number_text(out, &out->explainer->full_texts, trace_text, text, strdup);
+}
+
+int64_t frs_derived_op_name(struct frs_derivation *out, const struct frs_op_row *op)
+{
+    const char *name = frs_trace_text(out->explainer->trace, op->name);
+    const char *kind = frs_word(&frs_op_kinds, op->kind);
+    if (!name && !kind)
+        return FRS_NULL;
+    return number_text(out, &out->explainer->short_texts, name ? op->name : -1 - op->kind,
+                       name ? name : kind, frs_short_name);
 }
 
 int64_t frs_op_id(const struct frs_derivation *out, uint32_t op)

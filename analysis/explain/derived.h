@@ -51,9 +51,10 @@ int frs_emit_row(struct frs_derivation *out, const int64_t *row);
  */
 int64_t *frs_group(struct frs_derivation *out, const int64_t *key, int key_width);
 
-/* A trace's text as a cell, whole or as a short name. FRS_NULL for a number that has no text. */
+/* A trace's text as a cell; FRS_NULL for a number that has no text. */
 int64_t frs_derived_text(struct frs_derivation *out, int64_t trace_text);
-int64_t frs_derived_short_name(struct frs_derivation *out, int64_t trace_text);
+/* An op's short name as a cell, or its kind if it has no name. */
+int64_t frs_derived_op_name(struct frs_derivation *out, const struct frs_op_row *op);
 
 /* Row ids from numbers in the schedule; FRS_NULL from FRS_NONE. */
 int64_t frs_op_id(const struct frs_derivation *out, uint32_t op);

@@ -1,7 +1,4 @@
-#include <string.h>
-
-#include "analysis/explain/derived.h"
-#include "analysis/output/names.h"
+#include "analysis/explain/explain.h"
 #include "replay/graph/collectives.h"
 
 #define WORD(symbol, word) word,
@@ -107,31 +104,4 @@ enum frs_work frs_work_of(const struct frs_trace *trace, const struct frs_op_row
     if (op->kind == FRS_OP_MEMCPY || op->kind == FRS_OP_MEMSET || op->kind == FRS_OP_MIGRATION)
         return FRS_WORK_COPY;
     return frs_op_is_collective(trace, op) ? FRS_WORK_NCCL : FRS_WORK_COMPUTE;
-}
-
-static int64_t number_text(struct frs_derivation *out, int64_t trace_text, bool shorten)
-{
-    struct frs_explainer *explainer = out->explainer;
-    struct frs_map *known = shorten ? &explainer->short_texts : &explainer->full_texts;
-    const char *text = frs_trace_text(explainer->trace, trace_text);
-    int64_t number = frs_map_get(known, trace_text, FRS_NULL);
-    if (!text || number != FRS_NULL)
-        return number;
-    char *copy = shorten ? frs_short_name(text) : strdup(text);
-    number = copy ? frs_dictionary_add(&explainer->texts, copy, strlen(copy)) : -ENOMEM;
-    free(copy);
-    if (number >= 0 && frs_map_put(known, trace_text, number) == 0)
-        return number;
-    out->err = frs_fail_memory();
-    return FRS_NULL;
-}
-
-int64_t frs_derived_text(struct frs_derivation *out, int64_t trace_text)
-{
-    return number_text(out, trace_text, false);
-}
-
-int64_t frs_derived_short_name(struct frs_derivation *out, int64_t trace_text)
-{
-    return number_text(out, trace_text, true);
 }

@@ -109,7 +109,7 @@ static int derive_in_flight(struct frs_derivation *out)
         if (has_ended[op.node] || op.stream == FRS_NONE)
             continue;
         frs_emit(out, has_oldest[op.stream] ? STATE_QUEUED : STATE_OLDEST,
-                 frs_derived_short_name(out, op.shape->name), frs_call_id(out, op.call), op.id,
+                 frs_derived_op_name(out, op.shape), frs_call_id(out, op.call), op.id,
                  frs_stream_id(out, op.stream), call_start_ns(out->explainer, op.call));
         has_oldest[op.stream] = true;
     }

@@ -104,6 +104,7 @@ static int emit_process(struct frs_derivation *out, struct instance **next,
     struct instance *best = NULL;
     size_t best_count = 0;
     int64_t best_ops = 0;
+    int64_t most_ops = 0;
     while (*next < end && (*next)->process_id == process_id) {
         struct instance *first = *next;
         int64_t ops = 0;
@@ -111,6 +112,7 @@ static int emit_process(struct frs_derivation *out, struct instance **next,
              ++*next)
             ops += (*next)->usage.ops;
         size_t count = *next - first;
+        most_ops = FRS_MAX(most_ops, ops);
         /* With the same ops, the outer range is the step. */
         if (count > 1 &&
             (!best || ops > best_ops || (ops == best_ops && first->range < best->range))) {
@@ -119,7 +121,8 @@ static int emit_process(struct frs_derivation *out, struct instance **next,
             best_ops = ops;
         }
     }
-    return best ? emit_steps(out, best, best_count) : 0;
+    /* In a trace of one step, what repeats is only a small part of it. */
+    return best && 2 * best_ops > most_ops ? emit_steps(out, best, best_count) : 0;
 }
 
 static int derive_steps(struct frs_derivation *out)

@@ -26,7 +26,7 @@ static int derive_kernel_time(struct frs_derivation *out)
 {
     frs_vec_each(timed, &out->explainer->by_start) {
         struct frs_scheduled_op op = frs_schedule_op(out->explainer->schedule, timed->op);
-        const int64_t key[] = {frs_derived_short_name(out, op.shape->name), op.shape->kind};
+        const int64_t key[] = {frs_derived_op_name(out, op.shape), op.shape->kind};
         add_usage(out, key, FRS_COUNT(key), op.node);
     }
     return out->err;

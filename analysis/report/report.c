@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/output/text.h"
+#include "analysis/report/sections.h"
 
 enum {
     MAX_COLUMNS = 12,
@@ -11,11 +12,31 @@ enum {
     BRIEF_BYTES = 44
 };
 
+/* Each shows the view of its name in sections.sql. */
+static const struct section {
+    const char *name;
+    const char *title; /* heads its first column in a table */
+    bool is_whole;     /* short by nature, and misleading if cut to the top rows */
+} sections[] = {
+    {"in_flight", "In flight", false},
+    {"devices", "Devices", false},
+    {"idle", "Idle by cause", true},
+    {"critical_path", "Critical path", false},
+    {"kernels", "Kernels and copies", false},
+    {"streams", "Streams", false},
+    {"ranges", "Ranges", false},
+    {"blocking_calls", "Blocked the host", false},
+    {"launch_bound", "Launch-bound", false},
+    {"outlier_step", "Slowest step", false},
+    {"collectives", "Ranks that waited least", false},
+    {0},
+};
+
 struct report {
     sqlite3 *db;
     const struct frs_report_options *options;
     FILE *out;
-    const struct frs_report_section *section;
+    const struct section *section;
     struct frs_sheet *sheet;
     char headings[MAX_COLUMNS][MAX_HEADING_BYTES];
     const char *heading_list[MAX_COLUMNS];
@@ -124,12 +145,12 @@ static int add_row(sqlite3_stmt *row, void *context)
     return 0;
 }
 
-static int print_section(struct report *report, const struct frs_report_section *section)
+static int print_section(struct report *report, const struct section *section)
 {
     report->section = section;
     report->row_number = 0;
     sqlite3_str *sql = sqlite3_str_new(report->db);
-    sqlite3_str_appendf(sql, "SELECT * FROM (%s) LIMIT %lld", section->sql,
+    sqlite3_str_appendf(sql, "SELECT * FROM temp.report_%s LIMIT %lld", section->name,
                         section->is_whole ? -1LL : (long long)report->options->top);
     sqlite3_stmt *statement = NULL;
     int err = frs_db_prepare_built(report->db, sql, &statement);
@@ -166,14 +187,13 @@ static int print_all(struct report *report)
 {
     bool is_json = report->options->format == FRS_FORMAT_JSON;
     sqlite3_stmt *statement;
-    int err = frs_db_prepare(report->db, frs_conclusion_sql, &statement);
+    int err = frs_db_prepare(report->db, "SELECT * FROM temp.report_conclusion", &statement);
     if (err)
         return err;
     fputs(is_json ? "{\"conclusion\": [" : "", report->out);
     err = frs_db_each(statement, print_sentence, report);
     fputs(is_json ? "]\n" : "", report->out);
-    for (const struct frs_report_section *section = frs_report_sections; !err && section->name;
-         section++) {
+    for (const struct section *section = sections; !err && section->name; section++) {
         if (is_json)
             fprintf(report->out, ",\"%s\": ", section->name);
         err = print_section(report, section);
@@ -204,9 +224,12 @@ int frs_report(struct frs_trace *trace, const struct frs_report_options *options
                                 NULL) ||
         sqlite3_create_function(report.db, "brief", 1, SQLITE_UTF8, NULL, sql_brief, NULL, NULL))
         return frs_db_fail(report.db);
+    err = frs_db_run(report.db, FRS_SECTIONS_SQL);
+    if (err)
+        return err;
     if (!options->section)
         return is_long_csv(&report) ? print_long_csv(&report) : print_all(&report);
-    const struct frs_report_section *section = frs_report_sections;
+    const struct section *section = sections;
     while (section->name && strcmp(section->name, options->section) != 0)
         section++;
     return section->name
