@@ -163,14 +163,23 @@ static bool program_got_it_too(const struct supervision *supervision, int number
            has_come && getpgid(supervision->program) == getpgrp();
 }
 
+/* As a container's first process, we inherit its orphans too. */
+static void reap_children(struct supervision *supervision)
+{
+    int status;
+    for (pid_t child; (child = waitpid(-1, &status, WNOHANG)) > 0;) {
+        if (child == supervision->program)
+            supervision->wait_status = status;
+    }
+}
+
 static void handle_signals(struct supervision *supervision)
 {
     for (struct signalfd_siginfo info; read(supervision->signal_fd, &info, sizeof info) > 0;) {
         int number = (int)info.ssi_signo;
         bool is_running = supervision->wait_status < 0;
         if (number == SIGCHLD) {
-            if (is_running)
-                waitpid(supervision->program, &supervision->wait_status, WNOHANG);
+            reap_children(supervision);
             continue;
         }
         if (number == SIGPIPE || number == SIGXFSZ)

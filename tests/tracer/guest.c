@@ -1,5 +1,7 @@
 /* The preload as a guest in the program, with and without a launcher. */
+#include <sys/socket.h>
 #include <sys/stat.h>
+#include <sys/un.h>
 
 #include "tests/tracer/recording.h"
 
@@ -104,6 +106,35 @@ FRS_TEST(small_resource_limits_shrink_the_rings_and_never_kill_the_program)
     assert_query("SELECT count(*) FROM calls", "5006");
     frs_assert_status(RUN(RECORDED, "-f", "sh", "-c", script, SUBJECT, "10"), 0);
     assert_query("SELECT count(*) FROM notes WHERE kind = 'problem'", "1");
+}
+
+FRS_TEST(the_collector_hangs_up_on_another_user)
+{
+    if (geteuid() != 0)
+        frs_test_skip("only root can be two users");
+    const char *script = "printf %s $FRESHET_COLLECTOR >name; exec $0 cpu touch:ready await:go";
+    struct frs_job job = START(RECORDED, "sh", "-c", script, SUBJECT);
+    await_file("ready");
+    struct sockaddr_un address = {.sun_family = AF_UNIX};
+    size_t length;
+    const char *name = frs_read_file("name", &length);
+    memcpy(address.sun_path + 1, name, length);
+
+    for (uid_t user = 0; user < 2; user++) {
+        int fd = socket(AF_UNIX, SOCK_SEQPACKET, 0);
+        ck_assert_int_eq(seteuid(user), 0);
+        ck_assert_int_eq(connect(fd, (struct sockaddr *)&address,
+                                 offsetof(struct sockaddr_un, sun_path) + 1 + length),
+                         0);
+        ck_assert_int_eq(seteuid(0), 0);
+        /* Its own user is at least told that this is no request. */
+        char byte = 0;
+        send(fd, &byte, 1, MSG_NOSIGNAL);
+        ck_assert_int_eq(recv(fd, &byte, 1, 0) == 1, user == 0);
+        close(fd);
+    }
+    frs_write_text("go", "");
+    frs_assert_status(frs_finish(job), 0);
 }
 
 FRS_TEST(thousands_of_short_threads_each_get_a_row)

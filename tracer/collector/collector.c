@@ -3,8 +3,8 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -93,6 +93,10 @@ int frs_collector_open(const struct frs_collector_setup *setup, struct frs_colle
 
 void frs_collector_begin(struct frs_collector *collector, pid_t program)
 {
+    /* Each process takes a descriptor. The program has inherited the old limit by now. */
+    struct rlimit files;
+    if (getrlimit(RLIMIT_NOFILE, &files) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
     collector->program = program;
     frs_output_order(collector->output, (struct frs_order){.kind = FRS_ORDER_KEEP});
 }
@@ -342,8 +346,12 @@ static void review(struct frs_collector *collector, int64_t now)
     /* A stall that ended with its process was never overcome. */
     if (collector->guests.count)
         dump_if_stalled(collector, now - all.stuck_since_ns);
-    if (has_closed && closed_ns > (all.has_open_rows ? CLOSING_WAIT_NS : FLUSH_WAIT_NS))
+    if (has_closed && closed_ns > (all.has_open_rows ? CLOSING_WAIT_NS : FLUSH_WAIT_NS)) {
         finish_trace(collector, false);
+        /* Nothing drains their rings from now on. An owner is released once the file is whole. */
+        while (!collector->setup.owner && collector->guests.count)
+            remove_guest(collector, 0, false);
+    }
 }
 
 static void commit_if_due(struct frs_collector *collector, int64_t now)

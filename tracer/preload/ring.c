@@ -159,14 +159,14 @@ static bool wait_for_block(struct frs_ring_writer *writer, int64_t start_ns)
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
     bool is_taken = false;
     int64_t probe_ns = start_ns + PROBE_PERIOD_NS;
-    for (int64_t now = start_ns; !is_taken && now - start_ns < LONGEST_WAIT_NS;) {
-        frs_sleep_ns(WAIT_STEP_NS);
-        now = frs_now_ns();
-        if (now >= probe_ns) {
+    for (int64_t now = start_ns; !is_taken && now - start_ns < LONGEST_WAIT_NS;
+         now = frs_now_ns()) {
+        if (now >= probe_ns || frs_guest.region->is_released) {
             if (frs_collector_has_gone())
                 break;
             probe_ns = now + PROBE_PERIOD_NS;
         }
+        frs_sleep_ns(WAIT_STEP_NS);
         is_taken = take_block(writer);
     }
     pthread_setcancelstate(cancel_state, NULL);
