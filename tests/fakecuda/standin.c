@@ -91,6 +91,5 @@ void frs_keep_trace(const char *path, const char *name)
 
 void frs_standin_set(const char *knob, const char *value)
 {
-    ck_assert_msg(!frs_driver_is_real(), "%s needs frs_use_standin()", knob);
     ck_assert_int_eq(setenv(knob, value, 1), 0);
 }

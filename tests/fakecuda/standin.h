@@ -6,7 +6,8 @@
  * In meson.build, a test program takes `standin_dep`. A program that it runs takes `kernels_dep`
  * for kernels.h and CUDA's headers, or `libcuda_dep` to link the driver as well. A test in the
  * suite "gpu" goes into the GPU bundle, with each program and library built in its folder whose
- * name does not start with "test-".
+ * name does not start with "test-". One that times nothing may also join "gpu-shared": the bundle
+ * runs those side by side.
  */
 #pragma once
 
@@ -26,7 +27,7 @@ void frs_keep_trace(const char *path, const char *name);
 
 /*
  * Sets a knob. Knobs are environment variables that the stand-in reads once in each process, when
- * first called, so RUN("STANDIN_DEVICES=2", ...) works too.
+ * first called, so RUN("STANDIN_DEVICES=2", ...) works too. A real driver ignores them.
  *
  * STANDIN_DEVICES=1            0 makes cuInit fail with NO_DEVICE
  * STANDIN_COMPUTE=90           compute capability; newer PTX targets are refused

@@ -19,7 +19,7 @@ static void add_check(const char *name, const char *script)
     frs_write_text(path, frs_test_format("#!/bin/sh\n%s\n", script));
     ck_assert_int_eq(chmod(path, 0755), 0);
     const char *checks = frs_read_file("moved/checks", NULL);
-    frs_write_text("moved/checks", frs_test_format("%s%s\t%s\n", checks, name, name));
+    frs_write_text("moved/checks", frs_test_format("%s%s\talone\t%s\n", checks, name, name));
 }
 
 FRS_TEST(a_moved_bundle_rehearses_on_the_standin_and_says_so)

@@ -82,6 +82,52 @@ FRS_TEST_LOOP(pytorch_counts_equal_its_profilers, FRS_COUNT(profiled))
                      1);
 }
 
+static int64_t json_number(const char *text, const char *name)
+{
+    const char *key = frs_test_format("\"%s\": ", name);
+    frs_assert_contains(text, key);
+    return strtoll(strstr(text, key) + strlen(key), NULL, 10);
+}
+
+#define REPLAYED(trace, ...)                                                              \
+    FRESHET("replay", trace, "--device", "cuda:0", "--format", "json", "-o", "replay.db", \
+            __VA_ARGS__)
+
+/* Only a GPU's span says anything. */
+static void assert_faithful(const char *name, struct frs_run replay)
+{
+    frs_assert_status(replay, 0);
+    frs_keep_trace("replay.db", frs_test_format("%s_replay", name));
+    int64_t recorded_ns = json_number(replay.out, "recorded_span_ns");
+    double off = (double)json_number(replay.out, "replayed_span_ns") / recorded_ns - 1;
+    int64_t broken = json_number(replay.out, "broken_edges");
+    int64_t checked = json_number(replay.out, "checked_edges");
+    measured("%s: span of %" PRId64 " us off by %+.2f%%, %" PRId64 " of %" PRId64 " edges broken",
+             name, recorded_ns / FRS_NS_PER_US, 100 * off, broken, checked);
+    ck_assert(checked > 0 && broken == 0 && json_number(replay.out, "missing_ops") == 0);
+    ck_assert(!frs_driver_is_real() || fabs(off) <= 0.02);
+}
+
+FRS_TEST(replay_of_a_pytorch_program_keeps_its_span_and_edges)
+{
+    frs_use_gpu();
+    finish_workload(RECORDED(WORKLOAD("torch_streams")));
+    assert_faithful("torch_streams", REPLAYED("t.db", "--range", "measured", "--repeat", "3"));
+}
+
+static const char *const imported[] = {"a100_sync_3streams", "a100_nccl", "a100_graphs_nccl",
+                                       "b200_eager", "pg509_nonblocking"};
+
+FRS_TEST_LOOP(replay_of_an_imported_trace_keeps_its_span_and_edges, FRS_COUNT(imported))
+{
+    /* The stand-in takes seconds over all but the first. */
+    if (_i >= sized(FRS_COUNT(imported), 1))
+        frs_test_skip("needs a GPU, or FRESHET_TEST_FULL=1");
+    frs_use_driver();
+    const char *trace = frs_real_trace(frs_test_format("kineto/%s.json.gz", imported[_i]));
+    assert_faithful(imported[_i], REPLAYED(trace, "--repeat", "1"));
+}
+
 FRS_TEST(benchmark_of_the_runtimes_launch_cost_runs)
 {
     frs_use_gpu();
