@@ -1,7 +1,7 @@
 /*
- * Finds the parts of a JSON text in place, without building a tree: most of a trace is never looked
- * at, and a tree costs five times as much as the rest of an import. It takes what profilers really
- * write: NaN, control characters and bytes that are not UTF-8.
+ * Finds the parts of a JSON text in place: most of a trace is never looked at, and building
+ * json-c's trees takes over twice as long as a whole import. It takes what profilers really write:
+ * NaN, control characters and bytes that are not UTF-8.
  */
 #pragma once
 

@@ -1,0 +1,232 @@
+/* The frame of a Chrome trace file, and what is drawn in it besides rows. */
+#include "analysis/export/chrome.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/output/names.h"
+#include "analysis/output/text.h"
+#include "replay/graph/deps.h"
+
+typedef FRS_VEC(struct frs_segment) segments;
+
+/* Microseconds, with every nanosecond kept. */
+static void write_time(FILE *out, const char *key, int64_t ns)
+{
+    fprintf(out, ",\"%s\":%s%" PRId64 ".%03d", key, ns < 0 ? "-" : "", imaxabs(ns) / 1000,
+            (int)(imaxabs(ns) % 1000));
+}
+
+int frs_chrome_begin_slice(struct frs_chrome *chrome, struct frs_track track, const char *category,
+                           const char *name, struct frs_slice *slice)
+{
+    bool is_open = slice->end_ns == FRS_NULL;
+    const struct frs_lane *lane;
+    int err = frs_lanes_place(&chrome->lanes, track, slice->start_ns,
+                              is_open ? INT64_MAX : slice->end_ns, &lane);
+    if (err)
+        return err;
+    slice->pid = lane->pid;
+    slice->tid = lane->tid;
+    fprintf(chrome->out, ",\n{\"ph\":\"%c\",\"cat\":\"%s\",\"name\":", is_open ? 'B' : 'X',
+            category);
+    frs_text_write(chrome->out, FRS_TEXT_JSON, name ? name : category);
+    fprintf(chrome->out, ",\"pid\":%d,\"tid\":%d", lane->pid, lane->tid);
+    write_time(chrome->out, "ts", slice->start_ns);
+    if (!is_open)
+        write_time(chrome->out, "dur", slice->end_ns - slice->start_ns);
+    return 0;
+}
+
+void frs_chrome_begin_unseen(struct frs_chrome *chrome)
+{
+    fputs(",\n{\"ph\":\"M\",\"name\":\"freshet_row\",\"pid\":1,\"tid\":2", chrome->out);
+}
+
+const char *frs_chrome_shown_name(struct frs_chrome *chrome, int64_t text)
+{
+    const char *name = frs_trace_text(chrome->trace, text);
+    if (!name || strncmp(name, "_Z", 2) != 0)
+        return name;
+    int64_t number = frs_map_get(&chrome->shown_by_text, text, -1);
+    if (number < 0) {
+        char *shown = frs_demangle(name);
+        number = shown ? frs_dictionary_add(&chrome->shown_names, shown, strlen(shown)) : -1;
+        free(shown);
+        if (number < 0 || frs_map_put(&chrome->shown_by_text, text, number))
+            return NULL;
+    }
+    return chrome->shown_names.words.items[number].bytes;
+}
+
+void frs_chrome_write_arrow(struct frs_chrome *chrome, const char *category, const char *name,
+                            struct frs_slice from, int64_t from_ns, struct frs_slice to)
+{
+    /* Viewers have no arrow that goes back in time, which is what skewed clocks would ask for. */
+    if (!from.pid || !to.pid || from_ns > to.start_ns)
+        return;
+    chrome->arrows++;
+    for (int end = 0; end < 2; end++) {
+        fprintf(chrome->out,
+                ",\n{\"ph\":%s,\"cat\":\"%s\",\"name\":\"%s\",\"id\":%" PRId64
+                ",\"pid\":%d,\"tid\":%d",
+                end ? "\"f\",\"bp\":\"e\"" : "\"s\"", category, name, chrome->arrows,
+                end ? to.pid : from.pid, end ? to.tid : from.tid);
+        write_time(chrome->out, "ts", end ? to.start_ns : from_ns);
+        putc('}', chrome->out);
+    }
+}
+
+/* Order within a stream shows by itself, and a host sync shows as its call. */
+static int write_wait(const struct frs_dep *dep, void *context)
+{
+    struct frs_chrome *chrome = context;
+    struct frs_slice from = chrome->op_slices[dep->from_op], to = chrome->op_slices[dep->to_op];
+    if (dep->reason != FRS_REASON_STREAM && dep->reason != FRS_REASON_HOST && from.pid && to.pid &&
+        from.tid != to.tid) {
+        char name[40];
+        snprintf(name, sizeof name, "%s wait%s", frs_word(&frs_reasons, dep->reason),
+                 dep->is_inferred ? " (inferred)" : "");
+        /* An arrow belongs to the slice that is open at its time. */
+        int64_t last_ns = FRS_MIN(from.end_ns - 1, to.start_ns);
+        frs_chrome_write_arrow(chrome, "wait", name, from, FRS_MAX(from.start_ns, last_ns), to);
+    }
+    return frs_export_step(chrome->export);
+}
+
+static int keep_segment(const struct frs_segment *segment, void *all)
+{
+    return frs_vec_push((segments *)all, *segment);
+}
+
+static int compare_segments(const void *left, const void *right)
+{
+    const struct frs_segment *a = left, *b = right;
+    return a->start_ns != b->start_ns ? FRS_COMPARE(a->start_ns, b->start_ns)
+                                      : FRS_COMPARE(a->end_ns, b->end_ns);
+}
+
+static int write_segment(struct frs_chrome *chrome, const struct frs_segment *segment)
+{
+    struct frs_slice slice = {FRS_MAX(segment->start_ns, chrome->part.from_ns),
+                              FRS_MIN(segment->end_ns, chrome->part.to_ns), 0, 0};
+    if (slice.start_ns >= slice.end_ns)
+        return 0;
+    /* Named for its cause, so that a search for a kernel finds each run of it once. */
+    int err =
+        frs_chrome_begin_slice(chrome, (struct frs_track){FRS_TRACK_CRITICAL_PATH, 0, 0},
+                               "critical_path", frs_word(&frs_causes, segment->cause), &slice);
+    if (err)
+        return err;
+    const struct frs_schedule *schedule = chrome->explainer.schedule;
+    int64_t op =
+        segment->op == FRS_NONE ? FRS_NULL : frs_schedule_op(schedule, segment->op).shape->name;
+    int64_t api = segment->call == FRS_NONE ? FRS_NULL
+                                            : frs_schedule_call(schedule, segment->call).shape->api;
+    fputs(",\"args\":{\"op\":", chrome->out);
+    frs_text_write(chrome->out, FRS_TEXT_JSON, frs_chrome_shown_name(chrome, op));
+    fputs(",\"call\":", chrome->out);
+    frs_text_write(chrome->out, FRS_TEXT_JSON, frs_trace_text(chrome->trace, api));
+    fputs("}}", chrome->out);
+    return frs_export_step(chrome->export);
+}
+
+static int write_critical_path(struct frs_chrome *chrome)
+{
+    segments all = {0};
+    int err = frs_walk_critical_path(&chrome->explainer, keep_segment, &all);
+    frs_vec_sort(&all, compare_segments);
+    for (size_t i = 0; !err && i < all.count; i++)
+        err = write_segment(chrome, &all.items[i]);
+    frs_vec_free(&all);
+    return err;
+}
+
+struct reach {
+    struct frs_trace *trace;
+    struct frs_part window;
+    struct frs_part calls;
+};
+
+static int reach_call(const void *row, void *context)
+{
+    const struct frs_op_row *op = row;
+    struct reach *reach = context;
+    struct frs_call_row call;
+    if (op->end_ns < reach->window.from_ns || op->start_ns >= reach->window.to_ns ||
+        frs_trace_find(reach->trace, FRS_TABLE_CALLS, op->call_id, &call) ||
+        call.start_ns == FRS_NULL)
+        return 0;
+    reach->calls.from_ns = FRS_MIN(reach->calls.from_ns, call.start_ns);
+    reach->calls.to_ns = FRS_MAX(reach->calls.to_ns, call.start_ns + 1);
+    return 0;
+}
+
+/* The graph of a window goes back to the calls that launched the ops in it. */
+static int prepare(struct frs_chrome *chrome)
+{
+    struct reach reach = {chrome->trace, chrome->part, chrome->part};
+    int err = chrome->part.has_window
+                  ? frs_trace_scan(chrome->trace, FRS_TABLE_OPS, reach_call, &reach)
+                  : 0;
+    chrome->explainer.part = &reach.calls;
+    if (!err)
+        err = frs_explainer_prepare(&chrome->explainer);
+    chrome->explainer.part = NULL;
+    if (err)
+        return err;
+    const struct frs_schedule *schedule = chrome->explainer.schedule;
+    chrome->call_slices = calloc((size_t)schedule->call_count + 1, sizeof *chrome->call_slices);
+    chrome->op_slices = calloc((size_t)schedule->op_count + 1, sizeof *chrome->op_slices);
+    return chrome->call_slices && chrome->op_slices ? 0 : frs_fail_memory();
+}
+
+static int write_file(struct frs_chrome *chrome)
+{
+    fputs("{\"displayTimeUnit\":\"ns\",", chrome->out);
+    int64_t origin_unix_ns = frs_trace_meta_int(chrome->trace, "origin_unix_ns");
+    if (origin_unix_ns != FRS_NULL)
+        fprintf(chrome->out, "\"baseTimeNanoseconds\":%" PRId64 ",", origin_unix_ns);
+    fputs("\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"freshet_export\",\"pid\":1,\"tid\":2,"
+          "\"args\":{}}",
+          chrome->out);
+    int err = frs_chrome_write_rows(chrome);
+    if (!err)
+        err = frs_schedule_deps(chrome->explainer.schedule, FRS_EDGES_REPLAYED, write_wait, chrome);
+    if (!err)
+        err = write_critical_path(chrome);
+    fputs("\n]}\n", chrome->out);
+    return err;
+}
+
+int frs_export_chrome(struct frs_export *export, const struct frs_part *part, const char *path)
+{
+    FILE *out = fopen(path, "we");
+    if (!out)
+        return frs_fail_errno("cannot write the export");
+    struct frs_chrome chrome = {
+        .export = export,
+        .trace = export->trace,
+        .out = out,
+        .part = *part,
+        .explainer.trace = export->trace,
+        .lanes = {.trace = export->trace, .out = out},
+    };
+    if (!part->has_window) {
+        chrome.part.from_ns = -INT64_MAX;
+        chrome.part.to_ns = INT64_MAX;
+    }
+    int err = prepare(&chrome);
+    if (!err)
+        err = write_file(&chrome);
+    bool has_failed = ferror(out);
+    if ((fclose(out) || has_failed) && !err)
+        err = frs_fail_errno("cannot write the export");
+    frs_explainer_clear(&chrome.explainer);
+    frs_lanes_free(&chrome.lanes);
+    frs_dictionary_free(&chrome.shown_names);
+    frs_map_free(&chrome.shown_by_text);
+    free(chrome.call_slices);
+    free(chrome.op_slices);
+    return err;
+}

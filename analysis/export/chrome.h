@@ -1,0 +1,43 @@
+/* What the files of the Chrome export share. */
+#pragma once
+
+#include "analysis/explain/explain.h"
+#include "analysis/export/export.h"
+#include "analysis/export/lanes.h"
+
+/* Where a call or an op was drawn. */
+struct frs_slice {
+    int64_t start_ns;
+    int64_t end_ns;
+    int32_t pid; /* 0 if it was not */
+    int32_t tid;
+};
+
+struct frs_chrome {
+    struct frs_export *export;
+    struct frs_trace *trace;
+    FILE *out;
+    struct frs_part part;
+    struct frs_explainer explainer;
+    struct frs_lanes lanes;
+    /* By their numbers in the schedule. */
+    struct frs_slice *call_slices;
+    struct frs_slice *op_slices;
+    int64_t arrows;
+    struct frs_dictionary shown_names;
+    struct frs_map shown_by_text; /* a text's number, to one in `shown_names` */
+};
+
+/* Each begins an event, and leaves it open for more keys. An end of FRS_NULL never came. */
+int frs_chrome_begin_slice(struct frs_chrome *chrome, struct frs_track track, const char *category,
+                           const char *name, struct frs_slice *slice);
+void frs_chrome_begin_unseen(struct frs_chrome *chrome);
+
+/* A kernel's name as people read it; NULL for FRS_NULL, or if memory ran out. */
+const char *frs_chrome_shown_name(struct frs_chrome *chrome, int64_t text);
+
+void frs_chrome_write_arrow(struct frs_chrome *chrome, const char *category, const char *name,
+                            struct frs_slice from, int64_t from_ns, struct frs_slice to);
+
+/* Every row that the part takes in, in the form that schema/import/chrome.c reads back. */
+int frs_chrome_write_rows(struct frs_chrome *chrome);

@@ -1,0 +1,147 @@
+#include "analysis/export/lanes.h"
+
+#include <inttypes.h>
+
+#include "analysis/output/text.h"
+
+enum {
+    MAX_LANES_OF_TRACK = 64,
+    MAX_NAME_BYTES = 200,
+};
+
+static const char *text_or(const struct frs_lanes *lanes, int64_t number, const char *fallback)
+{
+    const char *text = frs_trace_text(lanes->trace, number);
+    return text ? text : fallback;
+}
+
+/* "rank 3 " or "pid 4711 ". */
+static void name_process(const struct frs_lanes *lanes, int64_t id, FILE *name)
+{
+    const struct frs_process_row *row = frs_trace_row(lanes->trace, FRS_TABLE_PROCESSES, id);
+    if (row && row->rank != FRS_NULL)
+        fprintf(name, "rank %" PRId64 " ", row->rank);
+    else if (row && row->pid != FRS_NULL)
+        fprintf(name, "pid %" PRId64 " ", row->pid);
+}
+
+static void name_group(const struct frs_lanes *lanes, struct frs_track track, FILE *name)
+{
+    if (track.kind == FRS_TRACK_CRITICAL_PATH) {
+        fputs("critical path", name);
+    } else if (track.kind != FRS_TRACK_STREAM) {
+        const struct frs_process_row *row =
+            frs_trace_row(lanes->trace, FRS_TABLE_PROCESSES, track.owner_id);
+        name_process(lanes, track.owner_id, name);
+        fputs(text_or(lanes, row ? row->command : FRS_NULL, "host"), name);
+    } else {
+        const struct frs_device_row *row =
+            frs_trace_row(lanes->trace, FRS_TABLE_DEVICES, track.owner_id);
+        row = row ? row : &frs_null_device;
+        name_process(lanes, row->process_id, name);
+        fputs(text_or(lanes, row->type, "device"), name);
+        if (row->ordinal != FRS_NULL)
+            fprintf(name, ":%" PRId64, row->ordinal);
+        if (row->name != FRS_NULL)
+            fprintf(name, " (%s)", text_or(lanes, row->name, ""));
+    }
+}
+
+static void name_track(const struct frs_lanes *lanes, struct frs_track track, FILE *name)
+{
+    static const char *const contents[] = {"critical path", "ranges", "calls", "stalls"};
+    const struct frs_stream_row *stream = frs_trace_row(lanes->trace, FRS_TABLE_STREAMS, track.id);
+    const struct frs_thread_row *thread = frs_trace_row(lanes->trace, FRS_TABLE_THREADS, track.id);
+    if (track.kind == FRS_TRACK_STREAM && !stream) {
+        fputs("no stream", name);
+    } else if (track.kind == FRS_TRACK_STREAM) {
+        fprintf(name, "stream %" PRId64,
+                stream->native_id == FRS_NULL ? stream->id : stream->native_id);
+        if (stream->name != FRS_NULL || stream->kind == FRS_STREAM_KIND_LEGACY)
+            fprintf(name, " (%s)", text_or(lanes, stream->name, "legacy"));
+    } else {
+        if (thread && thread->name != FRS_NULL)
+            fprintf(name, "%s: ", text_or(lanes, thread->name, ""));
+        else if (thread && thread->tid != FRS_NULL)
+            fprintf(name, "thread %" PRId64 ": ", thread->tid);
+        fputs(contents[track.kind], name);
+    }
+}
+
+static int announce(const struct frs_lanes *lanes, struct frs_track track,
+                    const struct frs_lane *lane, bool is_group, int64_t sort_index)
+{
+    char text[MAX_NAME_BYTES + 1] = "";
+    FILE *name = fmemopen(text, MAX_NAME_BYTES, "w");
+    if (!name)
+        return frs_fail_memory();
+    (is_group ? name_group : name_track)(lanes, track, name);
+    fclose(name);
+    const char *subject = is_group ? "process" : "thread";
+    fprintf(lanes->out,
+            ",\n{\"ph\":\"M\",\"name\":\"%s_sort_index\",\"pid\":%d,\"tid\":%d,\"args\":{\"sort_"
+            "index\":%" PRId64 "}}"
+            ",\n{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%d,\"tid\":%d,\"args\":{\"name\":",
+            subject, lane->pid, lane->tid, sort_index, subject, lane->pid, lane->tid);
+    frs_text_write(lanes->out, FRS_TEXT_JSON, text);
+    fputs("}}", lanes->out);
+    return 0;
+}
+
+static int add_lane(struct frs_lanes *lanes, struct frs_track track, uint64_t key)
+{
+    int group_kind = track.kind == FRS_TRACK_STREAM ? 2 : track.kind != FRS_TRACK_CRITICAL_PATH;
+    uint64_t group = frs_hash_mix(frs_hash_mix(1, group_kind), track.owner_id);
+    /* Numbered from one counter, so that no thread is taken for a process's main one. */
+    int number = 2 * (int)lanes->all.count + 1;
+    struct frs_lane lane = {
+        (int)frs_map_get(&lanes->pids, group, number), number + 1, FRS_NULL, {0}};
+    int err = lane.pid == number ? announce(lanes, track, &lane, true, group_kind) : 0;
+    if (!err)
+        err = announce(lanes, track, &lane, false,
+                       (track.id & 0xffffff) * (FRS_TRACK_STREAM + 1) + track.kind);
+    if (!err)
+        err = frs_map_put(&lanes->pids, group, lane.pid);
+    if (!err)
+        err = frs_map_put(&lanes->by_track, key, (int64_t)lanes->all.count);
+    return err ? err : frs_vec_push(&lanes->all, lane);
+}
+
+static bool fits(struct frs_lane *lane, int64_t start_ns, int64_t end_ns)
+{
+    if (start_ns < lane->last_start_ns)
+        return false;
+    size_t open = lane->open_ends_ns.count;
+    while (open && lane->open_ends_ns.items[open - 1] <= start_ns)
+        open--;
+    lane->open_ends_ns.count = open;
+    lane->last_start_ns = start_ns;
+    return !open || end_ns <= lane->open_ends_ns.items[open - 1];
+}
+
+int frs_lanes_place(struct frs_lanes *lanes, struct frs_track track, int64_t start_ns,
+                    int64_t end_ns, const struct frs_lane **lane)
+{
+    uint64_t key =
+        frs_hash_mix(frs_hash_mix(frs_hash_mix(1, track.kind), track.owner_id), track.id);
+    for (int tried = 1;; tried++, key++) {
+        int err = frs_map_find(&lanes->by_track, key) ? 0 : add_lane(lanes, track, key);
+        if (err)
+            return err;
+        struct frs_lane *candidate = &lanes->all.items[frs_map_get(&lanes->by_track, key, 0)];
+        *lane = candidate;
+        if (fits(candidate, start_ns, end_ns))
+            return frs_vec_push(&candidate->open_ends_ns, end_ns);
+        if (tried == MAX_LANES_OF_TRACK)
+            return 0;
+    }
+}
+
+void frs_lanes_free(struct frs_lanes *lanes)
+{
+    frs_vec_each(lane, &lanes->all)
+        frs_vec_free(&lane->open_ends_ns);
+    frs_vec_free(&lanes->all);
+    frs_map_free(&lanes->by_track);
+    frs_map_free(&lanes->pids);
+}

@@ -1,0 +1,47 @@
+/*
+ * Gives each slice a Chrome process and thread. A viewer drops a slice that overlaps another of its
+ * thread without nesting, as dependent launches do, so a track has as many lanes as that takes.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "common/map.h"
+#include "common/vec.h"
+#include "schema/trace.h"
+
+/* In the order in which they are shown. */
+enum frs_track_kind {
+    FRS_TRACK_CRITICAL_PATH,
+    FRS_TRACK_RANGES,
+    FRS_TRACK_CALLS,
+    FRS_TRACK_STALLS,
+    FRS_TRACK_STREAM,
+};
+
+struct frs_track {
+    enum frs_track_kind kind;
+    int64_t owner_id; /* a process, or a stream's device */
+    int64_t id;       /* a thread or a stream */
+};
+
+struct frs_lane {
+    int pid;
+    int tid;
+    int64_t last_start_ns;
+    FRS_VEC(int64_t) open_ends_ns;
+};
+
+/* Set the first two and zero the rest. */
+struct frs_lanes {
+    const struct frs_trace *trace;
+    FILE *out; /* gets the events that name a new lane, each with a comma before it */
+    FRS_VEC(struct frs_lane) all;
+    struct frs_map by_track;
+    struct frs_map pids;
+};
+
+/* Points *lane at where a slice goes, until the next call. */
+int frs_lanes_place(struct frs_lanes *lanes, struct frs_track track, int64_t start_ns,
+                    int64_t end_ns, const struct frs_lane **lane);
+void frs_lanes_free(struct frs_lanes *lanes);

@@ -1,0 +1,143 @@
+#include <fnmatch.h>
+#include <string.h>
+
+#include "analysis/export/export.h"
+#include "analysis/output/text.h"
+#include "analysis/sql/sql.h"
+
+struct copier {
+    struct frs_export *export;
+    sqlite3 *db;
+    sqlite3_stmt *insert;
+};
+
+/* A stack has a row for each frame. */
+static bool is_primary_key(struct frs_relation relation, const char *column)
+{
+    return relation.is_stored && strcmp(column, "id") == 0 && strcmp(relation.name, "stacks") != 0;
+}
+
+/* What joins and time windows use, but for ids that most rows share. */
+static bool is_indexed(struct frs_relation relation, const char *column)
+{
+    return !is_primary_key(relation, column) &&
+           fnmatch("@(id|start_ns|*_op|!(process|device|context|native)_id)", column,
+                   FNM_EXTMATCH) == 0;
+}
+
+static int create_table(struct copier *copier, struct frs_relation relation, sqlite3_stmt *select,
+                        sqlite3_str *indexes)
+{
+    sqlite3_str *create = sqlite3_str_new(copier->db), *insert = sqlite3_str_new(copier->db);
+    sqlite3_str_appendf(create, "CREATE TABLE \"%w\"(", relation.name);
+    sqlite3_str_appendf(insert, "INSERT INTO \"%w\" VALUES (", relation.name);
+    for (int i = 0, count = sqlite3_column_count(select); i < count; i++) {
+        const char *column = sqlite3_column_name(select, i);
+        const char *type = is_primary_key(relation, column) ? "INTEGER PRIMARY KEY"
+                                                            : sqlite3_column_decltype(select, i);
+        /* A stranger's trace chooses the names and types in its plain tables. */
+        bool is_sound = type && fnmatch("*([A-Z ])", type, FNM_EXTMATCH) == 0;
+        const char *after = i + 1 < count ? ", " : ")";
+        sqlite3_str_appendf(create, "\"%w\" %s%s", column, is_sound ? type : "", after);
+        sqlite3_str_appendf(insert, "?%s", after);
+        if (is_indexed(relation, column))
+            sqlite3_str_appendf(
+                indexes, "CREATE INDEX \"%w_by_%w\" ON \"%w\"(\"%w\") WHERE \"%w\" IS NOT NULL;",
+                relation.name, column, relation.name, column, column);
+    }
+    int err = frs_db_run_built(copier->db, create);
+    if (!err)
+        return frs_db_prepare_built(copier->db, insert, &copier->insert);
+    sqlite3_free(sqlite3_str_finish(insert));
+    return err;
+}
+
+static bool is_ascii(const unsigned char *text)
+{
+    while (*text && *text < 0x80)
+        text++;
+    return !*text;
+}
+
+static int copy_row(sqlite3_stmt *row, void *context)
+{
+    struct copier *copier = context;
+    for (int i = 0, count = sqlite3_column_count(row); i < count; i++) {
+        const unsigned char *text =
+            sqlite3_column_type(row, i) == SQLITE_TEXT ? sqlite3_column_text(row, i) : NULL;
+        if (!text || is_ascii(text)) {
+            sqlite3_bind_value(copier->insert, i + 1, sqlite3_column_value(row, i));
+            continue;
+        }
+        /* Python and DuckDB refuse a whole result for one byte that is not UTF-8. */
+        char *valid = frs_text_escape(FRS_TEXT_PLAIN, (const char *)text);
+        if (!valid)
+            return frs_fail_memory();
+        sqlite3_bind_text(copier->insert, i + 1, valid, -1, free);
+    }
+    int err = frs_db_finish(copier->insert);
+    return err ? err : frs_export_step(copier->export);
+}
+
+static int copy_relation(struct copier *copier, sqlite3 *source, struct frs_relation relation,
+                         sqlite3_str *indexes)
+{
+    sqlite3_str *sql = sqlite3_str_new(source);
+    sqlite3_str_appendf(sql, "SELECT * FROM \"%w\"", relation.name);
+    sqlite3_stmt *select;
+    int err = frs_db_prepare_built(source, sql, &select);
+    if (err)
+        return err;
+    err = create_table(copier, relation, select, indexes);
+    if (err) {
+        sqlite3_finalize(select);
+        return err;
+    }
+    err = frs_db_each(select, copy_row, copier);
+    sqlite3_finalize(copier->insert);
+    return err;
+}
+
+static void add_last_words(const struct frs_export *export, sqlite3_str *sql)
+{
+    sqlite3_str_appendall(sql, "DELETE FROM meta WHERE key IN ('readme', 'chunk_count');");
+    frs_vec_each(line, &export->damage.words)
+        sqlite3_str_appendf(sql,
+                            "INSERT INTO notes(kind, count, message) VALUES ('problem', 1, %Q);"
+                            "UPDATE meta SET value = 0 WHERE key = 'complete';",
+                            line->bytes);
+    sqlite3_str_appendall(sql, "PRAGMA analysis_limit = 1000; ANALYZE; COMMIT");
+}
+
+static int copy_relations(struct copier *copier)
+{
+    sqlite3 *source;
+    int err = frs_sql_open(copier->export->trace, &source);
+    if (!err)
+        err = frs_db_run(copier->db, "PRAGMA journal_mode = OFF; PRAGMA synchronous = OFF; BEGIN");
+    sqlite3_str *rest = sqlite3_str_new(copier->db);
+    for (size_t i = 0; !err && frs_sql_relation(i).name; i++) {
+        if (frs_sql_relation(i).is_stored || !copier->export->omits_views)
+            err = copy_relation(copier, source, frs_sql_relation(i), rest);
+    }
+    add_last_words(copier->export, rest);
+    if (!err)
+        return frs_db_run_built(copier->db, rest);
+    sqlite3_free(sqlite3_str_finish(rest));
+    return err;
+}
+
+int frs_export_sqlite(struct frs_export *export, const char *path)
+{
+    struct copier copier = {.export = export};
+    /* A name that begins "file:" must not be taken for a URI. */
+    char *name = sqlite3_mprintf("%s%s", *path == '/' ? "" : "./", path);
+    if (!name)
+        return frs_fail_memory();
+    int code =
+        sqlite3_open_v2(name, &copier.db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, "unix-none");
+    sqlite3_free(name);
+    int err = code ? frs_db_fail(copier.db) : copy_relations(&copier);
+    sqlite3_close(copier.db);
+    return err;
+}

@@ -1,0 +1,126 @@
+#include "analysis/export/export.h"
+
+#include <sys/stat.h>
+
+#include "common/outfile.h"
+#include "tools/command.h"
+#include "tools/input.h"
+#include "tools/progress.h"
+
+enum form {
+    FORM_NONE = -1,
+    FORM_SQLITE,
+    FORM_CHROME
+};
+
+struct request {
+    const char *input;
+    int form;
+    struct frs_part part;
+};
+
+static int read_request(const struct frs_args *args, struct request *request)
+{
+    static const char *const forms[] = {"sqlite", "chrome", NULL};
+    *request = (struct request){.input = args->operands[0], .form = FORM_NONE};
+    int err = frs_args_choice(args, "to", forms, &request->form);
+    if (err)
+        return err;
+    if (request->form == FORM_NONE || !frs_args_has(args, "output"))
+        return frs_fail(-EINVAL, "export needs --to sqlite or --to chrome, and -o FILE");
+    struct frs_part *part = &request->part;
+    *part = (struct frs_part){
+        .range = frs_args_text(args, "range", NULL),
+        .has_window = frs_args_has(args, "from") || frs_args_has(args, "until"),
+        .from_ns = -FRS_MAX_TIME_NS,
+        .to_ns = FRS_MAX_TIME_NS,
+    };
+    if (request->form == FORM_SQLITE && (part->range || part->has_window))
+        return frs_fail(-EINVAL,
+                        "--from, --until and --range go with --to chrome; that export can be "
+                        "exported again --to sqlite");
+    err = frs_args_duration(args, "from", &part->from_ns);
+    if (!err)
+        err = frs_args_duration(args, "until", &part->to_ns);
+    if (!err && part->from_ns >= part->to_ns)
+        err = frs_fail(-EINVAL, "--from must be before --until");
+    return err;
+}
+
+static bool is_same_file(const char *first, const char *second)
+{
+    struct stat a, b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+static int write_export(const struct frs_args *args, const struct request *request,
+                        struct frs_export *export)
+{
+    struct frs_outfile file;
+    int err =
+        frs_outfile_begin(&file, frs_args_text(args, "output", NULL), frs_args_has(args, "force"));
+    if (err)
+        return err;
+    err = is_same_file(request->input, file.path)
+              ? frs_fail(-EINVAL, "%s is both the input and the output", file.path)
+              : frs_open_input(request->input, &export->trace);
+    if (!err) {
+        frs_export_skip_damage(export);
+        err = request->form == FORM_SQLITE ? frs_export_sqlite(export, file.draft)
+                                           : frs_export_chrome(export, &request->part, file.draft);
+    }
+    if (!err && export->damage.words.count && !frs_args_has(args, "skip-damaged"))
+        err = frs_fail(-EBADMSG, "%s; --skip-damaged exports the rest",
+                       export->damage.words.items->bytes);
+    return frs_outfile_end(&file, err);
+}
+
+static int run(const struct frs_args *args)
+{
+    struct request request;
+    enum frs_format unused;
+    int err = read_request(args, &request);
+    if (!err)
+        err = frs_args_format(args, &unused);
+    if (err)
+        return err;
+    struct frs_progress progress;
+    struct frs_export export = {.watcher = {frs_progress_step, &progress},
+                                .omits_views = frs_args_has(args, "no-views")};
+    frs_progress_begin(&progress, "exporting");
+    err = write_export(args, &request, &export);
+    frs_progress_end(&progress);
+    for (size_t i = 0; !err && i < export.damage.words.count; i++)
+        frs_say("skipped: %s", export.damage.words.items[i].bytes);
+    frs_dictionary_free(&export.damage);
+    frs_trace_close(export.trace);
+    return err;
+}
+
+static const struct frs_option options[] = {
+    {"to", 0, "FORM", "sqlite or chrome"},
+    {"output", 'o', "FILE", "the file to write"},
+    {"from", 0, "TIME", "chrome: only what ends after this time, such as 1.5s or 40ms"},
+    {"until", 0, "TIME", "chrome: only what starts before this time"},
+    {"range", 0, "GLOB", "chrome: only the calls inside ranges of this name, and their ops"},
+    {"no-views", 0, NULL, "sqlite: leave out deps and the other views, which can be large"},
+    {"skip-damaged", 0, NULL, "leave out damaged chunks, and mark the export incomplete"},
+    FRS_OPTION_FORCE,
+    {"format", 0, "FORMAT", "taken as by every command; an export prints no results"},
+    {0},
+};
+
+const struct frs_command frs_command_export = {
+    .name = "export",
+    .operands = "TRACE --to sqlite|chrome -o FILE",
+    .summary = "Write a trace as plain SQLite, or as Chrome trace JSON for Perfetto",
+    .description =
+        "sqlite has every public table and view, indexed, for pandas, DuckDB or any GUI.\n"
+        "chrome has stream and thread lanes, launch and wait arrows, and the critical path.\n"
+        "'freshet import' reads both back.",
+    .options = options,
+    .min_operands = 1,
+    .max_operands = 1,
+    .run = run,
+};
