@@ -13,7 +13,7 @@ add_project_arguments(
 threads_dep = dependency('threads')
 dl_dep = cc.find_library('dl', required: false)
 math_dep = cc.find_library('m')
-sqlite_dep = dependency('sqlite3', version: '>= 3.34')
+sqlite_dep = dependency('sqlite3', version: '>= 3.35')
 zstd_dep = dependency('libzstd')
 zlib_dep = dependency('zlib')
 json_dep = dependency('json-c', version: '>= 0.15', include_type: 'system')
@@ -88,6 +88,9 @@ endif
 if extension_deps.length() > 0
   extension = shared_library('freshet-sql', dependencies: extension_deps, install: true)
 endif
+
+install_data('LICENSE', 'README.md', install_dir: get_option('datadir') / 'doc/freshet')
+install_subdir('docs', install_dir: get_option('datadir') / 'doc/freshet')
 
 check_dep = dependency('check', required: get_option('tests'), include_type: 'system')
 if check_dep.found()

@@ -27,7 +27,7 @@ static char *make_uri(const char *real_path, bool *is_at_rest)
     sqlite3_str *uri = sqlite3_str_new(NULL);
     sqlite3_str_appendall(uri, "file:");
     for (const char *next = real_path; *next; next++)
-        sqlite3_str_appendf(uri, strchr("%?#", *next) ? "%%%02x" : "%c", *next);
+        sqlite3_str_appendf(uri, *next == '/' ? "/" : "%%%02x", (unsigned char)*next);
     sqlite3_str_appendall(uri, *is_at_rest ? "?immutable=1" : "");
     return sqlite3_str_finish(uri);
 }

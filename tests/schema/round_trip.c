@@ -99,7 +99,7 @@ FRS_TEST(any_rows_come_back_exactly)
 FRS_TEST(plain_rows_are_replaced_by_id_and_notes_add_up)
 {
     struct frs_writer *writer;
-    frs_assert_ok(frs_writer_open("odd ?#%41 name.db", FRS_WRITE_WHOLE, "test", &writer));
+    frs_assert_ok(frs_writer_open("odd ?#%41 é.db", FRS_WRITE_WHOLE, "test", &writer));
     struct frs_stream_row stream = frs_null_stream;
     stream.id = 4;
     frs_writer_add(writer, FRS_TABLE_STREAMS, &stream);
@@ -110,7 +110,7 @@ FRS_TEST(plain_rows_are_replaced_by_id_and_notes_add_up)
     frs_writer_note(writer, 1, FRS_NOTE_DROPPED, 3, "ring full");
     frs_assert_ok(frs_writer_finish(writer, true));
 
-    struct frs_trace *trace = frs_must_open("odd ?#%41 name.db");
+    struct frs_trace *trace = frs_must_open("odd ?#%41 é.db");
     const struct frs_stream_row *read = frs_trace_row(trace, FRS_TABLE_STREAMS, 4);
     ck_assert_uint_eq(frs_trace_count(trace, FRS_TABLE_STREAMS), 1);
     ck_assert_str_eq(frs_trace_text(trace, read->name), "up\xff'load");
