@@ -13,11 +13,6 @@ add_project_arguments(
 threads_dep = dependency('threads')
 dl_dep = cc.find_library('dl', required: false)
 math_dep = cc.find_library('m')
-sqlite_dep = dependency('sqlite3', version: '>= 3.35')
-zstd_dep = dependency('libzstd')
-zlib_dep = dependency('zlib')
-json_dep = dependency('json-c', version: '>= 0.15', include_type: 'system')
-smartcols_dep = dependency('smartcols', include_type: 'system')
 
 # Only CUDA's headers are needed: the driver and CUPTI are loaded at run time.
 cuda_folders = []
@@ -49,23 +44,29 @@ configure_file(output: 'config.h', configuration: config)
 
 # Each folder builds static libraries. What ships is linked here, so that it lies side by side at
 # the top of the build folder.
+subdir('common')
+subdir('runtime')
+libfreshet = shared_library('freshet', link_whole: runtime_lib, link_args: runtime_link_args,
+                            link_depends: runtime_link_depends, dependencies: runtime_deps,
+                            version: meson.project_version(), install: true)
+freshet_dep = declare_dependency(link_with: libfreshet, include_directories: runtime_include)
+meson.override_dependency('freshet', freshet_dep)
+
+# Another project wants the library, which needs nothing but libc.
+if meson.is_subproject()
+  subdir_done()
+endif
+
+sqlite_dep = dependency('sqlite3', version: '>= 3.35')
+zstd_dep = dependency('libzstd')
+zlib_dep = dependency('zlib')
+json_dep = dependency('json-c', version: '>= 0.15', include_type: 'system')
+smartcols_dep = dependency('smartcols', include_type: 'system')
+
 command_deps = []
 preload_deps = []
 preload_link_args = []
 extension_deps = []
-
-subdir('common')
-if fs.exists('runtime/meson.build')
-  subdir('runtime')
-  libfreshet = shared_library('freshet', link_whole: runtime_lib, link_args: runtime_link_args,
-                              link_depends: runtime_link_depends, dependencies: runtime_deps,
-                              version: meson.project_version(), install: true)
-  freshet_dep = declare_dependency(link_with: libfreshet, include_directories: runtime_include)
-  meson.override_dependency('freshet', freshet_dep)
-  import('pkgconfig').generate(libfreshet, description: 'CUDA streams for C, on a GPU or the CPU')
-  demo = executable('freshet-demo', demo_sources, dependencies: freshet_dep, install: true,
-                    install_rpath: '$ORIGIN/..' / get_option('libdir'))
-endif
 foreach folder : ['schema', 'schema/import', 'tracer', 'replay/graph', 'replay/simulate',
                   'replay/execute', 'analysis/output', 'analysis/explain', 'analysis/sql',
                   'analysis/report', 'analysis/gate', 'analysis/timeline', 'analysis/export', 'tools']
@@ -81,13 +82,11 @@ foreach page : [['man', 'freshet.1', get_option('mandir') / 'man1'],
   custom_target(output: page[1], command: [command, 'describe', page[0]], capture: true,
                 install: true, install_dir: page[2])
 endforeach
-if preload_deps.length() > 0
-  preload = shared_library('freshet-trace', dependencies: preload_deps,
-                           link_args: preload_link_args, install: true)
-endif
-if extension_deps.length() > 0
-  extension = shared_library('freshet-sql', dependencies: extension_deps, install: true)
-endif
+demo = executable('freshet-demo', demo_sources, dependencies: freshet_dep, install: true,
+                  install_rpath: '$ORIGIN/..' / get_option('libdir'))
+preload = shared_library('freshet-trace', dependencies: preload_deps, link_args: preload_link_args,
+                         install: true)
+extension = shared_library('freshet-sql', dependencies: extension_deps, install: true)
 
 install_data('LICENSE', 'README.md', install_dir: get_option('datadir') / 'doc/freshet')
 install_subdir('docs', install_dir: get_option('datadir') / 'doc/freshet')

@@ -25,3 +25,14 @@ runtime_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'fre
 demo_sources = files('demo.c')
 
 install_headers('include/freshet.h')
+
+# Relative to its own folder, so that an installed tree can be moved.
+to_prefix = '..'
+foreach folder : get_option('libdir').split('/')
+  to_prefix += '/..'
+endforeach
+configure_file(input: 'freshet.pc.in', output: 'freshet.pc',
+               install_dir: get_option('libdir') / 'pkgconfig',
+               configuration: {'TO_PREFIX': to_prefix, 'VERSION': meson.project_version(),
+                               'LIBDIR': get_option('libdir'),
+                               'INCLUDEDIR': get_option('includedir')})

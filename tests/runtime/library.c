@@ -78,11 +78,11 @@ FRS_TEST(a_program_builds_against_the_installed_library_and_is_traced)
     char *out =
         SH("meson install --quiet --no-rebuild -C \"$1\" --destdir \"$PWD/root\" >&2\n"
            "cp \"$2\" program.c\n"
-           "export PKG_CONFIG_SYSROOT_DIR=$PWD/root\n"
-           "export PKG_CONFIG_LIBDIR=$(dirname \"$(find \"$PWD/root\" -name freshet.pc)\")\n"
+           "mv \"root/$FRESHET_TEST_PREFIX\" moved\n"
+           "export PKG_CONFIG_LIBDIR=$(dirname \"$(find \"$PWD/moved\" -name freshet.pc)\")\n"
            "cc program.c $(pkg-config --cflags --libs freshet) -o program\n"
            "LD_LIBRARY_PATH=$PKG_CONFIG_LIBDIR/.. "
-           "\"root/$FRESHET_TEST_PREFIX/bin/freshet\" record -o t.db -- ./program",
+           "moved/bin/freshet record -o t.db -- ./program",
            frs_built("."), frs_source("examples/two_streams.c"));
     ck_assert_str_eq(out, "42\n");
     ck_assert_str_eq(frs_query("t.db",

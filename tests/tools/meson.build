@@ -1,4 +1,4 @@
-foreach name : ['command_line', 'manual']
+foreach name : ['command_line', 'manual', 'install']
   test(name, executable('test-' + name, name + '.c', dependencies: sample_dep),
-       suite: 'tools', kwargs: tap)
+       env: library_env, suite: 'tools', kwargs: tap)
 endforeach
