@@ -1,4 +1,5 @@
 /* Freshet on real programs and real traces. */
+#include <glob.h>
 #include <math.h>
 #include <string.h>
 
@@ -66,7 +67,8 @@ FRS_TEST(counts_of_a_static_cudart_program_equal_its_own)
     frs_use_gpu();
     const char *output = finish_workload(RECORDED(cudart_program())).out;
     assert_same_count("static_cudart", frs_query_int("t.db", "SELECT count(*) FROM ops"), output);
-    ck_assert_int_eq(frs_query_int("t.db", "SELECT count(*) FROM deps WHERE reason = 'event'"), 50);
+    ck_assert_int_eq(
+        frs_query_int("t.db", "SELECT count(DISTINCT to_op) FROM deps WHERE reason = 'event'"), 50);
 }
 
 static const char *const profiled[] = {"torch_streams", "torch_graphs", "torch_compile",
@@ -128,10 +130,24 @@ FRS_TEST_LOOP(replay_of_an_imported_trace_keeps_its_span_and_edges, FRS_COUNT(im
     assert_faithful(imported[_i], REPLAYED(trace, "--repeat", "1"));
 }
 
-FRS_TEST(benchmark_of_the_runtimes_launch_cost_runs)
+static glob_t benchmarks;
+
+static int find_benchmarks(void)
 {
-    frs_use_gpu();
-    char *lines = finish_workload(START(frs_built("tests/runtime/launch-cost"))).out;
+    glob(frs_built("tests/runtime/launch-cost"), GLOB_NOCHECK, NULL, &benchmarks);
+    /* The pattern passes over Meson's object folders, whose names end in ".p". */
+    glob(frs_built("tests/bench/bench-gpu*[!.]?"), GLOB_APPEND, NULL, &benchmarks);
+    return benchmarks.gl_pathc;
+}
+
+FRS_TEST_LOOP(benchmark_runs_and_its_figures_are_kept, find_benchmarks())
+{
+    if (getenv("FRESHET_TEST_FULL"))
+        frs_use_driver();
+    else
+        frs_use_gpu();
+    const char *program = benchmarks.gl_pathv[_i];
+    char *lines = finish_workload(START(program)).out;
     for (const char *line; (line = strsep(&lines, "\n")) && lines;)
-        measured("%s", line);
+        measured("%s: %s", basename(program), line);
 }

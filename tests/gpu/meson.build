@@ -28,7 +28,7 @@ foreach name, glob : {'framework-counts': 'counts_*', 'pytorch-counts': 'pytorch
   test(name, frameworks, args: glob, suite: ['gpu', 'gpu-shared'], kwargs: tap)
 endforeach
 test('framework-replay', frameworks, args: 'replay_*', suite: 'gpu', kwargs: tap)
-test('launch-cost', frameworks, args: 'benchmark_*', suite: 'gpu', priority: -1, kwargs: tap)
+test('benchmarks', frameworks, args: 'benchmark_*', suite: 'gpu', priority: -1, kwargs: tap)
 
 # NVIDIA's own tools, where they lie beside the headers.
 real_cupti = ''

@@ -44,7 +44,7 @@ struct frs_run finish_workload(struct frs_job job)
 {
     struct frs_run run = frs_finish(job);
     if (run.status == NOT_INSTALLED)
-        frs_test_skip(strtok(run.out, "\n"));
+        frs_test_skip(*run.out ? strsep(&run.out, "\n") : "the program says so");
     frs_assert_status(run, 0);
     return run;
 }
