@@ -9,8 +9,10 @@
 enum {
     DEFAULT_QUEUE_DEPTH = 1024,
     /* A launch waited for room if this many were pending, and it took several times the usual. */
-    MIN_QUEUE_DEPTH = 256,
+    MIN_QUEUE_DEPTH = 512,
     SLOW_LAUNCH_FACTOR = 4,
+    /* A longer pause before an op is no latency. */
+    PAUSE_NS = 30000,
 };
 
 int frs_schedule_time_markers(struct frs_schedule *schedule)
@@ -30,6 +32,17 @@ int frs_schedule_time_markers(struct frs_schedule *schedule)
     return err;
 }
 
+int64_t frs_ready_time(const struct frs_schedule *schedule, uint32_t node, uint32_t call)
+{
+    const struct frs_schedule_store *store = schedule->store;
+    struct frs_edge edge;
+    int64_t ready_ns = FRS_NULL;
+    frs_last_edge(schedule, &store->recorded, node, &edge, &ready_ns);
+    if (call == FRS_NONE)
+        return ready_ns;
+    return FRS_MAX(ready_ns, frs_times_get(&store->recorded, store->calls[call].node).end_ns);
+}
+
 struct stream_state {
     FRS_VEC(int64_t)
     ends; /* of its launches; those from `oldest` on were pending at the last one */
@@ -40,7 +53,8 @@ struct stream_state {
 struct device_state {
     int64_t skew_ns; /* by which its clock is known to lag, as of its latest op */
     int64_t most_pending;
-    struct frs_sample *full_depths;
+    bool was_full;
+    bool has_begun;
 };
 
 struct coster {
@@ -88,6 +102,34 @@ static void track_skew(struct coster *coster, const struct frs_scheduled_op *op,
     stream->true_end_ns = time.end_ns + device->skew_ns;
 }
 
+/*
+ * Where the trace is known to lack work, a pause before an op stands for that work: in a graph
+ * launch whose nodes it does not list, among ops launched before it began, and before a device's
+ * first op.
+ */
+static int find_unseen_work(struct coster *coster, uint32_t index,
+                            const struct frs_scheduled_op *op, int64_t start_ns)
+{
+    struct frs_schedule_store *store = coster->store;
+    struct device_state *device = &coster->devices[frs_device_slot(coster->schedule, op->device)];
+    bool is_first = !device->has_begun;
+    device->has_begun = true;
+    if (!frs_schedule_node(coster->schedule, op->node).edge_count)
+        return frs_map_put(&store->op_gaps, index, start_ns - store->origin_ns);
+    bool is_initial = !coster->schedule->call_count || op->node < store->calls[0].node;
+    bool is_in_bare_graph =
+        op->call != FRS_NONE && store->calls[op->call].is_graph &&
+        op->shape->kind != FRS_OP_GRAPH &&
+        !frs_graph_has_edges(&store->topology, frs_shape_of(store, op->call)->row, op->shape);
+    if (!is_first && !is_initial && !is_in_bare_graph)
+        return 0;
+    int64_t ready_ns = frs_ready_time(coster->schedule, op->node, op->call);
+    if (ready_ns == FRS_NULL || start_ns - ready_ns <= PAUSE_NS)
+        return 0;
+    store->summary.unseen_ns = frs_add_capped(store->summary.unseen_ns, start_ns - ready_ns);
+    return frs_map_put(&store->op_gaps, index, start_ns - ready_ns);
+}
+
 static int cost_op(struct coster *coster, uint32_t index)
 {
     struct frs_schedule_store *store = coster->store;
@@ -105,7 +147,7 @@ static int cost_op(struct coster *coster, uint32_t index)
             from_ns = FRS_MAX(from_ns, recorded(coster, edge.from).end_ns);
     }
     track_skew(coster, &op, time, from_ns > time.start_ns);
-    int err = edge_count ? 0 : frs_map_put(&store->op_gaps, index, from_ns - store->origin_ns);
+    int err = find_unseen_work(coster, index, &op, time.start_ns);
     return err ? err : set_cost(coster, op.node, time.end_ns - from_ns);
 }
 
@@ -115,9 +157,9 @@ static int met_full_queue(struct coster *coster, const struct frs_scheduled_call
 {
     struct stream_state *stream = &coster->streams[call->stream];
     struct device_state *device = &coster->devices[frs_device_slot(coster->schedule, call->device)];
-    bool made_room = false;
+
     while (stream->oldest < stream->ends.count && stream->ends.items[stream->oldest] <= time.end_ns)
-        made_room |= stream->ends.items[stream->oldest++] > time.start_ns;
+        stream->oldest++;
     size_t pending = stream->ends.count - stream->oldest;
     if (stream->oldest > pending) {
         for (size_t i = 0; i < pending; i++)
@@ -129,12 +171,10 @@ static int met_full_queue(struct coster *coster, const struct frs_scheduled_call
     if (frs_vec_push(&stream->ends, recorded(coster, last_op).end_ns))
         return -ENOMEM;
     device->most_pending = FRS_MAX(device->most_pending, (int64_t)pending + 1);
-    if (!made_room || pending < MIN_QUEUE_DEPTH ||
+    if (pending < MIN_QUEUE_DEPTH ||
         time.end_ns - time.start_ns <= SLOW_LAUNCH_FACTOR * coster->store->typical_launch_ns)
         return 0;
-    if (!device->full_depths && !(device->full_depths = calloc(1, sizeof *device->full_depths)))
-        return frs_fail_memory();
-    frs_sample_add(device->full_depths, (int64_t)pending + 1);
+    device->was_full = true;
     return 1;
 }
 
@@ -144,7 +184,10 @@ static int cut_short(struct coster *coster, uint32_t index, int64_t excess_ns)
     struct frs_scheduled_call call = frs_schedule_call(coster->schedule, index);
     bool has_return = coster->store->nodes.items[call.last_node].kind == FRS_NODE_RETURN;
     uint32_t node = has_return ? call.last_node : call.node;
-    return set_cost(coster, node, frs_schedule_node(coster->schedule, node).cost_ns - excess_ns);
+    return set_cost(
+        coster, node,
+        frs_length_unpack(&coster->store->lengths, coster->store->nodes.items[node].cost) -
+            excess_ns);
 }
 
 static int cost_gap(struct coster *coster, uint32_t index, const struct frs_scheduled_call *call)
@@ -187,15 +230,16 @@ static int cost_return(struct coster *coster, uint32_t index, const struct frs_s
     return err ? err : frs_times_set(&coster->store->recorded, call->last_node, rest);
 }
 
-static int cost_entry(struct coster *coster, const struct frs_scheduled_call *call)
+static int cost_entry(struct coster *coster, uint32_t index, const struct frs_scheduled_call *call)
 {
     struct frs_interval time = recorded(coster, call->node);
     int waited =
         call->op_count && call->stream != FRS_NONE ? met_full_queue(coster, call, time) : 0;
     if (waited < 0)
         return waited;
-    return set_cost(coster, call->node,
-                    waited ? coster->store->typical_launch_ns : time.end_ns - time.start_ns);
+    coster->store->calls[index].met_full_queue = waited;
+    coster->store->summary.full_queue_launches += waited;
+    return set_cost(coster, call->node, time.end_ns - time.start_ns);
 }
 
 static void count_call(struct coster *coster, uint32_t index, const struct frs_scheduled_call *call)
@@ -221,7 +265,7 @@ static int cost_call(struct coster *coster, uint32_t index)
     for (uint32_t i = 0; !err && i < call.op_count; i++)
         err = cost_op(coster, call.first_op + i);
     if (!err && !call.is_unreturned)
-        err = cost_entry(coster, &call);
+        err = cost_entry(coster, index, &call);
     if (!err && !call.is_unreturned &&
         coster->store->nodes.items[call.last_node].kind == FRS_NODE_RETURN)
         err = cost_return(coster, index, &call);
@@ -264,8 +308,8 @@ static int cost_nodes(struct coster *coster)
     }
     for (uint32_t i = 0; i <= schedule->device_count; i++) {
         struct device_state *device = &coster->devices[i];
-        store->queue_depths[i] = device->full_depths
-                                     ? frs_sample_quantile(device->full_depths, 0.5, 0)
+        store->queue_depths[i] = device->was_full
+                                     ? device->most_pending
                                      : FRS_MAX(DEFAULT_QUEUE_DEPTH, device->most_pending);
     }
     store->summary.inferred_waits += store->op_sources.count;
@@ -285,8 +329,7 @@ int frs_schedule_find_costs(struct frs_schedule *schedule)
                   : frs_fail_memory();
     for (uint32_t i = 0; coster.streams && i < schedule->stream_count; i++)
         frs_vec_free(&coster.streams[i].ends);
-    for (uint32_t i = 0; coster.devices && i <= schedule->device_count; i++)
-        free(coster.devices[i].full_depths);
+
     free(coster.streams);
     free(coster.devices);
     free(coster.last_calls);

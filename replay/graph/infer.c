@@ -7,6 +7,8 @@ enum {
     /* With no wait call as evidence, an op must start this soon after the one that it waited for.
      */
     PROMPT_NS = 50000,
+    /* A sync may take this long with nothing to wait for. */
+    SYNC_NS = 20000,
     MAX_CANDIDATES = 512,
 };
 
@@ -14,7 +16,9 @@ enum {
 typedef FRS_VEC(uint32_t) wait_list;
 
 struct thread_state {
-    wait_list waits; /* whose stream is unknown too */
+    /* Whose stream is unknown too. Any thread may launch what they hold up, so the first thread of
+     * a process keeps them all. */
+    wait_list waits;
     uint32_t last_stream;
     uint32_t last_record;
 };
@@ -105,16 +109,9 @@ static void resolve(struct inference *in, uint32_t call, uint32_t source)
     in->store->calls[call].is_unresolved = false;
 }
 
-/* When an op could have started, as far as the certain edges tell; FRS_NULL if they tell nothing.
- */
-static int64_t ready_time(const struct inference *in, uint32_t node, uint32_t call)
+static wait_list *streamless_waits(const struct inference *in, uint32_t call)
 {
-    struct frs_edge edge;
-    int64_t ready_ns = FRS_NULL;
-    frs_last_edge(in->schedule, &in->store->recorded, node, &edge, &ready_ns);
-    if (call == FRS_NONE)
-        return ready_ns;
-    return FRS_MAX(ready_ns, recorded(in, in->store->calls[call].node).end_ns);
+    return &in->threads[in->store->first_threads[frs_shape_of(in->store, call)->thread]].waits;
 }
 
 static bool explain_by_wait(struct inference *in, wait_list *waits, struct search search)
@@ -151,7 +148,7 @@ static int explain_delay(struct inference *in, uint32_t node, const struct frs_s
             link->source = last_ended(in, link->source, start_ns);
     }
     stream->waits.count = open;
-    int64_t ready_ns = ready_time(in, node, op->call);
+    int64_t ready_ns = frs_ready_time(in->schedule, node, op->call);
     if (ready_ns != FRS_NULL && start_ns - ready_ns < DELAY_NS)
         return 0;
     struct search search = {.process_id = in->schedule->streams[op->stream].process_id,
@@ -167,7 +164,7 @@ static int explain_delay(struct inference *in, uint32_t node, const struct frs_s
     }
     search.after_ns = ready_ns;
     if (!explain_by_wait(in, &stream->waits, search))
-        explain_by_wait(in, &in->threads[frs_shape_of(in->store, op->call)->thread].waits, search);
+        explain_by_wait(in, streamless_waits(in, op->call), search);
     return 0;
 }
 
@@ -192,14 +189,14 @@ static int visit_wait(struct inference *in, uint32_t index, const struct frs_sch
     uint32_t source_stream = frs_shape_of(in->store, index)->source_stream;
     if (call->stream == FRS_NONE)
         return call->shape->action == FRS_ACTION_STREAM_WAIT
-                   ? frs_vec_push(&in->threads[call->thread].waits, index)
+                   ? frs_vec_push(streamless_waits(in, index), index)
                    : 0;
     if (source_stream != FRS_NONE)
         resolve(in, index, in->streams[source_stream].last_op);
     return frs_vec_push(&in->streams[call->stream].waits, index);
 }
 
-/* A sync waited for the op that ended last during it; or else for its thread's latest work. */
+/* A sync waited for its thread's latest work, unless it went on until some other op had ended. */
 static void visit_sync(struct inference *in, uint32_t index, const struct frs_scheduled_call *call)
 {
     struct frs_interval time = frs_times_of_call(in->schedule, &in->store->recorded, index);
@@ -215,11 +212,13 @@ static void visit_sync(struct inference *in, uint32_t index, const struct frs_sc
         return;
     uint32_t source = find_source(in, (struct search){call->shape->process_id, time.start_ns, by_ns,
                                                       call->node, FRS_NONE, is_stream_sync});
-    if (source == FRS_NONE && thread->last_stream != FRS_NONE) {
-        uint32_t last = in->streams[thread->last_stream].last_op;
-        bool is_covered = thread->last_record != FRS_NONE && thread->last_record > last;
-        if (recorded(in, last).end_ns <= by_ns && (is_stream_sync || is_covered))
-            source = last;
+    if (thread->last_stream != FRS_NONE) {
+        uint32_t own = in->streams[thread->last_stream].last_op;
+        int64_t own_ns = FRS_MAX(recorded(in, own).end_ns, time.start_ns);
+        bool is_covered = thread->last_record != FRS_NONE && thread->last_record > own;
+        if (own_ns <= by_ns && (is_stream_sync || is_covered) &&
+            (source == FRS_NONE || recorded(in, source).end_ns - own_ns < SYNC_NS))
+            source = own;
     }
     if (source == FRS_NONE)
         return;

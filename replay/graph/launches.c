@@ -119,8 +119,7 @@ static bool edges_are_known(const struct launch *launch)
     for (uint32_t i = 0; i < launch->call->op_count; i++) {
         const struct frs_op_row *op =
             frs_schedule_op(launch->schedule, launch->call->first_op + i).shape;
-        if (op->graph_node == FRS_NULL ||
-            !frs_map_find(&launch->store->topology.graphs, frs_graph_of(launch->call->shape, op)))
+        if (!frs_graph_has_edges(&launch->store->topology, launch->call->shape, op))
             return false;
     }
     return true;

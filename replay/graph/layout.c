@@ -1,4 +1,7 @@
 /* Decides what each call does, and makes its nodes. Their edges and costs come later. */
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "replay/graph/store.h"
 #include "schema/blocking.h"
 
@@ -234,6 +237,16 @@ static int link_handover(struct frs_schedule *schedule, const struct frs_turn *t
     return 0;
 }
 
+/* Returns the pages of rows that have been laid out, so that both forms are never held in full. */
+static void give_back(struct frs_loaded *rows, size_t count)
+{
+    uintptr_t page = sysconf(_SC_PAGESIZE);
+    uintptr_t first = ((uintptr_t)rows + page - 1) / page * page;
+    uintptr_t end = ((uintptr_t)rows + count * sizeof *rows) / page * page;
+    if (end > first)
+        madvise((void *)first, end - first, MADV_DONTNEED);
+}
+
 int frs_schedule_lay_out(struct frs_schedule *schedule, struct frs_load *load)
 {
     struct frs_schedule_store *store = schedule->store;
@@ -243,6 +256,10 @@ int frs_schedule_lay_out(struct frs_schedule *schedule, struct frs_load *load)
         err = add_ops(&layout, count_ops(load, layout.next_op, 2 * i), FRS_NONE);
         if (!err && i < load->calls.count)
             err = add_call(&layout, i);
+        if (i % (1 << 18) == 0) {
+            give_back(load->calls.items, i);
+            give_back(load->ops.items, layout.next_op);
+        }
     }
     schedule->call_count = load->calls.count;
     schedule->op_count = load->ops.count;

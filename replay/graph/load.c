@@ -30,8 +30,13 @@ int frs_index_ids(struct frs_id_index *index, const struct frs_loaded *rows, siz
 {
     free(index->offsets);
     free(index->by_id);
-    index->by_id = NULL;
-    index->count = count;
+    *index = (struct frs_id_index){
+        .base = index->base, .first_offset = count ? rows->id_offset : 0, .count = count};
+    size_t dense = 0;
+    while (dense < count && rows[dense].id_offset == index->first_offset + dense)
+        dense++;
+    if (dense == count)
+        return 0;
     if (!(index->offsets = frs_nones(count)))
         return -ENOMEM;
     bool rises = true;
@@ -52,8 +57,11 @@ int frs_index_ids(struct frs_id_index *index, const struct frs_loaded *rows, siz
 uint32_t frs_index_find(const struct frs_id_index *index, int64_t id)
 {
     uint64_t offset = (uint64_t)id - (uint64_t)index->base;
+    if (!index->offsets)
+        return offset - index->first_offset < index->count ? offset - index->first_offset
+                                                           : FRS_NONE;
     uint32_t low = 0;
-    uint32_t high = id == FRS_NULL ? 0 : index->count;
+    uint32_t high = index->count;
     /* Ids are mostly dense, so the first probe is where that would put it. */
     uint64_t probe = high ? offset - index->offsets[index->by_id ? index->by_id[0] : 0] : 0;
     while (low < high) {
@@ -130,7 +138,7 @@ static int add_call_shape(struct frs_schedule *schedule, const struct frs_call_r
 static int add_op_shape(struct frs_schedule *schedule, const struct frs_op_row *row)
 {
     struct frs_schedule_store *store = schedule->store;
-    struct frs_op_shape shape = {.row = row, .factor = 1};
+    struct frs_op_shape shape = {.row = row, .factor = 1, .unseen_factor = 1};
     int err = intern_stream(schedule, row->stream_id, FRS_NULL, &shape.stream);
     if (err)
         return err;
@@ -277,6 +285,20 @@ static int publish_tables(struct frs_schedule *schedule)
     return 0;
 }
 
+static int find_first_threads(struct frs_schedule_store *store)
+{
+    struct frs_map by_process = {0};
+    store->first_threads = frs_nones(store->threads.count);
+    int err = store->first_threads ? 0 : -ENOMEM;
+    for (uint32_t i = 0; !err && i < store->threads.count; i++) {
+        int64_t process = store->threads.items[i].process_id;
+        store->first_threads[i] = frs_map_get(&by_process, process, i);
+        err = frs_map_put(&by_process, process, store->first_threads[i]);
+    }
+    frs_map_free(&by_process);
+    return err;
+}
+
 int frs_schedule_load(struct frs_schedule *schedule, struct frs_load *load)
 {
     struct loader loader = {schedule, load};
@@ -287,5 +309,6 @@ int frs_schedule_load(struct frs_schedule *schedule, struct frs_load *load)
     sort_calls(load);
     err = frs_index_ids(&schedule->store->call_ids, load->calls.items, load->calls.count);
     err = err ? err : frs_trace_scan(schedule->trace, FRS_TABLE_OPS, visit_op, &loader);
+    err = err ? err : find_first_threads(schedule->store);
     return err ? err : publish_tables(schedule);
 }

@@ -49,6 +49,12 @@ static int connect_and_time(struct frs_schedule *schedule)
     return err ? err : frs_schedule_time_markers(schedule);
 }
 
+bool frs_has_launch_queue(const struct frs_trace *trace)
+{
+    const char *source = frs_trace_meta(trace, "source");
+    return source && (strcmp(source, "freshet") == 0 || strcmp(source, "replay") == 0);
+}
+
 int frs_schedule_build(struct frs_trace *trace, const struct frs_part *part,
                        struct frs_schedule **out)
 {
@@ -58,6 +64,7 @@ int frs_schedule_build(struct frs_trace *trace, const struct frs_part *part,
         return frs_fail_memory();
     }
     schedule->trace = trace;
+    schedule->has_launch_queue = frs_has_launch_queue(trace);
     schedule->store->host_factor = 1;
     int err = load_and_lay_out(schedule, part);
     err = err ? err : frs_schedule_bind(schedule);
@@ -86,6 +93,7 @@ void frs_schedule_free(struct frs_schedule *schedule)
         store->devices.items,
         store->changed_streams,
         store->stream_devices,
+        store->first_threads,
         store->call_shapes.items,
         store->op_shapes.items,
         store->call_ids.offsets,
@@ -137,15 +145,15 @@ static uint32_t op_stream(const struct frs_schedule_store *store, const struct f
     return moved(store, store->op_shapes.items[op->shape].stream);
 }
 
-static int64_t host_cost(const struct frs_schedule_store *store, struct frs_stored_node node)
+static int64_t host_cost(const struct frs_schedule *schedule, struct frs_stored_node node)
 {
+    const struct frs_schedule_store *store = schedule->store;
     const struct frs_stored_call *call = &store->calls[node.item];
-    int64_t cost = scaled(store, node.cost, store->host_factor);
-    if (!call->is_removed)
-        return cost;
-    if (call->role != FRS_ROLE_ENQUEUE || node.kind == FRS_NODE_RETURN)
+    if (call->is_removed && (!call->has_op || node.kind == FRS_NODE_RETURN))
         return 0;
-    return llround((double)store->typical_launch_ns * store->host_factor);
+    if (call->is_removed || (call->met_full_queue && schedule->has_launch_queue))
+        return llround((double)store->typical_launch_ns * store->host_factor);
+    return scaled(store, node.cost, store->host_factor);
 }
 
 static void find_ops(const struct frs_schedule_store *store, struct frs_scheduled_call *call)
@@ -173,7 +181,7 @@ struct frs_scheduled_call frs_schedule_call(const struct frs_schedule *schedule,
 
     bool is_query = frs_action_kind(action) == FRS_CALL_QUERY;
     struct frs_scheduled_call out = {
-        .id = store->call_ids.base + store->call_ids.offsets[call],
+        .id = frs_index_id(&store->call_ids, call),
         .event_id = link && !frs_takes_address(action) ? link->object : FRS_NULL,
         .shape = shape->row,
         .role = stored->role,
@@ -187,14 +195,14 @@ struct frs_scheduled_call frs_schedule_call(const struct frs_schedule *schedule,
         .last_node = link ? link->last_node : stored->node + stored->has_op,
         .first_op = FRS_NONE,
         .gap_ns = scaled(store, stored->gap, store->host_factor),
-        .cost_ns = host_cost(store, store->nodes.items[stored->node]),
+        .cost_ns = host_cost(schedule, store->nodes.items[stored->node]),
         .blocks = stored->waits && !stored->is_removed && (!is_query || stored->ends_polls),
         .is_unreturned = link && link->defect == FRS_DEFECT_UNRETURNED,
         .is_removed = stored->is_idle_poll || (stored->is_removed && !stored->has_op),
         .defect = link ? defect_phrases[link->defect] : NULL,
     };
     if (store->nodes.items[out.last_node].kind == FRS_NODE_RETURN)
-        out.cost_ns += host_cost(store, store->nodes.items[out.last_node]);
+        out.cost_ns += host_cost(schedule, store->nodes.items[out.last_node]);
     if (stored->has_op)
         find_ops(store, &out);
     if (out.op_count && !link)
@@ -210,7 +218,7 @@ struct frs_scheduled_op frs_schedule_op(const struct frs_schedule *schedule, uin
     const struct frs_stored_op *stored = &store->ops[op];
     const struct frs_op_shape *shape = &store->op_shapes.items[stored->shape];
     return (struct frs_scheduled_op){
-        .id = store->op_ids.base + store->op_ids.offsets[op],
+        .id = frs_index_id(&store->op_ids, op),
         .shape = shape->row,
         .call = stored->call,
         .node = stored->node,
@@ -237,14 +245,16 @@ struct frs_node frs_schedule_node(const struct frs_schedule *schedule, uint32_t 
         out.call = op->call;
         out.stream = op_stream(store, op);
         out.cost_ns = scaled(store, stored->cost, store->op_shapes.items[op->shape].factor);
-        if (op->call == FRS_NONE)
-            out.gap_ns = frs_map_get(&store->op_gaps, out.op, 0);
+        out.gap_ns = frs_map_get(&store->op_gaps, out.op, 0);
+        if (out.gap_ns && out.edge_count)
+            out.gap_ns =
+                llround((double)out.gap_ns * store->op_shapes.items[op->shape].unseen_factor);
     } else if (out.kind == FRS_NODE_MARKER) {
         enum frs_role role = store->calls[out.call].role;
         if (role == FRS_ROLE_ENQUEUE || role == FRS_ROLE_RECORD || role == FRS_ROLE_WAIT)
             out.stream = moved(store, frs_link_of(store, out.call)->stream);
     } else {
-        out.cost_ns = host_cost(store, *stored);
+        out.cost_ns = host_cost(schedule, *stored);
         if (out.kind == FRS_NODE_CALL)
             out.gap_ns = scaled(store, store->calls[out.call].gap, store->host_factor);
     }

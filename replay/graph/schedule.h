@@ -49,7 +49,7 @@ struct frs_node {
     uint32_t edge_count;
     /*
      * A call starts gap_ns after the last of its predecessors ends, or after time 0 if it has none.
-     * Only one kind of op has a gap: one that has neither a call nor a predecessor.
+     * So does an op, whose gap is 0 unless it stands for work that the trace lacks.
      */
     int64_t gap_ns;
     int64_t cost_ns; /* how long it then takes */
@@ -131,6 +131,8 @@ struct frs_schedule {
     struct frs_trace *trace; /* borrowed */
     uint32_t call_count, op_count, node_count;
     size_t edge_count;
+    /* A launch waits for room in its stream's queue, and its cost leaves out the recorded wait. */
+    bool has_launch_queue;
     /* Every one in the trace, and any that a row names but the trace lacks. */
     uint32_t thread_count, stream_count, device_count;
     const struct frs_thread_row *threads;
@@ -183,8 +185,10 @@ struct frs_schedule_summary {
     size_t inferred_waits, inferred_syncs, handovers;
     size_t unresolved_waits; /* that name no source, and visibly held nothing up */
     size_t ops_without_call, untimed_ops, unreturned_calls, defective_calls;
-    size_t collectives; /* NCCL kernels */
-    size_t early_ops;   /* that start before their call does: the clocks disagree... */
-    int64_t skew_ns;    /* ...by up to this much */
+    size_t full_queue_launches; /* that seem to have waited for room */
+    size_t collectives;         /* NCCL kernels */
+    int64_t unseen_ns; /* the time of work that the trace lacks, which ops' gaps stand for */
+    size_t early_ops;  /* that start before their call does: the clocks disagree... */
+    int64_t skew_ns;   /* ...by up to this much */
 };
 struct frs_schedule_summary frs_schedule_summary(const struct frs_schedule *schedule);

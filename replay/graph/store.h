@@ -40,8 +40,9 @@ struct frs_times {
 /* The ids of the calls or of the ops, by their numbers. */
 struct frs_id_index {
     int64_t base;
-    uint32_t *offsets; /* from the base */
-    uint32_t *by_id;   /* NULL if the ids rise */
+    uint32_t first_offset; /* from the base */
+    uint32_t *offsets;     /* NULL if the ids rise by one */
+    uint32_t *by_id;       /* NULL if the ids rise */
     uint32_t count;
 };
 
@@ -55,6 +56,7 @@ struct frs_op_shape {
     const struct frs_op_row *row;
     uint32_t stream, device;
     double factor;
+    double unseen_factor; /* for the unseen work before it, which has no name */
 };
 
 struct frs_link {
@@ -85,9 +87,10 @@ struct frs_stored_call {
     bool is_unresolved : 1; /* the trace does not say what it waited for, or on which stream */
     bool is_idle_poll : 1;  /* a failed query that repeats the one before */
     bool ends_polls : 1;    /* a successful query that does */
-    bool is_guessed : 1;    /* its stream is inferred */
-    bool is_removed : 1;    /* by the what-if */
-    bool is_freed : 1;      /* from the legacy stream's rule, by the what-if */
+    bool met_full_queue : 1;
+    bool is_guessed : 1; /* its stream is inferred */
+    bool is_removed : 1; /* by the what-if */
+    bool is_freed : 1;   /* from the legacy stream's rule, by the what-if */
 };
 
 struct frs_stored_op {
@@ -135,6 +138,7 @@ struct frs_schedule_store {
     struct frs_map thread_by_id, stream_by_id, device_by_id;
     struct frs_stream_row *changed_streams;
     uint32_t *stream_devices;
+    uint32_t *first_threads; /* by thread: the first of its process */
 
     struct frs_dictionary call_rows, op_rows;
     FRS_VEC(struct frs_call_shape) call_shapes;
@@ -205,8 +209,19 @@ int frs_schedule_find_costs(struct frs_schedule *schedule);
 /* Part of inference, with the same result. */
 int frs_schedule_settle_blocks(struct frs_schedule *schedule);
 
+/* When an op's edges and its call were all done, as recorded; FRS_NULL if it has neither. */
+int64_t frs_ready_time(const struct frs_schedule *schedule, uint32_t node, uint32_t call);
+
+/* Whether the launch queue is modelled with no what-if. */
+bool frs_has_launch_queue(const struct frs_trace *trace);
+
 int frs_index_ids(struct frs_id_index *index, const struct frs_loaded *rows, size_t count);
 uint32_t frs_index_find(const struct frs_id_index *index, int64_t id);
+
+static inline int64_t frs_index_id(const struct frs_id_index *index, uint32_t row)
+{
+    return index->base + (index->offsets ? index->offsets[row] : index->first_offset + row);
+}
 
 /* Gives *link a new link unless it has one. */
 int frs_link_ensure(struct frs_schedule_store *store, uint32_t *link);
@@ -244,6 +259,12 @@ static inline bool frs_takes_address(int64_t action)
 static inline int64_t frs_graph_of(const struct frs_call_row *call, const struct frs_op_row *op)
 {
     return op->graph_id != FRS_NULL ? op->graph_id : call->graph_id;
+}
+
+static inline bool frs_graph_has_edges(const struct frs_topology *topology,
+                                       const struct frs_call_row *call, const struct frs_op_row *op)
+{
+    return op->graph_node != FRS_NULL && frs_map_find(&topology->graphs, frs_graph_of(call, op));
 }
 
 static inline int frs_add_edge(struct frs_schedule_store *store, uint32_t from,

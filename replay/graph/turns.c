@@ -11,7 +11,8 @@
 struct run {
     uint32_t thread;
     uint32_t first_call, last_call;
-    uint32_t turn; /* that it is, if it began with a hand-over */
+    uint32_t turn;       /* that it is, if it began with a hand-over */
+    uint32_t sure_giver; /* if the evidence for that was strong */
 };
 
 struct finder {
@@ -20,8 +21,7 @@ struct finder {
     bool *works;          /* by thread: it enqueues or waits, unlike one that only polls */
     uint32_t *last_calls; /* by thread */
     uint32_t *open_turns; /* by thread: the turn that it gave away, until it calls again */
-    uint32_t *run_of;     /* by thread: its process's run */
-    struct run *runs;
+    struct run *runs;     /* by the first thread of each process */
 };
 
 static uint32_t thread_of(const struct finder *finder, uint32_t call)
@@ -29,21 +29,31 @@ static uint32_t thread_of(const struct finder *finder, uint32_t call)
     return finder->store->call_shapes.items[finder->calls[call].shape].thread;
 }
 
-static bool is_handed_over(const struct finder *finder, const struct run *run, uint32_t call)
+enum evidence {
+    EVIDENCE_NONE,
+    EVIDENCE_WEAK,
+    EVIDENCE_STRONG,
+};
+
+static enum evidence weigh_handover(const struct finder *finder, const struct run *run,
+                                    uint32_t call)
 {
     int64_t wake_ns = finder->calls[call].start_ns;
     int64_t done_ns = frs_loaded_end(finder->store, &finder->calls[run->last_call]);
     if (done_ns == FRS_NULL || done_ns > wake_ns)
-        return false;
-    uint32_t previous = finder->last_calls[thread_of(finder, call)];
-    if (previous == FRS_NONE)
-        return true;
+        return EVIDENCE_NONE;
+    uint32_t thread = thread_of(finder, call);
+    uint32_t previous = finder->last_calls[thread];
+    if (previous == FRS_NONE) /* something started this thread */
+        return EVIDENCE_WEAK;
     int64_t asleep_ns = frs_loaded_end(finder->store, &finder->calls[previous]);
     int64_t began_ns = finder->calls[run->first_call].start_ns;
     if (asleep_ns == FRS_NULL || asleep_ns > began_ns || wake_ns - asleep_ns < SLEEP_NS)
-        return false;
-    /* The other's turn must account for a fair part of the sleep. */
-    return done_ns - began_ns >= (wake_ns - asleep_ns) / 8;
+        return EVIDENCE_NONE;
+    if (done_ns - began_ns >= (wake_ns - asleep_ns) / 8)
+        return EVIDENCE_STRONG;
+    /* The other's turn was too brief to tell, but these two are known to take turns. */
+    return run->sure_giver == thread ? EVIDENCE_WEAK : EVIDENCE_NONE;
 }
 
 /* A giver that goes on at once was not asleep. Only a thread's start still counts from it. */
@@ -63,11 +73,14 @@ static int step(struct finder *finder, uint32_t call)
 {
     struct frs_schedule_store *store = finder->store;
     uint32_t thread = thread_of(finder, call);
-    struct run *run = &finder->runs[finder->run_of[thread]];
+    struct run *run = &finder->runs[store->first_threads[thread]];
     close_turn(finder, thread, call);
     if (run->thread != thread) {
-        struct run next = {.thread = thread, .first_call = call, .turn = FRS_NONE};
-        if (run->thread != FRS_NONE && is_handed_over(finder, run, call)) {
+        enum evidence evidence =
+            run->thread == FRS_NONE ? EVIDENCE_NONE : weigh_handover(finder, run, call);
+        struct run next = {thread, call, call, FRS_NONE,
+                           evidence == EVIDENCE_STRONG ? run->thread : FRS_NONE};
+        if (evidence != EVIDENCE_NONE) {
             struct frs_turn turn = {thread, call, call, run->last_call, run->thread};
             if (frs_vec_push(&store->turns, turn))
                 return -ENOMEM;
@@ -91,14 +104,9 @@ static int compare_turns(const void *left, const void *right)
 
 static int find_turns(struct finder *finder, const struct frs_schedule *schedule, size_t count)
 {
-    struct frs_map first_threads = {0};
     int err = 0;
-    for (uint32_t i = 0; !err && i < schedule->thread_count; i++) {
-        finder->run_of[i] = frs_map_get(&first_threads, schedule->threads[i].process_id, i);
+    for (uint32_t i = 0; i < schedule->thread_count; i++)
         finder->runs[i].thread = FRS_NONE;
-        err = frs_map_put(&first_threads, schedule->threads[i].process_id, finder->run_of[i]);
-    }
-    frs_map_free(&first_threads);
     frs_vec_each(shape, &finder->store->call_shapes) {
         enum frs_call_kind kind = frs_action_kind(shape->row->action);
         finder->works[shape->thread] |=
@@ -118,17 +126,17 @@ int frs_schedule_find_turns(struct frs_schedule *schedule, const struct frs_load
                             .works = calloc(threads + 1, sizeof(bool)),
                             .last_calls = frs_nones(threads),
                             .open_turns = frs_nones(threads),
-                            .run_of = frs_nones(threads),
+
                             .runs = calloc(threads + 1, sizeof(struct run))};
     schedule->store->turns.count = 0;
-    int err = finder.works && finder.last_calls && finder.open_turns && finder.run_of && finder.runs
+    int err = finder.works && finder.last_calls && finder.open_turns && finder.runs
                   ? find_turns(&finder, schedule, load->calls.count)
                   : frs_fail_memory();
     frs_vec_sort(&schedule->store->turns, compare_turns);
     free(finder.works);
     free(finder.last_calls);
     free(finder.open_turns);
-    free(finder.run_of);
+
     free(finder.runs);
     return err;
 }

@@ -34,6 +34,8 @@ static int scale_ops(struct frs_schedule *schedule, const struct frs_scale *scal
         if (scale->process_id && (shape->device == FRS_NONE ||
                                   schedule->devices[shape->device].process_id != scale->process_id))
             continue;
+        if (matches(scale->glob, ""))
+            shape->unseen_factor *= scale->factor;
         if (matches(scale->glob, name ? name : "")) {
             shape->factor *= scale->factor;
             has_matched = is_scaled[i] = true;
@@ -56,6 +58,9 @@ static int check_lengths(const struct frs_schedule *schedule)
                               ? store->op_shapes.items[store->ops[node.item].shape].factor
                               : store->host_factor);
     }
+    frs_map_each(gap, &store->op_gaps)
+        total_ns +=
+            (double)gap->value * store->op_shapes.items[store->ops[gap->key].shape].unseen_factor;
     return total_ns < (double)FRS_MAX_TIME_NS
                ? 0
                : frs_fail(-ERANGE, "with these factors the schedule would last for decades");
@@ -66,7 +71,7 @@ static int scale_times(struct frs_schedule *schedule, const struct frs_what_if *
 {
     struct frs_schedule_store *store = schedule->store;
     frs_vec_each(shape, &store->op_shapes)
-        shape->factor = 1;
+        shape->factor = shape->unseen_factor = 1;
     store->host_factor = what_if->scales_host ? what_if->host_factor : 1;
     if (!what_if->scales_host && !what_if->scale_count)
         return 0;
@@ -191,6 +196,7 @@ int frs_schedule_change(struct frs_schedule *schedule, const struct frs_what_if 
     what_if = what_if ? what_if : &nothing;
     effect = effect ? effect : &unwanted;
     *effect = (struct frs_what_if_effect){0};
+    schedule->has_launch_queue = what_if->launch_queue || frs_has_launch_queue(schedule->trace);
     int err = scale_times(schedule, what_if, effect);
     err = err ? err : change_calls(schedule, what_if, effect);
     err = err ? err : change_streams(schedule, what_if);

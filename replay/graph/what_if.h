@@ -39,6 +39,8 @@ struct frs_what_if {
     const struct frs_new_priority *priorities;
     size_t priority_count;
 
+    bool launch_queue; /* model it for an imported trace too */
+
     bool one_stream; /* each device's work goes to the first stream of it that has any */
 
     /* These no longer wait for, or hold up, other streams by the legacy stream's rule. */

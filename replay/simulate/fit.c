@@ -59,7 +59,7 @@ static struct cause find_cause(const struct fitter *fitter, uint32_t node)
             cause.latency = latency;
             cause.ready_ns = last_ns;
         }
-        is_behind_marker = last.reason == FRS_REASON_STREAM &&
+        is_behind_marker = last.reason == FRS_REASON_STREAM && latency != FRS_LATENCY_STAGING &&
                            frs_schedule_node(fitter->schedule, last.from).kind == FRS_NODE_MARKER;
         node = is_behind_marker ? last.from : FRS_NONE;
     }
@@ -77,8 +77,9 @@ static int observe(struct fitter *fitter, const struct frs_scheduled_op *op)
     bool is_clear =
         cause.latency != FRS_LATENCY_NONE &&
         (cause.runner_up_ns < cause.ready_ns - CLEAR_LEAD_NS ||
-         cause.latency <= FRS_LATENCY_BLOCKING_COPY || cause.latency == FRS_LATENCY_GRAPH_GAP);
-    if (is_clear && (op->call != FRS_NONE || cause.latency != FRS_LATENCY_LAUNCH) &&
+         cause.latency <= FRS_LATENCY_STAGING || cause.latency == FRS_LATENCY_GRAPH_GAP);
+    if (is_clear && !frs_schedule_node(fitter->schedule, op->node).gap_ns &&
+        (op->call != FRS_NONE || cause.latency != FRS_LATENCY_LAUNCH) &&
         llabs(time.start_ns - cause.ready_ns) < MAX_LATENCY_NS)
         frs_sample_add(&evidence->delays[cause.latency], time.start_ns - cause.ready_ns);
     int direction = frs_bus_direction(op->shape);
@@ -121,6 +122,8 @@ static void fit_latencies(struct frs_device_constants *constants, struct evidenc
             i > FRS_LATENCY_STREAM_GAP ? constants->stream_gap_ns : constants->launch_ns;
         int64_t ns =
             frs_sample_quantile(&delays[i], 0.5, i == FRS_LATENCY_STREAM_GAP ? 0 : fallback);
+        if (i == FRS_LATENCY_STAGING)
+            ns = frs_sample_mean(&delays[i], 2 * ns, ns);
         if (i == FRS_LATENCY_STREAM_GAP || i == FRS_LATENCY_GRAPH_GAP)
             ns = frs_sample_mean(&delays[i], ns + OUTLIER_NS, ns);
         *frs_latency_field(constants, i) = i >= FRS_LATENCY_BLOCKING_COPY ? FRS_MAX(ns, 0) : ns;

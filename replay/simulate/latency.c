@@ -1,5 +1,17 @@
 #include "replay/simulate/latency.h"
 
+/* From this size on, staging the first part of an upload takes longer than launching it. */
+#define STAGED_BYTES (256 << 10)
+
+static bool is_staged(const struct frs_schedule *schedule, const struct frs_node *target)
+{
+    if (target->kind != FRS_NODE_OP || target->call == FRS_NONE)
+        return false;
+    const struct frs_op_row *op = frs_schedule_op(schedule, target->op).shape;
+    return frs_bus_direction(op) == 0 && op->src_kind == FRS_MEMORY_KIND_PAGEABLE &&
+           op->bytes >= STAGED_BYTES;
+}
+
 static enum frs_latency launch_latency(const struct frs_schedule *schedule,
                                        const struct frs_node *target, struct frs_edge edge)
 {
@@ -20,6 +32,8 @@ static enum frs_latency launch_latency(const struct frs_schedule *schedule,
 enum frs_latency frs_latency_of(const struct frs_schedule *schedule, const struct frs_node *target,
                                 struct frs_edge edge)
 {
+    if (is_staged(schedule, target))
+        return FRS_LATENCY_STAGING;
     if (edge.reason == FRS_REASON_LAUNCH)
         return launch_latency(schedule, target, edge);
     if (target->stream == FRS_NONE || edge.may_overlap)
@@ -35,8 +49,9 @@ enum frs_latency frs_latency_of(const struct frs_schedule *schedule, const struc
 int64_t *frs_latency_field(struct frs_device_constants *constants, enum frs_latency latency)
 {
     int64_t *fields[] = {&constants->launch_ns,        &constants->graph_launch_ns,
-                         &constants->blocking_copy_ns, &constants->stream_gap_ns,
-                         &constants->graph_gap_ns,     &constants->event_gap_ns};
+                         &constants->blocking_copy_ns, &constants->staging_ns,
+                         &constants->stream_gap_ns,    &constants->graph_gap_ns,
+                         &constants->event_gap_ns};
     return fields[latency];
 }
 

@@ -197,7 +197,7 @@ int frs_simulate(const struct frs_schedule *schedule, const struct frs_model *mo
     *out = (struct frs_simulation){0};
     int err = frs_resources_init(&walk.engine);
     if (!walk.engine.options.stream_order_only) {
-        err = err ? err : find_queue_heads(&walk);
+        err = err || !schedule->has_launch_queue ? err : find_queue_heads(&walk);
         err = err ? err : find_earlier_kernels(&walk);
     }
     err = err ? err : frs_times_create(schedule, &out->times);

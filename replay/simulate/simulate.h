@@ -9,11 +9,12 @@ struct frs_device_constants {
     int64_t launch_ns;
     int64_t graph_launch_ns;
     int64_t blocking_copy_ns; /* the same for a copy that may block, from the call's entry */
-    int64_t stream_gap_ns;    /* between two queued ops of a stream */
-    int64_t graph_gap_ns;     /* the same inside a graph launch */
-    int64_t event_gap_ns; /* from an op's end to the start of one that waited on another stream */
-    int64_t copy_engines; /* copies that run at once in each direction across the bus; 0: any */
-    int64_t queue_depth;  /* launches that a stream holds before the next one blocks */
+    int64_t staging_ns;    /* before a large upload of pageable memory starts, on top of any wait */
+    int64_t stream_gap_ns; /* between two queued ops of a stream */
+    int64_t graph_gap_ns;  /* the same inside a graph launch */
+    int64_t event_gap_ns;  /* from an op's end to the start of one that waited on another stream */
+    int64_t copy_engines;  /* copies that run at once in each direction across the bus; 0: any */
+    int64_t queue_depth;   /* launches that a stream holds before the next one blocks */
     bool has_one_connection; /* CUDA_DEVICE_MAX_CONNECTIONS=1: kernels start in call order */
 };
 

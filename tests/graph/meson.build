@@ -5,10 +5,11 @@ programs_dep = declare_dependency(link_with: programs_lib, dependencies: [schema
 
 graph_test_deps = [test_dep, programs_dep, simulate_dep]
 fixture_lib = static_library('fixture', 'fixture.c', dependencies: [common_dep, check_dep])
-foreach name : ['random']
-  test(name, executable('test-' + name, name + '.c', link_with: fixture_lib,
-                        dependencies: graph_test_deps),
-       suite: ['graph', 'asan'], kwargs: tap)
+foreach name : ['inference', 'large', 'random', 'real', 'rules', 'simulator']
+  program = executable('test-graph-' + name, name + '.c', link_with: fixture_lib,
+                       dependencies: graph_test_deps)
+  test('graph-' + name, program, depends: command, kwargs: tap,
+       suite: name in ['large', 'real'] ? 'graph' : ['graph', 'asan'])
 endforeach
 
 executable('sim-accuracy', 'accuracy.c', dependencies: [simulate_dep, schema_dep])

@@ -96,6 +96,13 @@ void frs_sketch_range(struct frs_sketch *sketch, const char *name, int64_t threa
     frs_assert_ok(frs_writer_add(sketch->writer, FRS_TABLE_RANGES, &range));
 }
 
+void frs_sketch_setting(struct frs_sketch *sketch, const char *name, const char *value)
+{
+    struct frs_setting_row setting = {1, 1, frs_writer_text(sketch->writer, name),
+                                      frs_writer_text(sketch->writer, value)};
+    frs_assert_ok(frs_writer_add(sketch->writer, FRS_TABLE_SETTINGS, &setting));
+}
+
 static void write_stream(struct frs_writer *writer, const struct frs_stream_row *stream)
 {
     struct frs_process_row process = frs_null_process;

@@ -37,3 +37,5 @@ struct frs_op_row *frs_sketch_kernel(struct frs_sketch *sketch, int64_t stream_i
 void frs_sketch_copy(struct frs_op_row *op, enum frs_memory_kind from, enum frs_memory_kind to);
 void frs_sketch_range(struct frs_sketch *sketch, const char *name, int64_t thread_id,
                       int64_t start_us, int64_t end_us);
+/* Process 1's only CUDA_* variable. */
+void frs_sketch_setting(struct frs_sketch *sketch, const char *name, const char *value);

@@ -1,0 +1,82 @@
+/* The graph and the simulator on traces from real GPUs. */
+#include <math.h>
+#include <string.h>
+
+#include "replay/graph/collectives.h"
+#include "tests/graph/fixture.h"
+
+static struct fixture open_real(const char *name)
+{
+    frs_assert_status(
+        FRESHET("import", frs_real_trace(frs_test_format("kineto/%s", name)), "-f", "-o", "t.db"),
+        0);
+    return fixture_open("t.db", NULL);
+}
+
+FRS_TEST(the_simulator_reproduces_every_large_trace)
+{
+    static const char *const names[] = {"a100_graphs_nccl.json.gz",   "a100_nccl.json.gz",
+                                        "b200_eager.json.gz",         "dlrm_8ranks",
+                                        "graph_replay_small.json.gz", "old2021_13streams.json.gz",
+                                        "old_bare_array.json.gz",     "pg509_blocking.json.gz",
+                                        "pg509_nonblocking.json.gz",  "a100_alexnet_sync.json.gz",
+                                        "a100_sync_3streams.json.gz"};
+    size_t count = FRS_COUNT(names);
+    double mean_error = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct fixture fixture = open_real(names[i]);
+        int64_t span_ns = fixture_recorded(&fixture).span_ns;
+        for (int footprint = 1; footprint >= 0; footprint--) {
+            fixture.options.footprint = footprint;
+            double error = fabs((double)fixture_simulate(&fixture, NULL).span_ns / span_ns - 1);
+            struct frs_divergence starts =
+                frs_compare_starts(fixture.schedule, frs_schedule_recorded(fixture.schedule),
+                                   fixture.simulation.times, span_ns / 100 * 3);
+            ck_assert_msg(error <= 0.03 && starts.within >= 0.95 * starts.compared,
+                          "%s: span off by %g, %zu of %zu starts", names[i], error, starts.within,
+                          starts.compared);
+            mean_error += error / 2 / (double)count;
+        }
+        fixture_close(&fixture);
+    }
+    ck_assert_double_le(mean_error, 0.01);
+}
+
+FRS_TEST(blocking_copies_follow_their_durations)
+{
+    struct fixture fixture = open_real("pg509_blocking.json.gz");
+    int64_t span_ns = fixture_scaled_span(&fixture, 3);
+    ck_assert_int_ge(span_ns, 470000000);
+    ck_assert_int_le(span_ns, 560000000);
+    /* Its 2,000 launches overfill the queue, so slower kernels also hold the copies back. */
+    struct frs_what_if queued = {
+        .scales = &(struct frs_scale){"*", 3, 0}, .scale_count = 1, .launch_queue = true};
+    ck_assert_int_gt(fixture_simulate(&fixture, &queued).span_ns, span_ns + 100000000);
+    assert_near(fixture.model.devices[0].queue_depth, 1024, 0.01);
+    fixture_close(&fixture);
+}
+
+FRS_TEST(the_last_rank_to_arrive_is_found)
+{
+    struct fixture fixture = open_real("dlrm_8ranks");
+    struct frs_collectives found;
+    frs_assert_ok(frs_match_collectives(fixture.schedule, &found));
+    const struct frs_collective *first = found.list.items;
+    ck_assert(found.list.count == 64 && first->peer_count == 8 && first->sequence == 1);
+    ck_assert(first[7].rank == 7 && first[7].is_last && first[7].transfer_ns == 10000);
+    assert_near(first[1].wait_ns, 7600000, 0.01);
+    frs_vec_free(&found.list);
+    fixture_simulate(&fixture, NULL);
+    ck_assert_uint_eq(fixture.simulation.joined_collectives, 64);
+    fixture_close(&fixture);
+}
+
+FRS_TEST(the_autograd_threads_ops_belong_to_the_main_threads_range)
+{
+    struct fixture whole = open_real("a100_nccl.json.gz");
+    struct fixture part = fixture_open("t.db", &(struct frs_part){.range = "## backward ##"});
+    ck_assert_uint_eq(part.schedule->op_count, 2391);
+    assert_near(fixture_recorded(&part).busy_ns, 124000000, 0.005);
+    fixture_close(&part);
+    fixture_close(&whole);
+}
