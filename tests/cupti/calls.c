@@ -154,6 +154,14 @@ FRS_TEST(a_forked_child_leaves_the_trace_alone)
     assert_rows("SELECT grid_x FROM ops ORDER BY id", "1\n2");
 }
 
+FRS_TEST(leaving_by__exit_loses_no_times)
+{
+    frs_use_driver();
+    RECORD("--", PROGRAM("calls"), "abrupt", "10");
+    assert_whole();
+    assert_rows("SELECT count(end_ns) FROM ops", "10");
+}
+
 /* Resting for 2 s lets the tracer switch CUPTI's timing off, so that it must come on again. */
 FRS_TEST_LOOP(the_profiler_calls_bound_the_window, 2)
 {

@@ -84,6 +84,15 @@ FRS_TEST(a_capture_that_fails_still_ends)
     assert_rows("SELECT grid_x FROM ops", "2");
 }
 
+FRS_TEST(nodes_with_zero_times_are_null_and_counted)
+{
+    frs_use_standin();
+    frs_standin_set("STANDIN_ZERO_EVERY", "10");
+    RECORD("--", PROGRAM("graphs"), "diamond", "1000");
+    assert_rows("SELECT count(*), count(*) - count(start_ns) FROM ops", "5002,500");
+    assert_rows("SELECT sum(count) FROM notes WHERE kind = 'untimed'", "500");
+}
+
 FRS_TEST(a_node_whose_record_never_comes_is_still_described)
 {
     frs_use_standin();

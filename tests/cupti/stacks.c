@@ -15,7 +15,7 @@ FRS_TEST(a_sync_has_its_functions_and_lines)
     assert_rows(
         "SELECT DISTINCT function, line " FRAMES_OF(
             "stream_sync") "AND depth < 2 AND "
-                           "file GLOB '*/callers.c' AND module GLOB '/*/callers' ORDER BY depth",
+                           "file GLOB '/*/callers.c' AND module GLOB '/*/callers' ORDER BY depth",
         lines);
     assert_rows("SELECT action, count(stack_id), count(DISTINCT stack_id) FROM calls "
                 "WHERE action GLOB '*_sync' OR action = 'launch' GROUP BY 1 ORDER BY 1",

@@ -181,6 +181,12 @@ static void profiler(void)
     }
 }
 
+static void abrupt(void)
+{
+    many();
+    _exit(0);
+}
+
 static void forks(void)
 {
     use_device(0);
@@ -195,7 +201,17 @@ static void forks(void)
 }
 
 const struct scenario scenarios[] = {
-    {"attributes", attributes}, {"copies", copies},     {"values", values}, {"others", others},
-    {"contexts", contexts},     {"threads", threads},   {"many", many},     {"backlog", backlog},
-    {"unfinished", unfinished}, {"profiler", profiler}, {"forks", forks},   {0},
+    {"attributes", attributes},
+    {"copies", copies},
+    {"values", values},
+    {"others", others},
+    {"contexts", contexts},
+    {"threads", threads},
+    {"many", many},
+    {"backlog", backlog},
+    {"unfinished", unfinished},
+    {"profiler", profiler},
+    {"forks", forks},
+    {"abrupt", abrupt},
+    {0},
 };

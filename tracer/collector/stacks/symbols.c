@@ -4,6 +4,8 @@
 #include <elfutils/libdwfl.h>
 #include <fcntl.h>
 #include <libiberty/demangle.h>
+#include <limits.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -35,11 +37,14 @@ const char *frs_symbols_keep(struct frs_symbols *symbols, const char *text)
     return word >= 0 ? symbols->texts.words.items[word].bytes : NULL;
 }
 
-static const char *keep_demangled(struct frs_symbols *symbols, const char *name)
+/* A symbol may end in its version: "memcpy@@GLIBC_2.14". */
+static const char *keep_demangled(struct frs_symbols *symbols, const char *symbol)
 {
+    char *name = symbol ? strndup(symbol, strcspn(symbol, "@")) : NULL;
     char *plain = name ? cplus_demangle_v3(name, DMGL_ANSI) : NULL;
     const char *kept = frs_symbols_keep(symbols, plain ? plain : name);
     free(plain);
+    free(name);
     return kept;
 }
 
@@ -134,6 +139,16 @@ static const char *text_in(Dwarf_Die *entry, unsigned name)
     return dwarf_formstring(dwarf_attr_integrate(entry, name, &attribute));
 }
 
+/* A source file may be named from the folder where the compiler ran. */
+static const char *keep_source(struct frs_symbols *symbols, Dwarf_Die *unit, const char *file)
+{
+    char path[PATH_MAX];
+    const char *folder = text_in(unit, DW_AT_comp_dir);
+    bool is_joined = file && file[0] != '/' && folder && folder[0] == '/' &&
+                     snprintf(path, sizeof path, "%s/%s", folder, file) < PATH_MAX;
+    return frs_symbols_keep(symbols, is_joined ? path : file);
+}
+
 static struct frs_source_place caller_of(struct frs_symbols *symbols, Dwarf_Die *unit,
                                          Dwarf_Die *inlined)
 {
@@ -141,7 +156,7 @@ static struct frs_source_place caller_of(struct frs_symbols *symbols, Dwarf_Die 
     size_t count;
     dwarf_getsrcfiles(unit, &files, &count);
     const char *file = dwarf_filesrc(files, number_in(inlined, DW_AT_call_file), NULL, NULL);
-    return (struct frs_source_place){.file = frs_symbols_keep(symbols, file),
+    return (struct frs_source_place){.file = keep_source(symbols, unit, file),
                                      .line =
                                          (int)(number_in(inlined, DW_AT_call_line) & INT32_MAX)};
 }
@@ -151,7 +166,7 @@ static int read_lines(struct frs_symbols *symbols, Dwarf_Die *unit, uint64_t add
                       struct frs_source_place *places)
 {
     Dwarf_Line *line = dwarf_getsrc_die(unit, address);
-    places->file = frs_symbols_keep(symbols, dwarf_linesrc(line, NULL, NULL));
+    places->file = keep_source(symbols, unit, dwarf_linesrc(line, NULL, NULL));
     dwarf_lineno(line, &places->line);
     places->line = FRS_MAX(places->line, 0);
 

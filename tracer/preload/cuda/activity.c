@@ -240,7 +240,8 @@ int frs_activity_start(void)
 
 void frs_activity_finish(void)
 {
-    if (!is_ours)
+    static atomic_flag was_called = ATOMIC_FLAG_INIT;
+    if (!is_ours || atomic_flag_test_and_set(&was_called))
         return;
     bool was_owed = is_owed_a_record;
     unsigned settlements_before = settlements;

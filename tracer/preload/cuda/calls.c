@@ -108,6 +108,16 @@ static bool leaves_records(const struct frs_observed_call *call)
            !(call->flags & FRS_CALL_FLAG_CAPTURED);
 }
 
+/* Whatever takes a place in a stream can find the launch queue full. */
+static bool may_be_named_by_records(const struct frs_observed_call *call)
+{
+    enum frs_call_kind kind = frs_action_kind(call->action);
+    if (call->flags & FRS_CALL_FLAG_CAPTURED)
+        return false;
+    return kind == FRS_CALL_ENQUEUE || kind == FRS_CALL_RECORD || kind == FRS_CALL_WAIT ||
+           call->action == FRS_ACTION_MODULE_LOAD;
+}
+
 static void note_gaps(const struct open_call *open)
 {
     if (open->described.has_second_event)
@@ -147,7 +157,7 @@ static void enter(struct open_call *open, const CUpti_CallbackData *data)
 
     open->is_observed = frs_in_observed_call();
     open->token = open->is_observed ? 0 : frs_emit_enter(call);
-    if (leaves_records(call))
+    if (may_be_named_by_records(call))
         frs_emit_bind(data->correlationId);
     note_gaps(open);
 }
