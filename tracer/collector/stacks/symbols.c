@@ -10,6 +10,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum {
+    DEEPEST_SCOPE = 128
+};
+
 struct function {
     uint64_t start, size;
     const char *name;
@@ -161,7 +165,27 @@ static struct frs_source_place caller_of(struct frs_symbols *symbols, Dwarf_Die 
                                          (int)(number_in(inlined, DW_AT_call_line) & INT32_MAX)};
 }
 
-/* Fills in files and lines, and the names of inlined functions. Returns how many places. */
+/* The function or block within `scope` that holds an address. */
+static bool find_inner(Dwarf_Die *scope, uint64_t address, int depth, Dwarf_Die *inner)
+{
+    Dwarf_Die child;
+    if (depth > DEEPEST_SCOPE || dwarf_child(scope, &child) != 0)
+        return false;
+    do {
+        if (dwarf_haspc(&child, address) > 0) {
+            *inner = child;
+            return true;
+        }
+        if (dwarf_tag(&child) == DW_TAG_namespace && find_inner(&child, address, depth + 1, inner))
+            return true;
+    } while (dwarf_siblingof(&child, &child) == 0);
+    return false;
+}
+
+/*
+ * Fills in files and lines, and the names of inlined functions. Returns how many places. libdw's
+ * dwarf_getscopes() fails, and leaks, on code that was inlined at link time.
+ */
 static int read_lines(struct frs_symbols *symbols, Dwarf_Die *unit, uint64_t address,
                       struct frs_source_place *places)
 {
@@ -170,22 +194,20 @@ static int read_lines(struct frs_symbols *symbols, Dwarf_Die *unit, uint64_t add
     dwarf_lineno(line, &places->line);
     places->line = FRS_MAX(places->line, 0);
 
-    /* The first search finds the innermost scope; the second, the code that really encloses it. */
-    Dwarf_Die *innermost = NULL, *scopes = NULL;
-    int depth = dwarf_getscopes(unit, address, &innermost) > 0
-                    ? dwarf_getscopes_die(innermost, &scopes)
-                    : 0;
+    Dwarf_Die scopes[DEEPEST_SCOPE] = {*unit};
+    int depth = 0;
+    while (depth + 1 < DEEPEST_SCOPE && find_inner(&scopes[depth], address, 0, &scopes[depth + 1]))
+        depth++;
     int count = 1;
-    for (int i = 0; i < depth && count < FRS_MOST_INLINED; i++) {
-        if (dwarf_tag(&scopes[i]) != DW_TAG_inlined_subroutine)
+    for (; depth > 0 && count < FRS_MOST_INLINED; depth--) {
+        Dwarf_Die *scope = &scopes[depth];
+        if (dwarf_tag(scope) != DW_TAG_inlined_subroutine)
             continue;
-        const char *name = text_in(&scopes[i], DW_AT_linkage_name);
+        const char *name = text_in(scope, DW_AT_linkage_name);
         places[count - 1].function =
-            keep_demangled(symbols, name ? name : text_in(&scopes[i], DW_AT_name));
-        places[count++] = caller_of(symbols, unit, &scopes[i]);
+            keep_demangled(symbols, name ? name : text_in(scope, DW_AT_name));
+        places[count++] = caller_of(symbols, unit, scope);
     }
-    free(innermost);
-    free(scopes);
     return count;
 }
 

@@ -11,7 +11,7 @@ struct frs_source_place {
 };
 
 enum {
-    FRS_MOST_INLINED = 16
+    FRS_MOST_INLINED = 32
 };
 
 /* All zero is empty. */
