@@ -114,3 +114,14 @@ FRS_TEST(without_graph_queries_nodes_are_ops_and_the_gap_is_noted)
     frs_assert_contains(frs_query("t.db", "SELECT message FROM notes WHERE kind = 'unknown'"),
                         "edges could not be read");
 }
+
+FRS_TEST(the_tags_of_calls_captured_through_libfreshet_reach_their_ops)
+{
+    frs_use_driver();
+    RECORD("--", PROGRAM("tagged"));
+    assert_whole();
+    assert_rows("SELECT name, source_id, count(*) FROM ops GROUP BY 1, 2",
+                "first,41,2\nsecond,42,2");
+    assert_rows("SELECT DISTINCT api FROM calls WHERE kind = 'enqueue' ORDER BY 1",
+                "frs_graph_launch\nfrs_kernel_launch");
+}

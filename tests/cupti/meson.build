@@ -8,6 +8,10 @@ test('driver-coverage',
                 c_args: '-DFRS_CUDA_FOLDERS="@0@"'.format(':'.join(cuda_folders)),
                 dependencies: [test_dep, cuda_dep]),
      suite: 'cupti', kwargs: tap)
+test('driver-arguments',
+     executable('test-arguments', 'arguments.c', cuda_source + 'describe.c',
+                cuda_source + 'functions.c', dependencies: [test_dep, cuda_dep]),
+     suite: ['cupti', 'asan'], kwargs: tap)
 test('activity-records',
      executable('test-records', 'records.c', cuda_source + 'records.c', cuda_source + 'describe.c',
                 cuda_source + 'functions.c', cuda_source + 'find.c',
@@ -21,6 +25,7 @@ test('finding-cupti',
 client = static_library('client', 'programs/client.c', dependencies: kernels_dep)
 per_thread = '-DCUDA_API_PER_THREAD_DEFAULT_STREAM'
 programs = [
+  executable('tagged', 'programs/tagged.c', dependencies: [kernels_dep, freshet_dep]),
   executable('pipeline-dlopen', 'programs/pipeline.c', 'programs/client.c', c_args: '-DBY_DLOPEN',
              dependencies: kernels_dep),
   executable('pipeline-per-thread', 'programs/pipeline.c', 'programs/client.c', c_args: per_thread,
@@ -28,7 +33,7 @@ programs = [
 ]
 sources = {'pipeline-linked': 'pipeline', 'calls': 'calls', 'graphs': 'graphs', 'rival': 'rival',
            'callers': 'callers'}
-suites = ['stacks']
+suites = ['calls', 'graphs', 'faults', 'stacks', 'bindings']
 if cc.has_header('nvtx3/nvToolsExt.h', dependencies: cuda_dep)
   sources += {'annotated': 'annotated'}
   suites += 'nvtx'
