@@ -5,6 +5,7 @@
  */
 #include "tracer/preload/cuda/records.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "tracer/preload/cuda/describe.h"
@@ -115,7 +116,17 @@ static void report_memset(const CUpti_ActivityMemset4 *record)
     report_op(RUN_OF(record), &op);
 }
 
-/* The name is left alone: whether it is ours to free depends on the release, and it is small. */
+/*
+ * Whether a device's name is ours to free depends on the release. So it is held for good, where a
+ * leak checker in the traced program can see it.
+ */
+static void hold_name(const char *name)
+{
+    static const char *volatile names[256];
+    static atomic_uint count;
+    names[count++ % FRS_COUNT(names)] = name;
+}
+
 static void report_device(const CUpti_ActivityDevice5 *record)
 {
     struct frs_device_facts facts = {
@@ -129,6 +140,7 @@ static void report_device(const CUpti_ActivityDevice5 *record)
         .copy_engines = record->numMemcpyEngines,
         .memory_bytes = (int64_t)record->globalMemorySize,
     };
+    hold_name(record->name);
     if (record->isCudaVisible)
         frs_emit_device((int32_t)record->id, record->name, &facts);
 }
