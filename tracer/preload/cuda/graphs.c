@@ -138,6 +138,16 @@ static void apply_tag(const struct node *node, struct frs_observed_op *op)
     op->source_id = node->tag.source_id;
 }
 
+static int index_node(CUgraphExec handle, const struct executable *graph, const struct node *node)
+{
+    uintptr_t rival = (uintptr_t)pointer_in(&nodes_by_record, node->record_id);
+    if (rival >= (uintptr_t)graph->nodes && rival < (uintptr_t)node)
+        return frs_fail(-EEXIST, "CUPTI did not say which node each record will name");
+    int err = frs_map_put(&nodes_by_record, node->record_id, (intptr_t)node);
+    return err ? err
+               : frs_map_put(&nodes_by_origin, origin_key(handle, node->origin_id), (intptr_t)node);
+}
+
 static int keep(CUgraphExec handle, uint32_t id, struct frs_topology *topology)
 {
     size_t count = topology->nodes.count;
@@ -151,14 +161,16 @@ static int keep(CUgraphExec handle, uint32_t id, struct frs_topology *topology)
         struct frs_topology_node *read = &topology->nodes.items[graph->count];
         struct node *node = &graph->nodes[graph->count];
         const struct tag *tag = pointer_in(&tags, read->id);
-        *node = (struct node){read->id,     record_id_of(read->id, id),
-                              graph->count, read->op.kind,
-                              read->has_op, .tag = tag ? *tag : (struct tag){0}};
+        *node = (struct node){
+            .origin_id = read->id,
+            .record_id = record_id_of(read->id, id),
+            .number = graph->count,
+            .kind = read->op.kind,
+            .has_op = read->has_op,
+            .tag = tag ? *tag : (struct tag){0},
+        };
         apply_tag(node, &read->op);
-        if (node->has_op)
-            err = frs_map_put(&nodes_by_record, node->record_id, (intptr_t)node);
-        if (node->has_op && !err)
-            err = frs_map_put(&nodes_by_origin, origin_key(handle, read->id), (intptr_t)node);
+        err = node->has_op ? index_node(handle, graph, node) : 0;
     }
     return err;
 }
@@ -216,6 +228,7 @@ void frs_graphs_instantiated(CUgraphExec executable, CUgraph source)
         snprintf(message, sizeof message, "graphs whose edges could not be read: %s",
                  frs_error_message());
         frs_emit_note(FRS_NOTE_UNKNOWN, 1, message);
+        frs_graphs_destroyed(executable);
     }
     frs_map_free(&clones);
 }
