@@ -40,6 +40,7 @@ FRS_TEST(a_program_that_uses_dlopen_is_traced_by_the_bare_preload)
 {
     frs_use_driver();
     struct frs_run run = succeeded(RUN(PRELOAD, "FRESHET_OUTPUT=t.db", build(0), "pipeline"));
+    frs_keep_trace("t.db", "driver-pipeline");
     ck_assert_str_eq(run.out, "");
     assert_pipeline();
     assert_rows("SELECT driver_version >= 12000, cupti_version > 0 FROM processes", "1,1");

@@ -42,6 +42,7 @@ FRS_TEST(order_passes_through_child_graphs_and_empty_nodes)
 {
     frs_use_driver();
     RECORD("--", PROGRAM("graphs"), "nested");
+    frs_keep_trace("t.db", "nested-graph");
     assert_whole();
     assert_rows("SELECT count(*) FROM ops", "6");
     assert_rows(GRAPH_EDGES, "1>2,graph\n1>4,graph\n2>3,graph\n3>host_fn,graph\n4>host_fn,graph\n"
@@ -52,6 +53,7 @@ FRS_TEST(updated_and_replaced_graphs_have_their_own_shapes_and_edges)
 {
     frs_use_driver();
     RECORD("--", PROGRAM("graphs"), "updates");
+    frs_keep_trace("t.db", "updated-graph");
     assert_whole();
     assert_rows("SELECT count(*), count(DISTINCT graph_id) FROM ops", "9,2");
     assert_rows(GRAPH_EDGES, "1>2,graph\n2>3,graph\n4>5,graph\n5>6,graph\n7>8,graph\n7>9,graph");

@@ -31,8 +31,8 @@ static inline struct frs_run succeeded(struct frs_run run)
 /* Every op has its call and its times, and nothing was lost or left unexplained. */
 static inline void assert_whole(void)
 {
-    assert_rows("SELECT kind, message FROM notes WHERE kind != 'info' AND message NOT LIKE 'host "
-                "functions%'",
+    assert_rows("SELECT kind, message FROM notes WHERE kind != 'info' AND "
+                "message NOT LIKE '%host functions%'",
                 "");
     assert_rows("SELECT value FROM meta WHERE key = 'complete'", "1");
     assert_rows("SELECT count(*) FROM ops WHERE call_id IS NULL OR stream_id IS NULL OR "

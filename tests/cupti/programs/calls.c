@@ -139,11 +139,11 @@ static void many(void)
     CU(cuStreamSynchronize, stream);
 }
 
-/* Queues `repeats` launches behind a kernel that takes 200 ms. */
+/* Queues `repeats` launches behind a kernel that takes 500 ms. */
 static void backlog(void)
 {
     use_device(0);
-    uint64_t ns = 200000000;
+    uint64_t ns = 500000000;
     CU(cuLaunchKernel, spin_kernel, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&ns}, NULL);
     for (int i = 0; i < repeats; i++)
         launch(1, NULL);
@@ -156,7 +156,7 @@ static void unfinished(void)
     use_device(0);
     CUdeviceptr flag = new_memory(4);
     uint32_t never = 1;
-    uint64_t ns = 3000000000;
+    uint64_t ns = 10000000000;
     CU(cuMemsetD32, flag, 0, 1);
     CU(cuCtxSynchronize, );
     CU(cuLaunchKernel, wait_kernel, 1, 1, 1, 1, 1, 1, 0, NULL, (void *[]){&flag, &never, &ns},
