@@ -82,8 +82,8 @@ FRS_TEST(both_sides_of_a_shared_event_have_one_value)
 
 FRS_TEST(null_pointers_that_the_driver_will_refuse_are_not_followed)
 {
-    ck_assert_uint_eq(DESCRIBE(cuLaunchKernelEx, NULL)->op->grid[0], 0);
-    ck_assert_ptr_null(DESCRIBE(cuMemcpy2DAsync_v2, NULL)->op);
+    ck_assert_uint_eq(DESCRIBE(cuLaunchKernelEx, .config = NULL)->op->grid[0], 0);
+    ck_assert_ptr_null(DESCRIBE(cuMemcpy2DAsync_v2, .pCopy = NULL)->op);
     ck_assert_int_eq(DESCRIBE(cuStreamBatchMemOp_v2, STREAM, 3, NULL, 0)->action,
                      FRS_ACTION_STREAM_MARKER);
     ck_assert_int_eq(describe("cuCtxSynchronize", NULL)->action, FRS_ACTION_DEVICE_SYNC);

@@ -23,7 +23,7 @@ static const char *found(void)
 {
     char path[PATH_MAX];
     ck_assert_msg(frs_open_cupti(path), "%s", frs_error_message());
-    return frs_test_keep(realpath(path, NULL));
+    return frs_test_format("%s", path);
 }
 
 static const struct {

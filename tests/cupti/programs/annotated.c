@@ -1,4 +1,5 @@
 /* Uses NVIDIA's own NVTX headers. */
+#include <errno.h>
 #include <nvtx3/nvToolsExtCuda.h>
 #include <nvtx3/nvToolsExtCudaRt.h>
 #include <pthread.h>
@@ -34,7 +35,9 @@ static void ranges(void)
 
     nvtxNameOsThreadA(gettid(), "main thread");
     nvtxRangePop();
+    errno = EDOM;
     nvtxRangePushA("outer");
+    expect(errno, EDOM, "errno");
     nvtxRangePushW(L"\u00e9\u4e16\U0001F600");
     nvtxRangePop();
     nvtxRangePushEx(&plain);

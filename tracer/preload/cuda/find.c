@@ -152,7 +152,7 @@ void *frs_open_cupti(char path[PATH_MAX])
     } else if (!library) {
         library = search();
     }
-    if (library)
+    if (library && !realpath(path_of(library), path))
         snprintf(path, PATH_MAX, "%s", path_of(library));
     /* The program must not find our failed attempts in its own dlerror(). */
     dlerror();
