@@ -69,7 +69,8 @@ preload_link_args = []
 extension_deps = []
 foreach folder : ['schema', 'schema/import', 'tracer', 'replay/graph', 'replay/simulate',
                   'replay/execute', 'analysis/output', 'analysis/explain', 'analysis/sql',
-                  'analysis/report', 'analysis/gate', 'analysis/timeline', 'analysis/export', 'tools']
+                  'analysis/report', 'analysis/gate', 'analysis/timeline', 'analysis/export',
+                  'analysis/clocks', 'tools']
   if fs.exists(folder / 'meson.build')
     subdir(folder)
   endif

@@ -2,6 +2,7 @@
 
 #include <sys/stat.h>
 
+#include "analysis/clocks/clocks.h"
 #include "common/outfile.h"
 #include "tools/command.h"
 #include "tools/input.h"
@@ -36,8 +37,12 @@ static int write_trace(const struct frs_args *args, struct frs_outfile *file,
     int err = frs_outfile_begin(file, output, frs_args_has(args, "force"));
     if (err)
         return err;
-    err = frs_import((const char *const *)args->operands, args->operand_count, file->draft,
-                     file->path, (struct frs_watcher){frs_progress_step, progress});
+    struct frs_import_options options = {{frs_progress_step, progress},
+                                         file->path,
+                                         frs_args_has(args, "keep-clocks") ? NULL
+                                                                           : frs_estimate_clocks};
+    err =
+        frs_import((const char *const *)args->operands, args->operand_count, file->draft, options);
     if (!err)
         err = frs_trace_open(file->draft, trace);
     return frs_outfile_end(file, err);
@@ -67,6 +72,7 @@ static int run(const struct frs_args *args)
 
 static const struct frs_option options[] = {
     {"output", 'o', "FILE", "the trace to write"},
+    {"keep-clocks", 0, NULL, "do not align the inputs' clocks by their collectives"},
     FRS_OPTION_FORCE,
     FRS_OPTION_FORMAT,
     {0},

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "schema/import/import.h"
+#include "analysis/clocks/clocks.h"
 #include "tools/command.h"
 #include "tools/progress.h"
 
@@ -64,8 +64,9 @@ static int import_and_open(const char *const *paths, size_t count, struct frs_tr
     char scratch[PATH_MAX];
     int err = frs_scratch_file(scratch);
     if (!err) {
-        err = frs_import(paths, count, scratch, NULL,
-                         (struct frs_watcher){frs_progress_step, &progress});
+        struct frs_import_options options = {
+            {frs_progress_step, &progress}, NULL, frs_estimate_clocks};
+        err = frs_import(paths, count, scratch, options);
         if (!err)
             err = frs_trace_open(scratch, trace);
         unlink(scratch);

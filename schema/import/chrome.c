@@ -98,6 +98,9 @@ static int read_header(struct frs_json_member member, void *context)
 static void note_damage(struct reader *reader, const struct frs_event_damage *damage)
 {
     struct frs_recording *recording = reader->recording;
+    frs_recording_note(
+        recording, FRS_NOTE_UNKNOWN, damage->is_header_broken,
+        "the JSON is broken before its events; devices, rank or date may be missing");
     frs_recording_note(recording, FRS_NOTE_PROBLEM, damage->broken_places,
                        "the JSON is broken, first near byte %" PRId64
                        "; every whole event was kept",
@@ -108,6 +111,9 @@ static void note_damage(struct reader *reader, const struct frs_event_damage *da
                        "%s after %" PRId64 " bytes; every whole event was kept",
                        reader->source->fault ? reader->source->fault : "the JSON is cut off",
                        frs_source_offset(reader->source));
+    if (damage->is_header_broken && !recording->is_incomplete && !reader->exported_rows)
+        frs_writer_meta_int(recording->writer, "lacks_only_header", 1);
+    recording->is_incomplete |= damage->is_header_broken;
 }
 
 static void finish(struct reader *reader, const struct frs_event_damage *damage)

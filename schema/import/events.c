@@ -1,8 +1,11 @@
 #include "schema/import/events.h"
 
+#include <string.h>
+
 enum {
     /* Enough of the window for any key, and for mending a string. */
-    LOOKAHEAD_BYTES = 32 << 10
+    LOOKAHEAD_BYTES = 32 << 10,
+    RUNAWAY_BYTES = 1 << 20,
 };
 
 enum place {
@@ -40,6 +43,13 @@ static int advance(struct frs_source *source)
     }
 }
 
+/* A bracket that was never closed takes in all the events after it, and would fill the window. */
+static bool is_runaway(const struct frs_source *source)
+{
+    return source->end - source->at > RUNAWAY_BYTES &&
+           memmem(source->end - LOOKAHEAD_BYTES, LOOKAHEAD_BYTES, "\"ph\"", strlen("\"ph\""));
+}
+
 /* Scans the value `skip` bytes into the window, reading as much as that takes. */
 static int scan(struct walk *walk, size_t skip, bool mends, struct frs_json *value,
                 struct frs_json_object *object)
@@ -48,7 +58,7 @@ static int scan(struct walk *walk, size_t skip, bool mends, struct frs_json *val
     for (;;) {
         struct frs_json rest = {source->at + skip, source->end - source->at - skip, mends};
         int status = frs_json_scan(rest, value, object);
-        if (status != FRS_JSON_SHORT || source->is_finished)
+        if (status != FRS_JSON_SHORT || source->is_finished || is_runaway(source))
             return status;
         int err = frs_source_refill(source);
         if (err)
@@ -67,7 +77,9 @@ static int lose_place(struct walk *walk)
 
 static void count_broken_place(struct walk *walk)
 {
-    if (walk->damage->broken_places++ == 0)
+    if (walk->place == IN_HEADER && !walk->has_events && !walk->is_bare_array)
+        walk->damage->is_header_broken = true;
+    else if (walk->damage->broken_places++ == 0)
         walk->damage->first_broken_offset = walk->lost_offset;
 }
 

@@ -16,7 +16,8 @@ struct frs_event_reader {
 };
 
 struct frs_event_damage {
-    int64_t broken_places;
+    bool is_header_broken; /* before the events began, so that none of them was touched */
+    int64_t broken_places; /* elsewhere */
     int64_t first_broken_offset;
     int64_t mended_events;
     bool is_cut_off;

@@ -21,4 +21,4 @@ struct frs_merge_input {
 
 /* Makes one trace of several, each with its own ids and origin. */
 void frs_read_traces(struct frs_recording *recording, const struct frs_merge_input *inputs,
-                     size_t count);
+                     size_t count, frs_clock_estimator *estimate_clocks);

@@ -23,7 +23,7 @@ struct job {
     FRS_VEC(struct file) files;
     FRS_VEC(struct frs_merge_input) traces;
     struct frs_map seen; /* device and inode */
-    struct frs_watcher progress;
+    struct frs_import_options options;
     double share_done;
     double share_at_hand;
 };
@@ -119,8 +119,8 @@ static int probe(const char *path)
 static int step_within(double fraction, void *context)
 {
     struct job *job = context;
-    return job->progress.step(job->share_done + job->share_at_hand * fraction,
-                              job->progress.context);
+    return job->options.watcher.step(job->share_done + job->share_at_hand * fraction,
+                                     job->options.watcher.context);
 }
 
 static int add_trace(struct job *job, const struct file *file)
@@ -185,18 +185,19 @@ static int merge(struct job *job, const char *first_input, const char *draft)
     }
     job->share_at_hand = 1 - job->share_done;
     if (!recording.err)
-        frs_read_traces(&recording, job->traces.items, job->traces.count);
+        frs_read_traces(&recording, job->traces.items, job->traces.count,
+                        job->options.estimate_clocks);
     return frs_convert_end(&recording);
 }
 
 int frs_import(const char *const *inputs, size_t input_count, const char *draft,
-               const char *final_path, struct frs_watcher progress)
+               struct frs_import_options options)
 {
-    struct job job = {.progress = progress};
-    int err = list_files(&job, inputs, input_count, final_path);
+    struct job job = {.options = options};
+    int err = list_files(&job, inputs, input_count, options.final_path);
     bool is_single = !err && job.files.count == 1 && !job.files.items->is_from_folder;
     if (is_single && probe(job.files.items->path) == -EMEDIUMTYPE)
-        err = frs_convert(job.files.items->path, draft, progress);
+        err = frs_convert(job.files.items->path, draft, options.watcher);
     else if (!err)
         err = merge(&job, inputs[0], draft);
 

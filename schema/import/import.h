@@ -6,16 +6,34 @@
 #include "common/base.h"
 #include "common/watcher.h"
 
+/* One of several traces that are being merged. */
+struct frs_clock {
+    const char *path;
+    int64_t shift_ns;  /* what its times need added, going by the wall clocks */
+    int64_t offset_ns; /* what they need besides; FRS_NULL where that is not known */
+    bool is_doubtful;  /* it is not known, and may well matter */
+};
+
+/* Sets each offset from the first trace's clock. The traces are in order of rank. */
+typedef int frs_clock_estimator(struct frs_clock *clocks, size_t count);
+
+struct frs_import_options {
+    struct frs_watcher watcher;
+    /* Where the trace will end up, so that a folder does not bring in an older copy. May be NULL.
+     */
+    const char *final_path;
+    frs_clock_estimator *estimate_clocks; /* NULL keeps every time as it was recorded */
+};
+
 /*
  * Writes the inputs, which are files or folders of files, as one trace at `draft`, an empty file.
- * The format of each is told from its content. `final_path` is where the trace will end up, so that
- * a folder does not bring in an older copy of it; it may be NULL.
+ * The format of each is told from its content.
  *
  * -EMEDIUMTYPE: an input is no trace. -ENODATA: it has no GPU work. -EBADMSG: it is damaged beyond
  * use. -EFBIG: it is past a limit. All that was skipped is in the trace's notes.
  */
 int frs_import(const char *const *inputs, size_t input_count, const char *draft,
-               const char *final_path, struct frs_watcher progress);
+               struct frs_import_options options);
 
 /* Makes an empty file under $TMPDIR, for the caller to remove. */
 int frs_scratch_file(char path[PATH_MAX]);

@@ -1,4 +1,5 @@
 /* Makes one trace of several: ids go on from those before, and times count from one origin. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "schema/import/copy.h"
@@ -17,8 +18,9 @@ enum {
 struct part {
     const struct frs_merge_input *input;
     int64_t origin_unix_ns;
-    int64_t rank; /* of its first process */
-    int64_t shift_ns;
+    int64_t rank;      /* of its first process */
+    int64_t shift_ns;  /* with the offset in it */
+    int64_t offset_ns; /* FRS_NULL if none was applied */
 };
 
 struct merger {
@@ -29,6 +31,7 @@ struct merger {
     size_t rows;
     size_t total_rows;
     int64_t end_ns;
+    bool is_lossy;
     /* The part and table at hand. */
     const struct part *part;
     struct frs_trace *trace;
@@ -110,6 +113,12 @@ static int copy_row(const void *old, void *context)
         row[i] = move_field(merger, i, row[i]);
     if (merger->table == FRS_TABLE_NOTES && merger->part_count > 1)
         attribute_note(merger, old, row);
+    if (merger->table == FRS_TABLE_PROCESSES && merger->part->offset_ns != FRS_NULL) {
+        int64_t *offset_ns = &row[FRS_COLUMN(process, clock_offset_ns)];
+        if (*offset_ns == FRS_NULL ||
+            __builtin_add_overflow(*offset_ns, merger->part->offset_ns, offset_ns))
+            *offset_ns = merger->part->offset_ns;
+    }
     frs_copy_row(merger->recording, merger->table, row);
     if (++merger->rows % ROWS_PER_STEP == 0)
         frs_recording_step(merger->recording,
@@ -125,7 +134,7 @@ static void copy_meta(struct merger *merger, struct frs_dictionary *seen)
     const char *key;
     for (size_t i = 0; (key = frs_trace_meta_key(merger->trace, i)); i++) {
         const char *value = frs_trace_meta(merger->trace, key);
-        if (!value || strcmp(key, "origin_unix_ns") == 0)
+        if (!value || strcmp(key, "origin_unix_ns") == 0 || strcmp(key, "lacks_only_header") == 0)
             continue;
         bool is_new = frs_dictionary_find(seen, key, strlen(key)) < 0;
         if (is_new || strcmp(key, "complete") == 0)
@@ -167,6 +176,7 @@ static int survey(struct merger *merger, struct part *part, char source[32])
     part->origin_unix_ns = frs_trace_meta_int(trace, "origin_unix_ns");
     for (enum frs_table table = 0; table < FRS_TABLE_COUNT; table++)
         merger->total_rows += frs_trace_count(trace, table);
+    merger->is_lossy |= frs_trace_is_lossy(trace);
     const char *own = frs_trace_meta(trace, "source");
     snprintf(source, 32, "%s", own && (!*source || strcmp(source, own) == 0) ? own : "mixed");
     frs_trace_close(trace);
@@ -180,19 +190,15 @@ static int compare_parts(const void *left, const void *right)
                               : FRS_COMPARE(a->input, b->input);
 }
 
-/*
- * Sets each part's shift from the wall clocks alone. A better estimate of a clock's error belongs
- * here too, added to the shift and kept in processes.clock_offset_ns.
- */
-static void align(struct frs_recording *recording, struct part *parts, size_t count)
+/* By the wall clocks. Returns the common origin, or FRS_NULL if no part has a date. */
+static int64_t align(struct frs_recording *recording, struct part *parts, size_t count)
 {
-    int64_t origin_unix_ns = INT64_MAX;
-    for (size_t i = 0; i < count; i++) {
-        if (parts[i].origin_unix_ns != FRS_NULL)
-            origin_unix_ns = FRS_MIN(origin_unix_ns, parts[i].origin_unix_ns);
+    int64_t origin_unix_ns = FRS_NULL;
+    for (struct part *part = parts; part < parts + count; part++) {
+        if (origin_unix_ns == FRS_NULL ||
+            (part->origin_unix_ns != FRS_NULL && part->origin_unix_ns < origin_unix_ns))
+            origin_unix_ns = part->origin_unix_ns;
     }
-    if (origin_unix_ns != INT64_MAX)
-        frs_writer_meta_int(recording->writer, "origin_unix_ns", origin_unix_ns);
     for (struct part *part = parts; count > 1 && part < parts + count; part++) {
         if (part->origin_unix_ns != FRS_NULL &&
             !__builtin_sub_overflow(part->origin_unix_ns, origin_unix_ns, &part->shift_ns) &&
@@ -200,34 +206,87 @@ static void align(struct frs_recording *recording, struct part *parts, size_t co
             continue;
         part->shift_ns = 0;
         frs_recording_note(recording, FRS_NOTE_UNKNOWN, 1,
-                           "%s cannot be aligned with the others, and begins at 0",
+                           "%s has no date near the others', and begins at 0",
                            basename(part->input->name));
     }
+    return origin_unix_ns;
+}
+
+/* Returns how much later the origin becomes, so that it is still the earliest part's. */
+static int64_t apply_offsets(struct frs_recording *recording, struct part *parts,
+                             const struct frs_clock *clocks, size_t count)
+{
+    bool is_any_moved = false;
+    int64_t earliest_ns = INT64_MAX;
+    for (size_t i = 0; i < count; i++) {
+        const char *name = basename(parts[i].input->name);
+        frs_recording_note(recording, FRS_NOTE_UNKNOWN, clocks[i].is_doubtful,
+                           "%s shares too few collectives with the others to check its clock",
+                           name);
+        int64_t offset_ns = clocks[i].offset_ns == FRS_NULL ? 0 : clocks[i].offset_ns;
+        frs_recording_note(recording, FRS_NOTE_INFO, offset_ns != 0,
+                           "%s was moved by %+" PRId64
+                           " ns, so that its collectives end with the others'",
+                           name, offset_ns);
+        is_any_moved = is_any_moved || offset_ns;
+        parts[i].shift_ns += offset_ns;
+        earliest_ns = FRS_MIN(earliest_ns, parts[i].shift_ns);
+    }
+    for (size_t i = 0; is_any_moved && i < count; i++) {
+        parts[i].offset_ns = clocks[i].offset_ns;
+        parts[i].shift_ns -= earliest_ns;
+    }
+    return earliest_ns;
+}
+
+static void set_clocks(struct frs_recording *recording, struct part *parts, size_t count,
+                       frs_clock_estimator *estimate)
+{
+    int64_t origin_unix_ns = align(recording, parts, count);
+    int64_t later_ns = 0;
+    if (estimate && count > 1) {
+        struct frs_clock *clocks = calloc(count, sizeof *clocks);
+        for (size_t i = 0; clocks && i < count; i++)
+            clocks[i] =
+                (struct frs_clock){parts[i].input->path, parts[i].shift_ns, FRS_NULL, false};
+        if (frs_recording_check(recording, clocks ? estimate(clocks, count) : frs_fail_memory()) &&
+            clocks)
+            later_ns = apply_offsets(recording, parts, clocks, count);
+        free(clocks);
+    }
+    if (origin_unix_ns != FRS_NULL &&
+        !__builtin_add_overflow(origin_unix_ns, later_ns, &origin_unix_ns))
+        frs_writer_meta_int(recording->writer, "origin_unix_ns", origin_unix_ns);
 }
 
 void frs_read_traces(struct frs_recording *recording, const struct frs_merge_input *inputs,
-                     size_t count)
+                     size_t count, frs_clock_estimator *estimate_clocks)
 {
     struct part *parts = calloc(count, sizeof *parts);
     if (!parts) {
         frs_recording_check(recording, frs_fail_memory());
         return;
     }
-    struct merger merger = {.recording = recording, .part_count = count, .end_ns = FRS_NULL};
+    struct merger merger = {.recording = recording,
+                            .part_count = count,
+                            .end_ns = FRS_NULL,
+                            .is_lossy = recording->is_incomplete};
     char source[32] = "";
     for (size_t i = 0; !recording->err && i < count; i++) {
-        parts[i].input = &inputs[i];
+        parts[i] = (struct part){.input = &inputs[i], .offset_ns = FRS_NULL};
         frs_recording_check(recording, survey(&merger, &parts[i], source));
     }
     if (!recording->err) {
         qsort(parts, count, sizeof *parts, compare_parts);
-        align(recording, parts, count);
+        set_clocks(recording, parts, count, estimate_clocks);
     }
     struct frs_dictionary seen_keys = {0};
     for (merger.part = parts; !recording->err && merger.part < parts + count; merger.part++)
         copy_part(&merger, &seen_keys);
     if (!recording->err) {
         frs_writer_meta(recording->writer, "source", source);
+        if (recording->is_incomplete && !merger.is_lossy)
+            frs_writer_meta_int(recording->writer, "lacks_only_header", 1);
         if (merger.end_ns != FRS_NULL)
             frs_writer_meta_int(recording->writer, "end_ns", merger.end_ns);
     }

@@ -228,8 +228,9 @@ bool frs_trace_is_lossy(const struct frs_trace *trace)
         if (notes[i].kind == FRS_NOTE_PROBLEM)
             return true;
     }
-    return frs_trace_meta_int(trace, "complete") != 1 ||
-           frs_trace_meta_int(trace, "dropped_records") != 0;
+    bool has_all_work = frs_trace_meta_int(trace, "complete") == 1 ||
+                        frs_trace_meta_int(trace, "lacks_only_header") == 1;
+    return !has_all_work || frs_trace_meta_int(trace, "dropped_records") != 0;
 }
 
 const char *frs_trace_text(const struct frs_trace *trace, int64_t number)

@@ -131,8 +131,8 @@ static struct frs_trace *import_bytes(const char *bytes, size_t size)
     frs_write_file("in", bytes, size);
     frs_write_text("out", "");
     struct frs_trace *trace = NULL;
-    if (frs_import((const char *const[]){"in"}, 1, "out", NULL,
-                   (struct frs_watcher){go_on, NULL}) == 0)
+    if (frs_import((const char *const[]){"in"}, 1, "out",
+                   (struct frs_import_options){.watcher.step = go_on}) == 0)
         frs_assert_ok(frs_trace_open("out", &trace));
     return trace;
 }
@@ -169,7 +169,6 @@ static const struct {
     const char *old, *new;
     const char *ops;
 } breakages[] = {
-    {"'schemaVersion':1,'cupti_version':28,'deviceProperties':[", "", "4"},
     {"'traceEvents':[", "", "4"},
     {"'name':'gemm','pid':1,", "'name':'ge\x01\x02", "3"},
     {"'grid':[8,4,2]", "'grid':[8,4,2", "3"},
@@ -189,6 +188,21 @@ FRS_TEST_LOOP(a_local_break_costs_only_its_own_event, FRS_COUNT(breakages))
                     "(SELECT value FROM meta WHERE key = 'complete'), (SELECT count(*) FROM notes "
                     "WHERE kind = 'problem')",
                     frs_test_format("%s,7,5,0,1", breakages[_i].ops));
+}
+
+FRS_TEST(a_broken_header_makes_a_trace_incomplete_but_loses_no_work)
+{
+    const char *start =
+        frs_sample_json("'schemaVersion':1,'cupti_version':28,'deviceProperties':[");
+    const char *text = replaced(frs_sample_profile(5, 1000), start, "");
+    for (int is_cut_too = 0; is_cut_too < 2; is_cut_too++) {
+        struct frs_trace *trace = import_bytes(text, strlen(text) - 2 * is_cut_too);
+        ck_assert_ptr_nonnull(trace);
+        ck_assert_uint_eq(frs_trace_count(trace, FRS_TABLE_OPS), 4);
+        ck_assert_int_eq(frs_trace_meta_int(trace, "complete"), 0);
+        ck_assert_int_eq(frs_trace_is_lossy(trace), is_cut_too);
+        frs_trace_close(trace);
+    }
 }
 
 static const struct {
@@ -290,6 +304,19 @@ FRS_TEST(input_past_a_limit_is_refused)
     assert_refused_cleanly("a name is longer than 1048576 bytes");
     write_with_filler("[{'ph':'X','args':'", 'k', 64 << 20);
     frs_assert_refused(FRESHET("import", "in", "-o", "t.db"), "larger than 64 MiB");
+}
+
+FRS_TEST(an_unclosed_bracket_does_not_make_the_rest_one_huge_event)
+{
+    const char *padding = frs_test_format("%*s", 16 << 10, "");
+    FILE *out = fopen("in", "w");
+    ck_assert_ptr_nonnull(out);
+    fputs(frs_sample_json("[{'ph':'X','args':{'Input Dims':["), out);
+    for (int i = 0; i < 4200; i++)
+        fprintf(out, "%s%s", frs_sample_op("kernel", "k", i, 7, i + 1, 1), padding);
+    fputs("]", out);
+    ck_assert_int_eq(fclose(out), 0);
+    frs_assert_rows("in", "SELECT count(*) FROM ops", "4200");
 }
 
 FRS_TEST(an_import_overwrites_only_when_told_and_never_its_input)

@@ -41,11 +41,11 @@ FRS_TEST(ranks_are_ordered_aligned_and_keep_their_own_references)
 FRS_TEST(profiles_and_traces_mix_and_a_file_counts_once)
 {
     write_ranks();
-    frs_assert_status(FRESHET("import", "job/a.json", "-o", "a.db"), 0);
-    frs_assert_status(FRESHET("import", "a.db", "job/b.json", "./a.db", "-o", "t.db"), 0);
+    frs_assert_status(FRESHET("import", "job/b.json", "-o", "b.db"), 0);
+    frs_assert_status(FRESHET("import", "job/a.json", "b.db", "./b.db", "-o", "t.db"), 0);
     ck_assert_str_eq(frs_sample_dump("t.db"), frs_sample_dump("job"));
-    frs_assert_status(FRESHET("import", "a.db", "-o", "copy.db"), 0);
-    ck_assert_str_eq(frs_sample_dump("copy.db"), frs_sample_dump("a.db"));
+    frs_assert_status(FRESHET("import", "b.db", "-o", "copy.db"), 0);
+    ck_assert_str_eq(frs_sample_dump("copy.db"), frs_sample_dump("b.db"));
 }
 
 FRS_TEST(other_files_in_a_folder_are_named_and_passed_over)

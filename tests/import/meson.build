@@ -3,7 +3,7 @@ samples_lib = static_library('import-samples', 'samples.c',
 samples_dep = declare_dependency(link_with: samples_lib, dependencies: [test_dep, import_dep])
 
 foreach name, suites : {'kineto': ['asan'], 'nsys': ['asan'], 'files': ['asan'], 'merge': ['asan'],
-                        'real': [], 'scale': []}
+                        'clocks': ['asan'], 'real': [], 'scale': []}
   test('import-' + name, executable('test-import-' + name, name + '.c', dependencies: samples_dep),
        depends: command, suite: ['import'] + suites, kwargs: tap)
 endforeach
