@@ -47,7 +47,9 @@ static int64_t sample(const struct frs_schedule *schedule, const struct frs_time
     }
     if (figure == FRS_FIGURE_LAUNCH_LATENCY && node.kind == FRS_NODE_OP)
         return latency_after(schedule, times, number, FRS_REASON_LAUNCH, interval.start_ns);
-    if (figure == FRS_FIGURE_SYNC_LATENCY && node.kind == FRS_NODE_RETURN)
+    if (figure == FRS_FIGURE_SYNC_LATENCY && node.kind == FRS_NODE_RETURN &&
+        frs_action_kind(frs_schedule_call(schedule, node.call).shape->action) ==
+            FRS_CALL_SYNCHRONIZE)
         return latency_after(schedule, times, number, FRS_REASON_HOST, interval.end_ns);
     return FRS_NULL;
 }

@@ -11,7 +11,7 @@
     X(FRS_FIGURE_LAUNCH_CALL, "launch_call", "launch call")                    \
     /* The median from a call's entry to its op's start, on an idle stream. */ \
     X(FRS_FIGURE_LAUNCH_LATENCY, "launch_latency", "launch latency")           \
-    /* The median from the end of the awaited work to the call's return. */    \
+    /* The median from the end of the awaited work to a sync's return. */      \
     X(FRS_FIGURE_SYNC_LATENCY, "sync_latency", "sync latency")                 \
     /* The mean duration of a copy. */                                         \
     X(FRS_FIGURE_COPY_TIME, "copy_time", "copy time")

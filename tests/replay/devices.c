@@ -7,17 +7,7 @@
 
 #include "common/clock.h"
 #include "tests/fakecuda/standin.h"
-#include "tests/graph/programs.h"
 #include "tests/replay/fixture.h"
-
-#define ON_BOTH(name) FRS_TEST_LOOP(name, 2)
-
-static const char *use_device(int index)
-{
-    if (index == 1)
-        frs_use_standin();
-    return index == 1 ? "cuda:0" : "cpu";
-}
 
 static void use_fault(const char *name)
 {
@@ -279,42 +269,6 @@ FRS_TEST(check_cannot_tell_when_the_replay_lost_times)
     struct frs_run run = REPLAY(TRACE, "--check", "--repeat=1", "--tolerance=1000000");
     frs_assert_status(run, 2);
     ck_assert_int_eq(replay_field(run, "missing_ops"), 2);
-}
-
-/* Checks the kept trace against the reference model's order, which owes nothing to the graph. */
-static void assert_reference_order(const struct frs_program *program, uint64_t seed)
-{
-    int64_t start_ns[FRS_PROGRAM_STEPS] = {0}, end_ns[FRS_PROGRAM_STEPS] = {0};
-    char *cursor = frs_query("out.db", "SELECT source_id - 1, start_ns, end_ns FROM ops");
-    while (*cursor) {
-        int64_t step = strtoll(cursor, &cursor, 10);
-        ck_assert(step >= 0 && step < program->step_count && !end_ns[step]);
-        start_ns[step] = strtoll(cursor + 1, &cursor, 10);
-        end_ns[step] = strtoll(cursor + 1, &cursor, 10);
-    }
-    const struct frs_outcome *outcome = frs_reference_run(program, 1);
-    for (int a = 0; a < program->step_count; a++) {
-        ck_assert(frs_step_has_op(&program->steps[a]) == (end_ns[a] > 0));
-        for (int b = 0; b < program->step_count; b++) {
-            if (outcome->precedes[a][b] && end_ns[a] > start_ns[b])
-                ck_abort_msg("seed %d: step %d overtook step %d", (int)seed, b, a);
-        }
-    }
-}
-
-/* With the host's time taken out, only the executor's own ordering holds the threads together. */
-ON_BOTH(random_programs_replay_with_no_broken_edge)
-{
-    static const char *const what_ifs[] = {"--scale=*=1", "--scale-host=0", "--scale=op*[13579]=4",
-                                           "--one-stream"};
-    const char *device = use_device(_i);
-    for (uint64_t seed = 1; seed <= (getenv("FRESHET_TEST_FULL") ? 300 : 12); seed++) {
-        struct frs_program program = frs_random_program(seed, 200, 1 + seed % FRS_PROGRAM_THREADS);
-        frs_write_program(&program, TRACE);
-        assert_order_kept(REPLAY(TRACE, "--device", device, what_ifs[seed % FRS_COUNT(what_ifs)],
-                                 "-f", "-o", "out.db"));
-        assert_reference_order(&program, seed);
-    }
 }
 
 FRS_TEST(a_real_trace_replays_on_the_cpu)

@@ -2,6 +2,8 @@
 
 #include <json.h>
 
+#include "tests/fakecuda/standin.h"
+
 struct frs_op_row *add_kernel(struct frs_sketch *sketch, const char *name, int64_t stream_id,
                               int64_t call_us, int64_t start_us, int64_t end_us)
 {
@@ -39,4 +41,11 @@ void assert_order_kept(struct frs_run run)
     ck_assert_msg(replay_field(run, "broken_edges") == 0, "%.3000s", run.out);
     ck_assert_int_gt(replay_field(run, "checked_edges"), 0);
     ck_assert_int_eq(replay_field(run, "missing_ops"), 0);
+}
+
+const char *use_device(int index)
+{
+    if (index == 1)
+        frs_use_standin();
+    return index == 1 ? "cuda:0" : "cpu";
 }

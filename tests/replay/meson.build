@@ -16,8 +16,10 @@ test('replay-command', executable('test-command', 'command.c', dependencies: rep
 
 faults = shared_module('faults', 'faults.c', include_directories: runtime_include,
                        dependencies: dl_dep)
-test('replay-devices', executable('test-devices', 'devices.c', dependencies: replay_test_dep),
-     depends: [command, preload, faults], suite: 'replay', kwargs: tap)
+foreach name : ['devices', 'random']
+  test('replay-' + name, executable('test-' + name, name + '.c', dependencies: replay_test_dep),
+       depends: [command, preload, faults], suite: 'replay', kwargs: tap)
+endforeach
 
 replay_programs = executable('replay-programs', 'programs.c',
                              dependencies: [freshet_dep, kernels_dep])
