@@ -331,6 +331,7 @@ static int prepare_and_run(struct replay *replay)
     if (!frs_args_has(replay->args, "device"))
         frs_say("replaying on %s%s", comparison->device,
                 replay->options.target.device.type == FRS_DEVICE_CPU ? ": no GPU was found" : "");
+    replay->options.process_id = replay->selection.part.process_id;
     err = frs_warn_of_gaps(comparison);
     if (!err && !comparison->is_simulated)
         err = frs_runs_begin(&replay->runs, &replay->options, comparison);

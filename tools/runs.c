@@ -74,7 +74,8 @@ int frs_choose_process(const struct frs_schedule *schedule, const struct frs_tar
 }
 
 /* Only these names, and only plain values: a trace must not set any variable that it likes. */
-static int pass_settings(struct frs_runs *runs, struct frs_comparison *comparison)
+static int pass_settings(struct frs_runs *runs, int64_t process_id,
+                         struct frs_comparison *comparison)
 {
     static const char *const names[FRS_REPLAYED_SETTINGS] = {"CUDA_DEVICE_MAX_CONNECTIONS",
                                                              "CUDA_DEVICE_MAX_COPY_CONNECTIONS",
@@ -86,7 +87,8 @@ static int pass_settings(struct frs_runs *runs, struct frs_comparison *compariso
         for (size_t row = 0; row < frs_trace_count(trace, FRS_TABLE_SETTINGS); row++) {
             const char *name = frs_trace_text(trace, rows[row].name);
             const char *value = frs_trace_text(trace, rows[row].value);
-            if (!name || !value || strcmp(name, names[i]) != 0 || strlen(value) > 8 ||
+            if (!name || !value || strcmp(name, names[i]) != 0 ||
+                (process_id && rows[row].process_id != process_id) || strlen(value) > 8 ||
                 value[strspn(value, "0123456789.x")])
                 continue;
             char *setting;
@@ -239,7 +241,7 @@ int frs_runs_begin(struct frs_runs *runs, const struct frs_runs_options *options
     int err = make_plan(options, comparison, &plan);
     if (!err && options->target.device.type != FRS_DEVICE_CPU) {
         warn_of_another_card(comparison);
-        err = pass_settings(runs, comparison);
+        err = pass_settings(runs, options->process_id, comparison);
     }
     for (size_t i = 0; i < plan.adaptations.count && !err; i++)
         frs_warn(comparison, "adapted: %s: %zu", plan.adaptations.items[i].what,

@@ -30,6 +30,7 @@ int frs_choose_process(const struct frs_schedule *schedule, const struct frs_tar
 struct frs_runs_options {
     struct frs_target target;
     bool has_footprint;
+    int64_t process_id; /* 0 if all are replayed */
     int64_t timeout_ns; /* 0 for the default */
 };
 

@@ -11,11 +11,6 @@ static bool is_on_device(const struct frs_node *node)
     return node->kind == FRS_NODE_MARKER || (node->kind == FRS_NODE_OP && node->stream != FRS_NONE);
 }
 
-static bool is_graph(const struct frs_planner *planner, uint32_t call)
-{
-    return frs_map_find(&planner->graph_calls, call) != NULL;
-}
-
 /* The stream that a blocking call synchronises, or FRS_NONE. */
 static uint32_t synced_lane(const struct frs_planner *planner,
                             const struct frs_scheduled_call *call)
@@ -65,7 +60,8 @@ static enum means means_of(const struct frs_planner *planner, uint32_t to,
                          synced_site(planner, &call) == planner->lane_sites[from_lane];
         return is_synced ? CALL_ORDER : EVENT;
     }
-    if (!is_on_device(node) || (source.call == node->call && is_graph(planner, node->call)))
+    if (!is_on_device(node) ||
+        (source.call == node->call && frs_planner_is_graph(planner, node->call)))
         return NOTHING;
     if (edge.reason == FRS_REASON_EVENT)
         return EVENT;
@@ -229,7 +225,7 @@ static void add_call(struct frs_planner *planner, uint32_t number)
     spend(planner, entry.cost_ns);
 
     uint32_t sync_before = has_return && call.blocks ? sync_place(planner, &call) : FRS_NONE;
-    bool is_captured = is_graph(planner, number);
+    bool is_captured = frs_planner_is_graph(planner, number);
     if (is_captured)
         add_graph(planner, &call, call.last_node + !has_return);
     for (uint32_t node = call.node + 1; node <= call.last_node; node++) {

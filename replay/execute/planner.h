@@ -86,6 +86,11 @@ static inline bool frs_planner_is_on_cpu(const struct frs_planner *planner)
     return planner->options->target.device.type == FRS_DEVICE_CPU;
 }
 
+static inline bool frs_planner_is_graph(const struct frs_planner *planner, uint32_t call)
+{
+    return frs_map_find(&planner->graph_calls, call) != NULL;
+}
+
 /* The nearest that the target has. */
 static inline int32_t frs_planner_priority(const struct frs_planner *planner, int64_t priority)
 {

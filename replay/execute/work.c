@@ -129,11 +129,22 @@ static void set_transfer(struct frs_planner *planner, const struct frs_scheduled
     bool is_on_host = shape->direction == FRS_DIRECTION_HTOH;
     bool from_host = is_on_host || shape->direction == FRS_DIRECTION_HTOD;
     bool to_host = is_on_host || shape->direction == FRS_DIRECTION_DTOH;
-    bool was_unblocked = op->call == FRS_NONE || frs_map_find(&planner->graph_calls, op->call) ||
+    bool was_unblocked = op->call == FRS_NONE || frs_planner_is_graph(planner, op->call) ||
                          frs_schedule_call(planner->schedule, op->call).shape->blocking == 1;
     work->kind = FRS_WORK_COPY;
     work->from = buffer_for(shape->src_kind, from_host, from_host && (may_block || !was_unblocked));
     work->to = buffer_for(shape->dst_kind, to_host, to_host && may_block);
+}
+
+/* Nothing times a host node of a CUDA graph, so one that has to be judged becomes a kernel. */
+static void set_host_function(struct frs_planner *planner, const struct frs_scheduled_op *op,
+                              struct frs_planned_work *work)
+{
+    if (frs_planner_is_on_cpu(planner) || op->is_untimed ||
+        !frs_planner_is_graph(planner, op->call))
+        work->kind = FRS_WORK_HOST_FN;
+    else
+        frs_planner_adapt(planner, "host functions in graphs, given a timed proxy");
 }
 
 uint32_t frs_planner_work(struct frs_planner *planner, uint32_t number, bool may_block)
@@ -147,7 +158,7 @@ uint32_t frs_planner_work(struct frs_planner *planner, uint32_t number, bool may
                                     .threads = 1,
                                     .device = plan->streams.items[planner->lanes[op.node]].device};
     if (op.shape->kind == FRS_OP_HOST_FN) {
-        work.kind = FRS_WORK_HOST_FN;
+        set_host_function(planner, &op, &work);
     } else if (op.shape->kind == FRS_OP_MEMCPY || op.shape->kind == FRS_OP_MEMSET) {
         set_transfer(planner, &op, may_block, &work);
     } else {
