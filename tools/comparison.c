@@ -113,9 +113,9 @@ static int print_figures(const struct frs_comparison *comparison)
 
 static int print_constants(const struct frs_comparison *comparison, enum frs_format format)
 {
-    static const char *const names[] = {"device_id",        "launch_ns",     "graph_launch_ns",
-                                        "blocking_copy_ns", "stream_gap_ns", "graph_gap_ns",
-                                        "event_gap_ns",     "copy_engines",  "queue_depth"};
+    static const char *const names[] = {
+        "device_id",     "launch_ns",    "graph_launch_ns", "blocking_copy_ns", "staging_ns",
+        "stream_gap_ns", "graph_gap_ns", "event_gap_ns",    "copy_engines",     "queue_depth"};
     const struct frs_schedule *schedule = comparison->schedule;
     bool *has_ops = calloc(schedule->device_count + 1, sizeof *has_ops);
     if (!has_ops)
@@ -126,9 +126,10 @@ static int print_constants(const struct frs_comparison *comparison, enum frs_for
     int err = frs_sheet_begin(stdout, format, names, FRS_COUNT(names), &sheet);
     for (uint32_t i = 0; i < schedule->device_count && !err; i++) {
         const struct frs_device_constants *device = &comparison->model->devices[i];
-        int64_t row[] = {schedule->devices[i].id,  device->launch_ns,     device->graph_launch_ns,
-                         device->blocking_copy_ns, device->stream_gap_ns, device->graph_gap_ns,
-                         device->event_gap_ns,     device->copy_engines,  device->queue_depth};
+        int64_t row[] = {schedule->devices[i].id,  device->launch_ns,    device->graph_launch_ns,
+                         device->blocking_copy_ns, device->staging_ns,   device->stream_gap_ns,
+                         device->graph_gap_ns,     device->event_gap_ns, device->copy_engines,
+                         device->queue_depth};
         for (size_t column = 0; has_ops[i] && column < FRS_COUNT(row); column++)
             frs_sheet_int(sheet, row[column]);
     }

@@ -28,7 +28,7 @@ struct frs_side {
 struct frs_comparison {
     const struct frs_schedule *schedule;
     const struct frs_model *model;
-    bool is_simulated;
+    bool is_simulated, is_on_cpu;
     const char *device, *device_name, *proxy;
     int64_t repeats;
     struct frs_side recorded, baseline, replayed;

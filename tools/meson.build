@@ -12,7 +12,7 @@ foreach name : subcommands
   endif
 endforeach
 foreach name : ['input', 'progress', 'prompt', 'launch', 'findings', 'selection', 'comparison',
-                'runs', 'verdict']
+                'runs', 'verdict', 'baseline']
   if fs.exists(name + '.c')
     command_sources += files(name + '.c')
   endif

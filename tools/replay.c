@@ -2,9 +2,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/output/text.h"
 #include "common/outfile.h"
-#include "replay/execute/keep.h"
+#include "tools/baseline.h"
 #include "tools/input.h"
 #include "tools/runs.h"
 #include "tools/selection.h"
@@ -17,7 +16,6 @@ enum {
     GPU_SLACK_NS = 2000,
 };
 #define DEFAULT_TOLERANCE_PERCENT 5.0
-#define FINGERPRINT_KEY "replay_of"
 
 struct replay {
     const struct frs_args *args;
@@ -51,7 +49,7 @@ static int choose_device(struct replay *replay)
     int err = frs_target_open(name, target);
     if (err)
         return err;
-    bool is_on_cpu = target->device.type == FRS_DEVICE_CPU;
+    bool is_on_cpu = comparison->is_on_cpu = target->device.type == FRS_DEVICE_CPU;
     if (is_on_cpu && !name && replay->is_check)
         return frs_fail(-ENODEV, "there is no GPU, and --check does not fall back; name "
                                  "--device cpu or --device sim to check on that");
@@ -158,53 +156,6 @@ static int apply_what_if(struct replay *replay)
     return 0;
 }
 
-struct key {
-    char text[64];
-};
-
-static struct key spread_key(enum frs_figure figure)
-{
-    struct key key;
-    snprintf(key.text, sizeof key.text, "replay_%s_spread_ns", frs_figure_name(figure));
-    return key;
-}
-
-static struct key median_key(enum frs_figure figure)
-{
-    struct key key;
-    snprintf(key.text, sizeof key.text, "replay_%s_ns", frs_figure_name(figure));
-    return key;
-}
-
-/* The file holds one run, so the medians and spreads over all of them are in its meta. */
-static int read_baseline(struct replay *replay, const char *path)
-{
-    struct frs_side *baseline = &replay->comparison.baseline;
-    struct frs_trace *trace;
-    int err = frs_trace_open(path, &trace);
-    if (err)
-        return err;
-    int64_t fingerprint = frs_trace_meta_int(trace, FINGERPRINT_KEY);
-    if (fingerprint == FRS_NULL)
-        err = frs_fail(-EINVAL, "%s is not a replay; make one with 'freshet replay -o'", path);
-    else if (fingerprint != frs_fingerprint(replay->schedule))
-        err = frs_fail(-EINVAL, "%s is a replay of another trace, or of another part of it", path);
-    else
-        err = frs_measure_replay(replay->schedule, trace, &replay->baseline_times);
-    baseline->times = replay->baseline_times;
-    for (int figure = 0; figure < FRS_FIGURE_COUNT; figure++) {
-        int64_t median_ns = frs_trace_meta_int(trace, median_key(figure).text);
-        int64_t spread_ns = frs_trace_meta_int(trace, spread_key(figure).text);
-        bool is_sane = median_ns >= -FRS_MAX_TIME_NS && median_ns <= FRS_MAX_TIME_NS;
-        baseline->figures_ns[figure] = is_sane ? median_ns : FRS_NULL;
-        baseline->spreads_ns[figure] = FRS_MIN(FRS_MAX(spread_ns, 0), FRS_MAX_TIME_NS);
-    }
-    if (!err && baseline->figures_ns[FRS_FIGURE_SPAN] == FRS_NULL)
-        err = frs_fail(-EBADMSG, "%s does not give its span", path);
-    frs_trace_close(trace);
-    return err;
-}
-
 /* Replaces replay->times with those of a run: a new one, or one that was made before. */
 static int measure_run(struct replay *replay, int run)
 {
@@ -233,7 +184,7 @@ static int measure_run(struct replay *replay, int run)
 static int judge_run(struct replay *replay, int64_t figures_ns[FRS_FIGURE_COUNT])
 {
     struct frs_comparison *comparison = &replay->comparison;
-    bool is_gpu = !comparison->is_simulated && replay->options.target.device.type != FRS_DEVICE_CPU;
+    bool is_gpu = !comparison->is_simulated && !comparison->is_on_cpu;
     struct frs_breaks breaks;
     int err = frs_count_breaks(replay->schedule, replay->times, is_gpu ? GPU_SLACK_NS : 0, &breaks);
     if (err)
@@ -286,33 +237,12 @@ static int run_all(struct replay *replay)
 
 static int keep(const struct replay *replay, const char *path)
 {
-    const struct frs_comparison *comparison = &replay->comparison;
-    struct frs_writer *writer;
-    int err = frs_writer_open(path, FRS_WRITE_WHOLE, "replay", &writer);
-    if (err)
-        return err;
-    frs_writer_meta(writer, "replay_device", comparison->device);
-    frs_writer_meta_int(writer, FINGERPRINT_KEY, frs_fingerprint(replay->schedule));
-    for (int figure = 0; figure < FRS_FIGURE_COUNT; figure++) {
-        if (comparison->replayed.figures_ns[figure] == FRS_NULL)
-            continue;
-        frs_writer_meta_int(writer, median_key(figure).text,
-                            comparison->replayed.figures_ns[figure]);
-        frs_writer_meta_int(writer, spread_key(figure).text,
-                            comparison->replayed.spreads_ns[figure]);
-    }
     struct frs_trace *measured = NULL;
-    if (comparison->is_simulated)
-        err = frs_keep_simulation(replay->schedule, replay->times, writer);
-    else if (!(err = frs_runs_open(&replay->runs, replay->median_run, &measured)))
-        err = frs_keep_execution(replay->schedule, measured,
-                                 replay->options.target.device.type == FRS_DEVICE_CPU, writer);
-    const struct frs_trace *source = measured ? measured : replay->trace;
-    frs_writer_meta(writer, "origin_unix_ns", frs_trace_meta(source, "origin_unix_ns"));
-    if (err)
-        frs_writer_abandon(writer);
-    else
-        err = frs_writer_finish(writer, frs_trace_meta_int(source, "complete") == 1);
+    int err = replay->comparison.is_simulated
+                  ? 0
+                  : frs_runs_open(&replay->runs, replay->median_run, &measured);
+    if (!err)
+        err = frs_baseline_write(&replay->comparison, measured, path);
     frs_trace_close(measured);
     return err;
 }
@@ -323,14 +253,14 @@ static int prepare_and_run(struct replay *replay)
     const char *baseline = frs_args_text(replay->args, "baseline", NULL);
     int err = read_recording(replay);
     if (!err && baseline)
-        err = read_baseline(replay, baseline);
+        err = frs_baseline_read(baseline, comparison, &replay->baseline_times);
     if (!err && replay->selection.has_what_if)
         err = apply_what_if(replay);
     if (err)
         return err;
     if (!frs_args_has(replay->args, "device"))
         frs_say("replaying on %s%s", comparison->device,
-                replay->options.target.device.type == FRS_DEVICE_CPU ? ": no GPU was found" : "");
+                comparison->is_on_cpu ? ": no GPU was found" : "");
     replay->options.process_id = replay->selection.part.process_id;
     err = frs_warn_of_gaps(comparison);
     if (!err && !comparison->is_simulated)

@@ -10,6 +10,7 @@
 #include "common/locate.h"
 #include "common/map.h"
 #include "replay/execute/calibrate.h"
+#include "replay/simulate/latency.h"
 #include "tools/launch.h"
 
 /* Without --timeout: the longest replay, and what the watchdog allows beyond ten times its due. */
@@ -153,17 +154,38 @@ static int set_times(const struct frs_comparison *comparison, int64_t timeout_ns
     return 0;
 }
 
+static void find_staging(const struct frs_comparison *comparison, int64_t *by_op)
+{
+    const struct frs_schedule *schedule = comparison->schedule;
+    for (uint32_t number = 0; number < schedule->op_count; number++) {
+        struct frs_scheduled_op op = frs_schedule_op(schedule, number);
+        struct frs_node node = frs_schedule_node(schedule, op.node);
+        struct frs_edge any = {.reason = FRS_REASON_STREAM};
+        int64_t ns = comparison->model->devices[frs_model_slot(schedule, op.device)].staging_ns;
+        by_op[number] =
+            frs_latency_of(schedule, &node, any) == FRS_LATENCY_STAGING ? FRS_MAX(ns, 0) : 0;
+    }
+}
+
 static int make_plan(const struct frs_runs_options *options, struct frs_comparison *comparison,
                      struct frs_plan *plan)
 {
     const struct frs_schedule *schedule = comparison->schedule;
-    int64_t *solo_ns = NULL;
-    if (options->has_footprint && !(solo_ns = calloc(schedule->op_count, sizeof *solo_ns)))
+    struct frs_plan_options plan_options = {.target = options->target};
+    int64_t *by_op = calloc(schedule->op_count, sizeof *by_op);
+    if (!by_op)
         return frs_fail_memory();
-    int err = solo_ns ? frs_solo_durations(schedule, solo_ns) : 0;
+    int err = 0;
+    if (comparison->is_on_cpu) {
+        find_staging(comparison, by_op);
+        plan_options.staging_ns = by_op;
+    } else if (options->has_footprint) {
+        err = frs_solo_durations(schedule, by_op);
+        plan_options.solo_ns = by_op;
+    }
     if (!err)
-        err = frs_plan_build(schedule, &(struct frs_plan_options){options->target, solo_ns}, plan);
-    free(solo_ns);
+        err = frs_plan_build(schedule, &plan_options, plan);
+    free(by_op);
     return err ? err : set_times(comparison, options->timeout_ns, &plan->settings);
 }
 
@@ -239,7 +261,7 @@ int frs_runs_begin(struct frs_runs *runs, const struct frs_runs_options *options
 {
     struct frs_plan plan = {0};
     int err = make_plan(options, comparison, &plan);
-    if (!err && options->target.device.type != FRS_DEVICE_CPU) {
+    if (!err && !comparison->is_on_cpu) {
         warn_of_another_card(comparison);
         err = pass_settings(runs, options->process_id, comparison);
     }

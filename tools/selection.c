@@ -82,14 +82,16 @@ int frs_selection_read(const struct frs_args *args, struct frs_selection *select
         err = frs_args_real(args, "scale-host", 0, MOST_FACTOR, &what_if->host_factor);
     what_if->scales_host = frs_args_has(args, "scale-host");
     what_if->one_stream = frs_args_has(args, "one-stream");
+    what_if->launch_queue = frs_args_has(args, "launch-queue");
     what_if->scales = selection->scales.items;
     what_if->scale_count = selection->scales.count;
     what_if->sync_globs = selection->sync_globs.items;
     what_if->sync_glob_count = selection->sync_globs.count;
     what_if->priorities = selection->priorities.items;
     what_if->priority_count = selection->priorities.count;
-    selection->has_what_if = what_if->scales_host || what_if->one_stream || what_if->scale_count ||
-                             what_if->sync_glob_count || what_if->priority_count;
+    selection->has_what_if = what_if->scales_host || what_if->one_stream || what_if->launch_queue ||
+                             what_if->scale_count || what_if->sync_glob_count ||
+                             what_if->priority_count;
     return err;
 }
 

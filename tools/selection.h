@@ -15,7 +15,8 @@
     {"scale-host", 0, "FACTOR", "multiply the host's time, in calls and between them"},            \
     {"remove-sync", 0, "GLOB", "drop the waits of calls with this api, action or range; repeatable"}, \
     {"priority", 0, "STREAM=N", "give a stream (streams.id) this priority; repeatable"},           \
-    {"one-stream", 0, NULL, "put each device's work on one stream"}
+    {"one-stream", 0, NULL, "put each device's work on one stream"},                               \
+    {"launch-queue", 0, NULL, "model a full launch queue in an imported trace too"}
 /* clang-format on */
 
 struct frs_selection {

@@ -66,6 +66,14 @@ int frs_warn_of_gaps(struct frs_comparison *comparison)
                  summary.inferred_waits, summary.inferred_syncs, summary.handovers,
                  frs_duration(comparison->model->unexplained_ns).text,
                  frs_duration(comparison->model->delay_ns).text);
+    if (summary.unseen_ns)
+        frs_note(comparison,
+                 "%s of pauses stand for work that the trace lacks, and were held fixed",
+                 frs_duration(summary.unseen_ns).text);
+    if (summary.full_queue_launches && !comparison->schedule->has_launch_queue)
+        frs_note(comparison,
+                 "%zu launches seem to have waited for room in a queue; --launch-queue models that",
+                 summary.full_queue_launches);
     return list_defects(comparison);
 }
 

@@ -104,6 +104,9 @@ static bool add_node(struct capture *capture, uint32_t number)
         if (source && capture->nodes[source].lane != captured->lane)
             add(capture, FRS_STEP_WAIT, captured->lane, capture->nodes[source].event);
     }
+    uint32_t filler = node.kind == FRS_NODE_OP ? frs_planner_filler(planner, node.op) : FRS_NONE;
+    if (filler != FRS_NONE)
+        add(capture, FRS_STEP_WORK, captured->lane, filler);
     uint32_t work = node.kind == FRS_NODE_OP ? frs_planner_work(planner, node.op, false) : FRS_NONE;
     if (work != FRS_NONE)
         add(capture, FRS_STEP_WORK, captured->lane, work);

@@ -4,7 +4,6 @@
  * waits, inferred waits and context-wide waits need no rule of their own here.
  */
 #include "replay/execute/planner.h"
-#include "replay/graph/times.h"
 
 static bool is_on_device(const struct frs_node *node)
 {
@@ -123,6 +122,9 @@ static void add_op(struct frs_planner *planner, uint32_t number,
         return;
     }
     add_waits(planner, number, &node);
+    uint32_t filler = frs_planner_filler(planner, node.op);
+    if (filler != FRS_NONE)
+        frs_planner_step(planner, FRS_STEP_WORK, planner->lanes[number], filler);
     uint32_t work = frs_planner_work(planner, node.op, call && call->blocks);
     planner->made_by[number] =
         frs_planner_step(planner, FRS_STEP_WORK, planner->lanes[number], work);
@@ -257,8 +259,10 @@ static void add_op_without_call(struct frs_planner *planner, uint32_t number, in
     }
     planner->thread = &planner->threads[FRS_MIN(thread, schedule->thread_count)];
     planner->call_id = FRS_NO_SOURCE_CALL;
-    spend(planner, FRS_MAX(node.gap_ns - *clock_ns, 0));
-    *clock_ns = FRS_MAX(*clock_ns, node.gap_ns);
+    if (node.edge_count == 0 && node.gap_ns > *clock_ns) {
+        spend(planner, node.gap_ns - *clock_ns);
+        *clock_ns = node.gap_ns;
+    }
     add_op(planner, number, NULL);
 }
 

@@ -8,7 +8,7 @@
 
 #include "common/clock.h"
 #include "common/vec.h"
-#include "replay/graph/schedule.h"
+#include "replay/graph/times.h"
 
 enum {
     FRS_PLAN_MAX_THREADS = 512,
@@ -63,7 +63,7 @@ enum frs_buffer_kind {
 };
 
 struct frs_planned_work {
-    int64_t op_id;
+    int64_t op_id;       /* 0 for a filler, which stands for no op and is not measured */
     int64_t duration_ns; /* of a copy or a set, only the CPU heeds it */
     int64_t bytes;
     uint32_t blocks;
@@ -148,6 +148,8 @@ struct frs_plan_options {
     struct frs_target target;
     /* NULL for thin proxies. For footprint ones: how long each op takes with the GPU to itself. */
     const int64_t *solo_ns;
+    /* NULL, or by op: what a GPU's driver takes to stage it, for a target that stages nothing. */
+    const int64_t *staging_ns;
 };
 
 /* -E2BIG past one of the limits above. Free the plan whatever this returns. */

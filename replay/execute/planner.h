@@ -123,5 +123,8 @@ uint32_t frs_planner_own_lane(struct frs_planner *planner, uint32_t site, const 
 /* work.c: adds the work that stands for an op, and returns its number or FRS_NONE. */
 uint32_t frs_planner_work(struct frs_planner *planner, uint32_t number, bool may_block);
 
+/* Likewise the proxy for what comes before the op and is no op itself; FRS_NONE if nothing does. */
+uint32_t frs_planner_filler(struct frs_planner *planner, uint32_t number);
+
 /* capture.c: likewise, the graph that stands for one launch. */
 uint32_t frs_planner_graph(struct frs_planner *planner, const struct frs_scheduled_call *call);

@@ -73,7 +73,7 @@ int frs_stage_call(const struct frs_stage *stage, const struct frs_step *step)
     const struct frs_planned_work *work =
         step->kind == FRS_STEP_WORK ? &stage->plan->works.items[step->object] : NULL;
     struct frs_stream stream = stage->streams[step->stream];
-    frs_tag_set(NULL, step->call_id, work ? work->op_id : 0);
+    frs_tag_set(NULL, work && !work->op_id ? 0 : step->call_id, work ? work->op_id : 0);
     if (work)
         return checked(enqueue(stage, stream, work));
     switch (step->kind) {

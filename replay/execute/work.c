@@ -147,16 +147,32 @@ static void set_host_function(struct frs_planner *planner, const struct frs_sche
         frs_planner_adapt(planner, "host functions in graphs, given a timed proxy");
 }
 
+static struct frs_planned_work thin_proxy(const struct frs_planner *planner,
+                                          const struct frs_scheduled_op *op, int64_t duration_ns)
+{
+    uint32_t device = planner->plan->streams.items[planner->lanes[op->node]].device;
+    return (struct frs_planned_work){
+        .duration_ns = duration_ns, .blocks = 1, .threads = 1, .device = device};
+}
+
+static uint32_t add_work(struct frs_planner *planner, int64_t op_id, struct frs_planned_work work)
+{
+    if (work.duration_ns > FRS_PLAN_MAX_OP_NS && !planner->err)
+        planner->err = frs_fail(-E2BIG,
+                                "op %" PRId64 " takes more than %" PRId64 " s, the limit of a "
+                                "proxy; shorten it with --scale, or use --device sim",
+                                op_id, FRS_PLAN_MAX_OP_NS / FRS_NS_PER_S);
+    if (!frs_planner_ok(planner, frs_vec_push(&planner->plan->works, work)))
+        return FRS_NONE;
+    return planner->plan->works.count - 1;
+}
+
 uint32_t frs_planner_work(struct frs_planner *planner, uint32_t number, bool may_block)
 {
-    struct frs_plan *plan = planner->plan;
     struct frs_scheduled_op op = frs_schedule_op(planner->schedule, number);
-    struct frs_planned_work work = {.op_id = op.id,
-                                    .duration_ns =
-                                        frs_schedule_node(planner->schedule, op.node).cost_ns,
-                                    .blocks = 1,
-                                    .threads = 1,
-                                    .device = plan->streams.items[planner->lanes[op.node]].device};
+    struct frs_planned_work work =
+        thin_proxy(planner, &op, frs_schedule_node(planner->schedule, op.node).cost_ns);
+    work.op_id = op.id;
     if (op.shape->kind == FRS_OP_HOST_FN) {
         set_host_function(planner, &op, &work);
     } else if (op.shape->kind == FRS_OP_MEMCPY || op.shape->kind == FRS_OP_MEMSET) {
@@ -168,12 +184,16 @@ uint32_t frs_planner_work(struct frs_planner *planner, uint32_t number, bool may
         if (work.variant != FRS_PROXY_THIN)
             work.duration_ns = FRS_MIN(work.duration_ns, planner->options->solo_ns[number]);
     }
-    if (work.duration_ns > FRS_PLAN_MAX_OP_NS && !planner->err)
-        planner->err = frs_fail(-E2BIG,
-                                "op %" PRId64 " takes more than %" PRId64 " s, the limit of a "
-                                "proxy; shorten it with --scale, or use --device sim",
-                                op.id, FRS_PLAN_MAX_OP_NS / FRS_NS_PER_S);
-    if (!frs_planner_ok(planner, frs_vec_push(&plan->works, work)))
-        return FRS_NONE;
-    return plan->works.count - 1;
+    return add_work(planner, op.id, work);
+}
+
+uint32_t frs_planner_filler(struct frs_planner *planner, uint32_t number)
+{
+    struct frs_scheduled_op op = frs_schedule_op(planner->schedule, number);
+    struct frs_node node = frs_schedule_node(planner->schedule, op.node);
+    const int64_t *staging_ns = planner->options->staging_ns;
+    /* The gap of an op that waits for nothing is spent on the host. */
+    int64_t duration_ns =
+        (node.edge_count ? node.gap_ns : 0) + (staging_ns ? staging_ns[number] : 0);
+    return duration_ns ? add_work(planner, op.id, thin_proxy(planner, &op, duration_ns)) : FRS_NONE;
 }

@@ -181,3 +181,11 @@ FRS_TEST_LOOP(real_traces_replay_within_5_percent, FRS_COUNT(real_traces))
     int64_t recorded_ns = replay_field(run, "recorded_span_ns");
     ck_assert_int_le(llabs(replay_field(run, "replayed_span_ns") - recorded_ns), recorded_ns / 20);
 }
+
+/* Copying the recorded times would give 273 ms, and scaling the whole span 817 ms. */
+FRS_TEST(a_real_trace_with_slower_ops_spans_what_a_closed_loop_gives)
+{
+    struct frs_run run = SIM(frs_real_trace("kineto/pg509_blocking.json.gz"), "--scale", "*=3");
+    ck_assert_int_ge(field_ms(run, "replayed_span_ns"), 470);
+    ck_assert_int_le(field_ms(run, "replayed_span_ns"), 560);
+}

@@ -124,6 +124,22 @@ ON_BOTH(a_copy_keeps_its_size_and_kinds_and_obeys_scale)
     ck_assert_int_ge(duration_ms("upload"), 40);
 }
 
+/* An imported graph launch may list only some of its nodes. */
+ON_BOTH(work_that_the_trace_lacks_takes_its_time_and_leaves_no_row)
+{
+    const char *device = use_device(_i);
+    struct frs_sketch *sketch = frs_sketch_begin(TRACE);
+    struct frs_call_row *launch = frs_sketch_call(sketch, FRS_ACTION_GRAPH_LAUNCH, 1, 0, 5);
+    frs_sketch_op(sketch, launch, 1, 10, 1000);
+    frs_sketch_op(sketch, launch, 1, 31000, 32000);
+    frs_sketch_write(sketch);
+    struct frs_run run = REPLAY(TRACE, "--device", device, "-o", "out.db");
+    assert_order_kept(run);
+    frs_assert_contains(run.out, "work that the trace lacks");
+    ck_assert_int_ge(replay_field(run, "replayed_span_ns"), 24 * FRS_NS_PER_MS);
+    ck_assert_int_eq(frs_query_int("out.db", "SELECT count(*) FROM ops"), 2);
+}
+
 FRS_TEST(large_copies_are_scaled_by_their_bytes_and_cut_to_the_buffers)
 {
     frs_use_standin();
