@@ -48,5 +48,6 @@ endforeach
 
 foreach name : suites
   test('cuda-' + name, executable('test-' + name, name + '.c', dependencies: standin_dep),
-       depends: [programs, command, preload], suite: ['cupti', 'gpu'], kwargs: tap)
+       depends: [programs, command, preload, standin_cupti], kwargs: tap,
+       suite: ['cupti', 'gpu'] + (name in ['calls', 'faults'] ? [] : ['gpu-shared']))
 endforeach
