@@ -8,6 +8,7 @@
 
 /* Above this the pages that commits left free do not matter, and a rewrite would delay the exit. */
 enum {
+    PAGE_BYTES = 1024,
     MAX_VACUUM_PAGES = 16 << 10
 };
 
@@ -63,12 +64,13 @@ static int begin_file(struct frs_writer *writer)
 {
     sqlite3_str *sql = sqlite3_str_new(writer->db);
     sqlite3_str_appendf(sql,
-                        "PRAGMA page_size = 1024; PRAGMA synchronous = OFF;"
+                        "PRAGMA page_size = %d; PRAGMA synchronous = OFF;"
                         "PRAGMA secure_delete = OFF; PRAGMA temp_store = MEMORY;"
                         "PRAGMA journal_mode = MEMORY; PRAGMA journal_mode = %s;"
                         "PRAGMA wal_autocheckpoint = 0; BEGIN; PRAGMA application_id = %d;"
                         "CREATE TABLE meta(key TEXT PRIMARY KEY, value) WITHOUT ROWID",
-                        writer->mode == FRS_WRITE_LIVE ? "WAL" : "OFF", FRS_APPLICATION_ID);
+                        PAGE_BYTES, writer->mode == FRS_WRITE_LIVE ? "WAL" : "OFF",
+                        FRS_APPLICATION_ID);
     int err = frs_db_run_built(writer->db, sql);
     if (!err)
         err = frs_db_prepare(writer->db, "REPLACE INTO meta VALUES (?, ?)", &writer->store_meta);
@@ -251,9 +253,29 @@ static int end_transaction(struct frs_writer *writer)
     return remember(writer, writer->err ? 0 : frs_db_run(writer->db, "COMMIT"));
 }
 
+/* A checkpoint that ran out of room halfway would leave the main file useless without its log. */
+static int grow_main_file(struct frs_writer *writer)
+{
+    int64_t pages;
+    int err = frs_db_read_int(writer->db, "PRAGMA page_count", &pages);
+    if (err)
+        return err;
+    /* SQLite acts on a size hint only for a file that grows by chunks. */
+    int chunk_bytes = PAGE_BYTES;
+    sqlite3_int64 bytes = pages * PAGE_BYTES;
+    sqlite3_file_control(writer->db, "main", SQLITE_FCNTL_CHUNK_SIZE, &chunk_bytes);
+    if (sqlite3_file_control(writer->db, "main", SQLITE_FCNTL_SIZE_HINT, &bytes) == SQLITE_OK)
+        return 0;
+    sqlite3_db_config(writer->db, SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, 1, NULL);
+    return frs_fail(-ENOSPC, "the file cannot grow: the disk is full, or a limit was reached");
+}
+
 /* Moves the log into the main file, so that a copy of that alone is enough after a kill. */
 static int checkpoint(struct frs_writer *writer)
 {
+    int err = writer->mode == FRS_WRITE_LIVE ? grow_main_file(writer) : 0;
+    if (err)
+        return err;
     int code = sqlite3_wal_checkpoint_v2(writer->db, NULL, SQLITE_CHECKPOINT_PASSIVE, NULL, NULL);
     return code == SQLITE_OK || code == SQLITE_BUSY ? 0 : frs_db_fail(writer->db);
 }
@@ -277,8 +299,8 @@ static void tidy_live_file(struct frs_writer *writer)
     int64_t pages;
     if (frs_db_read_int(writer->db, "PRAGMA page_count", &pages) == 0 && pages < MAX_VACUUM_PAGES)
         frs_db_run(writer->db, "VACUUM");
-    checkpoint(writer);
-    frs_db_run(writer->db, "PRAGMA journal_mode = MEMORY");
+    if (checkpoint(writer) == 0)
+        frs_db_run(writer->db, "PRAGMA journal_mode = MEMORY");
 }
 
 int frs_writer_finish(struct frs_writer *writer, bool complete)

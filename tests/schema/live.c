@@ -1,3 +1,7 @@
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "common/map.h"
 #include "schema/chunk/series.h"
 #include "tests/schema/sample.h"
 #include "tests/support/test.h"
@@ -56,6 +60,33 @@ FRS_TEST(a_reader_keeps_its_view_and_holds_up_no_checkpoint)
     frs_assert_sample(early, FRS_CHUNK_ROWS + 5);
     frs_trace_close(early);
     assert_file_has("t.db", 3 * FRS_CHUNK_ROWS, 1);
+}
+
+FRS_TEST(when_the_main_file_cannot_grow_it_stays_whole_without_its_log)
+{
+    /* The log is reused after each checkpoint, so the main file meets the limit first. */
+    struct rlimit limit;
+    getrlimit(RLIMIT_FSIZE, &limit);
+    signal(SIGXFSZ, SIG_IGN);
+    setrlimit(RLIMIT_FSIZE, &(struct rlimit){200000, limit.rlim_max});
+    struct frs_writer *writer = open_live();
+    int64_t committed = 0;
+    for (;; committed += 10) {
+        char label[4000];
+        for (size_t i = 0; i < sizeof label; i++)
+            label[i] = (char)(1 + frs_hash_mix(committed, i) % 255);
+        label[sizeof label - 1] = '\0';
+        frs_writer_text(writer, label);
+        add_ops(writer, committed + 1, committed + 10, false);
+        if (frs_writer_commit(writer))
+            break;
+    }
+    frs_assert_contains(frs_error_message(), "cannot grow");
+    frs_writer_abandon(writer);
+    setrlimit(RLIMIT_FSIZE, &limit);
+    frs_assert_status(RUN("cp", "t.db", "copy.db"), 0);
+    assert_file_has("copy.db", committed, 0);
+    assert_file_has("t.db", committed + 10, 0);
 }
 
 FRS_TEST(an_abandoned_file_is_as_of_its_last_commit)

@@ -78,8 +78,9 @@ FRS_TEST_LOOP(a_group_killed_at_the_very_start_leaves_a_trace_that_opens, 3)
 FRS_TEST_LOOP(a_hang_shows_live_with_the_work_behind_it, 2)
 {
     struct frs_job job =
-        START(RECORDED, frs_built("freshet-demo"), "--device", choose_device(_i), "--flaw", "hang");
-    await_file(TRACE "-wal");
+        START(RECORDED, "sh", "-c", "touch started; exec $0 --device $1 --flaw hang",
+              frs_built("freshet-demo"), choose_device(_i));
+    await_file("started");
     await_query(
         TRACE,
         "SELECT count(*) FROM calls WHERE end_ns IS NULL AND kind = 'synchronize' AND start_ns < "
@@ -132,9 +133,9 @@ FRS_TEST(with_the_collector_dead_the_program_runs_on)
 
 FRS_TEST(a_full_disk_is_reported_and_leaves_the_program_unharmed)
 {
-    struct frs_job job =
-        START(RECORDED, SUBJECT, "cpu", "setup", "await:full", "work:300000", "exit:6");
-    await_file(TRACE "-wal");
+    struct frs_job job = START(RECORDED, SUBJECT, "cpu", "setup", "touch:ready", "await:full",
+                               "work:300000", "exit:6");
+    await_file("ready");
     await_query(TRACE, "SELECT count(*) FROM calls", "4");
     ck_assert_int_eq(prlimit(job.pid, RLIMIT_FSIZE, &(struct rlimit){100000, 100000}, NULL), 0);
     frs_write_text("full", "");
