@@ -189,14 +189,8 @@ static bool is_superseded(const struct projection *p, const struct entry *entry)
     if (state->followed_node < entry->node || !state->follower.node)
         return false;
     const struct entry *entries = p->gathered.items;
-    size_t low = 0;
-    for (size_t high = p->gathered.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (entries[middle].stream < state->follower.stream)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        FRS_COUNT_LEADING(i, p->gathered.count, entries[i].stream < state->follower.stream);
     for (; low < p->gathered.count && entries[low].stream == state->follower.stream; low++)
         if (entries[low].node >= state->follower.node && !entries[low].may_overlap &&
             entries[low].is_inferred <= entry->is_inferred)
@@ -257,8 +251,14 @@ static int project_node(struct projection *p, uint32_t node, const struct frs_no
     settle(p);
     if (info->kind != FRS_NODE_OP)
         return keep_gathered(p, node);
-    for (size_t i = 0; !err && i < p->gathered.count; i++)
-        err = emit(p, &p->gathered.items[i], node, info);
+    uint32_t certain = FRS_NONE; /* an inferred twin of this one would say nothing new */
+    for (size_t i = 0; !err && i < p->gathered.count; i++) {
+        const struct entry *entry = &p->gathered.items[i];
+        if (!entry->is_inferred || entry->node != certain)
+            err = emit(p, entry, node, info);
+        if (!entry->is_inferred && !entry->may_overlap)
+            certain = entry->node;
+    }
     return err;
 }
 

@@ -69,14 +69,8 @@ struct search {
 /* The op that ended last, of those that fit. */
 static uint32_t find_source(const struct inference *in, struct search search)
 {
-    size_t low = 0;
-    for (size_t high = in->timed_count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (recorded(in, in->by_end[middle]).end_ns <= search.by_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        FRS_COUNT_LEADING(i, in->timed_count, recorded(in, in->by_end[i]).end_ns <= search.by_ns);
     for (size_t tried = 0; low-- > 0 && tried < MAX_CANDIDATES; tried++) {
         uint32_t op = in->by_end[low];
         if (recorded(in, op).end_ns <= search.after_ns)

@@ -114,6 +114,7 @@ static uint32_t topology_node(const struct launch *launch, uint32_t node)
                              op->graph_node);
 }
 
+/* Edges between nodes do not order the ops of a loop's body, which runs its nodes many times. */
 static bool edges_are_known(const struct launch *launch)
 {
     for (uint32_t i = 0; i < launch->call->op_count; i++) {
@@ -121,6 +122,12 @@ static bool edges_are_known(const struct launch *launch)
             frs_schedule_op(launch->schedule, launch->call->first_op + i).shape;
         if (!frs_graph_has_edges(&launch->store->topology, launch->call->shape, op))
             return false;
+        uint32_t own = topology_node(launch, launch->first + i);
+        if (own == FRS_NONE)
+            continue;
+        if (launch->scratch->visits[own] == launch->call->node)
+            return false;
+        launch->scratch->visits[own] = launch->call->node;
     }
     return true;
 }
@@ -149,10 +156,7 @@ static int connect_by_edges(struct launch *launch, uint32_t node)
     uint32_t own = topology_node(launch, node);
     if (own == FRS_NONE)
         return 0;
-    uint32_t earlier_run = scratch->op_nodes[own];
     scratch->op_nodes[own] = node;
-    if (is_in_launch(launch, earlier_run)) /* the body of a loop */
-        return follow(launch, earlier_run, false);
     scratch->stack.count = 0;
     int err = frs_vec_push(&scratch->stack, own);
     for (size_t followed = 0; !err && scratch->stack.count && followed < MAX_EDGES_FOLLOWED;) {

@@ -114,7 +114,7 @@ static struct plan plan_call(const struct frs_schedule_store *store, const struc
     else if (!failed && !is_captured && !names_nothing)
         plan = plan_without_ops(
             row, call->link == FRS_NONE ? FRS_NULL : store->links.items[call->link].object);
-    if (last_op && shape->launches_block)
+    if (last_op && shape->launches_block && !store->op_shapes.items[last_op->shape].is_on_cpu)
         plan.has_return = plan.waits_for_ops = true;
     if (call->length == FRS_NONE)
         plan.defect = FRS_DEFECT_UNRETURNED;

@@ -1,4 +1,6 @@
 /* Reads a trace's calls and ops into compact rows, and puts the calls in their total order. */
+#include <string.h>
+
 #include "replay/graph/store.h"
 
 /* A call has at most three nodes that are not ops, and node numbers must fit in 32 bits. */
@@ -153,7 +155,14 @@ static int add_op_shape(struct frs_schedule *schedule, const struct frs_op_row *
         process_id = stream->process_id;
     }
     err = intern_device(schedule, device_id, process_id, &shape.device);
-    return err ? err : frs_vec_push(&store->op_shapes, shape);
+    if (err)
+        return err;
+    const char *type =
+        shape.device == FRS_NONE
+            ? NULL
+            : frs_trace_text(schedule->trace, store->devices.items[shape.device].type);
+    shape.is_on_cpu = type && strcmp(type, "cpu") == 0;
+    return frs_vec_push(&store->op_shapes, shape);
 }
 
 struct loader {

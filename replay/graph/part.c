@@ -51,14 +51,8 @@ static bool is_covered(const struct frs_range_filter *filter, int64_t owner,
                        struct frs_interval time)
 {
     struct frs_range_span key = {owner, time.start_ns, 0};
-    size_t low = 0;
-    for (size_t high = filter->spans.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_spans(&filter->spans.items[middle], &key) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = FRS_COUNT_LEADING(i, filter->spans.count,
+                                   compare_spans(&filter->spans.items[i], &key) <= 0);
     const struct frs_range_span *span = low ? &filter->spans.items[low - 1] : NULL;
     return span && span->owner == owner && span->end_ns >= FRS_MAX(time.start_ns, time.end_ns);
 }

@@ -15,8 +15,10 @@ static uint32_t stream_of(const struct placer *placer, const struct frs_loaded *
 }
 
 /* Untimed ops come last: their work had not finished. */
-static int compare_times(const struct frs_loaded *a, const struct frs_loaded *b)
+static int compare_times(const void *left, const void *right)
 {
+    const struct frs_loaded *a = left;
+    const struct frs_loaded *b = right;
     int order = FRS_COMPARE(a->start_ns == FRS_NULL ? INT64_MAX : a->start_ns,
                             b->start_ns == FRS_NULL ? INT64_MAX : b->start_ns);
     return order ? order : FRS_COMPARE(a->id_offset, b->id_offset);
@@ -53,15 +55,8 @@ static int compare_places(const void *left, const void *right, void *context)
 
 static uint32_t calls_before(const struct frs_load *load, int64_t ns)
 {
-    size_t low = 0;
-    for (size_t high = load->calls.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (ns == FRS_NULL || load->calls.items[middle].start_ns < ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FRS_COUNT_LEADING(i, load->calls.count,
+                             ns == FRS_NULL || load->calls.items[i].start_ns < ns);
 }
 
 /*
@@ -108,6 +103,20 @@ static void place_ops_without_calls(struct placer *placer, struct frs_loaded *op
     }
 }
 
+/* A launch that ran a node twice has a loop, and its ops go by time instead. */
+static void unrank_loops(const struct placer *placer, struct frs_loaded *ops, size_t count)
+{
+    for (size_t first = 0, end; first < count; first = end) {
+        bool has_loop = false;
+        for (end = first + 1; end < count && ops[end].place == ops[first].place; end++) {
+            uint32_t rank = ops[end].place % 2 ? graph_rank(placer, &ops[end]) : 0;
+            has_loop |= rank && rank == graph_rank(placer, &ops[end - 1]);
+        }
+        if (has_loop)
+            qsort(ops + first, end - first, sizeof *ops, compare_times);
+    }
+}
+
 int frs_schedule_place_ops(struct frs_schedule *schedule, struct frs_load *load)
 {
     struct frs_schedule_store *store = schedule->store;
@@ -123,5 +132,7 @@ int frs_schedule_place_ops(struct frs_schedule *schedule, struct frs_load *load)
         place_ops_without_calls(&placer, ops, count);
     if (store->summary.ops_without_call || !is_sorted)
         qsort_r(ops, count, sizeof *ops, compare_places, &placer);
+    if (store->topology.graphs.count)
+        unrank_loops(&placer, ops, count);
     return frs_index_ids(&store->op_ids, ops, count);
 }

@@ -142,6 +142,12 @@ struct frs_schedule {
     struct frs_schedule_store *store;
 };
 
+/* Where per-device state is kept: work on an unknown device shares one slot past the last. */
+static inline uint32_t frs_device_slot(const struct frs_schedule *schedule, uint32_t device)
+{
+    return device == FRS_NONE ? schedule->device_count : device;
+}
+
 /* A part of a trace: the calls that meet every condition given, and their ops. */
 struct frs_part {
     const char *range; /* a glob: calls inside such a range, or handed over from inside one */

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "common/dictionary.h"
+#include "replay/graph/search.h"
 #include "replay/graph/times.h"
 #include "replay/graph/what_if.h"
 
@@ -55,6 +56,7 @@ struct frs_call_shape {
 struct frs_op_shape {
     const struct frs_op_row *row;
     uint32_t stream, device;
+    bool is_on_cpu;
     double factor;
     double unseen_factor; /* for the unseen work before it, which has no name */
 };
@@ -297,12 +299,6 @@ static inline const struct frs_call_shape *frs_shape_of(const struct frs_schedul
                                                         uint32_t call)
 {
     return &store->call_shapes.items[store->calls[call].shape];
-}
-
-/* Where per-device state is kept: work on an unknown device shares one slot past the last. */
-static inline uint32_t frs_device_slot(const struct frs_schedule *schedule, uint32_t device)
-{
-    return device == FRS_NONE ? schedule->device_count : device;
 }
 
 /* The node that ends as a call returns. */

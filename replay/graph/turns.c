@@ -144,14 +144,8 @@ int frs_schedule_find_turns(struct frs_schedule *schedule, const struct frs_load
 uint32_t frs_turn_giver(const struct frs_schedule_store *store, uint32_t thread, uint32_t call)
 {
     struct frs_turn key = {.thread = thread, .first_call = call};
-    size_t low = 0;
-    for (size_t high = store->turns.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_turns(&store->turns.items[middle], &key) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low =
+        FRS_COUNT_LEADING(i, store->turns.count, compare_turns(&store->turns.items[i], &key) <= 0);
     const struct frs_turn *turn = low ? &store->turns.items[low - 1] : NULL;
     return turn && turn->thread == thread && call <= turn->last_call ? turn->giver : FRS_NONE;
 }

@@ -3,6 +3,7 @@
 
 #include "common/vec.h"
 #include "replay/graph/sample.h"
+#include "replay/graph/search.h"
 #include "replay/simulate/latency.h"
 
 enum {
@@ -68,7 +69,7 @@ static struct cause find_cause(const struct fitter *fitter, uint32_t node)
 
 static int observe(struct fitter *fitter, const struct frs_scheduled_op *op)
 {
-    struct evidence **slot = &fitter->evidence[frs_model_slot(fitter->schedule, op->device)];
+    struct evidence **slot = &fitter->evidence[frs_device_slot(fitter->schedule, op->device)];
     if (!*slot && !(*slot = calloc(1, sizeof **slot)))
         return frs_fail_memory();
     struct evidence *evidence = *slot;
@@ -156,18 +157,11 @@ static int64_t engine_free_time(const struct fitter *fitter, const struct frs_sc
 {
     int direction = frs_bus_direction(op->shape);
     const struct evidence *evidence =
-        fitter->evidence[frs_model_slot(fitter->schedule, op->device)];
+        fitter->evidence[frs_device_slot(fitter->schedule, op->device)];
     if (direction < 0 || !evidence)
         return FRS_NULL;
     const int64_t *ends = evidence->copies[direction].ends.items;
-    size_t low = 0;
-    for (size_t high = evidence->copies[direction].ends.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (ends[middle] <= by_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = FRS_COUNT_LEADING(i, evidence->copies[direction].ends.count, ends[i] <= by_ns);
     return low ? ends[low - 1] : FRS_NULL;
 }
 
@@ -183,7 +177,7 @@ static void account_for_delay(struct fitter *fitter, const struct frs_scheduled_
     if (cause.latency == FRS_LATENCY_NONE || free_ns == FRS_NULL || time.start_ns <= free_ns)
         return;
     struct frs_device_constants *constants =
-        &model->devices[frs_model_slot(fitter->schedule, op->device)];
+        &model->devices[frs_device_slot(fitter->schedule, op->device)];
     int64_t due_ns = cause.ready_ns + *frs_latency_field(constants, cause.latency);
     int64_t engine_ns = engine_free_time(fitter, op, time.start_ns);
     due_ns = FRS_MAX(FRS_MAX(due_ns, free_ns), engine_ns);

@@ -66,7 +66,7 @@ int64_t frs_release_time(const struct frs_schedule *schedule, const struct frs_m
     uint32_t device = target->kind == FRS_NODE_OP
                           ? frs_schedule_op(schedule, target->op).device
                           : frs_schedule_call(schedule, target->call).device;
-    struct frs_device_constants *constants = &model->devices[frs_model_slot(schedule, device)];
+    struct frs_device_constants *constants = &model->devices[frs_device_slot(schedule, device)];
     int64_t ns = *frs_latency_field(constants, latency);
     /* The op behind a marker adds a stream gap of its own. */
     if (target->kind == FRS_NODE_MARKER)

@@ -26,9 +26,3 @@ int64_t frs_release_time(const struct frs_schedule *schedule, const struct frs_m
 
 /* 0 for uploads, 1 for downloads, -1 for any op that needs no copy engine. */
 int frs_bus_direction(const struct frs_op_row *op);
-
-/* Indexes the model's devices. */
-static inline uint32_t frs_model_slot(const struct frs_schedule *schedule, uint32_t device)
-{
-    return device == FRS_NONE ? schedule->device_count : device;
-}

@@ -142,7 +142,8 @@ struct queue {
 static int enqueue(struct walk *walk, struct queue *queue, const struct frs_scheduled_call *call)
 {
     const struct frs_schedule *schedule = walk->engine.schedule;
-    int64_t depth = walk->engine.model->devices[frs_model_slot(schedule, call->device)].queue_depth;
+    int64_t depth =
+        walk->engine.model->devices[frs_device_slot(schedule, call->device)].queue_depth;
     uint32_t last = frs_schedule_op(schedule, call->first_op + call->op_count - 1).node;
     if (depth <= 0)
         return 0;
@@ -178,7 +179,7 @@ static int find_earlier_kernels(struct walk *walk)
     for (uint32_t i = 0; !err && i < schedule->op_count; i++) {
         struct frs_scheduled_op op = frs_schedule_op(schedule, i);
         if (op.shape->kind != FRS_OP_KERNEL ||
-            !walk->engine.model->devices[frs_model_slot(schedule, op.device)].has_one_connection)
+            !walk->engine.model->devices[frs_device_slot(schedule, op.device)].has_one_connection)
             continue;
         err = set_by_op(schedule, &walk->earlier_kernels, i,
                         frs_map_get(&last_kernels, op.device, FRS_NONE));

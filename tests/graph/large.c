@@ -54,6 +54,6 @@ FRS_TEST(building_and_simulating_take_under_140_bytes_an_op)
                 0.001);
     fprintf(stderr, "%u ops, %u calls: %ld MB at the peak\n", fixture.schedule->op_count,
             fixture.schedule->call_count, peak_bytes() / 1000000);
-    ck_assert_int_lt(peak_bytes(), 135 * op_count + 100000000);
+    ck_assert_int_lt(peak_bytes(), 140 * op_count + 100000000);
     fixture_close(&fixture);
 }

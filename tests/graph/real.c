@@ -56,6 +56,18 @@ FRS_TEST(blocking_copies_follow_their_durations)
     fixture_close(&fixture);
 }
 
+/*
+ * Each stream has a memset and a kernel. The sync records tell of a query of the first stream's
+ * event, a wait of the third stream for the first, and a query of the second stream's event.
+ */
+FRS_TEST(three_streams_have_the_edges_of_their_sync_records)
+{
+    struct fixture fixture = open_real("a100_sync_3streams.json.gz");
+    ck_assert_str_eq(fixture_deps(&fixture),
+                     "1>2 stream, 2>3 host?, 3>4 stream, 2>5 event, 4>5 host?, 5>6 stream");
+    fixture_close(&fixture);
+}
+
 FRS_TEST(the_last_rank_to_arrive_is_found)
 {
     struct fixture fixture = open_real("dlrm_8ranks");

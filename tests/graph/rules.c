@@ -243,6 +243,17 @@ FRS_TEST_LOOP(a_graph_with_no_edges_or_with_a_cycle_is_ordered_by_time, 2)
                    "1>5 stream, 2>5 stream, 3>5 stream, 4>5 stream");
 }
 
+FRS_TEST(a_loop_in_a_graph_is_ordered_by_time)
+{
+    struct frs_sketch *s = frs_sketch_begin("t.db");
+    add_graph_edges(s, (const int64_t[][2]){{1, 2}}, 1);
+    struct frs_call_row *call = frs_sketch_call(s, FRS_ACTION_GRAPH_LAUNCH, 1, 0, 1);
+    call->graph_id = 1;
+    for (int64_t i = 0; i < 4; i++)
+        frs_sketch_op(s, call, 1, 5 + 10 * i, 14 + 10 * i)->graph_node = 1 + i % 2;
+    assert_deps(s, "1>2 graph?, 2>3 graph?, 3>4 graph?");
+}
+
 FRS_TEST(a_dependent_launch_is_not_charged_for_its_wait)
 {
     struct frs_sketch *s = frs_sketch_begin("t.db");
