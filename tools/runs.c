@@ -161,7 +161,7 @@ static void find_staging(const struct frs_comparison *comparison, int64_t *by_op
         struct frs_scheduled_op op = frs_schedule_op(schedule, number);
         struct frs_node node = frs_schedule_node(schedule, op.node);
         struct frs_edge any = {.reason = FRS_REASON_STREAM};
-        int64_t ns = comparison->model->devices[frs_model_slot(schedule, op.device)].staging_ns;
+        int64_t ns = comparison->model->devices[frs_device_slot(schedule, op.device)].staging_ns;
         by_op[number] =
             frs_latency_of(schedule, &node, any) == FRS_LATENCY_STAGING ? FRS_MAX(ns, 0) : 0;
     }
