@@ -26,6 +26,18 @@ int frs_db_fail(sqlite3 *db)
     }
 }
 
+int frs_db_open(const char *path, int flags, const char *vfs, sqlite3 **db)
+{
+    /* SQLite gives ":memory:" and "file:..." a meaning of their own. */
+    char *name = sqlite3_mprintf("%s%s", path[0] == '/' ? "" : "./", path);
+    *db = NULL;
+    if (!name)
+        return frs_fail_memory();
+    int code = sqlite3_open_v2(name, db, flags | SQLITE_OPEN_NOMUTEX, vfs);
+    sqlite3_free(name);
+    return code == SQLITE_OK ? 0 : frs_db_fail(*db);
+}
+
 int frs_db_run(sqlite3 *db, const char *sql)
 {
     return sqlite3_exec(db, sql, NULL, NULL, NULL) == SQLITE_OK ? 0 : frs_db_fail(db);

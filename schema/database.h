@@ -19,6 +19,9 @@ enum {
 /* Leaves the connection's last error as the message, and returns an errno for it. */
 int frs_db_fail(sqlite3 *db);
 
+/* Opens a file by its plain name. `vfs` may be NULL. Close *db whatever this returns. */
+int frs_db_open(const char *path, int flags, const char *vfs, sqlite3 **db);
+
 int frs_db_run(sqlite3 *db, const char *sql);
 int frs_db_prepare(sqlite3 *db, const char *sql, sqlite3_stmt **statement);
 /* The same for SQL that was built up, which it frees. */

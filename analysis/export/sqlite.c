@@ -130,14 +130,10 @@ static int copy_relations(struct copier *copier)
 int frs_export_sqlite(struct frs_export *export, const char *path)
 {
     struct copier copier = {.export = export};
-    /* A name that begins "file:" must not be taken for a URI. */
-    char *name = sqlite3_mprintf("%s%s", *path == '/' ? "" : "./", path);
-    if (!name)
-        return frs_fail_memory();
-    int code =
-        sqlite3_open_v2(name, &copier.db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, "unix-none");
-    sqlite3_free(name);
-    int err = code ? frs_db_fail(copier.db) : copy_relations(&copier);
+    /* No one else opens a draft, and its file system may have no locks. */
+    int err = frs_db_open(path, SQLITE_OPEN_READWRITE, "unix-none", &copier.db);
+    if (!err)
+        err = copy_relations(&copier);
     sqlite3_close(copier.db);
     return err;
 }

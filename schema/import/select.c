@@ -13,12 +13,10 @@ static int explain(int err)
 
 int frs_select_open(const char *path, sqlite3 **db)
 {
-    /* A name that begins "file:" must not be taken for a URI. */
-    char *name = sqlite3_mprintf("%s%s", *path == '/' ? "" : "./", path);
-    int code =
-        sqlite3_open_v2(name ? name : "", db, SQLITE_OPEN_READONLY | SQLITE_OPEN_NOMUTEX, NULL);
-    sqlite3_free(name);
-    if (code || sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL) ||
+    int err = frs_db_open(path, SQLITE_OPEN_READONLY, NULL, db);
+    if (err)
+        return err;
+    if (sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL) ||
         sqlite3_db_config(*db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL) ||
         sqlite3_drop_modules(*db, NULL) ||
         sqlite3_exec(*db, "BEGIN; SELECT count(*) FROM sqlite_master", NULL, NULL, NULL))

@@ -89,20 +89,13 @@ int frs_writer_open(const char *path, enum frs_write_mode mode, const char *sour
                     struct frs_writer **out)
 {
     struct frs_writer *writer = calloc(1, sizeof *writer);
-    /* SQLite gives ":memory:" and "file:..." a meaning of their own. */
-    char *name = sqlite3_mprintf("%s%s", path[0] == '/' ? "" : "./", path);
-    if (!writer || !name) {
-        free(writer);
-        sqlite3_free(name);
+    if (!writer)
         return frs_fail_memory();
-    }
     writer->mode = mode;
-    int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX;
     /* No one else opens a draft, and its file system may have no locks. */
     const char *vfs = mode == FRS_WRITE_WHOLE ? "unix-none" : NULL;
-    int code = sqlite3_open_v2(name, &writer->db, flags, vfs);
-    sqlite3_free(name);
-    remember(writer, code == SQLITE_OK ? begin_file(writer) : frs_db_fail(writer->db));
+    int err = frs_db_open(path, SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, vfs, &writer->db);
+    remember(writer, err ? err : begin_file(writer));
 
     frs_writer_meta_int(writer, "format_version", FRS_FORMAT_VERSION);
     frs_writer_meta(writer, "source", source);
@@ -110,7 +103,7 @@ int frs_writer_open(const char *path, enum frs_write_mode mode, const char *sour
     frs_writer_meta(writer, "readme",
                     "A Freshet trace. Its tables calls, ops and ranges are compressed: use "
                     "'freshet query', or in sqlite3 run '.load /path/to/libfreshet-sql.so'.");
-    int err = frs_writer_commit(writer);
+    err = frs_writer_commit(writer);
     if (err) {
         frs_error_set("cannot write %s: %s", path, writer->message);
         frs_writer_abandon(writer);
