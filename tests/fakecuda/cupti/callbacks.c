@@ -24,7 +24,7 @@ static bool wants_callback(CUpti_CallbackDomain domain, CUpti_CallbackId id)
     return only.enabled[domain][id];
 }
 
-static void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+void cuptiStandinCallBack(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     if (wants_callback(domain, id))
         only.function(only.data, domain, id, data);
@@ -32,8 +32,8 @@ static void call_back(CUpti_CallbackDomain domain, CUpti_CallbackId id, const vo
 
 void attach(void)
 {
-    static const struct hooks hooks = {wants_callback, call_back, wants_record, add_record,
-                                       finish_record};
+    static const struct hooks hooks = {wants_callback, cuptiStandinCallBack, wants_record,
+                                       add_record, finish_record};
     standin_tools.attach(&hooks);
 }
 
@@ -45,9 +45,9 @@ void drop_subscriber(void)
 
 void announce_fatal_error(void)
 {
-    call_back(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR,
-              &(CUpti_StateData){
-                  .notification = {CUPTI_ERROR_OUT_OF_MEMORY, "a fatal error, on request"}});
+    cuptiStandinCallBack(CUPTI_CB_DOMAIN_STATE, CUPTI_CBID_STATE_FATAL_ERROR,
+                         &(CUpti_StateData){.notification = {CUPTI_ERROR_OUT_OF_MEMORY,
+                                                             "a fatal error, on request"}});
     drop_subscriber();
 }
 

@@ -18,3 +18,7 @@ void drop_subscriber(void);
 bool wants_record(CUpti_ActivityKind kind);
 struct ticket add_record(const void *record);
 void finish_record(struct ticket ticket, int64_t start_ns, int64_t end_ns);
+
+/* Calls the subscriber. Not NVIDIA's: exported so that a benchmark can time a subscriber alone. */
+FRS_EXPORT void cuptiStandinCallBack(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                     const void *data);
