@@ -75,3 +75,6 @@ void frs_bench_export(const char *trace, const char *path);
  * lost. `pace` is feeder.c's. Returns the CPU seconds of the collector's whole process.
  */
 double frs_bench_feed(const char *trace, const char *pace, const char *path);
+
+/* A tracer that had stopped would look cheap. */
+void frs_bench_assert_timed(const char *trace);

@@ -40,9 +40,9 @@ static FRS_VEC(struct frs_call_row) calls;
 static FRS_VEC(struct frs_op_row) ops;
 static FRS_VEC(struct frs_range_row) ranges;
 static FRS_VEC(struct moment) moments;
-static struct frs_map first_ops; /* indexes, by call id */
-static struct thread *threads;   /* by id; 0 is CUPTI's own */
-static int64_t start_ns;         /* the trace's origin on the monotonic clock */
+static struct frs_map first_ops;   /* indexes, by call id */
+static struct thread threads[256]; /* by id; 0 is CUPTI's own */
+static int64_t start_ns;           /* the trace's origin on the monotonic clock */
 static int64_t false_now_ns;
 
 int __real_clock_gettime(clockid_t clock, struct timespec *now);
@@ -187,12 +187,13 @@ static int64_t thread_of(const struct moment *moment)
 /* This one thread writes to the ring of each recorded thread in turn. */
 static void act(const struct moment *moment)
 {
-    static struct thread *thread;
-    struct thread *next = &threads[known(thread_of(moment), 0)];
-    if (next != thread) {
-        (thread ? thread : threads)->preloads = frs_this_thread;
-        frs_this_thread = next->preloads;
-        thread = next;
+    static int64_t current;
+    int64_t next = known(thread_of(moment), 0);
+    struct thread *thread = &threads[next];
+    if (next != current) {
+        threads[current].preloads = frs_this_thread;
+        frs_this_thread = thread->preloads;
+        current = next;
     }
     if (moment->what == CALL_ENTERS)
         enter_call(thread, &calls.items[moment->index]);
@@ -213,8 +214,9 @@ static int load(const char *path)
         frs_trace_scan(trace, FRS_TABLE_RANGES, keep_range, NULL) || !moments.count)
         return -EINVAL;
     qsort(moments.items, moments.count, sizeof *moments.items, compare_moments);
-    threads = calloc(frs_trace_count(trace, FRS_TABLE_THREADS) + 1, sizeof *threads);
-    return threads ? 0 : frs_fail_memory();
+    return frs_trace_count(trace, FRS_TABLE_THREADS) < FRS_COUNT(threads)
+               ? 0
+               : frs_fail(-E2BIG, "too many threads");
 }
 
 int main(int argc, char **argv)

@@ -6,6 +6,8 @@ foreach name, deps : {'analysis': sql_dep, 'calls': standin_dep, 'collector': []
                       'size': zstd_dep}
   executable('bench-' + name, name + '.c', dependencies: [bench_dep, deps])
 endforeach
+executable('bench-replay', 'replay.c', dependencies: [bench_dep, standin_dep, execute_dep],
+           export_dynamic: true)
 
 # The programs that benchmarks run. One replaces malloc and one the clock, as sanitizers do.
 if get_option('b_sanitize') != 'none'
@@ -21,4 +23,15 @@ executable('feeder', 'feeder.c', dependencies: [preload_deps, schema_dep],
 lttng_dep = dependency('lttng-ust', version: '>= 2.13', required: false, include_type: 'system')
 if lttng_dep.found()
   executable('lttng-caller', 'lttng_caller.c', dependencies: [subject_dep, lttng_dep])
+endif
+
+if have_cuda
+  card_lib = static_library('card', 'card.c', dependencies: [common_dep, check_dep, cuda_dep])
+  foreach name : ['gpu-launch', 'gpu-pytorch']
+    executable('bench-' + name, name + '.c', link_with: card_lib,
+               dependencies: [bench_dep, standin_dep, rig_dep])
+  endforeach
+  executable('launcher', 'launcher.c', '../../tracer/preload/cuda/buffers.c',
+             dependencies: [subject_dep, freshet_dep, rig_dep])
+  configure_file(input: 'steps.py', output: 'steps.py', copy: true)
 endif

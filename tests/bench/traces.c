@@ -54,3 +54,9 @@ double frs_bench_feed(const char *trace, const char *pace, const char *path)
     ck_assert_str_eq(frs_query(path, digest), frs_query(trace, digest));
     return seconds;
 }
+
+void frs_bench_assert_timed(const char *trace)
+{
+    ck_assert_str_eq(frs_query(trace, "SELECT count(*) > 1000, count(end_ns) = count(*) FROM ops"),
+                     "1,1");
+}

@@ -134,9 +134,8 @@ static glob_t benchmarks;
 
 static int find_benchmarks(void)
 {
-    glob(frs_built("tests/runtime/launch-cost"), GLOB_NOCHECK, NULL, &benchmarks);
     /* The pattern passes over Meson's object folders, whose names end in ".p". */
-    glob(frs_built("tests/bench/bench-gpu*[!.]?"), GLOB_APPEND, NULL, &benchmarks);
+    glob(frs_built("tests/bench/bench-gpu*[!.]?"), GLOB_NOCHECK, NULL, &benchmarks);
     return benchmarks.gl_pathc;
 }
 

@@ -14,9 +14,6 @@ programs = [command, demo,
 library_env = get_option('b_sanitize') == 'none' ? {'FRESHET_TEST_PREFIX': get_option('prefix')} : {}
 
 if have_cuda
-  launch_cost = executable('launch-cost', 'launch_cost.c',
-                           dependencies: [freshet_dep, kernels_dep, cuda_driver_dep])
-
   toolkit = fs.parent(cuda_folders[0])
   ptxas = find_program('ptxas', dirs: toolkit / 'bin', required: false)
   if ptxas.found()

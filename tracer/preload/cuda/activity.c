@@ -21,16 +21,7 @@ enum {
     IDLE_FLUSHES_BEFORE_PAUSE = 10
 };
 
-/*
- * Copies and memsets go with kernels even where only kernels matter: without them CUPTI 13.0 leaks
- * on graphs, and then gives zero times.
- */
-static const CUpti_ActivityKind timed_kinds[] = {
-    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-    CUPTI_ACTIVITY_KIND_MEMCPY,
-    CUPTI_ACTIVITY_KIND_MEMCPY2,
-    CUPTI_ACTIVITY_KIND_MEMSET,
-};
+static const CUpti_ActivityKind timed_kinds[] = {FRS_TIMED_KINDS};
 
 static atomic_bool is_ours;
 static atomic_bool is_timing;

@@ -3,6 +3,14 @@
 
 #include "tracer/preload/cuda/library.h"
 
+/*
+ * Copies and memsets go with kernels even where only kernels matter: without them CUPTI 13.0 leaks
+ * on graphs, and then gives zero times.
+ */
+#define FRS_TIMED_KINDS                                                \
+    CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, \
+        CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET
+
 int frs_activity_start(void);
 
 /*
