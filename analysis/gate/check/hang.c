@@ -1,0 +1,219 @@
+/*
+ * Hangs: calls that never returned, work that never ended, and ranks that the others wait for.
+ * A healthy program that was killed also leaves open calls, but has not been in them for long.
+ */
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/gate/check/check.h"
+#include "analysis/output/text.h"
+#include "common/clock.h"
+#include "replay/graph/collectives.h"
+
+#define DEFAULT_PATIENCE_NS (200 * FRS_NS_PER_MS)
+
+struct scene {
+    struct frs_findings *findings;
+    int64_t end_ns;      /* when the tracer last looked; FRS_NULL if it does not say */
+    int64_t patience_ns; /* what has been open for less is taken to be merely slow */
+    bool is_stalled;     /* the tracer saw for itself that nothing moved */
+    bool has_hung_call;
+};
+
+static int64_t age_of(const struct scene *scene, uint32_t call)
+{
+    int64_t start_ns = frs_call_times(scene->findings->subject, call).start_ns;
+    return scene->end_ns == FRS_NULL || start_ns == FRS_NULL ? FRS_NULL : scene->end_ns - start_ns;
+}
+
+static bool is_overdue(const struct scene *scene, uint32_t call)
+{
+    int64_t age_ns = age_of(scene, call);
+    return scene->is_stalled || age_ns == FRS_NULL || age_ns >= scene->patience_ns;
+}
+
+static int64_t longest_sync_ns(const struct frs_subject *subject)
+{
+    int64_t longest_ns = 0;
+    for (uint32_t index = 0; index < subject->schedule->call_count; index++) {
+        struct frs_interval times = frs_call_times(subject, index);
+        struct frs_scheduled_call call = frs_schedule_call(subject->schedule, index);
+        if (frs_call_is_sync(&call) && !call.is_unreturned && times.end_ns != FRS_NULL)
+            longest_ns = FRS_MAX(longest_ns, times.end_ns - times.start_ns);
+    }
+    return longest_ns;
+}
+
+/* CUPTI withholds the records of finished work too, so the culprit may be a later op. */
+static uint32_t find_stuck_op(struct frs_subject *subject, const struct frs_scheduled_call *call)
+{
+    const struct frs_schedule *schedule = subject->schedule;
+    for (uint32_t index = 0; index < schedule->op_count; index++) {
+        struct frs_scheduled_op op = frs_schedule_op(schedule, index);
+        if (op.node > call->last_node)
+            break;
+        if (op.is_untimed && frs_order_precedes(subject->any_order, op.node, call->last_node) &&
+            !frs_order_precedes(subject->any_order, op.node, call->node))
+            return index;
+    }
+    return FRS_NONE;
+}
+
+static void report_call(struct scene *scene, uint32_t index, const struct frs_scheduled_call *call)
+{
+    struct frs_subject *subject = scene->findings->subject;
+    uint32_t stuck = find_stuck_op(subject, call);
+    char detail[1200] = "";
+    if (age_of(scene, index) != FRS_NULL)
+        snprintf(detail, sizeof detail, ", after %s", frs_duration(age_of(scene, index)).text);
+    if (stuck != FRS_NONE)
+        sprintf(strchr(detail, '\0'),
+                "; the first work it waits for that was not seen to end is %.500s on %s",
+                frs_op_name(subject, stuck),
+                frs_stream_name(subject, frs_schedule_op(subject->schedule, stuck).stream).text);
+    frs_findings_add(
+        scene->findings,
+        (struct frs_breach){.rule = FRS_RULE_HANG, .call = index, .op = stuck, .detail = detail},
+        "%s never returned", frs_call_name(subject, index));
+    scene->has_hung_call = true;
+}
+
+/* The host may be polling, or asleep, while the GPU is stuck. */
+static void report_stall(const struct scene *scene)
+{
+    struct frs_subject *subject = scene->findings->subject;
+    for (uint32_t index = 0; index < subject->schedule->op_count; index++) {
+        struct frs_scheduled_op op = frs_schedule_op(subject->schedule, index);
+        if (op.is_untimed) {
+            frs_findings_add(scene->findings, frs_breach(FRS_RULE_HANG, op.call, index),
+                             "work made no progress; the first not seen to end is %s on %s",
+                             frs_op_name(subject, index), frs_stream_name(subject, op.stream).text);
+            return;
+        }
+    }
+}
+
+static uint64_t progress_key(int64_t communicator, int64_t rank)
+{
+    return frs_hash_mix(frs_hash_mix(1, communicator), rank);
+}
+
+/* The last call of any of a rank's threads, polls aside; FRS_NONE if it made none. */
+static uint32_t last_call_of(const struct frs_subject *subject, int64_t rank)
+{
+    for (uint32_t index = subject->schedule->call_count; index-- > 0;) {
+        const struct frs_call_row *shape = frs_schedule_call(subject->schedule, index).shape;
+        const struct frs_process_row *process =
+            frs_trace_row(subject->trace, FRS_TABLE_PROCESSES, shape->process_id);
+        if (process && process->rank == rank && frs_action_kind(shape->action) != FRS_CALL_QUERY)
+            return index;
+    }
+    return FRS_NONE;
+}
+
+static void report_rank(const struct scene *scene, int64_t rank,
+                        const struct frs_collective *missed)
+{
+    struct frs_subject *subject = scene->findings->subject;
+    uint32_t last = last_call_of(subject, rank);
+    char seen[700] = "; it made no CUDA call";
+    if (last != FRS_NONE)
+        snprintf(seen, sizeof seen, "; it was last seen %s %.500s, %s into the trace",
+                 frs_schedule_call(subject->schedule, last).is_unreturned ? "inside"
+                                                                          : "returning from",
+                 frs_call_name(subject, last),
+                 frs_duration(frs_call_times(subject, last).start_ns).text);
+    const char *communicator = frs_trace_text(subject->trace, missed->communicator);
+    frs_findings_add(scene->findings,
+                     (struct frs_breach){
+                         .rule = FRS_RULE_HANG, .call = last, .op = missed->op, .is_cause = true},
+                     "rank %" PRId64 " did not reach collective %" PRId64
+                     "%s%.100s (%s), which %" PRIu32 " other rank%s in%s",
+                     rank, missed->sequence, communicator ? " of " : "",
+                     communicator ? communicator : "", frs_op_name(subject, missed->op),
+                     missed->peer_count, missed->peer_count == 1 ? " is" : "s are", seen);
+}
+
+static bool is_stuck_in(const struct scene *scene, const struct frs_collective *collective)
+{
+    struct frs_scheduled_op op =
+        frs_schedule_op(scene->findings->subject->schedule, collective->op);
+    return op.is_untimed && op.call != FRS_NONE &&
+           (scene->has_hung_call || is_overdue(scene, op.call));
+}
+
+/* Where communicators are told apart, only a rank that has used one is known to belong to it. */
+static int report_absentees(const struct scene *scene, const struct frs_collective *collective,
+                            struct frs_map *reached)
+{
+    const struct frs_trace *trace = scene->findings->subject->trace;
+    const struct frs_process_row *processes = frs_trace_rows(trace, FRS_TABLE_PROCESSES);
+    int err = 0;
+    for (size_t i = 0; i < frs_trace_count(trace, FRS_TABLE_PROCESSES) && !err; i++) {
+        uint64_t key = progress_key(collective->communicator, processes[i].rank);
+        int64_t sequence = frs_map_get(reached, key, collective->communicator == FRS_NULL ? 0 : -1);
+        if (processes[i].rank != FRS_NULL && sequence == collective->sequence - 1) {
+            report_rank(scene, processes[i].rank, collective);
+            err = frs_map_put(reached, key, -1);
+        }
+    }
+    return err;
+}
+
+static int report_ranks(const struct scene *scene)
+{
+    struct frs_collectives collectives = {0};
+    struct frs_map reached = {0}; /* each rank's last sequence number in each communicator */
+    int err = frs_match_collectives(scene->findings->subject->schedule, &collectives);
+    for (size_t i = 0; i < collectives.list.count && !err; i++) {
+        const struct frs_collective *collective = &collectives.list.items[i];
+        uint64_t key = progress_key(collective->communicator, collective->rank);
+        if (collective->sequence > frs_map_get(&reached, key, 0))
+            err = frs_map_put(&reached, key, collective->sequence);
+    }
+    uint32_t judged = FRS_NONE;
+    frs_vec_each(collective, &collectives.list) {
+        if (!err && collective->group != judged && is_stuck_in(scene, collective)) {
+            judged = collective->group;
+            err = report_absentees(scene, collective, &reached);
+        }
+    }
+    frs_map_free(&reached);
+    frs_vec_free(&collectives.list);
+    return err;
+}
+
+int frs_check_hangs(struct frs_findings *findings, int64_t hang_ns)
+{
+    struct frs_subject *subject = findings->subject;
+    struct frs_schedule_summary summary = frs_schedule_summary(subject->schedule);
+    struct scene scene = {
+        .findings = findings,
+        .end_ns = frs_trace_meta_int(subject->trace, "end_ns"),
+        .is_stalled = frs_trace_meta_int(subject->trace, "stalled") == 1,
+    };
+    if (summary.unreturned_calls == 0 && summary.untimed_ops == 0)
+        return 0;
+    if (scene.end_ns < -FRS_MAX_TIME_NS || scene.end_ns > FRS_MAX_TIME_NS)
+        scene.end_ns = FRS_NULL;
+    scene.patience_ns =
+        hang_ns != FRS_NULL ? hang_ns : FRS_MAX(DEFAULT_PATIENCE_NS, 2 * longest_sync_ns(subject));
+
+    /* A call whose return was dropped is followed by others on its thread. */
+    uint32_t *last_calls = frs_new_numbers(subject->schedule->thread_count);
+    if (!last_calls)
+        return frs_fail_memory();
+    for (uint32_t index = 0; index < subject->schedule->call_count; index++)
+        last_calls[frs_schedule_call(subject->schedule, index).thread] = index;
+    for (uint32_t thread = 0; thread < subject->schedule->thread_count; thread++) {
+        if (last_calls[thread] == FRS_NONE)
+            continue;
+        struct frs_scheduled_call call = frs_schedule_call(subject->schedule, last_calls[thread]);
+        if (call.is_unreturned && is_overdue(&scene, last_calls[thread]))
+            report_call(&scene, last_calls[thread], &call);
+    }
+    free(last_calls);
+    if (scene.is_stalled && !scene.has_hung_call)
+        report_stall(&scene);
+    return summary.collectives > 0 ? report_ranks(&scene) : 0;
+}

@@ -1,0 +1,176 @@
+/* Pairs the scopes of two outlines by path, and their steps by name, stream and order. */
+#include "analysis/gate/diff/compare.h"
+
+enum {
+    MAX_TABLE_CELLS = 1 << 24 /* beyond this, steps are paired by name alone */
+};
+
+/* The steps of a scope that are still to be paired. */
+struct stretch {
+    struct frs_side *side;
+    uint32_t first, end;
+    struct frs_map names; /* of all the scope's steps */
+};
+
+static uint64_t name_key(const struct frs_step *step)
+{
+    return (uint64_t)step->kind << 32 | step->name;
+}
+
+static void pair(struct stretch *a, uint32_t step_a, struct stretch *b, uint32_t step_b)
+{
+    a->side->steps[step_a] = step_b;
+    b->side->steps[step_b] = step_a;
+}
+
+static bool are_equal(const struct stretch *a, uint32_t step_a, const struct stretch *b,
+                      uint32_t step_b)
+{
+    const struct frs_step *x = frs_side_step(a->side, step_a), *y = frs_side_step(b->side, step_b);
+    return name_key(x) == name_key(y) && x->lane == y->lane;
+}
+
+/* A kernel whose name is gone may stand for one whose name is new, in the same place. */
+static uint32_t likeness(const struct stretch *a, uint32_t step_a, const struct stretch *b,
+                         uint32_t step_b)
+{
+    const struct frs_step *x = frs_side_step(a->side, step_a), *y = frs_side_step(b->side, step_b);
+    if (name_key(x) == name_key(y))
+        return 6 + (x->lane == y->lane) +
+               (x->traits[FRS_TRAIT_STREAM] == y->traits[FRS_TRAIT_STREAM]);
+    return x->kind == FRS_STEP_KERNEL && y->kind == FRS_STEP_KERNEL && x->lane == y->lane &&
+           !frs_map_find(&b->names, name_key(x)) && !frs_map_find(&a->names, name_key(y));
+}
+
+/* The heaviest common subsequence. */
+static int pair_in_order(struct stretch *a, struct stretch *b)
+{
+    size_t rows = a->end - a->first, width = b->end - b->first + 1;
+    if (rows == 0 || width == 1 || (rows + 1) * width > MAX_TABLE_CELLS)
+        return 0;
+    uint32_t *best = calloc((rows + 1) * width, sizeof *best);
+    if (!best)
+        return frs_fail_memory();
+    for (size_t i = rows; i-- > 0;) {
+        for (size_t j = width - 1; j-- > 0;) {
+            uint32_t *cell = &best[i * width + j];
+            uint32_t paired = cell[width + 1] + likeness(a, a->first + i, b, b->first + j);
+            *cell = FRS_MAX(paired, FRS_MAX(cell[1], cell[width]));
+        }
+    }
+    for (size_t i = 0, j = 0; i < rows && j < width - 1;) {
+        const uint32_t *cell = &best[i * width + j];
+        uint32_t gain = likeness(a, a->first + i, b, b->first + j);
+        if (gain > 0 && *cell == cell[width + 1] + gain)
+            pair(a, a->first + i++, b, b->first + j++);
+        else if (*cell == cell[width])
+            i++;
+        else
+            j++;
+    }
+    free(best);
+    return 0;
+}
+
+/* Steps that moved: the nth that is left of a name pairs with the nth. */
+static int pair_by_name(struct stretch *a, struct stretch *b)
+{
+    struct stretch *const sides[] = {a, b};
+    struct frs_map counts = {0}, waiting = {0};
+    int err = 0;
+    for (int i = 0; i < 2; i++) {
+        frs_map_clear(&counts);
+        for (uint32_t step = sides[i]->first; step < sides[i]->end && !err; step++) {
+            if (sides[i]->side->steps[step] != FRS_NONE)
+                continue;
+            uint64_t name = name_key(frs_side_step(sides[i]->side, step));
+            int64_t nth = frs_map_get(&counts, name, 0);
+            uint64_t key = frs_hash_mix(frs_hash_mix(1, name), nth);
+            if (frs_map_put(&counts, name, nth + 1) || (i == 0 && frs_map_put(&waiting, key, step)))
+                err = -ENOMEM;
+            if (i == 1 && frs_map_find(&waiting, key))
+                pair(a, frs_map_get(&waiting, key, 0), b, step);
+        }
+    }
+    frs_map_free(&counts);
+    frs_map_free(&waiting);
+    return err;
+}
+
+static int open_stretch(struct frs_side *side, uint32_t scope, struct stretch *stretch)
+{
+    const struct frs_scope *facts = &side->outline->scopes.items[scope];
+    *stretch = (struct stretch){
+        .side = side, .first = facts->first_step, .end = facts->first_step + facts->step_count};
+    int err = 0;
+    for (uint32_t step = stretch->first; step < stretch->end && !err; step++)
+        err = frs_map_put(&stretch->names, name_key(frs_side_step(side, step)), 1);
+    return err;
+}
+
+static int align_scope(struct frs_side *base, uint32_t base_scope, struct frs_side *new,
+                       uint32_t new_scope)
+{
+    struct stretch a, b;
+    int err = open_stretch(base, base_scope, &a);
+    err = open_stretch(new, new_scope, &b) ? -ENOMEM : err;
+    while (a.first < a.end && b.first < b.end && are_equal(&a, a.first, &b, b.first))
+        pair(&a, a.first++, &b, b.first++);
+    while (a.first < a.end && b.first < b.end && are_equal(&a, a.end - 1, &b, b.end - 1))
+        pair(&a, --a.end, &b, --b.end);
+    base->changed[base_scope] = new->changed[new_scope] = a.first < a.end || b.first < b.end;
+    if (!err)
+        err = pair_in_order(&a, &b);
+    if (!err)
+        err = pair_by_name(&a, &b);
+    frs_map_free(&a.names);
+    frs_map_free(&b.names);
+    return err;
+}
+
+static int open_side(struct frs_side *side, const struct frs_outline *other)
+{
+    const struct frs_outline *outline = side->outline;
+    side->scopes = frs_new_numbers(outline->scopes.count);
+    side->homes = frs_new_numbers(outline->scopes.count);
+    side->steps = frs_new_numbers(outline->steps.count);
+    side->changed = calloc(outline->scopes.count + 1, sizeof *side->changed);
+    if (!side->scopes || !side->homes || !side->steps || !side->changed)
+        return frs_fail_memory();
+    for (size_t scope = 0; scope < outline->scopes.count; scope++)
+        side->scopes[scope] = frs_outline_scope(other, outline->scopes.items[scope].path);
+    return 0;
+}
+
+/* A scope's steps come after those of the scope around it. */
+static void inherit(struct frs_side *side)
+{
+    frs_vec_each(step, &side->outline->steps) {
+        if (step->kind != FRS_STEP_START)
+            continue;
+        uint32_t scope = step->scope;
+        uint32_t parent = frs_outline_parent(side->outline, scope);
+        bool is_top = parent == FRS_NONE || !*frs_outline_path(side->outline, parent);
+        bool is_test = is_top && frs_names_a_test(frs_outline_path(side->outline, scope));
+        bool is_shared = side->scopes[scope] != FRS_NONE;
+        side->homes[scope] = is_shared ? scope : is_top ? FRS_NONE : side->homes[parent];
+        side->changed[scope] |=
+            !is_shared || (parent != FRS_NONE && !is_test && side->changed[parent]);
+    }
+}
+
+int frs_align(struct frs_side *base, struct frs_side *new)
+{
+    int err = open_side(base, new->outline);
+    if (!err)
+        err = open_side(new, base->outline);
+    for (size_t scope = 0; scope < new->outline->scopes.count && !err; scope++) {
+        if (new->scopes[scope] != FRS_NONE)
+            err = align_scope(base, new->scopes[scope], new, scope);
+    }
+    if (!err) {
+        inherit(base);
+        inherit(new);
+    }
+    return err;
+}

@@ -1,0 +1,342 @@
+/*
+ * An outline as text: a line for each scope, step and fact. A line is a keyword, perhaps a name,
+ * and then key=value pairs. docs/diff.md has an example.
+ */
+#include <ctype.h>
+#include <string.h>
+
+#include "analysis/gate/diff/outline.h"
+#include "analysis/gate/lines.h"
+
+#define MAGIC "freshet-baseline"
+
+static const char *const step_words[FRS_STEP_KINDS] = {"range", "enter", "kernel", "graph", "op"};
+static const char *const fact_words[FRS_FACT_KINDS] = {
+    "after", "pageable", "default-stream", "contains", "sync", "wait", "idle", "event", "setting"};
+static const char *const trait_words[FRS_TRAITS] = {"stream", "kind", "priority"};
+/* By whether a fact held, plus twice whether it was missed. */
+static const char class_marks[] = "-yn~";
+
+/* Steps of one scope and name are told apart by their order, from 1. */
+static uint64_t step_key(uint32_t path, uint32_t name, uint32_t nth)
+{
+    return frs_hash_mix(frs_hash_mix(1, (uint64_t)path << 32 | name), nth);
+}
+
+/* Fills `nths` for each step, and `steps` by step_key(). */
+static int number_steps(const struct frs_outline *outline, struct frs_map *nths,
+                        struct frs_map *steps)
+{
+    for (size_t i = 0; i < outline->steps.count; i++) {
+        const struct frs_step *step = &outline->steps.items[i];
+        uint32_t path = outline->scopes.items[step->scope].path;
+        uint64_t counter = step_key(path, step->name, 0);
+        int64_t nth = frs_map_get(steps, counter, 0) + 1;
+        if (frs_step_is_work(step) &&
+            (frs_map_put(steps, counter, nth) || frs_map_put(nths, i, nth) ||
+             frs_map_put(steps, step_key(path, step->name, nth), (int64_t)i)))
+            return -ENOMEM;
+    }
+    return 0;
+}
+
+/* Any bytes come back as they were: all but plain ASCII words are quoted, with \xNN escapes. */
+static void write_word(FILE *out, const char *key, const char *text)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-~";
+    const char *quote = *key && *text && !text[strspn(text, plain)] ? "" : "\"";
+    fprintf(out, " %s%s%s", key, *key ? "=" : "", quote);
+    for (const unsigned char *next = (const void *)text; *next; next++)
+        fprintf(out, *next < ' ' || *next > '~' || strchr("\"\\", *next) ? "\\x%02x" : "%c", *next);
+    fputs(quote, out);
+}
+
+static void write_count(FILE *out, const char *key, unsigned count, unsigned usual)
+{
+    if (count != usual)
+        fprintf(out, count == FRS_MANY ? " %s=many" : " %s=%u", key, count);
+}
+
+static void write_fact(const struct frs_outline *outline, const struct frs_fact *fact,
+                       const struct frs_map *nths, FILE *out)
+{
+    const struct frs_step *step = &outline->steps.items[fact->key.step];
+    fprintf(out, "    %s", fact_words[fact->key.kind]);
+    if (fact->key.kind == FRS_FACT_AFTER) {
+        const struct frs_step *source = &outline->steps.items[fact->key.object];
+        write_word(out, "", frs_outline_spell(outline, source->name));
+        if (frs_map_get(nths, fact->key.object, 1) > 1)
+            fprintf(out, " nth=%u", (unsigned)frs_map_get(nths, fact->key.object, 1));
+        if (source->scope != step->scope)
+            write_word(out, "in", frs_outline_path(outline, source->scope));
+        write_word(out, "by", frs_word(&frs_reasons, fact->reason));
+    } else if (fact->key.object != FRS_NONE) {
+        write_word(out, "", frs_outline_spell(outline, fact->key.object));
+    }
+    if (fact->key.number > 0)
+        fprintf(out, fact->key.kind == FRS_FACT_AFTER ? " back=%u" : " again=%u", fact->key.number);
+    char when[FRS_CLASSES + 1] = "";
+    for (int class = 0; class < frs_class_count(step); class ++)
+        when[class] = class_marks[(fact->held >> class & 1) + 2 * (fact->missed >> class & 1)];
+    if (when[strspn(when, "y")] && fact->key.kind != FRS_FACT_SETTING)
+        write_word(out, "when", when);
+    putc('\n', out);
+}
+
+static void write_step(const struct frs_outline *outline, const struct frs_step *step, FILE *out)
+{
+    if (step->kind == FRS_STEP_START) {
+        fprintf(out, "\n%s", step_words[step->kind]);
+        write_word(out, "", frs_outline_path(outline, step->scope));
+        write_count(out, "instances", outline->scopes.items[step->scope].repeats ? FRS_MANY : 1, 1);
+    } else {
+        fprintf(out, "  %s", step_words[step->kind]);
+        write_word(out, "", frs_outline_spell(outline, step->name));
+    }
+    if (step->lane > 0)
+        fprintf(out, " lane=%u", step->lane);
+    for (int trait = 0; trait < FRS_TRAITS; trait++) {
+        if (step->traits[trait] != FRS_NONE)
+            write_word(out, trait_words[trait], frs_outline_spell(outline, step->traits[trait]));
+    }
+    write_count(out, "runs", step->runs, 1);
+    write_count(out, "trips", step->trips, step->runs > 0);
+    putc('\n', out);
+}
+
+int frs_baseline_write(const struct frs_outline *outline, FILE *out)
+{
+    struct frs_map nths = {0}, steps = {0};
+    int err = number_steps(outline, &nths, &steps);
+    fprintf(out, MAGIC " version=1%s%s\n", outline->knows_settings ? "" : " settings=unknown",
+            outline->is_blind ? " waits=unknown" : "");
+    frs_vec_each(step, &outline->steps) {
+        write_step(outline, step, out);
+        for (uint32_t i = 0; i < step->fact_count; i++)
+            write_fact(outline, &outline->facts.items[step->first_fact + i], &nths, out);
+    }
+    fputs("\nend\n", out);
+    frs_map_free(&nths);
+    frs_map_free(&steps);
+    return err;
+}
+
+enum {
+    MAX_PAIRS = 10
+};
+
+struct line {
+    const char *keyword;
+    const char *keys[MAX_PAIRS]; /* "" for the name; NULL once it has been used */
+    const char *values[MAX_PAIRS];
+    int count;
+    bool is_bad;
+};
+
+struct reader {
+    struct frs_outline *outline;
+    FRS_VEC(uint64_t) sources; /* for each fact, the step_key() that it comes after */
+    bool has_begun, has_ended;
+};
+
+/* Unquotes the value at *text in place, and moves past it. NULL if it is malformed. */
+static const char *take_value(char **text)
+{
+    char *start = *text;
+    if (*start != '"') {
+        *text += strcspn(start, " \t");
+        if (**text)
+            *(*text)++ = '\0';
+        return start;
+    }
+    char *end = start, *next = start + 1;
+    for (; *next && *next != '"'; next++) {
+        bool is_escape = next[0] == '\\' && next[1] == 'x' && isxdigit((unsigned char)next[2]) &&
+                         isxdigit((unsigned char)next[3]);
+        *end++ = is_escape ? (char)strtol((char[]){next[2], next[3], '\0'}, NULL, 16) : *next;
+        next += is_escape ? 3 : 0;
+    }
+    bool is_closed = *next;
+    *end = '\0';
+    *text = next + is_closed;
+    return is_closed ? start : NULL;
+}
+
+static struct line split(char *text)
+{
+    text = frs_trim(text);
+    struct line line = {.keyword = take_value(&text)};
+    line.is_bad = !line.keyword;
+    while (*(text += strspn(text, " \t")) && !line.is_bad && line.count < MAX_PAIRS) {
+        line.keys[line.count] = *text == '"' ? "" : strsep(&text, "=");
+        line.values[line.count] = text ? take_value(&text) : NULL;
+        if (!line.values[line.count++])
+            return (struct line){.keyword = "", .is_bad = true};
+    }
+    return line.is_bad ? (struct line){.keyword = "", .is_bad = true} : line;
+}
+
+static const char *take(struct line *line, const char *key, const char *fallback)
+{
+    for (int i = 0; i < line->count; i++) {
+        if (line->keys[i] && strcmp(line->keys[i], key) == 0) {
+            line->keys[i] = NULL;
+            return line->values[i];
+        }
+    }
+    return fallback;
+}
+
+static uint32_t take_count(struct line *line, const char *key, uint32_t usual, uint32_t most)
+{
+    const char *text = take(line, key, NULL);
+    if (!text)
+        return usual;
+    char *end;
+    unsigned long count = strtoul(text, &end, 10);
+    if (strcmp(text, "many") == 0)
+        return FRS_MANY;
+    line->is_bad |= end == text || *end || count > most;
+    return count;
+}
+
+static int find_word(const char *const *words, int count, const char *word)
+{
+    while (count-- > 0 && strcmp(words[count], word) != 0)
+        continue;
+    return count;
+}
+
+static int read_step(struct frs_outline *outline, struct line *line, enum frs_step_kind kind)
+{
+    struct frs_step step = {.kind = kind, .name = FRS_NONE};
+    const char *name = take(line, "", "");
+    if (kind == FRS_STEP_START) {
+        int err = frs_outline_add_scope(outline, name, &step.scope);
+        if (err)
+            return err;
+        struct frs_scope *scope = &outline->scopes.items[step.scope];
+        line->is_bad |= scope->step_count > 0 || (outline->steps.count == 0 && *name);
+        scope->first_step = outline->steps.count;
+        scope->repeats = take_count(line, "instances", 1, FRS_MANY) > 1;
+    } else {
+        step.scope = outline->steps.items[outline->steps.count - 1].scope;
+        step.name = frs_outline_text(outline, name);
+    }
+    step.lane = take_count(line, "lane", 0, UINT32_MAX);
+    for (int trait = 0; trait < FRS_TRAITS; trait++)
+        step.traits[trait] = frs_step_is_work(&step)
+                                 ? frs_outline_text(outline, take(line, trait_words[trait], NULL))
+                                 : FRS_NONE;
+    step.runs = take_count(line, "runs", 1, FRS_MANY);
+    step.trips = take_count(line, "trips", step.runs > 0, FRS_MANY);
+    outline->scopes.items[step.scope].step_count++;
+    return frs_vec_push(&outline->steps, step);
+}
+
+static int read_fact(struct reader *reader, struct line *line, enum frs_fact_kind kind)
+{
+    struct frs_outline *outline = reader->outline;
+    const struct frs_step *step = &outline->steps.items[outline->steps.count - 1];
+    struct frs_fact fact = {
+        .key = {outline->steps.count - 1, kind, frs_outline_text(outline, take(line, "", NULL))}};
+    fact.key.number = take_count(line, kind == FRS_FACT_AFTER ? "back" : "again", 0, FRS_MAX_BACK);
+    uint64_t source = 0;
+    if (kind == FRS_FACT_AFTER) {
+        uint32_t path =
+            frs_outline_text(outline, take(line, "in", frs_outline_path(outline, step->scope)));
+        uint32_t nth = take_count(line, "nth", 1, UINT32_MAX);
+        int64_t reason = frs_word_number(&frs_reasons, take(line, "by", NULL));
+        source = step_key(path, fact.key.object, nth);
+        line->is_bad |= reason == FRS_NULL || nth == 0 || !frs_step_is_work(step);
+        fact.reason = reason == FRS_NULL ? FRS_REASON_STREAM : reason;
+    }
+    const char *when = take(line, "when", "yyy");
+    for (int class = 0; class < frs_class_count(step) && !line->is_bad; class ++) {
+        const char *mark = when[class] ? strchr(class_marks, when[class]) : NULL;
+        line->is_bad |= !mark;
+        fact.held |= mark ? ((mark - class_marks) & 1) << class : 0;
+        fact.missed |= mark ? ((mark - class_marks) >> 1) << class : 0;
+    }
+    int err = frs_vec_push(&outline->facts, fact);
+    return err ? err : frs_vec_push(&reader->sources, source);
+}
+
+static int read_header(struct reader *reader, struct line *line)
+{
+    if (strcmp(line->keyword, MAGIC) != 0 || strcmp(take(line, "version", ""), "1") != 0)
+        return frs_fail(-EINVAL, "this is not a baseline of version 1");
+    reader->outline->knows_settings = !take(line, "settings", NULL);
+    reader->outline->is_blind = take(line, "waits", NULL);
+    reader->has_begun = true;
+    return 0;
+}
+
+static int read_line(char *text, void *context)
+{
+    struct reader *reader = context;
+    struct line line = split(text);
+    int step = find_word(step_words, FRS_STEP_KINDS, line.keyword);
+    int fact = find_word(fact_words, FRS_FACT_KINDS, line.keyword);
+    bool has_room =
+        !reader->has_ended && (reader->outline->steps.count > 0 || step == FRS_STEP_START);
+    int err = 0;
+    if (!reader->has_begun)
+        err = read_header(reader, &line);
+    else if (has_room && step >= 0)
+        err = read_step(reader->outline, &line, step);
+    else if (has_room && fact >= 0)
+        err = read_fact(reader, &line, fact);
+    else if (has_room && strcmp(line.keyword, "end") == 0)
+        reader->has_ended = true;
+    else
+        line.is_bad = true;
+    for (int i = 0; i < line.count; i++)
+        line.is_bad |= line.keys[i] != NULL;
+    return err || !line.is_bad ? err : frs_fail(-EINVAL, "this line does not belong in a baseline");
+}
+
+static int resolve_sources(const struct reader *reader, const char *path)
+{
+    struct frs_outline *outline = reader->outline;
+    struct frs_map nths = {0}, steps = {0};
+    int err = number_steps(outline, &nths, &steps);
+    for (size_t i = 0; i < reader->sources.count && !err; i++) {
+        struct frs_fact_key *key = &outline->facts.items[i].key;
+        if (key->kind != FRS_FACT_AFTER)
+            continue;
+        const char *name = frs_outline_spell(outline, key->object);
+        key->object = frs_map_get(&steps, reader->sources.items[i], FRS_NONE);
+        if (key->object == FRS_NONE)
+            err = frs_fail(-EINVAL, "%s: a step comes after '%s', which is not in it", path, name);
+    }
+    frs_map_free(&nths);
+    frs_map_free(&steps);
+    return err;
+}
+
+int frs_baseline_read(const char *path, struct frs_outline *outline)
+{
+    struct reader reader = {.outline = outline};
+    int err = frs_read_lines(path, read_line, &reader);
+    if (!err && !reader.has_ended)
+        err = frs_fail(-EINVAL, "%s is cut off: it has no 'end' line", path);
+    if (!err)
+        err = resolve_sources(&reader, path);
+    frs_vec_free(&reader.sources);
+    return err ? err : frs_outline_index(outline);
+}
+
+/* The first line that is no comment decides. */
+static int judge_first_line(char *line, void *context)
+{
+    *(bool *)context = strncmp(line, MAGIC, strlen(MAGIC)) == 0;
+    return -ECANCELED;
+}
+
+bool frs_is_baseline(const char *path)
+{
+    bool is_baseline = false;
+    frs_read_lines(path, judge_first_line, &is_baseline);
+    return is_baseline;
+}

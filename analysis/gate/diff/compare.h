@@ -1,0 +1,67 @@
+/* Compares a run with the outline of an earlier one. */
+#pragma once
+
+#include "analysis/gate/diff/tracing.h"
+#include "analysis/gate/findings.h"
+
+/* An outline, and what stands for each of its parts in the other; FRS_NONE if nothing does. */
+struct frs_side {
+    const struct frs_outline *outline;
+    uint32_t *scopes;
+    uint32_t *steps;
+    /*
+     * For each scope, the nearest at or around it that both have. FRS_NONE for a scope that is new
+     * or gone and lies in no other range: there is nothing to compare its work with.
+     */
+    uint32_t *homes;
+    /* For each scope: whether its steps differ, or those of one around it. */
+    bool *changed;
+};
+
+struct frs_comparison {
+    struct frs_side base, new;
+    struct frs_tracing *tracing; /* of the new run */
+    struct frs_findings *findings;
+    bool is_relieved; /* something that held work up is gone, so some order is expected to go too */
+};
+
+/* Adds what `diff` finds, bar budgets. */
+int frs_compare(const struct frs_outline *base, struct frs_tracing *tracing,
+                struct frs_findings *findings);
+
+/* Its parts, in order. */
+int frs_align(struct frs_side *base, struct frs_side *new);
+int frs_compare_calls(struct frs_comparison *comparison);
+int frs_find_lost_overlap(struct frs_comparison *comparison);
+void frs_find_lost_dependencies(struct frs_comparison *comparison);
+
+static inline const struct frs_step *frs_side_step(const struct frs_side *side, uint32_t step)
+{
+    return &side->outline->steps.items[step];
+}
+
+static inline const char *frs_step_name(const struct frs_side *side, uint32_t step)
+{
+    return frs_outline_spell(side->outline, frs_side_step(side, step)->name);
+}
+
+/* The same fact in the other outline; NULL if it has none. */
+const struct frs_fact *frs_counterpart(const struct frs_side *side, const struct frs_side *other,
+                                       struct frs_fact_key key);
+/* Whether a step's runs pair off with those of its match, so that their classes can be compared. */
+bool frs_runs_pair_off(const struct frs_side *side, const struct frs_side *other, uint32_t step);
+/* Whether each instance of a scope is expected to do the same, so that its trips are no loop count.
+ */
+bool frs_scope_is_fixed(const struct frs_side *side, uint32_t scope);
+/* Whether the base's loops went on for long enough to have such a run of a matched step. */
+bool frs_base_reaches(const struct frs_comparison *comparison, uint32_t run);
+
+/* From here on, a baseline's counts cannot show whether its loop was long enough for an edge. */
+enum {
+    FRS_FAR_BACK = FRS_MANY - 1
+};
+/* Whether one step directly follows the other, from at least `min_back` runs back. */
+bool frs_has_order(const struct frs_outline *outline, uint32_t from, uint32_t to,
+                   uint32_t min_back);
+/* Whether the other side plainly has an edge wherever this one does. `theirs` may be NULL. */
+bool frs_order_is_kept(const struct frs_fact *ours, const struct frs_fact *theirs);

@@ -1,0 +1,225 @@
+/* Sums a trace's sightings up into the facts of its outline, and gives steps their traits. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/gate/diff/tracing.h"
+
+struct tally {
+    uint32_t last_run;
+    uint32_t counts[FRS_CLASSES];
+};
+
+struct tallies {
+    struct frs_tracing *tracing;
+    FRS_VEC(struct tally) list; /* for each fact */
+};
+
+/* Of the reasons for one order, the most deliberate is the one to keep. */
+static int weight_of(enum frs_reason reason)
+{
+    return reason == FRS_REASON_HOST || reason == FRS_REASON_LEGACY ? (int)reason
+                                                                    : 100 + (int)reason;
+}
+
+static int count_sighting(const struct frs_sighting *sighting, void *context)
+{
+    struct tallies *tallies = context;
+    struct frs_outline *outline = &tallies->tracing->outline;
+    uint64_t hash = frs_fact_hash(sighting->key);
+    int64_t number = frs_map_get(&outline->fact_numbers, hash, (int64_t)tallies->list.count);
+    if ((size_t)number == tallies->list.count &&
+        (frs_vec_push(&outline->facts,
+                      (struct frs_fact){.key = sighting->key, .reason = sighting->reason}) ||
+         frs_vec_push(&tallies->list, (struct tally){.last_run = FRS_NONE}) ||
+         frs_map_put(&outline->fact_numbers, hash, number)))
+        return -ENOMEM;
+    struct frs_fact *fact = &outline->facts.items[number];
+    struct tally *tally = &tallies->list.items[number];
+    uint8_t class = frs_class_bit(&outline->steps.items[fact->key.step],
+                                  tallies->tracing->runs.items[sighting->run].ordinal);
+    fact->held |= class;
+    if (weight_of(sighting->reason) > weight_of(fact->reason))
+        fact->reason = sighting->reason;
+    tally->counts[__builtin_ctz(class)] += tally->last_run != sighting->run;
+    tally->last_run = sighting->run;
+    return 0;
+}
+
+/* Among one thread's runs of a step, the place of the first in which a fact could have held. */
+static uint32_t first_chance(const struct frs_tracing *tracing, struct frs_fact_key key,
+                             uint32_t first, uint32_t thread)
+{
+    const struct frs_groups *groups = &tracing->by_step;
+    if (key.kind != FRS_FACT_AFTER)
+        return first;
+    uint32_t place =
+        frs_groups_seek(groups, key.object, tracing->thread_starts[thread]) + key.number;
+    if (place >= groups->starts[key.object + 1])
+        return FRS_NONE;
+    return frs_groups_seek(groups, key.step, groups->members[place] + 1);
+}
+
+static void find_misses(const struct frs_tracing *tracing, struct frs_fact *fact,
+                        const struct tally *tally)
+{
+    const struct frs_groups *groups = &tracing->by_step;
+    const struct frs_step *step = &tracing->outline.steps.items[fact->key.step];
+    uint32_t chances[FRS_CLASSES] = {0};
+    for (uint32_t first = groups->starts[fact->key.step], end;
+         first < groups->starts[fact->key.step + 1]; first = end) {
+        uint32_t thread = tracing->runs.items[groups->members[first]].thread;
+        end = frs_groups_seek(groups, fact->key.step, tracing->thread_starts[thread + 1]);
+        for (uint32_t place = first_chance(tracing, fact->key, first, thread); place < end;
+             place++) {
+            bool is_last_class = place - first >= FRS_CLASSES - 1;
+            chances[__builtin_ctz(frs_class_bit(step, place - first))] +=
+                is_last_class ? end - place : 1;
+            if (is_last_class)
+                break;
+        }
+    }
+    for (int class = 0; class < FRS_CLASSES; class ++)
+        fact->missed |= (chances[class] > tally->counts[class]) << class;
+}
+
+static void merge_trait(struct frs_outline *outline, struct frs_step *step, enum frs_trait trait,
+                        const char *text)
+{
+    uint32_t *kept = &step->traits[trait];
+    if (text && *kept == FRS_NONE)
+        *kept = frs_outline_text(outline, text);
+    else if (text && strcmp(frs_outline_spell(outline, *kept), text) != 0)
+        *kept = frs_outline_text(outline, FRS_SEVERAL);
+}
+
+/* A stream with no name is numbered by its first use: on its thread, and in its test. */
+static int number_stream(const struct frs_tracing *tracing, uint32_t run, struct frs_map *numbers,
+                         int64_t *number)
+{
+    const struct frs_run_of_step *facts = &tracing->runs.items[run];
+    uint32_t test = tracing->scope_tests.items[tracing->outline.steps.items[facts->step].scope];
+    uint64_t counter = frs_hash_mix(1, (uint64_t)facts->thread << 32 | test);
+    uint64_t key = frs_hash_mix(counter, frs_run_stream(tracing, run));
+    *number = frs_map_get(numbers, key, 0);
+    if (*number)
+        return 0;
+    *number = frs_map_get(numbers, counter, 0) + 1;
+    int err = frs_map_put(numbers, counter, *number);
+    return err ? err : frs_map_put(numbers, key, *number);
+}
+
+static int add_traits(struct frs_tracing *tracing, uint32_t run, uint32_t stream,
+                      struct frs_map *numbers)
+{
+    const struct frs_schedule *schedule = tracing->subject->schedule;
+    const struct frs_stream_row *row = &schedule->streams[stream];
+    struct frs_step *step = &tracing->outline.steps.items[tracing->runs.items[run].step];
+    const char *name = row->kind == FRS_STREAM_KIND_LEGACY
+                           ? "default"
+                           : frs_trace_text(schedule->trace, row->name);
+    struct frs_name text;
+    int64_t number = 0;
+    int err = name ? 0 : number_stream(tracing, run, numbers, &number);
+    if (name)
+        snprintf(text.text, sizeof text.text, "%s", name);
+    else
+        snprintf(text.text, sizeof text.text, "#%" PRId64, number);
+    merge_trait(&tracing->outline, step, FRS_TRAIT_STREAM, text.text);
+    if (row->kind == FRS_STREAM_KIND_LEGACY)
+        return err;
+    merge_trait(&tracing->outline, step, FRS_TRAIT_FLAGS, frs_word(&frs_stream_kinds, row->kind));
+
+    int64_t priority = frs_schedule_op(schedule, frs_run_op(tracing, run)).shape->priority;
+    priority = priority == FRS_NULL || step->kind == FRS_STEP_GRAPH ? row->priority : priority;
+    snprintf(text.text, sizeof text.text, "%" PRId64, priority);
+    merge_trait(&tracing->outline, step, FRS_TRAIT_PRIORITY,
+                priority == FRS_NULL ? NULL : text.text);
+    return err;
+}
+
+static int find_traits(struct frs_tracing *tracing)
+{
+    /* For each step, its last run's stream and shape: a repeat of those adds nothing. */
+    struct frs_map numbers = {0}, latest = {0};
+    int err = 0;
+    for (size_t run = 0; run < tracing->runs.count && !err; run++) {
+        const struct frs_run_of_step *facts = &tracing->runs.items[run];
+        if (!frs_step_is_work(&tracing->outline.steps.items[facts->step]))
+            continue;
+        uint32_t stream = frs_run_stream(tracing, run);
+        int64_t priority =
+            frs_schedule_op(tracing->subject->schedule, frs_run_op(tracing, run)).shape->priority;
+        int64_t mark = (int64_t)frs_hash_mix(frs_hash_mix(1, priority),
+                                             (uint64_t)facts->thread << 32 | stream);
+        if (stream == FRS_NONE || frs_map_get(&latest, facts->step, ~mark) == mark)
+            continue;
+        err = frs_map_put(&latest, facts->step, mark);
+        if (!err)
+            err = add_traits(tracing, run, stream, &numbers);
+    }
+    frs_map_free(&numbers);
+    frs_map_free(&latest);
+    return err;
+}
+
+/* Which GPUs a job was given says nothing about its schedule. */
+static int add_settings(struct frs_tracing *tracing)
+{
+    struct frs_outline *outline = &tracing->outline;
+    const struct frs_trace *trace = tracing->subject->trace;
+    const struct frs_setting_row *rows = frs_trace_rows(trace, FRS_TABLE_SETTINGS);
+    size_t count = frs_trace_count(trace, FRS_TABLE_SETTINGS);
+    const char *source = frs_trace_meta(trace, "source");
+    outline->knows_settings = count > 0 || (source && strcmp(source, "freshet") == 0);
+    int err = 0;
+    for (size_t i = 0; i < count && !err; i++) {
+        const char *name = frs_trace_text(trace, rows[i].name);
+        const char *value = frs_trace_text(trace, rows[i].value);
+        if (!name || !value || strncmp(name, "CUDA_", 5) != 0 || strstr(name, "VISIBLE_DEVICES"))
+            continue;
+        struct frs_name text;
+        snprintf(text.text, sizeof text.text, "%s=%s", name, value);
+        struct frs_fact_key key = {0, FRS_FACT_SETTING, frs_outline_text(outline, text.text), 0};
+        if (!frs_outline_fact(outline, key) &&
+            (frs_map_put(&outline->fact_numbers, frs_fact_hash(key),
+                         (int64_t)outline->facts.count) ||
+             frs_vec_push(&outline->facts, (struct frs_fact){.key = key})))
+            err = -ENOMEM;
+    }
+    return err;
+}
+
+static bool is_blind(const struct frs_tracing *tracing)
+{
+    bool has_unknown = false;
+    frs_vec_each(between, &tracing->betweens) {
+        struct frs_scheduled_call call =
+            frs_schedule_call(tracing->subject->schedule, between->call);
+        int64_t action = call.shape->action;
+        if (action != FRS_ACTION_STREAM_WAIT && action != FRS_ACTION_STREAM_SYNC &&
+            action != FRS_ACTION_EVENT_SYNC)
+            continue;
+        if (call.shape->stream_id != FRS_NULL || call.event_id != FRS_NULL ||
+            frs_call_names_target(&call))
+            return false;
+        has_unknown = true;
+    }
+    return has_unknown;
+}
+
+int frs_find_facts(struct frs_tracing *tracing)
+{
+    struct tallies tallies = {.tracing = tracing};
+    int err = frs_sight_calls(tracing, count_sighting, &tallies);
+    if (!err)
+        err = frs_sight_orders(tracing, count_sighting, &tallies);
+    for (size_t i = 0; i < tallies.list.count && !err; i++)
+        find_misses(tracing, &tracing->outline.facts.items[i], &tallies.list.items[i]);
+    frs_vec_free(&tallies.list);
+    tracing->outline.is_blind = is_blind(tracing);
+    if (!err)
+        err = find_traits(tracing);
+    if (!err)
+        err = add_settings(tracing);
+    return err ? err : frs_outline_index(&tracing->outline);
+}

@@ -1,0 +1,136 @@
+/*
+ * The outline of a run: what is left of its schedule without ids, times, loop counts, polls and
+ * the interleaving of threads. A baseline is an outline as text. docs/diff.md explains the method.
+ *
+ * Each range, by its path of names, is a scope. What one thread does directly in one instance of
+ * it is a list of steps, in which a repeated stretch is folded into one. Facts hang on steps.
+ */
+#pragma once
+
+#include <stdio.h>
+
+#include "common/dictionary.h"
+#include "replay/graph/schedule.h"
+
+enum {
+    FRS_MANY = 4, /* counts stop here, so that longer loops look alike */
+    FRS_MAX_BACK = 32,
+    FRS_CLASSES = FRS_MANY - 1,
+};
+
+struct frs_scope {
+    uint32_t path; /* a text; "" outside all ranges */
+    uint32_t first_step, step_count;
+    bool repeats; /* it has more than one instance */
+};
+
+enum frs_step_kind {
+    FRS_STEP_START, /* the first of every scope */
+    FRS_STEP_RANGE, /* a nested range that enqueues work */
+    FRS_STEP_KERNEL,
+    FRS_STEP_GRAPH,
+    FRS_STEP_OP, /* any other call that enqueues work */
+    FRS_STEP_KINDS
+};
+
+enum frs_trait {
+    FRS_TRAIT_STREAM,
+    FRS_TRAIT_FLAGS,
+    FRS_TRAIT_PRIORITY,
+    FRS_TRAITS
+};
+/* A trait that differs from one run of a step to the next. */
+#define FRS_SEVERAL "several"
+
+struct frs_step {
+    uint32_t scope;
+    enum frs_step_kind kind;
+    uint32_t name;               /* a text */
+    uint32_t lane;               /* its stream, numbered by first use in the instance */
+    uint32_t traits[FRS_TRAITS]; /* texts; FRS_NONE where unknown */
+    uint8_t runs;                /* the most times that one thread ran it... */
+    uint8_t trips;               /* ...and that one instance did */
+    uint32_t first_fact, fact_count;
+};
+
+enum frs_fact_kind {
+    /* Of the step itself. */
+    FRS_FACT_AFTER, /* it directly follows another, of the same thread */
+    FRS_FACT_PAGEABLE,
+    FRS_FACT_LEGACY,
+    FRS_FACT_CONTAINS, /* a kernel of a graph */
+    /* Of the calls between it and the next step. */
+    FRS_FACT_SYNC,
+    FRS_FACT_WAIT,  /* one that involves another thread's work, which AFTER leaves out */
+    FRS_FACT_SPARE, /* a sync or such a wait that had nothing to wait for */
+    FRS_FACT_EVENT, /* the flags of an event that is waited for */
+    /* Of the whole run. */
+    FRS_FACT_SETTING,
+    FRS_FACT_KINDS
+};
+
+struct frs_fact_key {
+    uint32_t step;
+    enum frs_fact_kind kind;
+    uint32_t object; /* for AFTER a step; else a text, or FRS_NONE */
+    /* For AFTER, how many later runs the other step had had by then; else which of its like. */
+    uint32_t number;
+};
+
+struct frs_fact {
+    struct frs_fact_key key;
+    enum frs_reason reason; /* of an AFTER */
+    /* By frs_class_bit(): the step's runs in which it held, and those where it could but did not.
+     */
+    uint8_t held, missed;
+};
+
+struct frs_outline {
+    struct frs_dictionary *texts; /* borrowed, and shared by the outlines that are compared */
+    FRS_VEC(struct frs_scope) scopes;
+    FRS_VEC(struct frs_step) steps; /* by scope */
+    FRS_VEC(struct frs_fact) facts; /* by step, once frs_outline_index() has run */
+    bool knows_settings;
+    bool is_blind; /* the source does not say what its waits and syncs are for */
+    int err;       /* set once a text could not be kept */
+
+    struct frs_map scope_numbers, fact_numbers;
+};
+
+/* A step with few runs has a class for each. With many, it has the first and all the others. */
+static inline uint8_t frs_class_bit(const struct frs_step *step, uint32_t run)
+{
+    return 1 << (step->runs < FRS_MANY ? FRS_MIN(run, FRS_CLASSES - 1) : run > 0);
+}
+
+static inline int frs_class_count(const struct frs_step *step)
+{
+    return step->runs < FRS_MANY ? step->runs : 2;
+}
+
+static inline bool frs_step_is_work(const struct frs_step *step)
+{
+    return step->kind >= FRS_STEP_KERNEL;
+}
+
+void frs_outline_free(struct frs_outline *outline);
+
+uint32_t frs_outline_text(struct frs_outline *outline, const char *text);
+const char *frs_outline_spell(const struct frs_outline *outline, uint32_t text);
+const char *frs_outline_path(const struct frs_outline *outline, uint32_t scope);
+
+/* Finds the scope with this path, or adds it. */
+int frs_outline_add_scope(struct frs_outline *outline, const char *path, uint32_t *scope);
+/* These return FRS_NONE, or NULL, if there is none. */
+uint32_t frs_outline_scope(const struct frs_outline *outline, uint32_t path);
+uint32_t frs_outline_parent(const struct frs_outline *outline, uint32_t scope);
+const struct frs_fact *frs_outline_fact(const struct frs_outline *outline, struct frs_fact_key key);
+
+uint64_t frs_fact_hash(struct frs_fact_key key);
+/* Puts the facts in their one order, by step, and makes them ready to be found. */
+int frs_outline_index(struct frs_outline *outline);
+
+/* Whether the file starts as a baseline does. */
+bool frs_is_baseline(const char *path);
+int frs_baseline_read(const char *path, struct frs_outline *outline);
+int frs_baseline_write(const struct frs_outline *outline, FILE *out);

@@ -1,0 +1,222 @@
+/* Each time that a fact holds in a trace. Nothing here may depend on how threads interleaved. */
+#include "analysis/gate/diff/tracing.h"
+
+enum {
+    MAX_ALIKE = 8 /* syncs in a row that are told apart */
+};
+
+struct sighter {
+    struct frs_tracing *tracing;
+    frs_sighting_visitor *visit;
+    void *context;
+    struct frs_map
+        notes; /* event flags by id; or for orders, the frontier of each pair of streams */
+};
+
+static int sight(const struct sighter *sighter, uint32_t run, uint32_t call,
+                 enum frs_fact_kind kind, const char *text, uint32_t number)
+{
+    struct frs_tracing *tracing = sighter->tracing;
+    struct frs_fact_key key = {tracing->runs.items[run].step, kind,
+                               frs_outline_text(&tracing->outline, text), number};
+    return sighter->visit(&(struct frs_sighting){.key = key, .run = run, .call = call},
+                          sighter->context);
+}
+
+static int sight_work(const struct sighter *sighter, uint32_t run)
+{
+    struct frs_subject *subject = sighter->tracing->subject;
+    uint32_t index = sighter->tracing->runs.items[run].call;
+    struct frs_scheduled_call call = frs_schedule_call(subject->schedule, index);
+    bool is_graph = call.shape->action == FRS_ACTION_GRAPH_LAUNCH;
+    bool is_pageable = false;
+    int err = 0;
+    for (uint32_t op = call.first_op; op < call.first_op + call.op_count && !err; op++) {
+        const struct frs_op_row *shape = frs_schedule_op(subject->schedule, op).shape;
+        is_pageable |= frs_op_is_pageable(shape);
+        if (is_graph && shape->kind == FRS_OP_KERNEL)
+            err = sight(sighter, run, index, FRS_FACT_CONTAINS, frs_op_name(subject, op), 0);
+    }
+    if (!err && is_pageable)
+        err = sight(sighter, run, index, FRS_FACT_PAGEABLE, NULL, 0);
+    if (!err && frs_stream_is_legacy(subject, frs_run_stream(sighter->tracing, run)))
+        err = sight(sighter, run, index, FRS_FACT_LEGACY, NULL, 0);
+    return err;
+}
+
+static bool others_use(const struct frs_tracing *tracing, uint32_t stream, uint32_t thread)
+{
+    const struct frs_groups *groups = &tracing->by_stream;
+    if (stream == FRS_NONE || groups->starts[stream] == groups->starts[stream + 1])
+        return false;
+    return tracing->runs.items[groups->members[groups->starts[stream]]].thread != thread ||
+           tracing->runs.items[groups->members[groups->starts[stream + 1] - 1]].thread != thread;
+}
+
+static bool awaits_other_thread(const struct frs_schedule *schedule,
+                                const struct frs_scheduled_call *call)
+{
+    uint32_t record =
+        call->source == FRS_NONE ? FRS_NONE : frs_schedule_node(schedule, call->source).call;
+    return record != FRS_NONE && frs_schedule_call(schedule, record).thread != call->thread;
+}
+
+static bool involves_others(const struct frs_tracing *tracing,
+                            const struct frs_scheduled_call *wait)
+{
+    const struct frs_schedule *schedule = tracing->subject->schedule;
+    return frs_call_names_target(wait) &&
+           (awaits_other_thread(schedule, wait) ||
+            others_use(tracing, wait->stream, wait->thread) ||
+            others_use(tracing, frs_schedule_node(schedule, wait->source).stream, wait->thread));
+}
+
+static int note_event(const void *row, void *flags)
+{
+    const struct frs_event_row *event = row;
+    return event->flags == FRS_NULL ? 0 : frs_map_put(flags, event->id, event->flags);
+}
+
+static int sight_event(const struct sighter *sighter, struct frs_between between, int64_t event_id)
+{
+    int64_t flags = frs_map_get(&sighter->notes, event_id, FRS_NULL);
+    if (flags == FRS_NULL)
+        return 0;
+    char text[64];
+    snprintf(text, sizeof text, "%s%s%s",
+             flags & FRS_EVENT_FLAG_DISABLE_TIMING ? "no timing" : "timing",
+             flags & FRS_EVENT_FLAG_BLOCKING_SYNC ? ", blocking sync" : "",
+             flags & FRS_EVENT_FLAG_INTERPROCESS ? ", interprocess" : "");
+    return sight(sighter, between.run, between.call, FRS_FACT_EVENT, text, 0);
+}
+
+/* `counts` holds, by action, the last run that had such calls after it, and how many. */
+static int sight_between(const struct sighter *sighter, struct frs_between between,
+                         struct frs_between counts[FRS_ACTION_COUNT])
+{
+    struct frs_subject *subject = sighter->tracing->subject;
+    struct frs_scheduled_call call = frs_schedule_call(subject->schedule, between.call);
+    const char *action = frs_word(&frs_actions, call.shape->action);
+    bool is_sync = frs_call_is_sync(&call);
+    int err = sight_event(sighter, between, call.event_id);
+    if (err || !action || (!is_sync && !involves_others(sighter->tracing, &call)))
+        return err;
+    if (!frs_call_can_hold_up(subject, &call))
+        return sight(sighter, between.run, between.call, FRS_FACT_SPARE, action, 0);
+
+    /* Draining a list of events, or freeing one of buffers, takes as many calls as it is long. */
+    struct frs_between *count = &counts[call.shape->action];
+    bool is_numbered = call.shape->action == FRS_ACTION_STREAM_SYNC || !is_sync;
+    uint32_t number = is_numbered && count->run == between.run ? count->call : 0;
+    *count = (struct frs_between){number + 1, between.run};
+    return sight(sighter, between.run, between.call, is_sync ? FRS_FACT_SYNC : FRS_FACT_WAIT,
+                 action, FRS_MIN(number, MAX_ALIKE - 1));
+}
+
+int frs_sight_calls(struct frs_tracing *tracing, frs_sighting_visitor *visit, void *context)
+{
+    struct sighter sighter = {.tracing = tracing, .visit = visit, .context = context};
+    int err = frs_trace_scan(tracing->subject->trace, FRS_TABLE_EVENTS, note_event, &sighter.notes);
+    for (size_t run = 0; run < tracing->runs.count && !err; run++) {
+        if (frs_step_is_work(&tracing->outline.steps.items[tracing->runs.items[run].step]))
+            err = sight_work(&sighter, run);
+    }
+    struct frs_between counts[FRS_ACTION_COUNT] = {0};
+    for (size_t i = 0; i < tracing->betweens.count && !err; i++)
+        err = sight_between(&sighter, tracing->betweens.items[i], counts);
+    frs_map_free(&sighter.notes);
+    return err;
+}
+
+/* Which tests run, and in what order, is no part of any test's schedule. */
+static int sight_order(const struct sighter *sighter, uint32_t source, uint32_t run, uint32_t call,
+                       enum frs_reason reason)
+{
+    const struct frs_tracing *tracing = sighter->tracing;
+    const struct frs_run_of_step *from = &tracing->runs.items[source],
+                                 *to = &tracing->runs.items[run];
+    const struct frs_step *steps = tracing->outline.steps.items;
+    const uint32_t *tests = tracing->scope_tests.items;
+    if (tests[steps[from->step].scope] != tests[steps[to->step].scope])
+        return 0;
+    uint32_t runs =
+        from->step == to->step ? to->ordinal : frs_runs_before(tracing, from->step, run);
+    struct frs_fact_key key = {to->step, FRS_FACT_AFTER, from->step,
+                               FRS_MIN(runs - 1 - from->ordinal, FRS_MAX_BACK)};
+    return sighter->visit(&(struct frs_sighting){key, run, call, source, reason}, sighter->context);
+}
+
+/*
+ * The run of `thread` that stands for an op: the op's own, or if another thread enqueued it, the
+ * nearest on its stream before or after it. FRS_NONE if there is none.
+ */
+static uint32_t stand_in(const struct frs_tracing *tracing, uint32_t op, uint32_t thread,
+                         bool after)
+{
+    struct frs_scheduled_op facts = frs_schedule_op(tracing->subject->schedule, op);
+    if (facts.call == FRS_NONE)
+        return FRS_NONE;
+    uint32_t own = tracing->call_runs[facts.call];
+    if (tracing->runs.items[own].thread == thread)
+        return own;
+    const struct frs_groups *groups = &tracing->by_stream;
+    uint32_t stream = frs_run_stream(tracing, own);
+    if (stream == FRS_NONE)
+        return FRS_NONE;
+    uint32_t first = frs_groups_seek(groups, stream, tracing->thread_starts[thread]);
+    uint32_t end = frs_groups_seek(groups, stream, tracing->thread_starts[thread + 1]);
+    uint32_t low = first;
+    for (uint32_t high = end; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (tracing->runs.items[groups->members[middle]].call < facts.call)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (after)
+        return low < end ? groups->members[low] : FRS_NONE;
+    return low > first ? groups->members[low - 1] : FRS_NONE;
+}
+
+static int sight_dep(const struct frs_dep *dep, void *context)
+{
+    struct sighter *sighter = context;
+    const struct frs_tracing *tracing = sighter->tracing;
+    const struct frs_schedule *schedule = tracing->subject->schedule;
+    uint32_t cause = dep->call != FRS_NONE ? dep->call : frs_schedule_op(schedule, dep->to_op).call;
+    if (cause == FRS_NONE || dep->reason == FRS_REASON_STREAM)
+        return 0;
+    struct frs_scheduled_call call = frs_schedule_call(schedule, cause);
+    uint32_t source = stand_in(tracing, dep->from_op, call.thread, false);
+    uint32_t run = stand_in(tracing, dep->to_op, call.thread, true);
+    if (run == FRS_NONE || source >= run || awaits_other_thread(schedule, &call))
+        return 0;
+    uint32_t from_stream = frs_run_stream(tracing, source),
+             to_stream = frs_run_stream(tracing, run);
+    uint64_t pair =
+        frs_hash_mix(frs_hash_mix(1, call.thread), (uint64_t)from_stream << 32 | to_stream);
+    if (from_stream == to_stream || frs_map_get(&sighter->notes, pair, -1) >= source)
+        return 0;
+    int err = frs_map_put(&sighter->notes, pair, source);
+    return err ? err : sight_order(sighter, source, run, cause, dep->reason);
+}
+
+int frs_sight_orders(struct frs_tracing *tracing, frs_sighting_visitor *visit, void *context)
+{
+    struct sighter sighter = {.tracing = tracing, .visit = visit, .context = context};
+    const struct frs_schedule *schedule = tracing->subject->schedule;
+    const struct frs_groups *groups = &tracing->by_stream;
+    int err = 0;
+    for (uint32_t stream = 0; stream < schedule->stream_count; stream++) {
+        for (uint32_t i = groups->starts[stream] + 1; i < groups->starts[stream + 1] && !err; i++) {
+            uint32_t source = groups->members[i - 1], run = groups->members[i];
+            if (tracing->runs.items[source].thread == tracing->runs.items[run].thread)
+                err = sight_order(&sighter, source, run, tracing->runs.items[run].call,
+                                  FRS_REASON_STREAM);
+        }
+    }
+    if (!err)
+        err = frs_schedule_deps(schedule, FRS_EDGES_CERTAIN, sight_dep, &sighter);
+    frs_map_free(&sighter.notes);
+    return err;
+}

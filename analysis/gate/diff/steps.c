@@ -1,0 +1,349 @@
+/*
+ * Turns a trace into steps. Each instance of a scope is folded by itself. The folded lists of a
+ * scope are then merged, in an order that depends only on what they hold.
+ */
+#include <string.h>
+
+#include "analysis/gate/diff/fold.h"
+#include "analysis/gate/diff/tracing.h"
+
+/* What one thread does directly inside one range, or outside all. */
+struct instance {
+    const struct frs_nested_range *range;
+    uint32_t thread;
+    uint32_t last_run;
+    uint32_t variant;
+    bool is_entered; /* it is a step of the instance around it */
+};
+
+struct token {
+    uint32_t kind, name, lane;
+};
+
+/* A folded list, as the bytes of an array: its scope, then its tokens. */
+struct variant {
+    uint32_t number;
+    uint32_t scope;
+    uint64_t hash; /* of its tokens' texts, since their numbers depend on the order of arrival */
+    const uint32_t *tokens;
+    size_t length;
+};
+
+struct builder {
+    struct frs_tracing *tracing;
+    FRS_VEC(struct instance) instances;
+    uint32_t *range_instances; /* the latest of each range of the nesting, and then of none */
+    FRS_VEC(uint32_t) keys;    /* for each run, its instance; later, whatever it is grouped by */
+    struct frs_dictionary tokens, variants;
+    struct frs_map lanes; /* by stream: the instance that last used it, and its lane there */
+    struct frs_fold fold;
+    FRS_VEC(uint32_t) scratch;
+    FRS_VEC(uint32_t) variant_steps; /* each variant's steps, from variant_starts on */
+    uint32_t *variant_starts;
+};
+
+/* Until the steps are known, a run holds its kind in `ordinal`, and its name in `step`. */
+static int add_run(struct builder *builder, uint32_t instance, uint32_t call,
+                   enum frs_step_kind kind, const char *name)
+{
+    struct frs_tracing *tracing = builder->tracing;
+    struct instance *facts = &builder->instances.items[instance];
+    struct frs_run_of_step run = {frs_outline_text(&tracing->outline, name), call, kind,
+                                  facts->thread, 0};
+    facts->last_run = tracing->runs.count;
+    int err = frs_vec_push(&tracing->runs, run);
+    return err ? err : frs_vec_push(&builder->keys, instance);
+}
+
+static int find_instance(struct builder *builder, const struct frs_nested_range *range,
+                         uint32_t thread, uint32_t call, uint32_t *instance)
+{
+    const struct frs_nesting *nesting = builder->tracing->subject->nesting;
+    uint32_t *latest =
+        &builder->range_instances[range ? (size_t)(range - nesting->ranges) : nesting->count];
+    *instance = *latest;
+    if (*latest != FRS_NONE && builder->instances.items[*latest].thread == thread)
+        return 0;
+    *instance = *latest = builder->instances.count;
+    int err =
+        frs_vec_push(&builder->instances, (struct instance){.range = range, .thread = thread});
+    return err ? err : add_run(builder, *instance, call, FRS_STEP_START, NULL);
+}
+
+/* A range becomes a step of those around it only with its first op. Tests stand alone. */
+static int enter(struct builder *builder, uint32_t instance, uint32_t call)
+{
+    const struct frs_tracing *tracing = builder->tracing;
+    int err = 0;
+    while (!err && !builder->instances.items[instance].is_entered) {
+        builder->instances.items[instance].is_entered = true;
+        struct instance inner = builder->instances.items[instance];
+        const char *name = inner.range ? frs_range_name(tracing->subject, inner.range) : NULL;
+        if (!name || frs_names_a_test(name))
+            break;
+        err = find_instance(builder, frs_outer_range(tracing, inner.range), inner.thread, call,
+                            &instance);
+        if (!err)
+            err = add_run(builder, instance, call, FRS_STEP_RANGE, frs_range_pattern(name).text);
+    }
+    return err;
+}
+
+static int add_work(struct builder *builder, uint32_t instance, uint32_t index,
+                    const struct frs_scheduled_call *call)
+{
+    struct frs_subject *subject = builder->tracing->subject;
+    int err = enter(builder, instance, index);
+    builder->tracing->call_runs[index] = builder->tracing->runs.count;
+    if (err || call->shape->action == FRS_ACTION_GRAPH_LAUNCH)
+        return err ? err : add_run(builder, instance, index, FRS_STEP_GRAPH, "graph launch");
+    bool is_kernel =
+        frs_schedule_op(subject->schedule, call->first_op).shape->kind == FRS_OP_KERNEL;
+    return add_run(builder, instance, index, is_kernel ? FRS_STEP_KERNEL : FRS_STEP_OP,
+                   frs_op_name(subject, call->first_op));
+}
+
+static int add_call(struct builder *builder, uint32_t index)
+{
+    struct frs_tracing *tracing = builder->tracing;
+    struct frs_scheduled_call call = frs_schedule_call(tracing->subject->schedule, index);
+    uint32_t instance;
+    int err =
+        find_instance(builder, frs_scope_range(tracing, index), call.thread, index, &instance);
+    if (!err && call.op_count > 0)
+        err = add_work(builder, instance, index, &call);
+    if (err || (call.op_count > 0 && !frs_call_is_sync(&call)))
+        return err;
+    struct frs_between between = {index, builder->instances.items[instance].last_run};
+    return frs_vec_push(&tracing->betweens, between);
+}
+
+static int list_runs(struct builder *builder)
+{
+    struct frs_tracing *tracing = builder->tracing;
+    const struct frs_schedule *schedule = tracing->subject->schedule;
+    uint32_t *threads = tracing->call_runs; /* borrowed, until the calls are grouped */
+    for (uint32_t index = 0; index < schedule->call_count; index++) {
+        struct frs_scheduled_call call = frs_schedule_call(schedule, index);
+        bool waits =
+            frs_action_kind(call.shape->action) == FRS_CALL_WAIT && frs_call_took_effect(&call);
+        if (call.op_count > 0 || waits || frs_call_is_sync(&call))
+            threads[index] = call.thread;
+    }
+    struct frs_groups calls;
+    int err = frs_groups_make(threads, schedule->call_count, schedule->thread_count, &calls);
+    memset(threads, 0xff, schedule->call_count * sizeof *threads);
+    for (uint32_t thread = 0; thread < schedule->thread_count && !err; thread++) {
+        tracing->thread_starts[thread] = tracing->runs.count;
+        for (uint32_t i = calls.starts[thread]; i < calls.starts[thread + 1] && !err; i++)
+            err = add_call(builder, calls.members[i]);
+    }
+    tracing->thread_starts[schedule->thread_count] = tracing->runs.count;
+    frs_groups_free(&calls);
+    return err ? err : tracing->outline.err;
+}
+
+static int add_token(struct builder *builder, uint32_t instance, uint32_t run, uint32_t *lane_count)
+{
+    const struct frs_run_of_step *facts = &builder->tracing->runs.items[run];
+    struct token token = {facts->ordinal, facts->step, 0};
+    if (token.kind >= FRS_STEP_KERNEL) {
+        uint32_t stream = frs_run_stream(builder->tracing, run);
+        int64_t known = frs_map_get(&builder->lanes, stream, -1);
+        token.lane = known >> 32 == instance ? (uint32_t)known : (*lane_count)++;
+        if (frs_map_put(&builder->lanes, stream, (int64_t)instance << 32 | token.lane))
+            return -ENOMEM;
+    }
+    int64_t number = frs_dictionary_add(&builder->tokens, &token, sizeof token);
+    return number < 0 ? frs_fail_memory() : frs_vec_push(&builder->scratch, number);
+}
+
+/* Leaves each run's place in its instance's variant in `step`. */
+static int fold_instance(struct builder *builder, uint32_t instance, const uint32_t *runs,
+                         size_t count)
+{
+    builder->scratch.count = 0;
+    uint32_t lane_count = 0;
+    int err = frs_vec_reserve(&builder->scratch, count + 1);
+    for (size_t i = 0; i < count && !err; i++)
+        err = add_token(builder, instance, runs[i], &lane_count);
+    if (err || (err = frs_fold(&builder->fold, builder->scratch.items, count)))
+        return err;
+    uint32_t *scratch = builder->scratch.items;
+    for (size_t i = 0; i < count; i++)
+        builder->tracing->runs.items[runs[i]].step = scratch[i];
+
+    size_t length = builder->fold.word.count;
+    memset(scratch, 0, length * sizeof *scratch);
+    for (size_t i = 0; i < count; i++) {
+        struct frs_run_of_step *run = &builder->tracing->runs.items[runs[i]];
+        run->trip = FRS_MIN(scratch[run->step], FRS_MANY);
+        scratch[run->step]++;
+    }
+
+    scratch[0] = frs_scope_of(builder->tracing, builder->instances.items[instance].range);
+    for (size_t i = 0; i < length; i++)
+        scratch[i + 1] = builder->fold.word.items[i].token;
+    int64_t number =
+        frs_dictionary_add(&builder->variants, scratch, (length + 1) * sizeof *scratch);
+    builder->instances.items[instance].variant = number;
+    return number < 0 ? frs_fail_memory() : 0;
+}
+
+static int fold_instances(struct builder *builder)
+{
+    struct frs_groups runs;
+    int err =
+        frs_groups_make(builder->keys.items, builder->keys.count, builder->instances.count, &runs);
+    for (size_t i = 0; i < builder->instances.count && !err; i++)
+        err = fold_instance(builder, i, runs.members + runs.starts[i],
+                            runs.starts[i + 1] - runs.starts[i]);
+    frs_groups_free(&runs);
+
+    /* Every scope has a start, even one in which nothing happens. */
+    int64_t start = frs_dictionary_add(
+        &builder->tokens, &(struct token){FRS_STEP_START, FRS_NONE, 0}, sizeof(struct token));
+    for (uint32_t scope = 0; scope < builder->tracing->outline.scopes.count && !err; scope++) {
+        const uint32_t empty[] = {scope, start};
+        if (start < 0 || frs_dictionary_add(&builder->variants, empty, sizeof empty) < 0)
+            err = frs_fail_memory();
+    }
+    return err;
+}
+
+static const struct token *token_of(const struct builder *builder, uint32_t number)
+{
+    return (const void *)builder->tokens.words.items[number].bytes;
+}
+
+static struct variant describe_variant(const struct builder *builder, uint32_t number)
+{
+    const struct frs_dictionary_word *word = &builder->variants.words.items[number];
+    const uint32_t *numbers = (const void *)word->bytes;
+    struct variant variant = {number, numbers[0], 0, numbers + 1, word->size / sizeof *numbers - 1};
+    for (size_t i = 0; i < variant.length; i++) {
+        const struct token *token = token_of(builder, variant.tokens[i]);
+        const char *name = frs_outline_spell(&builder->tracing->outline, token->name);
+        variant.hash = frs_hash_mix(variant.hash, frs_hash_bytes(name, strlen(name)) + token->lane);
+    }
+    return variant;
+}
+
+static int compare_variants(const void *left, const void *right, void *outline)
+{
+    const struct variant *a = left, *b = right;
+    if (a->scope != b->scope)
+        return strcmp(frs_outline_path(outline, a->scope), frs_outline_path(outline, b->scope));
+    return a->length != b->length ? FRS_COMPARE(b->length, a->length)
+                                  : FRS_COMPARE(a->hash, b->hash);
+}
+
+/* The nth of a token is the same step in every variant of its scope. */
+static int merge_variant(struct builder *builder, const struct variant *variant,
+                         struct frs_map *steps)
+{
+    struct frs_outline *outline = &builder->tracing->outline;
+    struct frs_scope *scope = &outline->scopes.items[variant->scope];
+    if (scope->step_count == 0)
+        scope->first_step = outline->steps.count;
+    builder->variant_starts[variant->number] = builder->variant_steps.count;
+    struct frs_map seen = {0};
+    int err = 0;
+    for (size_t i = 0; i < variant->length && !err; i++) {
+        const struct token *token = token_of(builder, variant->tokens[i]);
+        int64_t nth = frs_map_get(&seen, variant->tokens[i], 0);
+        uint64_t key =
+            frs_hash_mix(frs_hash_mix(1, variant->scope), (uint64_t)nth << 32 | variant->tokens[i]);
+        int64_t step = frs_map_get(steps, key, (int64_t)outline->steps.count);
+        if ((size_t)step == outline->steps.count) {
+            scope->step_count++;
+            err = frs_vec_push(&outline->steps,
+                               (struct frs_step){.scope = variant->scope,
+                                                 .kind = token->kind,
+                                                 .name = token->name,
+                                                 .lane = token->lane,
+                                                 .traits = {FRS_NONE, FRS_NONE, FRS_NONE}});
+        }
+        if (frs_map_put(steps, key, step) || frs_map_put(&seen, variant->tokens[i], nth + 1) ||
+            frs_vec_push(&builder->variant_steps, step))
+            err = -ENOMEM;
+    }
+    frs_map_free(&seen);
+    return err;
+}
+
+static int merge_variants(struct builder *builder)
+{
+    size_t count = builder->variants.words.count;
+    struct variant *variants = calloc(count + 1, sizeof *variants);
+    builder->variant_starts = frs_new_numbers(count);
+    int err = variants && builder->variant_starts ? 0 : frs_fail_memory();
+    for (size_t i = 0; i < count && !err; i++)
+        variants[i] = describe_variant(builder, i);
+    if (!err)
+        qsort_r(variants, count, sizeof *variants, compare_variants, &builder->tracing->outline);
+    struct frs_map steps = {0};
+    for (size_t i = 0; i < count && !err; i++)
+        err = merge_variant(builder, &variants[i], &steps);
+    frs_map_free(&steps);
+    free(variants);
+    return err;
+}
+
+static int index_runs(struct builder *builder)
+{
+    struct frs_tracing *tracing = builder->tracing;
+    uint32_t *keys = builder->keys.items;
+    for (size_t i = 0; i < builder->keys.count; i++) {
+        struct frs_run_of_step *run = &tracing->runs.items[i];
+        uint32_t start = builder->variant_starts[builder->instances.items[keys[i]].variant];
+        keys[i] = run->step = builder->variant_steps.items[start + run->step];
+    }
+    int err =
+        frs_groups_make(keys, builder->keys.count, tracing->outline.steps.count, &tracing->by_step);
+    const struct frs_run_of_step *previous = NULL;
+    for (size_t i = 0; i < builder->keys.count && !err; i++) {
+        struct frs_run_of_step *run = &tracing->runs.items[tracing->by_step.members[i]];
+        struct frs_step *step = &tracing->outline.steps.items[run->step];
+        bool follows = previous && previous->step == run->step && previous->thread == run->thread;
+        run->ordinal = follows ? previous->ordinal + 1 : 0;
+        step->runs = FRS_MIN(FRS_MAX(step->runs, run->ordinal + 1), FRS_MANY);
+        step->trips = FRS_MIN(FRS_MAX(step->trips, run->trip + 1), FRS_MANY);
+        previous = run;
+    }
+    for (size_t i = 0; i < builder->keys.count; i++)
+        keys[i] = frs_step_is_work(&tracing->outline.steps.items[keys[i]])
+                      ? frs_run_stream(tracing, i)
+                      : FRS_NONE;
+    return err ? err
+               : frs_groups_make(keys, builder->keys.count,
+                                 tracing->subject->schedule->stream_count, &tracing->by_stream);
+}
+
+int frs_find_steps(struct frs_tracing *tracing)
+{
+    const struct frs_subject *subject = tracing->subject;
+    struct builder builder = {.tracing = tracing,
+                              .range_instances = frs_new_numbers(subject->nesting->count + 1)};
+    tracing->call_runs = frs_new_numbers(subject->schedule->call_count);
+    tracing->thread_starts = frs_new_numbers(subject->schedule->thread_count + 1);
+    bool has_room = builder.range_instances && tracing->call_runs && tracing->thread_starts;
+    int err = has_room ? list_runs(&builder) : frs_fail_memory();
+    if (!err)
+        err = fold_instances(&builder);
+    if (!err)
+        err = merge_variants(&builder);
+    if (!err)
+        err = index_runs(&builder);
+    frs_vec_free(&builder.instances);
+    frs_vec_free(&builder.keys);
+    frs_vec_free(&builder.scratch);
+    frs_vec_free(&builder.variant_steps);
+    frs_dictionary_free(&builder.tokens);
+    frs_dictionary_free(&builder.variants);
+    frs_map_free(&builder.lanes);
+    frs_fold_free(&builder.fold);
+    free(builder.range_instances);
+    free(builder.variant_starts);
+    return err;
+}

@@ -1,0 +1,294 @@
+#include "analysis/gate/findings.h"
+
+#include <inttypes.h>
+#include <stdarg.h>
+#include <string.h>
+
+#include "replay/graph/what_if.h"
+#include "replay/simulate/simulate.h"
+
+enum {
+    MAX_MESSAGE_BYTES = 1536,
+    MAX_SIMULATED_FIXES = 5, /* each takes a pass over the whole trace */
+};
+
+static const char *keep(struct frs_findings *findings, const char *text)
+{
+    if (!text || !*text)
+        return NULL;
+    int64_t number = frs_dictionary_add(&findings->texts, text, strlen(text));
+    if (number >= 0)
+        return findings->texts.words.items[number].bytes;
+    findings->err = frs_fail_memory();
+    return NULL;
+}
+
+bool frs_findings_want(const struct frs_findings *findings, size_t rule)
+{
+    const struct frs_rule *facts = &findings->policy->rules.items[rule];
+    return facts->severity != FRS_SEVERITY_OFF && (facts->commands & findings->command);
+}
+
+static bool path_is_in(const char *path, const struct frs_globs *ranges)
+{
+    for (const char *next; path; path = next ? next + 3 : NULL) {
+        next = strstr(path, " > ");
+        struct frs_name name;
+        snprintf(name.text, sizeof name.text, "%.*s",
+                 (int)(next ? (size_t)(next - path) : strlen(path)), path);
+        if (frs_globs_match(ranges, name.text))
+            return true;
+    }
+    return false;
+}
+
+static bool thread_matches(const struct frs_subject *subject, uint32_t call,
+                           const struct frs_globs *threads)
+{
+    uint32_t thread = frs_schedule_call(subject->schedule, call).thread;
+    char tid[24];
+    snprintf(tid, sizeof tid, "%" PRId64, subject->schedule->threads[thread].tid);
+    return frs_globs_match(threads, frs_thread_name(subject, thread).text) ||
+           frs_globs_match(threads, tid);
+}
+
+static bool filter_matches(struct frs_subject *subject, const struct frs_filter *filter,
+                           const struct frs_breach *breach, const char *message)
+{
+    bool has_call = breach->call != FRS_NONE;
+    if (filter->ranges.list.count &&
+        !(has_call ? frs_call_is_in(subject, breach->call, &filter->ranges)
+                   : path_is_in(breach->range, &filter->ranges)))
+        return false;
+    if (filter->threads.list.count &&
+        !(has_call && thread_matches(subject, breach->call, &filter->threads)))
+        return false;
+    if (filter->sites.list.count &&
+        !(has_call && frs_globs_match(&filter->sites, frs_call_site(subject, breach->call))))
+        return false;
+    return !filter->messages.list.count || frs_globs_match(&filter->messages, message);
+}
+
+static bool is_reported(struct frs_findings *findings, const struct frs_breach *breach,
+                        const char *message)
+{
+    const struct frs_policy *policy = findings->policy;
+    const struct frs_rule *rule = &policy->rules.items[breach->rule];
+    if (!filter_matches(findings->subject, &policy->only, breach, message) ||
+        !filter_matches(findings->subject, &rule->only, breach, message))
+        return false;
+    frs_vec_each(waiver, &policy->waivers) {
+        if (frs_globs_match(&waiver->rules, rule->name) &&
+            filter_matches(findings->subject, &waiver->where, breach, message)) {
+            findings->waived++;
+            if (frs_map_put(&findings->waived_calls, breach->call, (int64_t)breach->rule))
+                findings->err = -ENOMEM;
+            return false;
+        }
+    }
+    return true;
+}
+
+static struct frs_finding *find_group(struct frs_findings *findings, struct frs_finding first,
+                                      const char *pattern)
+{
+    uint64_t key = frs_hash_mix(first.rule, first.severity);
+    const char *const parts[] = {first.message, first.site, pattern};
+    for (size_t i = 0; i < FRS_COUNT(parts); i++)
+        key = frs_hash_mix(key, (uintptr_t)parts[i]);
+    int64_t index = frs_map_get(&findings->groups, key, (int64_t)findings->list.count);
+    if ((size_t)index == findings->list.count &&
+        (frs_vec_push(&findings->list, first) || frs_map_put(&findings->groups, key, index))) {
+        findings->err = frs_fail_memory();
+        return NULL;
+    }
+    return &findings->list.items[index];
+}
+
+/* A group keeps its first range's name until another, that differs in a number, joins it. */
+static void note_call(struct frs_findings *findings, struct frs_finding *group, uint32_t call,
+                      const char *pattern)
+{
+    const struct frs_subject *subject = findings->subject;
+    struct frs_scheduled_call facts = frs_schedule_call(subject->schedule, call);
+    const char *thread = keep(findings, frs_thread_name(subject, facts.thread).text);
+    group->thread = group->count == 0 || group->thread == thread ? thread : "several";
+    if (group->count == 0 || group->range != pattern) {
+        const char *range = keep(findings, frs_call_path(subject, call, false).text);
+        group->range = group->count == 0 || group->range == range ? range : pattern;
+    }
+    if (frs_vec_push(&group->call_ids, facts.id))
+        findings->err = -ENOMEM;
+}
+
+void frs_findings_add(struct frs_findings *findings, struct frs_breach breach, const char *format,
+                      ...)
+{
+    if (findings->err || !frs_findings_want(findings, breach.rule))
+        return;
+    char message[2 * MAX_MESSAGE_BYTES];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, MAX_MESSAGE_BYTES, format, args);
+    va_end(args);
+    if (!is_reported(findings, &breach, message))
+        return;
+
+    struct frs_subject *subject = findings->subject;
+    bool has_call = breach.call != FRS_NONE;
+    enum frs_severity severity = findings->policy->rules.items[breach.rule].severity;
+    const char *pattern =
+        keep(findings, has_call ? frs_call_path(subject, breach.call, true).text : breach.range);
+    struct frs_finding first = {
+        .rule = breach.rule,
+        .severity = breach.is_mild ? FRS_MIN(severity, FRS_SEVERITY_WARNING) : severity,
+        .is_cause = breach.is_cause,
+        .message = keep(findings, message),
+        .range = pattern,
+        .site = has_call ? frs_call_site(subject, breach.call) : NULL,
+        .saved_ns = FRS_NULL,
+    };
+    struct frs_finding *group = find_group(findings, first, pattern);
+    if (!group)
+        return;
+    if (group->count == 0 && breach.detail) {
+        snprintf(strchr(message, '\0'), MAX_MESSAGE_BYTES, "%s", breach.detail);
+        group->message = keep(findings, message);
+    }
+    if (has_call)
+        note_call(findings, group, breach.call, pattern);
+    if (breach.op != FRS_NONE && group->op_id_count < FRS_SHOWN_IDS)
+        group->op_ids[group->op_id_count++] = frs_schedule_op(subject->schedule, breach.op).id;
+    group->count++;
+}
+
+void frs_findings_doubt(struct frs_findings *findings, const char *format, ...)
+{
+    char message[MAX_MESSAGE_BYTES];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    const char *kept = keep(findings, message);
+    if (kept && frs_vec_push(&findings->doubts, kept))
+        findings->err = -ENOMEM;
+}
+
+void frs_findings_doubt_trace(struct frs_findings *findings, const struct frs_subject *subject)
+{
+    const char *name = frs_trace_name(subject->trace);
+    int64_t dropped = frs_trace_meta_int(subject->trace, "dropped_records");
+    if (dropped > 0)
+        frs_findings_doubt(findings, "%s is lossy: %" PRId64 " records were dropped", name,
+                           dropped);
+    else if (frs_trace_is_lossy(subject->trace))
+        frs_findings_doubt(findings, "%s is incomplete, so work may be missing from it", name);
+    else if (subject->schedule->op_count == 0)
+        frs_findings_doubt(findings, "%s is empty: it holds no GPU work", name);
+}
+
+static int simulate_span(struct frs_schedule *schedule, const struct frs_model *model,
+                         const struct frs_what_if *what_if, int64_t *span_ns)
+{
+    struct frs_simulation run = {0};
+    struct frs_activity activity = {0};
+    int err = what_if ? frs_schedule_change(schedule, what_if, NULL) : 0;
+    if (!err)
+        err = frs_simulate(schedule, model, NULL, &run);
+    if (!err)
+        err = frs_measure_activity(schedule, run.times, FRS_NONE, &activity);
+    frs_times_free(run.times);
+    *span_ns = activity.span_ns;
+    return err;
+}
+
+static bool describe_fix(const struct frs_finding *finding, struct frs_what_if *fix)
+{
+    struct frs_ids calls = {finding->call_ids.items, finding->call_ids.count};
+    switch (finding->rule) {
+    case FRS_RULE_HOST_SYNC:
+    case FRS_RULE_NEW_SYNC:
+    case FRS_RULE_PAGEABLE_COPY:
+    case FRS_RULE_NEW_PAGEABLE_COPY:
+        *fix = (struct frs_what_if){.sync_calls = calls};
+        return true;
+    case FRS_RULE_DEFAULT_STREAM:
+    case FRS_RULE_NEW_DEFAULT_STREAM:
+        *fix = (struct frs_what_if){.freed_calls = calls};
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* A trace that cannot be simulated still has its findings. */
+static void estimate_savings(struct frs_findings *findings)
+{
+    struct frs_schedule *schedule = findings->subject->schedule;
+    struct frs_model model = {0};
+    int64_t before_ns = 0;
+    int simulated = 0;
+    frs_vec_each(finding, &findings->list) {
+        struct frs_what_if fix;
+        if (!describe_fix(finding, &fix) || simulated == MAX_SIMULATED_FIXES)
+            continue;
+        if (simulated++ == 0 &&
+            (frs_model_fit(schedule, &model) || simulate_span(schedule, &model, NULL, &before_ns)))
+            break;
+        int64_t after_ns;
+        if (simulate_span(schedule, &model, &fix, &after_ns))
+            break;
+        finding->saved_ns = FRS_MAX(before_ns - after_ns, 0);
+    }
+    frs_model_free(&model);
+}
+
+static int compare_findings(const void *left, const void *right)
+{
+    const struct frs_finding *a = left, *b = right;
+    if (a->severity != b->severity)
+        return FRS_COMPARE(b->severity, a->severity);
+    if (a->rule != b->rule)
+        return FRS_COMPARE(a->rule, b->rule);
+    if (a->is_cause != b->is_cause)
+        return FRS_COMPARE(b->is_cause, a->is_cause);
+    if (a->count != b->count)
+        return FRS_COMPARE(b->count, a->count);
+    int order = strcmp(a->range ? a->range : "", b->range ? b->range : "");
+    return order ? order : strcmp(a->message, b->message);
+}
+
+int frs_findings_finish(struct frs_findings *findings)
+{
+    if (findings->err || findings->subject->err)
+        return findings->err ? findings->err : findings->subject->err;
+    frs_vec_sort(&findings->list, compare_findings);
+    estimate_savings(findings);
+    return 0;
+}
+
+void frs_findings_free(struct frs_findings *findings)
+{
+    frs_vec_each(finding, &findings->list)
+        frs_vec_free(&finding->call_ids);
+    frs_vec_free(&findings->list);
+    frs_vec_free(&findings->doubts);
+    frs_dictionary_free(&findings->texts);
+    frs_map_free(&findings->groups);
+    frs_map_free(&findings->waived_calls);
+}
+
+size_t frs_findings_count(const struct frs_findings *findings, enum frs_severity severity)
+{
+    size_t count = 0;
+    frs_vec_each(finding, &findings->list)
+        count += finding->severity == severity;
+    return count;
+}
+
+enum frs_verdict frs_findings_verdict(const struct frs_findings *findings)
+{
+    if (frs_findings_count(findings, FRS_SEVERITY_ERROR) > 0)
+        return FRS_VERDICT_FAIL;
+    return findings->doubts.count > 0 ? FRS_VERDICT_UNKNOWN : FRS_VERDICT_PASS;
+}

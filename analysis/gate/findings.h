@@ -1,0 +1,91 @@
+/* What the rules found: filtered by the policy, with repeats grouped. */
+#pragma once
+
+#include <stdio.h>
+
+#include "analysis/gate/place.h"
+
+enum {
+    FRS_SHOWN_IDS = 5
+};
+
+/* Texts are NULL where unknown. */
+struct frs_finding {
+    size_t rule;
+    enum frs_severity severity;
+    bool is_cause;
+    const char *message;
+    const char *range;
+    const char *thread;
+    const char *site;
+    int64_t count;
+    FRS_VEC(int64_t) call_ids; /* all of them, for the simulator */
+    int64_t op_ids[FRS_SHOWN_IDS];
+    size_t op_id_count;
+    int64_t saved_ns; /* what the fix would take off the simulated span; FRS_NULL if not known */
+};
+
+/* The first failure sticks in `err`, so rules need not check what they add. */
+struct frs_findings {
+    enum frs_gate_command command;
+    const struct frs_policy *policy;
+    struct frs_subject *subject;
+    FRS_VEC(struct frs_finding) list;
+    FRS_VEC(const char *) doubts; /* why a clean result would prove nothing */
+    int64_t waived;
+    struct frs_map waived_calls; /* by number in the schedule; diff excuses their effects too */
+    int err;
+
+    struct frs_dictionary texts;
+    struct frs_map groups;
+};
+
+/* One time that a rule was broken. */
+struct frs_breach {
+    size_t rule;
+    uint32_t call; /* that is to blame, which gives the place; or FRS_NONE */
+    uint32_t op;   /* or FRS_NONE */
+    /* With no call: the path of its range, in which " > " parts the names; or NULL. */
+    const char *range;
+    const char *detail; /* ends the message, but does not keep repeats apart; may be NULL */
+    bool is_cause;      /* of the rule's other findings, so it comes first */
+    bool is_mild;       /* at most a warning */
+};
+
+static inline struct frs_breach frs_breach(size_t rule, uint32_t call, uint32_t op)
+{
+    return (struct frs_breach){.rule = rule, .call = call, .op = op};
+}
+
+/* Breaches with the same rule, message, range and call site are one finding. */
+void frs_findings_add(struct frs_findings *findings, struct frs_breach breach, const char *format,
+                      ...) FRS_PRINTF(3);
+void frs_findings_doubt(struct frs_findings *findings, const char *format, ...) FRS_PRINTF(2);
+/* A doubt if the trace is empty or lost work. */
+void frs_findings_doubt_trace(struct frs_findings *findings, const struct frs_subject *subject);
+
+/* Whether a rule is on, and belongs to this command. */
+bool frs_findings_want(const struct frs_findings *findings, size_t rule);
+
+/* Sorts them, worst first, and simulates the fixes. The subject's orders are stale afterwards. */
+int frs_findings_finish(struct frs_findings *findings);
+void frs_findings_free(struct frs_findings *findings);
+
+size_t frs_findings_count(const struct frs_findings *findings, enum frs_severity severity);
+
+enum frs_verdict {
+    FRS_VERDICT_PASS,
+    FRS_VERDICT_FAIL,
+    FRS_VERDICT_UNKNOWN
+};
+enum frs_verdict frs_findings_verdict(const struct frs_findings *findings);
+
+enum frs_findings_format {
+    FRS_FINDINGS_TABLE,
+    FRS_FINDINGS_CSV,
+    FRS_FINDINGS_JSON,
+    FRS_FINDINGS_JUNIT,
+    FRS_FINDINGS_MARKDOWN,
+};
+int frs_findings_write(const struct frs_findings *findings, enum frs_findings_format format,
+                       FILE *out);

@@ -1,0 +1,277 @@
+/* Writes findings: for a terminal, and as CSV, JSON, JUnit XML and Markdown. */
+#include <inttypes.h>
+#include <string.h>
+
+#include "analysis/gate/findings.h"
+#include "analysis/output/sheet.h"
+#include "analysis/output/text.h"
+
+/* People get this many findings of a rule; programs get all. */
+enum {
+    SHOWN_PER_RULE = 10
+};
+
+static const char *const verdict_words[] = {"pass", "fail", "cannot tell"};
+
+struct id_list {
+    char text[FRS_SHOWN_IDS * 24];
+};
+
+static struct id_list list_ids(const int64_t *ids, size_t count)
+{
+    struct id_list list = {""};
+    for (size_t i = 0; i < FRS_MIN(count, FRS_SHOWN_IDS); i++)
+        sprintf(strchr(list.text, '\0'), "%s%" PRId64, i ? ", " : "", ids[i]);
+    return list;
+}
+
+static struct id_list call_ids(const struct frs_finding *finding)
+{
+    return list_ids(finding->call_ids.items, finding->call_ids.count);
+}
+
+static struct id_list op_ids(const struct frs_finding *finding)
+{
+    return list_ids(finding->op_ids, finding->op_id_count);
+}
+
+static const struct frs_rule *rule_of(const struct frs_findings *findings,
+                                      const struct frs_finding *finding)
+{
+    return &findings->policy->rules.items[finding->rule];
+}
+
+static const char *command_name(const struct frs_findings *findings)
+{
+    return findings->command == FRS_GATE_CHECK ? "freshet check" : "freshet diff";
+}
+
+/* Writes `text` safely between two constants, or nothing if it is NULL or empty. */
+static void put(FILE *out, enum frs_text_style style, const char *before, const char *text,
+                const char *after)
+{
+    if (!text || !*text)
+        return;
+    fputs(before, out);
+    frs_text_write(out, style, text);
+    fputs(after, out);
+}
+
+/* Starts as a compiler's message does, so that editors and CI logs link to the line. */
+static void write_block(const struct frs_findings *findings, const struct frs_finding *finding,
+                        enum frs_text_style style, FILE *out)
+{
+    put(out, style, "", finding->site, ": ");
+    fprintf(out, "%s ", frs_severity_words[finding->severity]);
+    put(out, style, "[", rule_of(findings, finding)->name, "] ");
+    frs_text_write(out, style, finding->message);
+    if (finding->count > 1)
+        fprintf(out, " (%" PRId64 " times)", finding->count);
+    putc('\n', out);
+    put(out, style, "    range   ", finding->range, "\n");
+    if (finding->severity == FRS_SEVERITY_NOTE)
+        return;
+    put(out, style, "    thread  ", finding->thread, "\n");
+    put(out, style, "    calls   id IN (", call_ids(finding).text, ")\n");
+    put(out, style, "    ops     id IN (", op_ids(finding).text, ")\n");
+    put(out, style, "    fix     ", rule_of(findings, finding)->fix, "\n");
+    if (finding->saved_ns != FRS_NULL)
+        fprintf(out, "    saves   %s of the span, by simulation\n",
+                frs_duration(finding->saved_ns).text);
+}
+
+static void write_summary(const struct frs_findings *findings, FILE *out)
+{
+    fprintf(out, "%s: %s", command_name(findings), verdict_words[frs_findings_verdict(findings)]);
+    for (int severity = FRS_SEVERITY_ERROR; severity > FRS_SEVERITY_OFF; severity--) {
+        size_t count = frs_findings_count(findings, severity);
+        if (count)
+            fprintf(out, ", %zu %s%s", count, frs_severity_words[severity], count > 1 ? "s" : "");
+    }
+    if (findings->waived)
+        fprintf(out, ", %" PRId64 " waived", findings->waived);
+    putc('\n', out);
+}
+
+static void write_row(const struct frs_findings *findings, const struct frs_finding *finding,
+                      FILE *out)
+{
+    const enum frs_text_style style = FRS_TEXT_MARKDOWN;
+    fprintf(out, "| %s | ", frs_severity_words[finding->severity]);
+    put(out, style, "", rule_of(findings, finding)->name, " | ");
+    put(out, style, "", finding->site, "<br>");
+    put(out, style, "range ", finding->range, "<br>");
+    put(out, style, "thread ", finding->thread, "");
+    put(out, style, " | ", finding->message, "");
+    put(out, style, "<br>Fix: ", rule_of(findings, finding)->fix, "");
+    put(out, style, "<br>Calls: ", call_ids(finding).text, "");
+    fprintf(out, " | %" PRId64 " | %s |\n", finding->count, frs_duration(finding->saved_ns).text);
+}
+
+static void write_for_people(const struct frs_findings *findings, bool is_markdown, FILE *out)
+{
+    const struct frs_finding *list = findings->list.items;
+    for (size_t first = 0, end = 0; first < findings->list.count; first = end) {
+        for (; end < findings->list.count && list[end].rule == list[first].rule &&
+               list[end].severity == list[first].severity;
+             end++) {
+            if (end - first < SHOWN_PER_RULE && is_markdown)
+                write_row(findings, &list[end], out);
+            else if (end - first < SHOWN_PER_RULE)
+                write_block(findings, &list[end], FRS_TEXT_TERMINAL, out);
+        }
+        if (end - first > SHOWN_PER_RULE)
+            fprintf(out, "%s... and %zu more like these; --format json lists all%s\n",
+                    is_markdown ? "| | | | " : "", end - first - SHOWN_PER_RULE,
+                    is_markdown ? " | | |" : "");
+    }
+}
+
+static void write_markdown(const struct frs_findings *findings, FILE *out)
+{
+    fputs("### ", out);
+    write_summary(findings, out);
+    frs_vec_each(doubt, &findings->doubts)
+        put(out, FRS_TEXT_MARKDOWN, "\n", *doubt, "\n");
+    if (findings->list.count > 0)
+        fputs("\n| Severity | Rule | Where | Finding | Times | Simulated saving |\n"
+              "|---|---|---|---|--:|--:|\n",
+              out);
+    write_for_people(findings, true, out);
+}
+
+static int write_csv(const struct frs_findings *findings, FILE *out)
+{
+    static const char *const columns[] = {"rule",     "severity", "count",   "message",
+                                          "site",     "range",    "thread",  "fix",
+                                          "call_ids", "op_ids",   "saved_ns"};
+    struct frs_sheet *sheet;
+    int err = frs_sheet_begin(out, FRS_FORMAT_CSV, columns, FRS_COUNT(columns), &sheet);
+    if (err)
+        return err;
+    frs_vec_each(finding, &findings->list) {
+        frs_sheet_text(sheet, rule_of(findings, finding)->name);
+        frs_sheet_text(sheet, frs_severity_words[finding->severity]);
+        frs_sheet_int(sheet, finding->count);
+        frs_sheet_text(sheet, finding->message);
+        frs_sheet_text(sheet, finding->site);
+        frs_sheet_text(sheet, finding->range);
+        frs_sheet_text(sheet, finding->thread);
+        frs_sheet_text(sheet, rule_of(findings, finding)->fix);
+        frs_sheet_text(sheet, call_ids(finding).text);
+        frs_sheet_text(sheet, op_ids(finding).text);
+        frs_sheet_int(sheet, finding->saved_ns);
+    }
+    return frs_sheet_end(sheet);
+}
+
+static void put_member(FILE *out, const char *name, const char *text)
+{
+    fprintf(out, "\"%s\": ", name);
+    frs_text_write(out, FRS_TEXT_JSON, text);
+    fputs(", ", out);
+}
+
+static void write_json(const struct frs_findings *findings, FILE *out)
+{
+    putc('{', out);
+    put_member(out, "verdict", verdict_words[frs_findings_verdict(findings)]);
+    fprintf(out, "\"waived\": %" PRId64 ", \"doubts\": [", findings->waived);
+    frs_vec_each(doubt, &findings->doubts)
+        put(out, FRS_TEXT_JSON, doubt == findings->doubts.items ? "" : ", ", *doubt, "");
+    fputs("], \"findings\": [", out);
+    frs_vec_each(finding, &findings->list) {
+        fputs(finding == findings->list.items ? "\n{" : ",\n{", out);
+        put_member(out, "rule", rule_of(findings, finding)->name);
+        put_member(out, "severity", frs_severity_words[finding->severity]);
+        put_member(out, "site", finding->site);
+        put_member(out, "message", finding->message);
+        put_member(out, "range", finding->range);
+        put_member(out, "thread", finding->thread);
+        put_member(out, "fix", rule_of(findings, finding)->fix);
+        fprintf(out, "\"count\": %" PRId64 ", \"call_ids\": [%s], \"op_ids\": [%s], \"saved_ns\": ",
+                finding->count, call_ids(finding).text, op_ids(finding).text);
+        if (finding->saved_ns == FRS_NULL)
+            fputs("null}", out);
+        else
+            fprintf(out, "%" PRId64 "}", finding->saved_ns);
+    }
+    fputs(findings->list.count ? "\n]}\n" : "]}\n", out);
+}
+
+/* The rule's first finding, which is its worst; NULL if it has none. */
+static const struct frs_finding *worst_of(const struct frs_findings *findings, size_t rule)
+{
+    frs_vec_each(finding, &findings->list) {
+        if (finding->rule == rule)
+            return finding;
+    }
+    return NULL;
+}
+
+static void write_test_case(const struct frs_findings *findings, size_t rule, FILE *out)
+{
+    const struct frs_finding *worst = worst_of(findings, rule);
+    bool fails = worst && worst->severity == FRS_SEVERITY_ERROR;
+    fprintf(out, "<testcase classname=\"%s\" ", command_name(findings));
+    put(out, FRS_TEXT_XML, "name=\"", findings->policy->rules.items[rule].name, "\">");
+    if (fails)
+        put(out, FRS_TEXT_XML, "<failure message=\"", worst->message, "\">");
+    else if (worst)
+        fputs("<system-out>", out);
+    frs_vec_each(finding, &findings->list) {
+        if (finding->rule == rule)
+            write_block(findings, finding, FRS_TEXT_XML, out);
+    }
+    if (worst)
+        fputs(fails ? "</failure>" : "</system-out>", out);
+    fputs("</testcase>\n", out);
+}
+
+/* A test case for each rule that ran, so that a CI system can follow each over time. */
+static void write_junit(const struct frs_findings *findings, FILE *out)
+{
+    size_t tests = findings->doubts.count;
+    size_t failures = 0;
+    for (size_t rule = 0; rule < findings->policy->rules.count; rule++) {
+        const struct frs_finding *worst = worst_of(findings, rule);
+        tests += frs_findings_want(findings, rule);
+        failures += worst && worst->severity == FRS_SEVERITY_ERROR;
+    }
+    fprintf(out,
+            "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n"
+            "<testsuite name=\"%s\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\">\n",
+            command_name(findings), tests, failures, findings->doubts.count);
+    frs_vec_each(doubt, &findings->doubts) {
+        fprintf(out, "<testcase classname=\"%s\" name=\"trace\">", command_name(findings));
+        put(out, FRS_TEXT_XML, "<error message=\"", *doubt, "\"/></testcase>\n");
+    }
+    for (size_t rule = 0; rule < findings->policy->rules.count; rule++) {
+        if (frs_findings_want(findings, rule))
+            write_test_case(findings, rule, out);
+    }
+    fputs("</testsuite>\n</testsuites>\n", out);
+}
+
+int frs_findings_write(const struct frs_findings *findings, enum frs_findings_format format,
+                       FILE *out)
+{
+    switch (format) {
+    case FRS_FINDINGS_CSV:
+        return write_csv(findings, out);
+    case FRS_FINDINGS_JSON:
+        write_json(findings, out);
+        break;
+    case FRS_FINDINGS_JUNIT:
+        write_junit(findings, out);
+        break;
+    case FRS_FINDINGS_MARKDOWN:
+        write_markdown(findings, out);
+        break;
+    case FRS_FINDINGS_TABLE:
+        write_for_people(findings, false, out);
+        write_summary(findings, out);
+        break;
+    }
+    return fflush(out) || ferror(out) ? frs_fail_errno("cannot write the findings") : 0;
+}

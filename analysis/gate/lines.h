@@ -1,0 +1,11 @@
+/* Reads the text files that people keep in a repository: policies and baselines. */
+#pragma once
+
+/* Gets a line that it may change, with no line end, BOM or trailing blanks. */
+typedef int frs_line_visitor(char *line, void *context);
+
+/* Skips blank lines and those that start with '#'. A failure gets "path:line: " before it. */
+int frs_read_lines(const char *path, frs_line_visitor *visit, void *context);
+
+/* Cuts the blanks from both ends, in place. */
+char *frs_trim(char *text);

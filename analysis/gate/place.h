@@ -1,0 +1,40 @@
+/* Where in the program a call was made: its call site, its ranges and its test. */
+#pragma once
+
+#include "analysis/gate/policy.h"
+#include "analysis/gate/subject.h"
+
+/* Fills subject->tests. */
+int frs_find_tests(struct frs_subject *subject);
+
+/* "model.py:212 in forward": the innermost frame that is the user's own. NULL with no stack. */
+const char *frs_call_site(struct frs_subject *subject, uint32_t call);
+
+/* A pytest node id. Such a range covers all the threads of its process. */
+bool frs_names_a_test(const char *name);
+/* The test that another thread of this thread's process was in at that time, or NULL. */
+const struct frs_nested_range *frs_test_at(const struct frs_subject *subject, int64_t thread_id,
+                                           int64_t time_ns);
+/* Replaces the numbers in a range's name by '*', so that "step 7" and "step 8" are one range. */
+struct frs_name frs_range_pattern(const char *name);
+
+/* The innermost ranges that a call belongs to, each NULL if there is none. */
+struct frs_call_ranges {
+    const struct frs_nested_range *own;
+    const struct frs_nested_range *giver; /* on the thread that handed the work over */
+    const struct frs_nested_range *test;  /* on another thread */
+};
+struct frs_call_ranges frs_call_ranges(const struct frs_subject *subject, uint32_t call);
+/* The nearest annotation that is this range or around it, passing over operators. */
+const struct frs_nested_range *frs_annotation_at(const struct frs_subject *subject,
+                                                 const struct frs_nested_range *range);
+
+/* Those that op_ranges gives its ops, and its test. Anything but 0 ends the walk. */
+typedef int frs_range_visitor(const struct frs_nested_range *range, void *context);
+int frs_walk_call_ranges(const struct frs_subject *subject, uint32_t call, frs_range_visitor *visit,
+                         void *context);
+bool frs_call_is_in(const struct frs_subject *subject, uint32_t call,
+                    const struct frs_globs *ranges);
+
+/* The annotations around a call, outermost first: "step 7 > forward". Empty with none. */
+struct frs_name frs_call_path(const struct frs_subject *subject, uint32_t call, bool as_patterns);

@@ -1,0 +1,216 @@
+#include "analysis/gate/policy.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "analysis/output/text.h"
+
+const char *const frs_severity_words[] = {"off", "note", "warning", "error"};
+
+bool frs_glob_matches(const char *glob, const char *text)
+{
+    return text && (strcmp(glob, text) == 0 || fnmatch(glob, text, 0) == 0);
+}
+
+bool frs_globs_match(const struct frs_globs *globs, const char *text)
+{
+    frs_vec_each(glob, &globs->list) {
+        if (frs_glob_matches(*glob, text))
+            return true;
+    }
+    return false;
+}
+
+static void free_filter(struct frs_filter *filter)
+{
+    frs_vec_free(&filter->ranges.list);
+    frs_vec_free(&filter->threads.list);
+    frs_vec_free(&filter->sites.list);
+    frs_vec_free(&filter->messages.list);
+}
+
+void frs_policy_free(struct frs_policy *policy)
+{
+    frs_vec_each(rule, &policy->rules)
+        free_filter(&rule->only);
+    frs_vec_each(waiver, &policy->waivers) {
+        frs_vec_free(&waiver->rules.list);
+        free_filter(&waiver->where);
+    }
+    free_filter(&policy->only);
+    frs_vec_free(&policy->rules);
+    frs_vec_free(&policy->waivers);
+    frs_vec_free(&policy->budgets);
+    frs_vec_free(&policy->sync_free_ranges.list);
+    frs_dictionary_free(&policy->texts);
+}
+
+static int keep(struct frs_policy *policy, const char *text, const char **copy)
+{
+    int64_t number = frs_dictionary_add(&policy->texts, text, strlen(text));
+    if (number < 0)
+        return frs_fail_memory();
+    *copy = policy->texts.words.items[number].bytes;
+    return 0;
+}
+
+static int need_rule(const struct frs_policy *policy, const char *glob)
+{
+    frs_vec_each(rule, &policy->rules) {
+        if (frs_glob_matches(glob, rule->name))
+            return 0;
+    }
+    return frs_fail(-EINVAL, "there is no rule '%s'", glob);
+}
+
+static size_t find_rule(const struct frs_policy *policy, const char *name)
+{
+    size_t index = 0;
+    while (index < policy->rules.count && strcmp(policy->rules.items[index].name, name) != 0)
+        index++;
+    return index;
+}
+
+static int add_sql_rule(struct frs_policy *policy, const char *name)
+{
+    if (find_rule(policy, name) < policy->rules.count)
+        return frs_fail(-EINVAL, "there already is a rule '%s'", name);
+    struct frs_rule rule = {.commands = FRS_GATE_CHECK, .severity = FRS_SEVERITY_ERROR};
+    int err = keep(policy, name, &rule.name);
+    return err ? err : frs_vec_push(&policy->rules, rule);
+}
+
+int frs_policy_section(struct frs_policy *policy, const char *title, struct frs_section *out)
+{
+    if (strcmp(title, "all") == 0 || strcmp(title, "budget") == 0) {
+        *out = (struct frs_section){.kind = *title == 'a' ? FRS_SECTION_ALL : FRS_SECTION_BUDGET};
+        return 0;
+    }
+    if (strcmp(title, "waive") == 0) {
+        *out = (struct frs_section){FRS_SECTION_WAIVER, policy->waivers.count};
+        return frs_vec_push(&policy->waivers, (struct frs_waiver){0});
+    }
+    if (strncmp(title, "sql ", 4) == 0) {
+        *out = (struct frs_section){FRS_SECTION_RULE, policy->rules.count};
+        return add_sql_rule(policy, title + 4 + strspn(title + 4, " "));
+    }
+    *out = (struct frs_section){FRS_SECTION_RULE, find_rule(policy, title)};
+    return out->index < policy->rules.count ? 0 : frs_fail(-EINVAL, "there is no rule '%s'", title);
+}
+
+static int set_filter(struct frs_filter *filter, const char *key, const char *value)
+{
+    if (strcmp(key, "range") == 0)
+        return frs_vec_push(&filter->ranges.list, value);
+    if (strcmp(key, "thread") == 0)
+        return frs_vec_push(&filter->threads.list, value);
+    if (strcmp(key, "site") == 0)
+        return frs_vec_push(&filter->sites.list, value);
+    if (strcmp(key, "message") == 0)
+        return frs_vec_push(&filter->messages.list, value);
+    return frs_fail(-EINVAL, "'%s' means nothing here", key);
+}
+
+static int set_severity(struct frs_rule *rule, const char *word)
+{
+    for (size_t i = 0; i < FRS_COUNT(frs_severity_words); i++) {
+        if (strcmp(word, frs_severity_words[i]) == 0) {
+            rule->severity = i;
+            return 0;
+        }
+    }
+    return frs_fail(-EINVAL, "a severity is off, note, warning or error, not '%s'", word);
+}
+
+static int set_rule(struct frs_policy *policy, size_t index, const char *key, const char *value)
+{
+    struct frs_rule *rule = &policy->rules.items[index];
+    if (strcmp(key, "severity") == 0)
+        return set_severity(rule, value);
+    if (strcmp(key, "forbid-in") == 0 && index == FRS_RULE_HOST_SYNC)
+        return frs_vec_push(&policy->sync_free_ranges.list, value);
+    if (strcmp(key, "fix") == 0)
+        rule->fix = value;
+    else if (strcmp(key, "query") == 0 && index >= FRS_BUILT_IN_RULES)
+        rule->query = value;
+    else
+        return set_filter(&rule->only, key, value);
+    return 0;
+}
+
+static int set_waiver(struct frs_waiver *waiver, const char *key, const char *value)
+{
+    if (strcmp(key, "rule") == 0)
+        return frs_vec_push(&waiver->rules.list, value);
+    return strcmp(key, "reason") == 0 ? 0 : set_filter(&waiver->where, key, value);
+}
+
+static int add_budget(struct frs_policy *policy, const char *glob, const char *limit)
+{
+    struct frs_budget budget = {.limit_ns = FRS_NULL};
+    char *end;
+    budget.growth = strtod(limit, &end) / 100;
+    bool is_share = end != limit && strcmp(end, "%") == 0 && budget.growth >= 0;
+    if (!is_share && !frs_parse_duration(limit, &budget.limit_ns))
+        return frs_fail(-EINVAL,
+                        "a budget is a time such as 40ms, or a growth such as 10%%, "
+                        "not '%s'",
+                        limit);
+    int err = keep(policy, glob, &budget.glob);
+    return err ? err : frs_vec_push(&policy->budgets, budget);
+}
+
+int frs_policy_set(struct frs_policy *policy, struct frs_section section, const char *key,
+                   const char *value)
+{
+    if (!*value)
+        return frs_fail(-EINVAL, "'%s' needs a value", key);
+    int err = keep(policy, value, &value);
+    if (err)
+        return err;
+    switch (section.kind) {
+    case FRS_SECTION_RULE:
+        return set_rule(policy, section.index, key, value);
+    case FRS_SECTION_WAIVER:
+        return set_waiver(&policy->waivers.items[section.index], key, value);
+    case FRS_SECTION_BUDGET:
+        return add_budget(policy, key, value);
+    default:
+        return set_filter(&policy->only, key, value);
+    }
+}
+
+static int need_rules(const struct frs_policy *policy, const struct frs_globs *globs)
+{
+    int err = 0;
+    for (size_t i = 0; i < globs->list.count && !err; i++)
+        err = need_rule(policy, globs->list.items[i]);
+    return err;
+}
+
+int frs_policy_select(struct frs_policy *policy, const struct frs_globs *globs)
+{
+    frs_vec_each(rule, &policy->rules) {
+        if (!frs_globs_match(globs, rule->name))
+            rule->severity = FRS_SEVERITY_OFF;
+        else if (rule->severity == FRS_SEVERITY_OFF)
+            rule->severity = FRS_SEVERITY_ERROR;
+    }
+    return need_rules(policy, globs);
+}
+
+int frs_policy_validate(const struct frs_policy *policy)
+{
+    for (size_t i = FRS_BUILT_IN_RULES; i < policy->rules.count; i++) {
+        if (!policy->rules.items[i].query)
+            return frs_fail(-EINVAL, "the rule '%s' has no query", policy->rules.items[i].name);
+    }
+    frs_vec_each(waiver, &policy->waivers) {
+        if (waiver->rules.list.count == 0)
+            return frs_fail(-EINVAL, "a waiver names no rule; 'rule = *' stands for all of them");
+        int err = need_rules(policy, &waiver->rules);
+        if (err)
+            return err;
+    }
+    return 0;
+}

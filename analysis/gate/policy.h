@@ -1,0 +1,120 @@
+/* The rules, and what the user makes of them: severities, limits, waivers. See docs/ci.md. */
+#pragma once
+
+#include "common/dictionary.h"
+
+enum frs_severity {
+    FRS_SEVERITY_OFF,
+    FRS_SEVERITY_NOTE,
+    FRS_SEVERITY_WARNING,
+    FRS_SEVERITY_ERROR, /* the only one that fails a build */
+};
+extern const char *const frs_severity_words[];
+
+enum frs_gate_command {
+    FRS_GATE_CHECK = 1,
+    FRS_GATE_DIFF = 2,
+    FRS_GATE_BOTH = FRS_GATE_CHECK | FRS_GATE_DIFF,
+};
+
+/* Indices into frs_policy.rules. The user's SQL rules follow. */
+enum frs_rule_id {
+    FRS_RULE_HANG,
+    FRS_RULE_RACE,
+    FRS_RULE_UNRECORDED_WAIT,
+    FRS_RULE_HOST_SYNC,
+    FRS_RULE_DEFAULT_STREAM,
+    FRS_RULE_ANY_DEFAULT_STREAM,
+    FRS_RULE_PAGEABLE_COPY,
+    FRS_RULE_NEW_SYNC,
+    FRS_RULE_NEW_DEFAULT_STREAM,
+    FRS_RULE_NEW_PAGEABLE_COPY,
+    FRS_RULE_LOST_DEPENDENCY,
+    FRS_RULE_LOST_OVERLAP,
+    FRS_RULE_CHANGED_PRIORITY,
+    FRS_RULE_CHANGED_FLAGS,
+    FRS_RULE_CHANGED_SETTING,
+    FRS_RULE_OVER_BUDGET,
+    FRS_RULE_NEW_OVERLAP,
+    FRS_RULE_ADDED_KERNEL,
+    FRS_RULE_REMOVED_KERNEL,
+    FRS_RULE_NEW_RANGE,
+    FRS_RULE_REMOVED_RANGE,
+    FRS_RULE_REMOVED_SYNC,
+    FRS_RULE_REMOVED_DEFAULT_STREAM,
+    FRS_RULE_REMOVED_PAGEABLE_COPY,
+    FRS_BUILT_IN_RULES
+};
+
+struct frs_globs {
+    FRS_VEC(const char *) list;
+};
+
+/* Calls that match one glob of each list that has any. */
+struct frs_filter {
+    struct frs_globs ranges, threads, sites, messages;
+};
+
+struct frs_rule {
+    const char *name;
+    enum frs_gate_command commands;
+    enum frs_severity severity;
+    const char *fix;
+    const char *query; /* of a user's rule */
+    struct frs_filter only;
+};
+
+struct frs_waiver {
+    struct frs_globs rules;
+    struct frs_filter where;
+};
+
+/* A limit on the median time of the ranges or kernels that match. */
+struct frs_budget {
+    const char *glob;
+    int64_t limit_ns; /* FRS_NULL for one relative to the base... */
+    double growth;    /* ...which may grow by this share */
+};
+
+struct frs_policy {
+    FRS_VEC(struct frs_rule) rules;
+    FRS_VEC(struct frs_waiver) waivers;
+    FRS_VEC(struct frs_budget) budgets;
+    struct frs_filter only;
+    struct frs_globs sync_free_ranges;
+    struct frs_dictionary texts; /* owns every string above */
+};
+
+/* The built-in rules at their default severities. Free it whatever this returns. */
+int frs_policy_init(struct frs_policy *policy);
+void frs_policy_free(struct frs_policy *policy);
+
+/*
+ * A part of the policy that takes keys: a section of the file, which options stand in for too.
+ * Titles are "all", "waive", "budget", "sql NAME" and the rules' names.
+ */
+struct frs_section {
+    enum {
+        FRS_SECTION_ALL,
+        FRS_SECTION_RULE,
+        FRS_SECTION_WAIVER,
+        FRS_SECTION_BUDGET
+    } kind;
+    size_t index;
+};
+
+int frs_policy_section(struct frs_policy *policy, const char *title, struct frs_section *out);
+int frs_policy_set(struct frs_policy *policy, struct frs_section section, const char *key,
+                   const char *value);
+int frs_policy_read(struct frs_policy *policy, const char *path);
+
+/* Turns off every rule that matches none of the globs, and turns on those that do. */
+int frs_policy_select(struct frs_policy *policy, const struct frs_globs *globs);
+
+/* Refuses what would silently do nothing, or waive everything. Call it last. */
+int frs_policy_validate(const struct frs_policy *policy);
+
+/* True if a glob matches the text or equals it, since names may hold brackets. NULL matches none.
+ */
+bool frs_glob_matches(const char *glob, const char *text);
+bool frs_globs_match(const struct frs_globs *globs, const char *text);

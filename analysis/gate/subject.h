@@ -1,0 +1,68 @@
+/* A trace under examination, and what its calls and ops are. */
+#pragma once
+
+#include "common/dictionary.h"
+#include "replay/graph/deps.h"
+#include "replay/graph/times.h"
+#include "schema/nesting.h"
+
+/* Names are cut to fit, so that no message or baseline line is unbounded. */
+struct frs_name {
+    char text[512];
+};
+
+struct frs_test_range {
+    int64_t process_id;
+    const struct frs_nested_range *range;
+};
+
+struct frs_subject {
+    struct frs_trace *trace; /* borrowed */
+    struct frs_schedule *schedule;
+    const struct frs_nesting *nesting;
+    struct frs_order *certain_order;
+    struct frs_order *any_order; /* with inferred and incidental edges: it only ever clears */
+    FRS_VEC(struct frs_test_range) tests; /* by process, then by start */
+
+    struct frs_dictionary texts;
+    struct frs_map op_names, sites;
+    int err; /* set once a name could not be made, so that its users need not check */
+};
+
+/* Close it whatever this returns. */
+int frs_subject_open(struct frs_trace *trace, struct frs_subject *subject);
+void frs_subject_close(struct frs_subject *subject);
+
+struct frs_interval frs_call_times(const struct frs_subject *subject, uint32_t call);
+struct frs_interval frs_op_times(const struct frs_subject *subject, uint32_t op);
+
+static inline bool frs_has_flag(int64_t flags, int64_t flag)
+{
+    return flags != FRS_NULL && (flags & flag);
+}
+
+/* What a call or an op is, in the terms of the rules. */
+bool frs_call_took_effect(const struct frs_scheduled_call *call); /* neither failed nor captured */
+/* Whether the trace tells what a sync or a wait is for. Most imported ones do not. */
+bool frs_call_names_target(const struct frs_scheduled_call *call);
+/* By CUDA's rules, whatever the clock says. An async copy of pageable memory has its own rules. */
+bool frs_call_is_sync(const struct frs_scheduled_call *call);
+bool frs_op_is_pageable(const struct frs_op_row *op);
+bool frs_stream_is_legacy(const struct frs_subject *subject, uint32_t stream);
+/* False if all that a sync or a wait is for was certain to come first anyway. */
+bool frs_call_can_hold_up(struct frs_subject *subject, const struct frs_scheduled_call *call);
+
+/* These return "?" where the trace does not tell. The texts last as long as the subject. */
+const char *frs_call_name(const struct frs_subject *subject, uint32_t call);
+const char *frs_op_name(struct frs_subject *subject, uint32_t op);
+const char *frs_range_name(const struct frs_subject *subject, const struct frs_nested_range *range);
+struct frs_name frs_stream_name(const struct frs_subject *subject, uint32_t stream);
+/* Its name, else its tid. */
+struct frs_name frs_thread_name(const struct frs_subject *subject, uint32_t thread);
+
+/* Keeps a copy of a text, whose number in `texts` goes into one of the subject's caches. */
+const char *frs_subject_remember(struct frs_subject *subject, struct frs_map *cache, uint64_t key,
+                                 const char *text);
+
+/* A new array in which each is FRS_NONE; NULL if memory ran out. */
+uint32_t *frs_new_numbers(size_t count);

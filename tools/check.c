@@ -1,0 +1,49 @@
+/* freshet check: finds mistakes in one run. */
+#include "analysis/gate/check/check.h"
+#include "tools/findings.h"
+#include "tools/input.h"
+
+static int run(const struct frs_args *args)
+{
+    struct frs_policy policy;
+    struct frs_trace *trace = NULL;
+    struct frs_subject subject = {0};
+    struct frs_findings findings = {
+        .command = FRS_GATE_CHECK, .policy = &policy, .subject = &subject};
+    int64_t hang_ns = FRS_NULL;
+    int err = frs_policy_from_args(args, &policy);
+    if (!err)
+        err = frs_args_duration(args, "hang-after", &hang_ns);
+    if (!err)
+        err = frs_open_inputs(args->operands, args->operand_count, &trace);
+    if (!err)
+        err = frs_subject_open(trace, &subject);
+    if (!err)
+        err = frs_check(&findings, hang_ns);
+    int status = err ? err : frs_conclude(args, &findings);
+    frs_findings_free(&findings);
+    frs_subject_close(&subject);
+    frs_trace_close(trace);
+    frs_policy_free(&policy);
+    return status;
+}
+
+const struct frs_command frs_command_check = {
+    .name = "check",
+    .operands = "TRACE...",
+    .summary = "Find scheduling mistakes in a trace",
+    .description =
+        "Rules: hang, race, unrecorded-wait, host-sync, default-stream, pageable-copy and,\n"
+        "off by default, any-default-stream. Several traces are the ranks of one run.\n"
+        "Exit status: 0 no error found, 1 an error found, 2 cannot tell.",
+    .options =
+        (const struct frs_option[]){
+            FRS_FINDINGS_OPTIONS,
+            {"no-sync-in", 0, "GLOB", "in these ranges, any blocking call is a host-sync"},
+            {"sql", 0, "NAME=QUERY", "add a rule: the query must return no rows"},
+            {"hang-after", 0, "TIME", "how long a call must have been open to count as hung"},
+            {0}},
+    .min_operands = 1,
+    .max_operands = -1,
+    .run = run,
+};
