@@ -70,6 +70,10 @@ bool frs_stream_is_legacy(const struct frs_subject *subject, uint32_t stream)
     return stream != FRS_NONE && subject->schedule->streams[stream].kind == FRS_STREAM_KIND_LEGACY;
 }
 
+enum {
+    MAX_LOOKS = 200
+};
+
 struct lookout {
     struct frs_subject *subject;
     /* What comes before either is no news: the call's entry, and for a wait, its stream's tail. */
@@ -97,19 +101,35 @@ static bool may_be_pending(struct lookout *lookout, uint32_t node)
     return false;
 }
 
+/* What its own thread last put on a wait's stream. What others put there depends on timing. */
+static uint32_t own_predecessor(const struct frs_schedule *schedule,
+                                const struct frs_scheduled_call *wait)
+{
+    uint32_t node = wait->last_node;
+    for (int step = 0; step < MAX_LOOKS; step++) {
+        uint32_t previous = FRS_NONE;
+        for (uint32_t i = 0; i < frs_schedule_node(schedule, node).edge_count; i++) {
+            struct frs_edge edge = frs_schedule_edge(schedule, node, i);
+            previous = edge.reason == FRS_REASON_STREAM ? edge.from : previous;
+        }
+        uint32_t call =
+            previous == FRS_NONE ? FRS_NONE : frs_schedule_node(schedule, previous).call;
+        if (call == FRS_NONE || frs_schedule_call(schedule, call).thread == wait->thread)
+            return previous;
+        node = previous;
+    }
+    return FRS_NONE;
+}
+
 bool frs_call_can_hold_up(struct frs_subject *subject, const struct frs_scheduled_call *call)
 {
     enum frs_call_kind kind = frs_action_kind(call->shape->action);
     if ((kind != FRS_CALL_SYNCHRONIZE && kind != FRS_CALL_WAIT) || !frs_call_names_target(call))
         return true;
-    struct lookout lookout = {subject, call->node, FRS_NONE, 200};
+    struct lookout lookout = {subject, call->node, FRS_NONE, MAX_LOOKS};
     if (kind == FRS_CALL_SYNCHRONIZE)
         return may_be_pending(&lookout, call->last_node);
-    for (uint32_t i = 0; i < frs_schedule_node(subject->schedule, call->last_node).edge_count;
-         i++) {
-        struct frs_edge edge = frs_schedule_edge(subject->schedule, call->last_node, i);
-        lookout.tail = edge.reason == FRS_REASON_STREAM ? edge.from : lookout.tail;
-    }
+    lookout.tail = own_predecessor(subject->schedule, call);
     return may_be_pending(&lookout, call->source);
 }
 

@@ -103,16 +103,16 @@ static int check_budget(struct frs_findings *findings, struct frs_subject *base,
     if (!err && medians.count == 0)
         frs_findings_doubt(findings, "no range or kernel matches the budget for '%s'",
                            budget->glob);
-    frs_map_each(median, &medians) {
-        int64_t before_ns = frs_map_get(&before, median->key, FRS_NULL);
+    for (size_t number = 0; number < names.words.count && !err; number++) {
+        int64_t median_ns = frs_map_get(&medians, number, 0);
+        int64_t before_ns = frs_map_get(&before, number, FRS_NULL);
         double limit_ns =
             is_relative ? (double)before_ns * (1 + budget->growth) : (double)budget->limit_ns;
-        const char *name = names.words.items[median->key].bytes;
-        if (limit_ns >= 0 && (double)median->value > limit_ns)
+        const char *name = names.words.items[number].bytes;
+        if (limit_ns >= 0 && (double)median_ns > limit_ns)
             frs_findings_add(findings, frs_breach(FRS_RULE_OVER_BUDGET, FRS_NONE, FRS_NONE),
                              "%s takes a median %s on the device, over its budget of %s", name,
-                             frs_duration(median->value).text,
-                             frs_duration((int64_t)limit_ns).text);
+                             frs_duration(median_ns).text, frs_duration((int64_t)limit_ns).text);
     }
     frs_map_free(&medians);
     frs_map_free(&before);

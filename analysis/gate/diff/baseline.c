@@ -238,8 +238,8 @@ static int read_fact(struct reader *reader, struct line *line, enum frs_fact_kin
 {
     struct frs_outline *outline = reader->outline;
     const struct frs_step *step = &outline->steps.items[outline->steps.count - 1];
-    struct frs_fact fact = {
-        .key = {outline->steps.count - 1, kind, frs_outline_text(outline, take(line, "", NULL))}};
+    struct frs_fact fact = {.key = {outline->steps.count - 1, kind,
+                                    frs_outline_text(outline, take(line, "", NULL)), 0}};
     fact.key.number = take_count(line, kind == FRS_FACT_AFTER ? "back" : "again", 0, FRS_MAX_BACK);
     uint64_t source = 0;
     if (kind == FRS_FACT_AFTER) {

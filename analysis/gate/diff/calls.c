@@ -110,14 +110,22 @@ static bool awaits_full_pipeline(const struct ledger *ledger, const struct frs_f
                frs_side_step(ledger->side, fact->key.step)->runs;
 }
 
-/* A loop that stops part of the way round a ring of streams leaves steps that fold into nothing. */
-static bool is_leftover(const struct ledger *ledger, const struct frs_fact *fact)
+/*
+ * A loop's length can change which of two like steps a call hangs on. One that stops part of the
+ * way round a ring of streams leaves steps that fold into nothing, and a single trip does not fold
+ * at all.
+ */
+static bool is_folded_otherwise(const struct ledger *ledger, const struct frs_fact *fact)
 {
     const struct frs_side *side = ledger->side;
     const struct frs_step *step = frs_side_step(side, fact->key.step);
-    return side->steps[fact->key.step] == FRS_NONE && step->runs == 1 &&
-           !frs_scope_is_fixed(side, step->scope) &&
-           frs_map_get(&ledger->habits, habit_key(side, fact), 0) >= 2;
+    uint32_t match = side->steps[fact->key.step];
+    int64_t habit = frs_map_get(&ledger->habits, habit_key(side, fact), 0);
+    if (frs_scope_is_fixed(side, step->scope))
+        return false;
+    if (match == FRS_NONE)
+        return step->runs == 1 && habit >= 2;
+    return habit > 0 && frs_side_step(ledger->other, match)->runs < step->runs;
 }
 
 /* In a program that lives on the default stream, as PyTorch's do, more work on it is just more
@@ -138,7 +146,7 @@ static struct excess find_excess(struct ledger *ledger, const struct frs_fact *f
     if (!theirs) {
         bool is_excused = !classes || awaits_full_pipeline(ledger, fact) ||
                           has_moved(ledger, fact, weight_of(side, fact)) ||
-                          is_leftover(ledger, fact);
+                          is_folded_otherwise(ledger, fact);
         return (struct excess){is_excused ? 0 : classes, 0};
     }
     const struct frs_step *step = frs_side_step(side, fact->key.step);

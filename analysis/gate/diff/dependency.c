@@ -66,9 +66,11 @@ static bool ask_each_run(const struct frs_comparison *comparison, const struct f
         uint32_t run = tracing->by_step.members[i];
         uint32_t source =
             frs_run_back(tracing, comparison->base.steps[fact->key.object], run, fact->key.number);
-        bool must = all || is_required(comparison, fact, tracing->runs.items[run].ordinal);
-        if (source == FRS_NONE || (is_settled && !must) || !frs_base_reaches(comparison, run) ||
-            !frs_base_reaches(comparison, source))
+        if (source == FRS_NONE)
+            continue;
+        bool must = frs_base_reaches(comparison, run) && frs_base_reaches(comparison, source) &&
+                    (all || is_required(comparison, fact, tracing->runs.items[run].ordinal));
+        if (is_settled && !must)
             continue;
         bool has_it = is_ordered(tracing, source, run);
         if (must && !has_it)

@@ -62,7 +62,7 @@ static int find_instance(struct builder *builder, const struct frs_nested_range 
     uint32_t *latest =
         &builder->range_instances[range ? (size_t)(range - nesting->ranges) : nesting->count];
     *instance = *latest;
-    if (*latest != FRS_NONE && builder->instances.items[*latest].thread == thread)
+    if (*latest < builder->instances.count && builder->instances.items[*latest].thread == thread)
         return 0;
     *instance = *latest = builder->instances.count;
     int err =

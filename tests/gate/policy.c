@@ -1,0 +1,109 @@
+/* Choosing, limiting and waiving rules, the user's own rules, and the output formats. */
+#include <string.h>
+
+#include "tests/gate/script.h"
+
+static const char two_threads[] = "[step [load UP@1 ] UP@1 ] T2 [prefetch UP@2 ] T1 sync";
+
+FRS_TEST(rules_can_be_limited_and_waived_by_thread_and_range)
+{
+    assert_verdict(CHECK(two_threads), 1, "pageable-copy:1 pageable-copy:1 pageable-copy:1");
+    assert_verdict(CHECK(two_threads, "--thread", "2"), 1, "pageable-copy:1");
+    assert_verdict(CHECK(two_threads, "--range", "load"), 1, "pageable-copy:1");
+    assert_verdict(CHECK(two_threads, "--waive", "pageable-copy,range=step"), 1, "pageable-copy:1");
+    assert_verdict(CHECK(two_threads, "--waive", "*,range=step,thread=2", "--range", "load"), 1,
+                   "pageable-copy:1");
+    assert_verdict(CHECK(two_threads, "--waive", "pageable-copy"), 0, "");
+    assert_verdict(CHECK(two_threads, "--rule", "race"), 0, "");
+    assert_verdict(CHECK("UP@1", "--severity", "pageable-copy=warning"), 0, "pageable-copy:1");
+}
+
+FRS_TEST(a_file_saved_on_windows_holds_waivers_and_queries)
+{
+    frs_write_text("freshet.ini",
+                   "\xef\xbb\xbf# ours\r\n[pageable-copy]\r\nthread = 1\r\n\r\n"
+                   "[waive]\r\nrule = pageable-copy\r\nrange = step\r\nreason = known\r\n"
+                   "[sql no-uploads]\r\nquery = SELECT id AS op_id FROM ops -- all\r\n"
+                   "    WHERE direction = 'HtoD'\r\nfix = Stop it.\r\n"
+                   "[waive]\r\nrule = no-uploads\r\nthread = 1");
+    struct frs_run run = CHECK(two_threads, "--config", "freshet.ini");
+    assert_verdict(run, 1, "no-uploads:1");
+    frs_assert_contains(run.out, "op_id=3");
+    frs_assert_contains(run.out, "Stop it.");
+    assert_verdict(CHECK("a@1", "--sql", "none=SELECT 1 FROM ops WHERE kind = 'memcpy';"), 0, "");
+}
+
+static const struct {
+    const char *text, *cause;
+} bad_files[] = {
+    {"[host-snyc]", "freshet.ini:1: there is no rule 'host-snyc'"},
+    {"\n[race]\nseverity = fatal", "freshet.ini:3: a severity is"},
+    {"[waive]\nrule = race\nrnage = x", "'rnage'"},
+    {"[waive]\nrange = x", "names no rule"},
+    {"[waive]\nrule = rcae", "no rule 'rcae'"},
+    {"[race]\nseverity", "key = value"},
+    {"[budget]\nstep = fast", "'fast'"},
+    {"[sql race]", "already"},
+    {"[sql mine]", "has no query"},
+    {"[sql mine]\nquery = SELECT * FROM nothing", "rule 'mine'"},
+    {"[sql mine]\nquery = SELECT 1 WHERE 0; SELECT 2", "one SELECT"},
+    {"[sql mine]\nquery = DELETE FROM meta", "rule 'mine'"},
+};
+
+FRS_TEST_LOOP(a_mistake_in_the_file_is_refused, FRS_COUNT(bad_files))
+{
+    frs_write_text("freshet.ini", bad_files[_i].text);
+    frs_assert_refused(CHECK("a@1", "-c", "freshet.ini"), bad_files[_i].cause);
+}
+
+static void add_frame(struct frs_sketch *sketch, int64_t depth, const char *language,
+                      const char *file, const char *function)
+{
+    struct frs_frame_row frame = frs_null_frame;
+    frame.id = 7;
+    frame.depth = depth;
+    frame.line = 210 + depth;
+    frame.language = frs_writer_text(sketch->writer, language);
+    frame.file = frame.module = frs_writer_text(sketch->writer, file);
+    frame.function = frs_writer_text(sketch->writer, function);
+    frs_writer_add(sketch->writer, FRS_TABLE_STACKS, &frame);
+}
+
+FRS_TEST(a_finding_leads_with_the_users_own_python_frame)
+{
+    struct frs_sketch *sketch = sketch_script("t.db", "at:7 UP@1");
+    add_frame(sketch, 0, "native", "/opt/python", "call");
+    add_frame(sketch, 1, "python", "/venv/lib/python3.12/site-packages/torch/_tensor.py", "to");
+    add_frame(sketch, 2, "python", "model.py", "forward");
+    add_frame(sketch, 3, "python", "train.py", "main");
+    frs_sketch_write(sketch);
+    const char *lead = "model.py:212 in forward: error [pageable-copy]";
+    ck_assert_int_eq(strncmp(FRESHET("check", "t.db").out, lead, strlen(lead)), 0);
+    frs_assert_status(FRESHET("check", "t.db", "--waive", "*,site=model.py:*"), 0);
+}
+
+FRS_TEST(any_name_survives_every_format)
+{
+    write_script("t.db", "[<b>&\"|\x1b]]>\xff UP@1 ]");
+    frs_write_text("read.py",
+                   "import json, xml.etree.ElementTree as xml\n"
+                   "finding, = json.load(open('r.json'))['findings']\n"
+                   "assert finding['rule'] == 'pageable-copy' and finding['call_ids'] == [1]\n"
+                   "assert finding['range'] == '<b>&\"|\\x1b]]>\\ufffd'\n"
+                   "suite = xml.parse('r.xml').find('testsuite')\n"
+                   "assert int(suite.get('tests')) == len(suite.findall('testcase'))\n"
+                   "assert suite.get('failures') == '1'\n"
+                   "assert '<b>&\"|' in suite.find('*[@name=\"pageable-copy\"]/failure').text\n"
+                   "rows = [row for row in open('r.md') if row.startswith('|')]\n"
+                   "assert [row.replace('\\\\|', '').count('|') for row in rows] == [7, 7, 7]\n"
+                   "assert '<b>' not in rows[2]\n");
+    struct frs_run run =
+        FRESHET("check", "t.db", "--format", "json", "--junit", "r.xml", "--markdown", "r.md");
+    frs_assert_status(run, 1);
+    frs_write_text("r.json", run.out);
+    frs_assert_status(RUN("python3", "read.py"), 0);
+    ck_assert_str_eq(FRESHET("check", "t.db", "--format", "junit").out,
+                     frs_read_file("r.xml", NULL));
+    ck_assert(!strchr(FRESHET("check", "t.db").out, '\x1b'));
+    frs_assert_refused(FRESHET("check", "t.db", "--junit", "r.xml"), "r.xml");
+}
