@@ -50,7 +50,7 @@ static int open_base(const char *path, struct frs_dictionary *texts, struct frs_
 {
     base->tracing.outline.texts = texts;
     if (is_baseline(path))
-        return frs_baseline_read(path, &base->tracing.outline);
+        return frs_outline_read(path, &base->tracing.outline);
     int err = open_trace(path, texts, findings, base);
     /* Only a budget needs two graphs in memory at once. */
     if (findings->policy->budgets.count == 0)
@@ -60,7 +60,7 @@ static int open_base(const char *path, struct frs_dictionary *texts, struct frs_
 
 static int write_baseline(const void *outline, FILE *out)
 {
-    return frs_baseline_write(outline, out);
+    return frs_outline_write(outline, out);
 }
 
 static int save(const struct frs_args *args, struct frs_dictionary *texts,

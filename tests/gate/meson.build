@@ -4,3 +4,19 @@ foreach name : ['check', 'policy', 'diff', 'random']
   test('gate-' + name, executable('test-' + name, name + '.c', dependencies: gate_test_deps),
        depends: command, suite: name == 'random' ? 'gate' : ['gate', 'asan'], kwargs: tap)
 endforeach
+
+# Beside the test programs, so that they go into the GPU bundle.
+foreach path : ['programs/driver.py', 'programs/rank.py', 'programs/suite_ctypes.py',
+                'programs/suite_torch.py', '../../python/pytest_freshet.py']
+  configure_file(input: path, output: fs.name(path), copy: true)
+endforeach
+recorded = executable('test-recorded', 'recorded.c', dependencies: [gate_test_deps, standin_dep])
+in_python = executable('test-python', 'python.c', dependencies: [gate_test_deps, standin_dep])
+recording = tap + {'depends': [command, preload, demo]}
+test('gate-flaws', recorded, args: 'demo_flaws_*', suite: ['gate', 'gpu', 'gpu-shared'],
+     kwargs: recording)
+test('gate-recorded', recorded, args: ['demo_hang_*', 'demo_runs_*', 'real_*'], suite: 'gate',
+     kwargs: recording)
+test('gate-pytest', in_python, args: 'pytest_*', suite: ['gate', 'gpu', 'gpu-shared'],
+     kwargs: recording)
+test('gate-ranks', in_python, args: 'the_rank_*', suite: 'gate', kwargs: recording)

@@ -128,7 +128,9 @@ FRS_TEST_LOOP(so_it_is_in_loops_of_any_length_whose_kernels_share_names, BATCHES
             continue;
         bool has_ranges = _i >= BATCHES / 2;
         const char *script = loop_script(&base, 4 + (int)frs_random(&state, 4), has_ranges);
-        const char *which = frs_test_format("seed %d", (int)seed);
+        const char *which =
+            frs_test_format("seed %d: %s became %s", (int)seed, loop_script(&base, 1, false),
+                            loop_script(&new, 1, false));
         struct frs_run clean =
             DIFF(script, loop_script(&base, 1 + (int)frs_random(&state, 12), has_ranges));
         ck_assert_msg(clean.status == 0 && !*rules_in(clean), "%s, unchanged: %s", which,

@@ -104,7 +104,7 @@ static void write_step(const struct frs_outline *outline, const struct frs_step 
     putc('\n', out);
 }
 
-int frs_baseline_write(const struct frs_outline *outline, FILE *out)
+int frs_outline_write(const struct frs_outline *outline, FILE *out)
 {
     struct frs_map nths = {0}, steps = {0};
     int err = number_steps(outline, &nths, &steps);
@@ -315,7 +315,7 @@ static int resolve_sources(const struct reader *reader, const char *path)
     return err;
 }
 
-int frs_baseline_read(const char *path, struct frs_outline *outline)
+int frs_outline_read(const char *path, struct frs_outline *outline)
 {
     struct reader reader = {.outline = outline};
     int err = frs_read_lines(path, read_line, &reader);

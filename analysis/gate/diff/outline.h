@@ -132,5 +132,5 @@ int frs_outline_index(struct frs_outline *outline);
 
 /* Whether the file starts as a baseline does. */
 bool frs_is_baseline(const char *path);
-int frs_baseline_read(const char *path, struct frs_outline *outline);
-int frs_baseline_write(const struct frs_outline *outline, FILE *out);
+int frs_outline_read(const char *path, struct frs_outline *outline);
+int frs_outline_write(const struct frs_outline *outline, FILE *out);

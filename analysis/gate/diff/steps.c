@@ -327,7 +327,8 @@ int frs_find_steps(struct frs_tracing *tracing)
                               .range_instances = frs_new_numbers(subject->nesting->count + 1)};
     tracing->call_runs = frs_new_numbers(subject->schedule->call_count);
     tracing->thread_starts = frs_new_numbers(subject->schedule->thread_count + 1);
-    bool has_room = builder.range_instances && tracing->call_runs && tracing->thread_starts;
+    bool has_room = builder.range_instances && tracing->call_runs && tracing->thread_starts &&
+                    frs_vec_reserve(&builder.instances, 1) == 0;
     int err = has_room ? list_runs(&builder) : frs_fail_memory();
     if (!err)
         err = fold_instances(&builder);
