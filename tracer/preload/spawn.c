@@ -20,6 +20,9 @@ enum {
     STACK_BYTES = 256 << 10
 };
 
+/* glibc's other name for clone(), which ThreadSanitizer would take for a fork of its own state. */
+extern __typeof__(clone) __clone;
+
 struct errand {
     char *argv[4];
     char **environment;
@@ -69,7 +72,7 @@ static int run_errand(struct errand *errand, int listener, char *stack)
     posix_spawnattr_setflags(&errand->attributes, POSIX_SPAWN_SETSID);
 
     pthread_sigmask(SIG_SETMASK, &all, &previous);
-    pid_t pid = clone(go_between, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, errand);
+    pid_t pid = __clone(go_between, stack + STACK_BYTES, CLONE_VM | CLONE_VFORK, errand);
     cause = pid < 0 ? errno : errand->cause;
     if (pid > 0)
         waitpid(pid, NULL, __WALL);
