@@ -71,9 +71,7 @@ foreach folder : ['schema', 'schema/import', 'tracer', 'replay/graph', 'replay/s
                   'replay/execute', 'analysis/output', 'analysis/explain', 'analysis/sql',
                   'analysis/report', 'analysis/gate', 'analysis/timeline', 'analysis/export',
                   'analysis/clocks', 'tools']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+  subdir(folder)
 endforeach
 
 command = executable('freshet', command_sources, dependencies: [common_dep, command_deps],

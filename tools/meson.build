@@ -3,18 +3,12 @@ subcommands = ['record', 'import', 'query', 'replay', 'report', 'check', 'diff',
                'export', 'snapshot', 'doctor', 'collect', 'execute', 'describe']
 
 command_deps += dependency('libedit', include_type: 'system')
-command_sources = files('args.c', 'help.c', 'main.c', 'statements.c')
+command_sources = files(
+  'args.c', 'baseline.c', 'comparison.c', 'findings.c', 'help.c', 'input.c', 'launch.c', 'main.c',
+  'progress.c', 'runs.c', 'selection.c', 'statements.c', 'verdict.c')
 listed = []
 foreach name : subcommands
-  if fs.exists(name + '.c')
-    command_sources += files(name + '.c')
-    listed += 'X(@0@)'.format(name)
-  endif
-endforeach
-foreach name : ['input', 'progress', 'prompt', 'launch', 'findings', 'selection', 'comparison',
-                'runs', 'verdict', 'baseline']
-  if fs.exists(name + '.c')
-    command_sources += files(name + '.c')
-  endif
+  command_sources += files(name + '.c')
+  listed += 'X(@0@)'.format(name)
 endforeach
 configure_file(output: 'subcommands.h', configuration: {'FRS_SUBCOMMANDS(X)': ' '.join(listed)})

@@ -38,3 +38,12 @@ FRS_TEST(a_full_disk_on_standard_output_is_an_error)
                            frs_built("freshet")),
                        "No space");
 }
+
+/* A line may be added to the list, and never taken from it. */
+FRS_TEST(the_released_flags_columns_and_functions_are_all_there_and_all_listed)
+{
+    struct frs_run now = RUN(frs_source("tests/tools/surface"), frs_built("."));
+    frs_assert_status(now, 0);
+    frs_write_text("now.txt", now.out);
+    frs_assert_status(RUN("diff", frs_source("tests/tools/released.txt"), "now.txt"), 0);
+}
