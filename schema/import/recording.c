@@ -5,6 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "common/varint.h"
+
 enum key_kind {
     KEY_PROCESS,
     KEY_THREAD,
@@ -24,7 +26,6 @@ struct key {
 
 enum {
     OP_COLUMNS = sizeof(struct frs_op_row) / sizeof(int64_t),
-    MAX_VARINT_BYTES = 10,
     MAX_ROWS = (1 << 30) - 1,
 };
 
@@ -213,40 +214,21 @@ void frs_recording_add_call(struct frs_recording *recording, const char *api,
         frs_recording_check(recording, frs_vec_push(&recording->calls, call));
 }
 
-static uint8_t *put_varint(uint8_t *at, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *at++ = (uint8_t)(value | 0x80);
-    *at++ = (uint8_t)value;
-    return at;
-}
-
-static uint64_t get_varint(const uint8_t **at)
-{
-    uint64_t value = 0;
-    for (int shift = 0;; shift += 7) {
-        uint8_t byte = *(*at)++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-}
-
 /* A mask of the columns that are not NULL, then their values: 25 bytes or so in place of 270. */
 static void pack_op(struct frs_recording *recording, const struct frs_op_row *row)
 {
     int64_t fields[OP_COLUMNS];
     memcpy(fields, row, sizeof fields);
     fields[FRS_COLUMN(op, start_ns)] = fields[FRS_COLUMN(op, end_ns)] = FRS_NULL;
-    size_t most = recording->packed_ops.count + (size_t)(OP_COLUMNS + 1) * MAX_VARINT_BYTES;
+    size_t most = recording->packed_ops.count + (size_t)(OP_COLUMNS + 1) * FRS_MAX_VARINT_BYTES;
     if (!frs_recording_check(recording, frs_vec_reserve(&recording->packed_ops, most)))
         return;
     uint64_t mask = 0;
     for (int i = 0; i < OP_COLUMNS; i++)
         mask |= (uint64_t)(fields[i] != FRS_NULL) << i;
-    uint8_t *at = put_varint(recording->packed_ops.items + recording->packed_ops.count, mask);
+    uint8_t *at = frs_varint_put(recording->packed_ops.items + recording->packed_ops.count, mask);
     for (; mask; mask &= mask - 1)
-        at = put_varint(at, fields[__builtin_ctzll(mask)]);
+        at = frs_varint_put(at, fields[__builtin_ctzll(mask)]);
     recording->packed_ops.count = at - recording->packed_ops.items;
 }
 
@@ -258,8 +240,8 @@ struct frs_op_row frs_recording_unpack_op(const struct frs_recording *recording,
         int64_t fields[OP_COLUMNS];
     } unpacked = {frs_null_op};
     const uint8_t *at = recording->packed_ops.items + op->packed;
-    for (uint64_t mask = get_varint(&at); mask; mask &= mask - 1)
-        unpacked.fields[__builtin_ctzll(mask)] = (int64_t)get_varint(&at);
+    for (uint64_t mask = frs_varint_get(&at); mask; mask &= mask - 1)
+        unpacked.fields[__builtin_ctzll(mask)] = (int64_t)frs_varint_get(&at);
     return unpacked.row;
 }
 

@@ -7,49 +7,30 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "common/varint.h"
 
 enum {
     TAG_TABLE_MASK = 0x0f,
     TAG_KIND_SHIFT = 4,
     TAG_KIND_MASK = 0x07,
     TAG_HAS_TEXT = 0x80,
-    LONGEST_VARINT = 10,
-    LONGEST_ROW = 1 + (FRS_MAX_COLUMNS + 1) * LONGEST_VARINT,
+    LONGEST_ROW = 1 + (FRS_MAX_COLUMNS + 1) * FRS_MAX_VARINT_BYTES,
     LONGEST_TEXT = FRS_JOURNAL_BLOCK_BYTES / 2,
 };
 
 _Static_assert(FRS_TABLE_COUNT <= TAG_TABLE_MASK + 1, "a table fits in the tag");
 _Static_assert(FRS_MAX_COLUMNS <= 64, "the columns fit in a mask");
 
-static uint8_t *put_varint(uint8_t *out, uint64_t value)
-{
-    for (; value >= 0x80; value >>= 7)
-        *out++ = (uint8_t)(value | 0x80);
-    *out++ = (uint8_t)value;
-    return out;
-}
-
-static uint64_t get_varint(const uint8_t **in)
-{
-    uint64_t value = 0;
-    for (int shift = 0;; shift += 7) {
-        uint8_t byte = *(*in)++;
-        value |= (uint64_t)(byte & 0x7f) << shift;
-        if (byte < 0x80)
-            return value;
-    }
-}
-
 static uint8_t *put_row(uint8_t *out, const int64_t *row, int64_t *previous, int column_count)
 {
     uint64_t changed = 0;
     for (int column = column_count; column-- > 0;)
         changed = changed * 2 + (row[column] != previous[column]);
-    out = put_varint(out, changed);
+    out = frs_varint_put(out, changed);
     for (; changed; changed &= changed - 1) {
         int column = __builtin_ctzll(changed);
         uint64_t difference = (uint64_t)row[column] - (uint64_t)previous[column];
-        out = put_varint(out, difference << 1 ^ -(difference >> 63));
+        out = frs_varint_put(out, difference << 1 ^ -(difference >> 63));
         previous[column] = row[column];
     }
     return out;
@@ -57,9 +38,9 @@ static uint8_t *put_row(uint8_t *out, const int64_t *row, int64_t *previous, int
 
 static void get_row(const uint8_t **in, int64_t *row)
 {
-    for (uint64_t changed = get_varint(in); changed; changed &= changed - 1) {
+    for (uint64_t changed = frs_varint_get(in); changed; changed &= changed - 1) {
         int column = __builtin_ctzll(changed);
-        uint64_t zigzag = get_varint(in);
+        uint64_t zigzag = frs_varint_get(in);
         row[column] = (int64_t)((uint64_t)row[column] + (zigzag >> 1 ^ -(zigzag & 1)));
     }
 }
