@@ -163,6 +163,15 @@ FRS_TEST(leaving_by__exit_loses_no_times)
     assert_rows("SELECT count(end_ns) FROM ops", "10");
 }
 
+FRS_TEST(cupti_is_left_alone_while_the_driver_starts_and_after_the_last_flush)
+{
+    frs_use_driver();
+    frs_standin_set("STANDIN_INIT_MS", "300");
+    RECORD("--", PROGRAM("calls"), "late-release", "10");
+    assert_whole();
+    assert_rows("SELECT count(end_ns) FROM ops", "10");
+}
+
 /* Resting for 2 s lets the tracer switch CUPTI's timing off, so that it must come on again. */
 FRS_TEST_LOOP(the_profiler_calls_bound_the_window, 2)
 {

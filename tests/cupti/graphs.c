@@ -20,6 +20,27 @@ FRS_TEST(each_node_of_each_launch_is_an_op)
     assert_rows(GRAPH_EDGES, DIAMOND);
 }
 
+FRS_TEST_LOOP(a_copy_node_that_the_driver_splits_is_one_op, 3)
+{
+    frs_use_standin();
+    frs_standin_set("STANDIN_SPLIT_COPIES", frs_test_format("%d", _i + 1));
+    RECORD("--", PROGRAM("graphs"), "diamond", "3");
+    assert_whole();
+    assert_rows("SELECT count(*), count(graph_node), sum(bytes) FROM ops WHERE kind = 'memcpy'",
+                "3,3,384");
+    assert_rows(GRAPH_EDGES, DIAMOND);
+}
+
+FRS_TEST(a_copy_node_of_a_size_that_real_drivers_split_is_one_op)
+{
+    frs_use_gpu();
+    RECORD("--", PROGRAM("graphs"), "large-copy");
+    frs_keep_trace("t.db", "large-copy");
+    assert_whole();
+    assert_rows("SELECT bytes FROM ops WHERE kind = 'memcpy'", "536870912");
+    assert_rows(GRAPH_EDGES, "1>memcpy,graph\nmemcpy>2,graph");
+}
+
 FRS_TEST(captured_calls_run_nothing)
 {
     frs_use_driver();

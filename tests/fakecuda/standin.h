@@ -48,6 +48,9 @@ void frs_keep_trace(const char *path, const char *name);
  * STANDIN_REVERSE_EVERY=N      each Nth has its start and end exchanged
  * STANDIN_DROP_EVERY=N         each Nth is dropped, and counted as dropped
  * STANDIN_FATAL_AFTER=N        after N operations, CUPTI reports a fatal error and shuts down
+ * STANDIN_INIT_MS=0            cuInit goes on for this long after it has injected a tool
+ * STANDIN_SPLIT_COPIES=N       a cloned copy node gets a second piece. 1: announced as a clone, and
+ *                              idle; 2: announced, and it runs; 3: it runs unannounced
  *
  * With no knob set, buffers are still per thread, come newest first, and are held back while any
  * record in them is unfinished; and a destroyed handle is the next one to be given out.

@@ -33,7 +33,7 @@ typedef CUpti_ActivityDevice5 device_record;
 struct knobs {
     int64_t devices, compute, sms, memory_mib, driver_version, queue_depth;
     int64_t cupti_taken, first_correlation, skew_ns, step_ns, step_after, late_flushes, withhold;
-    int64_t zero_every, reverse_every, drop_every, fatal_after;
+    int64_t zero_every, reverse_every, drop_every, fatal_after, init_ms, split_copies;
 };
 
 /* The place of a record that awaits its times. All zero: there is none. */
@@ -71,6 +71,7 @@ struct standin_tools {
     void (*dump)(CUpti_ActivityKind kind);
     /* True inside a resource callback or a buffer request. */
     bool (*is_locked)(void);
+    bool (*is_initialised)(void);
     const char *const *callback_names;
 };
 

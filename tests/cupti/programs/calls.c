@@ -187,6 +187,19 @@ static void abrupt(void)
     _exit(0);
 }
 
+static void release_context(void)
+{
+    /* A real driver may have shut down by now, and then it refuses. */
+    cuDevicePrimaryCtxRelease(0);
+}
+
+/* As the CUDA runtime does, whose exit handler is older than any tool's. */
+static void late_release(void)
+{
+    expect(atexit(release_context), 0, "atexit");
+    many();
+}
+
 static void forks(void)
 {
     use_device(0);
@@ -213,5 +226,6 @@ const struct scenario scenarios[] = {
     {"profiler", profiler},
     {"forks", forks},
     {"abrupt", abrupt},
+    {"late-release", late_release},
     {0},
 };

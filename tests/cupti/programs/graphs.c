@@ -153,6 +153,22 @@ static void dependent(void)
     run(instantiate(graph), stream);
 }
 
+/* 1 -> copy -> 2 */
+static void large_copy(void)
+{
+    const size_t bytes = 512 << 20;
+    use_device(0);
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    CUdeviceptr memory = new_memory(2 * bytes);
+    CUgraph graph;
+    CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    launch(1, stream);
+    CU(cuMemcpyDtoDAsync, memory + bytes, memory, bytes, stream);
+    launch(2, stream);
+    CU(cuStreamEndCapture, stream, &graph);
+    run(instantiate(graph), stream);
+}
+
 /* A capture that fails still ends: kernel 2 runs. */
 static void spoilt(void)
 {
@@ -167,11 +183,8 @@ static void spoilt(void)
 }
 
 const struct scenario scenarios[] = {
-    {"diamond", diamond},
-    {"nested", nested},
-    {"updates", updates},
-    {"switched", switched},
-    {"dependent", dependent},
-    {"spoilt", spoilt},
-    {0},
+    {"diamond", diamond},     {"nested", nested},
+    {"updates", updates},     {"switched", switched},
+    {"dependent", dependent}, {"large-copy", large_copy},
+    {"spoilt", spoilt},       {0},
 };

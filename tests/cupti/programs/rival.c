@@ -16,6 +16,9 @@ static void *load_cupti(void)
 {
     void *library = dlopen("libcupti.so.13", RTLD_NOW | RTLD_GLOBAL);
     library = library ? library : dlopen("libcupti.so.12", RTLD_NOW | RTLD_GLOBAL);
+    /* On a GPU host it may lie in a Python package, where the loader does not look. */
+    const char *path = getenv("FRESHET_TEST_CUPTI");
+    library = library || !path ? library : dlopen(path, RTLD_NOW | RTLD_GLOBAL);
     expect(library != NULL, 1, "loading libcupti");
     return library;
 }

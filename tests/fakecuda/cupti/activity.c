@@ -68,6 +68,7 @@ static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
 static atomic_size_t dropped_count;
 static _Atomic int64_t stepped_at_ns = INT64_MAX;
 static _Atomic pid_t owner;
+static atomic_bool has_exited;
 static _Thread_local bool is_delivering;
 static int64_t wall_offset_ns;
 
@@ -261,14 +262,21 @@ static void *deliver_full_buffers(void *unused)
     return unused;
 }
 
+static void note_exit(void)
+{
+    has_exited = true;
+}
+
 CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc funcBufferRequested,
                                            CUpti_BuffersCallbackCompleteFunc funcBufferCompleted)
 {
     REQUIRE(funcBufferRequested && funcBufferCompleted, CUPTI_ERROR_INVALID_PARAMETER);
     complete = funcBufferCompleted;
     request = funcBufferRequested;
-    if (atomic_compare_exchange_strong(&owner, &(pid_t){0}, getpid()))
+    if (atomic_compare_exchange_strong(&owner, &(pid_t){0}, getpid())) {
         start_thread(deliver_full_buffers);
+        atexit(note_exit);
+    }
     return CUPTI_SUCCESS;
 }
 
@@ -277,6 +285,8 @@ CUptiResult cuptiActivityFlushAll(uint32_t flag)
     REQUIRE(owner, CUPTI_ERROR_INVALID_OPERATION);
     if (owner != getpid())
         die("cuptiActivityFlushAll hangs in a forked child");
+    if (has_exited || (!standin_tools.is_initialised() && standin_tools.knobs()->init_ms))
+        die("cuptiActivityFlushAll was called while the driver starts, or after CUPTI's exit");
     if (is_delivering || standin_tools.is_locked())
         die("cuptiActivityFlushAll was called from a resource or buffer callback");
     deliver(flag & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? ON_FORCED_FLUSH : ON_FLUSH);

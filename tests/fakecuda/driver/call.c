@@ -89,6 +89,8 @@ static void read_knobs(void)
         .reverse_every = knob("STANDIN_REVERSE_EVERY", 0),
         .drop_every = knob("STANDIN_DROP_EVERY", 0),
         .fatal_after = knob("STANDIN_FATAL_AFTER", 0),
+        .init_ms = knob("STANDIN_INIT_MS", 0),
+        .split_copies = knob("STANDIN_SPLIT_COPIES", 0),
     };
     next_correlation = settings.first_correlation;
     read_failures(getenv("STANDIN_FAIL"));
@@ -191,6 +193,7 @@ static void initialise(void)
     int (*start)(void) = tool ? (int (*)(void))dlsym(tool, "InitializeInjection") : NULL;
     if (start)
         start();
+    frs_sleep_ns(knobs()->init_ms * FRS_NS_PER_MS);
     driver_lock();
     report_devices();
     report_resource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL, NULL, NULL);

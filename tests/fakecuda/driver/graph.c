@@ -90,6 +90,24 @@ void node_set_work(struct node *node, const struct work *work)
     node->work = *work;
 }
 
+static void announce_clone(const struct node *original, struct node *clone)
+{
+    CUpti_GraphData data = about(clone);
+    data.originalGraph = original->graph->handle;
+    data.originalNode = original->handle;
+    report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, data);
+}
+
+/* A real driver has been seen to do this, and to give each piece's record all of the bytes. */
+static void add_second_piece(const struct node *original, uint64_t id)
+{
+    struct node *piece = add(original->clone->graph, original->context, &original->work, id);
+    must(frs_vec_push(&piece->edges, (struct edge){original->clone, false}));
+    piece->is_disabled = knobs()->split_copies == 1;
+    if (knobs()->split_copies < 3)
+        announce_clone(original, piece);
+}
+
 /* A clone numbers its nodes backwards: a real one's low 32 bits need not survive either. */
 struct graph *graph_clone(struct graph *original, struct graph *numbering)
 {
@@ -106,10 +124,9 @@ struct graph *graph_clone(struct graph *original, struct graph *numbering)
         }
         node->clone = add(graph, node->context, &work, (uint64_t)numbering->id << 32 | --index);
         node->clone->original = node->handle;
-        CUpti_GraphData data = about(node->clone);
-        data.originalGraph = original->handle;
-        data.originalNode = node->handle;
-        report_graph(CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED, data);
+        announce_clone(node, node->clone);
+        if (work.kind == WORK_COPY && knobs()->split_copies)
+            add_second_piece(node, (uint64_t)numbering->id << 32 | numbering->nodes_made++);
     }
     frs_vec_each(node, &original->nodes) {
         frs_vec_each(edge, &(*node)->edges)

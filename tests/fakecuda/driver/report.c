@@ -268,5 +268,5 @@ static bool is_locked(void)
     return caller.holds_lock;
 }
 
-const struct standin_tools standin_tools = {attach, knobs,     identify,
-                                            dump,   is_locked, callback_names};
+const struct standin_tools standin_tools = {
+    attach, knobs, identify, dump, is_locked, driver_is_initialised, callback_names};

@@ -9,6 +9,7 @@
 #include "common/clock.h"
 #include "common/error.h"
 #include "tracer/preload/cuda/buffers.h"
+#include "tracer/preload/cuda/graphs.h"
 #include "tracer/preload/cuda/records.h"
 #include "tracer/preload/emit.h"
 
@@ -25,6 +26,8 @@ static const CUpti_ActivityKind timed_kinds[] = {FRS_TIMED_KINDS};
 
 static atomic_bool is_ours;
 static atomic_bool is_timing;
+static atomic_bool is_driver_ready;
+static atomic_bool is_exiting;
 /* Held only to change is_timing. The buffer callbacks never take it. */
 static pthread_mutex_t switching = PTHREAD_MUTEX_INITIALIZER;
 
@@ -68,6 +71,7 @@ static void read_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
     frs_emit_clock(read_clock);
     if (buffer && frs_records_report(buffer, used) > 0)
         frs_activity_excuse();
+    frs_graphs_end_buffer();
     frs_buffer_give_back(buffer);
     count_dropped(context, stream);
     errno = saved_errno;
@@ -86,7 +90,7 @@ static int switch_kinds(CUptiResult (*change)(CUpti_ActivityKind kind))
 
 void frs_activity_resume(void)
 {
-    if (is_timing || !is_ours || !frs_is_recording())
+    if (is_timing || !is_ours || is_exiting || !frs_is_recording())
         return;
     pthread_mutex_lock(&switching);
     if (!is_timing && switch_kinds(frs_cupti.cuptiActivityEnable) != 0)
@@ -128,9 +132,19 @@ static void flush(uint32_t flags)
     count_dropped(NULL, 0);
 }
 
+/*
+ * The CUDA runtime releases its contexts in an exit handler that runs after ours and CUPTI's. A
+ * flush then would have nothing to fetch, and no time limit.
+ */
 void frs_activity_flush(void)
 {
-    flush(0);
+    if (!is_exiting)
+        flush(0);
+}
+
+void frs_activity_driver_is_ready(void)
+{
+    is_driver_ready = true;
 }
 
 static bool wait_for(sem_t *signal, int64_t ns)
@@ -163,12 +177,15 @@ static void check_subscription(void)
 /* CUPTI by itself hands over only full buffers, which a quiet program never has. */
 static void *fetch_records(void *unused)
 {
+    /* This thread starts within cuInit, which goes on long after the injection. */
+    while (!is_driver_ready && !is_exiting)
+        wait_for(&exiting, FLUSH_PERIOD_NS);
     int driver_version = 0;
     if (frs_driver.version)
         frs_driver.version(&driver_version);
     frs_emit_versions(driver_version, 0);
 
-    for (int idle = 0; !wait_for(&exiting, FLUSH_PERIOD_NS);) {
+    for (int idle = 0; !is_exiting && !wait_for(&exiting, FLUSH_PERIOD_NS);) {
         check_subscription();
         if (is_ours && is_timing)
             frs_emit_clock(read_clock);
@@ -231,8 +248,7 @@ int frs_activity_start(void)
 
 void frs_activity_finish(void)
 {
-    static atomic_flag was_called = ATOMIC_FLAG_INIT;
-    if (!is_ours || atomic_flag_test_and_set(&was_called))
+    if (!is_ours || atomic_exchange(&is_exiting, true))
         return;
     bool was_owed = is_owed_a_record;
     unsigned settlements_before = settlements;

@@ -13,6 +13,9 @@
 
 int frs_activity_start(void);
 
+/* A call has come, so cuInit has returned. Until then the thread leaves CUDA alone. */
+void frs_activity_driver_is_ready(void);
+
 /*
  * Before each call that gives the GPU work: turns timing on if the capture window has opened. The
  * thread turns it off again once the window has been shut for a while.

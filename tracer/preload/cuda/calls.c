@@ -67,6 +67,7 @@ static void update_current(struct open_call *open, const CUpti_CallbackData *dat
     if (open->current.is_cuda && open->current.context == context &&
         open->current_uid == data->contextUid)
         return;
+    frs_activity_driver_is_ready();
     open->current_uid = data->contextUid;
     open->current = (struct frs_observed_place){
         .is_cuda = true, .ordinal = ordinal_of(context), .context = context};
@@ -130,13 +131,20 @@ static void note_gaps(const struct open_call *open)
     }
 }
 
+/* In other callbacks CUPTI has been known to leave a wild pointer there. */
+static bool has_symbol_name(const struct frs_driver_function *function)
+{
+    return function->layout == FRS_LAYOUT_LAUNCH || function->layout == FRS_LAYOUT_COOPERATIVE ||
+           function->layout == FRS_LAYOUT_LAUNCH_CONFIG;
+}
+
 static void enter(struct open_call *open, const CUpti_CallbackData *data)
 {
     const struct frs_driver_function *function = open->entry->function;
     struct frs_observed_call *call = &open->described.call;
     update_current(open, data);
     frs_describe_call(open->entry, data->functionParams, open->current, 0, &open->described);
-    if (call->action == FRS_ACTION_LAUNCH && data->context)
+    if (has_symbol_name(function) && data->context)
         open->described.op.name = data->symbolName;
     if (frs_capture_takes(&open->described)) {
         call->flags |= FRS_CALL_FLAG_CAPTURED;

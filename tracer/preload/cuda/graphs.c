@@ -22,11 +22,10 @@ struct tag {
 };
 
 struct node {
-    uint64_t origin_id; /* CUPTI's id of it in the graph that was instantiated... */
-    uint64_t record_id; /* ...and in the executable one */
+    uint64_t origin_id; /* CUPTI's id of it in the graph that was instantiated */
     uint32_t number;
     enum frs_op_kind kind;
-    bool has_op, is_disabled;
+    bool has_op, is_disabled, was_cloned;
     struct tag tag;
 };
 
@@ -34,6 +33,7 @@ struct executable {
     struct executable *next_destroyed;
     int64_t destroyed_ns;
     bool was_updated;
+    FRS_VEC(uint64_t) record_ids; /* the ids that its nodes may have in records */
     size_t count;
     struct node nodes[];
 };
@@ -41,7 +41,7 @@ struct executable {
 /* Guards what follows. Buffer callbacks take it, so it is never held across a call to CUDA. */
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct frs_map executables;     /* by handle */
-static struct frs_map nodes_by_record; /* by record_id */
+static struct frs_map nodes_by_record; /* by each of record_ids */
 static struct frs_map nodes_by_origin; /* by handle and origin_id, mixed */
 static struct frs_map tags;            /* by the id of a node that is not yet instantiated */
 static struct frs_dictionary names;
@@ -50,9 +50,18 @@ static size_t destroyed_nodes;
 
 static atomic_bool was_ever_tagged;
 
-/* While this thread instantiates: each node's id leads to that of its latest clone. */
-static _Thread_local struct frs_map clones;
+/* While this thread instantiates: each clone's id leads to that of the node it was made from. */
+static _Thread_local struct frs_map originals;
 static _Thread_local bool is_instantiating;
+
+/*
+ * The driver may run a copy node in two pieces, and each piece's record claims all of its bytes. So
+ * a copy waits here for the next record of its buffer. `run.graph` is 0 if none does.
+ */
+static _Thread_local struct held_copy {
+    struct frs_gpu_run run;
+    struct frs_observed_op op;
+} held;
 
 static uint64_t id_of(CUgraphNode node)
 {
@@ -100,8 +109,11 @@ void frs_graphs_node_destroyed(CUgraphNode node)
 
 void frs_graphs_node_cloned(CUgraphNode original, CUgraphNode clone)
 {
-    if (is_instantiating)
-        frs_map_put(&clones, id_of(original), (int64_t)id_of(clone));
+    if (!is_instantiating)
+        return;
+    uint64_t original_id = id_of(original), clone_id = id_of(clone);
+    if (clone_id && clone_id != original_id)
+        frs_map_put(&originals, clone_id, (int64_t)original_id);
 }
 
 void frs_graphs_instantiating(void)
@@ -115,18 +127,6 @@ static uint64_t id_in(uint32_t graph_id, uint64_t node_id)
     return (uint64_t)graph_id << 32 | (uint32_t)node_id;
 }
 
-/*
- * A child graph's node may be cloned more than once on its way in. Where no clone was announced,
- * the node is taken to keep its place, which holds for a graph without children.
- */
-static uint64_t record_id_of(uint64_t origin_id, uint32_t executable_id)
-{
-    uint64_t id = origin_id;
-    for (size_t hops = 0; hops < clones.count && frs_map_find(&clones, id); hops++)
-        id = (uint64_t)frs_map_get(&clones, id, 0);
-    return id != origin_id ? id : id_in(executable_id, origin_id);
-}
-
 static uint64_t origin_key(CUgraphExec handle, uint64_t origin_id)
 {
     return frs_hash_mix(frs_hash_mix(0, (uintptr_t)handle), origin_id);
@@ -138,14 +138,53 @@ static void apply_tag(const struct node *node, struct frs_observed_op *op)
     op->source_id = node->tag.source_id;
 }
 
-static int index_node(CUgraphExec handle, const struct executable *graph, const struct node *node)
+/* A node may be cloned more than once on its way in, and into more than one piece. */
+static struct node *origin_of(CUgraphExec handle, uint64_t id)
 {
-    uintptr_t rival = (uintptr_t)pointer_in(&nodes_by_record, node->record_id);
-    if (rival >= (uintptr_t)graph->nodes && rival < (uintptr_t)node)
+    struct node *node = NULL;
+    for (size_t hops = 0; !node && hops < originals.count; hops++) {
+        const int64_t *original = frs_map_find(&originals, id);
+        if (!original)
+            break;
+        id = (uint64_t)*original;
+        node = pointer_in(&nodes_by_origin, origin_key(handle, id));
+    }
+    return node;
+}
+
+static bool owns(const struct executable *graph, uint64_t record_id)
+{
+    uintptr_t node = (uintptr_t)pointer_in(&nodes_by_record, record_id);
+    return node - (uintptr_t)graph->nodes < graph->count * sizeof *graph->nodes;
+}
+
+static int index_record(struct executable *graph, const struct node *node, uint64_t record_id)
+{
+    if (owns(graph, record_id))
         return frs_fail(-EEXIST, "CUPTI did not say which node each record will name");
-    int err = frs_map_put(&nodes_by_record, node->record_id, (intptr_t)node);
-    return err ? err
-               : frs_map_put(&nodes_by_origin, origin_key(handle, node->origin_id), (intptr_t)node);
+    int err = frs_vec_push(&graph->record_ids, record_id);
+    return err ? err : frs_map_put(&nodes_by_record, record_id, (intptr_t)node);
+}
+
+/*
+ * Where no clone was announced, a node is taken to keep its place, which holds for a graph without
+ * children.
+ */
+static int index_records(CUgraphExec handle, uint32_t id, struct executable *graph)
+{
+    int err = 0;
+    frs_map_each(clone, &originals) {
+        struct node *node = origin_of(handle, clone->key);
+        if (node && !err) {
+            node->was_cloned = true;
+            err = index_record(graph, node, clone->key);
+        }
+    }
+    for (struct node *node = graph->nodes; node < graph->nodes + graph->count && !err; node++) {
+        if (node->has_op && !node->was_cloned)
+            err = index_record(graph, node, id_in(id, node->origin_id));
+    }
+    return err;
 }
 
 static int keep(CUgraphExec handle, uint32_t id, struct frs_topology *topology)
@@ -163,16 +202,16 @@ static int keep(CUgraphExec handle, uint32_t id, struct frs_topology *topology)
         const struct tag *tag = pointer_in(&tags, read->id);
         *node = (struct node){
             .origin_id = read->id,
-            .record_id = record_id_of(read->id, id),
             .number = graph->count,
             .kind = read->op.kind,
             .has_op = read->has_op,
             .tag = tag ? *tag : (struct tag){0},
         };
         apply_tag(node, &read->op);
-        err = node->has_op ? index_node(handle, graph, node) : 0;
+        if (node->has_op)
+            err = frs_map_put(&nodes_by_origin, origin_key(handle, read->id), (intptr_t)node);
     }
-    return err;
+    return err ? err : index_records(handle, id, graph);
 }
 
 static void note_unseen_order(CUgraphNodeType type)
@@ -230,7 +269,7 @@ void frs_graphs_instantiated(CUgraphExec executable, CUgraph source)
         frs_emit_note(FRS_NOTE_UNKNOWN, 1, message);
         frs_graphs_destroyed(executable);
     }
-    frs_map_free(&clones);
+    frs_map_free(&originals);
 }
 
 static void report_bare_node(CUgraphExec handle, const struct node *node)
@@ -274,10 +313,11 @@ void frs_graphs_switched(CUgraphExec executable, CUgraphNode node, bool is_enabl
 static void forget_oldest(void)
 {
     struct executable *graph = oldest_destroyed;
-    for (struct node *node = graph->nodes; node < graph->nodes + graph->count; node++) {
-        if (pointer_in(&nodes_by_record, node->record_id) == node)
-            frs_map_remove(&nodes_by_record, node->record_id);
+    frs_vec_each(record_id, &graph->record_ids) {
+        if (owns(graph, *record_id))
+            frs_map_remove(&nodes_by_record, *record_id);
     }
+    frs_vec_free(&graph->record_ids);
     oldest_destroyed = graph->next_destroyed;
     destroyed_nodes -= graph->count + 1;
     free(graph);
@@ -303,7 +343,8 @@ void frs_graphs_destroyed(CUgraphExec executable)
     pthread_mutex_unlock(&lock);
 }
 
-void frs_graphs_report(struct frs_gpu_run *run, struct frs_observed_op *op)
+/* Gives the run its node's number, and the op its tag. Returns whether it is a copy. */
+static bool identify(struct frs_gpu_run *run, struct frs_observed_op *op)
 {
     pthread_mutex_lock(&lock);
     const struct node *node = pointer_in(&nodes_by_record, run->graph_node);
@@ -313,6 +354,38 @@ void frs_graphs_report(struct frs_gpu_run *run, struct frs_observed_op *op)
     run->graph_node = node ? node->number + 1 : 0;
     if (node)
         apply_tag(node, op);
+    bool is_copy = (node ? node->kind : op->kind) == FRS_OP_MEMCPY;
     pthread_mutex_unlock(&lock);
-    frs_emit_gpu_op(run, op);
+    return is_copy;
+}
+
+/* The second piece either names the same node, or one that the program never made. */
+static bool continues_held_copy(const struct frs_gpu_run *run, const struct frs_observed_op *op)
+{
+    if (!held.run.graph || held.run.correlation != run->correlation)
+        return false;
+    return run->graph_node ? run->graph_node == held.run.graph_node : op->bytes == held.op.bytes;
+}
+
+void frs_graphs_report(struct frs_gpu_run *run, struct frs_observed_op *op)
+{
+    bool is_copy = identify(run, op);
+    if (is_copy && continues_held_copy(run, op)) {
+        held.run.start = FRS_MIN(held.run.start, run->start);
+        held.run.end = run->end && held.run.end ? FRS_MAX(held.run.end, run->end) : 0;
+        frs_graphs_end_buffer();
+        return;
+    }
+    frs_graphs_end_buffer();
+    if (is_copy && run->graph_node)
+        held = (struct held_copy){*run, *op};
+    else
+        frs_emit_gpu_op(run, op);
+}
+
+void frs_graphs_end_buffer(void)
+{
+    if (held.run.graph)
+        frs_emit_gpu_op(&held.run, &held.op);
+    held.run.graph = 0;
 }

@@ -22,3 +22,5 @@ void frs_graphs_destroyed(CUgraphExec executable);
 
 /* frs_emit_gpu_op() for the record of a node. */
 void frs_graphs_report(struct frs_gpu_run *run, struct frs_observed_op *op);
+/* After the last record of a buffer: reports the copy that may have been held back. */
+void frs_graphs_end_buffer(void);
