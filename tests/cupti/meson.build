@@ -49,5 +49,5 @@ endforeach
 foreach name : suites
   test('cuda-' + name, executable('test-' + name, name + '.c', dependencies: standin_dep),
        depends: [programs, command, preload, standin_cupti], kwargs: tap,
-       suite: ['cupti', 'gpu'] + (name in ['calls', 'faults'] ? [] : ['gpu-shared']))
+       suite: ['cupti', 'gpu', 'gpu-shared'])
 endforeach

@@ -10,6 +10,10 @@
 static void assert_whole(const char *name)
 {
     frs_keep_trace("t.db", name);
+    char *notes =
+        frs_test_format("%s", frs_query("t.db", "SELECT kind, count, message FROM notes"));
+    for (const char *note; (note = strsep(&notes, "\n")) && *note;)
+        measured("%s: note: %s", name, note);
     ck_assert_str_eq(
         frs_query(
             "t.db",
@@ -82,6 +86,29 @@ FRS_TEST_LOOP(pytorch_counts_equal_its_profilers, FRS_COUNT(profiled))
     assert_same_count(profiled[_i], count_measured(output), finish_workload(reference).out);
     ck_assert_int_eq(frs_query_int("t.db", "SELECT count(*) FROM ranges WHERE name = 'measured'"),
                      1);
+}
+
+/* Each launches 100 kernels before its own profiler runs, 100 during and 100 after. */
+static const char *const self_profiling[] = {"torch_profiler", "jax_profiler"};
+
+FRS_TEST_LOOP(unharmed_by_freshet_a_program_runs_its_own_profiler, FRS_COUNT(self_profiling))
+{
+    frs_use_gpu();
+    finish_workload(RECORDED(WORKLOAD(self_profiling[_i])));
+    assert_whole(self_profiling[_i]);
+    ck_assert_int_ge(frs_query_int("t.db", "SELECT count(*) FROM ops WHERE kind = 'kernel'"), 300);
+}
+
+FRS_TEST(unharmed_by_freshet_cublas_cudnn_and_nccl_run_with_call_sites_on)
+{
+    frs_use_gpu();
+    finish_workload(START(frs_built("freshet"), "record", "--stacks=all", "-o", "t.db", "--",
+                          WORKLOAD("torch_libraries")));
+    assert_whole("torch_libraries");
+    ck_assert_int_gt(frs_query_int("t.db", "SELECT count(*) FROM ops WHERE kind = 'kernel'"), 0);
+    ck_assert_int_gt(
+        frs_query_int("t.db", "SELECT count(*) FROM stacks WHERE function = 'run_torch_libraries'"),
+        0);
 }
 
 static int64_t json_number(const char *text, const char *name)

@@ -16,18 +16,20 @@ configure_file(input: 'workloads.py', output: 'workloads.py', copy: true)
 # In the bundle each test() is a check with its own time limit, and higher priorities go first.
 contract = executable('test-contract', 'rules.c', 'probe_tracing.c', 'probe_graphs.c',
                       'probe_timing.c', dependencies: [probe_dep, execute_dep, math_dep])
-foreach name, globs : {'contract-rules': 'rule_*', 'contract-probes': ['probe_0[679]*', 'probe_1*']}
-  test(name, contract, args: globs, suite: ['gpu', 'asan', 'tsan'], priority: 1, kwargs: tap)
-endforeach
+test('contract-rules', contract, args: 'rule_*', suite: ['gpu', 'gpu-shared', 'asan', 'tsan'],
+     kwargs: tap)
+test('contract-probes', contract, args: ['probe_0[679]*', 'probe_1*'],
+     suite: ['gpu', 'asan', 'tsan'], priority: 1, kwargs: tap)
 foreach name, glob : {'contract-injection': 'probe_0[1-5]*', 'contract-profilers': 'probe_08*'}
   test(name, contract, args: glob, suite: ['gpu', 'gpu-shared'], kwargs: tap)
 endforeach
 
 frameworks = executable('test-frameworks', 'frameworks.c', dependencies: [probe_dep, math_dep])
-foreach name, glob : {'framework-counts': 'counts_*', 'pytorch-counts': 'pytorch_*'}
+foreach name, glob : {'framework-counts': 'counts_*', 'pytorch-counts': 'pytorch_*',
+                      'framework-neighbours': 'unharmed_*'}
   test(name, frameworks, args: glob, suite: ['gpu', 'gpu-shared'], kwargs: tap)
 endforeach
-test('framework-replay', frameworks, args: 'replay_*', suite: 'gpu', kwargs: tap)
+test('framework-replay', frameworks, args: 'replay_*', suite: 'gpu', priority: 2, kwargs: tap)
 test('benchmarks', frameworks, args: 'benchmark_*', suite: 'gpu', priority: -1, kwargs: tap)
 
 # NVIDIA's own tools, where they lie beside the headers.

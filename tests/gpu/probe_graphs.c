@@ -1,4 +1,4 @@
-/* The contract, third part: probes 9 to 11, on graphs. */
+/* The contract, third part: probes 9 to 11 and 16, on graphs. */
 #include <sys/resource.h>
 
 #include "common/map.h"
@@ -63,8 +63,8 @@ FRS_TEST(probe_09_clone_callbacks_lead_from_records_to_nodes)
     watch_flush();
     frs_vec_each(op, &watch.ops) {
         uint64_t id = op->node_id;
-        while (!frs_map_find(&runs, id) && frs_map_find(&originals, id))
-            id = frs_map_get(&originals, id, 0);
+        for (size_t hops = 0; hops < originals.count && !frs_map_find(&runs, id); hops++)
+            id = frs_map_get(&originals, id, id);
         measured("kind %2d, id %u, graph %u, stream %u, node %#" PRIx64 " from %#" PRIx64, op->kind,
                  op->correlation, op->graph_id, op->stream_id, op->node_id, id);
         if (frs_map_find(&runs, id) && op->graph_id == exec_id &&
@@ -94,7 +94,9 @@ static struct edges asked_in_callback;
 
 static void read_edges(CUgraph graph, struct edges *edges)
 {
-    edges->count = MOST_EDGES;
+    /* As the tracer does, it first asks for the number alone. */
+    ck_assert_int_eq(get_edges(graph, NULL, NULL, NULL, &edges->count), 0);
+    ck_assert_int_le(edges->count, MOST_EDGES);
     ck_assert_int_eq(get_edges(graph, edges->from, edges->to, edges->data, &edges->count), 0);
 }
 
@@ -138,8 +140,8 @@ static CUgraph capture_dependent_pair(void)
     return graph;
 }
 
-/* First a diamond, then a programmatic edge. */
-FRS_TEST_LOOP(probe_10_edges_come_by_callback_and_by_asking_inside_one, 2)
+/* First a diamond, then a programmatic edge. The tracer asks, so callbacks are only counted. */
+FRS_TEST_LOOP(probe_10_edges_can_be_asked_for_inside_a_callback, 2)
 {
     watch.on_callback = note_edges;
     begin_watched();
@@ -156,7 +158,6 @@ FRS_TEST_LOOP(probe_10_edges_come_by_callback_and_by_asking_inside_one, 2)
     ck_assert_int_eq(by_asking, own.count);
     ck_assert_int_eq(asked_in_callback.data[0].type,
                      _i ? CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC : CU_GRAPH_DEPENDENCY_TYPE_DEFAULT);
-    ck_assert_int_eq(by_callback, own.count);
     if (_i)
         ck_assert_int_eq(get_edges(graph, own.from, own.to, NULL, &own.count),
                          CUDA_ERROR_LOSSY_QUERY);
@@ -199,4 +200,35 @@ FRS_TEST_LOOP(probe_11_long_graph_runs_keep_their_times, 2)
     ck_assert_int_gt(watch.kernel_count, 0);
     ck_assert(watch.kernels_only ||
               (watch.kernel_count == kernels * launches && !watch.untimed_count));
+}
+
+static void *flush_and_switch_timing(void *unused)
+{
+    CALL(cuptiActivityFlushAll, 0);
+    CALL(cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    CALL(cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    return unused;
+}
+
+/* The tracer's thread does these at any time, and a global capture binds every thread. */
+FRS_TEST(probe_16_another_threads_flush_spares_a_capture)
+{
+    begin_watched();
+    CUstream stream = rig_stream(CU_STREAM_DEFAULT);
+    rig_spin(stream, 20 * FRS_NS_PER_MS);
+    CALL(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    rig_empty(stream);
+    pthread_t thread;
+    ck_assert_int_eq(pthread_create(&thread, NULL, flush_and_switch_timing, NULL), 0);
+    pthread_join(thread, NULL);
+    rig_empty(stream);
+    CUgraph graph;
+    CUgraphExec exec;
+    assert_result(CUDA_SUCCESS, cuStreamEndCapture, stream, &graph);
+    CALL(cuGraphInstantiate, &exec, graph, 0);
+    CALL(cuGraphLaunch, exec, stream);
+    CALL(cuCtxSynchronize);
+    watch_flush();
+    ck_assert_int_eq(watch.kernel_count, 3);
+    ck_assert_int_eq(watch.untimed_count, 0);
 }

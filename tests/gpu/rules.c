@@ -242,6 +242,8 @@ FRS_TEST(rule_pool_memory_is_allocated_and_freed_without_waiting)
     CUdeviceptr warm_up;
     CUdeviceptr block;
     CALL(cuMemAllocAsync, &warm_up, 4, stream);
+    /* A first memset may load a kernel of the driver's, which would wait for the gate. */
+    CALL(cuMemsetD32Async, warm_up, 0, 1, stream);
     rig_hold(stream, GATE_LIMIT_NS);
     CALL(cuMemAllocAsync, &block, 4, stream);
     CALL(cuMemsetD32Async, block, 11, 1, stream);

@@ -8,6 +8,8 @@ enum {
 
 struct watch watch;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+/* Held, as the tracer holds them: a wrong free() here would crash every probe. */
+static const char *volatile device_names[64];
 
 #define ADD(list, item) rig_check(frs_vec_push(list, item), "frs_vec_push", __FILE__, __LINE__)
 
@@ -61,12 +63,15 @@ static struct seen_op read_record(const CUpti_Activity *record)
     case CUPTI_ACTIVITY_KIND_MEMSET:
         return (struct seen_op){OP(CUpti_ActivityMemset4)};
     case CUPTI_ACTIVITY_KIND_OVERHEAD:
-        free(AS(CUpti_ActivityOverhead3)->overheadData);
+        if (AS(CUpti_ActivityOverhead3)->overheadKind ==
+            CUPTI_ACTIVITY_OVERHEAD_COMMAND_BUFFER_FULL)
+            free(AS(CUpti_ActivityOverhead3)->overheadData);
         return (struct seen_op){.kind = record->kind,
                                 .overhead = AS(CUpti_ActivityOverhead3)->overheadKind,
                                 .correlation = AS(CUpti_ActivityOverhead3)->correlationId};
     case CUPTI_ACTIVITY_KIND_DEVICE:
-        free((char *)AS(CUpti_ActivityDevice5)->name);
+        device_names[AS(CUpti_ActivityDevice5)->id % FRS_COUNT(device_names)] =
+            AS(CUpti_ActivityDevice5)->name;
         return (struct seen_op){0};
     default:
         return (struct seen_op){0};

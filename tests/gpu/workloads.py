@@ -47,7 +47,10 @@ def torch_count():
     from torch.profiler import ProfilerActivity, profile
 
     with profile(activities=[ProfilerActivity.CUDA]) as profiler:
+        # It drops ops whose GPU times fall outside its window, so keep them clear of its ends.
+        time.sleep(0.02)
         yield
+        time.sleep(0.02)
     profiler.export_chrome_trace("profile.json")
     with open("profile.json") as file:
         kinds = [event.get("cat") for event in json.load(file)["traceEvents"]]
