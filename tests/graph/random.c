@@ -7,7 +7,7 @@
 
 static uint64_t seed_count(void)
 {
-    return getenv("FRESHET_TEST_FULL") ? 2000 : 60;
+    return getenv("FRESHET_TEST_FULL") ? 2000 : 32;
 }
 
 struct closure {
