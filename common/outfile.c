@@ -68,6 +68,8 @@ static int expand_field(const char **cursor, int64_t pid, char text[PATH_MAX])
 
 int frs_outfile_expand(const char *pattern, int64_t pid, char path[PATH_MAX])
 {
+    if (strcmp(pattern, "-") == 0)
+        return frs_fail(-EINVAL, "the output must be a file, not standard output");
     size_t used = 0;
     for (const char *cursor = pattern; *cursor; cursor++) {
         char text[PATH_MAX];

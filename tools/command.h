@@ -20,6 +20,7 @@ struct frs_option {
 
 /* clang-format off */
 #define FRS_OPTION_FORMAT {"format", 0, "FORMAT", "table (the default), csv or json"}
+#define FRS_OPTION_IDLE_FORMAT {"format", 0, "FORMAT", "taken as by every command; this one prints no results"}
 #define FRS_OPTION_FORCE {"force", 'f', NULL, "overwrite the output file"}
 /* clang-format on */
 

@@ -1,10 +1,8 @@
 #include "analysis/export/export.h"
 
-#include <sys/stat.h>
-
-#include "common/outfile.h"
 #include "tools/command.h"
 #include "tools/input.h"
+#include "tools/output.h"
 #include "tools/progress.h"
 
 enum form {
@@ -47,24 +45,14 @@ static int read_request(const struct frs_args *args, struct request *request)
     return err;
 }
 
-static bool is_same_file(const char *first, const char *second)
-{
-    struct stat a, b;
-    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 static int write_export(const struct frs_args *args, const struct request *request,
                         struct frs_export *export)
 {
     struct frs_outfile file;
-    int err =
-        frs_outfile_begin(&file, frs_args_text(args, "output", NULL), frs_args_has(args, "force"));
+    int err = frs_output_begin(args, frs_args_text(args, "output", NULL), &file);
     if (err)
         return err;
-    err = is_same_file(request->input, file.path)
-              ? frs_fail(-EINVAL, "%s is both the input and the output", file.path)
-              : frs_open_input(request->input, &export->trace);
+    err = frs_open_input(request->input, &export->trace);
     if (!err) {
         frs_export_skip_damage(export);
         err = request->form == FORM_SQLITE ? frs_export_sqlite(export, file.draft)
@@ -107,7 +95,7 @@ static const struct frs_option options[] = {
     {"no-views", 0, NULL, "sqlite: leave out deps and the other views, which can be large"},
     {"skip-damaged", 0, NULL, "leave out damaged chunks, and mark the export incomplete"},
     FRS_OPTION_FORCE,
-    {"format", 0, "FORMAT", "taken as by every command; an export prints no results"},
+    FRS_OPTION_IDLE_FORMAT,
     {0},
 };
 

@@ -1,8 +1,7 @@
 #include "tools/findings.h"
+#include "tools/output.h"
 
 #include <string.h>
-
-#include "common/outfile.h"
 
 static int set_one(struct frs_policy *policy, const char *title, const char *key, const char *value)
 {
@@ -123,7 +122,7 @@ int frs_write_output(const struct frs_args *args, const char *option, frs_output
     if (!pattern)
         return 0;
     struct frs_outfile file;
-    int err = frs_outfile_begin(&file, pattern, frs_args_has(args, "force"));
+    int err = frs_output_begin(args, pattern, &file);
     if (err)
         return err;
     FILE *out = fopen(file.draft, "we");

@@ -12,6 +12,8 @@ void frs_print_overview(FILE *out)
             fprintf(out, "  %-10s%s\n", frs_commands[i]->name, frs_commands[i]->summary);
     }
     fputs("\nRun 'freshet COMMAND --help' for its options.\n"
+          "A TRACE may also be anything that 'freshet import' takes.\n"
+          "An output's name may hold %p (pid), %h (host), %r (rank), %q{VARIABLE} and %%.\n"
           "Exit status: 0 fine, 1 a finding, 2 an error or \"cannot tell\".\n",
           out);
 }

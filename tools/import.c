@@ -3,9 +3,9 @@
 #include <sys/stat.h>
 
 #include "analysis/clocks/clocks.h"
-#include "common/outfile.h"
 #include "tools/command.h"
 #include "tools/input.h"
+#include "tools/output.h"
 #include "tools/progress.h"
 
 static int print_summary(const struct frs_trace *trace, const char *path, enum frs_format format)
@@ -34,7 +34,7 @@ static int write_trace(const struct frs_args *args, struct frs_outfile *file,
     const char *output = frs_args_text(args, "output", NULL);
     if (!output)
         return frs_fail(-EINVAL, "import needs -o FILE, the trace to write");
-    int err = frs_outfile_begin(file, output, frs_args_has(args, "force"));
+    int err = frs_output_begin(args, output, file);
     if (err)
         return err;
     struct frs_import_options options = {{frs_progress_step, progress},

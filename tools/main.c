@@ -126,12 +126,23 @@ static int run(const struct frs_command *command, int argc, char **argv)
     return status;
 }
 
+static int run_named(int argc, char **argv)
+{
+    for (size_t i = 0; frs_commands[i]; i++) {
+        if (strcmp(frs_commands[i]->name, argv[0]) == 0)
+            return run(frs_commands[i], argc, argv);
+    }
+    return frs_fail(-EINVAL, "there is no command '%s'; see 'freshet --help'", argv[0]);
+}
+
 static int dispatch(int argc, char **argv)
 {
     if (argc < 2) {
         frs_print_overview(stderr);
         return FRS_EXIT_ERROR;
     }
+    if (argc > 2 && strcmp(argv[1], "help") == 0)
+        return run_named(2, (char *[]){argv[2], "--help", NULL});
     const char *name = argv[1];
     if (strcmp(name, "--help") == 0 || strcmp(name, "-h") == 0 || strcmp(name, "help") == 0) {
         frs_print_overview(stdout);
@@ -141,11 +152,7 @@ static int dispatch(int argc, char **argv)
         puts(FRS_HAVE_CUDA ? "freshet " FRS_VERSION : "freshet " FRS_VERSION " (without CUDA)");
         return FRS_EXIT_OK;
     }
-    for (size_t i = 0; frs_commands[i]; i++) {
-        if (strcmp(frs_commands[i]->name, name) == 0)
-            return run(frs_commands[i], argc - 1, argv + 1);
-    }
-    return frs_fail(-EINVAL, "there is no command '%s'; see 'freshet --help'", name);
+    return run_named(argc - 1, argv + 1);
 }
 
 int main(int argc, char **argv)

@@ -5,7 +5,7 @@ subcommands = ['record', 'import', 'query', 'replay', 'report', 'check', 'diff',
 command_deps += dependency('libedit', include_type: 'system')
 command_sources = files(
   'args.c', 'baseline.c', 'comparison.c', 'findings.c', 'help.c', 'input.c', 'launch.c', 'main.c',
-  'progress.c', 'runs.c', 'selection.c', 'statements.c', 'verdict.c')
+  'output.c', 'progress.c', 'runs.c', 'selection.c', 'statements.c', 'verdict.c')
 listed = []
 foreach name : subcommands
   command_sources += files(name + '.c')

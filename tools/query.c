@@ -48,6 +48,7 @@ static int run_prompt(struct frs_statements *statements)
 
 static int run_script(struct frs_statements *statements, FILE *script, const char *name)
 {
+    statements->joins_results = statements->format == FRS_FORMAT_JSON;
     char *line = NULL;
     size_t capacity = 0;
     int err = 0;
@@ -91,7 +92,7 @@ static int run(const struct frs_args *args)
         err = frs_sql_open(trace, &statements.db);
     if (!err)
         err = run_input(&statements, sql, path);
-    frs_vec_free(&statements.unfinished);
+    err = frs_statements_end(&statements, err);
     frs_trace_close(trace);
     return err;
 }

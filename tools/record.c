@@ -18,6 +18,7 @@ static const struct frs_option options[] = {
     {"spool", 0, "FOLDER", "write there, and copy the trace to FILE when it is whole"},
     {"output", 'o', "FILE", "the trace (default: " FRS_DEFAULT_OUTPUT ")"},
     FRS_OPTION_FORCE,
+    FRS_OPTION_IDLE_FORMAT,
     {0},
 };
 
@@ -125,7 +126,10 @@ static int die_of(int number)
 static int run(const struct frs_args *args)
 {
     struct frs_recording_options recording;
-    int err = frs_read_recording_options(args, &recording);
+    enum frs_format unused;
+    int err = frs_args_format(args, &unused);
+    if (!err)
+        err = frs_read_recording_options(args, &recording);
     if (err)
         return err;
     const char *output = getenv(FRS_OUTPUT_VARIABLE);
@@ -153,8 +157,8 @@ const struct frs_command frs_command_record = {
     .description =
         "Exits with the program's status. The trace can be queried while it is written.\n"
         "FILE may hold %p (pid), %h (host), %r (rank) and %q{VARIABLE}.\n"
-        "Each option but -f is also read from a variable, as --dump-on-stall is from\n"
-        "FRESHET_DUMP_ON_STALL. That is how they are given with no launcher:\n"
+        "Each option but -f and --format is also read from a variable, as --dump-on-stall is\n"
+        "from FRESHET_DUMP_ON_STALL. That is how they are given with no launcher:\n"
         "  LD_PRELOAD=libfreshet-trace.so FRESHET_OUTPUT=FILE PROGRAM",
     .options = options,
     .min_operands = 1,

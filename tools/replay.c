@@ -2,9 +2,10 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/outfile.h"
 #include "tools/baseline.h"
 #include "tools/input.h"
+#include "tools/output.h"
+#include "tools/progress.h"
 #include "tools/runs.h"
 #include "tools/selection.h"
 #include "tools/verdict.h"
@@ -30,6 +31,7 @@ struct replay {
     struct frs_schedule *schedule;
     struct frs_model model;
     struct frs_runs runs;
+    struct frs_progress progress; /* begun only for runs on a device, which leave files */
     struct frs_comparison comparison;
     int median_run;
     struct frs_times *times, *baseline_times;
@@ -218,7 +220,10 @@ static int run_all(struct replay *replay)
     int64_t runs[MOST_REPEATS][FRS_FIGURE_COUNT];
     int err = 0;
     for (int run = 0; run < count && !err; run++) {
-        err = measure_run(replay, run);
+        if (replay->progress.verb)
+            err = frs_progress_step((double)run / count, &replay->progress);
+        if (!err)
+            err = measure_run(replay, run);
         if (!err)
             err = judge_run(replay, runs[run]);
     }
@@ -263,8 +268,10 @@ static int prepare_and_run(struct replay *replay)
                 comparison->is_on_cpu ? ": no GPU was found" : "");
     replay->options.process_id = replay->selection.part.process_id;
     err = frs_warn_of_gaps(comparison);
-    if (!err && !comparison->is_simulated)
+    if (!err && !comparison->is_simulated) {
+        frs_progress_begin(&replay->progress, "replaying");
         err = frs_runs_begin(&replay->runs, &replay->options, comparison);
+    }
     return err ? err : run_all(replay);
 }
 
@@ -291,13 +298,15 @@ static int run(const struct frs_args *args)
     struct frs_outfile file;
     int status = read_options(&replay);
     if (!status && output)
-        status = frs_outfile_begin(&file, output, frs_args_has(args, "force"));
+        status = frs_output_begin(args, output, &file);
     if (!status) {
         status = prepare_and_run(&replay);
         if (output)
             status = frs_outfile_end(&file, status ? status : keep(&replay, file.draft));
     }
     frs_runs_end(&replay.runs);
+    if (replay.progress.verb)
+        frs_progress_end(&replay.progress);
     if (!status)
         status = conclude(&replay);
     frs_comparison_free(&replay.comparison);

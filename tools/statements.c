@@ -63,23 +63,33 @@ static char *column_name(sqlite3_stmt *statement, int column)
     return uses > 1 ? sqlite3_mprintf("%s:%d", name, uses) : sqlite3_mprintf("%s", name);
 }
 
-static int print_rows(const struct frs_statements *statements, sqlite3_stmt *statement, int code,
+static int end_sheet(struct frs_statements *statements)
+{
+    int err = statements->sheet ? frs_sheet_end(statements->sheet) : 0;
+    statements->sheet = NULL;
+    return err;
+}
+
+static int print_rows(struct frs_statements *statements, sqlite3_stmt *statement, int code,
                       char **names)
 {
-    struct frs_sheet *sheet;
-    int err = frs_sheet_begin(stdout, statements->format, (const char *const *)names,
-                              sqlite3_column_count(statement), &sheet);
-    if (err)
+    const char *const *columns = (const char *const *)names;
+    int count = sqlite3_column_count(statement);
+    int err = 0;
+    if (statements->sheet)
+        frs_sheet_change_columns(statements->sheet, columns, count);
+    else if ((err =
+                  frs_sheet_begin(stdout, statements->format, columns, count, &statements->sheet)))
         return err;
     for (; !err && code == SQLITE_ROW && !ferror(stdout); code = sqlite3_step(statement))
-        err = add_row(sheet, statement);
-    int end_err = frs_sheet_end(sheet);
+        err = add_row(statements->sheet, statement);
+    int end_err = statements->joins_results && !ferror(stdout) ? 0 : end_sheet(statements);
     if (err || end_err)
         return err ? err : end_err;
     return code == SQLITE_DONE ? 0 : fail_with_hint(statements->db);
 }
 
-static int run_statement(const struct frs_statements *statements, sqlite3_stmt *statement)
+static int run_statement(struct frs_statements *statements, sqlite3_stmt *statement)
 {
     int code = sqlite3_step(statement);
     if (code != SQLITE_ROW && code != SQLITE_DONE)
@@ -103,7 +113,7 @@ static int run_statement(const struct frs_statements *statements, sqlite3_stmt *
     return err;
 }
 
-static int run_sql(const struct frs_statements *statements, const char *sql)
+static int run_sql(struct frs_statements *statements, const char *sql)
 {
     int err = 0;
     while (!err && *sql) {
@@ -117,7 +127,7 @@ static int run_sql(const struct frs_statements *statements, const char *sql)
 }
 
 /* Lists the relations, with their columns if `wanted` is "" or the name of one. */
-static int describe(const struct frs_statements *statements, const char *wanted)
+static int describe(struct frs_statements *statements, const char *wanted)
 {
     sqlite3_str *sql = sqlite3_str_new(statements->db);
     sqlite3_str_appendall(sql, "WITH listed(name) AS (VALUES ");
@@ -188,4 +198,13 @@ int frs_statements_feed(struct frs_statements *statements, const char *line)
     memcpy(text + used + length, "\n", 2);
     statements->unfinished.count += length + 1;
     return strchr(line, ';') && sqlite3_complete(text) ? frs_statements_flush(statements) : 0;
+}
+
+int frs_statements_end(struct frs_statements *statements, int err)
+{
+    if (!err && statements->joins_results && !statements->sheet)
+        puts("[]");
+    frs_vec_free(&statements->unfinished);
+    int end_err = end_sheet(statements);
+    return err ? err : end_err;
 }

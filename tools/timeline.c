@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "analysis/timeline/picture.h"
-#include "common/outfile.h"
 #include "tools/command.h"
 #include "tools/input.h"
+#include "tools/output.h"
 
 /* Shared among the traces. They keep a picture under 5 MB, whatever its names. */
 enum {
@@ -81,7 +81,7 @@ static int save(const struct frs_args *args, struct drawing *drawing, const char
         !(extension && (strcasecmp(extension, ".html") == 0 || strcasecmp(extension, ".htm") == 0)))
         return frs_fail(-EINVAL, "%s must end in .svg or .html", pattern);
     struct frs_outfile file;
-    int err = frs_outfile_begin(&file, pattern, frs_args_has(args, "force"));
+    int err = frs_output_begin(args, pattern, &file);
     if (err)
         return err;
     err = take_pictures(args, drawing);

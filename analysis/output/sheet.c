@@ -20,9 +20,11 @@ struct frs_sheet {
     const char *const *names;
     size_t column_count;
     size_t cell_count;
+    bool has_rows;
     struct libscols_table *page;
     struct libscols_line *line;
     int err;
+    bool has_text[]; /* for each column of a table */
 };
 
 static void fail(struct frs_sheet *sheet)
@@ -52,11 +54,12 @@ static void begin_table(struct frs_sheet *sheet)
 int frs_sheet_begin(FILE *out, enum frs_format format, const char *const *column_names,
                     size_t column_count, struct frs_sheet **sheet)
 {
-    *sheet = malloc(sizeof **sheet);
+    *sheet = malloc(sizeof **sheet + column_count * sizeof(bool));
     if (!*sheet)
         return frs_fail_memory();
     **sheet = (struct frs_sheet){
         .out = out, .format = format, .names = column_names, .column_count = column_count};
+    memset((*sheet)->has_text, 0, column_count * sizeof(bool));
     if (format == FRS_FORMAT_TABLE)
         begin_table(*sheet);
     if (format == FRS_FORMAT_JSON)
@@ -66,6 +69,14 @@ int frs_sheet_begin(FILE *out, enum frs_format format, const char *const *column
         putc(i + 1 < column_count ? ',' : '\n', out);
     }
     return 0;
+}
+
+void frs_sheet_change_columns(struct frs_sheet *sheet, const char *const *column_names,
+                              size_t column_count)
+{
+    sheet->names = column_names;
+    sheet->column_count = column_count;
+    sheet->cell_count = 0;
 }
 
 static void print_page(struct frs_sheet *sheet)
@@ -86,15 +97,19 @@ static void add_table_cell(struct frs_sheet *sheet, size_t column, const char *t
     if (!sheet->line || !safe || scols_line_set_data(sheet->line, column, safe))
         fail(sheet);
     free(safe);
-    if (is_number)
-        scols_column_set_flags(scols_table_get_column(sheet->page, column), SCOLS_FL_RIGHT);
+    /* Only a column of nothing but numbers is aligned to the right. */
+    sheet->has_text[column] |= text && !is_number;
+    if (text)
+        scols_column_set_flags(scols_table_get_column(sheet->page, column),
+                               sheet->has_text[column] ? 0 : SCOLS_FL_RIGHT);
 }
 
 static void add_cell(struct frs_sheet *sheet, const char *text, bool is_number)
 {
     if (sheet->err)
         return;
-    bool is_first = sheet->cell_count == 0;
+    bool is_first = !sheet->has_rows;
+    sheet->has_rows = true;
     size_t column = sheet->cell_count++ % sheet->column_count;
     bool ends_row = column + 1 == sheet->column_count;
     if (sheet->format == FRS_FORMAT_TABLE) {
@@ -160,7 +175,7 @@ int frs_sheet_end(struct frs_sheet *sheet)
     if (sheet->format == FRS_FORMAT_TABLE && !sheet->err)
         print_page(sheet);
     if (sheet->format == FRS_FORMAT_JSON)
-        fputs(sheet->cell_count ? "\n]\n" : "]\n", sheet->out);
+        fputs(sheet->has_rows ? "\n]\n" : "]\n", sheet->out);
     int err = sheet->err;
     if (!err && (fflush(sheet->out) || ferror(sheet->out)))
         err = frs_fail_errno("cannot write the results");

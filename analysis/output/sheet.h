@@ -17,6 +17,10 @@ struct frs_sheet;
 int frs_sheet_begin(FILE *out, enum frs_format format, const char *const *column_names,
                     size_t column_count, struct frs_sheet **sheet);
 
+/* JSON only, between rows: the objects that follow have these members. */
+void frs_sheet_change_columns(struct frs_sheet *sheet, const char *const *column_names,
+                              size_t column_count);
+
 /* Each adds the next cell; a row ends by itself. NULL, FRS_NULL and NaN are unknown. */
 void frs_sheet_text(struct frs_sheet *sheet, const char *text);
 void frs_sheet_int(struct frs_sheet *sheet, int64_t value);

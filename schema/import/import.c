@@ -93,8 +93,6 @@ static int list_files(struct job *job, const char *const *inputs, size_t count,
     for (size_t i = 0; !err && i < count; i++) {
         if (stat(inputs[i], &status))
             err = frs_fail_errno("cannot read %s", inputs[i]);
-        else if (has_output && identity(&status) == identity(&output))
-            err = frs_fail(-EINVAL, "%s is both an input and the output", inputs[i]);
         else if (S_ISDIR(status.st_mode))
             err = add_folder(job, inputs[i]);
         else

@@ -17,6 +17,14 @@ FRS_TEST(results_come_in_three_formats)
         FRESHET("query", "t.db", sql, "--format=json").out,
         "[\n{\"id\": 2, \"name\": \"k2\", \"bytes\": null, \"half\": 1.0, \"id:2\": 2}\n]\n");
     ck_assert_str_eq(FRESHET("query", "t.db", "SELECT 1 WHERE 0", "--format=json").out, "[]\n");
+    ck_assert_str_eq(FRESHET("query", "t.db", "CREATE TEMP TABLE t(a)", "--format=json").out,
+                     "[]\n");
+    const char *several = "SELECT 1 AS a; SELECT 1 WHERE 0; SELECT 2 AS b, 3 AS c";
+    ck_assert_str_eq(FRESHET("query", "t.db", several, "--format=json").out,
+                     "[\n{\"a\": 1},\n{\"b\": 2, \"c\": 3}\n]\n");
+    const char *mixed = "SELECT 1 AS mixed, 1 AS number UNION ALL SELECT 'some text', 22";
+    ck_assert_str_eq(FRESHET("query", "t.db", mixed).out,
+                     "mixed      number\n1               1\nsome text      22\n");
 }
 
 FRS_TEST(a_hostile_name_comes_back_through_json)

@@ -88,7 +88,7 @@ FRS_TEST(a_request_that_makes_no_sense_is_refused)
                        "go with --to chrome");
     frs_assert_refused(FRESHET("export", trace, "--to", "sqlite", "-o", "0.json"), "-f");
     frs_assert_refused(FRESHET("export", trace, "--to", "sqlite", "-fo", trace),
-                       "both the input and the output");
+                       "both an input and the output");
     frs_assert_refused(FRESHET("export", "absent", "--to", "sqlite", "-o", "out"), "absent");
     ck_assert_str_eq(RUN("ls").out, "0.json\n1.json\nranks.db\n");
 }

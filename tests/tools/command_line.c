@@ -1,4 +1,9 @@
 /* What all subcommands have in common. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include "tests/schema/sample.h"
 #include "tests/support/test.h"
 
@@ -12,6 +17,49 @@ FRS_TEST(mistakes_on_the_command_line_are_named)
     frs_assert_refused(FRESHET("query", "a", "--format"), "--format needs a value");
     frs_assert_refused(FRESHET("query", "a", "--format=xml"), "table, csv or json, not 'xml'");
     frs_assert_refused(FRESHET("report", "a", "--top=1x"), "whole number");
+    frs_assert_refused(FRESHET("import", "a", "-o", "-"), "not standard output");
+    frs_assert_refused(FRESHET("help", "frobnicate"), "no command 'frobnicate'");
+}
+
+FRS_TEST(help_takes_a_command)
+{
+    ck_assert_str_eq(FRESHET("help", "record").out, FRESHET("record", "--help").out);
+}
+
+FRS_TEST(record_takes_a_format_as_the_other_commands_do)
+{
+    frs_assert_status(FRESHET("record", "--format=json", "--", "true"), 0);
+    frs_assert_refused(FRESHET("record", "--format=xml", "--", "true"), "not 'xml'");
+}
+
+FRS_TEST(no_output_replaces_an_input)
+{
+    static const char cause[] = "both an input and the output";
+    frs_assert_status(FRESHET("record", "-o", "t.svg", "--", frs_built("freshet-demo"),
+                              "--device=cpu", "--iterations=2"),
+                      0);
+    frs_write_text("rules.ini", "");
+    frs_assert_refused(FRESHET("replay", "t.svg", "--device=sim", "-fo", "./t.svg"), cause);
+    frs_assert_refused(FRESHET("timeline", "t.svg", "-fo", "t.svg"), cause);
+    frs_assert_refused(FRESHET("diff", "t.svg", "-f", "--save", "t.svg"), cause);
+    frs_assert_refused(FRESHET("check", "t.svg", "-f", "--junit", "t.svg"), cause);
+    frs_assert_refused(FRESHET("check", "t.svg", "-fc", "rules.ini", "--markdown", "rules.ini"),
+                       cause);
+    ck_assert_int_eq(frs_query_int("t.svg", "SELECT count(*) FROM ranges"), 2);
+}
+
+FRS_TEST(a_signal_leaves_no_draft)
+{
+    /* The inputs are opened once the draft is there, and a pipe holds the command up. */
+    frs_write_sample("t.db", 10);
+    ck_assert_int_eq(mkfifo("pipe", 0600), 0);
+    struct frs_job job = START(frs_built("freshet"), "timeline", "t.db", "pipe", "-o", "out.svg");
+    int writer = open("pipe", O_WRONLY | O_CLOEXEC);
+    frs_assert_contains(RUN("ls").out, ".part");
+    kill(job.pid, SIGTERM);
+    close(writer);
+    frs_assert_status(frs_finish(job), 128 + SIGTERM);
+    ck_assert_str_eq(RUN("ls").out, "pipe\nt.db\n");
 }
 
 FRS_TEST_LOOP(a_missing_foreign_or_cut_off_file_is_refused_and_leaves_no_output, 3)
