@@ -2,3 +2,6 @@ foreach name : ['command_line', 'manual', 'install']
   test(name, executable('test-' + name, name + '.c', dependencies: sample_dep),
        env: library_env, suite: 'tools', kwargs: tap)
 endforeach
+
+test('examples', find_program('examples'), args: meson.project_build_root(), suite: 'tools',
+     kwargs: tap)
