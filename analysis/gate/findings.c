@@ -42,10 +42,9 @@ static bool path_is_in(const char *path, const struct frs_globs *ranges)
     return false;
 }
 
-static bool thread_matches(const struct frs_subject *subject, uint32_t call,
+static bool thread_matches(const struct frs_subject *subject, uint32_t thread,
                            const struct frs_globs *threads)
 {
-    uint32_t thread = frs_schedule_call(subject->schedule, call).thread;
     char tid[24];
     snprintf(tid, sizeof tid, "%" PRId64, subject->schedule->threads[thread].tid);
     return frs_globs_match(threads, frs_thread_name(subject, thread).text) ||
@@ -61,7 +60,9 @@ static bool filter_matches(struct frs_subject *subject, const struct frs_filter 
                    : path_is_in(breach->range, &filter->ranges)))
         return false;
     if (filter->threads.list.count &&
-        !(has_call && thread_matches(subject, breach->call, &filter->threads)))
+        !(has_call &&
+          thread_matches(subject, frs_schedule_call(subject->schedule, breach->call).thread,
+                         &filter->threads)))
         return false;
     if (filter->sites.list.count &&
         !(has_call && frs_globs_match(&filter->sites, frs_call_site(subject, breach->call))))
@@ -187,6 +188,40 @@ void frs_findings_doubt_trace(struct frs_findings *findings, const struct frs_su
         frs_findings_doubt(findings, "%s is empty: it holds no GPU work", name);
 }
 
+static void doubt_ranges(struct frs_findings *findings, const struct frs_globs *ranges)
+{
+    const struct frs_subject *subject = findings->subject;
+    bool is_met = ranges->list.count == 0;
+    for (size_t i = 0; i < subject->nesting->count && !is_met; i++)
+        is_met = frs_globs_match(ranges, frs_range_name(subject, &subject->nesting->ranges[i]));
+    if (!is_met)
+        frs_findings_doubt(findings, "no range matches '%s'", ranges->list.items[0]);
+}
+
+static void doubt_filter(struct frs_findings *findings, const struct frs_filter *filter)
+{
+    doubt_ranges(findings, &filter->ranges);
+    bool is_met = filter->threads.list.count == 0;
+    for (uint32_t thread = 0; thread < findings->subject->schedule->thread_count && !is_met;
+         thread++)
+        is_met = thread_matches(findings->subject, thread, &filter->threads);
+    if (!is_met)
+        frs_findings_doubt(findings, "no thread matches '%s'", filter->threads.list.items[0]);
+}
+
+/* A misspelt limit would turn its rules off without a word. */
+static void doubt_limits(struct frs_findings *findings)
+{
+    const struct frs_policy *policy = findings->policy;
+    doubt_filter(findings, &policy->only);
+    for (size_t rule = 0; rule < policy->rules.count; rule++) {
+        if (frs_findings_want(findings, rule))
+            doubt_filter(findings, &policy->rules.items[rule].only);
+    }
+    if (frs_findings_want(findings, FRS_RULE_HOST_SYNC))
+        doubt_ranges(findings, &policy->sync_free_ranges);
+}
+
 static int simulate_span(struct frs_schedule *schedule, const struct frs_model *model,
                          const struct frs_what_if *what_if, int64_t *span_ns)
 {
@@ -260,6 +295,7 @@ static int compare_findings(const void *left, const void *right)
 
 int frs_findings_finish(struct frs_findings *findings)
 {
+    doubt_limits(findings);
     if (findings->err || findings->subject->err)
         return findings->err ? findings->err : findings->subject->err;
     frs_vec_sort(&findings->list, compare_findings);

@@ -36,6 +36,8 @@ static const struct {
     /* A second read of a result right after the first, which folds into it. */
     {TWICE("[step a@1 down@1 sync@1 ]"), TWICE("[step a@1 down@1 sync@1 down@1 sync@1 ]"), 1,
      "new-sync:2"},
+    {TWICE(TWICE("a@1 down@1 sync@1 b@1")), TWICE(TWICE("a@1 down@1 sync@1 b@1 down@1 sync@1")), 1,
+     "new-sync:4"},
     /* A warm-up sync that now recurs. */
     {"[step a@1 sync@1 ] " TWICE(TWICE("[step a@1 ]")), TWICE(TWICE("[step a@1 sync@1 ]")), 1,
      "new-sync:3"},
@@ -96,6 +98,7 @@ static const char *const loops[][3] = {
     {"set@1", "[step up@1 r1@1 w1@2 a@2 r2@2 w2@3 down@3 ]", "sync"},
     {"set@1", "up@1 r1@1 w1@2 a@2 r2@2 w2@3 down@3", "sync"},
     {"[main", "w2@1 k@1 r1@1 w1@2 k@2 k@2 r2@2 k@1 sync@1", "k@3 sync ]"},
+    {"", "sync a@1 b@2", ""},
     {"up@1 r1@1", "w1@2 up@1 r1@1 a@2", "w1@2 a@2 sync"},
     {"", "[step e1 k@1 r1@1 ] [step e2 k@2 r2@2 ]", "sync@1 sync@2"},
 };

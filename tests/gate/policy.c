@@ -18,6 +18,14 @@ FRS_TEST(rules_can_be_limited_and_waived_by_thread_and_range)
     assert_verdict(CHECK("UP@1", "--severity", "pageable-copy=warning"), 0, "pageable-copy:1");
 }
 
+FRS_TEST(a_limit_that_matches_nothing_does_not_pass)
+{
+    frs_assert_refused(CHECK(two_threads, "--range", "stpe"), "no range matches 'stpe'");
+    frs_assert_refused(CHECK("a@1", "--no-sync-in", "stpe"), "no range matches 'stpe'");
+    frs_assert_refused(DIFF(two_threads, two_threads, "--thread", "mian"),
+                       "no thread matches 'mian'");
+}
+
 FRS_TEST(a_file_saved_on_windows_holds_waivers_and_queries)
 {
     frs_write_text("freshet.ini",

@@ -98,7 +98,7 @@ static const char *step_word(const struct frs_program *program, int index, int n
 /* The program as a loop's body, in which kernels share a few names. */
 static const char *loop_script(const struct frs_program *program, int count, bool has_ranges)
 {
-    const char *kinds = "", *body = "";
+    const char *kinds = "new0:2 new1:2 new2:2 new3:2", *body = "";
     for (int stream = 0; stream < program->stream_count; stream++) {
         if (program->streams[stream] == FRS_STREAM_KIND_BLOCKING ||
             program->streams[stream] == FRS_STREAM_KIND_PER_THREAD)
@@ -139,5 +139,36 @@ FRS_TEST_LOOP(so_it_is_in_loops_of_any_length_whose_kernels_share_names, BATCHES
         base = unrolled(base, 4);
         new = unrolled(new, 4);
         changes += assert_exact(&base, &new, _i % 3, which);
+    }
+}
+
+/* On a stream that is not the legacy one, where it orders nothing. False if there is no place. */
+static bool add_kernel(struct frs_program *program, uint64_t seed)
+{
+    for (int i = (int)frs_random(&seed, program->step_count); i < program->step_count; i++) {
+        struct frs_step *step = &program->steps[i];
+        if (step->kind == FRS_STEP_NOTHING &&
+            program->streams[step->stream] != FRS_STREAM_KIND_LEGACY) {
+            step->kind = FRS_STEP_LAUNCH;
+            return true;
+        }
+    }
+    return false;
+}
+
+FRS_TEST_LOOP(one_kernel_more_or_less_is_no_error, 2)
+{
+    for (int i = 0; i < seeds_per_batch(); i++) {
+        uint64_t seed = 1 + _i + 2 * i;
+        struct frs_program base = frs_random_program(seed, 30, 1), new = base;
+        if (!add_kernel(&new, seed))
+            continue;
+        const char *fewer = loop_script(&base, 5, _i), *more = loop_script(&new, 6, _i);
+        struct frs_run added = DIFF(fewer, more);
+        struct frs_run removed = FRESHET("diff", "new.db", "base.db", "--format", "csv");
+        ck_assert_msg(added.status == 0 && removed.status == 0,
+                      "seed %d: %s became %s: found '%s', and back '%s'", (int)seed,
+                      loop_script(&base, 1, false), loop_script(&new, 1, false), rules_in(added),
+                      rules_in(removed));
     }
 }

@@ -97,6 +97,48 @@ static int pair_by_name(struct stretch *a, struct stretch *b)
     return err;
 }
 
+/* Doing a thing twice in a row adds no step, but shifts how far back the edges from it reach. */
+static bool folds_otherwise(const struct frs_side *side, const struct frs_side *other,
+                            uint32_t step)
+{
+    const struct frs_step *ours = frs_side_step(side, step),
+                          *theirs = frs_side_step(other, side->steps[step]);
+    if (!frs_step_is_work(ours))
+        return false;
+    if (ours->trips != theirs->trips)
+        return frs_scope_is_fixed(side, ours->scope) && frs_scope_is_fixed(other, theirs->scope);
+    return ours->trips == FRS_MANY && frs_count_places(side->outline, step) !=
+                                          frs_count_places(other->outline, side->steps[step]);
+}
+
+/* The names of steps that were left over, or that fold otherwise. */
+static int list_unsure_names(const struct stretch *ours, const struct stretch *theirs,
+                             struct frs_map *names)
+{
+    int err = 0;
+    for (uint32_t step = ours->first; step < ours->end && !err; step++) {
+        if (ours->side->steps[step] == FRS_NONE || folds_otherwise(ours->side, theirs->side, step))
+            err = frs_map_put(names, name_key(frs_side_step(ours->side, step)), 1);
+    }
+    return err;
+}
+
+static int mark_guesses(const struct stretch sides[2])
+{
+    struct frs_map names = {0};
+    int err = list_unsure_names(&sides[0], &sides[1], &names);
+    if (!err)
+        err = list_unsure_names(&sides[1], &sides[0], &names);
+    for (const struct stretch *each = sides; each < sides + 2; each++) {
+        each->side->changed[frs_side_step(each->side, each->first)->scope] |= names.count > 0;
+        for (uint32_t step = each->first; step < each->end; step++)
+            each->side->guessed[step] =
+                frs_map_find(&names, name_key(frs_side_step(each->side, step)));
+    }
+    frs_map_free(&names);
+    return err;
+}
+
 static int open_stretch(struct frs_side *side, uint32_t scope, struct stretch *stretch)
 {
     const struct frs_scope *facts = &side->outline->scopes.items[scope];
@@ -114,6 +156,7 @@ static int align_scope(struct frs_side *base, uint32_t base_scope, struct frs_si
     struct stretch a, b;
     int err = open_stretch(base, base_scope, &a);
     err = open_stretch(new, new_scope, &b) ? -ENOMEM : err;
+    const struct stretch whole[] = {a, b};
     while (a.first < a.end && b.first < b.end && are_equal(&a, a.first, &b, b.first))
         pair(&a, a.first++, &b, b.first++);
     while (a.first < a.end && b.first < b.end && are_equal(&a, a.end - 1, &b, b.end - 1))
@@ -123,6 +166,8 @@ static int align_scope(struct frs_side *base, uint32_t base_scope, struct frs_si
         err = pair_in_order(&a, &b);
     if (!err)
         err = pair_by_name(&a, &b);
+    if (!err)
+        err = mark_guesses(whole);
     frs_map_free(&a.names);
     frs_map_free(&b.names);
     return err;
@@ -135,7 +180,8 @@ static int open_side(struct frs_side *side, const struct frs_outline *other)
     side->homes = frs_new_numbers(outline->scopes.count);
     side->steps = frs_new_numbers(outline->steps.count);
     side->changed = calloc(outline->scopes.count + 1, sizeof *side->changed);
-    if (!side->scopes || !side->homes || !side->steps || !side->changed)
+    side->guessed = calloc(outline->steps.count + 1, sizeof *side->guessed);
+    if (!side->scopes || !side->homes || !side->steps || !side->changed || !side->guessed)
         return frs_fail_memory();
     for (size_t scope = 0; scope < outline->scopes.count; scope++)
         side->scopes[scope] = frs_outline_scope(other, outline->scopes.items[scope].path);

@@ -52,6 +52,19 @@ static int weight_of(const struct frs_side *side, const struct frs_fact *fact)
     return !fact ? 0 : fact->missed ? 1 : frs_side_step(side, fact->key.step)->trips;
 }
 
+/* How much of one of the other side's facts may turn up elsewhere on this side. */
+static int credit_for(const struct ledger *ledger, const struct frs_fact *fact)
+{
+    const struct frs_side *other = ledger->other;
+    const struct frs_step *step = frs_side_step(other, fact->key.step);
+    if (!other->changed[step->scope])
+        return 0;
+    int kept = weight_of(ledger->side, frs_counterpart(other, ledger->side, fact->key));
+    bool may_split = other->guessed[fact->key.step] && !frs_scope_is_fixed(other, step->scope) &&
+                     frs_count_places(other->outline, fact->key.step) > 1;
+    return FRS_MAX(weight_of(other, fact) - kept, 0) + (may_split ? FRS_MANY : 0);
+}
+
 static int open_ledger(struct ledger *ledger)
 {
     const struct frs_side *other = ledger->other;
@@ -60,12 +73,12 @@ static int open_ledger(struct ledger *ledger)
         balance -= frs_step_is_work(step);
     frs_vec_each(fact, &other->outline->facts) {
         balance += fact->key.kind == FRS_FACT_LEGACY ? 2 : 0;
-        if (!is_compared(fact->key.kind) || home_of(other, fact) == FRS_NONE)
+        bool is_idle = fact->key.kind == FRS_FACT_IDLE;
+        if ((!is_compared(fact->key.kind) && !is_idle) || home_of(other, fact) == FRS_NONE)
             continue;
         const struct frs_step *step = frs_side_step(other, fact->key.step);
         uint64_t credit = credit_key(other, fact), habit = habit_key(other, fact);
-        int kept = weight_of(ledger->side, frs_counterpart(other, ledger->side, fact->key));
-        int spare = other->changed[step->scope] ? FRS_MAX(weight_of(other, fact) - kept, 0) : 0;
+        int spare = credit_for(ledger, fact);
         if (frs_map_put(&ledger->credits, credit,
                         frs_map_get(&ledger->credits, credit, 0) + spare) ||
             frs_map_put(&ledger->habits, habit,
@@ -76,10 +89,19 @@ static int open_ledger(struct ledger *ledger)
     return 0;
 }
 
+/* NULL if the other side has no such call that is idle. */
+static int64_t *find_idle_credit(const struct ledger *ledger, const struct frs_fact *fact)
+{
+    struct frs_fact idle = {.key = {fact->key.step, FRS_FACT_IDLE, fact->key.object, 0}};
+    return frs_map_find(&ledger->credits, credit_key(ledger->side, &idle));
+}
+
 /* Where steps were added, removed or folded otherwise, the same call can hang on another step. */
 static bool has_moved(struct ledger *ledger, const struct frs_fact *fact, int weight)
 {
     int64_t *credit = frs_map_find(&ledger->credits, credit_key(ledger->side, fact));
+    if (!credit || *credit <= 0)
+        credit = find_idle_credit(ledger, fact);
     if (!credit || *credit <= 0)
         return false;
     *credit -= FRS_MIN(*credit, weight);
@@ -89,14 +111,18 @@ static bool has_moved(struct ledger *ledger, const struct frs_fact *fact, int we
 /* The classes in which the other side makes the call too, but finds nothing to wait for. */
 static uint8_t idle_classes(const struct ledger *ledger, const struct frs_fact *fact)
 {
-    struct frs_fact_key key = {fact->key.step, FRS_FACT_SPARE, fact->key.object, 0};
-    const struct frs_fact *theirs = frs_counterpart(ledger->side, ledger->other, key);
-    const struct frs_fact *ours = frs_outline_fact(ledger->side->outline, key);
-    if (!theirs)
-        return 0;
-    uint8_t still_idle = ours ? ours->held & ~ours->missed : 0;
-    bool pairs = frs_runs_pair_off(ledger->side, ledger->other, key.step);
-    return (pairs ? theirs->held : ALL_CLASSES) & ~still_idle;
+    uint8_t classes = 0;
+    for (uint32_t number = 0; number < 2; number++) {
+        struct frs_fact_key key = {fact->key.step, FRS_FACT_IDLE, fact->key.object, number};
+        const struct frs_fact *theirs = frs_counterpart(ledger->side, ledger->other, key);
+        const struct frs_fact *ours = frs_outline_fact(ledger->side->outline, key);
+        if (!theirs)
+            break;
+        uint8_t still_idle = ours ? ours->held & ~ours->missed : 0;
+        bool pairs = frs_runs_pair_off(ledger->side, ledger->other, key.step);
+        classes |= (pairs ? theirs->held : ALL_CLASSES) & ~still_idle;
+    }
+    return classes;
 }
 
 /* A pipeline waits for old work only once it is full, which a short run may never be. */
@@ -111,9 +137,9 @@ static bool awaits_full_pipeline(const struct ledger *ledger, const struct frs_f
 }
 
 /*
- * A loop's length can change which of two like steps a call hangs on. One that stops part of the
- * way round a ring of streams leaves steps that fold into nothing, and a single trip does not fold
- * at all.
+ * A loop's length can change which step a call hangs on. One that stops part of the way round a
+ * ring of streams leaves steps that fold into nothing. A single trip does not fold at all, and a
+ * sync at its top has nothing to wait for yet.
  */
 static bool is_folded_otherwise(const struct ledger *ledger, const struct frs_fact *fact)
 {
@@ -125,7 +151,8 @@ static bool is_folded_otherwise(const struct ledger *ledger, const struct frs_fa
         return false;
     if (match == FRS_NONE)
         return step->runs == 1 && habit >= 2;
-    return habit > 0 && frs_side_step(ledger->other, match)->runs < step->runs;
+    return frs_side_step(ledger->other, match)->runs < step->runs &&
+           (habit > 0 || find_idle_credit(ledger, fact));
 }
 
 /* In a program that lives on the default stream, as PyTorch's do, more work on it is just more

@@ -187,6 +187,7 @@ static void free_side(struct frs_side *side)
     free(side->steps);
     free(side->homes);
     free(side->changed);
+    free(side->guessed);
 }
 
 int frs_compare(const struct frs_outline *base, struct frs_tracing *tracing,

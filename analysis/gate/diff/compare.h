@@ -16,6 +16,8 @@ struct frs_side {
     uint32_t *homes;
     /* For each scope: whether its steps differ, or those of one around it. */
     bool *changed;
+    /* For each step: its name now comes more or less often there, so its match is only a guess. */
+    bool *guessed;
 };
 
 struct frs_comparison {

@@ -29,11 +29,12 @@ static void report(const struct frs_comparison *comparison, const struct frs_fac
                               : fact->reason == FRS_REASON_STREAM &&
                                     (left_default_stream(comparison, fact->key.step) ||
                                      left_default_stream(comparison, fact->key.object));
-    struct frs_breach breach = {.rule = is_side_effect ? FRS_RULE_NEW_OVERLAP
-                                                       : FRS_RULE_LOST_DEPENDENCY,
-                                .call = comparison->tracing->runs.items[run].call,
-                                .op = frs_run_op(comparison->tracing, run),
-                                .is_mild = comparison->new.outline->is_blind};
+    struct frs_breach breach = {
+        .rule = is_side_effect ? FRS_RULE_NEW_OVERLAP : FRS_RULE_LOST_DEPENDENCY,
+        .call = comparison->tracing->runs.items[run].call,
+        .op = frs_run_op(comparison->tracing, run),
+        .is_mild = comparison->new.outline->is_blind || base->guessed[fact->key.step] ||
+                   base->guessed[fact->key.object]};
     frs_findings_add(comparison->findings, breach,
                      "%s no longer waits for %s, as it did by %s order",
                      frs_step_name(&comparison->new, base->steps[fact->key.step]),

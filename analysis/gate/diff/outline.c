@@ -70,6 +70,18 @@ const struct frs_fact *frs_outline_fact(const struct frs_outline *outline, struc
     return number < 0 ? NULL : &outline->facts.items[number];
 }
 
+int frs_count_places(const struct frs_outline *outline, uint32_t step)
+{
+    const struct frs_step *owner = &outline->steps.items[step];
+    int count = 0;
+    for (uint32_t i = owner->first_fact; i < owner->first_fact + owner->fact_count; i++) {
+        const struct frs_fact *fact = &outline->facts.items[i];
+        count +=
+            fact->key.kind == FRS_FACT_AFTER && fact->reason == FRS_REASON_STREAM && fact->held > 1;
+    }
+    return count;
+}
+
 static int compare_facts(const void *left, const void *right, void *outline)
 {
     const struct frs_fact_key *a = left, *b = right;

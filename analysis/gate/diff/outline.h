@@ -62,7 +62,7 @@ enum frs_fact_kind {
     /* Of the calls between it and the next step. */
     FRS_FACT_SYNC,
     FRS_FACT_WAIT,  /* one that involves another thread's work, which AFTER leaves out */
-    FRS_FACT_SPARE, /* a sync or such a wait that had nothing to wait for */
+    FRS_FACT_IDLE,  /* a sync or such a wait that had nothing to wait for */
     FRS_FACT_EVENT, /* the flags of an event that is waited for */
     /* Of the whole run. */
     FRS_FACT_SETTING,
@@ -125,6 +125,9 @@ int frs_outline_add_scope(struct frs_outline *outline, const char *path, uint32_
 uint32_t frs_outline_scope(const struct frs_outline *outline, uint32_t path);
 uint32_t frs_outline_parent(const struct frs_outline *outline, uint32_t scope);
 const struct frs_fact *frs_outline_fact(const struct frs_outline *outline, struct frs_fact_key key);
+
+/* How many places of a loop are folded into a step: each follows another step on its stream. */
+int frs_count_places(const struct frs_outline *outline, uint32_t step);
 
 uint64_t frs_fact_hash(struct frs_fact_key key);
 /* Puts the facts in their one order, by step, and makes them ready to be found. */

@@ -141,6 +141,7 @@ static int report(struct finder *finder, const struct frs_sighting *cause, uint3
         frs_map_get(&findings->waived_calls, cause->call, FRS_RULE_LOST_OVERLAP) !=
             FRS_RULE_LOST_OVERLAP)
         return 0;
+    const bool *guessed = comparison->new.guessed;
     char detail[1200];
     snprintf(detail, sizeof detail, ": %s now waits for %s",
              frs_step_name(&comparison->new, tracing->runs.items[run].step),
@@ -149,13 +150,15 @@ static int report(struct finder *finder, const struct frs_sighting *cause, uint3
                                 .call = cause->call,
                                 .op = frs_run_op(tracing, run),
                                 .detail = detail,
-                                .is_mild = comparison->base.outline->is_blind};
+                                .is_mild = comparison->base.outline->is_blind ||
+                                           guessed[tracing->runs.items[source].step] ||
+                                           guessed[tracing->runs.items[run].step]};
     const char *how = cause->reason == FRS_REASON_STREAM   ? ", by sharing a stream,"
                       : cause->reason == FRS_REASON_LEGACY ? ", through the default stream,"
                                                            : "";
     frs_findings_add(findings, breach, "%s%s orders work that was free to overlap",
                      frs_call_name(tracing->subject, cause->call), how);
-    return frs_map_put(&finder->blamed, cause->call, 1);
+    return breach.is_mild ? 0 : frs_map_put(&finder->blamed, cause->call, 1);
 }
 
 static size_t first_edge_into(const struct finder *finder, uint32_t run)

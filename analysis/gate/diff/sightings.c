@@ -90,9 +90,15 @@ static int sight_event(const struct sighter *sighter, struct frs_between between
     return sight(sighter, between.run, between.call, FRS_FACT_EVENT, text, 0);
 }
 
-/* `counts` holds, by action, the last run that had such calls after it, and how many. */
+/* The calls of one action after one run: those that could hold work up, and those that could not.
+ */
+struct streak {
+    uint32_t run;
+    uint32_t busy, idle;
+};
+
 static int sight_between(const struct sighter *sighter, struct frs_between between,
-                         struct frs_between counts[FRS_ACTION_COUNT])
+                         struct streak streaks[FRS_ACTION_COUNT])
 {
     struct frs_subject *subject = sighter->tracing->subject;
     struct frs_scheduled_call call = frs_schedule_call(subject->schedule, between.call);
@@ -101,14 +107,15 @@ static int sight_between(const struct sighter *sighter, struct frs_between betwe
     int err = sight_event(sighter, between, call.event_id);
     if (err || !action || (!is_sync && !involves_others(sighter->tracing, &call)))
         return err;
+    struct streak *streak = &streaks[call.shape->action];
+    if (streak->run != between.run)
+        *streak = (struct streak){.run = between.run};
     if (!frs_call_can_hold_up(subject, &call))
-        return sight(sighter, between.run, between.call, FRS_FACT_SPARE, action, 0);
+        return sight(sighter, between.run, between.call, FRS_FACT_IDLE, action, streak->idle++ > 0);
 
     /* Draining a list of events, or freeing one of buffers, takes as many calls as it is long. */
-    struct frs_between *count = &counts[call.shape->action];
     bool is_numbered = call.shape->action == FRS_ACTION_STREAM_SYNC || !is_sync;
-    uint32_t number = is_numbered && count->run == between.run ? count->call : 0;
-    *count = (struct frs_between){number + 1, between.run};
+    uint32_t number = is_numbered ? streak->busy++ : 0;
     return sight(sighter, between.run, between.call, is_sync ? FRS_FACT_SYNC : FRS_FACT_WAIT,
                  action, FRS_MIN(number, MAX_ALIKE - 1));
 }
@@ -121,9 +128,9 @@ int frs_sight_calls(struct frs_tracing *tracing, frs_sighting_visitor *visit, vo
         if (frs_step_is_work(&tracing->outline.steps.items[tracing->runs.items[run].step]))
             err = sight_work(&sighter, run);
     }
-    struct frs_between counts[FRS_ACTION_COUNT] = {0};
+    struct streak streaks[FRS_ACTION_COUNT] = {0};
     for (size_t i = 0; i < tracing->betweens.count && !err; i++)
-        err = sight_between(&sighter, tracing->betweens.items[i], counts);
+        err = sight_between(&sighter, tracing->betweens.items[i], streaks);
     frs_map_free(&sighter.notes);
     return err;
 }
