@@ -86,9 +86,12 @@ static struct op_label label_of(const struct frs_schedule *schedule, uint32_t nu
     struct frs_scheduled_op op = frs_schedule_op(schedule, number);
     const char *name = frs_trace_text(schedule->trace, op.shape->name);
     char *short_name = name ? frs_short_name(name) : NULL;
+    const char *kind = frs_word(&frs_op_kinds, op.shape->kind);
     struct op_label label;
     snprintf(label.text, sizeof label.text, "op %" PRId64 " (%.100s)", op.id,
-             short_name ? short_name : "unnamed");
+             short_name ? short_name
+             : kind     ? kind
+                        : "unnamed");
     free(short_name);
     return label;
 }

@@ -80,8 +80,7 @@ struct frs_planned_work {
 /* The runtime's rule: such a copy returns only when it is done. */
 static inline bool frs_work_blocks(const struct frs_planned_work *work)
 {
-    bool is_on_host = work->from != FRS_BUFFER_DEVICE && work->to != FRS_BUFFER_DEVICE;
-    return work->kind == FRS_WORK_COPY && (work->to == FRS_BUFFER_PAGEABLE || is_on_host);
+    return work->kind == FRS_WORK_COPY && work->to == FRS_BUFFER_PAGEABLE;
 }
 
 struct frs_planned_stream {

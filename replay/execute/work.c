@@ -78,15 +78,15 @@ static enum frs_buffer_kind buffer_for(int64_t memory_kind, bool is_host, bool m
 }
 
 /* Why a real copy or memset cannot stand for this one; NULL if it can. */
-static const char *obstacle(const struct frs_planner *planner, const struct frs_scheduled_op *op,
-                            bool may_block)
+static const char *obstacle(const struct frs_planner *planner, const struct frs_scheduled_op *op)
 {
     const struct frs_op_row *shape = op->shape;
     bool is_copy = shape->kind == FRS_OP_MEMCPY;
     if (shape->bytes <= 0 || (is_copy && !frs_word(&frs_directions, shape->direction)))
         return "copies and memsets of unknown size or direction, given a timed proxy";
-    if (is_copy && (shape->direction == FRS_DIRECTION_PTOP ||
-                    (shape->direction == FRS_DIRECTION_HTOH && !may_block)))
+    /* The trace does not name a peer, and CUPTI does not time a copy within the host. */
+    if (is_copy &&
+        (shape->direction == FRS_DIRECTION_PTOP || shape->direction == FRS_DIRECTION_HTOH))
         return "copies between peers or host buffers, given a timed proxy";
     if (frs_planner_is_on_cpu(planner))
         return NULL;
@@ -105,7 +105,7 @@ static void set_transfer(struct frs_planner *planner, const struct frs_scheduled
                          bool may_block, struct frs_planned_work *work)
 {
     const struct frs_op_row *shape = op->shape;
-    const char *reason = obstacle(planner, op, may_block);
+    const char *reason = obstacle(planner, op);
     if (reason) {
         frs_planner_adapt(planner, reason);
         return;
@@ -126,9 +126,8 @@ static void set_transfer(struct frs_planner *planner, const struct frs_scheduled
         work->to = buffer_for(shape->dst_kind, shape->dst_kind == FRS_MEMORY_KIND_PINNED, false);
         return;
     }
-    bool is_on_host = shape->direction == FRS_DIRECTION_HTOH;
-    bool from_host = is_on_host || shape->direction == FRS_DIRECTION_HTOD;
-    bool to_host = is_on_host || shape->direction == FRS_DIRECTION_DTOH;
+    bool from_host = shape->direction == FRS_DIRECTION_HTOD;
+    bool to_host = shape->direction == FRS_DIRECTION_DTOH;
     bool was_unblocked = op->call == FRS_NONE || frs_planner_is_graph(planner, op->call) ||
                          frs_schedule_call(planner->schedule, op->call).shape->blocking == 1;
     work->kind = FRS_WORK_COPY;

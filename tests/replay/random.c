@@ -88,6 +88,7 @@ static void add_ops(struct medley *medley, struct frs_call_row *call, int64_t st
             enum frs_memory_kind ends[] = {pick(medley, 2), FRS_MEMORY_KIND_DEVICE};
             int64_t from = pick(medley, 2);
             frs_sketch_copy(op, ends[from], ends[!from]);
+            op->direction = pick(medley, 8) ? op->direction : pick(medley, frs_directions.count);
             op->bytes = 1 << (8 + pick(medley, 10));
         }
     }
