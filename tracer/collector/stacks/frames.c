@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "tracer/preload/stacks/message.h"
+#include "tracer/stack_message.h"
 
 /* Every stack begins in these, and the call's own row already says what they were asked. */
 static bool is_plumbing(const char *path)

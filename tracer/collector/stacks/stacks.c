@@ -8,7 +8,7 @@
 
 #include "tracer/collector/extension.h"
 #include "tracer/collector/stacks/frames.h"
-#include "tracer/preload/stacks/message.h"
+#include "tracer/stack_message.h"
 
 struct job {
     struct job *next;

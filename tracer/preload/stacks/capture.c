@@ -16,8 +16,8 @@
 #include "common/map.h"
 #include "tracer/preload/emit.h"
 #include "tracer/preload/nvtx/utf8.h"
-#include "tracer/preload/stacks/message.h"
 #include "tracer/preload/stacks/python.h"
+#include "tracer/stack_message.h"
 
 enum {
     SENT_SLOTS = 1 << 16
