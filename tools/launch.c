@@ -1,5 +1,6 @@
 #include "tools/launch.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
 #include <spawn.h>
@@ -69,6 +70,16 @@ static int set_injection(environment_list *list, const char *name, const char *p
     return frs_other_injection(name) ? 0 : set_variable(list, name, preload);
 }
 
+/* LD_PRELOAD is split at spaces and colons. The descriptor stays open for as long as we run. */
+static int name_by_descriptor(char path[PATH_MAX])
+{
+    static int fd = -1;
+    if (fd < 0 && (fd = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+        return frs_fail_errno("cannot read %s", path);
+    snprintf(path, PATH_MAX, "/proc/%d/fd/%d", getpid(), fd);
+    return 0;
+}
+
 static int make_environment(const struct frs_launch *launch, const char *link,
                             environment_list *list)
 {
@@ -76,13 +87,14 @@ static int make_environment(const struct frs_launch *launch, const char *link,
     int err = frs_locate(FRS_PRELOAD_FILE, preload);
     if (err)
         return err;
-    if (strpbrk(preload, ": "))
-        return frs_fail(-EINVAL, "LD_PRELOAD cannot name %s, whose path has a space or a colon",
-                        preload);
+    char alias[PATH_MAX];
+    memcpy(alias, preload, sizeof alias);
+    if (strpbrk(preload, ": ") && (err = name_by_descriptor(alias)))
+        return err;
     /* After the others, because a sanitizer's library wants to be first. */
     const char *others = getenv("LD_PRELOAD");
     char *libraries;
-    if (asprintf(&libraries, "%s%s%s", others ? others : "", others ? ":" : "", preload) < 0)
+    if (asprintf(&libraries, "%s%s%s", others ? others : "", others ? ":" : "", alias) < 0)
         return frs_fail_memory();
     if (set_variables(list, (const char *const *)environ) ||
         set_variable(list, "LD_PRELOAD", libraries) ||

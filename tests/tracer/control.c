@@ -103,6 +103,16 @@ FRS_TEST_LOOP(a_flight_recorder_forgets_old_work_unless_it_is_pending, 2)
     ck_assert_str_eq(RUN("ls").out, "go\nold\nstuck\n" TRACE "\n");
 }
 
+FRS_TEST(a_flight_recorder_keeps_the_order_of_old_work_that_has_just_ended)
+{
+    frs_assert_status(RUN(RECORDED, "--last", "1", SUBJECT, "cpu", "setup", "block", "fill:2",
+                          "record", "wait-and-fill:3", "sleep:1200", "unblock", "sync"),
+                      0);
+    assert_query("SELECT action, record_call_id IS NOT NULL FROM calls WHERE flags & 64 AND kind "
+                 "IN ('record', 'wait') ORDER BY id",
+                 "event_record,0\nstream_wait,1");
+}
+
 FRS_TEST(a_bare_flight_recorder_writes_on_request_and_at_exit)
 {
     struct frs_job job = START(PRELOADED, "FRESHET_LAST=100", SUBJECT, "cpu", "setup", "fill:1",

@@ -52,6 +52,17 @@ FRS_TEST_LOOP(the_program_may_close_every_descriptor_and_change_folder, 2)
     ck_assert_str_eq(RUN("ls", "elsewhere").out, "");
 }
 
+FRS_TEST(freshet_may_lie_in_a_folder_that_ld_preload_cannot_name)
+{
+    mkdir("my tools", 0700);
+    frs_assert_status(RUN("cp", frs_built("freshet"), frs_built("libfreshet-trace.so"), "my tools"),
+                      0);
+    frs_assert_status(RUN(frs_test_format("LD_LIBRARY_PATH=%s", frs_built(".")), "my tools/freshet",
+                          "record", "-o", TRACE, "--", SUBJECT, "cpu", "setup", "fill:8", "sync"),
+                      0);
+    assert_query("SELECT bytes FROM ops", "8");
+}
+
 FRS_TEST_LOOP(exec_and_underscore_exit_lose_nothing, 2)
 {
     frs_assert_status(TRACED(SUBJECT, "cpu", "setup", "exec", "setup", "fill:8", "sync", "_exit:3"),

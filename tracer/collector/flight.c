@@ -10,7 +10,7 @@ struct selection {
     struct frs_map calls;
     struct frs_map pending_records;
     struct frs_map events;
-    /* For each stream with pending work, the first call of that work. */
+    /* For each stream with work that was pending at the cutoff or since, its first call. */
     struct frs_map pending_from;
 };
 
@@ -59,7 +59,7 @@ static void choose_ops(const struct frs_entry *entry, void *context)
     if (!is_row_of(entry, FRS_TABLE_OPS) || !is_recent(selection, entry, op->start_ns, op->end_ns))
         return;
     set_add(selection, &selection->launches, op->call_id);
-    if (entry->kind == FRS_ENTRY_PENDING)
+    if (op->call_id != FRS_NULL)
         mark_pending(selection, op->stream_id, op->call_id);
 }
 
