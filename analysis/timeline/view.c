@@ -64,15 +64,37 @@ static const struct frs_nested_range *first_match(const struct frs_explainer *ex
     return first;
 }
 
+/* A hung kernel can keep every op's times back. The host's side is still worth seeing. */
+static int window_of_calls(const struct frs_explainer *explainer, struct frs_interval *window)
+{
+    const struct frs_schedule *schedule = explainer->schedule;
+    int64_t trace_end_ns = FRS_MIN(frs_trace_meta_int(explainer->trace, "end_ns"), FRS_MAX_TIME_NS);
+    *window = (struct frs_interval){FRS_MAX_TIME_NS, -FRS_MAX_TIME_NS};
+    for (uint32_t call = 0; call < schedule->call_count; call++) {
+        struct frs_interval time = frs_times_of_call(schedule, explainer->times, call);
+        if (time.start_ns == FRS_NULL)
+            continue;
+        if (frs_schedule_call(schedule, call).is_unreturned)
+            time.end_ns = trace_end_ns;
+        window->start_ns = FRS_MIN(window->start_ns, time.start_ns);
+        window->end_ns = FRS_MAX(window->end_ns, FRS_MAX(time.start_ns, time.end_ns));
+    }
+    if (window->start_ns > window->end_ns)
+        return frs_fail(-ENODATA, "%s has no times to draw", frs_trace_name(explainer->trace));
+    return 0;
+}
+
 int frs_picture_window(const struct frs_explainer *explainer, const char *range_glob,
                        struct frs_interval *window)
 {
     const char *name = frs_trace_name(explainer->trace);
-    if (!explainer->by_start.count)
-        return frs_fail(-ENODATA, "%s has no timed ops to draw", name);
+    if (!explainer->schedule->op_count)
+        return frs_fail(-ENODATA, "%s has no ops to draw", name);
     const struct frs_nested_range *range = range_glob ? first_match(explainer, range_glob) : NULL;
     if (range_glob && !range)
         return frs_fail(-ENOENT, "%s has no range that matches '%s'", name, range_glob);
+    if (!range && !explainer->by_start.count)
+        return window_of_calls(explainer, window);
 
     window->start_ns = range ? range->start_ns : explainer->by_start.items[0].start_ns;
     window->end_ns = range && range->end_ns != FRS_MAX_TIME_NS ? range->end_ns : window->start_ns;

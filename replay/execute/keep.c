@@ -155,6 +155,8 @@ static int executed_op(const void *row, void *context)
     translate(keeper->writer, schedule->trace, FRS_TABLE_OPS,
               frs_schedule_op(schedule, number).shape, &source);
     op.name = source.name;
+    /* All copies share a few buffers, whose addresses would look like races. */
+    op.src_address = op.dst_address = FRS_NULL;
     if (keeper->is_on_cpu) {
         op.kind = source.kind;
         /* These columns are next to each other. */

@@ -26,6 +26,15 @@ FRS_TEST(the_terminal_shows_ops_where_they_ran)
     frs_assert_contains(FRESHET("timeline", "t.db", "--range=fir*").out, "t.db: 50.0 us from 0 ns");
 }
 
+FRS_TEST(a_hang_with_no_timed_op_shows_the_host)
+{
+    scene_begin();
+    scene_launch(0, "stuck", 2, AT(FRS_NULL, FRS_NULL));
+    scene_call(FRS_ACTION_STREAM_SYNC, 2, 0, AT(8, 16));
+    scene_end();
+    frs_assert_contains(FRESHET("timeline", "t.db", "--width=40").out, "|       XXXXXXXX\n");
+}
+
 FRS_TEST(a_picture_has_edges_and_the_critical_path_and_is_well_formed)
 {
     write_pipeline("a <b> & " HOSTILE_NAME);

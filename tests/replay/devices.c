@@ -155,6 +155,8 @@ FRS_TEST(large_copies_are_scaled_by_their_bytes_and_cut_to_the_buffers)
     ck_assert_str_eq(frs_query("out.db", sql), "1,memcpy,8\n1,memcpy,8\n1,memcpy,4\n2,kernel,");
     assert_order_kept(REPLAY(TRACE, "--scale", "*=0.25", "-f", "-o", "out.db"));
     ck_assert_str_eq(frs_query("out.db", sql), "1,memcpy,5\n2,kernel,");
+    ck_assert_int_eq(
+        frs_query_int("out.db", "SELECT count(src_address) + count(dst_address) FROM ops"), 0);
 }
 
 FRS_TEST(a_footprint_is_kept_or_adapted_to_the_card_with_a_reason)
