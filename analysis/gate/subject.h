@@ -24,6 +24,9 @@ struct frs_subject {
     struct frs_order *any_order; /* with inferred and incidental edges: it only ever clears */
     FRS_VEC(struct frs_test_range) tests; /* by process, then by start */
 
+    bool is_imported;
+    bool has_all_records; /* none was dropped, or made before a window opened */
+
     struct frs_dictionary texts;
     struct frs_map op_names, sites;
     int err; /* set once a name could not be made, so that its users need not check */

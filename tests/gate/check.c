@@ -9,6 +9,7 @@ static const struct {
 
     {"a@1 sync@1 a@1 sync@1 a@1 sync@1 a@1 sync@1", "host-sync:3"},
     {"a@1 get@1 a@1 get@1 a@1 get@1 a@1", "host-sync:3"},
+    {"a@1 DOWN@1 sync@1 a@1 DOWN@1 sync@1 a@1 DOWN@1 sync@1 a@1", "host-sync:3 pageable-copy:3"},
     /* Too rare; waiting for older work; and with another stream keeping the GPU busy. */
     {"a@1 sync@1 a@1 sync@1 a@1 sync@1", ""},
     {"a@1 r1@1 a@1 r2@1 e1 a@1 r1@1 e2 a@1 r2@1 e1 a@1 r1@1 e2 a@1 sync", ""},

@@ -29,6 +29,7 @@ static const struct {
     {"a@1 b@2 sync", "a@1 sync@1 b@2 sync", 1, "new-sync:1 lost-overlap:1"},
     {"a@1 sync@1 b@2 sync", "a@1 b@2 sync", 0, "new-overlap:1 removed-sync:1"},
     {"a@1 down@1 b@1", "a@1 get@1 b@1", 1, "new-sync:1"},
+    {"a@1 down@1 b@1", "a@1 DOWN@1 sync@1 b@1", 1, "new-sync:1 new-pageable-copy:1"},
     /* A sync with nothing to wait for, and a wait for what comes first anyway. */
     {"a@1 sync b@1", "a@1 sync sync@1 b@1", 0, ""},
     {"a@1 r1@1 sync b@2", "a@1 r1@1 sync w1@2 b@2", 0, ""},
@@ -99,6 +100,7 @@ static const char *const loops[][3] = {
     {"set@1", "up@1 r1@1 w1@2 a@2 r2@2 w2@3 down@3", "sync"},
     {"[main", "w2@1 k@1 r1@1 w1@2 k@2 k@2 r2@2 k@1 sync@1", "k@3 sync ]"},
     {"", "sync a@1 b@2", ""},
+    {"new1:2", "e1 a@1 r1@1", ""},
     {"up@1 r1@1", "w1@2 up@1 r1@1 a@2", "w1@2 a@2 sync"},
     {"", "[step e1 k@1 r1@1 ] [step e2 k@2 r2@2 ]", "sync@1 sync@2"},
 };

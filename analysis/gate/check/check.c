@@ -60,9 +60,7 @@ static int judge_wait(const void *row, void *context)
 static int check_unrecorded_waits(struct frs_findings *findings)
 {
     struct frs_subject *subject = findings->subject;
-    if (!frs_findings_want(findings, FRS_RULE_UNRECORDED_WAIT) ||
-        frs_trace_meta_int(subject->trace, "windowed") == 1 ||
-        frs_trace_meta_int(subject->trace, "dropped_records") > 0)
+    if (!frs_findings_want(findings, FRS_RULE_UNRECORDED_WAIT) || !subject->has_all_records)
         return 0;
     struct event_scan scan = {.findings = findings};
     int err = 0;

@@ -45,10 +45,12 @@ static bool waits_for_newest(struct sweep *sweep, uint32_t index,
 {
     struct frs_subject *subject = sweep->subject;
     uint32_t newest = sweep->newest_ops[call->thread];
-    if (call->op_count > 0 || is_awaited(subject, newest, call))
-        return frs_call_can_hold_up(subject, call);
+    if (call->op_count > 0)
+        return true;
+    if (frs_call_names_target(call))
+        return is_awaited(subject, newest, call) && frs_call_can_hold_up(subject, call);
     struct frs_interval times = frs_call_times(subject, index);
-    return !frs_call_names_target(call) && ended_by(subject, newest, times.end_ns) &&
+    return ended_by(subject, newest, times.end_ns) &&
            (call->shape->action == FRS_ACTION_STREAM_SYNC ||
             !ended_by(subject, newest, times.start_ns));
 }

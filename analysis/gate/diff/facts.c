@@ -169,8 +169,7 @@ static int add_settings(struct frs_tracing *tracing)
     const struct frs_trace *trace = tracing->subject->trace;
     const struct frs_setting_row *rows = frs_trace_rows(trace, FRS_TABLE_SETTINGS);
     size_t count = frs_trace_count(trace, FRS_TABLE_SETTINGS);
-    const char *source = frs_trace_meta(trace, "source");
-    outline->knows_settings = count > 0 || (source && strcmp(source, "freshet") == 0);
+    outline->knows_settings = count > 0 || !tracing->subject->is_imported;
     int err = 0;
     for (size_t i = 0; i < count && !err; i++) {
         const char *name = frs_trace_text(trace, rows[i].name);
