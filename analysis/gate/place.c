@@ -171,6 +171,23 @@ struct frs_name frs_call_path(const struct frs_subject *subject, uint32_t call, 
     return path;
 }
 
+static const struct frs_nested_range *outermost_range(const struct frs_subject *subject,
+                                                      uint32_t call)
+{
+    const struct frs_nested_range *range = frs_call_ranges(subject, call).own;
+    for (int depth = 0; range && range->parent >= 0 && depth < MAX_DEPTH; depth++)
+        range = frs_nesting_parent(subject->nesting, range);
+    return range;
+}
+
+bool frs_window_may_hide_order(const struct frs_subject *subject, uint32_t earlier, uint32_t later)
+{
+    int64_t flags = frs_schedule_call(subject->schedule, earlier).shape->flags;
+    return subject->is_windowed &&
+           (frs_has_flag(flags, FRS_CALL_FLAG_BEFORE_WINDOW) ||
+            outermost_range(subject, earlier) != outermost_range(subject, later));
+}
+
 struct site_search {
     const struct frs_trace *trace;
     struct frs_frame_row best;

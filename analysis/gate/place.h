@@ -38,3 +38,6 @@ bool frs_call_is_in(const struct frs_subject *subject, uint32_t call,
 
 /* The annotations around a call, outermost first: "step 7 > forward". Empty with none. */
 struct frs_name frs_call_path(const struct frs_subject *subject, uint32_t call, bool as_patterns);
+
+/* Whether a call that orders two others may have been made while the capture window was shut. */
+bool frs_window_may_hide_order(const struct frs_subject *subject, uint32_t earlier, uint32_t later);

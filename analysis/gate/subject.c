@@ -13,8 +13,9 @@ int frs_subject_open(struct frs_trace *trace, struct frs_subject *subject)
     const char *source = frs_trace_meta(trace, "source");
     *subject = (struct frs_subject){.trace = trace,
                                     .is_imported = !source || strcmp(source, "freshet") != 0};
-    subject->has_all_records = frs_trace_meta_int(trace, "windowed") != 1 &&
-                               frs_trace_meta_int(trace, "dropped_records") <= 0;
+    subject->is_windowed = frs_trace_meta_int(trace, "windowed") == 1;
+    subject->has_all_records =
+        !subject->is_windowed && frs_trace_meta_int(trace, "dropped_records") <= 0;
     int err = frs_schedule_build(trace, NULL, &subject->schedule);
     if (!err)
         err = frs_trace_nesting(trace, &subject->nesting);

@@ -25,6 +25,7 @@ struct frs_subject {
     FRS_VEC(struct frs_test_range) tests; /* by process, then by start */
 
     bool is_imported;
+    bool is_windowed;     /* calls were kept only for part of the time */
     bool has_all_records; /* none was dropped, or made before a window opened */
 
     struct frs_dictionary texts;

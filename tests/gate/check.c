@@ -46,6 +46,15 @@ FRS_TEST_LOOP(rules_tell_mistakes_from_their_twins, FRS_COUNT(cases))
     assert_verdict(CHECK(cases[_i].script), *cases[_i].rules != '\0', cases[_i].rules);
 }
 
+FRS_TEST_LOOP(a_race_across_openings_of_the_window_is_only_a_warning, 2)
+{
+    struct frs_sketch *sketch = sketch_script("t.db", _i ? "[step up@1:64+8 down@2:64+8 ]"
+                                                         : "[step up@1:64+8 ] [step down@2:64+8 ]");
+    frs_writer_meta_int(sketch->writer, "windowed", 1);
+    frs_sketch_write(sketch);
+    assert_verdict(FRESHET("check", "t.db", "--format", "csv"), _i, "race:1");
+}
+
 FRS_TEST(one_legacy_launch_fails_the_strict_rule)
 {
     assert_verdict(CHECK("a@1 b@0 sync"), 0, "");

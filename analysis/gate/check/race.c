@@ -131,8 +131,11 @@ static void judge_pair(struct shadow *shadow, uint32_t earlier, bool wrote,
              second.id, access->first);
     frs_findings_add(
         shadow->findings,
-        (struct frs_breach){
-            .rule = FRS_RULE_RACE, .call = second.call, .op = access->op, .detail = detail},
+        (struct frs_breach){.rule = FRS_RULE_RACE,
+                            .call = second.call,
+                            .op = access->op,
+                            .detail = detail,
+                            .is_mild = frs_window_may_hide_order(subject, first.call, second.call)},
         "%s on %s %s memory that %s on %s %s, and nothing orders them",
         frs_op_name(subject, access->op), frs_stream_name(subject, second.stream).text,
         access->writes ? "writes" : "reads", frs_op_name(subject, earlier),

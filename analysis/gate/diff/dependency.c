@@ -21,7 +21,7 @@ static bool left_default_stream(const struct frs_comparison *comparison, uint32_
 
 /* Order that was a side effect of something now fixed is no dependency, but worth a look. */
 static void report(const struct frs_comparison *comparison, const struct frs_fact *fact,
-                   uint32_t run)
+                   uint32_t source, uint32_t run)
 {
     const struct frs_side *base = &comparison->base;
     bool is_side_effect = fact->reason == FRS_REASON_HOST || fact->reason == FRS_REASON_LEGACY
@@ -29,12 +29,15 @@ static void report(const struct frs_comparison *comparison, const struct frs_fac
                               : fact->reason == FRS_REASON_STREAM &&
                                     (left_default_stream(comparison, fact->key.step) ||
                                      left_default_stream(comparison, fact->key.object));
+    const struct frs_run_of_step *runs = comparison->tracing->runs.items;
+    bool may_be_hidden =
+        frs_window_may_hide_order(comparison->tracing->subject, runs[source].call, runs[run].call);
     struct frs_breach breach = {
         .rule = is_side_effect ? FRS_RULE_NEW_OVERLAP : FRS_RULE_LOST_DEPENDENCY,
-        .call = comparison->tracing->runs.items[run].call,
+        .call = runs[run].call,
         .op = frs_run_op(comparison->tracing, run),
-        .is_mild = comparison->new.outline->is_blind || base->guessed[fact->key.step] ||
-                   base->guessed[fact->key.object]};
+        .is_mild = may_be_hidden || comparison->new.outline->is_blind ||
+                   base->guessed[fact->key.step] || base->guessed[fact->key.object]};
     frs_findings_add(comparison->findings, breach,
                      "%s no longer waits for %s, as it did by %s order",
                      frs_step_name(&comparison->new, base->steps[fact->key.step]),
@@ -75,7 +78,7 @@ static bool ask_each_run(const struct frs_comparison *comparison, const struct f
             continue;
         bool has_it = is_ordered(tracing, source, run);
         if (must && !has_it)
-            report(comparison, fact, run);
+            report(comparison, fact, source, run);
         is_settled |= must || has_it;
     }
     return is_settled;
