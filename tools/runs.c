@@ -148,7 +148,7 @@ static int set_times(const struct frs_comparison *comparison, int64_t timeout_ns
     if (due_ns > limit_ns)
         return frs_fail(-E2BIG,
                         "the replay would take %s, and the limit is %s; raise --timeout, choose a "
-                        "part with --range, --from or --to, or use --device sim",
+                        "part with --range, --from or --until, or use --device sim",
                         frs_duration(due_ns).text, frs_duration(limit_ns).text);
     settings->timeout_ns = timeout_ns ? timeout_ns : SET_UP_NS + 10 * due_ns;
     return 0;

@@ -55,15 +55,15 @@ static int read_part(const struct frs_args *args, struct frs_part *part)
 {
     *part = (struct frs_part){
         .range = frs_args_text(args, "range", NULL),
-        .has_window = frs_args_has(args, "from") || frs_args_has(args, "to"),
+        .has_window = frs_args_has(args, "from") || frs_args_has(args, "until"),
         .from_ns = -FRS_MAX_TIME_NS,
         .to_ns = FRS_MAX_TIME_NS,
     };
     int err = frs_args_duration(args, "from", &part->from_ns);
     if (!err)
-        err = frs_args_duration(args, "to", &part->to_ns);
+        err = frs_args_duration(args, "until", &part->to_ns);
     if (!err && part->from_ns >= part->to_ns)
-        err = frs_fail(-EINVAL, "--from must be before --to");
+        err = frs_fail(-EINVAL, "--from must be before --until");
     return err ? err : frs_args_int(args, "process", 1, INT64_MAX, &part->process_id);
 }
 

@@ -9,7 +9,7 @@
 #define FRS_OPTIONS_SELECTION                                                                      \
     {"range", 0, "GLOB", "only the calls inside ranges of this name"},                             \
     {"from", 0, "TIME", "only the calls made from this time on, such as 1.5s or 40ms"},            \
-    {"to", 0, "TIME", "only the calls made before this time"},                                     \
+    {"until", 0, "TIME", "only the calls made before this time"},                                     \
     {"process", 0, "ID", "only this process (processes.id)"},                                      \
     {"scale", 0, "GLOB=FACTOR", "multiply the durations of ops whose name matches; repeatable"},   \
     {"scale-host", 0, "FACTOR", "multiply the host's time, in calls and between them"},            \

@@ -41,7 +41,7 @@ static int choose_view(const struct frs_args *args, size_t count, struct frs_vie
     return err;
 }
 
-/* The traces' windows start together, and --from and --to are in the first trace's time. */
+/* The traces' windows start together, and --from and --until are in the first trace's time. */
 static int take_pictures(const struct frs_args *args, struct drawing *drawing)
 {
     struct frs_view view;
@@ -62,9 +62,9 @@ static int take_pictures(const struct frs_args *args, struct drawing *drawing)
     if (!err)
         err = frs_args_duration(args, "from", &from_ns);
     if (!err)
-        err = frs_args_duration(args, "to", &to_ns);
+        err = frs_args_duration(args, "until", &to_ns);
     if (!err && to_ns <= from_ns)
-        err = frs_fail(-EINVAL, "--from and --to leave no time to draw");
+        err = frs_fail(-EINVAL, "--from and --until leave no time to draw");
     view.length_ns = to_ns - from_ns;
     for (size_t i = 0; !err && i < drawing->count; i++) {
         view.start_ns = windows[i].start_ns + (from_ns - windows[0].start_ns);
@@ -125,7 +125,7 @@ static const struct frs_option options[] = {
     FRS_OPTION_FORCE,
     {"range", 0, "GLOB", "only the first range that matches, and its ops"},
     {"from", 0, "TIME", "start at this time of the first trace, such as 40ms"},
-    {"to", 0, "TIME", "end at this time"},
+    {"until", 0, "TIME", "end at this time"},
     {"width", 0, "N", "characters across, in a terminal"},
     FRS_OPTION_FORMAT,
     {0},

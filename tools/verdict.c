@@ -68,7 +68,7 @@ int frs_warn_of_gaps(struct frs_comparison *comparison)
                  frs_duration(comparison->model->delay_ns).text);
     if (summary.unseen_ns)
         frs_note(comparison,
-                 "%s of pauses stand for work that the trace lacks, and were held fixed",
+                 "%s of pauses stand for work that the trace lacks, and were run as such",
                  frs_duration(summary.unseen_ns).text);
     if (summary.full_queue_launches && !comparison->schedule->has_launch_queue)
         frs_note(comparison,

@@ -186,6 +186,6 @@ void frs_draw_html(FILE *out, const struct frs_picture *pictures, size_t count)
           out);
     frs_draw_svg(out, pictures, count);
     fputs("<p>Point at a block for its name and duration. To look closer, draw it again with "
-          "<code>--from</code> and <code>--to</code>, or <code>--range</code>.</p>\n</html>\n",
+          "<code>--from</code> and <code>--until</code>, or <code>--range</code>.</p>\n</html>\n",
           out);
 }

@@ -14,7 +14,7 @@ void frs_planner_refuse(struct frs_planner *planner, const char *things, size_t 
     if (!planner->err)
         planner->err = frs_fail(-E2BIG,
                                 "the replay needs more than %zu %s; choose a part with --range, "
-                                "--from, --to or --process, or use --device sim",
+                                "--from, --until or --process, or use --device sim",
                                 limit, things);
 }
 

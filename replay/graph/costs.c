@@ -105,14 +105,16 @@ static void track_skew(struct coster *coster, const struct frs_scheduled_op *op,
 /*
  * Where the trace is known to lack work, a pause before an op stands for that work: in a graph
  * launch whose nodes it does not list, among ops launched before it began, and before a device's
- * first op.
+ * first op if the trace may have begun while it was busy.
  */
 static int find_unseen_work(struct coster *coster, uint32_t index,
                             const struct frs_scheduled_op *op, int64_t start_ns)
 {
     struct frs_schedule_store *store = coster->store;
     struct device_state *device = &coster->devices[frs_device_slot(coster->schedule, op->device)];
-    bool is_first = !device->has_begun;
+    const struct frs_trace *trace = coster->schedule->trace;
+    bool is_first = !device->has_begun &&
+                    (!frs_is_own_trace(trace) || frs_trace_meta_int(trace, "windowed") == 1);
     device->has_begun = true;
     if (!frs_schedule_node(coster->schedule, op->node).edge_count)
         return frs_map_put(&store->op_gaps, index, start_ns - store->origin_ns);

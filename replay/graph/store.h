@@ -214,8 +214,8 @@ int frs_schedule_settle_blocks(struct frs_schedule *schedule);
 /* When an op's edges and its call were all done, as recorded; FRS_NULL if it has neither. */
 int64_t frs_ready_time(const struct frs_schedule *schedule, uint32_t node, uint32_t call);
 
-/* Whether the launch queue is modelled with no what-if. */
-bool frs_has_launch_queue(const struct frs_trace *trace);
+/* Recorded by Freshet, not imported. */
+bool frs_is_own_trace(const struct frs_trace *trace);
 
 int frs_index_ids(struct frs_id_index *index, const struct frs_loaded *rows, size_t count);
 uint32_t frs_index_find(const struct frs_id_index *index, int64_t id);

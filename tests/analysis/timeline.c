@@ -21,8 +21,9 @@ FRS_TEST(the_terminal_shows_ops_where_they_ran)
     frs_assert_contains(out, "stream 2                ▒▒▒▒\n"
                              "stream 3                     ███████████\n"
                              "critical path           ▒▒▒▒~███████████\n");
-    frs_assert_contains(FRESHET("timeline", "t.db", "--width=40", "--from=30us", "--to=46us").out,
-                        "stream 2                ▒▒▒▒▒▒▒▒▒▒▒▒▒▒▒▒\ncritical");
+    frs_assert_contains(
+        FRESHET("timeline", "t.db", "--width=40", "--from=30us", "--until=46us").out,
+        "stream 2                ▒▒▒▒▒▒▒▒▒▒▒▒▒▒▒▒\ncritical");
     frs_assert_contains(FRESHET("timeline", "t.db", "--range=fir*").out, "t.db: 50.0 us from 0 ns");
 }
 

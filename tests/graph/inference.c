@@ -126,6 +126,16 @@ FRS_TEST(ops_with_no_call_keep_their_place_on_their_stream)
     fixture_close(&fixture);
 }
 
+FRS_TEST_LOOP(a_late_first_op_follows_unseen_work_only_if_the_recording_began_late, 2)
+{
+    struct frs_sketch *s = frs_sketch_begin("t.db");
+    frs_writer_meta_int(s->writer, "windowed", _i);
+    frs_sketch_kernel(s, 1, 0, 901, 1000);
+    struct fixture fixture = fixture_of(s);
+    ck_assert_int_eq(frs_schedule_summary(fixture.schedule).unseen_ns, _i ? 900000 : 0);
+    fixture_close(&fixture);
+}
+
 FRS_TEST_LOOP(only_a_graph_that_may_lack_nodes_keeps_its_pauses, 2)
 {
     struct frs_sketch *s = frs_sketch_begin("t.db");

@@ -40,7 +40,7 @@ FRS_TEST(what_ifs_change_the_span_as_the_schedule_says)
         int64_t span_ms, overlap_ms;
     } cases[] = {
         {"--scale=*=3", 360, 120}, {"--scale=produce=0.1", 60, 10}, {"--scale=side=2", 120, 80},
-        {"--one-stream", 160, 0},  {"--priority=1=-2", 120, 40},    {"--to=25us", 100, 40},
+        {"--one-stream", 160, 0},  {"--priority=1=-2", 120, 40},    {"--until=25us", 100, 40},
         {"--from=15us", 60, 0},    {"--process=1", 120, 40},
     };
     frs_sketch_write(producer_and_consumer());
@@ -120,7 +120,7 @@ FRS_TEST(a_baseline_takes_the_recordings_place_and_adds_the_latencies)
     frs_assert_contains(run.out, "{\"rule\": \"sync_latency\"");
 
     frs_assert_refused(SIM(TRACE, "--baseline", TRACE), "is not a replay");
-    frs_assert_refused(SIM(TRACE, "--baseline", "base.db", "--to", "25us"), "another part");
+    frs_assert_refused(SIM(TRACE, "--baseline", "base.db", "--until", "25us"), "another part");
 }
 
 FRS_TEST(check_cannot_tell_on_a_lossy_trace_unless_it_has_a_finding)
