@@ -4,7 +4,6 @@
 
 #define WORD(symbol, word) word,
 #define ACTION_WORD(symbol, word, kind) word,
-#define ACTION_KIND(symbol, word, kind) kind,
 #define VOCABULARY(name, ...)                                \
     static const char *const name##_words[] = {__VA_ARGS__}; \
     const struct frs_vocabulary name = {name##_words, FRS_COUNT(name##_words)}
@@ -31,10 +30,4 @@ int64_t frs_word_number(const struct frs_vocabulary *vocabulary, const char *wor
             return number;
     }
     return FRS_NULL;
-}
-
-enum frs_call_kind frs_action_kind(int64_t action)
-{
-    static const enum frs_call_kind kinds[] = {FRS_ACTIONS(ACTION_KIND)};
-    return action >= 0 && action < FRS_ACTION_COUNT ? kinds[action] : FRS_CALL_OTHER;
 }

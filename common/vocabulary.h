@@ -199,4 +199,10 @@ const char *frs_word(const struct frs_vocabulary *vocabulary, int64_t number);
 /* FRS_NULL for NULL and for a word outside the list. */
 int64_t frs_word_number(const struct frs_vocabulary *vocabulary, const char *word);
 
-enum frs_call_kind frs_action_kind(int64_t action);
+#define FRS_ACTION_KIND(symbol, word, kind) kind,
+
+static inline enum frs_call_kind frs_action_kind(int64_t action)
+{
+    static const uint8_t kinds[] = {FRS_ACTIONS(FRS_ACTION_KIND)};
+    return action >= 0 && action < FRS_ACTION_COUNT ? kinds[action] : FRS_CALL_OTHER;
+}

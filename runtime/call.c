@@ -83,16 +83,11 @@ void frs_tag_set(const char *op_name, int64_t call_source_id, int64_t op_source_
     tag.op_source_id = op_source_id;
 }
 
-struct frs_observed_op frs_call_op(enum frs_op_kind kind, const char *name)
+void frs_call_op(struct frs_observed_op *op, enum frs_op_kind kind, const char *name)
 {
-    return (struct frs_observed_op){
-        .kind = kind,
-        .name = tag.op_name ? tag.op_name : name,
-        .direction = -1,
-        .src_kind = -1,
-        .dst_kind = -1,
-        .source_id = tag.op_source_id,
-    };
+    frs_observed_op_begin(op, kind);
+    op->name = tag.op_name ? tag.op_name : name;
+    op->source_id = tag.op_source_id;
 }
 
 void *frs_call_hold(struct frs_call *call, const struct frs_object_class *class, uint64_t id)

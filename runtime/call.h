@@ -84,8 +84,8 @@ bool frs_call_owns(struct frs_call *call, const struct frs_object *object);
 /* A new object where the call acts. It is closed again if the call fails. */
 void *frs_call_make(struct frs_call *call, const struct frs_object_class *class, size_t size);
 
-/* An op of this kind, with nothing else known but the thread's tag. */
-struct frs_observed_op frs_call_op(enum frs_op_kind kind, const char *name);
+/* Makes it an op of this kind, with nothing else known but the thread's tag. */
+void frs_call_op(struct frs_observed_op *op, enum frs_op_kind kind, const char *name);
 
 void frs_call_report_entry(struct frs_call *call);
 

@@ -142,18 +142,18 @@ static bool read_launch(struct frs_call *call, const struct frs_launch_opts *giv
     return frs_call_check(call, !(opts->flags & ~known), "unknown flags");
 }
 
-static struct frs_observed_op launch_op(const char *name, const struct frs_launch_opts *opts)
+static void describe_launch(struct frs_observed_op *op, const char *name,
+                            const struct frs_launch_opts *opts)
 {
-    struct frs_observed_op op = frs_call_op(FRS_OP_KERNEL, name);
-    memcpy(op.grid, opts->grid, sizeof op.grid);
-    memcpy(op.block, opts->block, sizeof op.block);
-    memcpy(op.cluster, opts->cluster, sizeof op.cluster);
-    op.shared_bytes = opts->shared_bytes;
-    op.has_priority = opts->flags & FRS_LAUNCH_PRIORITY;
-    op.priority = opts->priority;
-    op.flags = (opts->flags & FRS_LAUNCH_DEPENDENT ? FRS_OP_FLAG_DEPENDENT_LAUNCH : 0) |
-               (opts->flags & FRS_LAUNCH_COOPERATIVE ? FRS_OP_FLAG_COOPERATIVE : 0);
-    return op;
+    frs_call_op(op, FRS_OP_KERNEL, name);
+    memcpy(op->grid, opts->grid, sizeof op->grid);
+    memcpy(op->block, opts->block, sizeof op->block);
+    memcpy(op->cluster, opts->cluster, sizeof op->cluster);
+    op->shared_bytes = opts->shared_bytes;
+    op->has_priority = opts->flags & FRS_LAUNCH_PRIORITY;
+    op->priority = opts->priority;
+    op->flags = (opts->flags & FRS_LAUNCH_DEPENDENT ? FRS_OP_FLAG_DEPENDENT_LAUNCH : 0) |
+                (opts->flags & FRS_LAUNCH_COOPERATIVE ? FRS_OP_FLAG_COOPERATIVE : 0);
 }
 
 int frs_kernel_launch(struct frs_kernel kernel, struct frs_stream stream,
@@ -167,7 +167,7 @@ int frs_kernel_launch(struct frs_kernel kernel, struct frs_stream stream,
         (found = frs_call_hold(&call, &kernel_class, kernel.id)) &&
         frs_call_owns(&call, &found->object) && read_launch(&call, opts, &ours)) {
         if (frs_observer) {
-            op = launch_op(found->name, &ours);
+            describe_launch(&op, found->name, &ours);
             call.request.op = &op;
         }
         frs_call_enter(&call);

@@ -6,6 +6,7 @@
  */
 #pragma once
 
+#include "common/hot.h"
 #include "common/vocabulary.h"
 
 /* A place where work runs. A CUDA stream is named by its driver handles, whoever made it. */
@@ -41,6 +42,14 @@ struct frs_observed_op {
     uint64_t bytes;
     int64_t source_id; /* the caller's tag; 0 if none */
 };
+
+/* Makes it an op of which only the kind is known. */
+static inline void frs_observed_op_begin(struct frs_observed_op *op, enum frs_op_kind kind)
+{
+    frs_zero(op, sizeof *op);
+    op->kind = kind;
+    op->direction = op->src_kind = op->dst_kind = -1;
+}
 
 /* One primitive call. What it creates is filled in by the time it leaves. Pointers are borrowed. */
 struct frs_observed_call {

@@ -246,7 +246,7 @@ int frs_stream_call(struct frs_stream stream, frs_host_fn *function, void *user)
     struct frs_observed_op op;
     if (frs_call_on_stream(&call, stream) && frs_call_needs(&call, function)) {
         if (frs_observer) {
-            op = frs_call_op(FRS_OP_HOST_FN, NULL);
+            frs_call_op(&op, FRS_OP_HOST_FN, NULL);
             call.request.op = &op;
         }
         frs_call_enter(&call);

@@ -15,7 +15,8 @@ static bool begin(struct frs_call *call, struct frs_stream stream, bool is_synch
 static struct frs_observed_op copy_op(const struct frs_backend *backend, void *to, const void *from,
                                       size_t bytes)
 {
-    struct frs_observed_op op = frs_call_op(FRS_OP_MEMCPY, NULL);
+    struct frs_observed_op op;
+    frs_call_op(&op, FRS_OP_MEMCPY, NULL);
     int32_t from_device;
     int32_t to_device;
     op.src_kind = backend->memory_kind(from, &from_device);
@@ -61,7 +62,7 @@ static int set(const char *api, bool is_synchronous, struct frs_stream stream, v
         return frs_call_end(&call);
     if (bytes && frs_observer) {
         int32_t device_index;
-        op = frs_call_op(FRS_OP_MEMSET, NULL);
+        frs_call_op(&op, FRS_OP_MEMSET, NULL);
         op.dst_kind = call.backend->memory_kind(memory, &device_index);
         op.dst_address = (uintptr_t)memory;
         op.bytes = bytes;

@@ -8,7 +8,9 @@
 
 enum {
     SHAPE_SLOTS = 2 * FRS_CHUNK_ROWS,
-    ID_COLUMN = 0
+    ID_COLUMN = 0,
+    /* At a power of two apart, the columns of one row would compete for one set of the cache. */
+    COLUMN_STRIDE = FRS_CHUNK_ROWS + 8,
 };
 
 /* Large, but pages that no row reaches are never touched. */
@@ -28,6 +30,7 @@ struct frs_chunk_builder {
 
     /* Scratch for encoding. */
     uint16_t order[FRS_CHUNK_ROWS];
+    uint16_t former_order[FRS_CHUNK_ROWS];
     int64_t series[FRS_CHUNK_ROWS];
     int64_t gaps[FRS_CHUNK_ROWS];
     int64_t durations[FRS_CHUNK_ROWS];
@@ -38,7 +41,7 @@ struct frs_chunk_builder *frs_chunk_builder_new(enum frs_table table)
 {
     struct frs_chunk_builder *builder = calloc(1, sizeof *builder);
     const struct frs_table_info *info = &frs_tables[table];
-    int64_t *values = calloc(info->column_count, FRS_CHUNK_ROWS * sizeof *values);
+    int64_t *values = calloc(info->column_count, COLUMN_STRIDE * sizeof *values);
     if (!builder || !values) {
         free(builder);
         free(values);
@@ -55,7 +58,7 @@ struct frs_chunk_builder *frs_chunk_builder_new(enum frs_table table)
         list[builder->place[i]] = i;
     }
     builder->own_values = values;
-    builder->shape_values = values + builder->own_width * FRS_CHUNK_ROWS;
+    builder->shape_values = values + builder->own_width * COLUMN_STRIDE;
     return builder;
 }
 
@@ -81,7 +84,7 @@ size_t frs_chunk_builder_rows(const struct frs_chunk_builder *builder)
 
 static int64_t *own_column(const struct frs_chunk_builder *builder, int column)
 {
-    return builder->own_values + (size_t)builder->place[column] * FRS_CHUNK_ROWS;
+    return builder->own_values + (size_t)builder->place[column] * COLUMN_STRIDE;
 }
 
 static uint16_t intern_shape(struct frs_chunk_builder *builder, const int64_t *row)
@@ -90,6 +93,7 @@ static uint16_t intern_shape(struct frs_chunk_builder *builder, const int64_t *r
     size_t width = builder->shape_width;
     int64_t *shape = builder->shape_values + builder->shapes * width;
     uint64_t hash = 0;
+#pragma GCC unroll 4
     for (size_t i = 0; i < width; i++) {
         shape[i] = row[builder->shape_columns[i]];
         hash = (hash << 13 | hash >> 51) + (uint64_t)shape[i] * UINT64_C(0x9e3779b97f4a7c15);
@@ -115,30 +119,46 @@ int frs_chunk_builder_add(struct frs_chunk_builder *builder, const int64_t *row)
         return frs_fail(-ERANGE, "row %" PRId64 " of %s is more than 36 years from the origin",
                         row[ID_COLUMN], frs_tables[builder->table].name);
     builder->shape_of_row[builder->rows] = intern_shape(builder, row);
-    for (size_t i = 0; i < builder->own_width; i++)
-        builder->own_values[i * FRS_CHUNK_ROWS + builder->rows] = row[builder->own_columns[i]];
-    builder->rows++;
+    int64_t *own = builder->own_values + builder->rows++;
+    for (size_t i = 0, width = builder->own_width; i < width; i++)
+        own[i * COLUMN_STRIDE] = row[builder->own_columns[i]];
     return 0;
 }
 
-static int compare_rows(const void *left, const void *right, void *ids)
+/* One stable pass of a radix sort, on the byte of id - least_id at `shift`. */
+static void order_by_byte(struct frs_chunk_builder *builder, int64_t least_id, int shift)
 {
-    uint16_t a = *(const uint16_t *)left;
-    uint16_t b = *(const uint16_t *)right;
-    int by_id = FRS_COMPARE(((int64_t *)ids)[a], ((int64_t *)ids)[b]);
-    return by_id ? by_id : FRS_COMPARE(a, b);
+    const int64_t *ids = own_column(builder, ID_COLUMN);
+    uint32_t places[UINT8_MAX + 2] = {0};
+    for (size_t i = 0; i < builder->rows; i++) {
+        builder->former_order[i] = builder->order[i];
+        places[(uint8_t)((uint64_t)frs_wrapping_sub(ids[i], least_id) >> shift) + 1]++;
+    }
+    for (size_t byte = 1; byte < FRS_COUNT(places); byte++)
+        places[byte] += places[byte - 1];
+    for (size_t i = 0; i < builder->rows; i++) {
+        uint16_t row = builder->former_order[i];
+        builder
+            ->order[places[(uint8_t)((uint64_t)frs_wrapping_sub(ids[row], least_id) >> shift)]++] =
+            row;
+    }
 }
 
 static void order_by_id(struct frs_chunk_builder *builder)
 {
-    int64_t *ids = own_column(builder, ID_COLUMN);
+    const int64_t *ids = own_column(builder, ID_COLUMN);
+    int64_t least = ids[0];
+    int64_t most = ids[0];
     bool is_sorted = true;
     for (size_t i = 0; i < builder->rows; i++) {
         builder->order[i] = i;
-        is_sorted &= i == 0 || ids[i - 1] <= ids[i];
+        is_sorted &= ids[i] >= most;
+        least = FRS_MIN(least, ids[i]);
+        most = FRS_MAX(most, ids[i]);
     }
-    if (!is_sorted)
-        qsort_r(builder->order, builder->rows, sizeof *builder->order, compare_rows, ids);
+    uint64_t range = is_sorted ? 0 : frs_wrapping_sub(most, least);
+    for (int shift = 0; range; shift += 8, range >>= 8)
+        order_by_byte(builder, least, shift);
 }
 
 static bool is_shape_column(const struct frs_chunk_builder *builder, int column)

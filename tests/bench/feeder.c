@@ -150,10 +150,10 @@ static void enter_call(struct thread *thread, const struct frs_call_row *row)
         op = observed_op(&ops.items[*first_op]);
         call.op = &op;
     }
-    thread->token = frs_emit_enter(&call);
     enum frs_call_kind kind = frs_action_kind(row->action);
-    if (first_op || kind == FRS_CALL_ENQUEUE || kind == FRS_CALL_RECORD || kind == FRS_CALL_WAIT)
-        frs_emit_bind(row->id);
+    bool binds =
+        first_op || kind == FRS_CALL_ENQUEUE || kind == FRS_CALL_RECORD || kind == FRS_CALL_WAIT;
+    thread->token = frs_emit_driver_enter(&call, binds ? row->id : 0);
     if (row->end_ns == row->start_ns)
         leave_call(thread, row);
 }
@@ -231,6 +231,7 @@ int main(int argc, char **argv)
     start_ns = false_now_ns - moments.items[0].time_ns;
     if (!frs_join())
         return 2;
+    frs_has_cycle_counter = false;
     frs_emit_clock(read_cuptis_clock);
     frs_vec_each(moment, &moments) {
         false_now_ns = start_ns + moment->time_ns;

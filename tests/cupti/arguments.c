@@ -16,7 +16,7 @@ static const struct frs_observed_call *describe(const char *name, const void *pa
                                      frs_driver_name_is_per_thread(name)};
     struct frs_observed_place current = {.is_cuda = true, .context = CURRENT};
     ck_assert_ptr_nonnull(entry.function);
-    frs_describe_call(&entry, params, current, 0, &described);
+    frs_describe_call(&entry, params, &current, 0, &described);
     frs_describe_result(entry.function, params, &described.call);
     return &described.call;
 }

@@ -10,3 +10,6 @@ foreach name : ['record', 'guest', 'loss', 'control', 'scale', 'doctor']
 endforeach
 test('tracer-joins', executable('test-joins', 'joins.c', dependencies: [test_dep, collector_dep]),
      suite: ['tracer', 'asan', 'tsan'], kwargs: tap)
+test('tracer-stamps', executable('test-stamps', 'stamps.c', '../../tracer/preload/stamp.c',
+                                 dependencies: test_dep),
+     suite: 'tracer', kwargs: tap)

@@ -24,6 +24,7 @@ _Static_assert(FRS_MAX_COLUMNS <= 64, "the columns fit in a mask");
 static uint8_t *put_row(uint8_t *out, const int64_t *row, int64_t *previous, int column_count)
 {
     uint64_t changed = 0;
+#pragma GCC unroll 8
     for (int column = column_count; column-- > 0;)
         changed = changed * 2 + (row[column] != previous[column]);
     out = frs_varint_put(out, changed);

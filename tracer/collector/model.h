@@ -61,8 +61,23 @@ struct frs_known_graph {
     struct frs_graph_nodes *nodes; /* NULL if none were described */
 };
 
+enum frs_work_key {
+    FRS_BY_TOKEN,
+    FRS_BY_CORRELATION,
+    FRS_WORK_KEYS
+};
+
+enum {
+    FRS_WORK_BUCKETS = 1 << 16
+};
+
 /* What ties a call to the records that come after it. */
 struct frs_work {
+    /* For each index: the key under which it is there, or 0, and the next in its bucket. */
+    struct frs_work_link {
+        uint64_t key;
+        struct frs_work *next;
+    } links[FRS_WORK_KEYS];
     struct frs_work *older;
     struct frs_work *newer;
     struct frs_work_list *list; /* NULL if it is in none */
@@ -166,8 +181,6 @@ struct frs_process {
     struct frs_map events;
     struct frs_map graphs;
     struct frs_map intervals;
-    struct frs_map work_by_token;
-    struct frs_map work_by_correlation;
     /* By CUPTI's ids, for records of no known call. */
     struct frs_map native_contexts;
     struct frs_map native_streams;
@@ -183,6 +196,8 @@ struct frs_process {
 
     struct frs_clock_span clock[FRS_CLOCK_SPANS];
     size_t clock_span_count; /* ever; the array holds the latest */
+
+    struct frs_work *work_buckets[FRS_WORK_KEYS][FRS_WORK_BUCKETS];
 };
 
 static inline void *frs_pointer_at(const struct frs_map *map, uint64_t key)
@@ -274,6 +289,13 @@ void frs_add_call(struct frs_process *process, const struct frs_held_call *call,
 /* Ends the lane's open call, if it has one, whether or not that has returned. */
 void frs_close_call(struct frs_process *process, struct frs_lane *lane);
 
+/* index.c. A key of 0 finds nothing. Work that is indexed under a key takes the place of any other.
+ */
+struct frs_work *frs_find_work(struct frs_process *process, enum frs_work_key by, uint64_t key);
+void frs_index_work(struct frs_process *process, enum frs_work_key by, uint64_t key,
+                    struct frs_work *work);
+void frs_unindex_work(struct frs_process *process, enum frs_work_key by, struct frs_work *work);
+
 /* work.c */
 frs_record_handler frs_on_bind, frs_on_op_ran, frs_on_gpu_op, frs_on_stall;
 /* `op` is NULL for a graph launch. */
@@ -286,9 +308,10 @@ void frs_survey_work(const struct frs_process *process, struct frs_unfinished *u
 void frs_end_work(struct frs_process *process);
 
 /* ops.c: the rows of ops, without their times. */
-struct frs_op_row frs_bare_op(const struct frs_work *work); /* with no id or shape */
-struct frs_op_row frs_work_op(const struct frs_work *work);
-struct frs_op_row frs_node_op(const struct frs_work *work, uint32_t node);
+void frs_clear_op(struct frs_op_row *row);
+void frs_bare_op(struct frs_op_row *row, const struct frs_work *work); /* with no id or shape */
+void frs_work_op(struct frs_op_row *row, const struct frs_work *work);
+void frs_node_op(struct frs_op_row *row, const struct frs_work *work, uint32_t node);
 /* Adds what `shape` knows to the row. */
 void frs_shape_op(struct frs_op_row *row, const struct frs_op_shape *shape);
 

@@ -59,33 +59,39 @@ void frs_shape_op(struct frs_op_row *row, const struct frs_op_shape *shape)
         shape_transfer(row, part);
 }
 
-struct frs_op_row frs_bare_op(const struct frs_work *work)
+void frs_clear_op(struct frs_op_row *row)
 {
-    struct frs_op_row row = frs_null_op;
-    row.call_id = work->call_id;
-    row.graph_id = work->graph_id;
+    /* A plain assignment of this size becomes a slow string instruction. */
+    int64_t *fields = (int64_t *)row;
+#pragma GCC unroll 64
+    for (size_t i = 0; i < sizeof *row / sizeof *fields; i++)
+        fields[i] = FRS_NULL;
+}
+
+void frs_bare_op(struct frs_op_row *row, const struct frs_work *work)
+{
+    frs_clear_op(row);
+    row->call_id = work->call_id;
+    row->graph_id = work->graph_id;
     if (work->stream) {
-        row.stream_id = work->stream->row.id;
-        row.device_id = work->stream->row.device_id;
+        row->stream_id = work->stream->row.id;
+        row->device_id = work->stream->row.device_id;
     }
-    if (row.device_id == FRS_NULL && work->context && work->context->device)
-        row.device_id = work->context->device->id;
-    return row;
+    if (row->device_id == FRS_NULL && work->context && work->context->device)
+        row->device_id = work->context->device->id;
 }
 
-struct frs_op_row frs_work_op(const struct frs_work *work)
+void frs_work_op(struct frs_op_row *row, const struct frs_work *work)
 {
-    struct frs_op_row row = frs_bare_op(work);
-    row.id = work->op_id;
-    frs_shape_op(&row, &work->shape);
-    return row;
+    frs_bare_op(row, work);
+    row->id = work->op_id;
+    frs_shape_op(row, &work->shape);
 }
 
-struct frs_op_row frs_node_op(const struct frs_work *work, uint32_t node)
+void frs_node_op(struct frs_op_row *row, const struct frs_work *work, uint32_t node)
 {
-    struct frs_op_row row = frs_bare_op(work);
-    row.id = work->op_id + node;
-    row.graph_node = node;
-    frs_shape_op(&row, &work->nodes->all.items[node].shape);
-    return row;
+    frs_bare_op(row, work);
+    row->id = work->op_id + node;
+    row->graph_node = node;
+    frs_shape_op(row, &work->nodes->all.items[node].shape);
 }

@@ -3,9 +3,12 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "common/hot.h"
+
 enum {
     /* No less than the largest struct of records.h with all its parts. */
-    ZEROED_BYTES = 192
+    ZEROED_BYTES = 192,
+    PREFETCH_BYTES = 1024,
 };
 
 void frs_reader_refresh(struct frs_ring_reader *reader)
@@ -55,11 +58,16 @@ bool frs_reader_peek(struct frs_ring_reader *reader, int64_t latest_ns)
 void frs_reader_take(struct frs_ring_reader *reader, union frs_record_copy *copy)
 {
     size_t size = (size_t)reader->next.words * 8;
+    /* The ring is in another core's cache. Lines that are still being written are left there. */
+    if (reader->head - reader->position > 2 * PREFETCH_BYTES) {
+        const char *ahead =
+            reader->bytes + ((reader->position + PREFETCH_BYTES) & (reader->size - 1));
+        __builtin_prefetch(ahead);
+        __builtin_prefetch(ahead + 64);
+    }
     memcpy(copy->bytes, reader->bytes + (reader->position & (reader->size - 1)), size);
     copy->head = reader->next;
-    /* Spelled out, since a memset() this long becomes a slow string instruction. */
-    for (size_t i = 0; i < ZEROED_BYTES; i += 64)
-        memset(copy->bytes + size + i, 0, 64);
+    frs_zero(copy->bytes + size, ZEROED_BYTES);
     move_to(reader, reader->position + size);
 }
 

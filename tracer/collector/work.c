@@ -2,6 +2,7 @@
  * Work that was enqueued, until its times come: from the runtime by the call's token, or from CUPTI
  * by correlation id. An op whose times never come is written all the same.
  */
+#include "common/hot.h"
 #include "schema/blocking.h"
 #include "tracer/collector/model.h"
 
@@ -12,6 +13,12 @@ enum {
     MOST_PENDING_OPS = 1 << 16,
     MOST_SIBLINGS = 16,
 };
+
+static void prefetch(const struct frs_work *work)
+{
+    for (size_t offset = 0; work && offset < sizeof *work + 63; offset += 64)
+        __builtin_prefetch((const char *)work + offset);
+}
 
 static void unlist(struct frs_work *work)
 {
@@ -65,13 +72,15 @@ static size_t add_due_ops(struct frs_process *process, const struct frs_work *wo
 {
     size_t count = work->op_is_due;
     if (work->op_is_due) {
-        struct frs_op_row row = frs_work_op(work);
+        struct frs_op_row row;
+        frs_work_op(&row, work);
         add_untimed(process, &row, is_pending, is_timed(work, &work->shape));
     }
     for (uint32_t node = 0; work->nodes && node < work->nodes->all.count; node++) {
         if (!node_is_due(work, node))
             continue;
-        struct frs_op_row row = frs_node_op(work, node);
+        struct frs_op_row row;
+        frs_node_op(&row, work, node);
         add_untimed(process, &row, is_pending, is_timed(work, &work->nodes->all.items[node].shape));
         count++;
     }
@@ -100,20 +109,35 @@ static void write_rest(struct frs_process *process, struct frs_work *work)
     }
 }
 
-static void unmap(struct frs_map *map, uint64_t key, const struct frs_work *work)
+static void forget(struct frs_process *process, struct frs_work *work)
 {
-    if (key && frs_pointer_at(map, key) == work)
-        frs_map_remove(map, key);
+    /* Settled work has nothing more to write. */
+    if (work->list != &process->settled)
+        write_rest(process, work);
+    unlist(work);
+    frs_unindex_work(process, FRS_BY_TOKEN, work);
+    frs_unindex_work(process, FRS_BY_CORRELATION, work);
+    frs_release_stream(work->stream);
 }
 
 static void retire(struct frs_process *process, struct frs_work *work)
 {
-    write_rest(process, work);
-    unlist(work);
-    unmap(&process->work_by_token, work->token, work);
-    unmap(&process->work_by_correlation, work->correlation, work);
-    frs_release_stream(work->stream);
+    forget(process, work);
     free(work);
+}
+
+/* New work takes the place of the oldest that has settled, which is fetched a turn ahead. */
+static struct frs_work *find_room(struct frs_process *process)
+{
+    if (process->settled.count < MOST_SETTLED) {
+        struct frs_work *fresh = malloc(sizeof *fresh);
+        frs_sink_check(process->sink, !fresh);
+        return fresh;
+    }
+    struct frs_work *oldest = process->settled.oldest;
+    forget(process, oldest);
+    prefetch(process->settled.oldest->newer);
+    return oldest;
 }
 
 /* The work of an open call is in no list, so nothing can evict it. */
@@ -127,35 +151,34 @@ static void file_away(struct frs_process *process, struct frs_work *work)
     }
     if (!work->awaited)
         write_rest(process, work);
-    struct frs_work_list *list = work->awaited ? &process->waiting : &process->settled;
-    enlist(list, work);
-    if (list->count > (work->awaited ? MOST_WAITING : MOST_SETTLED))
-        retire(process, list->oldest);
+    /* From now on its token could only lead on to a sibling. */
+    if (!work->awaited && !work->sibling)
+        frs_unindex_work(process, FRS_BY_TOKEN, work);
+    enlist(work->awaited ? &process->waiting : &process->settled, work);
+    if (process->waiting.count > MOST_WAITING)
+        retire(process, process->waiting.oldest);
 }
 
 static struct frs_work *new_work(struct frs_process *process, const struct frs_open_call *open,
                                  frs_call_token token)
 {
-    struct frs_work *work = malloc(sizeof *work);
-    if (!work) {
-        frs_sink_check(process->sink, -ENOMEM);
+    struct frs_work *work = find_room(process);
+    if (!work)
         return NULL;
-    }
-    *work = (struct frs_work){
-        .token = token,
-        .is_open = token != 0,
-        .call_id = open->call.row.id,
-        .call_start_ns = open->call.row.start_ns,
-        .thread_id = open->call.row.thread_id,
-        .action = open->call.row.action,
-        .call_flags = open->call.row.flags,
-        .graph_id = open->call.row.graph_id,
-        .stream = frs_hold_stream(open->stream),
-        .context = open->stream && open->stream->context ? open->stream->context : open->context,
-        .blocking = open->call.row.blocking,
-    };
+    frs_zero(work, sizeof *work);
+    work->token = token;
+    work->is_open = token != 0;
+    work->call_id = open->call.row.id;
+    work->call_start_ns = open->call.row.start_ns;
+    work->thread_id = open->call.row.thread_id;
+    work->action = open->call.row.action;
+    work->call_flags = open->call.row.flags;
+    work->graph_id = open->call.row.graph_id;
+    work->stream = frs_hold_stream(open->stream);
+    work->context = open->stream && open->stream->context ? open->stream->context : open->context;
+    work->blocking = open->call.row.blocking;
     if (token)
-        frs_put_pointer(process, &process->work_by_token, token, work);
+        frs_index_work(process, FRS_BY_TOKEN, token, work);
     return work;
 }
 
@@ -199,7 +222,8 @@ void frs_expect_work(struct frs_process *process, struct frs_lane *lane,
     work->op_is_due = true;
     work->awaited = is_timed(work, &work->shape);
     if (work->blocking == FRS_NULL) {
-        struct frs_op_row row = frs_work_op(work);
+        struct frs_op_row row;
+        frs_work_op(&row, work);
         learn_blocking(work, &row);
         open->call.row.blocking = work->blocking;
     }
@@ -235,7 +259,7 @@ void frs_on_bind(struct frs_process *process, struct frs_lane *lane, const void 
     if (!open->work)
         open->work = new_work(process, open, open->token);
     struct frs_work *work = open->work;
-    const struct frs_work *former = frs_pointer_at(&process->work_by_correlation, correlation);
+    const struct frs_work *former = frs_find_work(process, FRS_BY_CORRELATION, correlation);
     if (!work || (former && former->call_id == work->call_id))
         return;
     if (work->correlation) {
@@ -249,30 +273,31 @@ void frs_on_bind(struct frs_process *process, struct frs_lane *lane, const void 
     }
     lane->last_correlation = correlation;
     work->correlation = correlation;
-    frs_put_pointer(process, &process->work_by_correlation, correlation, work);
+    frs_index_work(process, FRS_BY_CORRELATION, correlation, work);
     file_away(process, work);
 }
 
 /* The row that a record stands for: an awaited op, or else one more of the same call. */
-static struct frs_op_row take_op(struct frs_process *process, struct frs_work *work, uint32_t node)
+static void take_op(struct frs_op_row *row, struct frs_process *process, struct frs_work *work,
+                    uint32_t node)
 {
-    struct frs_op_row row;
     if (node_is_due(work, node)) {
         work->written_nodes[node / 8] |= 1 << node % 8;
         work->awaited -= is_timed(work, &work->nodes->all.items[node].shape);
-        return frs_node_op(work, node);
+        frs_node_op(row, work, node);
+        return;
     }
-    if (work->op_is_due) {
-        work->op_is_due = false;
-        work->awaited = 0;
-        row = work->shape.part.kind == FRS_OP_GRAPH ? frs_bare_op(work) : frs_work_op(work);
-        row.id = work->op_id;
-    } else {
-        row = frs_bare_op(work);
-        row.id = frs_sink_new_id(process->sink, FRS_TABLE_OPS);
+    frs_bare_op(row, work);
+    row->graph_node = node == FRS_NO_NODE ? FRS_NULL : node;
+    if (!work->op_is_due) {
+        row->id = frs_sink_new_id(process->sink, FRS_TABLE_OPS);
+        return;
     }
-    row.graph_node = node == FRS_NO_NODE ? FRS_NULL : node;
-    return row;
+    work->op_is_due = false;
+    work->awaited = 0;
+    row->id = work->op_id;
+    if (work->shape.part.kind != FRS_OP_GRAPH)
+        frs_shape_op(row, &work->shape);
 }
 
 /* `work` may be NULL, and may be gone afterwards. */
@@ -301,11 +326,12 @@ void frs_on_op_ran(struct frs_process *process, struct frs_lane *lane, const voi
 {
     (void)lane;
     const struct frs_ran_record *ran = record;
-    struct frs_work *work = frs_pointer_at(&process->work_by_token, ran->token);
+    struct frs_work *work = frs_find_work(process, FRS_BY_TOKEN, ran->token);
     if (!work || !(work->op_is_due || node_is_due(work, ran->head.detail)))
         return;
     bool is_whole_graph = work->op_is_due && work->shape.part.kind == FRS_OP_GRAPH;
-    struct frs_op_row row = take_op(process, work, ran->head.detail);
+    struct frs_op_row row;
+    take_op(&row, process, work, ran->head.detail);
     if (is_whole_graph)
         row.kind = FRS_OP_GRAPH;
     frs_take_times(process, ran->start_ns, ran->end_ns, &row.start_ns, &row.end_ns);
@@ -314,10 +340,10 @@ void frs_on_op_ran(struct frs_process *process, struct frs_lane *lane, const voi
 
 /* Of the calls with this id: the first that awaits an op of this kind, else any op, else the last.
  */
-static struct frs_work *find_by_correlation(const struct frs_process *process, uint32_t correlation,
+static struct frs_work *find_by_correlation(struct frs_process *process, uint32_t correlation,
                                             int kind)
 {
-    struct frs_work *best = frs_pointer_at(&process->work_by_correlation, correlation);
+    struct frs_work *best = frs_find_work(process, FRS_BY_CORRELATION, correlation);
     int best_fit = 0;
     struct frs_work *work = best;
     for (int i = 0; work && i < MOST_SIBLINGS; i++) {
@@ -326,7 +352,7 @@ static struct frs_work *find_by_correlation(const struct frs_process *process, u
             best = work;
             best_fit = fit;
         }
-        work = work->sibling ? frs_pointer_at(&process->work_by_token, work->sibling) : NULL;
+        work = work->sibling ? frs_find_work(process, FRS_BY_TOKEN, work->sibling) : NULL;
     }
     return best;
 }
@@ -340,16 +366,20 @@ void frs_on_gpu_op(struct frs_process *process, struct frs_lane *lane, const voi
         is_migration ? NULL : find_by_correlation(process, run->correlation, gpu->op.kind);
     if (!work && process->setup.has_window && !is_migration)
         return;
+    if (work && work->list == &process->waiting && work->newer)
+        prefetch(work->newer->newer);
     /* A node of a graph may name a stream of the driver's own. */
     struct frs_known_stream *stream = work ? work->stream : NULL;
     if (!is_migration && !(stream && run->graph))
         stream = frs_match_stream(process, stream, run);
 
-    struct frs_op_row row = frs_null_op;
-    if (work)
-        row = take_op(process, work, (uint32_t)run->graph_node - 1);
-    else
+    struct frs_op_row row;
+    if (work) {
+        take_op(&row, process, work, (uint32_t)run->graph_node - 1);
+    } else {
+        frs_clear_op(&row);
         row.id = frs_sink_new_id(process->sink, FRS_TABLE_OPS);
+    }
     frs_shape_op(&row, &(struct frs_op_shape){gpu->op, frs_lane_text(lane, gpu->op.name)});
     const struct frs_device_row *device = frs_find_device(process, true, run->ordinal);
     if (device)
@@ -369,7 +399,7 @@ void frs_on_stall(struct frs_process *process, struct frs_lane *lane, const void
     struct frs_stall_row row = frs_null_stall;
     if (stall->is_cuptis) {
         const struct frs_work *work =
-            frs_pointer_at(&process->work_by_correlation, stall->head.detail);
+            frs_find_work(process, FRS_BY_CORRELATION, stall->head.detail);
         if (!work && process->setup.has_window)
             return;
         row.call_id = work ? work->call_id : FRS_NULL;
@@ -429,6 +459,4 @@ void frs_end_work(struct frs_process *process)
             retire(process, work);
         }
     }
-    frs_map_free(&process->work_by_token);
-    frs_map_free(&process->work_by_correlation);
 }

@@ -83,7 +83,16 @@ static bool passes_window(const struct frs_observed_call *call, uint8_t *marks)
            call->action == FRS_ACTION_GRAPH_UPDATE;
 }
 
-static frs_call_token enter(const struct frs_observed_call *call, uint8_t marks)
+/* It need only follow its call's entry, so it takes no stamp of its own. */
+static inline void publish_bind(struct frs_ring_writer *writer, uint32_t correlation)
+{
+    struct frs_record head = {
+        .type = FRS_RECORD_BIND, .detail = correlation, .time_ns = writer->stamper.last_ns};
+    frs_ring_publish_stamped(writer, head, sizeof head);
+}
+
+static frs_call_token enter(const struct frs_observed_call *call, uint8_t marks,
+                            uint32_t correlation)
 {
     if (!frs_is_joined() || (frs_guest.has_window && !passes_window(call, &marks)))
         return 0;
@@ -95,7 +104,7 @@ static frs_call_token enter(const struct frs_observed_call *call, uint8_t marks)
     uint16_t api = frs_ring_api(writer, call->api);
     uint16_t name = call->op ? frs_ring_name(writer, call->op->name) : FRS_NO_TEXT;
     writer->open_token = 0;
-    if (frs_ring_reserve(writer, LONGEST_CALL)) {
+    if (frs_ring_reserve(writer, LONGEST_CALL + sizeof(struct frs_record))) {
         writer->open_token = ++writer->last_token;
         char *end = pack_call(writer, call, api, &marks);
         if (call->op) {
@@ -105,6 +114,8 @@ static frs_call_token enter(const struct frs_observed_call *call, uint8_t marks)
         }
         struct frs_record head = {.type = FRS_RECORD_ENTER, .marks = marks, .detail = call->flags};
         frs_ring_publish(writer, head, end - writer->cursor);
+        if (correlation)
+            publish_bind(writer, correlation);
     } else {
         frs_count_loss(FRS_LOSS_CALL);
     }
@@ -114,7 +125,7 @@ static frs_call_token enter(const struct frs_observed_call *call, uint8_t marks)
 
 frs_call_token frs_emit_enter(const struct frs_observed_call *call)
 {
-    return enter(call, 0);
+    return enter(call, 0, 0);
 }
 
 /* Needs no reservation: every block keeps room for it. */
@@ -136,10 +147,22 @@ void frs_emit_leave(frs_call_token token, const struct frs_observed_call *call, 
 
 void frs_emit_bind(uint32_t correlation)
 {
-    const struct frs_ring_writer *writer = frs_this_thread.writer;
-    struct frs_record record = {.type = FRS_RECORD_BIND, .detail = correlation};
-    if (writer && writer->open_token && correlation)
-        frs_emit(&record, sizeof record, NULL);
+    struct frs_ring_writer *writer = frs_this_thread.writer;
+    if (!writer || !writer->open_token || !correlation || !frs_ring_begin(FRS_LOSS_OTHER))
+        return;
+    if (frs_ring_reserve(writer, sizeof(struct frs_record)))
+        publish_bind(writer, correlation);
+    else
+        frs_count_loss(FRS_LOSS_OTHER);
+    frs_ring_end(writer);
+}
+
+frs_call_token frs_emit_driver_enter(const struct frs_observed_call *call, uint32_t correlation)
+{
+    if (!frs_this_thread.observed)
+        return enter(call, 0, correlation);
+    frs_emit_bind(correlation);
+    return 0;
 }
 
 /* `part` lies within `record`. */
@@ -197,15 +220,10 @@ const struct frs_observed_call *frs_observed_call(void)
     return frs_this_thread.observed;
 }
 
-bool frs_in_observed_call(void)
-{
-    return frs_this_thread.observed != NULL;
-}
-
 static frs_call_token observe_enter(const struct frs_observed_call *call)
 {
     frs_this_thread.observed = call;
-    return enter(call, FRS_MARK_OBSERVED);
+    return enter(call, FRS_MARK_OBSERVED, 0);
 }
 
 static void observe_leave(frs_call_token token, const struct frs_observed_call *call,

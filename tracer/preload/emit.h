@@ -34,9 +34,13 @@ void frs_emit_versions(int driver_version, int cupti_version);
 frs_call_token frs_emit_enter(const struct frs_observed_call *call);
 void frs_emit_leave(frs_call_token token, const struct frs_observed_call *call, int32_t result);
 
-/* True between libfreshet's enter and leave, where the driver's calls must only be bound. */
-bool frs_in_observed_call(void);
-/* That call, or NULL. */
+/*
+ * Enters, and binds the correlation id unless that is 0. Within a call of libfreshet's it only
+ * binds, and returns 0.
+ */
+frs_call_token frs_emit_driver_enter(const struct frs_observed_call *call, uint32_t correlation);
+
+/* The call between libfreshet's enter and leave, or NULL. */
 const struct frs_observed_call *frs_observed_call(void);
 
 /* Records with this correlation id belong to the call that this thread is in, of either source. */

@@ -5,6 +5,7 @@
 
 #include "common/map.h"
 #include "tracer/preload/guest.h"
+#include "tracer/preload/stamp.h"
 
 enum {
     FRS_API_SLOTS = 512, /* the first of the text slots */
@@ -17,6 +18,7 @@ struct frs_ring_writer {
     char *limit;     /* stops short of the block's end, so that an open call can always leave */
     uint64_t origin; /* the position of the cursor, less its address */
     struct frs_ring_control *control;
+    struct frs_stamper stamper;
     frs_call_token last_token;
     frs_call_token open_token;
     bool is_busy; /* a signal handler that reports now would tear a record */
@@ -92,16 +94,22 @@ static inline void *frs_ring_reserve(struct frs_ring_writer *writer, size_t size
     return writer->cursor;
 }
 
-/* Stamps the record at the cursor, of `size` bytes, and hands it over. */
-static inline void frs_ring_publish(struct frs_ring_writer *writer, struct frs_record head,
-                                    size_t size)
+/* Hands over the record at the cursor, of `size` bytes, whose head has its stamp. */
+static inline void frs_ring_publish_stamped(struct frs_ring_writer *writer, struct frs_record head,
+                                            size_t size)
 {
     head.words = (size + 7) / 8;
-    head.time_ns = frs_now_ns();
     *(struct frs_record *)writer->cursor = head;
     writer->cursor += (size_t)head.words * 8;
     atomic_store_explicit(&writer->control->head, writer->origin + (uintptr_t)writer->cursor,
                           memory_order_release);
+}
+
+static inline void frs_ring_publish(struct frs_ring_writer *writer, struct frs_record head,
+                                    size_t size)
+{
+    head.time_ns = frs_stamp(&writer->stamper);
+    frs_ring_publish_stamped(writer, head, size);
 }
 
 /* A whole record, then `text` unless it is NULL. False, and the loss counted, if it was dropped. */
@@ -111,22 +119,33 @@ bool frs_ring_put(struct frs_ring_writer *writer, enum frs_loss loss,
 /* The same from any thread, joining and finding the writer first. */
 bool frs_emit(const struct frs_record *record, size_t size, const char *text);
 
+/*
+ * One of `count` slots from `first`, both even. A text whose own is taken has the one beside it, so
+ * that two which collide are not sent again in turn.
+ */
+static inline uint16_t frs_ring_slot(const struct frs_ring_writer *writer, const char *text,
+                                     uint32_t first, uint32_t count)
+{
+    uint16_t slot = first + ((frs_hash_mix(0, (uintptr_t)text) >> 32) * count >> 32);
+    const char *holder = writer->texts[slot].original;
+    return holder == text || !holder ? slot : slot ^ 1;
+}
+
 /* The slot of a text that never changes; FRS_NO_TEXT if it is NULL or could not be sent. */
 static inline uint16_t frs_ring_api(struct frs_ring_writer *writer, const char *api)
 {
-    uint16_t slot = (frs_hash_mix(0, (uintptr_t)api) >> 40) % (FRS_API_SLOTS - 1) + 1;
     if (!api)
         return FRS_NO_TEXT;
+    uint16_t slot = frs_ring_slot(writer, api, 2, FRS_API_SLOTS - 2);
     return writer->texts[slot].original == api ? slot : frs_ring_send_text(writer, slot, api);
 }
 
 /* The same for a borrowed text, whose address may have held another before. */
 static inline uint16_t frs_ring_name(struct frs_ring_writer *writer, const char *name)
 {
-    uint16_t slot =
-        (frs_hash_mix(0, (uintptr_t)name) >> 40) % (FRS_TEXT_SLOTS - FRS_API_SLOTS) + FRS_API_SLOTS;
     if (!name)
         return FRS_NO_TEXT;
+    uint16_t slot = frs_ring_slot(writer, name, FRS_API_SLOTS, FRS_TEXT_SLOTS - FRS_API_SLOTS);
     if (writer->texts[slot].original == name && strcmp(writer->texts[slot].copy, name) == 0)
         return slot;
     return frs_ring_send_text(writer, slot, name);

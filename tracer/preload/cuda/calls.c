@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "common/error.h"
+#include "common/hot.h"
 #include "tracer/preload/cuda/activity.h"
 #include "tracer/preload/cuda/capture.h"
 #include "tracer/preload/cuda/graphs.h"
@@ -27,8 +28,7 @@ static _Thread_local struct open_call {
     const struct frs_driver_entry *entry; /* NULL between calls */
     uintptr_t frame;                      /* how deep the stack was on entry */
     uint32_t correlation;
-    bool is_observed; /* libfreshet reports it */
-    frs_call_token token;
+    frs_call_token token; /* 0 if libfreshet reports it */
     struct frs_driver_call described;
 
     struct frs_observed_place current; /* as of the last call */
@@ -143,7 +143,7 @@ static void enter(struct open_call *open, const CUpti_CallbackData *data)
     const struct frs_driver_function *function = open->entry->function;
     struct frs_observed_call *call = &open->described.call;
     update_current(open, data);
-    frs_describe_call(open->entry, data->functionParams, open->current, 0, &open->described);
+    frs_describe_call(open->entry, data->functionParams, &open->current, 0, &open->described);
     if (has_symbol_name(function) && data->context)
         open->described.op.name = data->symbolName;
     if (frs_capture_takes(&open->described)) {
@@ -163,10 +163,8 @@ static void enter(struct open_call *open, const CUpti_CallbackData *data)
     if (call->op && call->action == FRS_ACTION_LAUNCH)
         frs_activity_expect();
 
-    open->is_observed = frs_in_observed_call();
-    open->token = open->is_observed ? 0 : frs_emit_enter(call);
-    if (may_be_named_by_records(call))
-        frs_emit_bind(data->correlationId);
+    open->token =
+        frs_emit_driver_enter(call, may_be_named_by_records(call) ? data->correlationId : 0);
     note_gaps(open);
 }
 
@@ -204,7 +202,7 @@ static void report_other_parts(const struct open_call *open, const void *params)
 {
     for (uint32_t i = 1; i < open->described.part_count; i++) {
         struct frs_driver_call part;
-        frs_describe_call(open->entry, params, open->current, i, &part);
+        frs_describe_call(open->entry, params, &open->current, i, &part);
         part.call.flags |= open->described.call.flags & FRS_CALL_FLAG_CAPTURED;
         frs_emit_leave(frs_emit_enter(&part.call), &part.call, CUDA_SUCCESS);
     }
@@ -213,26 +211,26 @@ static void report_other_parts(const struct open_call *open, const void *params)
 static void leave(struct open_call *open, const void *params, CUresult result)
 {
     const struct frs_observed_call *call = &open->described.call;
-    if (result == CUDA_SUCCESS)
+    if (call->action == FRS_ACTION_LAUNCH) {
+        if (result != CUDA_SUCCESS)
+            frs_activity_excuse();
+    } else if (result == CUDA_SUCCESS) {
         follow_success(open, params);
-    else if (call->action == FRS_ACTION_GRAPH_INSTANTIATE)
+    } else if (call->action == FRS_ACTION_GRAPH_INSTANTIATE) {
         frs_graphs_instantiated(NULL, NULL);
-    else if (call->action == FRS_ACTION_LAUNCH)
-        frs_activity_excuse();
+    }
     if (!frs_capture_follow(&open->described, result))
         frs_emit_note(FRS_NOTE_UNKNOWN, 1, "streams and events past what one capture can hold");
 
-    if (!open->is_observed) {
-        frs_emit_leave(open->token, call, result);
-        if (result == CUDA_SUCCESS)
-            report_other_parts(open, params);
-    }
+    frs_emit_leave(open->token, call, result);
+    if (open->described.part_count > 1 && result == CUDA_SUCCESS && !frs_observed_call())
+        report_other_parts(open, params);
     open->entry = NULL;
 }
 
 void frs_calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data)
 {
-    struct open_call *open = &this_thread;
+    struct open_call *open = FRS_THREADS_OWN(this_thread);
     if (id >= MOST_CALLBACK_IDS || !entries[id].function)
         return;
 

@@ -2,6 +2,7 @@
 
 #include <cupti.h>
 
+#include "common/hot.h"
 #include "common/map.h"
 
 #define ARGUMENT(role) frs_argument_read(function->role, params)
@@ -15,7 +16,9 @@ _Static_assert(offsetof(cuLaunchKernel_params, sharedMemBytes) ==
 
 struct frs_observed_op frs_op_of_kind(enum frs_op_kind kind)
 {
-    return (struct frs_observed_op){.kind = kind, .direction = -1, .src_kind = -1, .dst_kind = -1};
+    struct frs_observed_op op;
+    frs_observed_op_begin(&op, kind);
+    return op;
 }
 
 /* CU_STREAM_LEGACY and CU_STREAM_PER_THREAD have the observer's numbers already. */
@@ -248,17 +251,17 @@ static void describe_by_action(const struct frs_driver_function *function, const
     struct frs_observed_call *call = &out->call;
     switch (function->action) {
     case FRS_ACTION_LAUNCH:
-        out->op = frs_op_of_kind(FRS_OP_KERNEL);
+        frs_observed_op_begin(&out->op, FRS_OP_KERNEL);
         describe_launch(function, params, &out->op);
         call->op = &out->op;
         break;
     case FRS_ACTION_HOST_FN:
-        out->op = frs_op_of_kind(FRS_OP_HOST_FN);
+        frs_observed_op_begin(&out->op, FRS_OP_HOST_FN);
         call->op = &out->op;
         break;
     case FRS_ACTION_MEMCPY:
     case FRS_ACTION_MEMSET:
-        out->op = frs_op_of_kind(function->element_bytes ? FRS_OP_MEMSET : FRS_OP_MEMCPY);
+        frs_observed_op_begin(&out->op, function->element_bytes ? FRS_OP_MEMSET : FRS_OP_MEMCPY);
         if (function->layout == FRS_LAYOUT_PLAIN)
             describe_span(function, params, &out->op);
         call->op = &out->op;
@@ -292,24 +295,23 @@ static void describe_by_action(const struct frs_driver_function *function, const
 }
 
 void frs_describe_call(const struct frs_driver_entry *entry, const void *params,
-                       struct frs_observed_place current, uint32_t part,
+                       const struct frs_observed_place *current, uint32_t part,
                        struct frs_driver_call *out)
 {
     const struct frs_driver_function *function = entry->function;
     struct frs_observed_call *call = &out->call;
-    *call = (struct frs_observed_call){
-        .api = entry->name,
-        .action = function->action,
-        .flags = function->flags,
-        .place = current,
-        .event = ARGUMENT(event),
-        .graph = ARGUMENT(graph),
-    };
+    frs_zero(call, sizeof *call);
+    call->api = entry->name;
+    call->action = function->action;
+    call->flags = function->flags;
+    call->place = *current;
+    call->event = ARGUMENT(event);
+    call->graph = ARGUMENT(graph);
     out->is_external = out->has_second_event = false;
     out->part_count = 1;
 
     uint64_t context = ARGUMENT(context);
-    if (context && context != current.context)
+    if (context && context != current->context)
         call->place =
             (struct frs_observed_place){.is_cuda = true, .ordinal = -1, .context = context};
     call->place.stream = ARGUMENT(stream);

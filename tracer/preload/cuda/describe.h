@@ -27,7 +27,7 @@ struct frs_observed_op frs_op_of_kind(enum frs_op_kind kind);
 
 /* On entry. `part` is 0, or counts through part_count. */
 void frs_describe_call(const struct frs_driver_entry *entry, const void *params,
-                       struct frs_observed_place current, uint32_t part,
+                       const struct frs_observed_place *current, uint32_t part,
                        struct frs_driver_call *out);
 
 /* On a successful return: adds what the call made. */

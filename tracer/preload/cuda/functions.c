@@ -336,21 +336,3 @@ const struct frs_driver_function *frs_driver_function_named(const char *name)
     }
     return suggests_stream_work(name) ? &frs_unlisted_function : NULL;
 }
-
-uint64_t frs_argument_read(struct frs_argument argument, const void *params)
-{
-    uint32_t narrow;
-    uint64_t wide;
-    if (argument.size == 0 || !params)
-        return 0;
-    const char *bytes = (const char *)params + argument.offset;
-    if (argument.size == sizeof narrow) {
-        memcpy(&narrow, bytes, sizeof narrow);
-        return narrow;
-    }
-    /* An argument that is wider than a word is given by its address. */
-    if (argument.size > sizeof wide)
-        return (uintptr_t)bytes;
-    memcpy(&wide, bytes, sizeof wide);
-    return wide;
-}

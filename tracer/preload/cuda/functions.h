@@ -1,6 +1,8 @@
 /* The driver functions that are traced, and how their arguments become a frs_observed_call. */
 #pragma once
 
+#include <string.h>
+
 #include "runtime/observer.h"
 
 /* Where an argument lies in the struct that CUPTI passes. A size of 0: the function has none. */
@@ -61,4 +63,20 @@ extern const struct frs_driver_function frs_unlisted_function;
 /* Whether a null stream means the calling thread's default stream to this function. */
 bool frs_driver_name_is_per_thread(const char *name);
 
-uint64_t frs_argument_read(struct frs_argument argument, const void *params);
+static inline uint64_t frs_argument_read(struct frs_argument argument, const void *params)
+{
+    uint32_t narrow;
+    uint64_t wide;
+    if (argument.size == 0 || !params)
+        return 0;
+    const char *bytes = (const char *)params + argument.offset;
+    if (argument.size == sizeof narrow) {
+        memcpy(&narrow, bytes, sizeof narrow);
+        return narrow;
+    }
+    /* An argument that is wider than a word is given by its address. */
+    if (argument.size > sizeof wide)
+        return (uintptr_t)bytes;
+    memcpy(&wide, bytes, sizeof wide);
+    return wide;
+}

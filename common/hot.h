@@ -1,0 +1,25 @@
+/* For the few paths where a nanosecond shows, two things that compilers do slowly. */
+#pragma once
+
+#include <string.h>
+
+#include "common/base.h"
+
+/*
+ * Zeroes a small object of constant size with plain stores. An initialiser or one memset() becomes
+ * a string instruction, which takes as long as a read of the clock.
+ */
+static inline void frs_zero(void *object, size_t size)
+{
+#pragma GCC unroll 16
+    for (size_t done = 0; done < size; done += 32)
+        memset((char *)object + done, 0, FRS_MIN(size - done, 32));
+}
+
+/* The address of a thread-local variable, which a shared library would look up at every use. */
+#define FRS_THREADS_OWN(variable)                     \
+    __extension__({                                   \
+        __typeof__(variable) *address_ = &(variable); \
+        __asm__("" : "+r"(address_));                 \
+        address_;                                     \
+    })

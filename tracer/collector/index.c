@@ -1,0 +1,43 @@
+/*
+ * Finds work by token or correlation id. Both count up, so neighbouring keys get neighbouring
+ * buckets: with a hash that scatters them, every step is a cache miss.
+ */
+#include "tracer/collector/model.h"
+
+static struct frs_work **bucket_of(struct frs_process *process, enum frs_work_key by, uint64_t key)
+{
+    /* Each ring counts its tokens from a place of its own. */
+    uint64_t start = frs_hash_mix(0, key >> 32);
+    return &process->work_buckets[by][(start + key) % FRS_WORK_BUCKETS];
+}
+
+/* What points to the work with this key, or else the end of its bucket. */
+static struct frs_work **link_to(struct frs_process *process, enum frs_work_key by, uint64_t key)
+{
+    struct frs_work **link = bucket_of(process, by, key);
+    while (*link && (*link)->links[by].key != key)
+        link = &(*link)->links[by].next;
+    return link;
+}
+
+struct frs_work *frs_find_work(struct frs_process *process, enum frs_work_key by, uint64_t key)
+{
+    return key ? *link_to(process, by, key) : NULL;
+}
+
+void frs_unindex_work(struct frs_process *process, enum frs_work_key by, struct frs_work *work)
+{
+    if (!work || !work->links[by].key)
+        return;
+    *link_to(process, by, work->links[by].key) = work->links[by].next;
+    work->links[by].key = 0;
+}
+
+void frs_index_work(struct frs_process *process, enum frs_work_key by, uint64_t key,
+                    struct frs_work *work)
+{
+    frs_unindex_work(process, by, frs_find_work(process, by, key));
+    struct frs_work **bucket = bucket_of(process, by, key);
+    work->links[by] = (struct frs_work_link){key, *bucket};
+    *bucket = work;
+}
