@@ -16,11 +16,17 @@
 /* For every thread to wake before its first step is due. */
 #define HEAD_START_NS FRS_NS_PER_MS
 
+enum {
+    MOST_UNSEEN_CALLS = 16
+};
+
 struct worker {
     struct run *run;
     pthread_t thread;
     pthread_cond_t progressed; /* it made a step that another follows */
     int64_t due_ns;
+    int64_t seen_ns;  /* the real clock, when it was last read */
+    int unseen_calls; /* since then */
 };
 
 struct run {
@@ -75,15 +81,25 @@ static void make_call(struct worker *worker, const struct frs_step *step)
     const struct run *run = worker->run;
     const struct frs_overheads *overheads = &run->plan->settings.overheads;
     /* A delay includes the call's own cost, so the call should end when the delay does. */
-    frs_pace_until(worker->due_ns - overheads->call_ns);
-    int64_t entered_ns = frs_now_ns();
+    int64_t begin_ns = worker->due_ns - overheads->call_ns;
+    bool waits = may_wait(run->plan, step);
+    /* A thread that is known to be late goes on at once: a look at the clock would slow it more. */
+    bool is_hurried =
+        !waits && begin_ns <= worker->seen_ns && ++worker->unseen_calls < MOST_UNSEEN_CALLS;
+    if (is_hurried) {
+        must(run, frs_stage_call(&run->stage, step));
+        return;
+    }
+    int64_t entered_ns = frs_pace_until(begin_ns);
     must(run, frs_stage_call(&run->stage, step));
     int64_t returned_ns = frs_now_ns();
+    worker->seen_ns = returned_ns;
+    worker->unseen_calls = 0;
     if (worker->due_ns < run->start_ns)
         return;
     /* The next delay has the recorded cost of waking up in it, so the real one is taken off. */
     int64_t released_ns = returned_ns - overheads->wake_ns;
-    if (may_wait(run->plan, step) && released_ns > entered_ns + overheads->call_ns)
+    if (waits && released_ns > entered_ns + overheads->call_ns)
         worker->due_ns = FRS_MAX(worker->due_ns, released_ns);
     worker->due_ns = FRS_MAX(worker->due_ns, returned_ns - MOST_LATE_NS);
 }

@@ -8,9 +8,13 @@
 #define LONG_TAIL_NS (100 * FRS_NS_PER_US)
 #define BACK_TO_BACK_NS (20 * FRS_NS_PER_US)
 
-void frs_pace_until(int64_t deadline_ns)
+int64_t frs_pace_until(int64_t deadline_ns)
 {
-    for (int64_t left_ns; (left_ns = deadline_ns - frs_now_ns()) > 0;) {
+    for (;;) {
+        int64_t now_ns = frs_now_ns();
+        int64_t left_ns = deadline_ns - now_ns;
+        if (left_ns <= 0)
+            return now_ns;
         if (left_ns > 2 * LONG_TAIL_NS)
             frs_sleep_ns(left_ns - LONG_TAIL_NS);
         else if (left_ns > 2 * SHORT_TAIL_NS)
@@ -25,7 +29,6 @@ void frs_pace_op(int64_t duration_ns)
     if (start_ns - last_end_ns > BACK_TO_BACK_NS)
         owed_ns = 0;
     /* No op gives up more than a quarter, so that each still resembles the one it stands for. */
-    frs_pace_until(start_ns + duration_ns - FRS_MIN(owed_ns, duration_ns / 4));
-    last_end_ns = frs_now_ns();
+    last_end_ns = frs_pace_until(start_ns + duration_ns - FRS_MIN(owed_ns, duration_ns / 4));
     owed_ns += last_end_ns - start_ns - duration_ns;
 }

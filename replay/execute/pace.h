@@ -3,8 +3,11 @@
 
 #include <stdint.h>
 
-/* Sleeps until shortly before frs_now_ns() reaches the deadline, and spins the rest. */
-void frs_pace_until(int64_t deadline_ns);
+/*
+ * Sleeps until shortly before frs_now_ns() reaches the deadline, and spins the rest.
+ * Returns the time then.
+ */
+int64_t frs_pace_until(int64_t deadline_ns);
 
 /*
  * The body of a host function or a CPU proxy. What it overshoots by is taken off those that follow

@@ -3,9 +3,11 @@
  * same libfreshet calls. Only the issuing thread's CPU time counts, from its first call to its
  * last.
  */
+#include <malloc.h>
 #include <pthread.h>
 
 #include "replay/execute/execute.h"
+#include "replay/execute/pace.h"
 #include "replay/execute/stage.h"
 #include "runtime/observer.h"
 #include "tests/bench/bench.h"
@@ -17,13 +19,16 @@ enum {
     STREAMS = 2,
 };
 
+/* Holds the streams meanwhile: otherwise the time is mostly that of waking their workers. */
+#define HOLD_NS (5 * FRS_NS_PER_MS)
+
 static struct frs_plan plan;
 static int64_t first_call_ns, last_call_ns;
 
 /* A replay always runs under an observer. This one only times the tagged first and last calls. */
 static frs_call_token on_enter(const struct frs_observed_call *call)
 {
-    if (call->source_id == 1)
+    if (call->source_id == 2)
         first_call_ns = frs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
     else if (call->source_id == STEPS)
         last_call_ns = frs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -67,6 +72,7 @@ static struct frs_step step_at(uint32_t i)
 {
     return (struct frs_step){.call_id = i + 1,
                              .next = i + 1 < STEPS ? i + 1 : FRS_NONE,
+                             .object = i == 0,
                              .stream = (i + 1) / 10 % STREAMS,
                              .kind = i % 10 < 8    ? FRS_STEP_WORK
                                      : i % 10 == 8 ? FRS_STEP_RECORD
@@ -81,6 +87,8 @@ static void make_plan(struct frs_device device)
     frs_assert_ok(frs_vec_push(&plan.events, (struct frs_planned_event){0}));
     frs_assert_ok(
         frs_vec_push(&plan.works, ((struct frs_planned_work){.blocks = 1, .threads = 1})));
+    frs_assert_ok(frs_vec_push(&plan.works, ((struct frs_planned_work){.duration_ns = HOLD_NS,
+                                                                       .kind = FRS_WORK_HOST_FN})));
     for (int i = 0; i < STREAMS; i++)
         frs_assert_ok(frs_vec_push(
             &plan.streams,
@@ -89,16 +97,18 @@ static void make_plan(struct frs_device device)
         frs_assert_ok(frs_vec_push(&plan.steps, step_at(i)));
 }
 
-static void *loop_barely(void *unused)
+static void *loop_barely(void *argument)
 {
-    struct frs_stage stage;
-    frs_assert_ok(frs_stage_open(&plan, &stage) || frs_stage_warm_streams(&stage, 0));
+    const struct frs_stage stage = *(struct frs_stage *)argument;
+    frs_assert_ok(frs_stage_warm_streams(&stage, 0));
     struct frs_launch_opts opts = {.size = sizeof opts, .grid = {1}, .block = {1}};
     int64_t zero = 0;
-    int err = 0;
-    frs_sleep_ns(FRS_NS_PER_MS);
+    frs_pace_until(frs_now_ns() + FRS_NS_PER_MS);
+    int err = frs_stage_call(&stage, plan.steps.items);
+    frs_tag_set(NULL, 0, 0);
     first_call_ns = frs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    frs_vec_each(step, &plan.steps) {
+    for (const struct frs_step *step = plan.steps.items + 1; step < plan.steps.items + STEPS;
+         step++) {
         struct frs_stream stream = stage.streams[step->stream];
         if (step->next == FRS_NONE)
             last_call_ns = frs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
@@ -110,9 +120,19 @@ static void *loop_barely(void *unused)
         else
             err |= frs_stream_wait_event(stream, stage.events[0]);
     }
-    frs_assert_ok(err || frs_stage_drain(&stage));
+    frs_assert_ok(err);
+    return NULL;
+}
+
+/* Set up, and on a new thread, just as the executor does it. */
+static void execute_barely(void)
+{
+    struct frs_stage stage;
+    pthread_t thread;
+    frs_assert_ok(frs_stage_open(&plan, &stage) ||
+                  pthread_create(&thread, NULL, loop_barely, &stage) ||
+                  pthread_join(thread, NULL) || frs_stage_drain(&stage));
     frs_stage_close(&stage);
-    return unused;
 }
 
 static void give_up(const char *message)
@@ -120,18 +140,16 @@ static void give_up(const char *message)
     ck_abort_msg("%s", message);
 }
 
-/* Both on a new thread, since the executor makes its own. */
 static double measure_rate(void *unused, bool is_baseline)
 {
-    pthread_t thread;
+    (void)unused;
     first_call_ns = last_call_ns = 0;
     if (is_baseline)
-        frs_assert_ok(pthread_create(&thread, NULL, loop_barely, unused) ||
-                      pthread_join(thread, NULL));
+        execute_barely();
     else
         frs_execute(&plan, give_up);
     ck_assert_int_gt(last_call_ns, first_call_ns);
-    return 1e3 * (STEPS - 1) / (double)(last_call_ns - first_call_ns);
+    return 1e3 * (STEPS - 2) / (double)(last_call_ns - first_call_ns);
 }
 
 FRS_TEST_LOOP(issue_rate, 2)
@@ -141,6 +159,8 @@ FRS_TEST_LOOP(issue_rate, 2)
                                                  : "the stand-in driver";
     if (_i)
         frs_use_driver();
+    /* Else each side would keep an arena of its own, and one is warmer than the other. */
+    mallopt(M_ARENA_MAX, 1);
     make_plan((struct frs_device){_i ? FRS_DEVICE_CUDA : FRS_DEVICE_CPU, 0});
     struct frs_comparison comparison = {frs_test_format("Replay's issue rate on %s", backend),
                                         "a bare loop",
