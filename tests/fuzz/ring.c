@@ -1,0 +1,234 @@
+/*
+ * The collector's ring reader and record handlers. An input is a byte of options and then records.
+ * Each has a byte that chooses its ring and what follows, then its type, marks and length, and
+ * then a varint for its detail and for each of its words.
+ */
+#include <string.h>
+#include <unistd.h>
+
+#include "common/clock.h"
+#include "tests/fuzz/fuzz.h"
+#include "tracer/collector/process.h"
+#include "tracer/preload/stacks/message.h"
+#include "tracer/records.h"
+
+enum option {
+    WRITES_FILE = 1,
+    HAS_WINDOW = 2,
+    IS_FLIGHT_RECORDER = 4,
+};
+
+/* What happens to a record, or after it. Most values do nothing. */
+enum twist {
+    DRAIN = 1,
+    COMMIT,
+    BREAK_HEADER,
+    BREAK_CONTROL,
+    SKIP_BLOCK,
+    JUMP_IN_TIME,
+};
+
+enum {
+    RINGS = 2,
+    MOST_WORDS = 32,
+    ORIGIN_NS = 1000,
+};
+
+static const struct frs_geometry geometry = {RINGS, FRS_SMALLEST_RING_BYTES};
+
+struct record {
+    struct frs_record head;
+    uint64_t words[MOST_WORDS];
+};
+
+struct guest {
+    struct frs_region *region;
+    uint64_t heads[RINGS];
+    int64_t now_ns;
+    struct frs_sink *sink;
+    struct frs_process *process;
+    bool is_flight_recorder;
+};
+
+static void read_record(struct frs_bytes_in *input, struct record *record)
+{
+    record->head.type = frs_fuzz_byte(input) % FRS_RECORD_TYPE_COUNT;
+    record->head.marks = frs_fuzz_byte(input);
+    size_t words = frs_fuzz_byte(input) % MOST_WORDS;
+    record->head.words = words + sizeof record->head / 8;
+    record->head.detail = frs_bytes_take_varint(input);
+    for (size_t i = 0; i < words; i++)
+        record->words[i] = frs_bytes_take_varint(input);
+    /* A call site names a file to read symbols from, which must stay in this folder. */
+    for (char *slash; record->head.type == FRS_RECORD_EXTENSION &&
+                      (slash = memchr(record->words, '/', sizeof record->words));)
+        *slash = '_';
+}
+
+static void put(struct guest *guest, uint32_t ring, const void *bytes, size_t size)
+{
+    char *start = (char *)guest->region + frs_ring_offset(geometry, ring);
+    for (size_t i = 0; i < size; i++)
+        start[guest->heads[ring]++ % geometry.ring_bytes] = ((const char *)bytes)[i];
+    guest->region->rings[ring].head = guest->heads[ring];
+}
+
+static void commit(struct guest *guest)
+{
+    frs_process_show(guest->process);
+    frs_sink_order(
+        guest->sink,
+        (struct frs_order){.kind = guest->is_flight_recorder ? FRS_ORDER_SAVE : FRS_ORDER_COMMIT});
+    struct frs_unfinished unfinished = frs_process_unfinished(guest->process);
+    if (guest->is_flight_recorder)
+        frs_sink_forget(guest->sink, unfinished.oldest_work_ns);
+}
+
+static void play_record(struct guest *guest, struct frs_bytes_in *input)
+{
+    uint8_t choice = frs_fuzz_byte(input);
+    uint32_t ring = choice % RINGS;
+    enum twist twist = choice / RINGS % 32;
+    struct record record = {0};
+    read_record(input, &record);
+    size_t size = record.head.words * 8;
+    guest->now_ns += twist == JUMP_IN_TIME ? (int32_t)record.words[0] : 100;
+    record.head.time_ns = guest->now_ns;
+    if (twist == BREAK_HEADER)
+        memcpy(&record.head, record.words, record.head.detail % (sizeof record.head + 1));
+    if (twist == SKIP_BLOCK) {
+        put(guest, ring, &(struct frs_record){.type = FRS_RECORD_SKIP}, sizeof record.head);
+        guest->heads[ring] += -guest->heads[ring] % FRS_BLOCK_BYTES;
+    }
+    put(guest, ring, &record, size);
+    if (twist == BREAK_CONTROL) {
+        guest->region->rings[ring].head = record.words[0];
+        guest->region->rings_used = record.head.detail;
+        guest->region->dropped[choice % FRS_LOSS_COUNT] = record.words[1];
+    }
+    if (twist >= DRAIN && twist <= SKIP_BLOCK)
+        frs_process_drain(guest->process);
+    if (twist == COMMIT)
+        commit(guest);
+}
+
+static bool run(struct frs_bytes_in input)
+{
+    uint8_t options = frs_fuzz_byte(&input);
+    struct guest guest = {.now_ns = ORIGIN_NS, .is_flight_recorder = options & IS_FLIGHT_RECORDER};
+    struct frs_output_setup setup = {"ring.db", .source = "fuzz",
+                                     .is_flight_recorder = guest.is_flight_recorder};
+    struct frs_output *output = NULL;
+    unlink(setup.pattern);
+    frs_fuzz_require(!(options & WRITES_FILE) || frs_output_open(&setup, &output) == 0);
+    guest.sink = frs_sink_new(output, ORIGIN_NS, guest.is_flight_recorder ? FRS_MAX_TIME_NS : 0);
+    size_t size = frs_ring_offset(geometry, RINGS);
+    guest.region = memset(aligned_alloc(64, size), 0, size);
+    guest.region->rings_used = RINGS;
+    guest.process = frs_process_open(&(struct frs_process_setup){
+        guest.sink, guest.region, geometry, .origin_ns = ORIGIN_NS,
+        .has_window = options & HAS_WINDOW, .is_flight_recorder = guest.is_flight_recorder});
+
+    while (input.left && !input.failed)
+        play_record(&guest, &input);
+    frs_process_close(guest.process);
+    frs_sink_order(guest.sink, (struct frs_order){.kind = FRS_ORDER_FINISH, .is_complete = true});
+    bool has_calls = frs_sink_tally(guest.sink)->rows[FRS_TABLE_CALLS] > 0;
+    if (output) {
+        struct frs_output_status status;
+        frs_output_close(output, &status);
+        frs_error_set("%s", status.failure);
+        frs_fuzz_require(!*status.failure);
+        frs_fuzz_require_whole(setup.pattern);
+    }
+    frs_sink_free(guest.sink);
+    free(guest.region);
+    return has_calls;
+}
+
+static void write_record(const void *bytes, size_t size, uint8_t ring, struct frs_bytes_out *out)
+{
+    struct record record = {0};
+    memcpy(&record, bytes, size);
+    uint8_t words = (size - sizeof record.head) / 8;
+    frs_bytes_put(out, (uint8_t[]){ring, record.head.type, record.head.marks, words}, 4);
+    frs_bytes_put_varint(out, record.head.detail);
+    for (size_t i = 0; i < words; i++)
+        frs_bytes_put_varint(out, record.words[i]);
+}
+
+static void seed_call(uint32_t number, uint64_t *state, struct frs_bytes_out *out)
+{
+    uint8_t ring = frs_fuzz_pick(state, RINGS);
+    uint8_t source = 1 + frs_fuzz_pick(state, 3);
+    struct {
+        struct frs_call_record call;
+        uint64_t event;
+        struct frs_extras_part extras;
+        struct frs_op_part op;
+    } enter = {
+        {{.type = FRS_RECORD_ENTER, .marks = source | FRS_MARK_EVENT | FRS_MARK_EXTRAS},
+         number,
+         1,
+         .api = 1},
+        .extras = {.graph = 1, .address = 8, .bytes = 8, .stream_kind = number % 4},
+        .op = {.kind = number % 5, .name = 1, .grid = {1}},
+    };
+    enter.call.stream = frs_fuzz_pick(state, 4);
+    enter.call.action = number % 2 ? FRS_ACTION_LAUNCH + frs_fuzz_pick(state, 5)
+                                   : frs_fuzz_pick(state, FRS_ACTION_COUNT);
+    enter.event = frs_fuzz_pick(state, 3);
+    enter.call.head.marks |= number % 2 ? FRS_MARK_OP : 0;
+    write_record(&enter, sizeof enter, ring, out);
+    struct frs_record bind = {.type = FRS_RECORD_BIND, .detail = number};
+    write_record(&bind, sizeof bind, ring, out);
+    enter.call.head.type = FRS_RECORD_LEAVE;
+    bool creates = frs_action_kind(enter.call.action) == FRS_CALL_CREATE;
+    write_record(&enter, creates ? sizeof enter : sizeof enter.call.head, ring, out);
+
+    struct frs_gpu_op_record gpu = {
+        {.type = FRS_RECORD_GPU_OP},
+        {5000 + number, 6000 + number, number % 3, 1, number, 0, 1, enter.call.stream, 32},
+        enter.op};
+    struct frs_ran_record ran = {
+        {.type = FRS_RECORD_OP_RAN, .detail = FRS_NO_NODE}, number, 2000, 3000};
+    if (number % 2 && source & FRS_MARK_CUDA)
+        write_record(&gpu, sizeof gpu, !ring + RINGS * (number % 3), out);
+    else if (number % 2)
+        write_record(&ran, sizeof ran, !ring, out);
+}
+
+static void seed_stack(struct frs_bytes_out *out)
+{
+    struct {
+        struct frs_record head;
+        struct frs_stack_message message;
+        struct frs_stack_frame frame;
+        char texts[8];
+    } stack = {{.type = FRS_RECORD_EXTENSION}, {1, FRS_STACK_DEFINITION}, {7, true}, "a.py\0fn"};
+    stack.head.detail = sizeof stack - sizeof stack.head;
+    write_record(&stack, sizeof stack, 0, out);
+    stack.message.type = FRS_STACK_USE;
+    stack.head.detail = sizeof stack.message;
+    write_record(&stack, sizeof stack.head + sizeof stack.message, 0, out);
+}
+
+static void seed(uint64_t number, struct frs_bytes_out *out)
+{
+    frs_bytes_put(out, &(uint8_t){number}, 1);
+    struct frs_pair_record clock = {{.type = FRS_RECORD_CLOCK}, 10, 20};
+    write_record(&clock, sizeof clock, 0, out);
+    seed_stack(out);
+    uint64_t state = number;
+    for (uint32_t i = 1; i <= 12; i++) {
+        struct record other = {.head.type = 1 + frs_fuzz_pick(&state, FRS_RECORD_TYPE_COUNT - 1)};
+        other.head.marks = frs_fuzz_pick(&state, 4);
+        other.head.detail = frs_fuzz_pick(&state, 3);
+        for (size_t word = 0; word < 4; word++)
+            other.words[word] = frs_fuzz_pick(&state, 3);
+        write_record(&other, sizeof other.head + 32, 0, out);
+        seed_call(i, &state, out);
+    }
+}
+
+const struct frs_fuzz_target frs_fuzz_ring = {"ring", run, seed, 150};
