@@ -6,6 +6,9 @@ int frs_db_fail(sqlite3 *db)
 {
     int code = sqlite3_errcode(db) & 0xff;
     int system_errno = sqlite3_system_errno(db);
+    /* Only the file remembers why a COMMIT failed. */
+    if (code == SQLITE_IOERR && system_errno <= 0)
+        sqlite3_file_control(db, "main", SQLITE_FCNTL_LAST_ERRNO, &system_errno);
     if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && system_errno > 0)
         return frs_fail(-system_errno, "%s", strerror(system_errno));
     frs_error_set("%s", sqlite3_errmsg(db));
@@ -17,8 +20,10 @@ int frs_db_fail(sqlite3 *db)
     case SQLITE_NOTADB:
         return -EMEDIUMTYPE;
     case SQLITE_CORRUPT:
-    case SQLITE_TOOBIG:
         return -EBADMSG;
+    case SQLITE_TOOBIG:
+        return frs_fail(-EBADMSG, "a value is over the limit of %d MiB",
+                        sqlite3_limit(db, SQLITE_LIMIT_LENGTH, -1) >> 20);
     case SQLITE_ERROR:
         return -EINVAL;
     default:
@@ -79,6 +84,9 @@ int frs_db_each(sqlite3_stmt *statement, int (*visit)(sqlite3_stmt *row, void *c
     for (int code; !err && (code = sqlite3_step(statement)) != SQLITE_DONE;) {
         err = code == SQLITE_ROW ? visit(statement, context)
                                  : frs_db_fail(sqlite3_db_handle(statement));
+        /* A value that could not be fetched looks like NULL to the visitor. */
+        if (sqlite3_errcode(sqlite3_db_handle(statement)) == SQLITE_NOMEM)
+            err = frs_fail_memory();
     }
     sqlite3_finalize(statement);
     return err;

@@ -10,7 +10,7 @@ chunk_lib = static_library(
   c_args: get_option('optimization') == '2' ? ['-O3'] : [],
   dependencies: chunk_deps)
 
-reader_sources = files('database.c', 'read/cache.c', 'read/cursor.c', 'read/load.c',
+reader_sources = files('database.c', 'untrusted.c', 'read/cache.c', 'read/cursor.c', 'read/load.c',
                        'read/nesting.c', 'read/scan.c', 'read/trace.c')
 writer_sources = files('write/chunks.c', 'write/texts.c', 'write/totals.c', 'write/writer.c')
 

@@ -13,6 +13,7 @@ struct frs_nested_range {
     int64_t end_ns; /* FRS_MAX_TIME_NS if it was never closed */
     int32_t name;   /* for frs_trace_text(); -1 if it has none */
     int32_t parent; /* an index into `ranges`; -1 at the top */
+    int32_t depth;  /* 0 at the top */
     enum frs_range_kind kind;
 };
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/error.h"
+
 #define TYPE_INT .is_text = false
 #define TYPE_TEXT .is_text = true
 #define TYPE_WORD(list) .vocabulary = &list
@@ -37,6 +39,13 @@ int frs_column_stored_as(enum frs_table table, enum frs_storage storage)
             return i;
     }
     return -1;
+}
+
+int frs_check_text_length(size_t length)
+{
+    if (length > FRS_MAX_TEXT_BYTES)
+        return frs_fail(-E2BIG, "a name of %zu bytes is over the limit of 1 MiB", length);
+    return 0;
 }
 
 const char *frs_column_sql_type(const struct frs_column *column)

@@ -264,6 +264,9 @@ extern const struct frs_table_info frs_tables[FRS_TABLE_COUNT];
 int frs_column_named(enum frs_table table, const char *name);
 int frs_column_stored_as(enum frs_table table, enum frs_storage storage);
 
+/* -E2BIG past FRS_MAX_TEXT_BYTES. */
+int frs_check_text_length(size_t length);
+
 const char *frs_column_sql_type(const struct frs_column *column);
 
 /* -1 for NULL, and if no chunked table has this name. */

@@ -1,6 +1,7 @@
 /* The freshet command: finds the subcommand, parses its options and prints errors. */
 #include <getopt.h>
 #include <locale.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -155,8 +156,16 @@ static int dispatch(int argc, char **argv)
     return run_named(argc - 1, argv + 1);
 }
 
+static void do_nothing(int signal_number)
+{
+    (void)signal_number;
+}
+
 int main(int argc, char **argv)
 {
+    /* A write past `ulimit -f` then fails like any other. Children would inherit SIG_IGN. */
+    if (signal(SIGXFSZ, do_nothing) == SIG_IGN)
+        signal(SIGXFSZ, SIG_IGN);
     /* All text is UTF-8, and numbers are written the same way everywhere. */
     setlocale(LC_CTYPE, "C.UTF-8");
     int status = dispatch(argc, argv);

@@ -1,6 +1,7 @@
 #include "analysis/output/names.h"
 
 #include <libiberty/demangle.h>
+#include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -17,30 +18,41 @@ enum {
 
 struct pieces {
     FRS_VEC(char) text;
-    bool failed;
+    bool lacks_memory;
+    jmp_buf escape;
 };
 
+/* Substitutions can double the text at each step, and the demangler has no other way to stop. */
 static void append(const char *piece, size_t size, void *context)
 {
     struct pieces *pieces = context;
     size_t wanted = pieces->text.count + size + 1;
-    pieces->failed |= wanted > MAX_DEMANGLED_BYTES || frs_vec_reserve(&pieces->text, wanted);
-    if (pieces->failed)
-        return;
+    pieces->lacks_memory = frs_vec_reserve(&pieces->text, wanted);
+    if (pieces->lacks_memory || wanted > MAX_DEMANGLED_BYTES)
+        longjmp(pieces->escape, 1);
     memcpy(pieces->text.items + pieces->text.count, piece, size);
     pieces->text.count += size;
     pieces->text.items[pieces->text.count] = '\0';
 }
 
+/* This form of the demangler allocates nothing, so jumping out of it is safe. */
+static bool demangle_into(const char *name, struct pieces *pieces)
+{
+    if (setjmp(pieces->escape))
+        return false;
+    int options = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT;
+    return cplus_demangle_v3_callback(name, options, append, pieces);
+}
+
 char *frs_demangle(const char *name)
 {
+    if (strncmp(name, "_Z", 2) != 0 || strlen(name) > MAX_MANGLED_BYTES)
+        return strdup(name);
     struct pieces pieces = {0};
-    int options = DMGL_PARAMS | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT;
-    if (strncmp(name, "_Z", 2) == 0 && strlen(name) <= MAX_MANGLED_BYTES &&
-        cplus_demangle_v3_callback(name, options, append, &pieces) && !pieces.failed)
+    if (demangle_into(name, &pieces))
         return pieces.text.items;
     frs_vec_free(&pieces.text);
-    return strdup(name);
+    return pieces.lacks_memory ? NULL : strdup(name);
 }
 
 /* "Memcpy HtoD (Pinned -> Device)" and "step (warm-up)" are not signatures, and stay whole. */

@@ -2,7 +2,7 @@
 
 #include <stdio.h>
 
-#include "common/error.h"
+#include "schema/untrusted.h"
 
 static int explain(int err)
 {
@@ -11,23 +11,32 @@ static int explain(int err)
     return err;
 }
 
-int frs_select_open(const char *path, sqlite3 **db)
+/* Each join with a string would multiply the rows. */
+static int check_string_ids(sqlite3 *db)
 {
-    int err = frs_db_open(path, SQLITE_OPEN_READONLY, NULL, db);
-    if (err)
-        return err;
-    if (sqlite3_db_config(*db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL) ||
-        sqlite3_db_config(*db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL) ||
-        sqlite3_drop_modules(*db, NULL) ||
-        sqlite3_exec(*db, "BEGIN; SELECT count(*) FROM sqlite_master", NULL, NULL, NULL))
-        return explain(frs_db_fail(*db));
-    return 0;
+    int64_t repeats = 0;
+    int err =
+        frs_select_has(db, "StringIds", "id")
+            ? frs_db_read_int(db, "SELECT count(id) - count(DISTINCT id) FROM StringIds", &repeats)
+            : 0;
+    return !err && repeats ? frs_fail(-EBADMSG, "its strings' ids repeat") : err;
 }
 
+int frs_select_open(const char *path, sqlite3 **db)
+{
+    int err = frs_untrusted_open(path, db);
+    if (!err) {
+        sqlite3_limit(*db, SQLITE_LIMIT_LENGTH, FRS_MAX_VALUE_BYTES);
+        err = frs_untrusted_check_tables(*db);
+    }
+    return explain(err ? err : check_string_ids(*db));
+}
+
+/* If memory runs out this says yes, since a wrong no would silently leave data out. */
 bool frs_select_has(sqlite3 *db, const char *table, const char *column)
 {
-    return sqlite3_table_column_metadata(db, "main", table, column, NULL, NULL, NULL, NULL, NULL) ==
-           SQLITE_OK;
+    return sqlite3_table_column_metadata(db, "main", table, column, NULL, NULL, NULL, NULL, NULL) !=
+           SQLITE_ERROR;
 }
 
 int frs_select_sql(sqlite3 *db, const char *sql, frs_select_visitor *visit, void *context)

@@ -3,7 +3,7 @@
 
 #include "schema/database.h"
 
-/* Read-only, and with views off: a view can run for ever. Close *db whatever this returns. */
+/* As frs_untrusted_open(). Close *db whatever this returns. */
 int frs_select_open(const char *path, sqlite3 **db);
 
 bool frs_select_has(sqlite3 *db, const char *table, const char *column);

@@ -3,9 +3,15 @@
 #include <string.h>
 
 #include "schema/read/state.h"
+#include "schema/untrusted.h"
 
 enum {
-    CACHE_BYTES = 64 << 20
+    CACHE_BYTES = 64 << 20,
+    /* A chunk of equal rows takes under 100 bytes, so a small file could claim any number. */
+    ROWS_OF_ANY_FILE = 1 << 25,
+    ROWS_PER_FILE_BYTE = 32,
+    /* The writer leaves two for each table, and each costs about as much to keep as a full one. */
+    MAX_SMALL_CHUNKS = 4096,
 };
 
 static bool texts_exist(const struct frs_trace *trace, const struct frs_chunk_head *head)
@@ -41,6 +47,10 @@ static int add_head(sqlite3_stmt *row, void *context)
     if (frs_checksum(head.next, head.left) != sqlite3_column_int64(row, 2) ||
         !frs_head_decode(table, head, &chunk.head) || !texts_exist(trace, &chunk.head))
         mark_head_damaged(&chunk, table);
+
+    if (chunk.head.rows < FRS_CHUNK_ROWS && ++trace->small_chunk_count > MAX_SMALL_CHUNKS)
+        return frs_fail(-EFBIG, "more than %d of its chunks are part full or damaged",
+                        MAX_SMALL_CHUNKS);
 
     const void *data = sqlite3_column_blob(row, 4);
     if (data) {
@@ -78,10 +88,17 @@ int frs_load_chunk_heads(struct frs_trace *trace)
     if (err)
         return err;
     int64_t found = 0;
+    int64_t rows = 0;
     for (int table = 0; table < FRS_TABLE_COUNT; table++) {
         frs_vec_sort(&trace->tables[table].chunks, compare_chunks);
         found += (int64_t)trace->tables[table].chunks.count;
+        rows += (int64_t)trace->tables[table].row_count;
     }
+    int64_t limit = ROWS_OF_ANY_FILE + ROWS_PER_FILE_BYTE * trace->file_bytes;
+    if (rows > limit)
+        return frs_fail(
+            -EFBIG, "it claims %" PRId64 " rows, and the limit for a file of its size is %" PRId64,
+            rows, limit);
     if (found != frs_trace_meta_int(trace, "chunk_count"))
         return frs_fail(-EBADMSG, "it has %" PRId64 " chunks, not the number in meta", found);
     trace->codec = frs_codec_new();
@@ -117,7 +134,9 @@ static int open_chunk(struct frs_trace *trace, struct frs_stored_chunk *chunk)
                               &chunk->open);
     sqlite3_stmt *statement = trace->read_data;
     sqlite3_bind_int64(statement, 1, chunk->id);
+    int usual_limit = sqlite3_limit(trace->db, SQLITE_LIMIT_LENGTH, FRS_MAX_VALUE_BYTES);
     int code = sqlite3_step(statement);
+    sqlite3_limit(trace->db, SQLITE_LIMIT_LENGTH, usual_limit);
     int err = code == SQLITE_DONE ? -EBADMSG : 0;
     if (code == SQLITE_ROW) {
         const void *data = sqlite3_column_blob(statement, 0);

@@ -2,11 +2,15 @@
 #include <inttypes.h>
 #include <string.h>
 #include <zstd.h>
+#include <zstd_errors.h>
 
 #include "schema/read/state.h"
 
 enum {
-    MAX_TEXT_BLOCK_BYTES = 2 * FRS_MAX_TEXT_BYTES
+    MAX_TEXT_BLOCK_BYTES = 2 * FRS_MAX_TEXT_BYTES,
+    /* All names together, with a pointer each, since a few bytes can unpack to a whole block. */
+    TEXT_BYTES_OF_ANY_FILE = 256 << 20,
+    TEXT_BYTES_PER_FILE_BYTE = 64,
 };
 
 static int read_all(struct frs_trace *trace, const char *sql,
@@ -37,6 +41,25 @@ int frs_load_meta(struct frs_trace *trace)
     return read_all(trace, "SELECT key, value FROM main.meta", add_meta);
 }
 
+static int add_texts(struct frs_trace *trace, const char *block, size_t size)
+{
+    int64_t limit = TEXT_BYTES_OF_ANY_FILE + TEXT_BYTES_PER_FILE_BYTE * trace->file_bytes;
+    int err = 0;
+    for (size_t at = 0, length; !err && at < size; at += length + 1) {
+        length = strlen(block + at);
+        trace->text_bytes += (int64_t)(length + 1 + sizeof block);
+        if (trace->text_bytes > limit)
+            return frs_fail(-EFBIG,
+                            "its names unpack to more than %" PRId64
+                            " MiB, the limit for a file of its size",
+                            limit >> 20);
+        err = frs_check_text_length(length);
+        if (!err)
+            err = frs_vec_push(&trace->texts, block + at);
+    }
+    return err;
+}
+
 static int add_text_block(sqlite3_stmt *row, void *context)
 {
     struct frs_trace *trace = context;
@@ -52,14 +75,13 @@ static int add_text_block(sqlite3_stmt *row, void *context)
         free(block);
         return frs_fail_memory();
     }
-    if (!is_sound || ZSTD_decompress(block, size, packed, packed_size) != size || block[size - 1])
+    size_t unpacked = is_sound ? ZSTD_decompress(block, size, packed, packed_size) : 0;
+    if (ZSTD_getErrorCode(unpacked) == ZSTD_error_memory_allocation)
+        return frs_fail_memory();
+    if (!is_sound || unpacked != size || block[size - 1])
         return frs_fail(-EBADMSG, "its block of names from number %" PRId64 " is unreadable",
                         first);
-    for (const char *text = block; text < block + size; text += strlen(text) + 1) {
-        if (frs_vec_push(&trace->texts, text))
-            return -ENOMEM;
-    }
-    return 0;
+    return add_texts(trace, block, size);
 }
 
 int frs_load_texts(struct frs_trace *trace)
@@ -77,7 +99,9 @@ struct plain_table {
 
 static int number_plain_text(struct frs_trace *trace, const char *text, int64_t *number)
 {
-    int64_t index = frs_dictionary_add(&trace->plain_texts, text, strlen(text));
+    size_t length = strlen(text);
+    int err = frs_check_text_length(length);
+    int64_t index = err ? err : frs_dictionary_add(&trace->plain_texts, text, length);
     if (index < 0)
         return (int)index;
     *number = (int64_t)trace->stored_text_count + index;
@@ -111,7 +135,9 @@ static int add_plain_row(sqlite3_stmt *row, void *context)
         err = frs_vec_push(&table->plain_rows, FRS_NULL);
     for (int i = 0; !err && i < sqlite3_column_count(row); i++) {
         const char *name = sqlite3_column_name(row, i);
-        int column = name ? frs_column_named(plain->table, name) : -1;
+        if (!name)
+            return frs_fail_memory();
+        int column = frs_column_named(plain->table, name);
         if (column >= 0)
             err = read_field(
                 plain->trace, &info->columns[column], row, i,

@@ -2,6 +2,11 @@
 
 #include "schema/read/state.h"
 
+/* Each op counts towards every range around it, so depth multiplies the work of most analyses. */
+enum {
+    MAX_DEPTH = 1 << 14
+};
+
 typedef FRS_VEC(struct frs_nested_range) range_list;
 
 static int collect(const void *row, void *list)
@@ -46,6 +51,20 @@ static int32_t climb(const struct frs_nested_range *ranges, int32_t index, int64
     return index;
 }
 
+static int link_parents(const struct frs_trace *trace, range_list *list)
+{
+    frs_vec_sort(list, compare_ranges);
+    frs_vec_each(range, list) {
+        range->parent =
+            climb(list->items, (int32_t)(range - list->items) - 1, range->thread_id, range->end_ns);
+        range->depth = range->parent < 0 ? 0 : list->items[range->parent].depth + 1;
+        if (range->depth == MAX_DEPTH)
+            return frs_fail(-E2BIG, "the ranges of %s nest more than %d deep, which is the limit",
+                            trace->name, MAX_DEPTH);
+    }
+    return 0;
+}
+
 int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out)
 {
     *out = &trace->nesting;
@@ -55,14 +74,12 @@ int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out)
         return frs_fail(-E2BIG, "%s has more than 2^31 ranges", trace->name);
     range_list list = {0};
     int err = frs_trace_scan(trace, FRS_TABLE_RANGES, collect, &list);
+    if (!err)
+        err = link_parents(trace, &list);
     if (err) {
         frs_vec_free(&list);
         return err;
     }
-    frs_vec_sort(&list, compare_ranges);
-    frs_vec_each(range, &list)
-        range->parent =
-            climb(list.items, (int32_t)(range - list.items) - 1, range->thread_id, range->end_ns);
     trace->nesting = (struct frs_nesting){list.items, list.count};
     trace->has_nesting = true;
     return 0;

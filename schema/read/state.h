@@ -34,15 +34,18 @@ struct frs_meta_entry {
 struct frs_trace {
     char *name;
     sqlite3 *db;
+    int64_t file_bytes;
     FRS_VEC(struct frs_meta_entry) meta;
     struct frs_trace_table tables[FRS_TABLE_COUNT];
 
     FRS_VEC(const char *) texts;
     FRS_VEC(char *) text_blocks;
+    int64_t text_bytes;
     /* The texts of plain tables, which are numbered after the stored ones. */
     struct frs_dictionary plain_texts;
     size_t stored_text_count;
 
+    int64_t small_chunk_count;
     sqlite3_stmt *read_data;
     struct frs_codec *codec;
     FRS_VEC(struct frs_stored_chunk *) cached;

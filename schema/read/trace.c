@@ -1,77 +1,30 @@
 /* Opens and closes a trace, trusting nothing in the file. */
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "schema/cursor.h"
 #include "schema/read/connection.h"
 #include "schema/read/state.h"
+#include "schema/untrusted.h"
 
-enum {
-    BUSY_TIMEOUT_MS = 5000,
-    SQLITE_HEADER_BYTES = 100
-};
-
-/*
- * With no log beside it the file is at rest. Opening it as immutable then takes no lock and makes
- * no file, which suits read-only folders and network file systems.
- */
-static char *make_uri(const char *real_path, bool *is_at_rest)
-{
-    char log_path[PATH_MAX + sizeof "-wal"];
-    snprintf(log_path, sizeof log_path, "%s-wal", real_path);
-    *is_at_rest = access(log_path, F_OK) != 0;
-    sqlite3_str *uri = sqlite3_str_new(NULL);
-    sqlite3_str_appendall(uri, "file:");
-    for (const char *next = real_path; *next; next++)
-        sqlite3_str_appendf(uri, *next == '/' ? "/" : "%%%02x", (unsigned char)*next);
-    sqlite3_str_appendall(uri, *is_at_rest ? "?immutable=1" : "");
-    return sqlite3_str_finish(uri);
-}
-
-static int connect_to(struct frs_trace *trace, const char *real_path, bool *is_at_rest)
-{
-    char *uri = make_uri(real_path, is_at_rest);
-    if (!uri)
-        return frs_fail_memory();
-    int flags = SQLITE_OPEN_READONLY | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX;
-    int code = sqlite3_open_v2(uri, &trace->db, flags, NULL);
-    sqlite3_free(uri);
-    if (code != SQLITE_OK)
-        return frs_db_fail(trace->db);
-    /* None of the file's own views, triggers or functions may run. TEMP views still do. */
-    sqlite3_db_config(trace->db, SQLITE_DBCONFIG_DEFENSIVE, 1, NULL);
-    sqlite3_db_config(trace->db, SQLITE_DBCONFIG_TRUSTED_SCHEMA, 0, NULL);
-    sqlite3_db_config(trace->db, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-    sqlite3_db_config(trace->db, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-    sqlite3_busy_timeout(trace->db, BUSY_TIMEOUT_MS);
-    return frs_db_run(trace->db, "PRAGMA cell_size_check = ON; BEGIN");
-}
-
-static int check_identity(struct frs_trace *trace, int64_t file_bytes, bool is_at_rest)
+static int check_identity(struct frs_trace *trace)
 {
     int64_t application_id;
-    int64_t page_bytes;
-    int64_t computed;
     int err = frs_db_read_int(trace->db, "PRAGMA application_id", &application_id);
     if (err || application_id != FRS_APPLICATION_ID)
         return err ? err : -EMEDIUMTYPE;
-    err = frs_db_read_int(trace->db, "PRAGMA page_size", &page_bytes);
-    if (!err && is_at_rest && (page_bytes <= 0 || file_bytes % page_bytes))
-        return frs_fail(-EBADMSG, "its last page is not whole");
-    /* Reading a virtual table or a generated column would run what the file says. */
-    if (!err)
-        err = frs_db_read_int(trace->db,
-                              "SELECT count(*) FROM sqlite_master AS t WHERE type = 'table' AND "
-                              "CASE WHEN rootpage THEN EXISTS (SELECT 1 FROM "
-                              "pragma_table_xinfo(t.name) WHERE hidden) ELSE 1 END",
-                              &computed);
-    if (!err && computed)
-        return frs_fail(-EBADMSG, "it has a virtual table or a generated column");
-    return err;
+    err = frs_untrusted_check_tables(trace->db);
+    return err ? err
+               : frs_db_read_int(trace->db,
+                                 "SELECT page_count * page_size FROM pragma_page_count(), "
+                                 "pragma_page_size()",
+                                 &trace->file_bytes);
+}
+
+/* The reader needs neither, but under the extension a view in their place would be run. */
+static int check_totals(struct frs_trace *trace)
+{
+    return frs_db_run(trace->db, "SELECT 1 FROM main.kernel_totals, main.api_totals LIMIT 0");
 }
 
 static int check_version(struct frs_trace *trace)
@@ -86,37 +39,19 @@ static int check_version(struct frs_trace *trace)
     return 0;
 }
 
-/* SQLite takes such a file for an empty or a foreign one. */
-static bool is_part_of_a_header(const char *path, int64_t file_bytes)
-{
-    static const char signature[] = "SQLite format 3";
-    char start[sizeof signature];
-    FILE *file = file_bytes < SQLITE_HEADER_BYTES ? fopen(path, "rbe") : NULL;
-    if (!file)
-        return false;
-    size_t size = fread(start, 1, sizeof start, file);
-    fclose(file);
-    return size > 0 && memcmp(start, signature, size) == 0;
-}
-
 static int load(struct frs_trace *trace, const char *path)
 {
-    static int (*const steps[])(struct frs_trace *) = {frs_load_meta, check_version, frs_load_texts,
-                                                       frs_load_plain_tables, frs_load_chunk_heads};
-    char real_path[PATH_MAX];
-    struct stat status;
-    if (!realpath(path, real_path) || stat(real_path, &status) || access(real_path, R_OK))
-        return frs_fail(-errno, "%s", strerror(errno));
-    if (!S_ISREG(status.st_mode))
-        return -EMEDIUMTYPE;
-    if (is_part_of_a_header(real_path, status.st_size))
-        return frs_fail(-EBADMSG, "it ends inside SQLite's header");
-    bool is_at_rest = false;
-    int err = connect_to(trace, real_path, &is_at_rest);
-    if (!err)
-        err = check_identity(trace, status.st_size, is_at_rest);
+    static int (*const steps[])(struct frs_trace *) = {
+        check_identity, frs_load_meta,         check_version,       check_totals,
+        frs_load_texts, frs_load_plain_tables, frs_load_chunk_heads};
+    int err = frs_untrusted_open(path, &trace->db);
+    if (err)
+        return err;
+    /* The user's own queries, later on this connection, may make longer values. */
+    int usual_limit = sqlite3_limit(trace->db, SQLITE_LIMIT_LENGTH, FRS_MAX_VALUE_BYTES);
     for (size_t i = 0; !err && i < FRS_COUNT(steps); i++)
         err = steps[i](trace);
+    sqlite3_limit(trace->db, SQLITE_LIMIT_LENGTH, usual_limit);
     /* What is read later never changes, so a live writer's checkpoints need not be held up. */
     return err ? err : frs_db_run(trace->db, "COMMIT");
 }

@@ -71,8 +71,9 @@ static int append(struct frs_text_writer *writer, const char *text, size_t lengt
 int64_t frs_text_writer_add(struct frs_text_writer *writer, const char *text, bool is_label)
 {
     size_t length = strlen(text);
-    if (length > FRS_MAX_TEXT_BYTES)
-        return frs_fail(-E2BIG, "a name of %zu bytes is over the limit of 1 MiB", length);
+    int err = frs_check_text_length(length);
+    if (err)
+        return err;
     struct frs_known_texts *known = is_label ? &writer->labels : &writer->texts;
     if (is_label && known->bytes > REMEMBERED_LABEL_BYTES)
         forget(known);
@@ -84,7 +85,7 @@ int64_t frs_text_writer_add(struct frs_text_writer *writer, const char *text, bo
 
     int64_t number = writer->count;
     known->bytes += length + BYTES_PER_ENTRY;
-    int err = frs_vec_push(&known->numbers, number);
+    err = frs_vec_push(&known->numbers, number);
     if (!err)
         err = append(writer, text, length);
     return err ? err : number;

@@ -21,6 +21,7 @@ struct frs_writer {
     struct frs_chunk_writer chunks;
     struct frs_totals kernel_totals, api_totals;
     FRS_VEC(struct frs_note_row) notes;
+    struct frs_dictionary note_keys; /* numbered as the notes are */
     int64_t dropped_records;
     int err;
     char message[512];
@@ -176,10 +177,12 @@ static int add_note(struct frs_writer *writer, struct frs_note_row note)
 {
     if (note.kind == FRS_NOTE_DROPPED && note.count > 0)
         writer->dropped_records = frs_wrapping_add(writer->dropped_records, note.count);
-    frs_vec_each(known, &writer->notes) {
-        if (known->process_id != note.process_id || known->kind != note.kind ||
-            known->message != note.message)
-            continue;
+    const int64_t key[] = {note.process_id, note.kind, note.message};
+    int64_t index = frs_dictionary_add(&writer->note_keys, key, sizeof key);
+    if (index < 0)
+        return (int)index;
+    if ((size_t)index < writer->notes.count) {
+        struct frs_note_row *known = &writer->notes.items[index];
         if (note.count != FRS_NULL)
             known->count = frs_wrapping_add(FRS_MAX(known->count, 0), note.count);
         return store_plain_row(writer, FRS_TABLE_NOTES, (const int64_t *)known);
@@ -318,6 +321,7 @@ void frs_writer_abandon(struct frs_writer *writer)
     frs_totals_close(&writer->kernel_totals);
     frs_totals_close(&writer->api_totals);
     frs_vec_free(&writer->notes);
+    frs_dictionary_free(&writer->note_keys);
     sqlite3_close(writer->db);
     free(writer);
 }
