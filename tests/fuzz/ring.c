@@ -68,8 +68,8 @@ static void read_record(struct frs_bytes_in *input, struct record *record)
 static void put(struct guest *guest, uint32_t ring, const void *bytes, size_t size)
 {
     char *start = (char *)guest->region + frs_ring_offset(geometry, ring);
-    for (size_t i = 0; i < size; i++)
-        start[guest->heads[ring]++ % geometry.ring_bytes] = ((const char *)bytes)[i];
+    for (size_t at = 0; at < size; at += 8, guest->heads[ring] += 8)
+        memcpy(start + guest->heads[ring] % geometry.ring_bytes, (const char *)bytes + at, 8);
     guest->region->rings[ring].head = guest->heads[ring];
 }
 
