@@ -8,6 +8,9 @@
 
 /* A wider frontier is cleared of ops that others in it are known to follow. */
 #define WIDE 16
+/* Each sync carries an entry for each stream, so with thousands of both the work is quadratic. */
+#define STEPS_OF_ANY_GRAPH (UINT64_C(1) << 24)
+#define STEPS_PER_NODE UINT64_C(256)
 
 struct entry {
     uint32_t stream;
@@ -44,6 +47,7 @@ struct projection {
     struct stream_state *streams;
     FRS_VEC(struct entry) gathered;
     uint64_t serial;
+    uint64_t steps;
 };
 
 static uint64_t key(const struct entry *entry)
@@ -114,6 +118,9 @@ static int is_news(struct projection *p, const struct entry *entry, uint32_t str
 static int gather(struct projection *p, struct entry entry, struct frs_edge edge,
                   const struct frs_node *target)
 {
+    if (++p->steps > STEPS_OF_ANY_GRAPH + STEPS_PER_NODE * p->schedule->node_count)
+        return frs_fail(-E2BIG, "%s synchronises too many streams (%u) to order their ops",
+                        frs_trace_name(p->schedule->trace), p->schedule->stream_count);
     entry = carry(p, entry, edge, target);
     if (target->stream != FRS_NONE && edge.reason != FRS_REASON_STREAM) {
         if (entry.stream == target->stream)

@@ -26,10 +26,29 @@ uint32_t *frs_nones(size_t count)
     return memset(array, 0xff, (count + 1) * sizeof *array);
 }
 
+/* Each has state in every analysis, and some work is done for each device over all ops. */
+static int check_limits(const struct frs_schedule *schedule)
+{
+    const struct {
+        const char *what;
+        size_t count, limit;
+    } limits[] = {{"threads", schedule->store->threads.count, 1 << 18},
+                  {"streams", schedule->store->streams.count, 1 << 18},
+                  {"devices", schedule->store->devices.count, 1 << 13}};
+    for (size_t i = 0; i < FRS_COUNT(limits); i++) {
+        if (limits[i].count > limits[i].limit)
+            return frs_fail(-E2BIG, "%s has %zu %s, and the limit is %zu",
+                            frs_trace_name(schedule->trace), limits[i].count, limits[i].what,
+                            limits[i].limit);
+    }
+    return 0;
+}
+
 static int load_and_lay_out(struct frs_schedule *schedule, const struct frs_part *part)
 {
     struct frs_load load = {0};
     int err = frs_schedule_load(schedule, &load);
+    err = err ? err : check_limits(schedule);
     err = err ? err : frs_schedule_find_turns(schedule, &load);
     if (!err && part && (part->range || part->has_window || part->process_id)) {
         err = frs_schedule_select(schedule, &load, part);
