@@ -10,7 +10,7 @@ test_dep = declare_dependency(link_whole: support_lib,
 tap = {'protocol': 'tap', 'timeout': 600}
 
 foreach folder : ['fakecuda', 'common', 'schema', 'runtime', 'import', 'tracer', 'cupti', 'graph',
-                  'replay', 'analysis', 'gate', 'report', 'timeline', 'export', 'tools', 'gpu', 'bench', 'fuzz']
+                  'replay', 'analysis', 'gate', 'report', 'timeline', 'export', 'tools', 'gpu', 'bench', 'fuzz', 'faults']
   if fs.exists(folder / 'meson.build')
     subdir(folder)
   endif
