@@ -9,8 +9,8 @@
 #include "common/clock.h"
 #include "tests/fuzz/fuzz.h"
 #include "tracer/collector/process.h"
-#include "tracer/preload/stacks/message.h"
 #include "tracer/records.h"
+#include "tracer/stack_message.h"
 
 enum option {
     WRITES_FILE = 1,
