@@ -49,6 +49,7 @@ static struct outcome run_command(const char *const *before, const char *const *
 {
     const char *words[24] = {"TMPDIR=."};
     size_t count = 1;
+    bool is_export = strcmp(*command, "export") == 0;
     while (*before)
         words[count++] = *before++;
     words[count++] = frs_built("freshet");
@@ -57,9 +58,9 @@ static struct outcome run_command(const char *const *before, const char *const *
     struct outcome outcome = {.run = frs_run(words)};
     if (access("out", F_OK) == 0)
         outcome.file = frs_read_file("out", &outcome.file_size);
-    /* SQLite gets round some failures, and lays its pages out in another way. */
+    /* Some failures can be got round, so the same rows may be stored in another way. */
     if (outcome.file && strncmp(outcome.file, "SQLite", 6) == 0)
-        outcome.file = RUN("sqlite3", "out", ".dump").out;
+        outcome.file = is_export ? RUN("sqlite3", "out", ".dump").out : frs_sample_dump("out");
     unlink("out");
     return outcome;
 }
