@@ -93,6 +93,14 @@ FRS_TEST(real_blocking_copies_are_a_regression_and_their_removal_is_not)
                    "new-overlap:1 removed-sync:1 removed-sync:1 removed-pageable-copy:1");
 }
 
+FRS_TEST(real_waits_that_one_profiler_left_unresolved_fail_no_build)
+{
+    const char *early = frs_real_trace("kineto/a100_alexnet_sync_early.json.gz");
+    const char *later = frs_real_trace("kineto/a100_alexnet_sync.json.gz");
+    frs_assert_status(FRESHET("diff", early, later), 0);
+    frs_assert_status(FRESHET("diff", later, early), 0);
+}
+
 FRS_TEST(real_waivers_follow_work_to_the_autograd_thread)
 {
     /* The range is the main thread's, and all but 18 of its ops are launched by another. */

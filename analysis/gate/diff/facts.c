@@ -188,22 +188,25 @@ static int add_settings(struct frs_tracing *tracing)
     return err;
 }
 
-static bool is_blind(const struct frs_tracing *tracing)
+/* Whether there are calls of this action, and none of them says what it is for. */
+static bool hides_targets(const struct frs_tracing *tracing, enum frs_action action)
 {
-    bool has_unknown = false;
+    bool has_any = false;
     frs_vec_each(between, &tracing->betweens) {
         struct frs_scheduled_call call =
             frs_schedule_call(tracing->subject->schedule, between->call);
-        int64_t action = call.shape->action;
-        if (action != FRS_ACTION_STREAM_WAIT && action != FRS_ACTION_STREAM_SYNC &&
-            action != FRS_ACTION_EVENT_SYNC)
-            continue;
-        if (call.shape->stream_id != FRS_NULL || call.event_id != FRS_NULL ||
-            frs_call_names_target(&call))
+        if (call.shape->action == action && frs_call_names_target(&call))
             return false;
-        has_unknown = true;
+        has_any |= call.shape->action == action;
     }
-    return has_unknown;
+    return has_any;
+}
+
+static bool is_blind(const struct frs_tracing *tracing)
+{
+    return tracing->subject->is_imported && (hides_targets(tracing, FRS_ACTION_STREAM_WAIT) ||
+                                             hides_targets(tracing, FRS_ACTION_STREAM_SYNC) ||
+                                             hides_targets(tracing, FRS_ACTION_EVENT_SYNC));
 }
 
 int frs_find_facts(struct frs_tracing *tracing)
