@@ -102,8 +102,8 @@ static int show(const struct frs_args *args, struct drawing *drawing)
     if (!err && format != FRS_FORMAT_TABLE)
         return frs_list_columns(stdout, format, drawing->pictures, drawing->count);
     if (!err)
-        frs_draw_text(stdout, drawing->pictures, drawing->count,
-                      isatty(STDOUT_FILENO) && !getenv("NO_COLOR"));
+        err = frs_draw_text(stdout, drawing->pictures, drawing->count,
+                            isatty(STDOUT_FILENO) && !getenv("NO_COLOR"));
     return err;
 }
 

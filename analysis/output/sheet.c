@@ -41,7 +41,8 @@ static void begin_table(struct frs_sheet *sheet)
     }
     scols_table_set_stream(sheet->page, sheet->out);
     scols_table_set_termforce(sheet->page, SCOLS_TERMFORCE_NEVER);
-    scols_table_set_column_separator(sheet->page, "  ");
+    if (scols_table_set_column_separator(sheet->page, "  "))
+        fail(sheet);
     scols_table_enable_noencoding(sheet->page, 1);
     for (size_t i = 0; i < sheet->column_count; i++) {
         char *name = frs_text_escape(FRS_TEXT_TERMINAL, sheet->names[i]);

@@ -94,7 +94,7 @@ double frs_column_cover(const struct frs_picture *picture, const struct frs_pict
 int64_t frs_tick_ns(const struct frs_view *view, int columns_per_label);
 
 /* These draw pictures of one length and width above each other, on one axis. */
-void frs_draw_text(FILE *out, const struct frs_picture *pictures, size_t count, bool in_colour);
+int frs_draw_text(FILE *out, const struct frs_picture *pictures, size_t count, bool in_colour);
 void frs_draw_svg(FILE *out, const struct frs_picture *pictures, size_t count);
 void frs_draw_html(FILE *out, const struct frs_picture *pictures, size_t count);
 int frs_list_columns(FILE *out, enum frs_format format, const struct frs_picture *pictures,

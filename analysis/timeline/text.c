@@ -10,11 +10,13 @@ enum {
 };
 
 /* Cuts or pads by what a terminal shows, since a name need not be ASCII. */
-static void draw_label(FILE *out, const char *label)
+static int draw_label(FILE *out, const char *label)
 {
     char *safe = frs_text_escape(FRS_TEXT_TERMINAL, label);
+    if (!safe)
+        return frs_fail_memory();
     wchar_t wide[FRS_TEXT_LABEL_COLUMNS] = {0};
-    size_t length = safe ? mbstowcs(wide, safe, FRS_TEXT_LABEL_COLUMNS - 1) : 0;
+    size_t length = mbstowcs(wide, safe, FRS_TEXT_LABEL_COLUMNS - 1);
     free(safe);
     if (length == (size_t)-1)
         length = 0;
@@ -22,6 +24,7 @@ static void draw_label(FILE *out, const char *label)
         length--;
     wide[length] = L'\0';
     fprintf(out, "%ls%*s", wide, FRS_TEXT_LABEL_COLUMNS - FRS_MAX(wcswidth(wide, length), 0), "");
+    return 0;
 }
 
 static void draw_glyph(FILE *out, enum frs_paint paint, bool is_full, bool in_colour)
@@ -37,7 +40,6 @@ static void draw_glyph(FILE *out, enum frs_paint paint, bool is_full, bool in_co
 static void draw_lane(FILE *out, const struct frs_picture *picture,
                       const struct frs_picture_lane *lane, bool in_colour)
 {
-    draw_label(out, lane->label);
     int blanks = 0;
     for (int column = 0; column < picture->view.columns; column++) {
         enum frs_paint paint;
@@ -66,15 +68,19 @@ static void draw_axis(FILE *out, const struct frs_view *view)
     putc('\n', out);
 }
 
-void frs_draw_text(FILE *out, const struct frs_picture *pictures, size_t count, bool in_colour)
+int frs_draw_text(FILE *out, const struct frs_picture *pictures, size_t count, bool in_colour)
 {
     unsigned paints_used = 0;
     for (const struct frs_picture *picture = pictures; picture < pictures + count; picture++) {
         frs_text_write(out, FRS_TEXT_TERMINAL, picture->title);
         fprintf(out, ": %s from %s\n", frs_duration(picture->view.length_ns).text,
                 frs_duration(picture->view.start_ns).text);
-        frs_vec_each(lane, &picture->lanes)
+        frs_vec_each(lane, &picture->lanes) {
+            int err = draw_label(out, lane->label);
+            if (err)
+                return err;
             draw_lane(out, picture, lane, in_colour);
+        }
         paints_used |= picture->paints_used;
         fputs(picture + 1 < pictures + count ? "\n" : "", out);
     }
@@ -90,6 +96,7 @@ void frs_draw_text(FILE *out, const struct frs_picture *pictures, size_t count, 
         separator = "  ";
     }
     putc('\n', out);
+    return 0;
 }
 
 static void list_lane(struct frs_sheet *sheet, const struct frs_picture *picture,

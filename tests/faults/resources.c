@@ -98,7 +98,7 @@ static void fail_at_points(const char *const *command, const char *kind)
     long runs = getenv("FRESHET_TEST_FULL") ? 2 * points : FRS_MIN(2 * points, SAMPLES);
     int refusals = 0;
     for (long run = 0; run < runs; run++) {
-        const char *at = frs_test_format("FAULT_AT=%ld", run * points / runs);
+        const char *at = frs_test_format("FAULT_AT=%ld", points - 1 - run * points / runs);
         const char *lasts = run % 2 ? "FAULT_LASTS=1" : NULL;
         refusals +=
             judge(usual, run_command((const char *[]){preload, kind, at, lasts, NULL}, command),
