@@ -10,8 +10,6 @@ test_dep = declare_dependency(link_whole: support_lib,
 tap = {'protocol': 'tap', 'timeout': 600}
 
 foreach folder : ['fakecuda', 'common', 'schema', 'runtime', 'import', 'tracer', 'cupti', 'graph',
-                  'replay', 'analysis', 'gate', 'report', 'timeline', 'export', 'tools', 'gpu', 'bench', 'fuzz', 'faults']
-  if fs.exists(folder / 'meson.build')
-    subdir(folder)
-  endif
+                  'replay', 'analysis', 'gate', 'export', 'tools', 'gpu', 'bench', 'fuzz', 'faults']
+  subdir(folder)
 endforeach
