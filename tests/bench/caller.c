@@ -1,7 +1,7 @@
 /*
  * Reports launches to the preload with no launch between entry and exit, so that all its time is
  * the tracer's. A question is a way to report ("libfreshet", "cupti", or "clock" for two reads of
- * the clock instead), then nothing, "on all cores" or "intrusions".
+ * the clock instead), then nothing, "on all cores", "after idling" or "intrusions".
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -124,8 +124,12 @@ static double count_intrusions(frs_launch_reporter *report)
 static double answer(const char *question)
 {
     frs_launch_reporter *report = choose_reporter(question);
-    return strstr(question, "intrusions") ? count_intrusions(report)
-                                          : frs_time_burst(report, strstr(question, "all cores"));
+    if (strstr(question, "intrusions"))
+        return count_intrusions(report);
+    if (strstr(question, "all cores"))
+        return frs_time_burst(report, FRS_BURST_ON_ALL_CORES);
+    return frs_time_burst(report, strstr(question, "idling") ? FRS_BURST_AFTER_IDLING
+                                                             : FRS_BURST_ON_ONE_CORE);
 }
 
 int main(int argc, char **argv)

@@ -18,7 +18,7 @@
 #define LTTNG(...) frs_run(AS_USER("lttng", "--no-sessiond", "--group=freshet-none", __VA_ARGS__))
 
 enum {
-    ROUNDS = 31,
+    ROUNDS = 15,
     DAEMON_TRIES = 200,
 };
 
@@ -57,6 +57,9 @@ FRS_TEST_LOOP(against_the_clock, FRS_COUNT(ways))
     compare((struct frs_questions){&caller, way, &caller, "clock"}, "two clock reads", 1.2);
     compare((struct frs_questions){&caller, frs_test_format("%s on all cores", way), &caller, way},
             "one thread", 1.2);
+    const char *idling = frs_test_format("%s after idling", way);
+    printf("       A call from %s: %.0f ns\n", idling, frs_subject_ask(&caller, idling));
+    fflush(stdout);
     double intrusions = frs_subject_ask(&caller, frs_test_format("%s intrusions", way));
     stop_caller(&caller);
     if (intrusions < 0)

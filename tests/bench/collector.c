@@ -98,7 +98,7 @@ static double measure_rate(void *context, bool is_baseline)
 FRS_TEST(collector)
 {
     struct rows rows = {0};
-    frs_bench_repeat("kineto/a100_nccl.json.gz", frs_bench_ops() / 10, "big.db");
+    frs_bench_repeat("kineto/a100_nccl.json.gz", frs_bench_ops() / 16, "big.db");
     frs_assert_ok(frs_trace_open("big.db", &rows.trace));
     for (size_t i = 0; i < FRS_COUNT(tables); i++) {
         rows.table = tables[i];

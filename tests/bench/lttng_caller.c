@@ -20,7 +20,7 @@ static double answer(const char *question)
         fputs("no LTTng session is recording\n", stderr);
         exit(2);
     }
-    return frs_time_burst(report, false);
+    return frs_time_burst(report, FRS_BURST_ON_ONE_CORE);
 }
 
 int main(int argc, char **argv)

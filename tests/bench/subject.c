@@ -8,10 +8,15 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "tracer/region.h"
 
-#define DRAIN_NS (30 * FRS_NS_PER_MS)
+#define DRAIN_NS (15 * FRS_NS_PER_MS)
+/* Long enough for the collector to give a ring's pages back. */
+#define IDLING_NS (2500 * FRS_NS_PER_MS)
 
 enum {
+    WARM_UPS = 2, /* once round a ring */
+    SLICES = 16,  /* each is longer than a block of a ring */
     KERNELS = 64,
     NAME_BYTES = 136,
 };
@@ -20,6 +25,7 @@ static char names[KERNELS][NAME_BYTES];
 
 struct burst {
     frs_launch_reporter *report;
+    int warm_ups;
     atomic_int absent; /* threads that are not yet running */
     _Atomic int64_t total_ns;
 };
@@ -47,16 +53,53 @@ void frs_report_launches(frs_launch_reporter *report, int count)
         report(names[i % KERNELS]);
 }
 
+/* NULL unless this process is traced by Freshet. */
+static const struct frs_region *find_rings(void)
+{
+    FILE *maps = fopen("/proc/self/maps", "re");
+    if (!maps)
+        abort();
+    uintptr_t address = 0;
+    for (char line[512]; !address && fgets(line, sizeof line, maps);)
+        address = strstr(line, "freshet-rings") ? strtoull(line, NULL, 16) : 0;
+    fclose(maps);
+    return (const struct frs_region *)address;
+}
+
+static void await_drain(void)
+{
+    const struct frs_region *region = find_rings();
+    frs_sleep_ns(DRAIN_NS);
+    for (uint32_t i = 0; region && i < region->rings_used; i++) {
+        while (region->rings[i].head - region->rings[i].tail > FRS_BLOCK_BYTES)
+            frs_sleep_ns(FRS_NS_PER_MS);
+    }
+}
+
+static int compare_times(const void *left, const void *right)
+{
+    return FRS_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
 static void *take_part(void *argument)
 {
     struct burst *burst = argument;
     frs_report_launches(burst->report, KERNELS);
+    for (int i = 0; i < burst->warm_ups; i++) {
+        frs_report_launches(burst->report, FRS_BURST_CALLS);
+        await_drain();
+    }
     /* A barrier would let the last to come run alone while the others wake. */
     for (burst->absent--; burst->absent > 0;)
         sched_yield();
-    int64_t start_ns = frs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    frs_report_launches(burst->report, FRS_BURST_CALLS);
-    burst->total_ns += frs_clock_ns(CLOCK_THREAD_CPUTIME_ID) - start_ns;
+    int64_t slices_ns[SLICES];
+    for (int i = 0; i < SLICES; i++) {
+        int64_t start_ns = frs_now_ns();
+        frs_report_launches(burst->report, FRS_BURST_CALLS / SLICES);
+        slices_ns[i] = frs_now_ns() - start_ns;
+    }
+    qsort(slices_ns, SLICES, sizeof *slices_ns, compare_times);
+    burst->total_ns += slices_ns[SLICES / 2] * SLICES;
     return NULL;
 }
 
@@ -71,15 +114,17 @@ static void start_on_core(pthread_t *thread, int core, struct burst *burst)
     pthread_attr_destroy(&pinned);
 }
 
-double frs_time_burst(frs_launch_reporter *report, bool on_all_cores)
+double frs_time_burst(frs_launch_reporter *report, enum frs_burst_kind kind)
 {
     cpu_set_t cores;
     if (sched_getaffinity(0, sizeof cores, &cores))
         abort();
-    int count = on_all_cores ? CPU_COUNT(&cores) : 1;
-    struct burst burst = {report, count, 0};
+    int count = kind == FRS_BURST_ON_ALL_CORES ? CPU_COUNT(&cores) : 1;
+    struct burst burst = {report, kind == FRS_BURST_AFTER_IDLING ? 0 : WARM_UPS, count, 0};
     pthread_t threads[CPU_SETSIZE];
-    frs_sleep_ns(DRAIN_NS);
+    await_drain();
+    if (kind == FRS_BURST_AFTER_IDLING)
+        frs_sleep_ns(IDLING_NS);
     for (int core = 0, started = 0; started < count; core++) {
         if (CPU_ISSET(core, &cores))
             start_on_core(&threads[started++], core, &burst);

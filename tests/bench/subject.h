@@ -17,8 +17,14 @@ typedef void frs_launch_reporter(const char *kernel);
 /* Reports launches of 64 kernels in turn, whose names are as long as PyTorch's usually are. */
 void frs_report_launches(frs_launch_reporter *report, int count);
 
+enum frs_burst_kind {
+    FRS_BURST_ON_ONE_CORE,
+    FRS_BURST_ON_ALL_CORES,
+    FRS_BURST_AFTER_IDLING, /* on one core; the others follow earlier bursts */
+};
+
 /*
- * Nanoseconds of thread CPU time a launch, in a burst on one core or on all at once. It first
- * leaves the tracer time to empty its buffers.
+ * Nanoseconds a launch in the median slice of a burst, which leaves out a thread's being
+ * descheduled. The tracer first gets time to empty its buffers.
  */
-double frs_time_burst(frs_launch_reporter *report, bool on_all_cores);
+double frs_time_burst(frs_launch_reporter *report, enum frs_burst_kind kind);

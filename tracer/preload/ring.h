@@ -126,7 +126,7 @@ bool frs_emit(const struct frs_record *record, size_t size, const char *text);
 static inline uint16_t frs_ring_slot(const struct frs_ring_writer *writer, const char *text,
                                      uint32_t first, uint32_t count)
 {
-    uint16_t slot = first + ((frs_hash_mix(0, (uintptr_t)text) >> 32) * count >> 32);
+    uint16_t slot = first + (frs_hash_mix(0, (uintptr_t)text) >> 40) % count;
     const char *holder = writer->texts[slot].original;
     return holder == text || !holder ? slot : slot ^ 1;
 }
