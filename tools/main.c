@@ -1,6 +1,7 @@
 /* The freshet command: finds the subcommand, parses its options and prints errors. */
 #include <getopt.h>
 #include <locale.h>
+#include <malloc.h>
 #include <signal.h>
 #include <stdarg.h>
 #include <stdlib.h>
@@ -168,6 +169,8 @@ int main(int argc, char **argv)
         signal(SIGXFSZ, SIG_IGN);
     /* All text is UTF-8, and numbers are written the same way everywhere. */
     setlocale(LC_CTYPE, "C.UTF-8");
+    /* Left alone, glibc raises this at each large free, and then keeps freed arrays for itself. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
     int status = dispatch(argc, argv);
     if (status >= 0 && (fflush(stdout) || ferror(stdout)))
         status = frs_fail_errno("cannot write the results");

@@ -45,11 +45,6 @@ struct frs_idle_gap {
     int64_t end_ns;
 };
 
-struct frs_timed_op {
-    int64_t start_ns;
-    uint32_t op;
-} __attribute__((packed));
-
 /* Set the first two, and zero the rest. */
 struct frs_explainer {
     struct frs_trace *trace;
@@ -58,12 +53,17 @@ struct frs_explainer {
     struct frs_schedule *schedule;
     const struct frs_times *times;
     const struct frs_nesting *nesting;
-    FRS_VEC(struct frs_timed_op) by_start;
+    struct frs_op_list by_start;
     FRS_VEC(struct frs_stall_row) stalls; /* by thread, then by start */
     /* The texts of derived tables, and for a trace's text its number there. */
     struct frs_dictionary texts;
     struct frs_map full_texts, short_texts;
 };
+
+static inline int64_t frs_op_start(const struct frs_explainer *explainer, uint32_t op)
+{
+    return frs_times_get(explainer->times, frs_schedule_op(explainer->schedule, op).node).start_ns;
+}
 
 /* Does nothing the second time. */
 int frs_explainer_prepare(struct frs_explainer *explainer);

@@ -5,30 +5,6 @@
 static const char *const cause_words[] = {FRS_CAUSES(WORD)};
 const struct frs_vocabulary frs_causes = {cause_words, FRS_COUNT(cause_words)};
 
-static int compare_starts(const void *left, const void *right)
-{
-    const struct frs_timed_op *a = left;
-    const struct frs_timed_op *b = right;
-    return a->start_ns != b->start_ns ? FRS_COMPARE(a->start_ns, b->start_ns)
-                                      : FRS_COMPARE(a->op, b->op);
-}
-
-static int sort_ops(struct frs_explainer *explainer)
-{
-    const struct frs_schedule *schedule = explainer->schedule;
-    if (frs_vec_reserve(&explainer->by_start, schedule->op_count))
-        return -ENOMEM;
-    for (uint32_t op = 0; op < schedule->op_count; op++) {
-        struct frs_interval ran =
-            frs_times_get(explainer->times, frs_schedule_op(schedule, op).node);
-        if (ran.start_ns != FRS_NULL && ran.end_ns >= ran.start_ns)
-            explainer->by_start.items[explainer->by_start.count++] =
-                (struct frs_timed_op){ran.start_ns, op};
-    }
-    frs_vec_sort(&explainer->by_start, compare_starts);
-    return 0;
-}
-
 static int keep_stall(const void *row, void *context)
 {
     const struct frs_stall_row *stall = row;
@@ -59,7 +35,8 @@ int frs_explainer_prepare(struct frs_explainer *explainer)
         err = frs_schedule_build(explainer->trace, explainer->part, &explainer->schedule);
     if (!err) {
         explainer->times = frs_schedule_recorded(explainer->schedule);
-        err = sort_ops(explainer);
+        err =
+            frs_ops_by_start(explainer->schedule, explainer->times, FRS_NONE, &explainer->by_start);
     }
     if (err)
         frs_explainer_clear(explainer);

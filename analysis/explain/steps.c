@@ -132,7 +132,7 @@ static int derive_steps(struct frs_derivation *out)
     int err = 0;
     for (size_t i = 0; !err && i < explainer->by_start.count; i++) {
         struct frs_scheduled_op op =
-            frs_schedule_op(explainer->schedule, explainer->by_start.items[i].op);
+            frs_schedule_op(explainer->schedule, explainer->by_start.items[i]);
         census.ran = frs_times_get(explainer->times, op.node);
         err = frs_walk_ranges_of_call(explainer->schedule, explainer->nesting, op.call, count_op,
                                       &census);

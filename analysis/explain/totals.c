@@ -13,7 +13,7 @@ static int add_usage(struct frs_derivation *out, const int64_t *key, int key_wid
 static int derive_stream_time(struct frs_derivation *out)
 {
     frs_vec_each(timed, &out->explainer->by_start) {
-        struct frs_scheduled_op op = frs_schedule_op(out->explainer->schedule, timed->op);
+        struct frs_scheduled_op op = frs_schedule_op(out->explainer->schedule, *timed);
         const int64_t key[] = {frs_stream_id(out, op.stream), frs_device_id(out, op.device)};
         add_usage(out, key, FRS_COUNT(key), op.node);
     }
@@ -25,7 +25,7 @@ FRS_DERIVED_TABLE(stream_time, FRS_INT(stream_id), FRS_INT(device_id), FRS_USAGE
 static int derive_kernel_time(struct frs_derivation *out)
 {
     frs_vec_each(timed, &out->explainer->by_start) {
-        struct frs_scheduled_op op = frs_schedule_op(out->explainer->schedule, timed->op);
+        struct frs_scheduled_op op = frs_schedule_op(out->explainer->schedule, *timed);
         const int64_t key[] = {frs_derived_op_name(out, op.shape), op.shape->kind};
         add_usage(out, key, FRS_COUNT(key), op.node);
     }
@@ -57,7 +57,7 @@ static int derive_range_time(struct frs_derivation *out)
     struct range_totals totals = {.out = out};
     int err = 0;
     for (size_t i = 0; !err && i < explainer->by_start.count; i++) {
-        totals.op = frs_schedule_op(explainer->schedule, explainer->by_start.items[i].op);
+        totals.op = frs_schedule_op(explainer->schedule, explainer->by_start.items[i]);
         err = frs_walk_ranges_of_call(explainer->schedule, explainer->nesting, totals.op.call,
                                       add_to_range, &totals);
     }
@@ -104,7 +104,7 @@ static int derive_device_time(struct frs_derivation *out)
     if (!devices)
         return frs_fail_memory();
     frs_vec_each(timed, &explainer->by_start) {
-        struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, timed->op);
+        struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, *timed);
         struct frs_interval ran = frs_times_get(explainer->times, op.node);
         int work = 1 << frs_work_of(explainer->trace, op.shape);
         for (size_t i = 0; op.device < count && i < FRS_COUNT(work_sets); i++) {

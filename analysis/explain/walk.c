@@ -166,11 +166,11 @@ int frs_walk_critical_path(const struct frs_explainer *explainer, frs_segment_vi
     if (!explainer->by_start.count)
         return 0;
     struct walk walk = {explainer, visit, context, .now_ns = INT64_MIN,
-                        .limit_ns = explainer->by_start.items[0].start_ns};
+                        .limit_ns = frs_op_start(explainer, explainer->by_start.items[0])};
     uint32_t last_op = 0;
     frs_vec_each(timed, &explainer->by_start) {
-        int64_t end_ns = end_of(explainer, timed->op);
-        last_op = end_ns >= walk.now_ns ? timed->op : last_op;
+        int64_t end_ns = end_of(explainer, *timed);
+        last_op = end_ns >= walk.now_ns ? *timed : last_op;
         walk.now_ns = FRS_MAX(walk.now_ns, end_ns);
     }
     return walk_back(&walk, last_op);
@@ -195,13 +195,13 @@ int frs_walk_idle_gaps(const struct frs_explainer *explainer,
     struct frs_map busy_until = {0};
     int result = 0;
     for (size_t i = 0; !result && i < explainer->by_start.count; i++) {
-        struct frs_timed_op timed = explainer->by_start.items[i];
-        uint32_t device = frs_schedule_op(explainer->schedule, timed.op).device;
-        int64_t until_ns = frs_map_get(&busy_until, device, timed.start_ns);
-        if (until_ns < timed.start_ns)
-            result =
-                visit(&(struct frs_idle_gap){device, timed.op, until_ns, timed.start_ns}, context);
-        int64_t end_ns = end_of(explainer, timed.op);
+        uint32_t op = explainer->by_start.items[i];
+        int64_t start_ns = frs_op_start(explainer, op);
+        uint32_t device = frs_schedule_op(explainer->schedule, op).device;
+        int64_t until_ns = frs_map_get(&busy_until, device, start_ns);
+        if (until_ns < start_ns)
+            result = visit(&(struct frs_idle_gap){device, op, until_ns, start_ns}, context);
+        int64_t end_ns = end_of(explainer, op);
         if (!result)
             result = frs_map_put(&busy_until, device, FRS_MAX(until_ns, end_ns));
     }

@@ -146,7 +146,7 @@ static int add_stream_lanes(struct sitting *sitting)
     if (!weights)
         return frs_fail_memory();
     frs_vec_each(timed, &explainer->by_start) {
-        struct frs_scheduled_op op = frs_schedule_op(schedule, timed->op);
+        struct frs_scheduled_op op = frs_schedule_op(schedule, *timed);
         struct frs_interval time = frs_times_get(explainer->times, op.node);
         if (clip(&sitting->picture->view, &time))
             weights[FRS_MIN(op.stream, schedule->stream_count)] +=
@@ -264,7 +264,7 @@ static int paint_work(struct sitting *sitting)
     const struct frs_explainer *explainer = sitting->explainer;
     int err = 0;
     for (size_t i = 0; !err && i < explainer->by_start.count; i++) {
-        uint32_t number = explainer->by_start.items[i].op;
+        uint32_t number = explainer->by_start.items[i];
         struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, number);
         struct frs_block block = {
             .time = frs_times_get(explainer->times, op.node),

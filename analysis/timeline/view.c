@@ -96,10 +96,11 @@ int frs_picture_window(const struct frs_explainer *explainer, const char *range_
     if (!range && !explainer->by_start.count)
         return window_of_calls(explainer, window);
 
-    window->start_ns = range ? range->start_ns : explainer->by_start.items[0].start_ns;
+    window->start_ns =
+        range ? range->start_ns : frs_op_start(explainer, explainer->by_start.items[0]);
     window->end_ns = range && range->end_ns != FRS_MAX_TIME_NS ? range->end_ns : window->start_ns;
     frs_vec_each(timed, &explainer->by_start) {
-        struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, timed->op);
+        struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, *timed);
         if (!range || frs_walk_ranges_of_call(explainer->schedule, explainer->nesting, op.call,
                                               is_wanted, (void *)range))
             window->end_ns =

@@ -109,7 +109,7 @@ static bool starts_early(const struct connector *c, uint32_t before, uint32_t no
     if (flags != FRS_NULL && (flags & FRS_OP_FLAG_DEPENDENT_LAUNCH))
         return true;
     struct frs_interval first = frs_times_get(&store->recorded, before);
-    int64_t start_ns = store->recorded.start_ns[node];
+    int64_t start_ns = frs_times_start(&store->recorded, node);
     return first.start_ns != FRS_NULL && first.start_ns <= start_ns && start_ns < first.end_ns;
 }
 

@@ -26,7 +26,7 @@ int frs_schedule_time_markers(struct frs_schedule *schedule)
         struct frs_edge edge;
         int64_t ns;
         if (!frs_last_edge(schedule, &store->recorded, node, &edge, &ns))
-            ns = store->recorded.start_ns[store->calls[stored.item].node];
+            ns = frs_times_start(&store->recorded, store->calls[stored.item].node);
         err = frs_times_set(&store->recorded, node, (struct frs_interval){ns, ns});
     }
     return err;
@@ -204,7 +204,10 @@ static int cost_gap(struct coster *coster, uint32_t index, const struct frs_sche
         from_ns = FRS_MAX(from_ns, handed_ns);
     }
     int64_t gap_ns = store->calls[index].ends_polls ? 0 : start_ns - from_ns;
-    return err ? err : frs_length_pack(&store->lengths, gap_ns, &store->calls[index].gap);
+    uint32_t gap = 0;
+    err = err ? err : frs_length_pack(&store->lengths, gap_ns, &gap);
+    store->calls[index].gap = gap;
+    return err;
 }
 
 /* A run of polls counts as one call, from the end of the first. */

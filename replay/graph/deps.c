@@ -4,6 +4,7 @@
  */
 #include "replay/graph/deps.h"
 
+#include "common/bits.h"
 #include "replay/graph/store.h"
 
 /* A wider frontier is cleared of ops that others in it are known to follow. */
@@ -40,7 +41,8 @@ struct projection {
     enum frs_edge_set set;
     frs_dep_visitor *visit;
     void *context;
-    uint32_t *last_uses;      /* by node */
+    uint64_t *is_used;        /* by node: an edge leaves it */
+    uint64_t *is_last_use;    /* by edge: no later one leaves the same node */
     struct frs_map frontiers; /* of nodes that are still to be used */
     struct frs_map
         known; /* by two streams: the latest op of one that the host put before the other */
@@ -239,7 +241,7 @@ static int keep_gathered(struct projection *p, uint32_t node)
 
 static int project_node(struct projection *p, uint32_t node, const struct frs_node *info)
 {
-    bool is_used = p->last_uses[node] != FRS_NONE;
+    bool is_used = frs_bit(p->is_used, node);
     if (is_closing(p, node, info) || (info->kind != FRS_NODE_OP && !is_used))
         return 0;
     p->gathered.count = 0;
@@ -273,17 +275,19 @@ static int project(struct projection *p)
 {
     const struct frs_schedule *schedule = p->schedule;
     const struct frs_schedule_store *store = schedule->store;
-    for (uint32_t node = 0; node < schedule->node_count; node++)
-        for (uint32_t i = store->nodes.items[node].first_edge;
-             i < store->nodes.items[node + 1].first_edge; i++)
-            p->last_uses[store->edges.items[i].from] = node;
+    for (size_t edge = store->edges.count; edge-- > 0;) {
+        uint32_t from = store->edges.items[edge].from;
+        if (!frs_bit(p->is_used, from))
+            frs_bit_set(p->is_last_use, edge);
+        frs_bit_set(p->is_used, from);
+    }
     int err = 0;
     for (uint32_t node = 0; !err && node < schedule->node_count; node++) {
         struct frs_node info = frs_schedule_node(schedule, node);
         err = project_node(p, node, &info);
         for (uint32_t i = 0; i < info.edge_count && p->frontiers.count; i++) {
             uint32_t from = frs_schedule_edge(schedule, node, i).from;
-            if (p->last_uses[from] == node) {
+            if (frs_bit(p->is_last_use, store->nodes.items[node].first_edge + i)) {
                 release(frontier_of(p, from));
                 frs_map_remove(&p->frontiers, from);
             }
@@ -299,15 +303,17 @@ int frs_schedule_deps(const struct frs_schedule *schedule, enum frs_edge_set set
                            .set = set,
                            .visit = visit,
                            .context = context,
-                           .last_uses = frs_nones(schedule->node_count),
+                           .is_used = frs_bits_new(schedule->node_count),
+                           .is_last_use = frs_bits_new(schedule->store->edges.count),
                            .streams = calloc(schedule->stream_count + 1, sizeof *p.streams)};
-    int err = p.last_uses && p.streams ? project(&p) : frs_fail_memory();
+    int err = p.is_used && p.is_last_use && p.streams ? project(&p) : frs_fail_memory();
     frs_map_each(entry, &p.frontiers)
         release((struct frontier *)(intptr_t)entry->value);
     frs_map_free(&p.frontiers);
     frs_map_free(&p.known);
     frs_vec_free(&p.gathered);
-    free(p.last_uses);
+    free(p.is_used);
+    free(p.is_last_use);
     free(p.streams);
     return err;
 }

@@ -179,7 +179,7 @@ static int connect_by_edges(struct launch *launch, uint32_t node)
 static int connect_by_time(struct launch *launch, uint32_t node)
 {
     const struct frs_times *recorded = &launch->store->recorded;
-    int64_t start_ns = recorded->start_ns[node];
+    int64_t start_ns = frs_times_start(recorded, node);
     uint32_t best = FRS_NONE;
     int64_t best_ns = FRS_NULL;
     for (uint32_t other = node - 1; other >= launch->first && node - other <= MAX_OPS_SEARCHED;

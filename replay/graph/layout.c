@@ -158,10 +158,18 @@ static int add_ops(struct layout *layout, size_t count, uint32_t call)
     return err;
 }
 
+static int ensure_link(struct frs_schedule_store *store, uint32_t call)
+{
+    uint32_t link = store->calls[call].link;
+    int err = link == FRS_NONE ? frs_link_add(store, &link) : 0;
+    store->calls[call].link = link;
+    return err;
+}
+
 static int add_link(struct layout *layout, uint32_t index, const struct plan *plan, size_t op_count)
 {
     struct frs_schedule_store *store = layout->store;
-    int err = frs_link_ensure(store, &store->calls[index].link);
+    int err = ensure_link(store, index);
     if (err)
         return err;
     struct frs_link *link = frs_link_of(store, index);
@@ -212,13 +220,10 @@ static int allocate(struct frs_schedule_store *store, const struct frs_load *loa
     size_t nodes = 4 * load->calls.count + load->ops.count + 1;
     store->calls = calloc(load->calls.count + 1, sizeof *store->calls);
     store->ops = calloc(load->ops.count + 1, sizeof *store->ops);
-    store->recorded.start_ns = calloc(nodes, sizeof *store->recorded.start_ns);
-    store->recorded.length = calloc(nodes, sizeof *store->recorded.length);
     store->nodes.items = calloc(nodes, sizeof *store->nodes.items);
     store->nodes.capacity = nodes;
-    return store->calls && store->ops && store->recorded.start_ns && store->recorded.length &&
-                   store->nodes.items
-               ? 0
+    return store->calls && store->ops && store->nodes.items
+               ? frs_times_init(&store->recorded, nodes)
                : frs_fail_memory();
 }
 
@@ -226,7 +231,7 @@ static int link_handover(struct frs_schedule *schedule, const struct frs_turn *t
 {
     struct frs_schedule_store *store = schedule->store;
     struct frs_scheduled_call call = frs_schedule_call(schedule, turn->first_call);
-    int err = frs_link_ensure(store, &store->calls[turn->first_call].link);
+    int err = ensure_link(store, turn->first_call);
     if (err)
         return err;
     struct frs_link *link = frs_link_of(store, turn->first_call);

@@ -6,10 +6,8 @@
 /* A call has at most three nodes that are not ops, and node numbers must fit in 32 bits. */
 #define MAX_ROWS (UINT32_C(1) << 29)
 
-int frs_link_ensure(struct frs_schedule_store *store, uint32_t *link)
+int frs_link_add(struct frs_schedule_store *store, uint32_t *link)
 {
-    if (*link != FRS_NONE)
-        return 0;
     struct frs_link empty = {.object = FRS_NULL,
                              .argument = FRS_NULL,
                              .stream = FRS_NONE,
@@ -194,7 +192,7 @@ static int keep_arguments(struct frs_schedule_store *store, const struct frs_cal
     int64_t argument = is_value ? row->value : row->record_call_id;
     if (object == FRS_NULL && argument == FRS_NULL)
         return 0;
-    int err = frs_link_ensure(store, link);
+    int err = frs_link_add(store, link);
     if (!err) {
         store->links.items[*link].object = object;
         store->links.items[*link].argument = argument;

@@ -126,9 +126,6 @@ void frs_schedule_free(struct frs_schedule *schedule)
         store->edges.items,
         store->turns.items,
         store->lengths.long_ns.items,
-        store->recorded.start_ns,
-        store->recorded.length,
-        store->recorded.lengths.long_ns.items,
         store->queue_depths,
         store->stream_moves,
     };
@@ -141,6 +138,7 @@ void frs_schedule_free(struct frs_schedule *schedule)
     frs_dictionary_free(&store->call_rows);
     frs_dictionary_free(&store->op_rows);
     frs_topology_free(&store->topology);
+    frs_times_clear(&store->recorded);
     free(store);
     free(schedule);
 }

@@ -1,7 +1,7 @@
 /*
  * How a schedule is kept, and the steps that build it. Private to this folder.
  *
- * A launch and its op take about 100 bytes in all. What similar rows share is kept once, as a
+ * A launch and its op take about 90 bytes in all. What similar rows share is kept once, as a
  * shape; what only a few calls need is kept apart, as a link.
  */
 #pragma once
@@ -32,11 +32,35 @@ static inline int64_t frs_length_unpack(const struct frs_lengths *lengths, uint3
     return packed == FRS_NONE ? FRS_NULL : lengths->long_ns.items[packed - FRS_LONG_LENGTH];
 }
 
+/*
+ * Nearby nodes start at nearby times, so a start is kept as its distance from a base that a block
+ * of nodes shares. The high half of that is nearly always 0, and pages of them that are never
+ * written cost nothing.
+ */
 struct frs_times {
-    int64_t *start_ns;
+    uint64_t *bases;      /* 0 until a node of the block has a start */
+    uint32_t *low, *high; /* both 0 for an unknown start */
     uint32_t *length;
     struct frs_lengths lengths;
 };
+enum {
+    FRS_BLOCK_NODES = 256
+};
+
+/* With unknown starts, and lengths of 0. Clear it whatever this returns. */
+int frs_times_init(struct frs_times *times, size_t nodes);
+void frs_times_clear(struct frs_times *times);
+
+static inline int64_t frs_times_start(const struct frs_times *times, uint32_t node)
+{
+    uint64_t distance = (uint64_t)times->high[node] << 32 | times->low[node];
+    if (!distance)
+        return FRS_NULL;
+    uint64_t base = times->bases[node / FRS_BLOCK_NODES];
+    int64_t start_ns = (int64_t)(base + distance);
+    /* The base and FRS_NULL have traded distances. */
+    return start_ns == FRS_NULL ? (int64_t)base : start_ns;
+}
 
 /* The ids of the calls or of the ops, by their numbers. */
 struct frs_id_index {
@@ -78,10 +102,10 @@ enum frs_defect {
     FRS_DEFECT_PREFETCH,
 };
 
-struct frs_stored_call {
+struct __attribute__((packed, aligned(2))) frs_stored_call {
     uint32_t node, shape, gap;
     uint32_t link; /* FRS_NONE: it is one node, or with `has_op` also one op */
-    uint8_t role;
+    uint8_t role : 3;
     bool has_op : 1;
     bool is_graph : 1;      /* its ops lie between two markers */
     bool waits : 1;         /* there are edges from the device into its return */
@@ -225,8 +249,8 @@ static inline int64_t frs_index_id(const struct frs_id_index *index, uint32_t ro
     return index->base + (index->offsets ? index->offsets[row] : index->first_offset + row);
 }
 
-/* Gives *link a new link unless it has one. */
-int frs_link_ensure(struct frs_schedule_store *store, uint32_t *link);
+/* Adds an empty link, and gives its number. */
+int frs_link_add(struct frs_schedule_store *store, uint32_t *link);
 
 /* An array of `count` FRS_NONE; NULL, with the message set, if memory is short. */
 uint32_t *frs_nones(size_t count);

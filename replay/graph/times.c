@@ -1,4 +1,5 @@
 /* Keeps the times of a run, and measures it. */
+#include "common/sort.h"
 #include "replay/graph/deps.h"
 #include "replay/graph/store.h"
 
@@ -14,34 +15,72 @@ int frs_length_pack(struct frs_lengths *lengths, int64_t ns, uint32_t *out)
     return frs_vec_push(&lengths->long_ns, ns);
 }
 
+int frs_times_init(struct frs_times *times, size_t nodes)
+{
+    times->bases = calloc(nodes / FRS_BLOCK_NODES + 1, sizeof *times->bases);
+    times->low = calloc(nodes + 1, sizeof *times->low);
+    times->high = calloc(nodes + 1, sizeof *times->high);
+    times->length = calloc(nodes + 1, sizeof *times->length);
+    return times->bases && times->low && times->high && times->length ? 0 : frs_fail_memory();
+}
+
+void frs_times_clear(struct frs_times *times)
+{
+    free(times->bases);
+    free(times->low);
+    free(times->high);
+    free(times->length);
+    frs_vec_free(&times->lengths.long_ns);
+}
+
 int frs_times_create(const struct frs_schedule *schedule, struct frs_times **out)
 {
     struct frs_times *times = calloc(1, sizeof *times);
-    if (!times || !(times->start_ns = malloc((schedule->node_count + 1) * sizeof(int64_t))) ||
-        !(times->length = frs_nones(schedule->node_count))) {
+    if (!times || frs_times_init(times, schedule->node_count)) {
         frs_times_free(times);
         return frs_fail_memory();
     }
     for (uint32_t node = 0; node < schedule->node_count; node++)
-        times->start_ns[node] = FRS_NULL;
+        times->length[node] = FRS_NONE;
     *out = times;
     return 0;
 }
 
 void frs_times_free(struct frs_times *times)
 {
-    if (!times)
-        return;
-    free(times->start_ns);
-    free(times->length);
-    frs_vec_free(&times->lengths.long_ns);
+    if (times)
+        frs_times_clear(times);
     free(times);
+}
+
+struct frs_node_note frs_times_note(const struct frs_times *times, uint32_t node)
+{
+    return (struct frs_node_note){times->low[node] - 1, times->length[node]};
+}
+
+void frs_times_set_note(struct frs_times *times, uint32_t node, struct frs_node_note note)
+{
+    times->low[node] = note.first + 1;
+    times->length[node] = note.second;
+}
+
+static uint64_t distance_of(struct frs_times *times, uint32_t node, int64_t start_ns)
+{
+    if (start_ns == FRS_NULL)
+        return 0;
+    uint64_t *base = &times->bases[node / FRS_BLOCK_NODES];
+    if (!*base)
+        *base = ((uint64_t)start_ns - INT32_MAX) | 1;
+    return (uint64_t)((uint64_t)start_ns == *base ? FRS_NULL : start_ns) - *base;
 }
 
 int frs_times_set(struct frs_times *times, uint32_t node, struct frs_interval interval)
 {
     bool is_timed = interval.start_ns != FRS_NULL && interval.end_ns != FRS_NULL;
-    times->start_ns[node] = interval.start_ns;
+    uint64_t distance = distance_of(times, node, interval.start_ns);
+    times->low[node] = (uint32_t)distance;
+    if (times->high[node] != distance >> 32)
+        times->high[node] = distance >> 32;
     return frs_length_pack(&times->lengths,
                            is_timed ? interval.end_ns - interval.start_ns : FRS_NULL,
                            &times->length[node]);
@@ -50,7 +89,7 @@ int frs_times_set(struct frs_times *times, uint32_t node, struct frs_interval in
 struct frs_interval frs_times_get(const struct frs_times *times, uint32_t node)
 {
     int64_t length = frs_length_unpack(&times->lengths, times->length[node]);
-    int64_t start_ns = times->start_ns[node];
+    int64_t start_ns = frs_times_start(times, node);
     return (struct frs_interval){start_ns, length == FRS_NULL ? FRS_NULL : start_ns + length};
 }
 
@@ -58,7 +97,7 @@ struct frs_interval frs_times_of_call(const struct frs_schedule *schedule,
                                       const struct frs_times *times, uint32_t call)
 {
     const struct frs_schedule_store *store = schedule->store;
-    return (struct frs_interval){times->start_ns[store->calls[call].node],
+    return (struct frs_interval){frs_times_start(times, store->calls[call].node),
                                  frs_times_get(times, frs_host_tail(store, call)).end_ns};
 }
 
@@ -99,8 +138,21 @@ static int compare_starts(const void *left, const void *right, void *context)
     const struct meter *meter = context;
     uint32_t a = *(const uint32_t *)left;
     uint32_t b = *(const uint32_t *)right;
-    return FRS_COMPARE(meter->times->start_ns[meter->store->ops[a].node],
-                       meter->times->start_ns[meter->store->ops[b].node]);
+    return FRS_COMPARE(frs_times_start(meter->times, meter->store->ops[a].node),
+                       frs_times_start(meter->times, meter->store->ops[b].node));
+}
+
+int frs_ops_by_start(const struct frs_schedule *schedule, const struct frs_times *times,
+                     uint32_t device, struct frs_op_list *out)
+{
+    struct meter meter = {schedule->store, times};
+    if (frs_vec_reserve(out, schedule->op_count))
+        return -ENOMEM;
+    for (uint32_t op = 0; op < schedule->op_count; op++)
+        if (times->length[meter.store->ops[op].node] != FRS_NONE &&
+            (device == FRS_NONE || shape_of_op(&meter, op)->device == device))
+            out->items[out->count++] = op;
+    return frs_sort_numbers(out->items, out->count, compare_starts, &meter);
 }
 
 /* How far ops that have started reach: on the stream that reaches furthest, and on any other. */
@@ -135,26 +187,20 @@ int frs_measure_activity(const struct frs_schedule *schedule, const struct frs_t
                          uint32_t device, struct frs_activity *out)
 {
     struct meter meter = {schedule->store, times};
-    uint32_t *ops = frs_nones(schedule->op_count);
+    struct frs_op_list ops = {0};
     struct reach *reaches = calloc(schedule->device_count + 1, sizeof *reaches);
-    int err = ops && reaches ? 0 : frs_fail_memory();
-    *out = (struct frs_activity){0};
-    for (uint32_t op = 0; !err && op < schedule->op_count; op++)
-        if (times->length[meter.store->ops[op].node] != FRS_NONE &&
-            (device == FRS_NONE || shape_of_op(&meter, op)->device == device))
-            ops[out->timed_ops++] = op;
-    if (ops)
-        qsort_r(ops, out->timed_ops, sizeof *ops, compare_starts, &meter);
+    int err = reaches ? frs_ops_by_start(schedule, times, device, &ops) : frs_fail_memory();
+    *out = (struct frs_activity){.timed_ops = ops.count};
     for (size_t i = 0; !err && i < out->timed_ops; i++) {
-        const struct frs_op_shape *shape = shape_of_op(&meter, ops[i]);
-        struct frs_interval time = frs_times_get(times, meter.store->ops[ops[i]].node);
+        const struct frs_op_shape *shape = shape_of_op(&meter, ops.items[i]);
+        struct frs_interval time = frs_times_get(times, meter.store->ops[ops.items[i]].node);
         if (i == 0)
             out->first_ns = time.start_ns;
         out->span_ns = FRS_MAX(out->span_ns, time.end_ns - out->first_ns);
         out->busy_ns = frs_add_capped(out->busy_ns, time.end_ns - time.start_ns);
         extend(&reaches[frs_device_slot(schedule, shape->device)], time, shape->stream, out);
     }
-    free(ops);
+    frs_vec_free(&ops);
     free(reaches);
     return err;
 }
@@ -201,8 +247,8 @@ struct frs_divergence frs_compare_starts(const struct frs_schedule *schedule,
     for (uint32_t op = 0; op < schedule->op_count; op++) {
         uint32_t node = ops[op].node;
         if (base->length[node] != FRS_NONE && other->length[node] != FRS_NONE) {
-            base_ns = FRS_MIN(base_ns, base->start_ns[node]);
-            other_ns = FRS_MIN(other_ns, other->start_ns[node]);
+            base_ns = FRS_MIN(base_ns, frs_times_start(base, node));
+            other_ns = FRS_MIN(other_ns, frs_times_start(other, node));
         }
     }
     struct frs_divergence out = {.first_op = FRS_NONE};
@@ -210,13 +256,14 @@ struct frs_divergence frs_compare_starts(const struct frs_schedule *schedule,
         uint32_t node = ops[op].node;
         if (base->length[node] == FRS_NONE || other->length[node] == FRS_NONE)
             continue;
-        int64_t late_ns = (other->start_ns[node] - other_ns) - (base->start_ns[node] - base_ns);
+        int64_t late_ns =
+            (frs_times_start(other, node) - other_ns) - (frs_times_start(base, node) - base_ns);
         out.compared++;
         out.worst_ns = FRS_MAX(out.worst_ns, llabs(late_ns));
         if (llabs(late_ns) <= tolerance_ns) {
             out.within++;
         } else if (out.first_op == FRS_NONE ||
-                   base->start_ns[node] < base->start_ns[ops[out.first_op].node]) {
+                   frs_times_start(base, node) < frs_times_start(base, ops[out.first_op].node)) {
             out.first_op = op;
             out.first_ns = late_ns;
         }

@@ -1,6 +1,7 @@
 /* When each node of a schedule ran: as recorded, simulated or measured in a replay. */
 #pragma once
 
+#include "common/vec.h"
 #include "replay/graph/schedule.h"
 
 /* FRS_NULL where unknown. */
@@ -18,6 +19,16 @@ void frs_times_free(struct frs_times *times);
 int frs_times_set(struct frs_times *times, uint32_t node, struct frs_interval interval);
 struct frs_interval frs_times_get(const struct frs_times *times, uint32_t node);
 
+/*
+ * Until a node is given its times, their room can hold two numbers, at first FRS_NONE. While it
+ * does, the node's times must not be read.
+ */
+struct frs_node_note {
+    uint32_t first, second;
+};
+struct frs_node_note frs_times_note(const struct frs_times *times, uint32_t node);
+void frs_times_set_note(struct frs_times *times, uint32_t node, struct frs_node_note note);
+
 /* From a call's entry to its return. */
 struct frs_interval frs_times_of_call(const struct frs_schedule *schedule,
                                       const struct frs_times *times, uint32_t call);
@@ -28,6 +39,18 @@ struct frs_interval frs_times_of_call(const struct frs_schedule *schedule,
  * starts when its wait was over. Owned by the schedule.
  */
 const struct frs_times *frs_schedule_recorded(const struct frs_schedule *schedule);
+
+struct frs_op_list {
+    uint32_t *items;
+    size_t count, capacity;
+};
+
+/*
+ * Fills an empty list with the timed ops of a device, or with FRS_NONE of all, by start and then by
+ * number. Free it with frs_vec_free(), whatever this returns.
+ */
+int frs_ops_by_start(const struct frs_schedule *schedule, const struct frs_times *times,
+                     uint32_t device, struct frs_op_list *out);
 
 /* As docs/schedule.md defines them. All 0 with no timed op. */
 struct frs_activity {

@@ -30,6 +30,7 @@ struct frs_engine {
     const struct frs_model *model;
     struct frs_simulate_options options;
     struct frs_simulation *out;
+    uint64_t *is_timed;      /* by node */
     FRS_VEC(uint32_t) woken; /* nodes to look at again */
 
     FRS_VEC(struct frs_pending) heap;

@@ -3,11 +3,12 @@
  * contend for something need a clock: resources.c decides those, earliest first, whenever the walk
  * can get no further.
  */
+#include "common/bits.h"
 #include "replay/simulate/engine.h"
 
 /*
  * A node that cannot be timed yet is parked in a list on a predecessor. The links take the place of
- * its start time, which saves a tenth of a large simulation's memory.
+ * its times, which saves a tenth of a large simulation's memory.
  */
 struct parking {
     uint32_t first_waiter;
@@ -16,17 +17,14 @@ struct parking {
 
 static struct parking parking_of(const struct frs_engine *engine, uint32_t node)
 {
-    int64_t packed = frs_times_get(engine->out->times, node).start_ns;
-    if (packed == FRS_NULL)
-        return (struct parking){FRS_NONE, FRS_NONE};
-    return (struct parking){(uint32_t)packed, (uint32_t)((uint64_t)packed >> 32) - 1};
+    struct frs_node_note note = frs_times_note(engine->out->times, node);
+    return (struct parking){note.first, note.second};
 }
 
-static int set_parking(struct frs_engine *engine, uint32_t node, struct parking parking)
+static void set_parking(struct frs_engine *engine, uint32_t node, struct parking parking)
 {
-    uint64_t packed = (uint64_t)(uint32_t)(parking.next_waiter + 1) << 32 | parking.first_waiter;
-    return frs_times_set(engine->out->times, node,
-                         (struct frs_interval){(int64_t)packed, FRS_NULL});
+    frs_times_set_note(engine->out->times, node,
+                       (struct frs_node_note){parking.first_waiter, parking.next_waiter});
 }
 
 static int park(struct frs_engine *engine, uint32_t node, uint32_t predecessor)
@@ -35,8 +33,9 @@ static int park(struct frs_engine *engine, uint32_t node, uint32_t predecessor)
     struct parking other = parking_of(engine, predecessor);
     own.next_waiter = other.first_waiter;
     other.first_waiter = node;
-    int err = set_parking(engine, node, own);
-    return err ? err : set_parking(engine, predecessor, other);
+    set_parking(engine, node, own);
+    set_parking(engine, predecessor, other);
+    return 0;
 }
 
 int frs_engine_finish(struct frs_engine *engine, uint32_t node, struct frs_interval time)
@@ -45,6 +44,7 @@ int frs_engine_finish(struct frs_engine *engine, uint32_t node, struct frs_inter
          waiter = parking_of(engine, waiter).next_waiter)
         if (frs_vec_push(&engine->woken, waiter))
             return -ENOMEM;
+    frs_bit_set(engine->is_timed, node);
     return frs_times_set(engine->out->times, node, time);
 }
 
@@ -84,18 +84,20 @@ static int try_node(struct walk *walk, uint32_t node)
         struct frs_edge edge = frs_schedule_edge(engine->schedule, node, i);
         if (!is_obeyed(engine, edge))
             continue;
-        struct frs_interval source = frs_times_get(engine->out->times, edge.from);
-        if (source.end_ns == FRS_NULL)
+        if (!frs_bit(engine->is_timed, edge.from))
             return park(engine, node, edge.from);
+        struct frs_interval source = frs_times_get(engine->out->times, edge.from);
         int64_t release_ns = frs_release_time(engine->schedule, engine->model, &info, edge, source);
         start_ns = FRS_MAX(start_ns, release_ns);
     }
     start_ns = frs_add_capped(start_ns, info.gap_ns);
     struct frs_interval hidden = {0, 0};
     uint32_t predecessor = hidden_predecessor(walk, &info);
-    if (predecessor != FRS_NONE &&
-        (hidden = frs_times_get(engine->out->times, predecessor)).end_ns == FRS_NULL)
-        return park(engine, node, predecessor);
+    if (predecessor != FRS_NONE) {
+        if (!frs_bit(engine->is_timed, predecessor))
+            return park(engine, node, predecessor);
+        hidden = frs_times_get(engine->out->times, predecessor);
+    }
     if (info.kind == FRS_NODE_OP)
         return frs_resources_submit(engine, info.op, FRS_MAX(start_ns, hidden.start_ns));
     int64_t end_ns = frs_add_capped(FRS_MAX(start_ns, hidden.end_ns), info.cost_ns);
@@ -117,6 +119,17 @@ static int run(struct walk *walk)
         if (moved <= 0)
             return moved;
     }
+    return err;
+}
+
+/* A node that was never reached must not show its parking as a time. */
+static int clear_unreached(struct frs_engine *engine)
+{
+    int err = 0;
+    for (uint32_t node = 0; !err && node < engine->schedule->node_count; node++)
+        if (!frs_bit(engine->is_timed, node))
+            err =
+                frs_times_set(engine->out->times, node, (struct frs_interval){FRS_NULL, FRS_NULL});
     return err;
 }
 
@@ -196,16 +209,19 @@ int frs_simulate(const struct frs_schedule *schedule, const struct frs_model *mo
     if (options)
         walk.engine.options = *options;
     *out = (struct frs_simulation){0};
-    int err = frs_resources_init(&walk.engine);
+    walk.engine.is_timed = frs_bits_new(schedule->node_count);
+    int err = walk.engine.is_timed ? frs_resources_init(&walk.engine) : frs_fail_memory();
     if (!walk.engine.options.stream_order_only) {
         err = err || !schedule->has_launch_queue ? err : find_queue_heads(&walk);
         err = err ? err : find_earlier_kernels(&walk);
     }
     err = err ? err : frs_times_create(schedule, &out->times);
     err = err ? err : run(&walk);
+    err = err ? err : clear_unreached(&walk.engine);
     out->fixed_collectives = frs_schedule_summary(schedule).collectives - out->joined_collectives;
     frs_resources_free(&walk.engine);
     frs_vec_free(&walk.engine.woken);
+    free(walk.engine.is_timed);
     free(walk.queue_heads);
     free(walk.earlier_kernels);
     if (err) {

@@ -108,6 +108,13 @@ int frs_load_chunk_heads(struct frs_trace *trace)
                           &trace->read_data);
 }
 
+static void evict(struct frs_trace *trace, struct frs_stored_chunk **entry)
+{
+    frs_chunk_close((*entry)->open);
+    (*entry)->open = NULL;
+    *entry = trace->cached.items[--trace->cached.count];
+}
+
 /* Closes the chunks unused for longest until the rest fit. */
 static void trim_cache(struct frs_trace *trace)
 {
@@ -121,9 +128,15 @@ static void trim_cache(struct frs_trace *trace)
         }
         if (bytes <= CACHE_BYTES || !oldest)
             return;
-        frs_chunk_close((*oldest)->open);
-        (*oldest)->open = NULL;
-        *oldest = trace->cached.items[--trace->cached.count];
+        evict(trace, oldest);
+    }
+}
+
+void frs_chunk_forget(struct frs_trace *trace, const struct frs_stored_chunk *chunk)
+{
+    frs_vec_each(entry, &trace->cached) {
+        if (*entry == chunk && !chunk->users)
+            evict(trace, entry);
     }
 }
 

@@ -71,9 +71,13 @@ static int scan_chunks(struct frs_cursor *cursor, struct frs_bounds ids, frs_row
     bool is_all = ids.min == INT64_MIN && ids.max == INT64_MAX;
     int result = frs_cursor_seek(cursor, &(struct frs_filter){0, ids}, !is_all);
     while (!result && !frs_cursor_at_end(cursor)) {
+        const struct frs_stored_chunk *visited = cursor->chunk;
         result = visit_chunk(cursor, visit, context);
         if (!result)
             result = frs_cursor_next_chunk(cursor);
+        /* A whole table would only fill the cache with chunks that are not read again. */
+        if (is_all)
+            frs_chunk_forget(cursor->trace, visited);
     }
     return result;
 }

@@ -66,6 +66,8 @@ int frs_load_chunk_heads(struct frs_trace *trace);
 /* Opens a chunk, or finds it in the cache, and keeps it there until it is released. */
 int frs_chunk_acquire(struct frs_trace *trace, struct frs_stored_chunk *chunk);
 void frs_chunk_release(struct frs_stored_chunk *chunk);
+/* Takes it out of the cache, unless it is in use. */
+void frs_chunk_forget(struct frs_trace *trace, const struct frs_stored_chunk *chunk);
 
 /* Passes `err` on, naming the chunk if it is -EBADMSG. */
 int frs_chunk_blame(struct frs_trace *trace, struct frs_stored_chunk *chunk, int err);

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "common/dictionary.h"
+#include "common/sort.h"
 #include "tests/support/test.h"
 
 FRS_TEST_LOOP(map_agrees_with_an_array_under_random_changes, 3)
@@ -42,4 +43,24 @@ FRS_TEST(dictionary_numbers_distinct_words_in_order)
     ck_assert_int_eq(frs_dictionary_find(&dictionary, "abc", 3), -1);
     ck_assert_str_eq(dictionary.words.items[0].bytes, "ab");
     frs_dictionary_free(&dictionary);
+}
+
+static int compare_last_digits(const void *left, const void *right, void *context)
+{
+    (void)context;
+    return FRS_COMPARE(*(const uint32_t *)left % 10, *(const uint32_t *)right % 10);
+}
+
+FRS_TEST(sorted_numbers_are_all_there_with_the_lesser_of_equals_first)
+{
+    uint32_t numbers[200];
+    for (uint32_t count = 0; count <= FRS_COUNT(numbers); count++) {
+        for (uint32_t i = 0; i < count; i++)
+            numbers[i] = count - 1 - i;
+        frs_assert_ok(frs_sort_numbers(numbers, count, compare_last_digits, NULL));
+        size_t next = 0;
+        for (uint32_t digit = 0; digit < 10; digit++)
+            for (uint32_t wanted = digit; wanted < count; wanted += 10)
+                ck_assert_uint_eq(numbers[next++], wanted);
+    }
 }

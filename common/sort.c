@@ -1,0 +1,46 @@
+#include "common/sort.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "common/error.h"
+
+enum {
+    PIECES = 16
+};
+
+struct order {
+    int (*compare)(const void *left, const void *right, void *context);
+    void *context;
+};
+
+static int compare_fully(const void *left, const void *right, void *context)
+{
+    const struct order *order = context;
+    int result = order->compare(left, right, order->context);
+    return result ? result : FRS_COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+}
+
+/* Each piece is sorted apart, and merged from the back into what is sorted so far. */
+int frs_sort_numbers(uint32_t *numbers, size_t count,
+                     int (*compare)(const void *left, const void *right, void *context),
+                     void *context)
+{
+    struct order order = {compare, context};
+    size_t most = count / PIECES + 1;
+    uint32_t *piece = malloc(most * sizeof *piece);
+    if (!piece)
+        return frs_fail_memory();
+    for (size_t sorted = 0; sorted < count; sorted += most) {
+        size_t left = FRS_MIN(most, count - sorted);
+        memcpy(piece, numbers + sorted, left * sizeof *piece);
+        qsort_r(piece, left, sizeof *piece, compare_fully, &order);
+        for (size_t old = sorted; left > 0;) {
+            size_t to = old + left - 1;
+            bool is_old = old && compare_fully(&numbers[old - 1], &piece[left - 1], &order) > 0;
+            numbers[to] = is_old ? numbers[--old] : piece[--left];
+        }
+    }
+    free(piece);
+    return 0;
+}
