@@ -229,6 +229,15 @@ static int add_thread_lanes(struct sitting *sitting)
     return err;
 }
 
+/* Copies that Freshet traced have no name. */
+static const char *label_of(const struct frs_trace *trace, const struct frs_op_row *op)
+{
+    const char *label = frs_trace_text(trace, op->name);
+    if (!label)
+        label = frs_word(&frs_directions, op->direction);
+    return label ? label : frs_word(&frs_op_kinds, op->kind);
+}
+
 static int paint_critical(const struct frs_segment *segment, void *context)
 {
     struct sitting *sitting = context;
@@ -239,7 +248,7 @@ static int paint_critical(const struct frs_segment *segment, void *context)
     if (segment->cause == FRS_CAUSE_OP) {
         struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, segment->op);
         block.paint = (enum frs_paint)frs_work_of(explainer->trace, op.shape);
-        name = frs_trace_text(explainer->trace, op.shape->name);
+        name = label_of(explainer->trace, op.shape);
         if (is_wide(&sitting->picture->view, block.time) &&
             frs_map_put(&sitting->critical_blocks, segment->op, true))
             return -ENOMEM;
@@ -271,8 +280,7 @@ static int paint_work(struct sitting *sitting)
             .paint = (enum frs_paint)frs_work_of(explainer->trace, op.shape),
             .is_critical = frs_map_get(&sitting->critical_blocks, number, false),
         };
-        err = paint(sitting, lane_of_op(sitting, op), block,
-                    frs_trace_text(explainer->trace, op.shape->name));
+        err = paint(sitting, lane_of_op(sitting, op), block, label_of(explainer->trace, op.shape));
     }
     for (uint32_t number = 0; !err && number < explainer->schedule->call_count; number++) {
         struct frs_scheduled_call call = frs_schedule_call(explainer->schedule, number);
