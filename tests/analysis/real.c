@@ -26,6 +26,8 @@ FRS_TEST(every_command_runs_on_every_trace_and_the_causes_add_up)
         struct frs_run report = FRESHET("report", import(name));
         frs_assert_status(report, 0);
         ck_assert_msg(count_lines(report.out) <= 55, "%s:\n%s", name, report.out);
+        ck_assert_int_le(FRESHET("check", "t.db").status, 1);
+        frs_assert_status(FRESHET("replay", "t.db", "--device=sim"), 0);
         frs_assert_status(FRESHET("timeline", "t.db", "-f", "-o", "t.svg"), 0);
         const char *errors = frs_query("t.db", "SELECT (SELECT total(idle_ns) FROM idle_causes) - "
                                                "(SELECT total(idle_ns) FROM device_time), "

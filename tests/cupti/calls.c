@@ -47,6 +47,10 @@ FRS_TEST(a_program_that_uses_dlopen_is_traced_by_the_bare_preload)
     assert_rows("SELECT type, ordinal, name != '', sm_count > 0 FROM devices "
                 "WHERE id IN (SELECT device_id FROM ops)",
                 "cuda,0,1,1");
+
+    run = succeeded(FRESHET("replay", "t.db", "--device=cuda:0", "--format=json"));
+    frs_assert_contains(run.out, "\"broken_edges\": 0");
+    frs_assert_contains(run.out, "\"missing_ops\": 0");
 }
 
 FRS_TEST_LOOP(every_way_of_reaching_the_driver_gives_the_same_trace, FRS_COUNT(builds))
