@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "common/error.h"
 #include "config.h"
@@ -35,7 +36,8 @@ int frs_locate(const char *name, char path[PATH_MAX])
     for (size_t i = 0; i < FRS_COUNT(places); i++) {
         char candidate[2 * PATH_MAX];
         snprintf(candidate, sizeof candidate, "%s/%s/%s", folder, places[i], name);
-        if (realpath(candidate, path))
+        struct stat status;
+        if (stat(candidate, &status) == 0 && S_ISREG(status.st_mode) && realpath(candidate, path))
             return 0;
     }
     return frs_fail(-ENOENT, "cannot find %s in or beside %s", name, folder);
