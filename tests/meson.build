@@ -9,7 +9,8 @@ test_dep = declare_dependency(link_whole: support_lib,
 # that sanitizer in CI.
 tap = {'protocol': 'tap', 'timeout': 600}
 
-foreach folder : ['fakecuda', 'common', 'schema', 'runtime', 'import', 'tracer', 'cupti', 'graph',
-                  'replay', 'analysis', 'gate', 'export', 'tools', 'gpu', 'bench', 'fuzz', 'faults']
+foreach folder : ['fakecuda', 'sketch', 'common', 'schema', 'runtime', 'import', 'tracer', 'cupti',
+                  'graph', 'replay', 'analysis', 'gate', 'export', 'tools', 'gpu', 'bench', 'fuzz',
+                  'faults']
   subdir(folder)
 endforeach

@@ -29,9 +29,9 @@ FRS_TEST(results_come_in_three_formats)
 
 FRS_TEST(a_hostile_name_comes_back_through_json)
 {
-    scene_begin();
-    scene_launch(0, HOSTILE_NAME, 1, AT(2, 3));
-    scene_end();
+    struct frs_sketch *s = scene_begin();
+    frs_sketch_named(s, HOSTILE_NAME, 1, 0, 2, 3);
+    frs_sketch_write(s);
     struct json_object *rows =
         json_tokener_parse(FRESHET("query", "t.db", "SELECT name FROM ops", "--format=json").out);
     ck_assert_str_eq(

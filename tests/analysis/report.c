@@ -6,11 +6,11 @@
 
 static void write_host_bound_scene(const char *range)
 {
-    scene_begin();
-    scene_launch(0, "a", 3, AT(5, 105));
-    scene_range(range, AT(10, 900));
-    scene_launch(900, "b", 3, AT(905, 1005));
-    scene_end();
+    struct frs_sketch *s = scene_begin();
+    frs_sketch_named(s, "a", 3, 0, 5, 105);
+    frs_sketch_range(s, range, 1, 10, 900);
+    frs_sketch_named(s, "b", 3, 900, 905, 1005);
+    frs_sketch_write(s);
 }
 
 FRS_TEST(the_conclusion_comes_first)
@@ -25,9 +25,9 @@ FRS_TEST(the_conclusion_comes_first)
 
 FRS_TEST(a_busy_device_is_said_to_be_busy)
 {
-    scene_begin();
-    scene_launch(0, "gemm", 3, AT(5, 1005));
-    scene_end();
+    struct frs_sketch *s = scene_begin();
+    frs_sketch_named(s, "gemm", 3, 0, 5, 1005);
+    frs_sketch_write(s);
     frs_assert_contains(FRESHET("report", "t.db").out,
                         "busy for 100% of 1.00 ms, longest with gemm");
 }
@@ -51,8 +51,8 @@ FRS_TEST(every_format_carries_any_name)
 
 FRS_TEST(an_empty_trace_and_an_unknown_section_are_errors)
 {
-    scene_begin();
-    scene_end();
+    struct frs_sketch *s = scene_begin();
+    frs_sketch_write(s);
     frs_assert_refused(FRESHET("report", "t.db"), "no ops");
     frs_assert_refused(FRESHET("report", "t.db", "--section", "nope"), "no section 'nope'");
 }

@@ -84,15 +84,17 @@ FRS_TEST(joins_on_stored_and_derived_ids_find_the_same_rows)
         {"ranges", "calls", "b.range_id = a.id"},    {"ranges", "ranges", "b.parent_id = a.id"},
         {"calls", "ops", "b.start_ns = a.start_ns"},
     };
-    scene_begin();
+    struct frs_sketch *s = scene_begin();
     uint64_t seed = 2;
     for (int64_t i = 0; i < LAUNCHES; i++) {
         int64_t start_us = 2 * (i + (int64_t)frs_random(&seed, 900));
-        scene_launch(2 * i, "k", 3, i % 50 ? AT(start_us, start_us + 1) : AT(FRS_NULL, FRS_NULL));
+        struct frs_op_row *op = frs_sketch_kernel(s, 3, 2 * i, start_us, start_us + 1);
+        if (i % 50 == 0)
+            op->start_ns = op->end_ns = FRS_NULL;
         if (i % 10 == 0)
-            scene_range("r", AT(2 * i, 2 * i + (i % 100 ? 9 : 150)));
+            frs_sketch_range(s, "r", 1, 2 * i, 2 * i + (i % 100 ? 9 : 150));
     }
-    scene_end();
+    frs_sketch_write(s);
     struct frs_trace *trace = frs_must_open("t.db");
     sqlite3 *db = open_with_copies(trace);
     for (size_t i = 0; i < FRS_COUNT(joins); i++) {

@@ -5,13 +5,13 @@
 
 static void write_pipeline(const char *kernel)
 {
-    scene_begin();
-    scene_range("first", AT(0, 2));
-    scene_launch(0, "copy", 2, AT(10, 50));
-    int64_t record = scene_call(FRS_ACTION_EVENT_RECORD, 2, 0, AT(2, 3));
-    scene_call(FRS_ACTION_STREAM_WAIT, 3, record, AT(3, 4));
-    scene_launch(4, kernel, 3, AT(60, 170));
-    scene_end();
+    struct frs_sketch *s = scene_begin();
+    frs_sketch_range(s, "first", 1, 0, 2);
+    frs_sketch_named(s, "copy", 2, 0, 10, 50)->kind = FRS_OP_MEMCPY;
+    frs_sketch_call(s, FRS_ACTION_EVENT_RECORD, 2, 2, 3)->event_id = 1;
+    frs_sketch_call(s, FRS_ACTION_STREAM_WAIT, 3, 3, 4)->event_id = 1;
+    frs_sketch_named(s, kernel, 3, 4, 60, 170);
+    frs_sketch_write(s);
 }
 
 FRS_TEST(the_terminal_shows_ops_where_they_ran)
@@ -29,10 +29,10 @@ FRS_TEST(the_terminal_shows_ops_where_they_ran)
 
 FRS_TEST(a_hang_with_no_timed_op_shows_the_host)
 {
-    scene_begin();
-    scene_launch(0, "stuck", 2, AT(FRS_NULL, FRS_NULL));
-    scene_call(FRS_ACTION_STREAM_SYNC, 2, 0, AT(8, 16));
-    scene_end();
+    struct frs_sketch *s = scene_begin();
+    frs_sketch_named(s, "stuck", 2, 0, FRS_NULL, FRS_NULL);
+    frs_sketch_call(s, FRS_ACTION_STREAM_SYNC, 2, 8, 16);
+    frs_sketch_write(s);
     frs_assert_contains(FRESHET("timeline", "t.db", "--width=40").out, "|       XXXXXXXX\n");
 }
 
@@ -51,12 +51,12 @@ FRS_TEST(a_picture_has_edges_and_the_critical_path_and_is_well_formed)
 
 FRS_TEST(a_picture_does_not_grow_with_the_ops)
 {
-    scene_begin();
+    struct frs_sketch *s = scene_begin();
     uint64_t seed = 1;
     for (int64_t i = 0; i < 60000; i++)
-        scene_launch(10 * i, "k", 2 + i % 3,
-                     AT(10 * i + 2, 10 * i + 3 + (int64_t)frs_random(&seed, 29)));
-    scene_end();
+        frs_sketch_named(s, "k", 2 + i % 3, 10 * i, 10 * i + 2,
+                         10 * i + 3 + (int64_t)frs_random(&seed, 29));
+    frs_sketch_write(s);
     frs_assert_status(FRESHET("timeline", "t.db", "-o", "t.svg"), 0);
     size_t size;
     frs_read_file("t.svg", &size);

@@ -8,34 +8,35 @@ static const char idle_sql[] = "SELECT cause, name, idle_ns / 1000 FROM idle_cau
 
 FRS_TEST(a_gap_after_a_sync_is_split_by_what_the_host_did)
 {
-    scene_begin();
-    scene_launch(0, "a", 3, AT(5, 100));
-    scene_call(FRS_ACTION_STREAM_SYNC, 3, 0, AT(10, 108));
-    scene_range("load", AT(110, 150));
-    scene_stall(FRS_STALL_TRACER, AT(140, 147));
-    scene_call(FRS_ACTION_ALLOC, 0, 0, AT(150, 170));
-    scene_launch(173, "b", 3, AT(179, 200));
-    scene_end();
-    assert_rows(idle_sql, "cuda_call,alloc,20\nhost_late,,5\nhost_late,load,33\nlaunch,,6\nsync,"
-                          "stream_sync,8\ntracer,,7");
+    struct frs_sketch *s = scene_begin();
+    frs_sketch_named(s, "a", 3, 0, 5, 100);
+    frs_sketch_call(s, FRS_ACTION_STREAM_SYNC, 3, 10, 108);
+    frs_sketch_range(s, "load", 1, 110, 150);
+    frs_sketch_stall(s, FRS_STALL_TRACER, 140, 147);
+    frs_sketch_call(s, FRS_ACTION_ALLOC, FRS_NULL, 150, 170);
+    frs_sketch_named(s, "b", 3, 173, 179, 200);
+    frs_sketch_write(s);
+    assert_rows(idle_sql,
+                "cuda_call,frs_alloc,20\nhost_late,,5\nhost_late,load,33\nlaunch,,6\nsync,"
+                "frs_stream_sync,8\ntracer,,7");
     assert_rows("SELECT api, blocked_ns, idle_after_ns FROM blocking_calls",
-                "stream_sync,98000,79000");
+                "frs_stream_sync,98000,79000");
     assert_rows("SELECT name, duration_ns FROM critical_totals WHERE cause = 'op' ORDER BY 1",
                 "a,95000\nb,21000");
 }
 
 FRS_TEST(waits_are_told_apart_by_their_kind)
 {
-    scene_begin();
-    scene_launch(0, "first", 2, AT(5, 50));
-    scene_launch(1, "legacy", 1, AT(53, 60));
-    scene_launch(2, "next", 1, AT(62, 70));
-    scene_launch(3, "other device", 4, AT(8, 90));
-    int64_t record = scene_call(FRS_ACTION_EVENT_RECORD, 4, 0, AT(4, 5));
-    scene_call(FRS_ACTION_STREAM_WAIT, 3, record, AT(5, 6));
-    scene_launch(6, "waiter", 3, AT(94, 99));
-    scene_launch(7, "late", 3, AT(399, 400));
-    scene_end();
+    struct frs_sketch *s = scene_begin();
+    frs_sketch_named(s, "first", 2, 0, 5, 50);
+    frs_sketch_named(s, "legacy", 1, 1, 53, 60);
+    frs_sketch_named(s, "next", 1, 2, 62, 70);
+    frs_sketch_named(s, "other device", 4, 3, 8, 90);
+    frs_sketch_call(s, FRS_ACTION_EVENT_RECORD, 4, 4, 5)->event_id = 1;
+    frs_sketch_call(s, FRS_ACTION_STREAM_WAIT, 3, 5, 6)->event_id = 1;
+    frs_sketch_named(s, "waiter", 3, 6, 94, 99);
+    frs_sketch_named(s, "late", 3, 7, 399, 400);
+    frs_sketch_write(s);
     assert_rows(idle_sql, "default_stream,,3\ndispatch,,102\nevent_wait,,24\nunexplained,,200");
     assert_rows("SELECT group_concat(name) FROM critical_path WHERE cause = 'op'",
                 "\"other device,waiter,late\"");
@@ -44,14 +45,14 @@ FRS_TEST(waits_are_told_apart_by_their_kind)
 
 FRS_TEST(overlapping_ops_count_once)
 {
-    scene_begin();
-    scene_range("outer", AT(0, 4));
-    scene_range("outer", AT(0, 2));
-    scene_launch(0, "_Z1kIiEvv", 2, AT(10, 30));
-    scene_launch(1, "_Z1kIfEvv", 3, AT(20, 40));
-    scene_launch(2, "copy", 2, AT(35, 50));
-    scene_launch(5, "ncclDevKernel_AllReduce", 3, AT(45, 70));
-    scene_end();
+    struct frs_sketch *s = scene_begin();
+    frs_sketch_range(s, "outer", 1, 0, 4);
+    frs_sketch_range(s, "outer", 1, 0, 2);
+    frs_sketch_named(s, "_Z1kIiEvv", 2, 0, 10, 30);
+    frs_sketch_named(s, "_Z1kIfEvv", 3, 1, 20, 40);
+    frs_sketch_named(s, "copy", 2, 2, 35, 50)->kind = FRS_OP_MEMCPY;
+    frs_sketch_named(s, "ncclDevKernel_AllReduce", 3, 5, 45, 70);
+    frs_sketch_write(s);
     assert_rows("SELECT ops, busy_ns, total_ns FROM kernel_time WHERE name = 'k'", "2,30000,40000");
     assert_rows("SELECT name, ops, busy_ns FROM range_time", "outer,3,40000");
     assert_rows("SELECT stream_id, busy_ns FROM stream_time ORDER BY 1", "2,35000\n3,45000");
@@ -63,12 +64,12 @@ FRS_TEST(overlapping_ops_count_once)
 
 FRS_TEST(short_waits_for_launches_make_a_stretch_and_a_long_one_ends_it)
 {
-    scene_begin();
+    struct frs_sketch *s = scene_begin();
     for (int64_t i = 0; i < 20; i++) {
         int64_t at_us = 20 * i + (i > 14 ? 5000 : 0);
-        scene_launch(at_us, "tiny", 3, AT(at_us + 4, at_us + 6));
+        frs_sketch_named(s, "tiny", 3, at_us, at_us + 4, at_us + 6);
     }
-    scene_end();
+    frs_sketch_write(s);
     assert_rows("SELECT start_ns, end_ns, launches, idle_ns FROM launch_bound",
                 "6000,284000,14,252000");
 }
@@ -76,54 +77,53 @@ FRS_TEST(short_waits_for_launches_make_a_stretch_and_a_long_one_ends_it)
 FRS_TEST(steps_are_timed_by_the_device_when_the_host_runs_ahead)
 {
     static const int64_t ends_us[] = {100, 200, 500, 600};
-    scene_begin();
+    struct frs_sketch *s = scene_begin();
     for (int64_t i = 0; i < 4; i++) {
-        scene_range(frs_test_format("step %d", (int)i + 9), AT(10 * i, 10 * i + 9));
-        scene_range("inner", AT(10 * i + 1, 10 * i + 5));
-        scene_launch(10 * i + 2, "k", 3, AT(i ? ends_us[i - 1] : 5, ends_us[i]));
+        frs_sketch_range(s, frs_test_format("step %d", (int)i + 9), 1, 10 * i, 10 * i + 9);
+        frs_sketch_range(s, "inner", 1, 10 * i + 1, 10 * i + 5);
+        frs_sketch_named(s, "k", 3, 10 * i + 2, i ? ends_us[i - 1] : 5, ends_us[i]);
     }
-    scene_end();
+    frs_sketch_write(s);
     assert_rows("SELECT name, duration_ns FROM steps WHERE duration_ns <> median_ns",
                 "step 11,300000");
 }
 
 FRS_TEST(only_work_that_nothing_shows_to_have_ended_is_in_flight)
 {
-    scene_begin();
-    scene_launch(0, "times lost", 2, AT(FRS_NULL, FRS_NULL));
-    scene_call(FRS_ACTION_STREAM_SYNC, 2, 0, AT(2, 9));
-    scene_launch(10, "stuck", 3, AT(FRS_NULL, FRS_NULL));
-    scene_launch(12, "behind", 3, AT(FRS_NULL, FRS_NULL));
-    scene_call(FRS_ACTION_STREAM_SYNC, 3, 0, AT(14, FRS_NULL));
-    scene_end();
+    struct frs_sketch *s = scene_begin();
+    frs_sketch_named(s, "times lost", 2, 0, FRS_NULL, FRS_NULL);
+    frs_sketch_call(s, FRS_ACTION_STREAM_SYNC, 2, 2, 9);
+    frs_sketch_named(s, "stuck", 3, 10, FRS_NULL, FRS_NULL);
+    frs_sketch_named(s, "behind", 3, 12, FRS_NULL, FRS_NULL);
+    frs_sketch_call(s, FRS_ACTION_STREAM_SYNC, 3, 14, FRS_NULL);
+    frs_sketch_write(s);
     assert_rows("SELECT state, name FROM in_flight",
-                "not_returned,stream_sync\noldest,stuck\nqueued,behind");
+                "not_returned,frs_stream_sync\noldest,stuck\nqueued,behind");
     frs_assert_contains(FRESHET("report", "t.db").out,
-                        "Unfinished: stream_sync had not returned, and 2 ops");
+                        "Unfinished: frs_stream_sync had not returned, and 2 ops");
 }
 
 FRS_TEST_LOOP(causes_add_up_whatever_the_times, 4)
 {
     uint64_t seed = _i;
-    scene_begin();
-    int64_t record = 0;
+    struct frs_sketch *s = scene_begin();
     for (int64_t at_us = 1000; at_us < 9000; at_us += 20) {
         int64_t stream = 1 + (int64_t)frs_random(&seed, 4);
         int64_t start_us = at_us + (int64_t)frs_random(&seed, 400) - 100;
         uint64_t choice = frs_random(&seed, 8);
         if (choice == 0)
-            record = scene_call(FRS_ACTION_EVENT_RECORD, stream, 0, AT(at_us, at_us + 1));
+            frs_sketch_call(s, FRS_ACTION_EVENT_RECORD, stream, at_us, at_us + 1)->event_id = 1;
         else if (choice == 1)
-            scene_call(FRS_ACTION_STREAM_WAIT, stream, record, AT(at_us, at_us + 1));
+            frs_sketch_call(s, FRS_ACTION_STREAM_WAIT, stream, at_us, at_us + 1)->event_id = 1;
         else if (choice == 2)
-            scene_call(FRS_ACTION_STREAM_SYNC, stream, 0, AT(at_us, at_us + 15));
+            frs_sketch_call(s, FRS_ACTION_STREAM_SYNC, stream, at_us, at_us + 15);
         else if (choice == 3)
-            scene_range("r", AT(at_us, start_us));
+            frs_sketch_range(s, "r", 1, at_us, start_us);
         else
-            scene_launch(at_us, "k", stream,
-                         AT(start_us, start_us + (int64_t)frs_random(&seed, 30)));
+            frs_sketch_named(s, "k", stream, at_us, start_us,
+                             start_us + (int64_t)frs_random(&seed, 30));
     }
-    scene_end();
+    frs_sketch_write(s);
     ck_assert_int_gt(frs_query_int("t.db", "SELECT sum(idle_ns) FROM device_time"), 0);
     assert_rows("SELECT count(*) FROM device_time d WHERE idle_ns <> "
                 "(SELECT sum(idle_ns) FROM idle_causes WHERE device_id = d.device_id)",

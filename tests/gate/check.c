@@ -1,5 +1,5 @@
 /* The rules of `freshet check`, each beside the nearest program that must pass. */
-#include "tests/gate/script.h"
+#include "tests/gate/verdict.h"
 
 static const struct {
     const char *script, *rules;
@@ -85,9 +85,10 @@ FRS_TEST(the_saving_is_the_simulators)
 static const char *write_cut_off(int64_t open_us)
 {
     struct frs_sketch *sketch = sketch_script("t.db", "a@1 stuck@1 sync@1");
-    sketch->calls[2].end_ns = sketch->calls[2].result = FRS_NULL;
-    sketch->ops[1].start_ns = sketch->ops[1].end_ns = FRS_NULL;
-    frs_writer_meta_int(sketch->writer, "end_ns", sketch->calls[2].start_ns + open_us * 1000);
+    sketch->calls.items[2]->end_ns = sketch->calls.items[2]->result = FRS_NULL;
+    sketch->ops.items[1]->start_ns = sketch->ops.items[1]->end_ns = FRS_NULL;
+    frs_writer_meta_int(sketch->writer, "end_ns",
+                        sketch->calls.items[2]->start_ns + open_us * 1000);
     frs_writer_note(sketch->writer, FRS_NULL, FRS_NOTE_PROBLEM, 1, "killed");
     frs_sketch_write(sketch);
     return "t.db";

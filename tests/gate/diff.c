@@ -1,7 +1,7 @@
 /* The rules of `freshet diff`. Each verdict must be the same from a trace and from its baseline. */
 #include <string.h>
 
-#include "tests/gate/script.h"
+#include "tests/gate/verdict.h"
 
 static const char *baseline_of(const char *script)
 {
@@ -154,10 +154,7 @@ FRS_TEST(an_allowed_sync_passes_with_the_order_that_it_makes)
 static const char *write_with_connections(const char *path, const char *value)
 {
     struct frs_sketch *sketch = sketch_script(path, "a@1");
-    struct frs_setting_row setting = {
-        1, 1, frs_writer_text(sketch->writer, "CUDA_DEVICE_MAX_CONNECTIONS"),
-        frs_writer_text(sketch->writer, value)};
-    frs_writer_add(sketch->writer, FRS_TABLE_SETTINGS, &setting);
+    frs_sketch_setting(sketch, "CUDA_DEVICE_MAX_CONNECTIONS", value);
     frs_sketch_write(sketch);
     return path;
 }

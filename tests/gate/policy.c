@@ -1,7 +1,7 @@
 /* Choosing, limiting and waiving rules, the user's own rules, and the output formats. */
 #include <string.h>
 
-#include "tests/gate/script.h"
+#include "tests/gate/verdict.h"
 
 static const char two_threads[] = "[step [load UP@1 ] UP@1 ] T2 [prefetch UP@2 ] T1 sync";
 

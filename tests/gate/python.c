@@ -6,7 +6,7 @@
 
 #include "common/clock.h"
 #include "tests/fakecuda/standin.h"
-#include "tests/gate/script.h"
+#include "tests/gate/verdict.h"
 
 static const char *program(const char *name)
 {

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "tests/gate/script.h"
+#include "tests/gate/verdict.h"
 #include "tests/graph/programs.h"
 
 enum {

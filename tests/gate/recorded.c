@@ -6,7 +6,7 @@
 
 #include "common/clock.h"
 #include "tests/fakecuda/standin.h"
-#include "tests/gate/script.h"
+#include "tests/gate/verdict.h"
 
 #define DEMO(path, device, ...)                                                              \
     START(frs_built("freshet"), "record", "-f", "-o", path, "--", frs_built("freshet-demo"), \

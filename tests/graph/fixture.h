@@ -4,7 +4,7 @@
 #include "replay/graph/deps.h"
 #include "replay/graph/what_if.h"
 #include "replay/simulate/simulate.h"
-#include "tests/graph/sketch.h"
+#include "tests/sketch/sketch.h"
 
 struct fixture {
     struct frs_trace *trace;

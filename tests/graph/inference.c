@@ -73,7 +73,7 @@ FRS_TEST(threads_that_run_side_by_side_hand_nothing_over)
     for (int64_t us = 0; us < 30000; us += 150) {
         int64_t thread = 1 + us / 150 % 2;
         frs_sketch_kernel(s, thread, us, us + 5, us + 50);
-        s->calls[s->call_count - 1].thread_id = thread;
+        s->calls.items[s->calls.count - 1]->thread_id = thread;
     }
     struct fixture fixture = fixture_of(s);
     /* Only the second thread's start counts from the first. */

@@ -17,19 +17,19 @@ static void write_steps(int64_t op_count)
     for (int64_t i = 0; i < 47; i++)
         frs_sketch_kernel(s, 2, 6 + i, 106 + 20 * i, 125 + 20 * i);
     frs_sketch_call(s, FRS_ACTION_STREAM_SYNC, 2, 60, 1050);
-    for (int64_t step = 1; step * (int64_t)s->op_count < op_count; step++) {
+    for (int64_t step = 1; step * (int64_t)s->ops.count < op_count; step++) {
         int64_t later_ns = step * 1100000;
-        for (size_t i = 0; i < s->call_count; i++) {
-            struct frs_call_row call = s->calls[i];
-            call.id += step * (int64_t)s->call_count;
+        for (size_t i = 0; i < s->calls.count; i++) {
+            struct frs_call_row call = *s->calls.items[i];
+            call.id += step * (int64_t)s->calls.count;
             call.start_ns += later_ns;
             call.end_ns += later_ns;
             frs_writer_add(s->writer, FRS_TABLE_CALLS, &call);
         }
-        for (size_t i = 0; i < s->op_count; i++) {
-            struct frs_op_row op = s->ops[i];
-            op.id += step * (int64_t)s->op_count;
-            op.call_id += step * (int64_t)s->call_count;
+        for (size_t i = 0; i < s->ops.count; i++) {
+            struct frs_op_row op = *s->ops.items[i];
+            op.id += step * (int64_t)s->ops.count;
+            op.call_id += step * (int64_t)s->calls.count;
             op.start_ns += later_ns;
             op.end_ns += later_ns;
             frs_writer_add(s->writer, FRS_TABLE_OPS, &op);

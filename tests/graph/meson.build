@@ -1,7 +1,7 @@
-# Hand-made and random traces, for any suite.
-programs_lib = static_library('programs', files('programs.c', 'reference.c', 'sketch.c'),
+# Random programs and their traces, for any suite.
+programs_lib = static_library('programs', files('programs.c', 'reference.c'),
                               dependencies: [common_dep, check_dep])
-programs_dep = declare_dependency(link_with: programs_lib, dependencies: [schema_dep, math_dep])
+programs_dep = declare_dependency(link_with: programs_lib, dependencies: [sketch_dep, math_dep])
 
 graph_test_deps = [test_dep, programs_dep, simulate_dep]
 fixture_lib = static_library('fixture', 'fixture.c', dependencies: [common_dep, check_dep])

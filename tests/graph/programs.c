@@ -1,6 +1,6 @@
 #include "tests/graph/programs.h"
 
-#include "tests/graph/sketch.h"
+#include "tests/sketch/sketch.h"
 
 static struct frs_step random_step(const struct frs_program *program, uint64_t *state)
 {
@@ -109,8 +109,7 @@ void frs_write_program(const struct frs_program *program, const char *path)
         struct frs_call_row *create =
             frs_sketch_call(sketch, FRS_ACTION_EVENT_CREATE, FRS_NULL, 0, 0);
         create->event_id = i + 1;
-        struct frs_event_row event = {i + 1, 1, FRS_EVENT_FLAG_DISABLE_TIMING};
-        frs_assert_ok(frs_writer_add(sketch->writer, FRS_TABLE_EVENTS, &event));
+        frs_sketch_event(sketch, i + 1, FRS_EVENT_FLAG_DISABLE_TIMING);
     }
     frs_sketch_write(sketch);
 }

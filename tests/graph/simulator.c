@@ -117,9 +117,8 @@ FRS_TEST(contention_in_a_recorded_duration_is_not_charged_twice)
 static struct frs_op_row *add_collective(struct frs_sketch *s, int64_t stream, int64_t call_us,
                                          int64_t start_us, int64_t end_us)
 {
-    struct frs_op_row *op = frs_sketch_kernel(s, stream, call_us, start_us, end_us);
-    op->name = frs_writer_text(s->writer, "_Z38ncclDevKernel_AllReduce_Sum_f32_RING_LL");
-    return op;
+    return frs_sketch_named(s, "_Z38ncclDevKernel_AllReduce_Sum_f32_RING_LL", stream, call_us,
+                            start_us, end_us);
 }
 
 static struct frs_sketch *sketch_of_two_ranks(void)

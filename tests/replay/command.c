@@ -137,7 +137,7 @@ FRS_TEST(check_cannot_tell_on_a_lossy_trace_unless_it_has_a_finding)
 FRS_TEST(the_result_says_what_limits_it)
 {
     struct frs_sketch *sketch = frs_sketch_begin(TRACE);
-    add_kernel(sketch, "ncclDevKernel_AllReduce_Sum_f32_RING_LL", 1, 0, 10, 110);
+    frs_sketch_named(sketch, "ncclDevKernel_AllReduce_Sum_f32_RING_LL", 1, 0, 10, 110);
     frs_sketch_call(sketch, FRS_ACTION_SEMAPHORE_WAIT, 1, 200, 202);
     frs_sketch_call(sketch, FRS_ACTION_SEMAPHORE_WAIT, 1, 300, 302);
     frs_sketch_kernel(sketch, 1, 50000, 50010, 50110);

@@ -80,8 +80,7 @@ ON_BOTH(event_flags_are_replayed)
     struct frs_sketch *sketch = frs_sketch_begin(TRACE);
     frs_sketch_kernel(sketch, 1, 0, 10, 100);
     for (int64_t id = 1; id <= 4; id++) {
-        struct frs_event_row event = {.id = id, .process_id = 1, .flags = id - 1};
-        frs_writer_add(sketch->writer, FRS_TABLE_EVENTS, &event);
+        frs_sketch_event(sketch, id, id - 1);
         frs_sketch_call(sketch, FRS_ACTION_EVENT_RECORD, 1, 10 + id, 11 + id)->event_id = id;
     }
     frs_sketch_write(sketch);
@@ -188,13 +187,8 @@ FRS_TEST(the_recorded_number_of_connections_is_used_and_no_other_variable)
 {
     frs_use_standin();
     struct frs_sketch *sketch = producer_and_consumer();
-    static const char *const settings[][2] = {{"CUDA_DEVICE_MAX_CONNECTIONS", "1"},
-                                              {"STANDIN_DEVICES", "0"}};
-    for (int i = 0; i < 2; i++) {
-        struct frs_setting_row row = {i + 1, 1, frs_writer_text(sketch->writer, settings[i][0]),
-                                      frs_writer_text(sketch->writer, settings[i][1])};
-        frs_writer_add(sketch->writer, FRS_TABLE_SETTINGS, &row);
-    }
+    frs_sketch_setting(sketch, "CUDA_DEVICE_MAX_CONNECTIONS", "1");
+    frs_sketch_setting(sketch, "STANDIN_DEVICES", "0");
     frs_sketch_write(sketch);
     assert_order_kept(REPLAY(TRACE, "--scale", "*=0.1", "-o", "out.db"));
     ck_assert_str_eq(

@@ -4,23 +4,15 @@
 
 #include "tests/fakecuda/standin.h"
 
-struct frs_op_row *add_kernel(struct frs_sketch *sketch, const char *name, int64_t stream_id,
-                              int64_t call_us, int64_t start_us, int64_t end_us)
-{
-    struct frs_op_row *op = frs_sketch_kernel(sketch, stream_id, call_us, start_us, end_us);
-    op->name = frs_writer_text(sketch->writer, name);
-    return op;
-}
-
 struct frs_sketch *producer_and_consumer(void)
 {
     struct frs_sketch *sketch = frs_sketch_begin(TRACE);
     frs_sketch_stream(sketch, 2)->priority = -1;
-    add_kernel(sketch, "produce", 1, 0, 10, 100010);
+    frs_sketch_named(sketch, "produce", 1, 0, 10, 100010);
     frs_sketch_call(sketch, FRS_ACTION_EVENT_RECORD, 1, 10, 12)->event_id = 1;
-    add_kernel(sketch, "side", 2, 20, 30, 40030);
+    frs_sketch_named(sketch, "side", 2, 20, 30, 40030);
     frs_sketch_call(sketch, FRS_ACTION_STREAM_WAIT, 2, 30, 32)->event_id = 1;
-    add_kernel(sketch, "consume", 2, 40, 100012, 120012);
+    frs_sketch_named(sketch, "consume", 2, 40, 100012, 120012);
     frs_sketch_call(sketch, FRS_ACTION_STREAM_SYNC, 2, 50, 120015);
     return sketch;
 }

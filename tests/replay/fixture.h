@@ -1,13 +1,9 @@
 /* The trace that most tests of `freshet replay` use, and reading its result. */
 #pragma once
 
-#include "tests/graph/sketch.h"
+#include "tests/sketch/sketch.h"
 
 #define TRACE "trace.db"
-
-/* A kernel with a name. Times are in microseconds. */
-struct frs_op_row *add_kernel(struct frs_sketch *sketch, const char *name, int64_t stream_id,
-                              int64_t call_us, int64_t start_us, int64_t end_us);
 
 /*
  * "produce" runs on stream 1 for 100 ms. Meanwhile "side" takes 40 ms on stream 2, where "consume"

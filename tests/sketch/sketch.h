@@ -1,21 +1,21 @@
 /*
- * Writes a small trace row by row. Times are given in microseconds. Each function returns its row,
- * which can be changed until the trace is written; ids count from 1. Processes, threads, devices
- * and streams are made as rows name them: device n is process n's, and all else is process 1's.
+ * Writes a small trace row by row. Times are given in microseconds, or as FRS_NULL. A row that is
+ * returned can be changed until the trace is written; ids count from 1. Processes, threads, devices
+ * and streams are made as rows name them; all is process 1's unless its stream says otherwise.
  */
 #pragma once
 
+#include "common/vec.h"
 #include "schema/writer.h"
 #include "tests/support/test.h"
 
 struct frs_sketch {
     const char *path;
     struct frs_writer *writer;
-    struct frs_call_row calls[4096];
-    struct frs_op_row ops[4096];
+    FRS_VEC(struct frs_call_row *) calls;
+    FRS_VEC(struct frs_op_row *) ops;
     struct frs_stream_row streams[1024]; /* by id */
-    size_t call_count, op_count;
-    int64_t range_count;
+    int64_t last_ids[FRS_TABLE_COUNT];
 };
 
 /* Replaces any file at `path`. */
@@ -24,7 +24,7 @@ void frs_sketch_write(struct frs_sketch *sketch);
 
 /* Non-blocking at first. */
 struct frs_stream_row *frs_sketch_stream(struct frs_sketch *sketch, int64_t id);
-/* A successful one, on thread 1. */
+/* On the one thread of its stream's process. Successful, if it has an end. */
 struct frs_call_row *frs_sketch_call(struct frs_sketch *sketch, enum frs_action action,
                                      int64_t stream_id, int64_t start_us, int64_t end_us);
 /* A kernel of one block. `call` may be NULL. */
@@ -33,9 +33,15 @@ struct frs_op_row *frs_sketch_op(struct frs_sketch *sketch, const struct frs_cal
 /* A launch of 1 us at `call_us`, and its kernel. */
 struct frs_op_row *frs_sketch_kernel(struct frs_sketch *sketch, int64_t stream_id, int64_t call_us,
                                      int64_t start_us, int64_t end_us);
+/* The same, with a name. */
+struct frs_op_row *frs_sketch_named(struct frs_sketch *sketch, const char *name, int64_t stream_id,
+                                    int64_t call_us, int64_t start_us, int64_t end_us);
 /* Turns an op into a copy of 1 MiB between the host and the device. */
 void frs_sketch_copy(struct frs_op_row *op, enum frs_memory_kind from, enum frs_memory_kind to);
 void frs_sketch_range(struct frs_sketch *sketch, const char *name, int64_t thread_id,
                       int64_t start_us, int64_t end_us);
-/* Process 1's only CUDA_* variable. */
+void frs_sketch_stall(struct frs_sketch *sketch, enum frs_stall_kind kind, int64_t start_us,
+                      int64_t end_us);
+void frs_sketch_event(struct frs_sketch *sketch, int64_t id, int64_t flags);
+/* A variable of the environment. */
 void frs_sketch_setting(struct frs_sketch *sketch, const char *name, const char *value);

@@ -1,7 +1,6 @@
-#include "tests/gate/script.h"
+#include "tests/sketch/script.h"
 
 #include <ctype.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -61,7 +60,6 @@ static struct frs_call_row *add_call(struct writing *writing, enum frs_action ac
         frs_sketch_call(writing->sketch, action, word.stream, writing->now_us, end_us);
     call->thread_id = writing->thread;
     call->stack_id = writing->stack;
-    call->blocking = frs_action_kind(action) == FRS_CALL_SYNCHRONIZE;
     writing->now_us = end_us + 1;
     return call;
 }
@@ -99,8 +97,7 @@ static bool add_event_call(struct writing *writing, struct word word)
 {
     struct frs_call_row *call;
     if (is_on_event(word, "new")) {
-        struct frs_event_row event = {word.event + 1, 1, word.value};
-        frs_writer_add(writing->sketch->writer, FRS_TABLE_EVENTS, &event);
+        frs_sketch_event(writing->sketch, word.event + 1, word.value);
         call = add_call(writing, FRS_ACTION_EVENT_CREATE, word, 0);
     } else if (is_on_event(word, "r")) {
         call = add_call(writing, FRS_ACTION_EVENT_RECORD, word, 0);
@@ -191,17 +188,4 @@ const char *repeat(const char *text, int count)
     for (int i = 0; i < count; i++)
         all = frs_test_format("%s%s ", all, text);
     return all;
-}
-
-const char *rules_in(struct frs_run run)
-{
-    const char *rules = "";
-    char *lines = frs_test_format("%s", run.out);
-    strsep(&lines, "\n");
-    for (char *line; (line = strsep(&lines, "\n")) && *line;) {
-        const char *rule = strsep(&line, ",");
-        strsep(&line, ",");
-        rules = frs_test_format("%s%s%s:%s", rules, *rules ? " " : "", rule, strsep(&line, ","));
-    }
-    return rules;
 }

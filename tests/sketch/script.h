@@ -15,7 +15,7 @@
  */
 #pragma once
 
-#include "tests/graph/sketch.h"
+#include "tests/sketch/sketch.h"
 
 /* Not yet written, so that a test can add to it. */
 struct frs_sketch *sketch_script(const char *path, const char *script);
@@ -23,19 +23,3 @@ struct frs_sketch *sketch_script(const char *path, const char *script);
 const char *write_script(const char *path, const char *script);
 
 const char *repeat(const char *text, int count);
-
-/* "rule:count" for each finding in a CSV report, in order and parted by spaces. */
-const char *rules_in(struct frs_run run);
-
-#define CHECK(script, ...) \
-    FRESHET("check", write_script("t.db", script), "--format", "csv", ##__VA_ARGS__)
-#define DIFF(base, new, ...)                                                                       \
-    FRESHET("diff", write_script("base.db", base), write_script("new.db", new), "--format", "csv", \
-            ##__VA_ARGS__)
-
-#define assert_verdict(command, status, rules)      \
-    do {                                            \
-        struct frs_run verdict = (command);         \
-        ck_assert_str_eq(rules_in(verdict), rules); \
-        frs_assert_status(verdict, status);         \
-    } while (0)
