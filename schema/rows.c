@@ -50,7 +50,7 @@ int frs_check_text_length(size_t length)
 
 const char *frs_column_sql_type(const struct frs_column *column)
 {
-    return column->is_text || column->vocabulary ? "TEXT" : "INTEGER";
+    return frs_column_shows_text(column) ? "TEXT" : "INTEGER";
 }
 
 int frs_chunked_table_named(const char *name)

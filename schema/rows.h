@@ -228,8 +228,7 @@ enum {
     FRS_MAX_TEXT_BYTES = 1 << 20,
 };
 
-/* About 36 years either side of the origin, so that sums and differences of times never overflow.
- */
+/* About 36 years either side of the origin, so that adding two times never overflows. */
 #define FRS_MAX_TIME_NS (INT64_C(1) << 60)
 
 enum frs_storage {
@@ -246,6 +245,17 @@ struct frs_column {
     bool is_text;
     const struct frs_vocabulary *vocabulary; /* of a WORD */
 };
+
+static inline bool frs_column_is_time(const struct frs_column *column)
+{
+    return column->storage == FRS_STORAGE_START || column->storage == FRS_STORAGE_END;
+}
+
+/* A TEXT or a WORD: a number in a row, and text in SQL and in exports. */
+static inline bool frs_column_shows_text(const struct frs_column *column)
+{
+    return column->is_text || column->vocabulary;
+}
 
 /* For code that treats all tables alike, to which a row is an array of column_count int64_t. */
 struct frs_table_info {

@@ -10,8 +10,7 @@
 
 struct frs_trace;
 
-/* -EMEDIUMTYPE if the file is readable but no Freshet trace; -EBADMSG if it is cut off or damaged.
- */
+/* -EMEDIUMTYPE if the file is readable but no trace; -EBADMSG if it is cut off or damaged. */
 int frs_trace_open(const char *path, struct frs_trace **out);
 /* Accepts NULL. */
 void frs_trace_close(struct frs_trace *trace);
@@ -26,8 +25,7 @@ int64_t frs_trace_meta_int(const struct frs_trace *trace, const char *key);
 /* The keys, for index 0, 1... until NULL. */
 const char *frs_trace_meta_key(const struct frs_trace *trace, size_t index);
 
-/* True if it is incomplete, dropped records or has a "problem" note, so that work may be missing.
- */
+/* Work may be missing: by its completeness, its dropped records or a "problem" note. */
 bool frs_trace_is_lossy(const struct frs_trace *trace);
 
 /*

@@ -2,6 +2,7 @@
 #include "tools/baseline.h"
 
 #include "replay/execute/keep.h"
+#include "schema/completeness.h"
 
 #define FINGERPRINT_KEY "replay_of"
 
@@ -39,7 +40,7 @@ int frs_baseline_write(const struct frs_comparison *comparison, struct frs_trace
     err = measured ? frs_keep_execution(schedule, measured, comparison->is_on_cpu, writer)
                    : frs_keep_simulation(schedule, replayed->times, writer);
     if (!err)
-        return frs_writer_finish(writer, frs_trace_meta_int(source, "complete") == 1);
+        return frs_writer_finish_as(writer, frs_trace_completeness(source));
     frs_writer_abandon(writer);
     return err;
 }

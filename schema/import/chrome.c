@@ -46,10 +46,10 @@ static void read_row(struct reader *reader, enum frs_table table,
         if (!value.at && is_drawn &&
             (!strcmp(column->name, "name") || !strcmp(column->name, "api")))
             value = frs_json_get(event, "name");
-        if (column->is_text || column->vocabulary)
+        if (frs_column_shows_text(column))
             row[i] =
                 frs_copy_text(reader->recording, table, i, text_of(reader, value, &reader->value));
-        else if (!value.at && column->storage >= FRS_STORAGE_START)
+        else if (!value.at && frs_column_is_time(column))
             row[i] = span[column->storage == FRS_STORAGE_END];
         else
             row[i] = frs_json_number(value, 0);
@@ -111,9 +111,10 @@ static void note_damage(struct reader *reader, const struct frs_event_damage *da
                        "%s after %" PRId64 " bytes; every whole event was kept",
                        reader->source->fault ? reader->source->fault : "the JSON is cut off",
                        frs_source_offset(reader->source));
-    if (damage->is_header_broken && !recording->is_incomplete && !reader->exported_rows)
-        frs_writer_meta_int(recording->writer, "lacks_only_header", 1);
-    recording->is_incomplete |= damage->is_header_broken;
+    /* An export has no header to speak of, so what was lost may be a row. */
+    if (damage->is_header_broken)
+        frs_recording_lacks(recording,
+                            reader->exported_rows ? FRS_MAY_LACK_WORK : FRS_LACKS_HEADER);
 }
 
 static void finish(struct reader *reader, const struct frs_event_damage *damage)

@@ -16,8 +16,10 @@ void frs_convert_begin(struct frs_recording *recording, const char *draft, const
 int frs_convert_end(struct frs_recording *recording)
 {
     frs_recording_free(recording);
+    frs_recording_lacks(recording, frs_completeness_of(!recording->copied.is_incomplete,
+                                                       recording->copied.lacks_only_header));
     if (!recording->err)
-        return frs_writer_finish(recording->writer, !recording->is_incomplete);
+        return frs_writer_finish_as(recording->writer, recording->completeness);
     frs_writer_abandon(recording->writer);
     return recording->err;
 }

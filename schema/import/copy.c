@@ -16,8 +16,10 @@ void frs_copy_meta(struct frs_recording *recording, const char *key, const char 
     int64_t number = strtoll(value, NULL, 10);
     char digits[24];
     snprintf(digits, sizeof digits, "%" PRId64, number);
-    if (strcmp(key, "complete") == 0)
-        recording->is_incomplete |= number != 1;
+    if (strcmp(key, FRS_META_COMPLETE) == 0)
+        recording->copied.is_incomplete |= number != 1;
+    else if (strcmp(key, FRS_META_LACKS_ONLY_HEADER) == 0)
+        recording->copied.lacks_only_header = number == 1;
     else if (strcmp(digits, value) == 0)
         frs_recording_check(recording, frs_writer_meta_int(recording->writer, key, number));
     else

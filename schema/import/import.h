@@ -19,8 +19,7 @@ typedef int frs_clock_estimator(struct frs_clock *clocks, size_t count);
 
 struct frs_import_options {
     struct frs_watcher watcher;
-    /* Where the trace will end up, so that a folder does not bring in an older copy. May be NULL.
-     */
+    /* NULL, or where the trace will end up, so that a folder does not bring in an older copy. */
     const char *final_path;
     frs_clock_estimator *estimate_clocks; /* NULL keeps every time as it was recorded */
 };

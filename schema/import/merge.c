@@ -10,7 +10,7 @@ enum {
     /* Each table has its own ids, and executable graphs have theirs. */
     GRAPH_IDS = FRS_TABLE_COUNT,
     ID_SPACES,
-    ROWS_PER_STEP = 1 << 14,
+    SOURCE_BYTES = 32,
 };
 
 #define MAX_ID (INT64_C(1) << 62)
@@ -31,7 +31,7 @@ struct merger {
     size_t rows;
     size_t total_rows;
     int64_t end_ns;
-    bool is_lossy;
+
     /* The part and table at hand. */
     const struct part *part;
     struct frs_trace *trace;
@@ -85,7 +85,7 @@ static int64_t move_field(struct merger *merger, int column, int64_t field)
     if (info->is_text)
         return frs_copy_text(merger->recording, merger->table, column,
                              frs_trace_text(merger->trace, field));
-    if (info->storage == FRS_STORAGE_START || info->storage == FRS_STORAGE_END)
+    if (frs_column_is_time(info))
         return field + merger->part->shift_ns;
     return merger->spaces[column] < 0 ? field : move_id(merger, merger->spaces[column], field);
 }
@@ -120,11 +120,18 @@ static int copy_row(const void *old, void *context)
             *offset_ns = merger->part->offset_ns;
     }
     frs_copy_row(merger->recording, merger->table, row);
-    if (++merger->rows % ROWS_PER_STEP == 0)
+    if (++merger->rows % FRS_ROWS_PER_STEP == 0)
         frs_recording_step(merger->recording,
                            (double)merger->rows /
                                (double)FRS_MAX(merger->total_rows, merger->rows));
     return merger->recording->err;
+}
+
+/* The merged trace's value is no single input's. */
+static bool is_worked_out(const char *key)
+{
+    return strcmp(key, "origin_unix_ns") == 0 || strcmp(key, FRS_META_COMPLETE) == 0 ||
+           strcmp(key, FRS_META_LACKS_ONLY_HEADER) == 0;
 }
 
 /* Of inputs that disagree the first to have a key wins, so a flag that any has is kept. */
@@ -134,10 +141,9 @@ static void copy_meta(struct merger *merger, struct frs_dictionary *seen)
     const char *key;
     for (size_t i = 0; (key = frs_trace_meta_key(merger->trace, i)); i++) {
         const char *value = frs_trace_meta(merger->trace, key);
-        if (!value || strcmp(key, "origin_unix_ns") == 0 || strcmp(key, "lacks_only_header") == 0)
+        if (is_worked_out(key))
             continue;
-        bool is_new = frs_dictionary_find(seen, key, strlen(key)) < 0;
-        if (is_new || strcmp(key, "complete") == 0)
+        if (frs_dictionary_find(seen, key, strlen(key)) < 0)
             frs_copy_meta(recording, key, value);
         if (strcmp(value, "0") != 0 && frs_dictionary_add(seen, key, strlen(key)) < 0)
             frs_recording_check(recording, -ENOMEM);
@@ -165,7 +171,7 @@ static void copy_part(struct merger *merger, struct frs_dictionary *seen_keys)
     frs_trace_close(merger->trace);
 }
 
-static int survey(struct merger *merger, struct part *part, char source[32])
+static int survey(struct merger *merger, struct part *part, char source[SOURCE_BYTES])
 {
     struct frs_trace *trace;
     int err = frs_trace_open(part->input->path, &trace);
@@ -176,9 +182,10 @@ static int survey(struct merger *merger, struct part *part, char source[32])
     part->origin_unix_ns = frs_trace_meta_int(trace, "origin_unix_ns");
     for (enum frs_table table = 0; table < FRS_TABLE_COUNT; table++)
         merger->total_rows += frs_trace_count(trace, table);
-    merger->is_lossy |= frs_trace_is_lossy(trace);
+    frs_recording_lacks(merger->recording, frs_trace_completeness(trace));
     const char *own = frs_trace_meta(trace, "source");
-    snprintf(source, 32, "%s", own && (!*source || strcmp(source, own) == 0) ? own : "mixed");
+    snprintf(source, SOURCE_BYTES, "%s",
+             own && (!*source || strcmp(source, own) == 0) ? own : "mixed");
     frs_trace_close(trace);
     return 0;
 }
@@ -267,11 +274,8 @@ void frs_read_traces(struct frs_recording *recording, const struct frs_merge_inp
         frs_recording_check(recording, frs_fail_memory());
         return;
     }
-    struct merger merger = {.recording = recording,
-                            .part_count = count,
-                            .end_ns = FRS_NULL,
-                            .is_lossy = recording->is_incomplete};
-    char source[32] = "";
+    struct merger merger = {.recording = recording, .part_count = count, .end_ns = FRS_NULL};
+    char source[SOURCE_BYTES] = "";
     for (size_t i = 0; !recording->err && i < count; i++) {
         parts[i] = (struct part){.input = &inputs[i], .offset_ns = FRS_NULL};
         frs_recording_check(recording, survey(&merger, &parts[i], source));
@@ -285,8 +289,7 @@ void frs_read_traces(struct frs_recording *recording, const struct frs_merge_inp
         copy_part(&merger, &seen_keys);
     if (!recording->err) {
         frs_writer_meta(recording->writer, "source", source);
-        if (recording->is_incomplete && !merger.is_lossy)
-            frs_writer_meta_int(recording->writer, "lacks_only_header", 1);
+
         if (merger.end_ns != FRS_NULL)
             frs_writer_meta_int(recording->writer, "end_ns", merger.end_ns);
     }

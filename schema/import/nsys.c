@@ -23,7 +23,7 @@ enum {
 };
 
 enum {
-    ROWS_PER_STEP = 1 << 14,
+
     FIRST_MIGRATION_KIND = 11,
     FIRST_COOPERATIVE_LAUNCH = 2,
 };
@@ -289,7 +289,7 @@ static int visit(sqlite3_stmt *row, void *context)
 {
     struct nsys *nsys = context;
     nsys->read(nsys, row);
-    if (++nsys->rows % ROWS_PER_STEP == 0)
+    if (++nsys->rows % FRS_ROWS_PER_STEP == 0)
         frs_recording_step(nsys->recording, FRS_SHARE_OF_READING * (double)nsys->rows /
                                                 (double)FRS_MAX(nsys->total_rows, nsys->rows));
     return nsys->recording->err;

@@ -3,10 +3,6 @@
 #include "schema/import/formats.h"
 #include "schema/import/select.h"
 
-enum {
-    ROWS_PER_STEP = 1 << 14
-};
-
 struct reader {
     struct frs_recording *recording;
     enum frs_table table;
@@ -27,12 +23,12 @@ static int read_row(sqlite3_stmt *row, void *context)
     int64_t fields[FRS_MAX_COLUMNS];
     for (int i = 0; i < table->column_count; i++) {
         fields[i] =
-            table->columns[i].is_text || table->columns[i].vocabulary
+            frs_column_shows_text(&table->columns[i])
                 ? frs_copy_text(reader->recording, reader->table, i, frs_select_text(row, i))
                 : frs_select_int(row, i);
     }
     frs_copy_row(reader->recording, reader->table, fields);
-    if (++reader->rows % ROWS_PER_STEP == 0)
+    if (++reader->rows % FRS_ROWS_PER_STEP == 0)
         frs_recording_step(reader->recording, (double)reader->table / FRS_TABLE_COUNT);
     return reader->recording->err;
 }

@@ -66,6 +66,11 @@ bool frs_recording_step(struct frs_recording *recording, double fraction)
     return frs_recording_check(recording, progress.step(fraction, progress.context));
 }
 
+void frs_recording_lacks(struct frs_recording *recording, enum frs_completeness completeness)
+{
+    recording->completeness = FRS_MAX(recording->completeness, completeness);
+}
+
 void frs_recording_note(struct frs_recording *recording, enum frs_note_kind kind, int64_t count,
                         const char *format, ...)
 {
@@ -76,7 +81,8 @@ void frs_recording_note(struct frs_recording *recording, enum frs_note_kind kind
     va_start(args, format);
     vsnprintf(message, sizeof message, format, args);
     va_end(args);
-    recording->is_incomplete |= kind == FRS_NOTE_DROPPED || kind == FRS_NOTE_PROBLEM;
+    if (kind == FRS_NOTE_DROPPED || kind == FRS_NOTE_PROBLEM)
+        frs_recording_lacks(recording, FRS_MAY_LACK_WORK);
     frs_recording_check(recording,
                         frs_writer_note(recording->writer, FRS_NULL, kind, count, message));
 }

@@ -10,13 +10,15 @@
 #include <stdio.h>
 
 #include "common/dictionary.h"
+#include "schema/completeness.h"
 #include "schema/import/apis.h"
 #include "schema/import/import.h"
-#include "schema/writer.h"
 
 #define FRS_NO_RESULT INT32_MIN
 /* How much of an import is done before the first row is written. */
 #define FRS_SHARE_OF_READING 0.9
+/* How often progress is told. */
+#define FRS_ROWS_PER_STEP (1 << 14)
 
 struct frs_recorded_call {
     int64_t start_ns;
@@ -97,7 +99,12 @@ struct frs_recording {
     struct frs_writer *writer;
     struct frs_watcher progress;
     int err;
-    bool is_incomplete;
+    enum frs_completeness completeness;
+    /* What an export's meta says of itself, in keys that come in any order. */
+    struct {
+        bool is_incomplete;
+        bool lacks_only_header;
+    } copied;
     /* An event's every record is told, so a wait binds to the latest that went before it. */
     bool tells_all_records;
 
@@ -130,7 +137,9 @@ void frs_recording_free(struct frs_recording *recording);
 /* Keeps the first failure. Returns whether all is well. */
 bool frs_recording_check(struct frs_recording *recording, int err);
 bool frs_recording_step(struct frs_recording *recording, double fraction);
-/* Does nothing for a count of 0. A "dropped" or "problem" note makes the trace incomplete. */
+/* Keeps the worst. */
+void frs_recording_lacks(struct frs_recording *recording, enum frs_completeness completeness);
+/* Does nothing for a count of 0. After a "dropped" or "problem" note, the trace may lack work. */
 void frs_recording_note(struct frs_recording *recording, enum frs_note_kind kind, int64_t count,
                         const char *format, ...) FRS_PRINTF(4);
 

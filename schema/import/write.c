@@ -1,10 +1,6 @@
 /* Writes a linked recording as a trace's rows, with notes on what its source left untold. */
 #include "schema/import/recording.h"
 
-enum {
-    ROWS_PER_STEP = 1 << 14
-};
-
 struct output {
     struct frs_recording *recording;
     size_t written;
@@ -22,7 +18,7 @@ static void add(struct output *output, enum frs_table table, const void *row)
     if (recording->err)
         return;
     frs_recording_check(recording, frs_writer_add(recording->writer, table, row));
-    if (++output->written % ROWS_PER_STEP == 0) {
+    if (++output->written % FRS_ROWS_PER_STEP == 0) {
         double done = (double)output->written / (double)FRS_MAX(output->total, output->written);
         frs_recording_step(recording, FRS_SHARE_OF_READING + (1 - FRS_SHARE_OF_READING) * done);
     }

@@ -113,7 +113,7 @@ static int number_plain_text(struct frs_trace *trace, const char *text, int64_t 
 static int read_field(struct frs_trace *trace, const struct frs_column *column, sqlite3_stmt *row,
                       int index, int64_t *field)
 {
-    if (!column->is_text && !column->vocabulary) {
+    if (!frs_column_shows_text(column)) {
         if (sqlite3_column_type(row, index) == SQLITE_INTEGER)
             *field = sqlite3_column_int64(row, index);
         return 0;

@@ -39,8 +39,7 @@ static int compare_ranges(const void *left, const void *right)
     return FRS_COMPARE(a->id, b->id);
 }
 
-/* `index` or its nearest ancestor that is on this thread and lasts until end_ns; -1 if none does.
- */
+/* `index` or its nearest ancestor that is on this thread and lasts until end_ns; or -1. */
 static int32_t climb(const struct frs_nested_range *ranges, int32_t index, int64_t thread_id,
                      int64_t end_ns)
 {
@@ -85,8 +84,7 @@ int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out)
     return 0;
 }
 
-/* The place of the first range that starts later than this on its thread, or is on a later thread.
- */
+/* The place of the first range that starts after at_ns on this thread, or is on a later one. */
 static int32_t first_after(const struct frs_nesting *nesting, int64_t thread_id, int64_t at_ns)
 {
     size_t low = 0;

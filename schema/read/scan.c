@@ -86,7 +86,7 @@ int frs_trace_scan_ids(struct frs_trace *trace, enum frs_table table, int64_t fi
                        int64_t last_id, frs_row_visitor *visit, void *context)
 {
     struct frs_bounds ids = {first_id, last_id};
-    if (!frs_tables[table].is_chunked)
+    if (!trace->tables[table].chunks.count)
         return scan_plain(trace, table, ids, visit, context);
 
     /* The spare cursor is taken while in use, since a visitor may scan the same table. */

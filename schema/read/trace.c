@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "schema/completeness.h"
 #include "schema/cursor.h"
 #include "schema/read/connection.h"
 #include "schema/read/state.h"
@@ -163,9 +164,8 @@ bool frs_trace_is_lossy(const struct frs_trace *trace)
         if (notes[i].kind == FRS_NOTE_PROBLEM)
             return true;
     }
-    bool has_all_work = frs_trace_meta_int(trace, "complete") == 1 ||
-                        frs_trace_meta_int(trace, "lacks_only_header") == 1;
-    return !has_all_work || frs_trace_meta_int(trace, "dropped_records") != 0;
+    return frs_trace_completeness(trace) == FRS_MAY_LACK_WORK ||
+           frs_trace_meta_int(trace, "dropped_records") != 0;
 }
 
 const char *frs_trace_text(const struct frs_trace *trace, int64_t number)

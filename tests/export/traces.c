@@ -1,6 +1,6 @@
 #include "tests/export/traces.h"
 
-#include "schema/writer.h"
+#include "tests/schema/sample.h"
 
 const char *frs_ranks_trace(void)
 {
@@ -53,7 +53,7 @@ const char *frs_odd_trace(const char *extra_name)
 const char *frs_damaged_trace(void)
 {
     const char *trace = frs_ranks_trace();
-    frs_sample_sql(trace,
-                   "UPDATE chunks SET data = zeroblob(length(data)) WHERE table_name = 'ranges'");
+    frs_tamper(trace,
+               "UPDATE chunks SET data = zeroblob(length(data)) WHERE table_name = 'ranges'");
     return trace;
 }

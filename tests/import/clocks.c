@@ -16,13 +16,13 @@ struct rank {
 static const char *write_rank(struct rank rank)
 {
     static int count;
-    char *events = frs_sample_op("kernel", "gemm", 0, 7, 1000, 10);
+    char *events = frs_op_event("kernel", "gemm", 0, 7, 1000, 10);
     for (int i = 1; i <= rank.collectives; i++) {
         int duration = 50 + 100 * rank.rank;
         int end = 1000 + i * rank.step_us + (i == 2) * rank.rank;
         events = frs_test_format(
             "%s%s", events,
-            frs_sample_op("kernel", "ncclKernel_AllReduce", i, 24, end - duration, duration));
+            frs_op_event("kernel", "ncclKernel_AllReduce", i, 24, end - duration, duration));
     }
     const char *path = frs_test_format("%d.json", count++);
     frs_write_text(

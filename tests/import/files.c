@@ -9,9 +9,10 @@
 #include <unistd.h>
 #include <zstd.h>
 
+#include "schema/completeness.h"
 #include "schema/import/import.h"
-#include "schema/trace.h"
 #include "tests/import/samples.h"
+#include "tests/schema/sample.h"
 
 static char *replaced(const char *text, const char *old, const char *new)
 {
@@ -205,6 +206,41 @@ FRS_TEST(a_broken_header_makes_a_trace_incomplete_but_loses_no_work)
     }
 }
 
+static enum frs_completeness completeness_of(const char *path)
+{
+    struct frs_trace *trace = frs_must_open(path);
+    enum frs_completeness completeness = frs_trace_completeness(trace);
+    frs_trace_close(trace);
+    return completeness;
+}
+
+FRS_TEST(what_is_made_from_a_trace_lacks_as_much_as_it_does)
+{
+    const char *whole = frs_sample_profile(5, 1000);
+    frs_write_text("whole", whole);
+    frs_write_text("header", replaced(whole, frs_sample_json("'schemaVersion':"), ""));
+    frs_write_file("cut", whole, strlen(whole) - 2);
+    frs_assert_status(FRESHET("export", "header", "--to=sqlite", "-o", "plain"), 0);
+    frs_assert_status(FRESHET("export", "header", "--to=chrome", "-o", "chrome"), 0);
+    frs_assert_status(FRESHET("replay", "header", "--device=sim", "-o", "replayed"), 0);
+    static const struct {
+        const char *inputs[2];
+        enum frs_completeness wanted;
+    } cases[] = {
+        {{"whole"}, FRS_COMPLETE},
+        {{"plain"}, FRS_LACKS_HEADER},
+        {{"chrome"}, FRS_LACKS_HEADER},
+        {{"replayed"}, FRS_LACKS_HEADER},
+        {{"header", "whole"}, FRS_LACKS_HEADER},
+        {{"header", "cut"}, FRS_MAY_LACK_WORK},
+    };
+    for (size_t i = 0; i < FRS_COUNT(cases); i++) {
+        frs_assert_status(FRESHET("import", "-fo", "t.db", cases[i].inputs[0], cases[i].inputs[1]),
+                          0);
+        ck_assert_msg(completeness_of("t.db") == cases[i].wanted, "case %zu", i);
+    }
+}
+
 static const struct {
     const char *written, *name;
     int is_complete;
@@ -279,7 +315,7 @@ FRS_TEST_LOOP(what_is_no_trace_is_refused_with_its_cause, FRS_COUNT(refusals))
 FRS_TEST(missing_foreign_and_cut_off_databases_are_refused)
 {
     frs_assert_refused(FRESHET("import", "in", "-o", "t.db"), "cannot read in: No such file");
-    frs_sample_sql("in", "CREATE TABLE people(name)");
+    frs_tamper("in", "CREATE TABLE people(name)");
     assert_refused_cleanly("not from Freshet or Nsight Systems");
     size_t size;
     const char *trace = frs_sample_import(frs_sample_profile(0, 0));
@@ -313,7 +349,7 @@ FRS_TEST(an_unclosed_bracket_does_not_make_the_rest_one_huge_event)
     ck_assert_ptr_nonnull(out);
     fputs(frs_sample_json("[{'ph':'X','args':{'Input Dims':["), out);
     for (int i = 0; i < 4200; i++)
-        fprintf(out, "%s%s", frs_sample_op("kernel", "k", i, 7, i + 1, 1), padding);
+        fprintf(out, "%s%s", frs_op_event("kernel", "k", i, 7, i + 1, 1), padding);
     fputs("]", out);
     ck_assert_int_eq(fclose(out), 0);
     frs_assert_rows("in", "SELECT count(*) FROM ops", "4200");

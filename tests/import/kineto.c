@@ -77,8 +77,8 @@ FRS_TEST(what_is_skipped_or_unknown_is_said_and_kept)
     frs_assert_rows("t.db", "SELECT count FROM notes WHERE message LIKE 'Python frames%'", "1");
 
     const char *trace =
-        import_events(frs_test_format("%s%s", frs_sample_call("cudaStreamWaitEvent", 1, 1, 1),
-                                      frs_sample_op("kernel", "k", 9, 7, 5, 1)));
+        import_events(frs_test_format("%s%s", frs_call_event("cudaStreamWaitEvent", 1, 1, 1),
+                                      frs_op_event("kernel", "k", 9, 7, 5, 1)));
     frs_assert_rows(trace,
                     "SELECT count FROM notes WHERE message LIKE '%enable_cuda_sync_events%' OR "
                     "message LIKE 'ops whose call%'",
@@ -122,16 +122,16 @@ FRS_TEST(zero_and_reversed_gpu_times_are_null_and_counted)
 FRS_TEST(links_hold_by_id_through_skew_reuse_and_graphs)
 {
     const char *trace = import_events(
-        frs_test_format("%s%s%s%s%s%s%s%s%s%s", frs_sample_call("cudaLaunchKernel", 1, 100, 5),
-                        frs_sample_op("kernel", "early", 1, 7, 20, 5),
-                        frs_sample_call("cudaStreamBeginCapture", 2, 110, 1),
-                        frs_sample_call("cudaLaunchKernel", 3, 112, 1),
-                        frs_sample_call("cudaStreamEndCapture", 4, 114, 1),
-                        frs_sample_call("cudaGraphLaunch", 1, 200, 5),
-                        frs_sample_op("kernel", "second", 1, 7, 220, 5),
-                        frs_sample_op("kernel", "first", 1, 7, 210, 5),
-                        frs_sample_op("kernel", "ncclKernel_AllGather_RING", 77, 7, 1, 5),
-                        frs_sample_call("cudaLaunchKernel", 5, 300, 1)));
+        frs_test_format("%s%s%s%s%s%s%s%s%s%s", frs_call_event("cudaLaunchKernel", 1, 100, 5),
+                        frs_op_event("kernel", "early", 1, 7, 20, 5),
+                        frs_call_event("cudaStreamBeginCapture", 2, 110, 1),
+                        frs_call_event("cudaLaunchKernel", 3, 112, 1),
+                        frs_call_event("cudaStreamEndCapture", 4, 114, 1),
+                        frs_call_event("cudaGraphLaunch", 1, 200, 5),
+                        frs_op_event("kernel", "second", 1, 7, 220, 5),
+                        frs_op_event("kernel", "first", 1, 7, 210, 5),
+                        frs_op_event("kernel", "ncclKernel_AllGather_RING", 77, 7, 1, 5),
+                        frs_call_event("cudaLaunchKernel", 5, 300, 1)));
     frs_assert_rows(trace, "SELECT substr(name, 1, 6), call_id, collective FROM ops ORDER BY id",
                     "ncclKe,,allgather\nearly,1,\nfirst,5,\nsecond,5,");
     frs_assert_rows(trace, "SELECT id FROM calls WHERE flags & 1", "3");
@@ -140,8 +140,8 @@ FRS_TEST(links_hold_by_id_through_skew_reuse_and_graphs)
 FRS_TEST(only_nvidias_first_default_stream_is_taken_for_legacy)
 {
     const char *hip =
-        import_events(frs_test_format("%s%s", frs_sample_call("hipLaunchKernel", 1, 1, 1),
-                                      frs_sample_op("kernel", "k", 1, 7, 5, 1)));
+        import_events(frs_test_format("%s%s", frs_call_event("hipLaunchKernel", 1, 1, 1),
+                                      frs_op_event("kernel", "k", 1, 7, 5, 1)));
     frs_assert_rows(hip, "SELECT type, kind FROM devices, streams", "hip,");
     const char *second = import_events("{'ph':'X','cat':'kernel','name':'k','ts':1,'dur':1,'args':{"
                                        "'device':0,'context':2,'stream':7}}");

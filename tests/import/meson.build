@@ -1,6 +1,6 @@
 samples_lib = static_library('import-samples', 'samples.c',
                              dependencies: [common_dep, check_dep, schema_dep])
-samples_dep = declare_dependency(link_with: samples_lib, dependencies: [test_dep, import_dep])
+samples_dep = declare_dependency(link_with: samples_lib, dependencies: [sample_dep, import_dep])
 
 foreach name, suites : {'kineto': ['asan'], 'nsys': ['asan'], 'files': ['asan'], 'merge': ['asan'],
                         'clocks': ['asan'], 'real': [], 'scale': []}

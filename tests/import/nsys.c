@@ -1,8 +1,8 @@
 /* What a Nsight Systems export becomes. */
 #include <string.h>
 
-#include "schema/trace.h"
 #include "tests/import/samples.h"
+#include "tests/schema/sample.h"
 
 #define CUPTI "CUPTI_ACTIVITY_KIND_"
 #define PLACED "start, end, deviceId, contextId, streamId, correlationId, globalPid"
@@ -70,8 +70,8 @@ static const char descriptions[] =
 
 static void write_export(const char *change)
 {
-    frs_sample_sql("n.sqlite", frs_test_format("BEGIN; %s%s%s%s; COMMIT", strings_and_calls,
-                                               gpu_rows, descriptions, change));
+    frs_tamper("n.sqlite", frs_test_format("BEGIN; %s%s%s%s; COMMIT", strings_and_calls, gpu_rows,
+                                           descriptions, change));
 }
 
 static const char *import_export(const char *change)

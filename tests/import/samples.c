@@ -1,7 +1,6 @@
 #include "tests/import/samples.h"
 
 #include <inttypes.h>
-#include <sqlite3.h>
 
 #include "schema/rows.h"
 
@@ -15,7 +14,7 @@ char *frs_sample_json(const char *text)
     return json;
 }
 
-char *frs_sample_call(const char *name, int correlation, int start, int duration)
+char *frs_call_event(const char *name, int correlation, int start, int duration)
 {
     return frs_test_format(
         frs_sample_json("{'ph':'X','cat':'cuda_runtime','name':'%s','pid':41,'tid':41,"
@@ -23,8 +22,8 @@ char *frs_sample_call(const char *name, int correlation, int start, int duration
         name, start, duration, correlation);
 }
 
-char *frs_sample_op(const char *category, const char *name, int correlation, int stream, int start,
-                    int duration)
+char *frs_op_event(const char *category, const char *name, int correlation, int stream, int start,
+                   int duration)
 {
     return frs_test_format(
         frs_sample_json("{'ph':'X','cat':'%s','name':'%s','pid':1,'tid':%d,'ts':%d,'dur':%d,"
@@ -73,14 +72,14 @@ char *frs_sample_profile(int rank, int64_t base_unix_ns)
         "{'ph':'M','name':'thread_name','pid':41,'tid':41,'args':{'name':'main'}}\n";
     return frs_sample_json(frs_test_format(
         "%s%s%s%s%s%s%s%s%s%s],'distributedInfo':{'rank':%d},'baseTimeNanoseconds':%" PRId64 "}\n",
-        header, frs_sample_call("cudaDeviceSynchronize", 7, 1215, 40),
-        frs_sample_call("cudaMemcpyAsync", 1, 1010, 4),
-        frs_sample_call("cudaStreamWaitEvent", 3, 1020, 6),
-        frs_sample_call("cudaEventRecord", 2, 1020, 0),
-        frs_sample_call("cudaLaunchKernel", 4, 1030, 5),
-        frs_sample_call("cudaMemcpyAsync", 5, 1040, 75),
-        frs_sample_call("cuLaunchKernelEx", 6, 1205, 5),
-        frs_sample_op("gpu_memcpy", "Memcpy DtoH (Device -> Pageable)", 5, 7, 1101, 10), events,
+        header, frs_call_event("cudaDeviceSynchronize", 7, 1215, 40),
+        frs_call_event("cudaMemcpyAsync", 1, 1010, 4),
+        frs_call_event("cudaStreamWaitEvent", 3, 1020, 6),
+        frs_call_event("cudaEventRecord", 2, 1020, 0),
+        frs_call_event("cudaLaunchKernel", 4, 1030, 5),
+        frs_call_event("cudaMemcpyAsync", 5, 1040, 75),
+        frs_call_event("cuLaunchKernelEx", 6, 1205, 5),
+        frs_op_event("gpu_memcpy", "Memcpy DtoH (Device -> Pageable)", 5, 7, 1101, 10), events,
         rank, base_unix_ns));
 }
 
@@ -102,12 +101,4 @@ char *frs_sample_dump(const char *trace)
     struct frs_run run = FRESHET("query", "--format", "csv", trace, sql);
     frs_assert_status(run, 0);
     return run.out;
-}
-
-void frs_sample_sql(const char *path, const char *sql)
-{
-    sqlite3 *db;
-    int code = sqlite3_open(path, &db);
-    ck_assert_msg(!code && !sqlite3_exec(db, sql, NULL, NULL, NULL), "%s", sqlite3_errmsg(db));
-    sqlite3_close(db);
 }

@@ -9,9 +9,9 @@
 char *frs_sample_json(const char *text);
 
 /* One event each, with a comma after it. Times are microseconds. */
-char *frs_sample_call(const char *name, int correlation, int start, int duration);
-char *frs_sample_op(const char *category, const char *name, int correlation, int stream, int start,
-                    int duration);
+char *frs_call_event(const char *name, int correlation, int start, int duration);
+char *frs_op_event(const char *category, const char *name, int correlation, int stream, int start,
+                   int duration);
 
 /*
  * A PyTorch profile in its newer form. In "step", an upload on stream 20 is waited for by "gemm" on
@@ -24,5 +24,3 @@ const char *frs_sample_import(const char *text);
 
 /* Every stored row and the origin, as text. */
 char *frs_sample_dump(const char *trace);
-
-void frs_sample_sql(const char *path, const char *sql);

@@ -35,12 +35,12 @@ static int64_t random_value(uint64_t *seed, int pattern, int64_t row)
 
 static int64_t fit_column(const struct frs_column *column, int64_t value)
 {
-    bool is_time = column->storage == FRS_STORAGE_START || column->storage == FRS_STORAGE_END;
+
     if (value == FRS_NULL)
         return value;
     if (column->is_text)
         return llabs(value) % TEXT_COUNT;
-    return is_time ? value % (FRS_MAX_TIME_NS + 1) : value;
+    return frs_column_is_time(column) ? value % (FRS_MAX_TIME_NS + 1) : value;
 }
 
 struct expectation {
