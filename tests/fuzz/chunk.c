@@ -90,7 +90,7 @@ static void seed(uint64_t number, struct frs_bytes_out *out)
         uint64_t styles = number;
         for (int i = 0; i < info->column_count; i++)
             cells[i] = make_cell(frs_fuzz_pick(&styles, 12), row,
-                                 info->columns[i].storage >= FRS_STORAGE_START, &state);
+                                 frs_column_is_time(&info->columns[i]), &state);
         frs_fuzz_require(frs_chunk_builder_add(builder, cells) == 0);
     }
     struct frs_chunk_head head;
@@ -107,4 +107,4 @@ static void seed(uint64_t number, struct frs_bytes_out *out)
     frs_chunk_builder_free(builder);
 }
 
-const struct frs_fuzz_target frs_fuzz_chunk = {"chunk", run, seed, 3000};
+const struct frs_fuzz_target frs_fuzz_target = {run, seed, 3000};

@@ -1,18 +1,11 @@
 #include "tests/fuzz/fuzz.h"
 
-#include <getopt.h>
+#include <fcntl.h>
 #include <stdio.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "common/map.h"
-#include "schema/trace.h"
-
-const struct frs_fuzz_target *const frs_fuzz_targets[] = {&frs_fuzz_chunk, &frs_fuzz_ring,
-                                                          &frs_fuzz_import, &frs_fuzz_graph};
-
-/* The command's main(), renamed in meson.build. */
-int frs_command_main(int argc, char **argv);
+#include "schema/rows.h"
 
 void frs_fuzz_abort(const char *file, int line, const char *condition)
 {
@@ -51,43 +44,8 @@ void frs_fuzz_put_noise(uint64_t state, size_t size, struct frs_bytes_out *out)
         frs_bytes_put(out, &(uint8_t){frs_fuzz_pick(&state, 256)}, 1);
 }
 
-int frs_fuzz_command(const char *words)
+void frs_fuzz_write_file(const char *path, const void *bytes, size_t size)
 {
-    char line[1024];
-    snprintf(line, sizeof line, "freshet|%s", words);
-    char *argv[32] = {0};
-    int argc = 0;
-    for (char *rest = line; rest;)
-        argv[argc++] = strsep(&rest, "|");
-
-    FILE *out = stdout;
-    FILE *err = stderr;
-    FILE *nowhere = fopen("/dev/null", "we");
-    frs_fuzz_require(nowhere);
-    stdout = stderr = nowhere;
-    optind = 0;
-    int status = frs_command_main(argc, argv);
-    stdout = out;
-    stderr = err;
-    fclose(nowhere);
-    return status;
-}
-
-static int count_row(const void *row, void *count)
-{
-    (void)row;
-    ++*(size_t *)count;
-    return 0;
-}
-
-void frs_fuzz_require_whole(const char *path)
-{
-    struct frs_trace *trace;
-    frs_fuzz_require(frs_trace_open(path, &trace) == 0);
-    for (int table = 0; table < FRS_TABLE_COUNT; table++) {
-        size_t rows = 0;
-        frs_fuzz_require(frs_trace_scan(trace, table, count_row, &rows) == 0);
-        frs_fuzz_require(rows == frs_trace_count(trace, table));
-    }
-    frs_trace_close(trace);
+    int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+    frs_fuzz_require(fd >= 0 && write(fd, bytes, size) == (ssize_t)size && close(fd) == 0);
 }

@@ -1,27 +1,22 @@
 /*
- * The fuzz targets. Each runs under libFuzzer (libfuzzer.c, built by the script "run") and under a
- * seeded mutator (quick.c). They write files in the current folder.
+ * A fuzz target is a file that defines frs_fuzz_target. It is linked with libfuzzer.c, for the
+ * script "run", and with the seeded mutator in quick.c. It may write files in the current folder.
  */
 #pragma once
 
 #include "schema/chunk/bytes.h"
 
-struct frs_fuzz_target {
-    const char *name;
+extern const struct frs_fuzz_target {
     /* Aborts on a fault. Returns true if the input got past the first checks. */
     bool (*run)(struct frs_bytes_in input);
     /* Makes one of any number of good inputs. */
     void (*seed)(uint64_t number, struct frs_bytes_out *out);
     int quick_rounds;
-};
-
-extern const struct frs_fuzz_target frs_fuzz_chunk, frs_fuzz_ring, frs_fuzz_import, frs_fuzz_graph;
+} frs_fuzz_target;
 
 enum {
-    FRS_FUZZ_TARGETS = 4,
-    FRS_FUZZ_SEEDS = 32,
+    FRS_FUZZ_SEEDS = 32
 };
-extern const struct frs_fuzz_target *const frs_fuzz_targets[FRS_FUZZ_TARGETS];
 
 #define frs_fuzz_require(condition) \
     ((condition) ? (void)0 : frs_fuzz_abort(__FILE__, __LINE__, #condition))
@@ -37,8 +32,4 @@ int64_t frs_fuzz_odd_value(uint8_t choice);
 uint64_t frs_fuzz_pick(uint64_t *state, uint64_t bound);
 void frs_fuzz_put_noise(uint64_t state, size_t size, struct frs_bytes_out *out);
 
-/* Runs the freshet command in this process, with no output. A "|" ends each word but the last. */
-int frs_fuzz_command(const char *words);
-
-/* Every row of a trace that Freshet wrote must be readable. */
-void frs_fuzz_require_whole(const char *path);
+void frs_fuzz_write_file(const char *path, const void *bytes, size_t size);

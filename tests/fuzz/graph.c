@@ -1,34 +1,22 @@
 /*
- * The graph builder and all that reads it. An input is a byte that chooses a command, one for how
- * much of its end a second trace lacks, and then rows (rows.h).
+ * The graph builder, and what is built on the graph: what-ifs, the simulator and the replay plan.
+ * An input is a struct choices and then rows (rows.h).
  */
-#include <string.h>
-
 #include "replay/execute/plan.h"
+#include "replay/graph/collectives.h"
 #include "replay/graph/deps.h"
+#include "replay/graph/what_if.h"
 #include "replay/simulate/simulate.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/memory.h"
 #include "tests/fuzz/rows.h"
 
-#define REPLAY "replay|t.db|--device|sim|"
-static const char *const commands[] = {
-    "report|t.db|--format|json",
-    "report|t.db",
-    "query|t.db|SELECT * FROM deps; SELECT * FROM op_ranges; SELECT * FROM calls, ranges LIMIT 99",
-    "timeline|t.db|other.db",
-    "timeline|t.db|--range|*e*|-f|-o|t.html",
-    REPLAY "--check|--format|json",
-    REPLAY "-f|-o|out.db|--scale|*=3",
-    REPLAY "--proxy|footprint|--priority|3=-5|--scale-host|0.5",
-    REPLAY "--one-stream|--remove-sync|*",
-    REPLAY "--range|*e*|--process|1",
-    "check|t.db|--rule|*|--hang-after|1us",
-    "check|t.db|--budget|*=1us|--format|junit",
-    "diff|t.db|other.db",
-    "diff|other.db|t.db|--rule|*|--budget|*=1%|--format|json",
-    "export|t.db|--to|chrome|-f|-o|t.json",
-    "export|t.db|--to|sqlite|-f|-o|out.db",
-    "import|t.db|other.db|-f|-o|out.db",
+struct choices {
+    uint8_t part;
+    uint8_t what_if; /* a bit for each kind of change */
+    uint8_t edge_set;
+    uint8_t use;
+    uint8_t numbers[4]; /* for ids, times and factors in those */
 };
 
 static int check_dep(const struct frs_dep *dep, void *context)
@@ -41,10 +29,45 @@ static int check_dep(const struct frs_dep *dep, void *context)
 static void check_acyclic(const struct frs_schedule *schedule)
 {
     for (uint32_t node = 0; node < schedule->node_count; node++) {
-        for (uint32_t i = 0; i < frs_schedule_node(schedule, node).edge_count; i++)
+        uint32_t edge_count = frs_schedule_node(schedule, node).edge_count;
+        for (uint32_t i = 0; i < edge_count; i++)
             frs_fuzz_require(frs_schedule_edge(schedule, node, i).from < node);
     }
-    frs_fuzz_require(frs_schedule_deps(schedule, FRS_EDGES_ALL, check_dep, (void *)schedule) == 0);
+}
+
+static void ask_order(const struct frs_schedule *schedule, const struct choices *choices)
+{
+    enum frs_edge_set set = choices->edge_set % (FRS_EDGES_ALL + 1);
+    frs_fuzz_require(frs_schedule_deps(schedule, set, check_dep, (void *)schedule) == 0);
+    struct frs_order *order;
+    frs_fuzz_require(frs_order_create(schedule, set, &order) == 0);
+    for (uint32_t node = 1; node < schedule->node_count; node += 1 + choices->numbers[0] % 16) {
+        frs_order_precedes(order, choices->numbers[1] % node, node);
+        frs_fuzz_require(!frs_order_precedes(order, node, node - 1));
+    }
+    frs_order_free(order);
+    for (uint32_t call = 0; call < schedule->call_count; call++) {
+        uint32_t giver = frs_schedule_giver(schedule, call);
+        frs_fuzz_require(giver == FRS_NONE || giver < schedule->thread_count);
+    }
+    struct frs_collectives collectives = {0};
+    frs_fuzz_require(frs_match_collectives(schedule, &collectives) == 0);
+    frs_vec_free(&collectives.list);
+}
+
+static void simulate(const struct frs_schedule *schedule, const struct frs_model *model,
+                     const struct choices *choices)
+{
+    struct frs_simulate_options options = {.footprint = choices->use & 4};
+    struct frs_simulation simulation;
+    if (frs_simulate(schedule, model, &options, &simulation))
+        return;
+    struct frs_activity activity;
+    struct frs_breaks breaks;
+    frs_fuzz_require(frs_measure_activity(schedule, simulation.times, FRS_NONE, &activity) == 0);
+    frs_fuzz_require(frs_count_breaks(schedule, simulation.times, 0, &breaks) == 0);
+    frs_compare_starts(schedule, frs_schedule_recorded(schedule), simulation.times, 0);
+    frs_times_free(simulation.times);
 }
 
 /* No trace may make a replay hang or write outside its buffers. */
@@ -79,46 +102,80 @@ static void check_plan(const struct frs_schedule *schedule, bool has_footprint)
     free(solo_ns);
 }
 
-static bool check_schedule(bool has_footprint)
+static int change(struct frs_schedule *schedule, const struct choices *choices)
 {
-    struct frs_trace *trace;
-    frs_fuzz_require(frs_trace_open("t.db", &trace) == 0);
-    struct frs_schedule *schedule = NULL;
-    bool is_built = frs_schedule_build(trace, NULL, &schedule) == 0;
-    if (is_built) {
-        check_acyclic(schedule);
-        check_plan(schedule, has_footprint);
-        frs_schedule_free(schedule);
-    }
-    frs_trace_close(trace);
-    return is_built;
+    static const char *const globs[] = {"*", "*e*", "stream_sync", "absent"};
+    const uint8_t *numbers = choices->numbers;
+    const int64_t ids[] = {numbers[0] % 16, numbers[1]};
+    double factor = numbers[2] < 128 ? numbers[2] / 16.0 : (double)frs_fuzz_odd_value(numbers[3]);
+    const char *const *glob = &globs[numbers[3] % FRS_COUNT(globs)];
+    unsigned bits = choices->what_if;
+    struct frs_what_if what_if = {
+        .scales = &(struct frs_scale){*glob, factor, numbers[0] % 3},
+        .scale_count = bits & 1,
+        .scales_host = bits & 2,
+        .host_factor = factor,
+        .sync_globs = glob,
+        .sync_glob_count = bits >> 2 & 1,
+        .sync_calls = {ids, bits & 8 ? FRS_COUNT(ids) : 0},
+        .priorities = &(struct frs_new_priority){ids[0], -numbers[1]},
+        .priority_count = bits >> 4 & 1,
+        .launch_queue = bits & 32,
+        .one_stream = bits & 64,
+        .freed_streams = {ids, bits >> 7},
+        .freed_calls = {ids + 1, bits >> 7},
+    };
+    return bits ? frs_schedule_change(schedule, &what_if, &(struct frs_what_if_effect){0}) : 0;
 }
 
-static bool write_trace(struct frs_bytes_in input, const char *path)
+/* One use for each input, which keeps it quick. */
+static void use(struct frs_schedule *schedule, const struct choices *choices)
 {
-    struct frs_fuzz_rows rows;
-    frs_fuzz_rows_make(input, &rows);
-    bool is_written = frs_fuzz_rows_write(&rows, path);
-    frs_fuzz_rows_free(&rows);
-    return is_written;
+    bool is_simulated = choices->use % 4 >= 2;
+    struct frs_model model;
+    frs_fuzz_require(!is_simulated || frs_model_fit(schedule, &model) == 0);
+    if (change(schedule, choices) == 0) {
+        check_acyclic(schedule);
+        if (is_simulated)
+            simulate(schedule, &model, choices);
+        else if (choices->use % 2)
+            check_plan(schedule, choices->use & 4);
+        else
+            ask_order(schedule, choices);
+    }
+    if (is_simulated)
+        frs_model_free(&model);
 }
 
 static bool run(struct frs_bytes_in input)
 {
-    const char *command = commands[frs_fuzz_byte(&input) % FRS_COUNT(commands)];
-    uint8_t cut = frs_fuzz_byte(&input);
-    struct frs_bytes_in shorter = input;
-    shorter.left -= FRS_MIN(shorter.left, (size_t)cut % 16 * FRS_FUZZ_STEP_BYTES);
-    if (!write_trace(input, "t.db") || !check_schedule(cut % 2) ||
-        (strstr(command, "other.db") && !write_trace(shorter, "other.db")))
+    struct frs_bytes_in head = frs_bytes_take(&input, sizeof(struct choices));
+    if (head.failed)
         return false;
-    return frs_fuzz_command(command) < 2;
+    const struct choices *choices = (const void *)head.next;
+    struct frs_part part = {
+        .range = choices->part & 1 ? "*e*" : NULL,
+        .has_window = choices->part & 2,
+        .from_ns = choices->numbers[0] * INT64_C(10000),
+        .to_ns = choices->numbers[1] * INT64_C(100000),
+        .process_id = choices->part / 4 % 3,
+    };
+    frs_fuzz_write_trace(input, "t.db");
+    struct frs_trace *trace = frs_fuzz_take_trace();
+    struct frs_schedule *schedule = NULL;
+    bool is_built = frs_schedule_build(trace, choices->part < 192 ? NULL : &part, &schedule) == 0;
+    if (is_built)
+        use(schedule, choices);
+    frs_schedule_free(schedule);
+    frs_trace_close(trace);
+    return is_built;
 }
 
 static void seed(uint64_t number, struct frs_bytes_out *out)
 {
-    frs_bytes_put(out, &(uint8_t){number}, 1);
-    frs_fuzz_put_noise(number, 1 + (20 + 4 * number) * FRS_FUZZ_STEP_BYTES, out);
+    struct choices choices = {7 * number, (1 << number % 16) % 256, number, number, {1, 20, 32}};
+    frs_bytes_put(out, &choices, sizeof choices);
+    frs_fuzz_put_noise(number, (8 + number) * FRS_FUZZ_STEP_BYTES, out);
 }
 
-const struct frs_fuzz_target frs_fuzz_graph = {"graph", run, seed, 100};
+const struct frs_fuzz_target frs_fuzz_target = {run, seed, 1000};

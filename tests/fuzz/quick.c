@@ -1,4 +1,4 @@
-/* Each fuzz target on its seeds and on seeded changes to them, with no need for libFuzzer. */
+/* A fuzz target on its seeds and on seeded changes to them, with no need for libFuzzer. */
 #include <string.h>
 
 #include "tests/fuzz/fuzz.h"
@@ -25,27 +25,25 @@ static void mutate(uint8_t *bytes, size_t *size, uint64_t *state)
 }
 
 /* In a block of its exact size, so that a read past the end is seen. */
-static bool run_changed(const struct frs_fuzz_target *target, int seed, int changes,
-                        uint64_t *state)
+static bool run_changed(int seed, int changes, uint64_t *state)
 {
     struct frs_bytes_out input = {0};
-    target->seed(seed, &input);
+    frs_fuzz_target.seed(seed, &input);
     for (; changes; changes--)
         mutate(input.bytes.items, &input.bytes.count, state);
     uint8_t *bytes = realloc(input.bytes.items, input.bytes.count);
-    bool is_accepted = target->run((struct frs_bytes_in){.next = bytes, .left = input.bytes.count});
+    bool is_accepted =
+        frs_fuzz_target.run((struct frs_bytes_in){.next = bytes, .left = input.bytes.count});
     free(bytes);
     return is_accepted;
 }
 
-FRS_TEST_LOOP(a_target_survives_changes_to_its_seeds, FRS_FUZZ_TARGETS)
+FRS_TEST(the_target_survives_changes_to_its_seeds)
 {
-    const struct frs_fuzz_target *target = frs_fuzz_targets[_i];
-    int rounds = target->quick_rounds * (getenv("FRESHET_TEST_FULL") ? 50 : 1);
+    int rounds = frs_fuzz_target.quick_rounds * (getenv("FRESHET_TEST_FULL") ? 50 : 1);
     uint64_t state = 1;
     int accepted = 0;
     for (int round = 0; round < rounds; round++)
-        accepted += run_changed(target, round % FRS_FUZZ_SEEDS, round / FRS_FUZZ_SEEDS % 5, &state);
-    ck_assert_msg(accepted > rounds / 4, "only %d inputs to %s got past its first checks", accepted,
-                  target->name);
+        accepted += run_changed(round % FRS_FUZZ_SEEDS, round / FRS_FUZZ_SEEDS % 5, &state);
+    ck_assert_msg(accepted > rounds / 4, "only %d inputs got past the first checks", accepted);
 }

@@ -8,12 +8,13 @@
 
 #include "common/clock.h"
 #include "tests/fuzz/fuzz.h"
+#include "tests/fuzz/memory.h"
 #include "tracer/collector/process.h"
 #include "tracer/records.h"
 #include "tracer/stack_message.h"
 
 enum option {
-    WRITES_FILE = 1,
+    HAS_OUTPUT = 1,
     HAS_WINDOW = 2,
     IS_FLIGHT_RECORDER = 4,
 };
@@ -59,6 +60,9 @@ static void read_record(struct frs_bytes_in *input, struct record *record)
     record->head.detail = frs_bytes_take_varint(input);
     for (size_t i = 0; i < words; i++)
         record->words[i] = frs_bytes_take_varint(input);
+    /* A graph may have a million nodes, which take seconds and show nothing new. */
+    if (record->head.type == FRS_RECORD_GRAPH_NODE)
+        record->head.detail &= ~UINT32_C(0xfffc0);
     /* A call site names a file to read symbols from, which must stay in this folder. */
     for (char *slash; record->head.type == FRS_RECORD_EXTENSION &&
                       (slash = memchr(record->words, '/', sizeof record->words));)
@@ -112,6 +116,16 @@ static void play_record(struct guest *guest, struct frs_bytes_in *input)
         commit(guest);
 }
 
+/* One for all inputs: mapping it afresh would take longer than most of them. */
+static struct frs_region *clear_region(void)
+{
+    static struct frs_region *region;
+    size_t size = frs_ring_offset(geometry, RINGS);
+    region = memset(region ? region : aligned_alloc(64, size), 0, size);
+    region->rings_used = RINGS;
+    return region;
+}
+
 static bool run(struct frs_bytes_in input)
 {
     uint8_t options = frs_fuzz_byte(&input);
@@ -120,11 +134,9 @@ static bool run(struct frs_bytes_in input)
                                      .is_flight_recorder = guest.is_flight_recorder};
     struct frs_output *output = NULL;
     unlink(setup.pattern);
-    frs_fuzz_require(!(options & WRITES_FILE) || frs_output_open(&setup, &output) == 0);
+    frs_fuzz_require(!(options & HAS_OUTPUT) || frs_output_open(&setup, &output) == 0);
     guest.sink = frs_sink_new(output, ORIGIN_NS, guest.is_flight_recorder ? FRS_MAX_TIME_NS : 0);
-    size_t size = frs_ring_offset(geometry, RINGS);
-    guest.region = memset(aligned_alloc(64, size), 0, size);
-    guest.region->rings_used = RINGS;
+    guest.region = clear_region();
     guest.process = frs_process_open(&(struct frs_process_setup){
         guest.sink, guest.region, geometry, .origin_ns = ORIGIN_NS,
         .has_window = options & HAS_WINDOW, .is_flight_recorder = guest.is_flight_recorder});
@@ -139,10 +151,10 @@ static bool run(struct frs_bytes_in input)
         frs_output_close(output, &status);
         frs_error_set("%s", status.failure);
         frs_fuzz_require(!*status.failure);
-        frs_fuzz_require_whole(setup.pattern);
+        frs_trace_close(frs_fuzz_take_trace());
     }
     frs_sink_free(guest.sink);
-    free(guest.region);
+
     return has_calls;
 }
 
@@ -213,14 +225,29 @@ static void seed_stack(struct frs_bytes_out *out)
     write_record(&stack, sizeof stack.head + sizeof stack.message, 0, out);
 }
 
+/* Two nodes and an edge, of the graph that seed_call() launches. */
+static void seed_graph(uint8_t source, struct frs_bytes_out *out)
+{
+    for (uint32_t number = 0; number < 2; number++) {
+        struct frs_node_record node = {
+            {FRS_RECORD_GRAPH_NODE, source | FRS_MARK_OP, .detail = number}, 1, {.kind = number}};
+        write_record(&node, sizeof node, 0, out);
+    }
+    struct frs_pair_record edge = {{.type = FRS_RECORD_GRAPH_EDGE, .marks = source}, 1, 1};
+    write_record(&edge, sizeof edge, 0, out);
+}
+
 static void seed(uint64_t number, struct frs_bytes_out *out)
 {
-    frs_bytes_put(out, &(uint8_t){number}, 1);
+    frs_bytes_put(out, &(uint8_t){number < 8 ? number : number & ~HAS_OUTPUT}, 1);
     struct frs_pair_record clock = {{.type = FRS_RECORD_CLOCK}, 10, 20};
     write_record(&clock, sizeof clock, 0, out);
-    seed_stack(out);
+    if (number % 8 == 7)
+        seed_stack(out);
+    if (number % 3)
+        seed_graph(number % 3, out);
     uint64_t state = number;
-    for (uint32_t i = 1; i <= 12; i++) {
+    for (uint32_t i = 1 + number % 6; i <= 6 + number % 6; i++) {
         struct record other = {.head.type = 1 + frs_fuzz_pick(&state, FRS_RECORD_TYPE_COUNT - 1)};
         other.head.marks = frs_fuzz_pick(&state, 4);
         other.head.detail = frs_fuzz_pick(&state, 3);
@@ -231,4 +258,4 @@ static void seed(uint64_t number, struct frs_bytes_out *out)
     }
 }
 
-const struct frs_fuzz_target frs_fuzz_ring = {"ring", run, seed, 150};
+const struct frs_fuzz_target frs_fuzz_target = {run, seed, 500};

@@ -1,8 +1,5 @@
 #include "tests/fuzz/rows.h"
 
-#include <string.h>
-#include <unistd.h>
-
 #include "schema/writer.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -228,7 +225,7 @@ static void spoil(struct program *program, const uint8_t *step)
             *cell = cells[step[5] % count * width + column];
         else
             *cell = frs_fuzz_odd_value(step[5]);
-        if (frs_tables[table].columns[column].storage >= FRS_STORAGE_START && *cell != FRS_NULL)
+        if (frs_column_is_time(&frs_tables[table].columns[column]) && *cell != FRS_NULL)
             *cell = FRS_MAX(-FRS_MAX_TIME_NS, FRS_MIN(*cell, FRS_MAX_TIME_NS));
         if (step[4] < 192)
             break;
@@ -263,22 +260,23 @@ void frs_fuzz_rows_free(struct frs_fuzz_rows *rows)
         frs_vec_free(&rows->cells[table]);
 }
 
-bool frs_fuzz_rows_write(const struct frs_fuzz_rows *rows, const char *path)
+void frs_fuzz_write_trace(struct frs_bytes_in input, const char *path)
 {
+    struct frs_fuzz_rows rows;
+    frs_fuzz_rows_make(input, &rows);
     struct frs_writer *writer;
-    unlink(path);
     frs_fuzz_require(frs_writer_open(path, FRS_WRITE_WHOLE, "freshet", &writer) == 0);
     for (int table = 0; table < FRS_TABLE_COUNT; table++) {
         const struct frs_table_info *info = &frs_tables[table];
-        for (size_t at = 0; at < rows->cells[table].count; at += info->column_count) {
-            int64_t row[FRS_MAX_COLUMNS];
+        for (size_t at = 0; at < rows.cells[table].count; at += info->column_count) {
+            int64_t *row = rows.cells[table].items + at;
             for (int i = 0; i < info->column_count; i++) {
-                int64_t cell = rows->cells[table].items[at + i];
-                row[i] =
-                    info->columns[i].is_text ? frs_writer_text(writer, frs_fuzz_text(cell)) : cell;
+                if (info->columns[i].is_text)
+                    row[i] = frs_writer_text(writer, frs_fuzz_text(row[i]));
             }
             frs_writer_add(writer, table, row);
         }
     }
-    return frs_writer_finish(writer, true) == 0;
+    frs_fuzz_require(frs_writer_finish(writer, true) == 0);
+    frs_fuzz_rows_free(&rows);
 }

@@ -18,5 +18,5 @@ void frs_fuzz_rows_free(struct frs_fuzz_rows *rows);
 
 const char *frs_fuzz_text(int64_t cell);
 
-/* Replaces any file at `path`. False if the writer refuses a row. */
-bool frs_fuzz_rows_write(const struct frs_fuzz_rows *rows, const char *path);
+/* Makes the rows and writes them. `path` is absent. */
+void frs_fuzz_write_trace(struct frs_bytes_in input, const char *path);
