@@ -6,7 +6,6 @@
 
 const struct frs_observer *frs_observer;
 atomic_bool frs_has_watcher;
-const struct frs_call frs_blank_call;
 
 static atomic_bool may_capture;
 
@@ -90,17 +89,8 @@ void frs_call_op(struct frs_observed_op *op, enum frs_op_kind kind, const char *
     op->source_id = tag.op_source_id;
 }
 
-void *frs_call_hold(struct frs_call *call, const struct frs_object_class *class, uint64_t id)
-{
-    struct frs_object *object = frs_object_hold(class, id);
-    if (object)
-        call->held[call->held_count++] = object;
-    else
-        call->status = -EBADF;
-    return object;
-}
-
-struct frs_stream_object *frs_call_hold_stream(struct frs_call *call, struct frs_stream handle)
+inline struct frs_stream_object *frs_call_hold_stream(struct frs_call *call,
+                                                      struct frs_stream handle)
 {
     struct frs_device_object *device;
     if (!frs_call_try(call, frs_device_open(handle.device, &device)))
@@ -145,13 +135,6 @@ void *frs_call_on_object(struct frs_call *call, const struct frs_object_class *c
 {
     struct frs_object *object = frs_call_hold(call, class, id);
     return object && frs_call_in(call, object->device, object->context) ? object : NULL;
-}
-
-bool frs_call_owns(struct frs_call *call, const struct frs_object *object)
-{
-    char text[FRS_PRINT_BYTES];
-    return frs_call_check(call, object->device == call->device, "the %s belongs to %s",
-                          object->class->noun, frs_device_print(object->device->id, text));
 }
 
 void *frs_call_make(struct frs_call *call, const struct frs_object_class *class, size_t size)
@@ -252,7 +235,7 @@ static int32_t result_of(int status)
     return status == -ENOMEM ? FRS_STATUS_OUT_OF_MEMORY : FRS_STATUS_INVALID_VALUE;
 }
 
-static void run_hook(const struct frs_call *call)
+__attribute__((noinline)) static void run_hook(const struct frs_call *call)
 {
     struct frs_hook_call seen = {
         .size = sizeof seen,
@@ -271,7 +254,7 @@ static void run_hook(const struct frs_call *call)
     pthread_rwlock_unlock(&hook_lock);
 }
 
-static void name_in_message(const struct frs_call *call)
+__attribute__((noinline)) static void name_in_message(const struct frs_call *call)
 {
     char text[FRS_PRINT_BYTES];
     struct frs_stream_object *stream = call->stream;

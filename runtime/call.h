@@ -2,7 +2,7 @@
  * What every public function shares: holding its objects, entering their context, reporting to the
  * observer and the hook, and naming itself in an error.
  *
- *     struct frs_call call = FRS_CALL(FRS_ACTION_STREAM_QUERY);
+ *     FRS_CALL(call, FRS_ACTION_STREAM_QUERY);
  *     if (frs_call_on_stream(&call, stream) && frs_call_enter(&call))
  *         call.status = call.backend->stream_query(call.request.stream);
  *     return frs_call_end(&call);
@@ -30,19 +30,19 @@ struct frs_call {
     struct frs_object *made;
 };
 
-extern const struct frs_call frs_blank_call;
-
-/* It copies, because GCC clears a struct of this size with `rep stos`, which is slow to start. */
-static inline struct frs_call frs_call_begin(const char *api, enum frs_action action)
+static inline void frs_call_begin(struct frs_call *call, const char *api, enum frs_action action)
 {
-    struct frs_call call = frs_blank_call;
-    call.seen.api = api;
-    call.seen.action = action;
-    return call;
+    frs_zero(call, sizeof *call);
+    call->seen.api = api;
+    call->seen.action = action;
 }
 
-#define FRS_CALL(what) frs_call_begin(__func__, what)
-#define FRS_UNSEEN_CALL FRS_CALL(FRS_ACTION_OTHER)
+/* These declare `call`. It is set up in place: an initialiser or a copy would show in a launch. */
+#define FRS_NAMED_CALL(call, api, action) \
+    struct frs_call call;                 \
+    frs_call_begin(&call, api, action)
+#define FRS_CALL(call, action) FRS_NAMED_CALL(call, __func__, action)
+#define FRS_UNSEEN_CALL(call) FRS_CALL(call, FRS_ACTION_OTHER)
 
 /* Whether there is an observer or a hook. */
 extern atomic_bool frs_has_watcher;
@@ -70,7 +70,17 @@ static inline bool frs_call_try(struct frs_call *call, int status)
 #define frs_call_needs(call, pointer) frs_call_check(call, pointer, #pointer " is NULL")
 
 /* These hold an object until the call ends... */
-void *frs_call_hold(struct frs_call *call, const struct frs_object_class *class, uint64_t id);
+static inline void *frs_call_hold(struct frs_call *call, const struct frs_object_class *class,
+                                  uint64_t id)
+{
+    struct frs_object *object = frs_object_hold(class, id);
+    if (object)
+        call->held[call->held_count++] = object;
+    else
+        call->status = -EBADF;
+    return object;
+}
+
 struct frs_stream_object *frs_call_hold_stream(struct frs_call *call, struct frs_stream handle);
 /* ...and one of these says where it acts, and enters that context. */
 bool frs_call_in(struct frs_call *call, struct frs_device_object *device, void *context);
@@ -79,7 +89,12 @@ bool frs_call_on_stream(struct frs_call *call, struct frs_stream handle);
 void *frs_call_on_object(struct frs_call *call, const struct frs_object_class *class, uint64_t id);
 
 /* Refuses an object of another device than the call's. */
-bool frs_call_owns(struct frs_call *call, const struct frs_object *object);
+static inline bool frs_call_owns(struct frs_call *call, const struct frs_object *object)
+{
+    char text[FRS_PRINT_BYTES];
+    return frs_call_check(call, object->device == call->device, "the %s belongs to %s",
+                          object->class->noun, frs_device_print(object->device->id, text));
+}
 
 /* A new object where the call acts. It is closed again if the call fails. */
 void *frs_call_make(struct frs_call *call, const struct frs_object_class *class, size_t size);

@@ -62,7 +62,8 @@ static int slot_of(struct frs_device id)
     return id.type == FRS_DEVICE_CPU && id.index == 0 ? 0 : -1;
 }
 
-static int open_first_time(struct frs_device id, int slot)
+__attribute__((noinline)) static int open_first_time(struct frs_device id, int slot,
+                                                     struct frs_device_object **device)
 {
     const struct frs_backend *backend = frs_backend_of(id.type);
     if (!backend)
@@ -79,6 +80,7 @@ static int open_first_time(struct frs_device id, int slot)
     pthread_mutex_lock(&open_lock);
     status = devices[slot] ? 0 : make_device(id, slot, backend);
     pthread_mutex_unlock(&open_lock);
+    *device = devices[slot];
     return status;
 }
 
@@ -92,20 +94,13 @@ int frs_device_open(struct frs_device id, struct frs_device_object **device)
     if (id.index == FRS_CURRENT_DEVICE)
         id.index = current_index(id.type);
     int slot = slot_of(id);
-    int status = slot >= 0 && devices[slot] ? 0 : open_first_time(id, slot);
-    if (!status)
-        *device = devices[slot];
-    return status;
-}
-
-int32_t frs_device_clamp_priority(const struct frs_device_object *device, int32_t priority)
-{
-    return FRS_MAX(device->info.greatest_priority, FRS_MIN(priority, device->info.least_priority));
+    *device = slot < 0 ? NULL : devices[slot];
+    return *device ? 0 : open_first_time(id, slot, device);
 }
 
 int frs_device_count(enum frs_device_type type, int32_t *count)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     const struct frs_backend *backend = frs_backend_of(type);
     if (!backend && type != FRS_DEVICE_CUDA)
         call.status = -ENOTSUP;
@@ -124,7 +119,7 @@ struct frs_device frs_device_preferred(void)
 /* Does not open the device: that would make a context on a GPU that the program may never use. */
 int frs_device_get_current(enum frs_device_type type, struct frs_device *device)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     if (!frs_backend_of(type))
         call.status = type == FRS_DEVICE_CUDA ? -ENODEV : -ENOTSUP;
     else if (frs_call_needs(&call, device))
@@ -143,14 +138,14 @@ static bool set_current(struct frs_call *call, struct frs_device id)
 
 int frs_device_set_current(struct frs_device device)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     set_current(&call, device);
     return frs_call_end(&call);
 }
 
 int frs_device_bind(struct frs_device device)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     if (set_current(&call, device))
         call.status = call.device->backend->context_bind(call.device->context);
     return frs_call_end(&call);
@@ -158,7 +153,7 @@ int frs_device_bind(struct frs_device device)
 
 int frs_device_get_info(struct frs_device device, struct frs_device_info *info)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     if (frs_call_on_device(&call, device))
         call.status = frs_info_write(info, &call.device->info, sizeof call.device->info);
     return frs_call_end(&call);
@@ -166,7 +161,7 @@ int frs_device_get_info(struct frs_device device, struct frs_device_info *info)
 
 int frs_device_priority_range(struct frs_device device, int32_t *least, int32_t *greatest)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     if (frs_call_needs(&call, least) && frs_call_needs(&call, greatest) &&
         frs_call_on_device(&call, device)) {
         *least = call.device->info.least_priority;
@@ -177,7 +172,7 @@ int frs_device_priority_range(struct frs_device device, int32_t *least, int32_t 
 
 int frs_device_free_bytes(struct frs_device device, uint64_t *bytes)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     if (frs_call_needs(&call, bytes) && frs_call_on_device(&call, device))
         call.status = call.backend->device_free_bytes(bytes);
     return frs_call_end(&call);
@@ -185,7 +180,7 @@ int frs_device_free_bytes(struct frs_device device, uint64_t *bytes)
 
 int frs_device_synchronize(struct frs_device device)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_DEVICE_SYNC);
+    FRS_CALL(call, FRS_ACTION_DEVICE_SYNC);
     if (frs_call_on_device(&call, device) && frs_call_enter(&call))
         call.status = call.backend->device_synchronize();
     return frs_call_end(&call);
@@ -195,7 +190,7 @@ int frs_device_synchronize(struct frs_device device)
 static int get_stream(const char *api, struct frs_device device, const uint64_t *id,
                       struct frs_stream *stream)
 {
-    struct frs_call call = frs_call_begin(api, FRS_ACTION_OTHER);
+    FRS_NAMED_CALL(call, api, FRS_ACTION_OTHER);
     if (frs_call_needs(&call, stream) && frs_call_try(&call, frs_device_open(device, &call.device)))
         *stream =
             (struct frs_stream){call.device->id, id ? *id : current_streams[call.device->slot]};
@@ -219,7 +214,7 @@ int frs_stream_get_current(struct frs_device device, struct frs_stream *stream)
 
 int frs_stream_set_current(struct frs_stream stream)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     struct frs_stream_object *found = frs_call_hold_stream(&call, stream);
     if (found)
         current_streams[found->object.device->slot] = stream.id;

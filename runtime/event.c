@@ -14,7 +14,7 @@ static void name_event(struct frs_call *call, const struct frs_object *event)
 
 static int destroy_event(struct frs_object *object)
 {
-    struct frs_call call = frs_call_begin("frs_event_destroy", FRS_ACTION_EVENT_DESTROY);
+    FRS_NAMED_CALL(call, "frs_event_destroy", FRS_ACTION_EVENT_DESTROY);
     name_event(&call, object);
     if (frs_call_enter_to_destroy(&call, object))
         call.status = call.backend->event_destroy(object->native);
@@ -65,7 +65,7 @@ static void make_event(struct frs_call *call, uint32_t flags, const struct frs_e
 
 int frs_event_create(struct frs_device device, uint32_t flags, struct frs_event *event)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_EVENT_CREATE);
+    FRS_CALL(call, FRS_ACTION_EVENT_CREATE);
     if (frs_call_on_device(&call, device))
         make_event(&call, flags, NULL, event);
     return frs_call_end(&call);
@@ -74,7 +74,7 @@ int frs_event_create(struct frs_device device, uint32_t flags, struct frs_event 
 int frs_event_import(struct frs_device device, const struct frs_event_ticket *ticket,
                      struct frs_event *event)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_EVENT_IMPORT);
+    FRS_CALL(call, FRS_ACTION_EVENT_IMPORT);
     if (frs_call_on_device(&call, device) && frs_call_needs(&call, ticket))
         make_event(&call, FRS_EVENT_INTERPROCESS, ticket, event);
     return frs_call_end(&call);
@@ -82,7 +82,7 @@ int frs_event_import(struct frs_device device, const struct frs_event_ticket *ti
 
 int frs_event_export(struct frs_event event, struct frs_event_ticket *ticket)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_EVENT_EXPORT);
+    FRS_CALL(call, FRS_ACTION_EVENT_EXPORT);
     struct event *found = use_event(&call, event);
     if (found && frs_call_needs(&call, ticket) &&
         frs_call_check(&call, found->flags & FRS_EVENT_INTERPROCESS,
@@ -99,7 +99,7 @@ int frs_event_destroy(struct frs_event event)
 
 int frs_event_record(struct frs_event event, struct frs_stream stream)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_EVENT_RECORD);
+    FRS_CALL(call, FRS_ACTION_EVENT_RECORD);
     struct event *found;
     if (frs_call_on_stream(&call, stream) && (found = use_event(&call, event)) &&
         frs_call_owns(&call, &found->object) && frs_call_enter(&call) &&
@@ -111,7 +111,7 @@ int frs_event_record(struct frs_event event, struct frs_stream stream)
 
 static int create_beside(const struct frs_object *stream, uint32_t flags, struct frs_event *event)
 {
-    struct frs_call call = frs_call_begin("frs_event_create", FRS_ACTION_EVENT_CREATE);
+    FRS_NAMED_CALL(call, "frs_event_create", FRS_ACTION_EVENT_CREATE);
     if (frs_call_in(&call, stream->device, stream->context))
         make_event(&call, flags, NULL, event);
     return frs_call_end(&call);
@@ -119,7 +119,7 @@ static int create_beside(const struct frs_object *stream, uint32_t flags, struct
 
 int frs_event_record_new(struct frs_stream stream, uint32_t flags, struct frs_event *event)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     struct frs_event made = {0};
     struct frs_stream_object *found = frs_call_hold_stream(&call, stream);
     if (found && frs_call_needs(&call, event) &&
@@ -134,7 +134,7 @@ int frs_event_record_new(struct frs_stream stream, uint32_t flags, struct frs_ev
 
 int frs_stream_wait_event(struct frs_stream stream, struct frs_event event)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_STREAM_WAIT);
+    FRS_CALL(call, FRS_ACTION_STREAM_WAIT);
     struct event *found;
     if (!frs_call_on_stream(&call, stream) || !(found = use_event(&call, event)))
         return frs_call_end(&call);
@@ -151,7 +151,7 @@ int frs_stream_wait_event(struct frs_stream stream, struct frs_event event)
 
 int frs_event_query(struct frs_event event)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_EVENT_QUERY);
+    FRS_CALL(call, FRS_ACTION_EVENT_QUERY);
     struct event *found = use_event(&call, event);
     if (found && frs_call_enter(&call))
         call.status = call.backend->event_query(found->object.native);
@@ -160,7 +160,7 @@ int frs_event_query(struct frs_event event)
 
 int frs_event_synchronize(struct frs_event event)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_EVENT_SYNC);
+    FRS_CALL(call, FRS_ACTION_EVENT_SYNC);
     struct event *found = use_event(&call, event);
     if (found && frs_call_enter(&call))
         call.status = call.backend->event_synchronize(found->object.native);
@@ -169,7 +169,7 @@ int frs_event_synchronize(struct frs_event event)
 
 int frs_event_elapsed_ns(struct frs_event start, struct frs_event end, int64_t *ns)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_EVENT_ELAPSED);
+    FRS_CALL(call, FRS_ACTION_EVENT_ELAPSED);
     struct event *first;
     struct event *last = use_event(&call, end);
     if (last && (first = frs_call_hold(&call, &event_class, start.id)) &&
@@ -183,7 +183,7 @@ int frs_event_elapsed_ns(struct frs_event start, struct frs_event end, int64_t *
 
 int frs_event_get_native(struct frs_event event, void **native)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     struct event *found = use_event(&call, event);
     if (found && call.device->id.type != FRS_DEVICE_CUDA)
         frs_call_refuse(&call, -ENOTSUP, "native handles are unsupported on the CPU");

@@ -3,7 +3,7 @@
 
 static int destroy_graph(struct frs_object *object)
 {
-    struct frs_call call = frs_call_begin("frs_graph_destroy", FRS_ACTION_GRAPH_DESTROY);
+    FRS_NAMED_CALL(call, "frs_graph_destroy", FRS_ACTION_GRAPH_DESTROY);
     if (frs_call_enter_to_destroy(&call, object))
         call.status = call.backend->graph_destroy(object->native);
     return frs_call_end(&call);
@@ -11,7 +11,7 @@ static int destroy_graph(struct frs_object *object)
 
 static int destroy_exec(struct frs_object *object)
 {
-    struct frs_call call = frs_call_begin("frs_graph_exec_destroy", FRS_ACTION_GRAPH_DESTROY);
+    FRS_NAMED_CALL(call, "frs_graph_exec_destroy", FRS_ACTION_GRAPH_DESTROY);
     call.seen.graph = frs_observed_name(object);
     if (frs_call_enter_to_destroy(&call, object))
         call.status = call.backend->graph_exec_destroy(object->native);
@@ -23,7 +23,7 @@ static const struct frs_object_class exec_class = {"executable graph", destroy_e
 
 int frs_capture_begin(struct frs_stream stream, enum frs_capture_mode mode)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_CAPTURE_BEGIN);
+    FRS_CALL(call, FRS_ACTION_CAPTURE_BEGIN);
     frs_expect_captures();
     if (frs_call_on_stream(&call, stream) &&
         frs_call_check(&call, (unsigned)mode <= FRS_CAPTURE_RELAXED, "unknown mode") &&
@@ -34,7 +34,7 @@ int frs_capture_begin(struct frs_stream stream, enum frs_capture_mode mode)
 
 int frs_capture_get_state(struct frs_stream stream, enum frs_capture_state *state)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     if (frs_call_on_stream(&call, stream) && frs_call_needs(&call, state))
         call.status = call.backend->capture_state(call.request.stream, state);
     return frs_call_end(&call);
@@ -42,7 +42,7 @@ int frs_capture_get_state(struct frs_stream stream, enum frs_capture_state *stat
 
 int frs_capture_end(struct frs_stream stream, struct frs_graph *graph)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_CAPTURE_END);
+    FRS_CALL(call, FRS_ACTION_CAPTURE_END);
     struct frs_object *made;
     if (frs_call_on_stream(&call, stream) && frs_call_needs(&call, graph) &&
         (made = frs_call_make(&call, &graph_class, sizeof *made)) && frs_call_enter(&call) &&
@@ -58,7 +58,7 @@ int frs_graph_destroy(struct frs_graph graph)
 
 int frs_graph_instantiate(struct frs_graph graph, uint32_t flags, struct frs_graph_exec *exec)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_GRAPH_INSTANTIATE);
+    FRS_CALL(call, FRS_ACTION_GRAPH_INSTANTIATE);
     struct frs_object *made;
     struct frs_object *source = frs_call_on_object(&call, &graph_class, graph.id);
     if (!source || !frs_call_needs(&call, exec) ||
@@ -92,7 +92,7 @@ static void *enter_with_exec(struct frs_call *call, struct frs_graph_exec exec,
 
 int frs_graph_upload(struct frs_graph_exec exec, struct frs_stream stream)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_STREAM_MARKER);
+    FRS_CALL(call, FRS_ACTION_STREAM_MARKER);
     void *native = enter_with_exec(&call, exec, stream);
     if (native)
         call.status = call.backend->graph_upload(native, call.request.stream);
@@ -101,7 +101,7 @@ int frs_graph_upload(struct frs_graph_exec exec, struct frs_stream stream)
 
 int frs_graph_launch(struct frs_graph_exec exec, struct frs_stream stream)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_GRAPH_LAUNCH);
+    FRS_CALL(call, FRS_ACTION_GRAPH_LAUNCH);
     void *native = enter_with_exec(&call, exec, stream);
     if (native)
         call.status = call.backend->graph_launch(&call.request, native);

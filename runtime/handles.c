@@ -83,28 +83,30 @@ void *frs_object_new(const struct frs_object_class *class, size_t size,
     return object;
 }
 
+__attribute__((noinline)) static void *refuse(const struct frs_object_class *class, uint64_t id,
+                                              struct frs_object *held)
+{
+    if (held)
+        frs_object_release(held);
+    frs_error_set("%s %" PRIu64 " was destroyed, or never made", class->noun, id);
+    return NULL;
+}
+
 void *frs_object_hold(const struct frs_object_class *class, uint64_t id)
 {
     struct slot *slot = slot_of(id);
     uint64_t state = slot ? slot->state : 0;
     while ((state & ~(uint64_t)HOLDS) == (generation_of(id) | IS_LIVE)) {
-        if (!atomic_compare_exchange_weak(&slot->state, &state, state + 1))
-            continue;
-        if (slot->object->class == class)
-            return slot->object;
-        frs_object_release(slot->object);
-        break;
+        if (atomic_compare_exchange_weak(&slot->state, &state, state + 1))
+            return slot->object->class == class ? slot->object : refuse(class, id, slot->object);
     }
-    frs_error_set("%s %" PRIu64 " was destroyed, or never made", class->noun, id);
-    return NULL;
+    return refuse(class, id, NULL);
 }
 
-int frs_object_release(struct frs_object *object)
+__attribute__((noinline)) static int destroy(struct frs_object *object)
 {
     uint64_t id = object->id;
     struct slot *slot = slot_of(id);
-    if (atomic_fetch_sub(&slot->state, 1) - 1 != generation_of(id))
-        return 0;
     int err = object->class->destroy(object);
     free(object);
 
@@ -114,6 +116,12 @@ int frs_object_release(struct frs_object *object)
     first_free = id % MAX_SLOTS;
     pthread_mutex_unlock(&lock);
     return err;
+}
+
+int frs_object_release(struct frs_object *object)
+{
+    uint64_t id = object->id;
+    return atomic_fetch_sub(&slot_of(id)->state, 1) - 1 == generation_of(id) ? destroy(object) : 0;
 }
 
 int frs_object_close(const char *api, const struct frs_object_class *class, uint64_t id)

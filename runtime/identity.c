@@ -43,7 +43,7 @@ static int parse(const char *text, struct frs_device *device)
 
 int frs_device_parse(const char *text, struct frs_device *device)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     if (frs_call_needs(&call, text) && frs_call_needs(&call, device))
         call.status = parse(text, device);
     return frs_call_end(&call);
@@ -98,7 +98,7 @@ void frs_stream_pack(struct frs_stream stream, int64_t packed[3])
 
 int frs_stream_unpack(const int64_t packed[3], enum frs_device_type type, struct frs_stream *stream)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     if (frs_call_needs(&call, packed) && frs_call_needs(&call, stream) &&
         frs_call_check(&call, packed[2] == type, "the stream is of another type of device") &&
         frs_call_check(&call, packed[1] == (int32_t)packed[1],

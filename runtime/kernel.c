@@ -11,7 +11,7 @@ struct kernel {
 
 static int destroy_module(struct frs_object *object)
 {
-    struct frs_call call = frs_call_begin("frs_module_unload", FRS_ACTION_OTHER);
+    FRS_NAMED_CALL(call, "frs_module_unload", FRS_ACTION_OTHER);
     if (frs_call_enter_to_destroy(&call, object))
         call.status = call.backend->module_unload(object->native);
     return frs_call_end(&call);
@@ -30,7 +30,7 @@ static const struct frs_object_class kernel_class = {"kernel", destroy_kernel};
 
 int frs_module_load(struct frs_device device, const void *image, struct frs_module *module)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_MODULE_LOAD);
+    FRS_CALL(call, FRS_ACTION_MODULE_LOAD);
     struct frs_object *made;
     if (frs_call_on_device(&call, device) && frs_call_needs(&call, image) &&
         frs_call_needs(&call, module) &&
@@ -66,7 +66,7 @@ static bool hold_module(struct frs_call *call, const struct frs_kernel_opts *opt
 int frs_kernel_create(struct frs_device device, const struct frs_kernel_opts *opts,
                       struct frs_kernel *kernel)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     struct frs_kernel_opts ours;
     if (!frs_call_on_device(&call, device) || !frs_call_needs(&call, kernel) ||
         !frs_call_try(&call, frs_options_read(&ours, sizeof ours, opts)) ||
@@ -93,7 +93,7 @@ int frs_kernel_destroy(struct frs_kernel kernel)
 
 int frs_kernel_get(struct frs_kernel kernel, enum frs_kernel_attribute attribute, int32_t *value)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     struct frs_object *found = frs_call_on_object(&call, &kernel_class, kernel.id);
     if (found && frs_call_needs(&call, value) &&
         frs_call_check(&call, (unsigned)attribute <= FRS_KERNEL_LARGE_CLUSTERS,
@@ -104,7 +104,7 @@ int frs_kernel_get(struct frs_kernel kernel, enum frs_kernel_attribute attribute
 
 int frs_kernel_set(struct frs_kernel kernel, enum frs_kernel_attribute attribute, int32_t value)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     struct frs_object *found = frs_call_on_object(&call, &kernel_class, kernel.id);
     bool can_be_set =
         attribute >= FRS_KERNEL_MAX_DYNAMIC_SHARED_BYTES && attribute <= FRS_KERNEL_LARGE_CLUSTERS;
@@ -116,12 +116,19 @@ int frs_kernel_set(struct frs_kernel kernel, enum frs_kernel_attribute attribute
 int frs_kernel_occupancy(struct frs_kernel kernel, uint32_t threads_per_block,
                          uint32_t shared_bytes, int32_t *blocks_per_sm)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     struct frs_object *found = frs_call_on_object(&call, &kernel_class, kernel.id);
     if (found && frs_call_needs(&call, blocks_per_sm))
         call.status = call.backend->kernel_occupancy(found->native, threads_per_block, shared_bytes,
                                                      blocks_per_sm);
     return frs_call_end(&call);
+}
+
+static void read_axes(uint32_t axes[3], const uint32_t given[3])
+{
+    axes[0] = FRS_MAX(given[0], 1);
+    axes[1] = FRS_MAX(given[1], 1);
+    axes[2] = FRS_MAX(given[2], 1);
 }
 
 static bool read_launch(struct frs_call *call, const struct frs_launch_opts *given,
@@ -130,16 +137,16 @@ static bool read_launch(struct frs_call *call, const struct frs_launch_opts *giv
     const uint32_t known = FRS_LAUNCH_PRIORITY | FRS_LAUNCH_DEPENDENT | FRS_LAUNCH_COOPERATIVE;
     if (given && given->size == sizeof *opts)
         *opts = *given;
-    else if (!frs_call_try(call, frs_options_read(opts, sizeof *opts, given)))
+    else if (frs_call_try(call, frs_options_read(opts, sizeof *opts, given)))
+        given = opts;
+    else
         return false;
-    bool has_cluster = opts->cluster[0] | opts->cluster[1] | opts->cluster[2];
-    for (int axis = 0; axis < 3; axis++) {
-        opts->grid[axis] = FRS_MAX(opts->grid[axis], 1);
-        opts->block[axis] = FRS_MAX(opts->block[axis], 1);
-        opts->cluster[axis] = FRS_MAX(opts->cluster[axis], (uint32_t)has_cluster);
-    }
-    opts->priority = frs_device_clamp_priority(call->device, opts->priority);
-    return frs_call_check(call, !(opts->flags & ~known), "unknown flags");
+    read_axes(opts->grid, given->grid);
+    read_axes(opts->block, given->block);
+    if (given->cluster[0] | given->cluster[1] | given->cluster[2])
+        read_axes(opts->cluster, given->cluster);
+    opts->priority = frs_device_clamp_priority(call->device, given->priority);
+    return frs_call_check(call, !(given->flags & ~known), "unknown flags");
 }
 
 static void describe_launch(struct frs_observed_op *op, const char *name,
@@ -159,7 +166,7 @@ static void describe_launch(struct frs_observed_op *op, const char *name,
 int frs_kernel_launch(struct frs_kernel kernel, struct frs_stream stream,
                       const struct frs_launch_opts *opts, void **args)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_LAUNCH);
+    FRS_CALL(call, FRS_ACTION_LAUNCH);
     struct frs_launch_opts ours;
     struct frs_observed_op op;
     struct kernel *found;

@@ -4,7 +4,7 @@
 
 static int destroy_pool(struct frs_object *object)
 {
-    struct frs_call call = frs_call_begin("frs_memory_pool_destroy", FRS_ACTION_OTHER);
+    FRS_NAMED_CALL(call, "frs_memory_pool_destroy", FRS_ACTION_OTHER);
     if (frs_call_enter_to_destroy(&call, object))
         call.status = call.backend->pool_destroy(object->native);
     return frs_call_end(&call);
@@ -15,7 +15,7 @@ static const struct frs_object_class pool_class = {"memory pool", destroy_pool};
 int frs_memory_pool_create(struct frs_device device, const struct frs_memory_pool_opts *opts,
                            struct frs_memory_pool *pool)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     struct frs_memory_pool_opts ours;
     struct frs_object *made;
     if (frs_call_on_device(&call, device) && frs_call_needs(&call, pool) &&
@@ -65,8 +65,7 @@ static void allocate(struct frs_call *call, enum frs_memory_type type, void *poo
 int frs_memory_alloc(struct frs_device device, enum frs_memory_type type, size_t bytes,
                      void **memory)
 {
-    struct frs_call call =
-        FRS_CALL(type == FRS_MEMORY_PINNED ? FRS_ACTION_ALLOC_HOST : FRS_ACTION_ALLOC);
+    FRS_CALL(call, type == FRS_MEMORY_PINNED ? FRS_ACTION_ALLOC_HOST : FRS_ACTION_ALLOC);
     if (frs_call_on_device(&call, device) && frs_call_needs(&call, memory) &&
         frs_call_check(&call, (unsigned)type <= FRS_MEMORY_MANAGED, "unknown type of memory"))
         allocate(&call, type, NULL, bytes, memory);
@@ -76,7 +75,7 @@ int frs_memory_alloc(struct frs_device device, enum frs_memory_type type, size_t
 int frs_memory_alloc_async(struct frs_stream stream, struct frs_memory_pool pool, size_t bytes,
                            void **memory)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_ALLOC_ASYNC);
+    FRS_CALL(call, FRS_ACTION_ALLOC_ASYNC);
     struct frs_object *found = NULL;
     if (frs_call_on_stream(&call, stream) && frs_call_needs(&call, memory) &&
         (!pool.id ||
@@ -96,7 +95,7 @@ static bool take(struct frs_call *call, void *memory, struct frs_allocation *all
 
 int frs_memory_free(void *memory)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_FREE);
+    FRS_CALL(call, FRS_ACTION_FREE);
     struct frs_allocation taken;
     if (!memory || !take(&call, memory, &taken))
         return frs_call_end(&call);
@@ -111,7 +110,7 @@ int frs_memory_free(void *memory)
 
 int frs_memory_free_async(struct frs_stream stream, void *memory)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_FREE_ASYNC);
+    FRS_CALL(call, FRS_ACTION_FREE_ASYNC);
     struct frs_allocation taken;
     if (!frs_call_on_stream(&call, stream) || !memory || !take(&call, memory, &taken))
         return frs_call_end(&call);
@@ -126,7 +125,7 @@ int frs_memory_free_async(struct frs_stream stream, void *memory)
 
 int frs_memory_attach(struct frs_stream stream, void *memory, enum frs_attachment attachment)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_STREAM_MARKER);
+    FRS_CALL(call, FRS_ACTION_STREAM_MARKER);
     int32_t device_index;
     call.seen.address = (uintptr_t)memory;
     if (frs_call_on_stream(&call, stream) &&

@@ -60,7 +60,12 @@ extern const struct frs_object_class frs_stream_class;
 const struct frs_backend *frs_backend_of(enum frs_device_type type);
 /* Resolves the index, and opens the device on its first use. Devices are never closed. */
 int frs_device_open(struct frs_device id, struct frs_device_object **device);
-int32_t frs_device_clamp_priority(const struct frs_device_object *device, int32_t priority);
+
+static inline int32_t frs_device_clamp_priority(const struct frs_device_object *device,
+                                                int32_t priority)
+{
+    return FRS_MAX(device->info.greatest_priority, FRS_MIN(priority, device->info.least_priority));
+}
 
 void frs_stream_init(struct frs_stream_object *stream, enum frs_stream_kind kind, int32_t priority);
 /* As frs_stream_create(), for a stream that belongs to a pool or to the caller. */

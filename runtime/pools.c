@@ -19,7 +19,7 @@ static int make_pool_stream(struct frs_device_object *device, int32_t priority, 
 
 int frs_stream_from_pool(struct frs_device device, int32_t priority, struct frs_stream *stream)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     if (!frs_call_needs(&call, stream) || !frs_call_on_device(&call, device))
         return frs_call_end(&call);
 
@@ -40,7 +40,7 @@ int frs_stream_from_pool(struct frs_device device, int32_t priority, struct frs_
 
 int frs_device_synchronize_pools(struct frs_device device)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     if (!frs_call_on_device(&call, device))
         return frs_call_end(&call);
 
@@ -74,7 +74,7 @@ static int record_pooled_event(struct frs_stream_object *stream, struct frs_even
 
 int frs_stream_wait_stream(struct frs_stream stream, struct frs_stream other)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     struct frs_stream_object *source;
     if (frs_call_hold_stream(&call, stream) && (source = frs_call_hold_stream(&call, other))) {
         struct frs_event event;
@@ -101,7 +101,7 @@ int frs_stream_drop_events(struct frs_stream_object *stream)
 
 int frs_stream_clear_events(struct frs_stream stream)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     if (frs_call_on_stream(&call, stream))
         call.status = frs_stream_drop_events(call.stream);
     return frs_call_end(&call);

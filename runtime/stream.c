@@ -21,7 +21,7 @@ static int destroy_stream(struct frs_object *object)
     struct frs_stream_object *stream = (struct frs_stream_object *)object;
     int err = frs_stream_drop_events(stream);
     if (!stream->is_borrowed) {
-        struct frs_call call = frs_call_begin("frs_stream_destroy", FRS_ACTION_STREAM_DESTROY);
+        FRS_NAMED_CALL(call, "frs_stream_destroy", FRS_ACTION_STREAM_DESTROY);
         call.stream = stream;
         if (frs_call_enter_to_destroy(&call, object))
             call.status = call.backend->stream_destroy(object->native);
@@ -78,7 +78,7 @@ static bool enter_given_context(struct frs_call *call, struct frs_device id, voi
 int frs_stream_make(struct frs_device device, const struct frs_stream_opts *given, bool is_shared,
                     struct frs_stream *handle)
 {
-    struct frs_call call = frs_call_begin("frs_stream_create", FRS_ACTION_STREAM_CREATE);
+    FRS_NAMED_CALL(call, "frs_stream_create", FRS_ACTION_STREAM_CREATE);
     struct frs_stream_opts opts;
     struct frs_stream_object *stream;
     if (!frs_call_check(&call, handle, "stream is NULL") ||
@@ -120,7 +120,7 @@ int frs_stream_create(struct frs_device device, const struct frs_stream_opts *op
 
 int frs_stream_destroy(struct frs_stream stream)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     if (frs_call_on_stream(&call, stream) && call.stream->is_shared)
         frs_call_refuse(&call, -EINVAL, "default and pool streams cannot be destroyed");
     int err = frs_call_end(&call);
@@ -138,7 +138,7 @@ static bool find_foreign(struct frs_call *call, void *native, struct frs_foreign
 
 int frs_stream_wrap(void *native, enum frs_ownership ownership, struct frs_stream *stream)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     native = native ? native : FRS_NATIVE_LEGACY;
     bool is_special = native == FRS_NATIVE_LEGACY || native == FRS_NATIVE_PER_THREAD;
     struct frs_foreign_stream found;
@@ -170,7 +170,7 @@ static void *lend_native(const struct frs_call *call)
 
 int frs_stream_get_info(struct frs_stream stream, struct frs_stream_info *info)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     struct frs_stream_info ours = {0};
     if (frs_call_on_stream(&call, stream) &&
         frs_call_try(&call,
@@ -189,7 +189,7 @@ int frs_stream_get_info(struct frs_stream stream, struct frs_stream_info *info)
 
 int frs_stream_get_native(struct frs_stream stream, void **native)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     if (frs_call_on_stream(&call, stream) && frs_call_needs(&call, native) &&
         !(*native = lend_native(&call)))
         frs_call_refuse(&call, -ENOTSUP, "native handles are unsupported on the CPU");
@@ -198,7 +198,7 @@ int frs_stream_get_native(struct frs_stream stream, void **native)
 
 int frs_stream_set_name(struct frs_stream stream, const char *name)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     if (frs_call_on_stream(&call, stream) && frs_call_needs(&call, name))
         describe(call.stream, name);
     return frs_call_end(&call);
@@ -206,7 +206,7 @@ int frs_stream_set_name(struct frs_stream stream, const char *name)
 
 int frs_stream_set_wait_policy(struct frs_stream stream, enum frs_wait_policy policy)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     if (frs_call_on_stream(&call, stream) &&
         frs_call_check(&call, (unsigned)policy <= FRS_WAIT_BLOCK, "unknown policy"))
         call.status = call.backend->stream_set_policy(call.request.stream, policy);
@@ -215,7 +215,7 @@ int frs_stream_set_wait_policy(struct frs_stream stream, enum frs_wait_policy po
 
 int frs_stream_copy_attributes(struct frs_stream to, struct frs_stream from)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     struct frs_stream_object *source;
     if (frs_call_on_stream(&call, to) && (source = frs_call_hold_stream(&call, from)) &&
         frs_call_owns(&call, &source->object))
@@ -226,7 +226,7 @@ int frs_stream_copy_attributes(struct frs_stream to, struct frs_stream from)
 
 int frs_stream_query(struct frs_stream stream)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_STREAM_QUERY);
+    FRS_CALL(call, FRS_ACTION_STREAM_QUERY);
     if (frs_call_on_stream(&call, stream) && frs_call_enter(&call))
         call.status = call.backend->stream_query(call.request.stream);
     return frs_call_end(&call);
@@ -234,7 +234,7 @@ int frs_stream_query(struct frs_stream stream)
 
 int frs_stream_synchronize(struct frs_stream stream)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_STREAM_SYNC);
+    FRS_CALL(call, FRS_ACTION_STREAM_SYNC);
     if (frs_call_on_stream(&call, stream) && frs_call_enter(&call))
         call.status = call.backend->stream_synchronize(call.request.stream);
     return frs_call_end(&call);
@@ -242,7 +242,7 @@ int frs_stream_synchronize(struct frs_stream stream)
 
 int frs_stream_call(struct frs_stream stream, frs_host_fn *function, void *user)
 {
-    struct frs_call call = FRS_CALL(FRS_ACTION_HOST_FN);
+    FRS_CALL(call, FRS_ACTION_HOST_FN);
     struct frs_observed_op op;
     if (frs_call_on_stream(&call, stream) && frs_call_needs(&call, function)) {
         if (frs_observer) {

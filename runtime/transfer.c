@@ -39,7 +39,7 @@ static struct frs_observed_op copy_op(const struct frs_backend *backend, void *t
 static int copy(const char *api, bool is_synchronous, struct frs_stream stream, void *to,
                 const void *from, size_t bytes)
 {
-    struct frs_call call = frs_call_begin(api, FRS_ACTION_MEMCPY);
+    FRS_NAMED_CALL(call, api, FRS_ACTION_MEMCPY);
     struct frs_observed_op op;
     if (!begin(&call, stream, is_synchronous) ||
         !frs_call_check(&call, !bytes || (to && from), "a pointer is NULL"))
@@ -56,7 +56,7 @@ static int copy(const char *api, bool is_synchronous, struct frs_stream stream, 
 static int set(const char *api, bool is_synchronous, struct frs_stream stream, void *memory,
                uint8_t value, size_t bytes)
 {
-    struct frs_call call = frs_call_begin(api, FRS_ACTION_MEMSET);
+    FRS_NAMED_CALL(call, api, FRS_ACTION_MEMSET);
     struct frs_observed_op op;
     if (!begin(&call, stream, is_synchronous) || (bytes && !frs_call_needs(&call, memory)))
         return frs_call_end(&call);

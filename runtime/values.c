@@ -51,7 +51,7 @@ static int enqueue(struct frs_stream stream, struct frs_value_op op)
         [FRS_VALUE_NOR] = FRS_CALL_FLAG_VALUE_NOR,
     };
     uint32_t word_bytes = forms[op.action].word_bytes;
-    struct frs_call call = frs_call_begin(forms[op.action].api, forms[op.action].action);
+    FRS_NAMED_CALL(call, forms[op.action].api, forms[op.action].action);
     call.request.flags =
         test_flags[op.flags & TESTS] | (word_bytes == 8 ? FRS_CALL_FLAG_VALUE_64 : 0);
     call.seen.address = word_bytes ? (uintptr_t)op.word : 0;
@@ -93,7 +93,7 @@ int frs_stream_barrier(struct frs_stream stream, uint32_t flags)
 
 int frs_stream_batch(struct frs_stream stream, const struct frs_value_op *ops, size_t count)
 {
-    struct frs_call call = FRS_UNSEEN_CALL;
+    FRS_UNSEEN_CALL(call);
     bool is_valid = frs_call_on_stream(&call, stream) && (!count || frs_call_needs(&call, ops)) &&
                     frs_call_check(&call, count <= FRS_MAX_VALUE_OPS, "a batch holds at most %d",
                                    FRS_MAX_VALUE_OPS);

@@ -58,8 +58,9 @@ int frs_cuda_kernel_occupancy(void *kernel, uint32_t threads, uint32_t shared_by
                   shared_bytes);
 }
 
-static int launch_with_attributes(CUstream stream, CUfunction kernel,
-                                  const struct frs_launch_opts *opts, void **args)
+__attribute__((noinline)) static int launch_with_attributes(CUstream stream, CUfunction kernel,
+                                                            const struct frs_launch_opts *opts,
+                                                            void **args)
 {
     CUlaunchAttribute list[4];
     unsigned count = 0;
