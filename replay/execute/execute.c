@@ -8,8 +8,8 @@
 #include <pthread.h>
 #include <sys/prctl.h>
 
+#include "replay/execute/issue.h"
 #include "replay/execute/pace.h"
-#include "replay/execute/stage.h"
 
 /* A thread held up longer than this, as by a full launch queue, does not make the rest up. */
 #define MOST_LATE_NS (20 * FRS_NS_PER_MS)
@@ -17,11 +17,15 @@
 #define HEAD_START_NS FRS_NS_PER_MS
 
 enum {
-    MOST_UNSEEN_CALLS = 16
+    /* A thread that is behind its schedule looks at the clock only once in this many calls. */
+    MOST_UNSEEN_CALLS = 64,
+    /* A plan is read once, in order. Without a prefetch each call would begin with cache misses. */
+    PREFETCH_BYTES = 256,
 };
 
 struct worker {
     struct run *run;
+    struct frs_overheads overheads;
     pthread_t thread;
     pthread_cond_t progressed; /* it made a step that another follows */
     int64_t due_ns;
@@ -68,70 +72,85 @@ static void announce(struct worker *worker, uint32_t step)
     pthread_cond_broadcast(&worker->progressed);
 }
 
-static bool may_wait(const struct frs_plan *plan, const struct frs_step *step)
+static bool may_wait(const struct frs_step *step, const struct frs_planned_work *work)
 {
-    if (step->kind == FRS_STEP_WORK)
-        return frs_work_blocks(&plan->works.items[step->object]);
+    if (work)
+        return frs_work_blocks(work);
     return step->kind == FRS_STEP_SYNC_EVENT || step->kind == FRS_STEP_SYNC_STREAM ||
            step->kind == FRS_STEP_SYNC_DEVICE;
 }
 
-static void make_call(struct worker *worker, const struct frs_step *step)
+/* Moves the thread's clock on after a call: by what it waited for the device, if it `waits`. */
+static void note_return(struct worker *worker, int64_t entered_ns, bool waits)
 {
-    const struct run *run = worker->run;
-    const struct frs_overheads *overheads = &run->plan->settings.overheads;
-    /* A delay includes the call's own cost, so the call should end when the delay does. */
-    int64_t begin_ns = worker->due_ns - overheads->call_ns;
-    bool waits = may_wait(run->plan, step);
-    /* A thread that is known to be late goes on at once: a look at the clock would slow it more. */
-    bool is_hurried =
-        !waits && begin_ns <= worker->seen_ns && ++worker->unseen_calls < MOST_UNSEEN_CALLS;
-    if (is_hurried) {
-        must(run, frs_stage_call(&run->stage, step));
-        return;
-    }
-    int64_t entered_ns = frs_pace_until(begin_ns);
-    must(run, frs_stage_call(&run->stage, step));
     int64_t returned_ns = frs_now_ns();
     worker->seen_ns = returned_ns;
     worker->unseen_calls = 0;
-    if (worker->due_ns < run->start_ns)
+    if (worker->due_ns < worker->run->start_ns)
         return;
     /* The next delay has the recorded cost of waking up in it, so the real one is taken off. */
-    int64_t released_ns = returned_ns - overheads->wake_ns;
-    if (waits && released_ns > entered_ns + overheads->call_ns)
+    int64_t released_ns = returned_ns - worker->overheads.wake_ns;
+    if (waits && released_ns > entered_ns + worker->overheads.call_ns)
         worker->due_ns = FRS_MAX(worker->due_ns, released_ns);
     worker->due_ns = FRS_MAX(worker->due_ns, returned_ns - MOST_LATE_NS);
 }
 
-static void make_step(struct worker *worker, uint32_t number)
+static void make_call(struct worker *worker, const struct frs_stage *stage,
+                      const struct frs_step *step, const struct frs_planned_work *work)
 {
-    const struct frs_step *step = &worker->run->plan->steps.items[number];
-    worker->due_ns += step->delay_ns;
-    if (step->kind == FRS_STEP_FOLLOW || step->kind == FRS_STEP_TAKE_OVER) {
-        int64_t made_at_ns = await(worker->run, step->object);
-        if (step->kind == FRS_STEP_TAKE_OVER)
-            worker->due_ns = FRS_MAX(worker->due_ns, made_at_ns);
-    } else if (step->kind != FRS_STEP_PASS) {
-        make_call(worker, step);
-    }
-    if (step->is_followed)
-        announce(worker, number);
+    /* A delay includes the call's own cost, so the call should end when the delay does. */
+    int64_t begin_ns = worker->due_ns - worker->overheads.call_ns;
+    bool waits = may_wait(step, work);
+    /* A thread that is known to be late goes on at once: a look at the clock would slow it more. */
+    bool is_hurried =
+        !waits && begin_ns <= worker->seen_ns && ++worker->unseen_calls < MOST_UNSEEN_CALLS;
+    int64_t entered_ns = is_hurried ? 0 : frs_pace_until(begin_ns);
+    must(worker->run, frs_issue_step(stage, step, work));
+    if (!is_hurried)
+        note_return(worker, entered_ns, waits);
 }
 
-static void *work(void *argument)
+static void prefetch_past(const void *item)
+{
+    __builtin_prefetch((const void *)((uintptr_t)item + PREFETCH_BYTES));
+}
+
+static void make_steps(struct worker *worker, uint32_t first)
+{
+    /* Copies, or each call would be followed by a chain of loads to find them again. */
+    const struct frs_stage stage = worker->run->stage;
+    const struct frs_step *steps = stage.plan->steps.items;
+    const struct frs_planned_work *works = stage.plan->works.items;
+    for (uint32_t number = first, next; number != FRS_NONE; number = next) {
+        const struct frs_step *step = &steps[number];
+        const struct frs_planned_work *work = frs_step_work(step, works);
+        prefetch_past(step);
+        if (work)
+            prefetch_past(work);
+        next = step->next;
+        worker->due_ns += step->delay_ns;
+        if (step->kind == FRS_STEP_FOLLOW || step->kind == FRS_STEP_TAKE_OVER) {
+            int64_t made_at_ns = await(worker->run, step->object);
+            if (step->kind == FRS_STEP_TAKE_OVER)
+                worker->due_ns = FRS_MAX(worker->due_ns, made_at_ns);
+        } else if (step->kind != FRS_STEP_PASS) {
+            make_call(worker, &stage, step, work);
+        }
+        if (step->is_followed)
+            announce(worker, number);
+    }
+}
+
+static void *run_worker(void *argument)
 {
     struct worker *worker = argument;
     struct run *run = worker->run;
-    const struct frs_plan *plan = run->plan;
     uint32_t thread = worker - run->workers;
     must(run, frs_stage_warm_streams(&run->stage, thread));
     pthread_barrier_wait(&run->together);
     pthread_barrier_wait(&run->together);
-    worker->due_ns = run->start_ns - plan->settings.skip_ns;
-    for (uint32_t step = plan->threads.items[thread]; step != FRS_NONE;
-         step = plan->steps.items[step].next)
-        make_step(worker, step);
+    worker->due_ns = run->start_ns - run->plan->settings.skip_ns;
+    make_steps(worker, run->plan->threads.items[thread]);
     return NULL;
 }
 
@@ -164,8 +183,10 @@ static void run_threads(struct run *run)
         run->made_at_ns[i] = FRS_NULL;
     pthread_barrier_init(&run->together, NULL, count + 1);
     for (size_t i = 0; i < count; i++) {
-        run->workers[i] = (struct worker){.run = run, .progressed = PTHREAD_COND_INITIALIZER};
-        start(run, &run->workers[i].thread, work, &run->workers[i]);
+        run->workers[i] = (struct worker){.run = run,
+                                          .overheads = run->plan->settings.overheads,
+                                          .progressed = PTHREAD_COND_INITIALIZER};
+        start(run, &run->workers[i].thread, run_worker, &run->workers[i]);
     }
     pthread_barrier_wait(&run->together);
     run->start_ns = frs_now_ns() + HEAD_START_NS;

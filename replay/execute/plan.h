@@ -77,6 +77,13 @@ struct frs_planned_work {
     uint8_t device;
 };
 
+/* NULL for a step of another kind. */
+static inline const struct frs_planned_work *frs_step_work(const struct frs_step *step,
+                                                           const struct frs_planned_work *works)
+{
+    return step->kind == FRS_STEP_WORK ? &works[step->object] : NULL;
+}
+
 /* The runtime's rule: such a copy returns only when it is done. */
 static inline bool frs_work_blocks(const struct frs_planned_work *work)
 {

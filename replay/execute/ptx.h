@@ -13,6 +13,7 @@ enum {
     /* Variant 0 is the thin proxy. The others take 24, 32... 248 and 255 registers a thread. */
     FRS_PROXY_THIN = 0,
     FRS_PROXY_VARIANTS = 31,
+    FRS_PROXY_SPARE_TURNS = 4096,
 };
 
 struct frs_proxy_name {
@@ -23,6 +24,12 @@ struct frs_proxy_name {
 int frs_proxy_variant(int64_t registers);
 int frs_proxy_registers(int variant);
 struct frs_proxy_name frs_proxy_name(int variant);
+
+/* No turn of the loop is quicker than 2 ns, so this many end a spin only if the clock stops. */
+static inline uint64_t frs_proxy_most_turns(uint64_t spin_ns)
+{
+    return spin_ns / 2 + FRS_PROXY_SPARE_TURNS;
+}
 
 /* A module with this one kernel, as a new string; NULL if memory ran out. */
 char *frs_proxy_ptx(int variant);

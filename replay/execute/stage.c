@@ -3,95 +3,19 @@
 #include <string.h>
 
 #include "common/map.h"
+#include "replay/execute/issue.h"
 #include "replay/execute/pace.h"
 
 enum {
     /* A kernel of more or shorter waves than this gets fewer: dispatch would outlast the spins. */
     MOST_WAVES = 64,
     SHORTEST_WAVE_NS = 10000,
-    SPARE_TURNS = 4096,
 };
-
-/* Passes libfreshet's message on. */
-static int checked(int err)
-{
-    return err ? frs_fail(err, "%s", frs_last_error()) : 0;
-}
 
 static void cpu_proxy(const struct frs_cpu_launch *launch, void *const *args)
 {
     (void)launch;
     frs_pace_op(*(const int64_t *)args[0]);
-}
-
-static void host_function(void *duration_ns)
-{
-    frs_pace_op((intptr_t)duration_ns);
-}
-
-static int launch_proxy(const struct frs_stage_device *device, struct frs_stream stream,
-                        const struct frs_planned_work *work)
-{
-    /* No turn of the loop is quicker than 2 ns, so this ends a spin only if the clock stops. */
-    int64_t spin_ns = work->duration_ns;
-    int64_t most_turns = spin_ns / 2 + SPARE_TURNS;
-    int64_t ballast = 0;
-    struct frs_launch_opts opts = {.size = sizeof opts,
-                                   .grid = {work->blocks},
-                                   .block = {work->threads},
-                                   .shared_bytes = work->shared_bytes,
-                                   .flags = work->launch_flags,
-                                   .priority = work->priority};
-    return frs_kernel_launch(device->kernels[work->variant], stream, &opts,
-                             (void *[]){&spin_ns, &most_turns, &ballast});
-}
-
-static int enqueue(const struct frs_stage *stage, struct frs_stream stream,
-                   const struct frs_planned_work *work)
-{
-    const struct frs_stage_device *device = &stage->devices[work->device];
-    if (work->kind == FRS_WORK_PROXY)
-        return launch_proxy(device, stream, work);
-    if (work->kind == FRS_WORK_HOST_FN)
-        return frs_stream_call(stream, host_function, (void *)(intptr_t)work->duration_ns);
-    int err = 0;
-    int64_t buffer_bytes = stage->plan->settings.buffer_bytes;
-    frs_cpu_set_min_op_ns(work->duration_ns);
-    for (int64_t left = work->bytes; left > 0 && !err; left -= buffer_bytes) {
-        void *to = device->destinations[work->to];
-        size_t bytes = FRS_MIN(left, buffer_bytes);
-        err = work->kind == FRS_WORK_SET
-                  ? frs_memory_zero_async(stream, to, bytes)
-                  : frs_memory_copy_async(stream, to, device->sources[work->from], bytes);
-    }
-    frs_cpu_set_min_op_ns(0);
-    return err;
-}
-
-int frs_stage_call(const struct frs_stage *stage, const struct frs_step *step)
-{
-    const struct frs_planned_work *work =
-        step->kind == FRS_STEP_WORK ? &stage->plan->works.items[step->object] : NULL;
-    struct frs_stream stream = stage->streams[step->stream];
-    frs_tag_set(NULL, work && !work->op_id ? 0 : step->call_id, work ? work->op_id : 0);
-    if (work)
-        return checked(enqueue(stage, stream, work));
-    switch (step->kind) {
-    case FRS_STEP_GRAPH:
-        return checked(frs_graph_launch(stage->graphs[step->object], stream));
-    case FRS_STEP_RECORD:
-        return checked(frs_event_record(stage->events[step->object], stream));
-    case FRS_STEP_WAIT:
-        return checked(frs_stream_wait_event(stream, stage->events[step->object]));
-    case FRS_STEP_SYNC_EVENT:
-        return checked(frs_event_synchronize(stage->events[step->object]));
-    case FRS_STEP_SYNC_STREAM:
-        return checked(frs_stream_synchronize(stream));
-    case FRS_STEP_SYNC_DEVICE:
-        return checked(frs_device_synchronize(stage->devices[step->object].device));
-    default:
-        return 0;
-    }
 }
 
 static int load_proxy(const struct frs_stage *stage, struct frs_stage_device *device, int variant)
@@ -114,7 +38,7 @@ static int load_proxy(const struct frs_stage *stage, struct frs_stage_device *de
     if (!err && variant != FRS_PROXY_THIN)
         err = frs_kernel_set(device->kernels[variant], FRS_KERNEL_MAX_DYNAMIC_SHARED_BYTES,
                              stage->plan->settings.target.info.shared_bytes_per_block);
-    return checked(err);
+    return frs_pass_on(err);
 }
 
 /* Turns a kernel's duration into the spin of each block. */
@@ -129,11 +53,11 @@ static int fit_proxy(const struct frs_stage *stage, struct frs_planned_work *wor
 
     struct frs_kernel kernel = device->kernels[work->variant];
     int32_t most_threads, per_sm;
-    err = checked(frs_kernel_get(kernel, FRS_KERNEL_MAX_THREADS_PER_BLOCK, &most_threads));
+    err = frs_pass_on(frs_kernel_get(kernel, FRS_KERNEL_MAX_THREADS_PER_BLOCK, &most_threads));
     if (err)
         return err;
     work->threads = FRS_MIN(work->threads, most_threads);
-    err = checked(frs_kernel_occupancy(kernel, work->threads, work->shared_bytes, &per_sm));
+    err = frs_pass_on(frs_kernel_occupancy(kernel, work->threads, work->shared_bytes, &per_sm));
     if (err)
         return err;
     int64_t wave = FRS_MAX(per_sm * settings->target.info.sm_count, 1);
@@ -150,7 +74,7 @@ static int allocate(struct frs_device device, enum frs_buffer_kind kind, size_t 
     if (kind != FRS_BUFFER_PAGEABLE) {
         enum frs_memory_type type =
             kind == FRS_BUFFER_DEVICE ? FRS_MEMORY_DEVICE : FRS_MEMORY_PINNED;
-        return checked(frs_memory_alloc(device, type, bytes, out));
+        return frs_pass_on(frs_memory_alloc(device, type, bytes, out));
     }
     *out = malloc(bytes);
     if (!*out)
@@ -228,7 +152,7 @@ static int open_streams_and_events(struct frs_stage *stage)
         uint32_t device = plan->streams.items[event->stream].device;
         err = frs_event_record_new(stage->devices[device].warm_up, event->flags, &stage->events[i]);
     }
-    return checked(err);
+    return frs_pass_on(err);
 }
 
 /* Runs the shortest work of each sort once, which loads its code and the driver's helpers. */
@@ -249,7 +173,7 @@ static int warm_up_works(const struct frs_stage *stage)
         shortest.bytes = FRS_MIN(work->bytes, 1024);
         shortest.blocks = 1;
         shortest.launch_flags = 0;
-        err = checked(enqueue(stage, stage->devices[work->device].warm_up, &shortest));
+        err = frs_pass_on(frs_issue_work(stage, stage->devices[work->device].warm_up, &shortest));
         if (!err)
             err = frs_map_put(&seen, sort, true);
     }
@@ -261,17 +185,19 @@ static int capture(const struct frs_stage *stage, const struct frs_planned_graph
                    struct frs_graph_exec *exec)
 {
     struct frs_stream stream = stage->streams[planned->stream];
-    int err = checked(frs_capture_begin(stream, FRS_CAPTURE_THREAD_LOCAL));
-    for (uint32_t i = 0; i < planned->step_count && !err; i++)
-        err = frs_stage_call(stage, &stage->plan->captured.items[planned->first_step + i]);
+    int err = frs_pass_on(frs_capture_begin(stream, FRS_CAPTURE_THREAD_LOCAL));
+    for (uint32_t i = 0; i < planned->step_count && !err; i++) {
+        const struct frs_step *step = &stage->plan->captured.items[planned->first_step + i];
+        err = frs_issue_step(stage, step, frs_step_work(step, stage->plan->works.items));
+    }
     frs_tag_set(NULL, 0, 0);
     struct frs_graph graph;
-    if (err || (err = checked(frs_capture_end(stream, &graph))))
+    if (err || (err = frs_pass_on(frs_capture_end(stream, &graph))))
         return err;
-    err = checked(frs_graph_instantiate(graph, planned->flags, exec));
+    err = frs_pass_on(frs_graph_instantiate(graph, planned->flags, exec));
     if (!err)
-        err = checked(frs_graph_upload(*exec, stream));
-    return err ? err : checked(frs_graph_destroy(graph));
+        err = frs_pass_on(frs_graph_upload(*exec, stream));
+    return err ? err : frs_pass_on(frs_graph_destroy(graph));
 }
 
 int frs_stage_open(struct frs_plan *plan, struct frs_stage *stage)
@@ -305,11 +231,11 @@ int frs_stage_warm_streams(const struct frs_stage *stage, uint32_t thread)
         struct frs_planned_work nothing = {.blocks = 1, .threads = 1};
         err = frs_device_bind(stage->devices[planned->device].device);
         if (!err)
-            err = launch_proxy(&stage->devices[planned->device], stage->streams[i], &nothing);
+            err = frs_issue_proxy(&stage->devices[planned->device], stage->streams[i], &nothing);
         if (!err)
             err = frs_stream_synchronize(stage->streams[i]);
     }
-    return checked(err);
+    return frs_pass_on(err);
 }
 
 int frs_stage_drain(const struct frs_stage *stage)
@@ -317,7 +243,7 @@ int frs_stage_drain(const struct frs_stage *stage)
     int err = 0;
     for (uint32_t i = 0; i < stage->plan->settings.devices_used && !err; i++)
         err = frs_device_synchronize(stage->devices[i].device);
-    return checked(err);
+    return frs_pass_on(err);
 }
 
 void frs_stage_close(struct frs_stage *stage)

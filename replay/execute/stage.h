@@ -1,4 +1,4 @@
-/* The streams, events, kernels, buffers and graphs of a plan, and the calls that use them. */
+/* The streams, events, kernels, buffers and graphs of a plan. */
 #pragma once
 
 #include "replay/execute/plan.h"
@@ -27,8 +27,6 @@ struct frs_stage {
 int frs_stage_open(struct frs_plan *plan, struct frs_stage *stage);
 /* The streams that a thread of the plan is the first to use. Call it on that thread. */
 int frs_stage_warm_streams(const struct frs_stage *stage, uint32_t thread);
-/* Makes the call of a step, if it has one. */
-int frs_stage_call(const struct frs_stage *stage, const struct frs_step *step);
 /* Waits for all work. */
 int frs_stage_drain(const struct frs_stage *stage);
 /* Frees memory. The runtime's objects are left for the process's exit. */

@@ -1,52 +1,55 @@
 /*
  * How fast the executor issues calls that have no delay between them, against a bare loop of the
- * same libfreshet calls. Only the issuing thread's CPU time counts, from its first call to its
- * last.
+ * same libfreshet calls. Both make bursts of calls behind a host function that holds the streams,
+ * or the time would mostly be that of waking their workers. One observer times both.
  */
 #include <malloc.h>
 #include <pthread.h>
 
 #include "replay/execute/execute.h"
-#include "replay/execute/pace.h"
+#include "replay/execute/measure.h"
 #include "replay/execute/stage.h"
 #include "runtime/observer.h"
 #include "tests/bench/bench.h"
 #include "tests/fakecuda/standin.h"
 
-/* Within a launch queue's depth, so that no call blocks. */
+/* In a turn, a stream launches and records, and the other stream waits. The next turn is its. */
 enum {
-    STEPS = 900,
     STREAMS = 2,
+    TURN_LAUNCHES = 8,
+    BURST_TURNS = 90,
+    BURST_CALLS = BURST_TURNS * (TURN_LAUNCHES + 2), /* within a launch queue, so none blocks */
+    BURSTS = 5,
 };
 
-/* Holds the streams meanwhile: otherwise the time is mostly that of waking their workers. */
-#define HOLD_NS (5 * FRS_NS_PER_MS)
+#define HOLD_NS (3 * FRS_NS_PER_MS)
 
 static struct frs_plan plan;
-static int64_t first_call_ns, last_call_ns;
 
-/* A replay always runs under an observer. This one only times the tagged first and last calls. */
+/* The issuing thread's CPU time, from the host function to the sync that ends the burst. */
+static struct {
+    int64_t start_ns;
+    int calls; /* since then */
+    int64_t bursts_ns[BURSTS];
+    int bursts;
+} stopwatch;
+
 static frs_call_token on_enter(const struct frs_observed_call *call)
 {
-    if (call->source_id == 2)
-        first_call_ns = frs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    else if (call->source_id == STEPS)
-        last_call_ns = frs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (stopwatch.calls++ == BURST_CALLS && call->action == FRS_ACTION_DEVICE_SYNC)
+        stopwatch.bursts_ns[stopwatch.bursts++ % BURSTS] =
+            frs_clock_ns(CLOCK_THREAD_CPUTIME_ID) - stopwatch.start_ns;
     return 0;
 }
 
 static void on_leave(frs_call_token token, const struct frs_observed_call *call, int32_t result)
 {
     (void)token;
-    (void)call;
     (void)result;
-}
-
-static void on_ran(frs_call_token token, int64_t start_ns, int64_t end_ns)
-{
-    (void)token;
-    (void)start_ns;
-    (void)end_ns;
+    if (call->action == FRS_ACTION_HOST_FN) {
+        stopwatch.calls = 0;
+        stopwatch.start_ns = frs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    }
 }
 
 static void on_stream(const struct frs_observed_place *place, const char *name,
@@ -60,23 +63,44 @@ static void on_stream(const struct frs_observed_place *place, const char *name,
 
 FRS_EXPORT frs_observer_attach_fn frs_trace_attach;
 
+/* It gives out no token, so it hears of no op. */
 const struct frs_observer *frs_trace_attach(void)
 {
-    static const struct frs_observer observer = {sizeof observer, on_enter, on_leave, on_ran,
+    static const struct frs_observer observer = {sizeof observer, on_enter, on_leave,
                                                  .describe_stream = on_stream};
     return &observer;
 }
 
-/* Eight launches on a stream, a record, and a wait by the other stream, whose turn it then is. */
-static struct frs_step step_at(uint32_t i)
+static void add_step(enum frs_step_kind kind, int stream, uint32_t object)
 {
-    return (struct frs_step){.call_id = i + 1,
-                             .next = i + 1 < STEPS ? i + 1 : FRS_NONE,
-                             .object = i == 0,
-                             .stream = (i + 1) / 10 % STREAMS,
-                             .kind = i % 10 < 8    ? FRS_STEP_WORK
-                                     : i % 10 == 8 ? FRS_STEP_RECORD
-                                                   : FRS_STEP_WAIT};
+    uint32_t number = plan.steps.count;
+    struct frs_step step = {
+        .call_id = number + 1, .next = FRS_NONE, .object = object, .stream = stream, .kind = kind};
+    frs_assert_ok(frs_vec_push(&plan.steps, step));
+    if (number)
+        plan.steps.items[number - 1].next = number;
+}
+
+/* As in a plan made from a trace, each op has a work of its own. */
+static void add_work(enum frs_work_kind kind, int stream, int64_t duration_ns)
+{
+    uint32_t number = plan.works.count;
+    struct frs_planned_work work = {
+        .op_id = number + 1, .duration_ns = duration_ns, .blocks = 1, .threads = 1, .kind = kind};
+    frs_assert_ok(frs_vec_push(&plan.works, work));
+    add_step(FRS_STEP_WORK, stream, number);
+}
+
+static void plan_burst(void)
+{
+    add_work(FRS_WORK_HOST_FN, 0, HOLD_NS);
+    for (int turn = 0; turn < BURST_TURNS; turn++) {
+        for (int i = 0; i < TURN_LAUNCHES; i++)
+            add_work(FRS_WORK_PROXY, turn % STREAMS, 0);
+        add_step(FRS_STEP_RECORD, turn % STREAMS, 0);
+        add_step(FRS_STEP_WAIT, (turn + 1) % STREAMS, 0);
+    }
+    add_step(FRS_STEP_SYNC_DEVICE, 0, 0);
 }
 
 static void make_plan(struct frs_device device)
@@ -85,42 +109,42 @@ static void make_plan(struct frs_device device)
         .target = {device, .device_count = 1}, .devices_used = 1, .timeout_ns = 60 * FRS_NS_PER_S};
     frs_assert_ok(frs_vec_push(&plan.threads, 0));
     frs_assert_ok(frs_vec_push(&plan.events, (struct frs_planned_event){0}));
-    frs_assert_ok(
-        frs_vec_push(&plan.works, ((struct frs_planned_work){.blocks = 1, .threads = 1})));
-    frs_assert_ok(frs_vec_push(&plan.works, ((struct frs_planned_work){.duration_ns = HOLD_NS,
-                                                                       .kind = FRS_WORK_HOST_FN})));
+    struct frs_planned_stream stream = {.kind = FRS_STREAM_KIND_NONBLOCKING};
     for (int i = 0; i < STREAMS; i++)
-        frs_assert_ok(frs_vec_push(
-            &plan.streams,
-            ((struct frs_planned_stream){"s", FRS_STREAM_KIND_NONBLOCKING, .thread = 0})));
-    for (uint32_t i = 0; i < STEPS; i++)
-        frs_assert_ok(frs_vec_push(&plan.steps, step_at(i)));
+        frs_assert_ok(frs_vec_push(&plan.streams, stream));
+    for (int i = 0; i < BURSTS; i++)
+        plan_burst();
 }
 
-static void *loop_barely(void *argument)
+static void hold(void *unused)
 {
-    const struct frs_stage stage = *(struct frs_stage *)argument;
-    frs_assert_ok(frs_stage_warm_streams(&stage, 0));
+    (void)unused;
+    frs_sleep_ns(HOLD_NS);
+}
+
+/* It reads no plan, sets no tag, and uses the same options for every launch. */
+static int make_bare_burst(const struct frs_stage *stage)
+{
+    struct frs_kernel kernel = stage->devices[0].kernels[FRS_PROXY_THIN];
     struct frs_launch_opts opts = {.size = sizeof opts, .grid = {1}, .block = {1}};
     int64_t zero = 0;
-    frs_pace_until(frs_now_ns() + FRS_NS_PER_MS);
-    int err = frs_stage_call(&stage, plan.steps.items);
-    frs_tag_set(NULL, 0, 0);
-    first_call_ns = frs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    for (const struct frs_step *step = plan.steps.items + 1; step < plan.steps.items + STEPS;
-         step++) {
-        struct frs_stream stream = stage.streams[step->stream];
-        if (step->next == FRS_NONE)
-            last_call_ns = frs_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        if (step->kind == FRS_STEP_WORK)
-            err |= frs_kernel_launch(stage.devices[0].kernels[FRS_PROXY_THIN], stream, &opts,
-                                     (void *[]){&zero, &zero, &zero});
-        else if (step->kind == FRS_STEP_RECORD)
-            err |= frs_event_record(stage.events[0], stream);
-        else
-            err |= frs_stream_wait_event(stream, stage.events[0]);
+    void *args[] = {&zero, &zero, &zero};
+    int err = frs_stream_call(stage->streams[0], hold, NULL);
+    for (int turn = 0; turn < BURST_TURNS; turn++) {
+        for (int i = 0; i < TURN_LAUNCHES; i++)
+            err |= frs_kernel_launch(kernel, stage->streams[turn % STREAMS], &opts, args);
+        err |= frs_event_record(stage->events[0], stage->streams[turn % STREAMS]);
+        err |= frs_stream_wait_event(stage->streams[(turn + 1) % STREAMS], stage->events[0]);
     }
-    frs_assert_ok(err);
+    return err | frs_device_synchronize(stage->devices[0].device);
+}
+
+static void *loop_barely(void *stage)
+{
+    int err = frs_stage_warm_streams(stage, 0);
+    for (int i = 0; i < BURSTS && !err; i++)
+        err = make_bare_burst(stage);
+    ck_assert_msg(!err, "%s", frs_last_error());
     return NULL;
 }
 
@@ -130,8 +154,7 @@ static void execute_barely(void)
     struct frs_stage stage;
     pthread_t thread;
     frs_assert_ok(frs_stage_open(&plan, &stage) ||
-                  pthread_create(&thread, NULL, loop_barely, &stage) ||
-                  pthread_join(thread, NULL) || frs_stage_drain(&stage));
+                  pthread_create(&thread, NULL, loop_barely, &stage) || pthread_join(thread, NULL));
     frs_stage_close(&stage);
 }
 
@@ -143,13 +166,14 @@ static void give_up(const char *message)
 static double measure_rate(void *unused, bool is_baseline)
 {
     (void)unused;
-    first_call_ns = last_call_ns = 0;
+    stopwatch.bursts = 0;
     if (is_baseline)
         execute_barely();
     else
         frs_execute(&plan, give_up);
-    ck_assert_int_gt(last_call_ns, first_call_ns);
-    return 1e3 * (STEPS - 2) / (double)(last_call_ns - first_call_ns);
+    ck_assert_int_eq(stopwatch.bursts, BURSTS);
+    return (double)BURST_CALLS * FRS_NS_PER_US /
+           (double)frs_quartile(stopwatch.bursts_ns, BURSTS, 2);
 }
 
 FRS_TEST_LOOP(issue_rate, 2)

@@ -1,0 +1,44 @@
+/* The libfreshet calls that steps make. A launch is inline, because most steps are launches. */
+#pragma once
+
+#include "replay/execute/stage.h"
+
+/* Makes libfreshet's message ours. */
+static inline int frs_pass_on(int err)
+{
+    return err ? frs_fail(err, "%s", frs_last_error()) : 0;
+}
+
+/* These three set no tag, and leave the message in libfreshet. */
+int frs_issue_other(const struct frs_stage *stage, const struct frs_step *step);
+int frs_issue_work(const struct frs_stage *stage, struct frs_stream stream,
+                   const struct frs_planned_work *work);
+
+static inline int frs_issue_proxy(const struct frs_stage_device *device, struct frs_stream stream,
+                                  const struct frs_planned_work *work)
+{
+    uint64_t spin_ns = work->duration_ns;
+    uint64_t most_turns = frs_proxy_most_turns(spin_ns);
+    uint64_t ballast = 0;
+    struct frs_launch_opts opts = {.size = sizeof opts,
+                                   .grid = {work->blocks},
+                                   .block = {work->threads},
+                                   .shared_bytes = work->shared_bytes,
+                                   .flags = work->launch_flags,
+                                   .priority = work->priority};
+    return frs_kernel_launch(device->kernels[work->variant], stream, &opts,
+                             (void *[]){&spin_ns, &most_turns, &ballast});
+}
+
+/* Tags the step's call and makes it. `work` is its frs_step_work(). */
+static inline int frs_issue_step(const struct frs_stage *stage, const struct frs_step *step,
+                                 const struct frs_planned_work *work)
+{
+    frs_tag_set(NULL, work && !work->op_id ? 0 : step->call_id, work ? work->op_id : 0);
+    if (!work)
+        return frs_pass_on(frs_issue_other(stage, step));
+    struct frs_stream stream = stage->streams[step->stream];
+    return frs_pass_on(work->kind == FRS_WORK_PROXY
+                           ? frs_issue_proxy(&stage->devices[work->device], stream, work)
+                           : frs_issue_work(stage, stream, work));
+}
