@@ -1,9 +1,15 @@
-/* For the few paths where a nanosecond shows, two things that compilers do slowly. */
+/* For the few paths where a nanosecond shows. */
 #pragma once
 
 #include <string.h>
 
 #include "common/base.h"
+
+#define FRS_INLINE static inline __attribute__((always_inline))
+/* Keeps its callers small, so that they save fewer registers. */
+#define FRS_NOT_INLINE static __attribute__((noinline))
+/* Seldom called: its callers keep their registers, and their straight path, for the usual case. */
+#define FRS_SLOW_PATH __attribute__((cold, noinline))
 
 /*
  * Zeroes a small object of constant size with plain stores. An initialiser or one memset() becomes

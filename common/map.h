@@ -15,10 +15,14 @@ struct frs_map {
     size_t capacity;
 };
 
-/* Folds one more word into a hash. Multiplicative, because aligned addresses are common keys. */
+/* Hashes multiply by this, 2^64 over the golden ratio, because aligned addresses are common keys.
+ */
+#define FRS_HASH_FACTOR UINT64_C(0x9e3779b97f4a7c15)
+
+/* Folds one more word into a hash. */
 static inline uint64_t frs_hash_mix(uint64_t hash, uint64_t word)
 {
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    hash = (hash ^ word) * FRS_HASH_FACTOR;
     return hash ^ (hash >> 32);
 }
 

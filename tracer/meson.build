@@ -23,6 +23,7 @@ endif
 
 # Both are built without this folder on the include path, where link.h would hide libc's.
 preload_lib = static_library('preload', preload_sources, dependencies: preload_libs,
+                             c_args: '-fno-plt',
                              implicit_include_directories: false)
 preload_deps += declare_dependency(link_whole: preload_lib, dependencies: preload_libs)
 # Handlers for exit, fork and thread exit point into it, so it must stay when it is dlclose()d.

@@ -16,12 +16,11 @@ enum frs_record_type {
     FRS_RECORD_THREAD_NAME, /* detail: any thread of the process; then its name */
     FRS_RECORD_ENTER,       /* frs_call_record, then the parts that its marks name */
     FRS_RECORD_LEAVE,       /* detail: the result. As long as an ENTER if the call made something */
-    FRS_RECORD_BIND,        /* detail: a correlation id of the open call */
+    FRS_RECORD_BIND,        /* detail: a further correlation id of the open call */
     FRS_RECORD_OP_RAN,      /* frs_ran_record */
     FRS_RECORD_GPU_OP,      /* frs_gpu_op_record */
     FRS_RECORD_GRAPH_NODE,  /* frs_node_record */
-    FRS_RECORD_GRAPH_EDGE,  /* frs_pair_record: the graph and the node after; detail: the one before
-                             */
+    FRS_RECORD_GRAPH_EDGE,  /* frs_pair_record: the graph and a node; detail: the node before it */
     FRS_RECORD_RANGE_BEGIN, /* frs_range_record, then its name */
     FRS_RECORD_RANGE_END,   /* frs_range_record */
     FRS_RECORD_STALL,       /* frs_stall_record */
@@ -58,7 +57,7 @@ struct frs_process_record {
 /* A text that repeats is sent once to a slot of its ring, and then named by that slot. */
 enum {
     FRS_NO_TEXT = 0,
-    FRS_TEXT_SLOTS = 2048,
+    FRS_TEXT_SLOTS = 2560,
     FRS_LONGEST_TEXT = 32000, /* longer ones are cut */
 };
 
@@ -75,13 +74,14 @@ enum frs_call_mark {
 };
 
 struct frs_call_record {
-    struct frs_record head; /* detail of an ENTER: FRS_CALL_FLAG_* */
+    struct frs_record head; /* detail of an ENTER: its correlation id, or 0 */
     frs_call_token token;
     uint64_t context;
     uint64_t stream;
-    int32_t ordinal;
+    int16_t ordinal;
     uint16_t api; /* a text slot */
     uint16_t action;
+    uint16_t flags; /* FRS_CALL_FLAG_* */
 };
 
 struct frs_extras_part {

@@ -1,7 +1,8 @@
 /*
  * Reports launches to the preload with no launch between entry and exit, so that all its time is
- * the tracer's. A question is a way to report ("libfreshet", "cupti", or "clock" for two reads of
- * the clock instead), then nothing, "on all cores", "after idling" or "intrusions".
+ * the tracer's. A question is a way to report ("libfreshet", a driver function whose callbacks
+ * are made, or "clock" for two reads of the clock instead), then nothing, "on all cores", "after
+ * idling" or "intrusions".
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -42,30 +43,50 @@ static void report_as_libfreshet(const char *kernel)
 #if FRS_HAVE_CUDA
 static void (*call_back)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
 
-static void report_as_cupti(const char *kernel)
+static void call_driver(CUpti_CallbackId id, const void *params, const char *kernel)
 {
     static CUresult result = CUDA_SUCCESS;
-    static const cuLaunchKernel_params launch = {NULL, 64, 1, 1, 256, 1, 1, .hStream = NULL};
-    static _Thread_local CUpti_CallbackData data = {.functionParams = &launch,
-                                                    .functionReturnValue = &result};
+    static _Thread_local CUpti_CallbackData data = {.functionReturnValue = &result};
+    data.functionParams = params;
     data.context = rig.context;
     data.symbolName = kernel;
     data.correlationId++;
     data.callbackSite = CUPTI_API_ENTER;
-    call_back(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &data);
+    call_back(CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
     data.callbackSite = CUPTI_API_EXIT;
-    call_back(CUPTI_CB_DOMAIN_DRIVER_API, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &data);
+    call_back(CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+}
+
+static void report_launch(const char *kernel)
+{
+    static const cuLaunchKernel_params launch = {NULL, 64, 1, 1, 256, 1, 1, .hStream = NULL};
+    call_driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &launch, kernel);
+}
+
+static void report_extended_launch(const char *kernel)
+{
+    static const CUlaunchConfig config = {64, 1, 1, 256, 1, 1, .hStream = NULL};
+    static const cuLaunchKernelEx_params launch = {.config = &config};
+    call_driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, &launch, kernel);
+}
+
+static void report_event_record(const char *kernel)
+{
+    const cuEventRecord_params record = {.hEvent = (CUevent)kernel};
+    call_driver(CUPTI_DRIVER_TRACE_CBID_cuEventRecord, &record, NULL);
 }
 #endif
 
 static frs_launch_reporter *choose_reporter(const char *question)
 {
 #if FRS_HAVE_CUDA
-    if (strstr(question, "cupti")) {
+    if (strncmp(question, "cu", 2) == 0) {
         if (!call_back)
             rig_open();
         call_back = rig_symbol("cuptiStandinCallBack");
-        return report_as_cupti;
+        if (strstr(question, "cuEventRecord"))
+            return report_event_record;
+        return strstr(question, "cuLaunchKernelEx") ? report_extended_launch : report_launch;
     }
 #endif
     return strstr(question, "clock") ? read_clock_twice : report_as_libfreshet;

@@ -1,4 +1,4 @@
-/* What tracing adds to a launch on the calling thread, through libfreshet and through CUPTI. */
+/* What tracing adds to a call on the calling thread, through libfreshet and through CUPTI. */
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -22,11 +22,12 @@ enum {
     DAEMON_TRIES = 200,
 };
 
-static const char *const ways[] = {"libfreshet", "cupti"};
+static const char *const ways[] = {"libfreshet", "cuLaunchKernel", "cuLaunchKernelEx",
+                                   "cuEventRecord"};
 
 static struct frs_subject start_caller(const char *way)
 {
-    if (strcmp(way, "cupti") == 0)
+    if (strcmp(way, "libfreshet") != 0)
         frs_use_standin();
     return SUBJECT(UNDER_FRESHET("t.db"), frs_built("tests/bench/caller"));
 }

@@ -153,7 +153,7 @@ static void enter_call(struct thread *thread, const struct frs_call_row *row)
     enum frs_call_kind kind = frs_action_kind(row->action);
     bool binds =
         first_op || kind == FRS_CALL_ENQUEUE || kind == FRS_CALL_RECORD || kind == FRS_CALL_WAIT;
-    thread->token = frs_emit_driver_enter(&call, binds ? row->id : 0);
+    thread->token = frs_emit_enter(&call, binds ? row->id : 0);
     if (row->end_ns == row->start_ns)
         leave_call(thread, row);
 }

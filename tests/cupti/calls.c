@@ -72,6 +72,26 @@ FRS_TEST_LOOP(a_null_stream_means_what_the_build_says, FRS_COUNT(builds))
                         : "legacy\nlegacy\nper_thread\nlegacy");
 }
 
+/* Call sites turn the short path for routine calls off. */
+FRS_TEST_LOOP(both_paths_of_a_launch_give_the_same_rows, 2)
+{
+    frs_use_driver();
+    RECORD(_i ? "--stacks=sync" : "-f", "--", PROGRAM("calls"), "shapes");
+    assert_whole();
+    assert_rows(
+        "SELECT o.name, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, s.kind, "
+        "c.api, c.result, c.blocking, c.flags, c.device_id = s.device_id "
+        "FROM calls c LEFT JOIN ops o ON o.call_id = c.id JOIN streams s ON s.id = c.stream_id "
+        "WHERE action = 'launch' ORDER BY c.id",
+        "test_empty,1,2,3,4,5,6,0,nonblocking,cuLaunchKernel,0,0,0,1\n"
+        "test_spin,2,2,3,4,5,6,16,legacy,cuLaunchKernel,0,0,0,1\n"
+        "test_empty,3,2,3,4,5,6,32,per_thread,cuLaunchKernel,0,0,0,1\n"
+        "test_spin,4,2,3,4,5,6,48,nonblocking,cuLaunchKernel,0,0,0,1\n"
+        "test_empty,5,2,3,4,5,6,64,legacy,cuLaunchKernel,0,0,0,1\n"
+        "test_spin,6,2,3,4,5,6,80,per_thread,cuLaunchKernel,0,0,0,1\n"
+        ",,,,,,,,nonblocking,cuLaunchKernel,1,0,0,1");
+}
+
 FRS_TEST(launch_attributes_are_kept)
 {
     frs_use_driver();

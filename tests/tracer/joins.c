@@ -251,7 +251,7 @@ FRS_TEST(failed_and_captured_calls_leave_no_op)
     struct call call = describe(FRS_ACTION_LAUNCH, STREAM, 0);
     enter(call);
     leave(call, 1);
-    call.record.head.detail = FRS_CALL_FLAG_CAPTURED;
+    call.record.flags = FRS_CALL_FLAG_CAPTURED;
     enter(call);
     leave(call, 0);
     end();

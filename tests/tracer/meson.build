@@ -13,3 +13,6 @@ test('tracer-joins', executable('test-joins', 'joins.c', dependencies: [test_dep
 test('tracer-stamps', executable('test-stamps', 'stamps.c', '../../tracer/preload/stamp.c',
                                  dependencies: test_dep),
      suite: 'tracer', kwargs: tap)
+test('tracer-names', executable('test-names', 'names.c', '../../tracer/preload/ring.c',
+                                '../../tracer/preload/stamp.c', dependencies: test_dep),
+     suite: 'tracer', kwargs: tap)

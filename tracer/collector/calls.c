@@ -138,7 +138,7 @@ void frs_on_enter(struct frs_process *process, struct frs_lane *lane, const void
     row->api = frs_lane_text(lane, call->api);
     row->action = call->action < FRS_ACTION_COUNT ? call->action : FRS_ACTION_OTHER;
     row->start_ns = process->now_ns;
-    row->flags = call->head.detail;
+    row->flags = call->flags;
     row->blocking = frs_call_blocks(row->action, row->flags, NULL);
     row->stack_id = lane->next_stack_id;
     lane->next_stack_id = FRS_NULL;
@@ -150,6 +150,7 @@ void frs_on_enter(struct frs_process *process, struct frs_lane *lane, const void
     if ((parts.op || row->action == FRS_ACTION_GRAPH_LAUNCH) && row->id != FRS_NULL &&
         !(row->flags & FRS_CALL_FLAG_CAPTURED))
         frs_expect_work(process, lane, parts.op);
+    frs_on_bind(process, lane, record);
 }
 
 static void announce_event(struct frs_process *process, struct frs_held_call *call,

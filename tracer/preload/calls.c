@@ -1,71 +1,5 @@
 /* Calls and their ops, from CUPTI's callbacks and from libfreshet's observer. The hot path. */
-#include "tracer/preload/ring.h"
-
-enum {
-    LONGEST_CALL = sizeof(struct frs_call_record) + sizeof(uint64_t) +
-                   sizeof(struct frs_extras_part) + sizeof(struct frs_op_part)
-};
-
-static inline void pack_op(struct frs_op_part *part, const struct frs_observed_op *op,
-                           uint16_t name)
-{
-    part->kind = op->kind;
-    part->flags = op->flags;
-    part->has_priority = op->has_priority;
-    part->direction = (int8_t)op->direction;
-    part->src_kind = (int8_t)op->src_kind;
-    part->dst_kind = (int8_t)op->dst_kind;
-    part->name = name;
-    part->priority = op->priority;
-    part->shared_bytes = op->shared_bytes;
-    part->source_id = op->source_id;
-    if (op->kind == FRS_OP_KERNEL) {
-        memcpy(part->grid, op->grid, sizeof part->grid);
-        memcpy(part->block, op->block, sizeof part->block);
-        memcpy(part->cluster, op->cluster, sizeof part->cluster);
-    } else {
-        part->src_address = op->src_address;
-        part->dst_address = op->dst_address;
-        part->bytes = op->bytes;
-    }
-}
-
-/* Writes all but the head and the op at the cursor. Returns the end, and adds to *marks. */
-static inline char *pack_call(struct frs_ring_writer *writer, const struct frs_observed_call *call,
-                              uint16_t api, uint8_t *marks)
-{
-    struct frs_call_record *record = (struct frs_call_record *)writer->cursor;
-    record->token = writer->open_token;
-    record->context = call->place.context;
-    record->stream = call->place.stream;
-    record->ordinal = call->place.ordinal;
-    record->api = api;
-    record->action = call->action;
-    char *end = (char *)(record + 1);
-    *marks |= call->place.is_cuda ? FRS_MARK_CUDA : 0;
-    if (call->event) {
-        *marks |= FRS_MARK_EVENT;
-        *(uint64_t *)end = call->event;
-        end += sizeof call->event;
-    }
-    if (call->graph | call->address | call->bytes | call->value | call->source_id ||
-        call->action == FRS_ACTION_STREAM_CREATE || call->event_flags) {
-        *marks |= FRS_MARK_EXTRAS;
-        *(struct frs_extras_part *)end = (struct frs_extras_part){
-            .graph = call->graph,
-            .address = call->address,
-            .bytes = call->bytes,
-            .value = call->value,
-            .source_id = call->source_id,
-            .memory_kind = call->memory_kind,
-            .stream_kind = call->stream_kind,
-            .priority = call->priority,
-            .event_flags = call->event_flags,
-        };
-        end += sizeof(struct frs_extras_part);
-    }
-    return end;
-}
+#include "tracer/preload/call.h"
 
 /* Moves the window if the call says so. False if the collector need not hear of the call. */
 static bool passes_window(const struct frs_observed_call *call, uint8_t *marks)
@@ -83,98 +17,82 @@ static bool passes_window(const struct frs_observed_call *call, uint8_t *marks)
            call->action == FRS_ACTION_GRAPH_UPDATE;
 }
 
-/* It need only follow its call's entry, so it takes no stamp of its own. */
-static inline void publish_bind(struct frs_ring_writer *writer, uint32_t correlation)
+/* False if the call is not to be written. */
+static bool follow_rules(const struct frs_observed_call *call, uint8_t *marks)
 {
-    struct frs_record head = {
-        .type = FRS_RECORD_BIND, .detail = correlation, .time_ns = writer->stamper.last_ns};
-    frs_ring_publish_stamped(writer, head, sizeof head);
-}
-
-static frs_call_token enter(const struct frs_observed_call *call, uint8_t marks,
-                            uint32_t correlation)
-{
-    if (!frs_is_joined() || (frs_guest.has_window && !passes_window(call, &marks)))
-        return 0;
-    if (frs_guest.rules.stacks && !(marks & FRS_MARK_HIDDEN))
+    if (!frs_is_joined() || (frs_guest.has_window && !passes_window(call, marks)))
+        return false;
+    if (frs_guest.rules.stacks && !(*marks & FRS_MARK_HIDDEN))
         frs_stacks_capture(frs_guest.rules.stacks, call);
-    struct frs_ring_writer *writer = frs_ring_begin(FRS_LOSS_CALL);
-    if (!writer)
-        return 0;
-    uint16_t api = frs_ring_api(writer, call->api);
-    uint16_t name = call->op ? frs_ring_name(writer, call->op->name) : FRS_NO_TEXT;
-    writer->open_token = 0;
-    if (frs_ring_reserve(writer, LONGEST_CALL + sizeof(struct frs_record))) {
-        writer->open_token = ++writer->last_token;
-        char *end = pack_call(writer, call, api, &marks);
-        if (call->op) {
-            marks |= FRS_MARK_OP;
-            pack_op((struct frs_op_part *)end, call->op, name);
-            end += sizeof(struct frs_op_part);
-        }
-        struct frs_record head = {.type = FRS_RECORD_ENTER, .marks = marks, .detail = call->flags};
-        frs_ring_publish(writer, head, end - writer->cursor);
-        if (correlation)
-            publish_bind(writer, correlation);
-    } else {
-        frs_count_loss(FRS_LOSS_CALL);
-    }
-    frs_ring_end(writer);
-    return writer->open_token;
+    return true;
 }
 
-frs_call_token frs_emit_enter(const struct frs_observed_call *call)
+FRS_INLINE frs_call_token enter(struct frs_thread *thread, const struct frs_observed_call *call,
+                                uint8_t marks, uint32_t correlation)
 {
-    return enter(call, 0, 0);
+    if (!frs_takes_all_calls() && !follow_rules(call, &marks))
+        return 0;
+    struct frs_entry_room room =
+        frs_entry_begin(thread, call->api, call->op ? call->op->name : NULL);
+    return room.writer ? frs_entry_end(room, call, marks, correlation) : 0;
 }
 
-/* Needs no reservation: every block keeps room for it. */
+static bool makes_something(enum frs_action action)
+{
+    enum frs_call_kind kind = frs_action_kind(action);
+    return kind == FRS_CALL_CREATE || kind == FRS_CALL_ALLOC || action == FRS_ACTION_EVENT_EXPORT;
+}
+
+FRS_INLINE void leave(struct frs_thread *thread, frs_call_token token,
+                      const struct frs_observed_call *call, int32_t result)
+{
+    if (call && makes_something(call->action))
+        frs_write_exit(thread, token, call, result);
+    else
+        frs_write_exit(thread, token, NULL, result);
+}
+
+frs_call_token frs_emit_enter(const struct frs_observed_call *call, uint32_t correlation)
+{
+    struct frs_thread *thread = FRS_THREADS_OWN(frs_this_thread);
+    if (!thread->observed)
+        return enter(thread, call, 0, correlation);
+    frs_emit_bind(correlation);
+    return 0;
+}
+
 void frs_emit_leave(frs_call_token token, const struct frs_observed_call *call, int32_t result)
 {
-    struct frs_ring_writer *writer = frs_this_thread.writer;
-    if (!token || !writer || writer->open_token != token || !frs_ring_begin(FRS_LOSS_OTHER))
-        return;
-    struct frs_record head = {.type = FRS_RECORD_LEAVE, .detail = result};
-    size_t size = sizeof head;
-    enum frs_call_kind kind = call ? frs_action_kind(call->action) : FRS_CALL_OTHER;
-    if (kind == FRS_CALL_CREATE || kind == FRS_CALL_ALLOC ||
-        (call && call->action == FRS_ACTION_EVENT_EXPORT))
-        size = pack_call(writer, call, FRS_NO_TEXT, &head.marks) - writer->cursor;
-    frs_ring_publish(writer, head, size);
-    writer->open_token = 0;
-    frs_ring_end(writer);
+    leave(FRS_THREADS_OWN(frs_this_thread), token, call, result);
 }
 
 void frs_emit_bind(uint32_t correlation)
 {
-    struct frs_ring_writer *writer = frs_this_thread.writer;
-    if (!writer || !writer->open_token || !correlation || !frs_ring_begin(FRS_LOSS_OTHER))
+    struct frs_thread *thread = FRS_THREADS_OWN(frs_this_thread);
+    struct frs_ring_writer *writer = thread->writer;
+    if (!writer || !writer->open_token || !correlation || !frs_ring_begin(thread, FRS_LOSS_OTHER))
         return;
-    if (frs_ring_reserve(writer, sizeof(struct frs_record)))
-        publish_bind(writer, correlation);
+    /* It need only follow its call's entry, so it takes no stamp of its own. */
+    struct frs_record head = {
+        .type = FRS_RECORD_BIND, .detail = correlation, .time_ns = writer->stamper.last_ns};
+    if (frs_ring_reserve(writer, sizeof head))
+        frs_ring_publish_stamped(writer, head, sizeof head);
     else
         frs_count_loss(FRS_LOSS_OTHER);
     frs_ring_end(writer);
-}
-
-frs_call_token frs_emit_driver_enter(const struct frs_observed_call *call, uint32_t correlation)
-{
-    if (!frs_this_thread.observed)
-        return enter(call, 0, correlation);
-    frs_emit_bind(correlation);
-    return 0;
 }
 
 /* `part` lies within `record`. */
 static void emit_with_op(struct frs_record *record, size_t size, struct frs_op_part *part,
                          const struct frs_observed_op *op)
 {
-    struct frs_ring_writer *writer = frs_is_joined() ? frs_ring_begin(FRS_LOSS_OTHER) : NULL;
+    struct frs_ring_writer *writer =
+        frs_is_joined() ? frs_ring_begin(&frs_this_thread, FRS_LOSS_OTHER) : NULL;
     if (!writer)
         return;
     if (op) {
         record->marks |= FRS_MARK_OP;
-        pack_op(part, op, frs_ring_name(writer, op->name));
+        frs_pack_op(part, op, frs_ring_name(writer, op->name));
     }
     frs_ring_put(writer, FRS_LOSS_OTHER, record, size, NULL);
     frs_ring_end(writer);
@@ -222,15 +140,17 @@ const struct frs_observed_call *frs_observed_call(void)
 
 static frs_call_token observe_enter(const struct frs_observed_call *call)
 {
-    frs_this_thread.observed = call;
-    return enter(call, FRS_MARK_OBSERVED, 0);
+    struct frs_thread *thread = FRS_THREADS_OWN(frs_this_thread);
+    thread->observed = call;
+    return enter(thread, call, FRS_MARK_OBSERVED, 0);
 }
 
 static void observe_leave(frs_call_token token, const struct frs_observed_call *call,
                           int32_t result)
 {
-    frs_this_thread.observed = NULL;
-    frs_emit_leave(token, call, result);
+    struct frs_thread *thread = FRS_THREADS_OWN(frs_this_thread);
+    thread->observed = NULL;
+    leave(thread, token, call, result);
 }
 
 static void observe_node_ran(frs_call_token token, uint32_t node, int64_t start_ns, int64_t end_ns)

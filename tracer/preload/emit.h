@@ -30,15 +30,12 @@ void frs_emit_versions(int driver_version, int cupti_version);
  * the capture window only calls that make, change or destroy objects, and captured ones, are passed
  * on. The profiler's start and stop actions move the window. On leaving, `call` is read again only
  * if it creates, allocates or exports something; it may be NULL otherwise.
+ *
+ * `correlation` is 0 unless records may name the call. Within a call of libfreshet's, entering only
+ * binds that, and returns 0.
  */
-frs_call_token frs_emit_enter(const struct frs_observed_call *call);
+frs_call_token frs_emit_enter(const struct frs_observed_call *call, uint32_t correlation);
 void frs_emit_leave(frs_call_token token, const struct frs_observed_call *call, int32_t result);
-
-/*
- * Enters, and binds the correlation id unless that is 0. Within a call of libfreshet's it only
- * binds, and returns 0.
- */
-frs_call_token frs_emit_driver_enter(const struct frs_observed_call *call, uint32_t correlation);
 
 /* The call between libfreshet's enter and leave, or NULL. */
 const struct frs_observed_call *frs_observed_call(void);

@@ -141,7 +141,8 @@ void frs_emit_thread_name(uint32_t tid, const char *name)
 
 bool frs_emit_extension(enum frs_extension_id extension, const void *payload, size_t size)
 {
-    struct frs_ring_writer *writer = frs_is_joined() ? frs_ring_begin(FRS_LOSS_OTHER) : NULL;
+    struct frs_ring_writer *writer =
+        frs_is_joined() ? frs_ring_begin(&frs_this_thread, FRS_LOSS_OTHER) : NULL;
     if (!writer)
         return false;
     struct frs_record head = {.type = FRS_RECORD_EXTENSION, .marks = extension, .detail = size};

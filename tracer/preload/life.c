@@ -105,6 +105,7 @@ static void join(void)
         return;
     }
     frs_window_reset();
+    frs_guest.has_rules = frs_guest.has_window || frs_guest.rules.stacks;
     frs_find_cycle_counter();
     frs_guest.state = FRS_GUEST_JOINED;
     frs_describe_process();

@@ -13,7 +13,7 @@ static bool send_range(enum frs_record_type type, enum frs_range_kind kind, cons
                        const char *name, uint64_t *key)
 {
     enum frs_loss loss = type == FRS_RECORD_RANGE_BEGIN ? FRS_LOSS_RANGE : FRS_LOSS_OTHER;
-    struct frs_ring_writer *writer = frs_ring_begin(loss);
+    struct frs_ring_writer *writer = frs_ring_begin(&frs_this_thread, loss);
     if (!writer)
         return false;
     if (key && type == FRS_RECORD_RANGE_BEGIN)

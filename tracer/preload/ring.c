@@ -225,7 +225,8 @@ bool frs_ring_put(struct frs_ring_writer *writer, enum frs_loss loss,
 
 bool frs_emit(const struct frs_record *record, size_t size, const char *text)
 {
-    struct frs_ring_writer *writer = frs_is_joined() ? frs_ring_begin(FRS_LOSS_OTHER) : NULL;
+    struct frs_ring_writer *writer =
+        frs_is_joined() ? frs_ring_begin(&frs_this_thread, FRS_LOSS_OTHER) : NULL;
     if (!writer)
         return false;
     bool is_sent = frs_ring_put(writer, FRS_LOSS_OTHER, record, size, text);

@@ -8,9 +8,17 @@
 #include "tracer/preload/stamp.h"
 
 enum {
-    FRS_API_SLOTS = 512, /* the first of the text slots */
+    /* Functions and names have slots apart, so that a call's one never takes the other's. */
+    FRS_SLOT_CHOICES = 8,
+    FRS_API_HOMES = 256,
+    FRS_NAME_HOMES = 2048,
+    FRS_FIRST_API_SLOT = FRS_NO_TEXT + 1,
+    FRS_FIRST_NAME_SLOT = FRS_FIRST_API_SLOT + FRS_API_HOMES + FRS_SLOT_CHOICES,
     FRS_TEXT_COPY_BYTES = 256 << 10,
 };
+
+_Static_assert(FRS_FIRST_NAME_SLOT + FRS_NAME_HOMES + FRS_SLOT_CHOICES <= FRS_TEXT_SLOTS,
+               "the collector has every slot");
 
 /* Belongs to one thread at a time, and passes to another when that exits. */
 struct frs_ring_writer {
@@ -44,7 +52,7 @@ enum {
 
 struct frs_thread {
     struct frs_ring_writer *writer;
-    const struct frs_observed_call *observed;
+    const struct frs_observed_call *observed; /* the call of libfreshet's that it is in, or NULL */
     uint32_t range_depth;
     uint8_t range_states[FRS_TRACKED_RANGES]; /* of the open ones, by depth */
 };
@@ -54,23 +62,19 @@ extern _Thread_local struct frs_thread frs_this_thread;
 /* In a forked child, which has none of its parent's rings. */
 void frs_rings_forget(void);
 
-/* The slow paths. */
-struct frs_ring_writer *frs_ring_claim(void);
-bool frs_ring_next_block(struct frs_ring_writer *writer);
-uint16_t frs_ring_send_text(struct frs_ring_writer *writer, uint16_t slot, const char *text);
-
-void frs_count_loss(enum frs_loss loss);
+FRS_SLOW_PATH struct frs_ring_writer *frs_ring_claim(void);
+FRS_SLOW_PATH bool frs_ring_next_block(struct frs_ring_writer *writer);
+FRS_SLOW_PATH uint16_t frs_ring_send_text(struct frs_ring_writer *writer, uint16_t slot,
+                                          const char *text);
+FRS_SLOW_PATH void frs_count_loss(enum frs_loss loss);
 
 /* Tells the collector this thread's name as it is now, if the thread has reported anything. */
 void frs_emit_own_name(void);
 
-/* The calling thread's writer, until frs_ring_end(); NULL, and the loss counted, if there is none.
- */
-static inline struct frs_ring_writer *frs_ring_begin(enum frs_loss loss)
+/* The calling thread's writer until frs_ring_end(); if there is none, NULL and the loss counted. */
+FRS_INLINE struct frs_ring_writer *frs_ring_begin(struct frs_thread *thread, enum frs_loss loss)
 {
-    struct frs_ring_writer *writer = frs_this_thread.writer;
-    if (!writer)
-        writer = frs_ring_claim();
+    struct frs_ring_writer *writer = thread->writer ? thread->writer : frs_ring_claim();
     if (!writer || writer->is_busy) {
         frs_count_loss(loss);
         return NULL;
@@ -80,14 +84,14 @@ static inline struct frs_ring_writer *frs_ring_begin(enum frs_loss loss)
     return writer;
 }
 
-static inline void frs_ring_end(struct frs_ring_writer *writer)
+FRS_INLINE void frs_ring_end(struct frs_ring_writer *writer)
 {
     atomic_signal_fence(memory_order_seq_cst);
     writer->is_busy = false;
 }
 
 /* Room for `size` bytes at the cursor; NULL if the ring stays full. */
-static inline void *frs_ring_reserve(struct frs_ring_writer *writer, size_t size)
+FRS_INLINE void *frs_ring_reserve(struct frs_ring_writer *writer, size_t size)
 {
     if (writer->cursor + size > writer->limit && !frs_ring_next_block(writer))
         return NULL;
@@ -95,8 +99,8 @@ static inline void *frs_ring_reserve(struct frs_ring_writer *writer, size_t size
 }
 
 /* Hands over the record at the cursor, of `size` bytes, whose head has its stamp. */
-static inline void frs_ring_publish_stamped(struct frs_ring_writer *writer, struct frs_record head,
-                                            size_t size)
+FRS_INLINE void frs_ring_publish_stamped(struct frs_ring_writer *writer, struct frs_record head,
+                                         size_t size)
 {
     head.words = (size + 7) / 8;
     *(struct frs_record *)writer->cursor = head;
@@ -105,8 +109,8 @@ static inline void frs_ring_publish_stamped(struct frs_ring_writer *writer, stru
                           memory_order_release);
 }
 
-static inline void frs_ring_publish(struct frs_ring_writer *writer, struct frs_record head,
-                                    size_t size)
+FRS_INLINE void frs_ring_publish(struct frs_ring_writer *writer, struct frs_record head,
+                                 size_t size)
 {
     head.time_ns = frs_stamp(&writer->stamper);
     frs_ring_publish_stamped(writer, head, size);
@@ -119,33 +123,33 @@ bool frs_ring_put(struct frs_ring_writer *writer, enum frs_loss loss,
 /* The same from any thread, joining and finding the writer first. */
 bool frs_emit(const struct frs_record *record, size_t size, const char *text);
 
-/*
- * One of `count` slots from `first`, both even. A text whose own is taken has the one beside it, so
- * that two which collide are not sent again in turn.
- */
-static inline uint16_t frs_ring_slot(const struct frs_ring_writer *writer, const char *text,
-                                     uint32_t first, uint32_t count)
+/* The slot that holds a text from this address; else a free one near its home; else the last. */
+FRS_INLINE size_t frs_ring_slot(const struct frs_ring_writer *writer, const char *text,
+                                size_t first, size_t home_count)
 {
-    uint16_t slot = first + (frs_hash_mix(0, (uintptr_t)text) >> 40) % count;
-    const char *holder = writer->texts[slot].original;
-    return holder == text || !holder ? slot : slot ^ 1;
+    size_t slot = first + frs_hash_mix(0, (uintptr_t)text) % home_count;
+    size_t last = slot + FRS_SLOT_CHOICES - 1;
+    while (__builtin_expect(writer->texts[slot].original != text, false) &&
+           writer->texts[slot].original && slot < last)
+        slot++;
+    return slot;
 }
 
 /* The slot of a text that never changes; FRS_NO_TEXT if it is NULL or could not be sent. */
-static inline uint16_t frs_ring_api(struct frs_ring_writer *writer, const char *api)
+FRS_INLINE uint16_t frs_ring_api(struct frs_ring_writer *writer, const char *api)
 {
     if (!api)
         return FRS_NO_TEXT;
-    uint16_t slot = frs_ring_slot(writer, api, 2, FRS_API_SLOTS - 2);
+    size_t slot = frs_ring_slot(writer, api, FRS_FIRST_API_SLOT, FRS_API_HOMES);
     return writer->texts[slot].original == api ? slot : frs_ring_send_text(writer, slot, api);
 }
 
 /* The same for a borrowed text, whose address may have held another before. */
-static inline uint16_t frs_ring_name(struct frs_ring_writer *writer, const char *name)
+FRS_INLINE uint16_t frs_ring_name(struct frs_ring_writer *writer, const char *name)
 {
     if (!name)
         return FRS_NO_TEXT;
-    uint16_t slot = frs_ring_slot(writer, name, FRS_API_SLOTS, FRS_TEXT_SLOTS - FRS_API_SLOTS);
+    size_t slot = frs_ring_slot(writer, name, FRS_FIRST_NAME_SLOT, FRS_NAME_HOMES);
     if (writer->texts[slot].original == name && strcmp(writer->texts[slot].copy, name) == 0)
         return slot;
     return frs_ring_send_text(writer, slot, name);

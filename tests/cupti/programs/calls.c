@@ -99,6 +99,19 @@ static void others(void)
     CU(cuStreamSynchronize, stream);
 }
 
+static void shapes(void)
+{
+    use_device(0);
+    CUstream streams[] = {new_stream(CU_STREAM_NON_BLOCKING), NULL, CU_STREAM_PER_THREAD};
+    for (unsigned i = 0; i < 6; i++) {
+        uint64_t ns = 0;
+        CU(cuLaunchKernel, i % 2 ? spin_kernel : empty_kernel, 1 + i, 2, 3, 4, 5, 6, 16 * i,
+           streams[i % 3], i % 2 ? (void *[]){&ns} : NULL, NULL);
+    }
+    CU_FAILS(cuLaunchKernel, empty_kernel, 1, 1, 1, 4096, 1, 1, 0, streams[0], NULL, NULL);
+    CU(cuCtxSynchronize, );
+}
+
 static void contexts(void)
 {
     for (int round = 1; round <= 2; round++) {
@@ -218,6 +231,7 @@ const struct scenario scenarios[] = {
     {"copies", copies},
     {"values", values},
     {"others", others},
+    {"shapes", shapes},
     {"contexts", contexts},
     {"threads", threads},
     {"many", many},

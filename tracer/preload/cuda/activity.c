@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 #include "common/clock.h"
@@ -31,8 +30,7 @@ static atomic_bool is_exiting;
 /* Held only to change is_timing. The buffer callbacks never take it. */
 static pthread_mutex_t switching = PTHREAD_MUTEX_INITIALIZER;
 
-/* A kernel was launched since a record of an op last came. */
-static atomic_bool is_owed_a_record;
+atomic_bool frs_is_owed_a_record;
 /* Tells an old debt from one that another thread ran up during the last flush. */
 static atomic_uint settlements;
 static sem_t exiting, finished;
@@ -114,13 +112,13 @@ static void pause_timing(void)
 void frs_activity_expect(void)
 {
     /* Reading first keeps the cache line shared among the threads that launch. */
-    if (!atomic_load_explicit(&is_owed_a_record, memory_order_relaxed) && is_timing)
-        is_owed_a_record = true;
+    if (!frs_activity_is_expecting() && is_timing)
+        frs_is_owed_a_record = true;
 }
 
 void frs_activity_excuse(void)
 {
-    is_owed_a_record = false;
+    frs_is_owed_a_record = false;
     settlements++;
 }
 
@@ -250,7 +248,7 @@ void frs_activity_finish(void)
 {
     if (!is_ours || atomic_exchange(&is_exiting, true))
         return;
-    bool was_owed = is_owed_a_record;
+    bool was_owed = frs_is_owed_a_record;
     unsigned settlements_before = settlements;
     sem_post(&exiting);
     if (!wait_for(&finished, LAST_FLUSH_LIMIT_NS))

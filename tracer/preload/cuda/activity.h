@@ -1,6 +1,8 @@
 /* Has CUPTI time the GPU's work, and fetches the records on a thread of its own. */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "tracer/preload/cuda/library.h"
 
 /*
@@ -25,6 +27,14 @@ void frs_activity_resume(void);
 /* A kernel is about to be launched, so a record is owed; or that launch failed, and none is. */
 void frs_activity_expect(void);
 void frs_activity_excuse(void);
+
+/* Whether a kernel was launched, with timing on, since a record of an op last came. */
+extern atomic_bool frs_is_owed_a_record;
+
+static inline bool frs_activity_is_expecting(void)
+{
+    return atomic_load_explicit(&frs_is_owed_a_record, memory_order_relaxed);
+}
 
 /* Fetches the finished records now. Not from a resource or buffer callback. */
 void frs_activity_flush(void);

@@ -4,36 +4,42 @@
 #include <stdio.h>
 
 #include "common/error.h"
-#include "common/hot.h"
+#include "tracer/preload/call.h"
 #include "tracer/preload/cuda/activity.h"
 #include "tracer/preload/cuda/capture.h"
 #include "tracer/preload/cuda/graphs.h"
-#include "tracer/preload/emit.h"
+#include "tracer/preload/cuda/primary.h"
 
 enum {
     /* CUDA 13.5 has 877. */
-    MOST_CALLBACK_IDS = 2048,
-    MOST_DEVICES = 256,
+    MOST_CALLBACK_IDS = 2048
 };
 
 static struct frs_driver_entry entries[MOST_CALLBACK_IDS];
-
-/* A primary context is made by the first retain, and destroyed by the last release or a reset. */
-static struct primary {
-    atomic_int references;
-    _Atomic uint64_t context; /* 0 while there is none */
-} primaries[MOST_DEVICES];
 
 static _Thread_local struct open_call {
     const struct frs_driver_entry *entry; /* NULL between calls */
     uintptr_t frame;                      /* how deep the stack was on entry */
     uint32_t correlation;
     frs_call_token token; /* 0 if libfreshet reports it */
-    struct frs_driver_call described;
+    bool is_routine;      /* then `described` may be another call's */
 
-    struct frs_observed_place current; /* as of the last call */
+    /* As of the last call. */
+    struct frs_observed_place current;
     uint32_t current_uid;
+    struct frs_thread *thread; /* spares a second search for thread-local storage */
+
+    /* Aligned, since a wide store that straddles two cache lines takes many times as long. */
+    _Alignas(64) struct frs_driver_call described;
 } this_thread;
+
+static bool is_routine(const struct frs_driver_function *function)
+{
+    enum frs_call_kind kind = frs_action_kind(function->action);
+    return function->layout != FRS_LAYOUT_VALUE_BATCH &&
+           (kind == FRS_CALL_ENQUEUE || kind == FRS_CALL_RECORD || kind == FRS_CALL_WAIT ||
+            kind == FRS_CALL_SYNCHRONIZE || kind == FRS_CALL_QUERY);
+}
 
 int frs_calls_enable(void)
 {
@@ -44,8 +50,8 @@ int frs_calls_enable(void)
         const struct frs_driver_function *function = name ? frs_driver_function_named(name) : NULL;
         if (!function)
             continue;
-        entries[id] =
-            (struct frs_driver_entry){function, name, frs_driver_name_is_per_thread(name)};
+        entries[id] = (struct frs_driver_entry){function, name, frs_driver_name_is_per_thread(name),
+                                                is_routine(function)};
         /* A driver older than its CUPTI may refuse a function that it lacks. */
         enabled += frs_cupti.cuptiEnableCallback(1, frs_cupti.subscriber,
                                                  CUPTI_CB_DOMAIN_DRIVER_API, id) == CUPTI_SUCCESS;
@@ -61,46 +67,22 @@ static int32_t ordinal_of(uint64_t context)
     return (int32_t)device;
 }
 
+static bool has_same_context(const struct open_call *open, const CUpti_CallbackData *data)
+{
+    return open->current.context == (uintptr_t)data->context &&
+           open->current_uid == data->contextUid;
+}
+
 static void update_current(struct open_call *open, const CUpti_CallbackData *data)
 {
     uint64_t context = (uintptr_t)data->context;
-    if (open->current.is_cuda && open->current.context == context &&
-        open->current_uid == data->contextUid)
+    if (open->thread && has_same_context(open, data))
         return;
     frs_activity_driver_is_ready();
+    open->thread = &frs_this_thread;
     open->current_uid = data->contextUid;
     open->current = (struct frs_observed_place){
         .is_cuda = true, .ordinal = ordinal_of(context), .context = context};
-}
-
-/* NULL unless the function is about a primary context. */
-static struct primary *primary_of(const struct frs_driver_function *function, const void *params)
-{
-    if (function->layout < FRS_LAYOUT_PRIMARY_RETAIN)
-        return NULL;
-    uint64_t device = frs_argument_read(function->detail, params);
-    return device < MOST_DEVICES ? &primaries[device] : NULL;
-}
-
-static void foresee_primary(enum frs_layout change, const struct primary *primary,
-                            struct frs_observed_call *call)
-{
-    call->place.ordinal = primary - primaries;
-    call->place.context = primary->context;
-    if (change == FRS_LAYOUT_PRIMARY_RETAIN && !call->place.context)
-        call->action = FRS_ACTION_CONTEXT_CREATE;
-    else if (change == FRS_LAYOUT_PRIMARY_RESET ||
-             (change == FRS_LAYOUT_PRIMARY_RELEASE && primary->references == 1))
-        call->action = FRS_ACTION_CONTEXT_DESTROY;
-}
-
-static void follow_primary(enum frs_layout change, struct primary *primary,
-                           const struct frs_observed_call *call)
-{
-    if (change != FRS_LAYOUT_PRIMARY_RESET)
-        primary->references += change == FRS_LAYOUT_PRIMARY_RETAIN ? 1 : -1;
-    if (call->action != FRS_ACTION_OTHER)
-        primary->context = call->action == FRS_ACTION_CONTEXT_CREATE ? call->place.context : 0;
 }
 
 static bool leaves_records(const struct frs_observed_call *call)
@@ -109,26 +91,14 @@ static bool leaves_records(const struct frs_observed_call *call)
            !(call->flags & FRS_CALL_FLAG_CAPTURED);
 }
 
-/* Whatever takes a place in a stream can find the launch queue full. */
-static bool may_be_named_by_records(const struct frs_observed_call *call)
+/* 0 if no record can name the call. Whatever takes a place in a stream can find the queue full. */
+FRS_INLINE uint32_t correlation_of(const struct frs_observed_call *call,
+                                   const CUpti_CallbackData *data)
 {
     enum frs_call_kind kind = frs_action_kind(call->action);
-    if (call->flags & FRS_CALL_FLAG_CAPTURED)
-        return false;
-    return kind == FRS_CALL_ENQUEUE || kind == FRS_CALL_RECORD || kind == FRS_CALL_WAIT ||
-           call->action == FRS_ACTION_MODULE_LOAD;
-}
-
-static void note_gaps(const struct open_call *open)
-{
-    if (open->described.has_second_event)
-        frs_emit_note(FRS_NOTE_UNKNOWN, 1, "launches that record two events, of which one is kept");
-    if (open->entry->function == &frs_unlisted_function) {
-        char message[160];
-        snprintf(message, sizeof message, "calls of %s, whose arguments this release cannot read",
-                 open->entry->name);
-        frs_emit_note(FRS_NOTE_UNKNOWN, 1, message);
-    }
+    bool may_be_named = kind == FRS_CALL_ENQUEUE || kind == FRS_CALL_RECORD ||
+                        kind == FRS_CALL_WAIT || call->action == FRS_ACTION_MODULE_LOAD;
+    return may_be_named && !(call->flags & FRS_CALL_FLAG_CAPTURED) ? data->correlationId : 0;
 }
 
 /* In other callbacks CUPTI has been known to leave a wild pointer there. */
@@ -138,22 +108,37 @@ static bool has_symbol_name(const struct frs_driver_function *function)
            function->layout == FRS_LAYOUT_LAUNCH_CONFIG;
 }
 
-static void enter(struct open_call *open, const CUpti_CallbackData *data)
+FRS_INLINE void describe(struct open_call *open, const CUpti_CallbackData *data)
 {
+    frs_describe_call(open->entry, data->functionParams, &open->current, 0, &open->described);
+    if (has_symbol_name(open->entry->function) && data->context)
+        open->described.op.name = data->symbolName;
+    if (open->described.has_second_event)
+        frs_emit_note(FRS_NOTE_UNKNOWN, 1, "launches that record two events, of which one is kept");
+}
+
+static void note_unlisted(const char *name)
+{
+    char message[160];
+    snprintf(message, sizeof message, "calls of %s, whose arguments this release cannot read",
+             name);
+    frs_emit_note(FRS_NOTE_UNKNOWN, 1, message);
+}
+
+FRS_NOT_INLINE void enter(struct open_call *open, const CUpti_CallbackData *data)
+{
+    int saved_errno = errno;
     const struct frs_driver_function *function = open->entry->function;
     struct frs_observed_call *call = &open->described.call;
     update_current(open, data);
-    frs_describe_call(open->entry, data->functionParams, &open->current, 0, &open->described);
-    if (has_symbol_name(function) && data->context)
-        open->described.op.name = data->symbolName;
+    describe(open, data);
     if (frs_capture_takes(&open->described)) {
         call->flags |= FRS_CALL_FLAG_CAPTURED;
         call->op = NULL;
     }
 
-    struct primary *primary = primary_of(function, data->functionParams);
-    if (primary)
-        foresee_primary(function->layout, primary, call);
+    if (frs_is_about_primary(function))
+        frs_primary_foresee(function, data->functionParams, call);
     if (call->action == FRS_ACTION_CONTEXT_DESTROY || call->action == FRS_ACTION_PROFILER_STOP)
         frs_activity_flush();
     if (call->action == FRS_ACTION_GRAPH_INSTANTIATE)
@@ -163,9 +148,10 @@ static void enter(struct open_call *open, const CUpti_CallbackData *data)
     if (call->op && call->action == FRS_ACTION_LAUNCH)
         frs_activity_expect();
 
-    open->token =
-        frs_emit_driver_enter(call, may_be_named_by_records(call) ? data->correlationId : 0);
-    note_gaps(open);
+    open->token = frs_emit_enter(call, correlation_of(call, data));
+    if (function == &frs_unlisted_function)
+        note_unlisted(open->entry->name);
+    errno = saved_errno;
 }
 
 static void follow_graphs(const struct frs_driver_function *function, const void *params,
@@ -190,9 +176,8 @@ static void follow_success(struct open_call *open, const void *params)
     frs_describe_result(function, params, call);
     if (call->action == FRS_ACTION_CONTEXT_CREATE)
         call->place.ordinal = ordinal_of(call->place.context);
-    struct primary *primary = primary_of(function, params);
-    if (primary)
-        follow_primary(function->layout, primary, call);
+    if (frs_is_about_primary(function))
+        frs_primary_follow(function, params, call);
     if (call->graph)
         follow_graphs(function, params, call);
 }
@@ -204,56 +189,119 @@ static void report_other_parts(const struct open_call *open, const void *params)
         struct frs_driver_call part;
         frs_describe_call(open->entry, params, &open->current, i, &part);
         part.call.flags |= open->described.call.flags & FRS_CALL_FLAG_CAPTURED;
-        frs_emit_leave(frs_emit_enter(&part.call), &part.call, CUDA_SUCCESS);
+        frs_emit_leave(frs_emit_enter(&part.call, 0), &part.call, CUDA_SUCCESS);
     }
 }
 
-static void leave(struct open_call *open, const void *params, CUresult result)
+FRS_NOT_INLINE void leave(struct open_call *open, const void *params, CUresult result)
 {
+    int saved_errno = errno;
     const struct frs_observed_call *call = &open->described.call;
-    if (call->action == FRS_ACTION_LAUNCH) {
-        if (result != CUDA_SUCCESS)
-            frs_activity_excuse();
-    } else if (result == CUDA_SUCCESS) {
+    if (result == CUDA_SUCCESS)
         follow_success(open, params);
-    } else if (call->action == FRS_ACTION_GRAPH_INSTANTIATE) {
+    else if (call->action == FRS_ACTION_GRAPH_INSTANTIATE)
         frs_graphs_instantiated(NULL, NULL);
-    }
     if (!frs_capture_follow(&open->described, result))
         frs_emit_note(FRS_NOTE_UNKNOWN, 1, "streams and events past what one capture can hold");
 
     frs_emit_leave(open->token, call, result);
-    if (open->described.part_count > 1 && result == CUDA_SUCCESS && !frs_observed_call())
+    if (open->described.part_count > 1 && result == CUDA_SUCCESS)
         report_other_parts(open, params);
+    errno = saved_errno;
+}
+
+/* Nearly all calls need nothing but their two records, and nothing on that path changes errno. */
+FRS_INLINE bool is_routine_call(const struct open_call *open, const CUpti_CallbackData *data)
+{
+    return open->entry->is_routine && data->functionParams && data->context &&
+           has_same_context(open, data) && !open->thread->observed && frs_takes_all_calls() &&
+           !frs_capture_is_open();
+}
+
+FRS_NOT_INLINE void enter_routine(struct open_call *open, const CUpti_CallbackData *data)
+{
+    const struct frs_observed_call *call = &open->described.call;
+    describe(open, data);
+    struct frs_entry_room room =
+        frs_entry_begin(open->thread, call->api, call->op ? call->op->name : NULL);
+    open->token = room.writer ? frs_entry_end(room, call, 0, correlation_of(call, data)) : 0;
+}
+
+/* The commonest call of all goes straight from its arguments to the ring. */
+FRS_INLINE void enter_routine_launch(struct open_call *open, const CUpti_CallbackData *data)
+{
+    struct frs_entry_room room = frs_entry_begin(open->thread, open->entry->name, data->symbolName);
+    const cuLaunchKernel_params *launch = data->functionParams;
+    struct frs_observed_op op = frs_op_of_kind(FRS_OP_KERNEL);
+    FRS_DESCRIBE_SHAPE(&op, launch);
+    struct frs_observed_call call = {
+        .action = FRS_ACTION_LAUNCH, .place = open->current, .op = &op};
+    call.place.stream = frs_stream_meant((uintptr_t)launch->hStream, open->entry);
+    open->token = room.writer ? frs_entry_end(room, &call, 0, data->correlationId) : 0;
+}
+
+FRS_INLINE void close_call(struct open_call *open, const void *params, CUresult result)
+{
+    if (result != CUDA_SUCCESS && open->entry->function->action == FRS_ACTION_LAUNCH)
+        frs_activity_excuse();
+    if (open->is_routine)
+        frs_write_exit(open->thread, open->token, NULL, result);
+    else
+        leave(open, params, result);
     open->entry = NULL;
 }
 
-void frs_calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data)
+FRS_SLOW_PATH static void close_unreturned_call(struct open_call *open)
+{
+    close_call(open, NULL, CUDA_ERROR_UNKNOWN);
+}
+
+FRS_NOT_INLINE void on_exit_site(const struct frs_driver_entry *entry,
+                                 const CUpti_CallbackData *data)
 {
     struct open_call *open = FRS_THREADS_OWN(this_thread);
-    if (id >= MOST_CALLBACK_IDS || !entries[id].function)
-        return;
+    const CUresult *result = data->functionReturnValue;
+    if (open->entry == entry && open->correlation == data->correlationId)
+        close_call(open, data->functionParams, result ? *result : CUDA_ERROR_UNKNOWN);
+}
 
-    if (data->callbackSite == CUPTI_API_EXIT) {
-        const CUresult *result = data->functionReturnValue;
-        if (open->entry == &entries[id] && open->correlation == data->correlationId)
-            leave(open, data->functionParams, result ? *result : CUDA_ERROR_UNKNOWN);
-        return;
-    }
-
+FRS_NOT_INLINE void on_entry_site(const struct frs_driver_entry *entry,
+                                  const CUpti_CallbackData *data)
+{
     /*
      * An entry within a call is the driver calling itself, or else the first call's exit never
      * came. Only the former lies deeper in the stack.
      */
+    struct open_call *open = FRS_THREADS_OWN(this_thread);
     uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
     if (open->entry && frame < open->frame) {
         frs_emit_bind(data->correlationId);
         return;
     }
     if (open->entry)
-        leave(open, NULL, CUDA_ERROR_UNKNOWN);
-    open->entry = &entries[id];
+        close_unreturned_call(open);
+    open->entry = entry;
     open->frame = frame;
     open->correlation = data->correlationId;
-    enter(open, data);
+    open->is_routine = is_routine_call(open, data);
+    if (!open->is_routine) {
+        enter(open, data);
+        return;
+    }
+    if (entry->function->action == FRS_ACTION_LAUNCH && !frs_activity_is_expecting())
+        frs_activity_expect();
+    if (entry->function->layout == FRS_LAYOUT_LAUNCH)
+        enter_routine_launch(open, data);
+    else
+        enter_routine(open, data);
+}
+
+void frs_calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data)
+{
+    if (id >= MOST_CALLBACK_IDS || !entries[id].function)
+        return;
+    if (data->callbackSite == CUPTI_API_EXIT)
+        on_exit_site(&entries[id], data);
+    else
+        on_entry_site(&entries[id], data);
 }

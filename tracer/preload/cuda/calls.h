@@ -6,4 +6,5 @@
 /* Enables the callback of every traced function that this CUPTI knows. */
 int frs_calls_enable(void);
 
+/* Keeps errno. */
 void frs_calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data);

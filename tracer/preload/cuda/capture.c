@@ -1,7 +1,5 @@
 #include "tracer/preload/cuda/capture.h"
 
-#include <stdatomic.h>
-
 #include "common/map.h"
 
 enum {
@@ -18,7 +16,7 @@ static struct member {
     _Atomic uint64_t capture;
 } members[SLOTS];
 
-static atomic_int open_captures;
+atomic_int frs_open_captures;
 
 static struct member *probe(uint64_t handle, unsigned step)
 {
@@ -79,7 +77,7 @@ static uint64_t capture_joined_by(const struct frs_driver_call *call)
 
 bool frs_capture_takes(const struct frs_driver_call *call)
 {
-    if (atomic_load_explicit(&open_captures, memory_order_relaxed) == 0)
+    if (!frs_capture_is_open())
         return false;
     switch (frs_action_kind(call->call.action)) {
     case FRS_CALL_ENQUEUE:
@@ -102,7 +100,7 @@ static void end_capture(uint64_t stream, CUresult result)
         if (members[i].capture == stream)
             vacate(&members[i]);
     }
-    open_captures--;
+    frs_open_captures--;
 }
 
 static bool follow_event(const struct frs_driver_call *call, uint64_t stream)
@@ -122,8 +120,7 @@ static bool follow_event(const struct frs_driver_call *call, uint64_t stream)
 bool frs_capture_follow(const struct frs_driver_call *call, CUresult result)
 {
     enum frs_action action = call->call.action;
-    if (action != FRS_ACTION_CAPTURE_BEGIN &&
-        atomic_load_explicit(&open_captures, memory_order_relaxed) == 0)
+    if (action != FRS_ACTION_CAPTURE_BEGIN && !frs_capture_is_open())
         return true;
 
     uint64_t stream = stream_key(&call->call.place);
@@ -133,7 +130,7 @@ bool frs_capture_follow(const struct frs_driver_call *call, CUresult result)
         return true;
 
     if (action == FRS_ACTION_CAPTURE_BEGIN && stream) {
-        open_captures++;
+        frs_open_captures++;
         return enrol(stream, stream);
     }
     if (action == FRS_ACTION_STREAM_DESTROY) {

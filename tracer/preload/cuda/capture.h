@@ -4,7 +4,16 @@
  */
 #pragma once
 
+#include <stdatomic.h>
+
 #include "tracer/preload/cuda/describe.h"
+
+extern atomic_int frs_open_captures;
+
+static inline bool frs_capture_is_open(void)
+{
+    return atomic_load_explicit(&frs_open_captures, memory_order_relaxed) != 0;
+}
 
 /* On entry: whether the call goes into a graph instead of running. */
 bool frs_capture_takes(const struct frs_driver_call *call);

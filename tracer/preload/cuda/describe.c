@@ -14,21 +14,6 @@ _Static_assert(offsetof(cuLaunchKernel_params, sharedMemBytes) ==
                    offsetof(cuLaunchCooperativeKernel_params, sharedMemBytes),
                "a cooperative launch is read as a plain one");
 
-struct frs_observed_op frs_op_of_kind(enum frs_op_kind kind)
-{
-    struct frs_observed_op op;
-    frs_observed_op_begin(&op, kind);
-    return op;
-}
-
-/* CU_STREAM_LEGACY and CU_STREAM_PER_THREAD have the observer's numbers already. */
-static uint64_t stream_meant(uint64_t stream, bool is_per_thread)
-{
-    if (stream)
-        return stream;
-    return is_per_thread ? FRS_OBSERVED_PER_THREAD_STREAM : FRS_OBSERVED_LEGACY_STREAM;
-}
-
 static void set_launch_event(struct frs_driver_call *out, CUevent event)
 {
     out->has_second_event = out->call.event && event;
@@ -321,7 +306,7 @@ void frs_describe_call(const struct frs_driver_entry *entry, const void *params,
     if (detail)
         describe_detail(function, params, detail, part, out);
     if (function->stream.size || call->op)
-        call->place.stream = stream_meant(call->place.stream, entry->is_per_thread);
+        call->place.stream = frs_stream_meant(call->place.stream, entry);
 
     /* The driver does nothing for an empty copy or memset. */
     if (function->action == FRS_ACTION_MEMCPY || function->action == FRS_ACTION_MEMSET) {

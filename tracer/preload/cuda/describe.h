@@ -20,10 +20,23 @@ struct frs_driver_entry {
     const struct frs_driver_function *function;
     const char *name;
     bool is_per_thread;
+    /* Its calls make, change and destroy nothing that the tracer keeps track of. */
+    bool is_routine;
 };
 
 /* An op of which nothing else is known. */
-struct frs_observed_op frs_op_of_kind(enum frs_op_kind kind);
+static inline struct frs_observed_op frs_op_of_kind(enum frs_op_kind kind)
+{
+    return (struct frs_observed_op){.kind = kind, .direction = -1, .src_kind = -1, .dst_kind = -1};
+}
+
+/* CU_STREAM_LEGACY and CU_STREAM_PER_THREAD have the observer's numbers already. */
+static inline uint64_t frs_stream_meant(uint64_t stream, const struct frs_driver_entry *entry)
+{
+    if (stream)
+        return stream;
+    return entry->is_per_thread ? FRS_OBSERVED_PER_THREAD_STREAM : FRS_OBSERVED_LEGACY_STREAM;
+}
 
 /* On entry. `part` is 0, or counts through part_count. */
 void frs_describe_call(const struct frs_driver_entry *entry, const void *params,

@@ -43,20 +43,27 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         frs_graphs_node_destroyed(data->node);
 }
 
+FRS_SLOW_PATH static void on_other_domain(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                          const void *data)
+{
+    int saved_errno = errno;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_resource(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR)
+        on_fatal_error(data);
+    errno = saved_errno;
+}
+
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const void *data)
 {
     (void)unused;
-    if (!data)
+    if (!data || !is_tracing)
         return;
-    int saved_errno = errno;
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && is_tracing)
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API)
         frs_calls_on_callback(id, data);
-    else if (domain == CUPTI_CB_DOMAIN_RESOURCE && is_tracing)
-        on_resource(id, data);
-    else if (domain == CUPTI_CB_DOMAIN_STATE && id == CUPTI_CBID_STATE_FATAL_ERROR && is_tracing)
-        on_fatal_error(data);
-    errno = saved_errno;
+    else
+        on_other_domain(domain, id, data);
 }
 
 static int subscribe(void)
