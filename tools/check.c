@@ -1,7 +1,8 @@
 /* freshet check: finds mistakes in one run. */
 #include "analysis/gate/check/check.h"
-#include "tools/findings.h"
-#include "tools/input.h"
+#include "tools/cli/findings.h"
+#include "tools/cli/input.h"
+#include "tools/cli/policy.h"
 
 static int run(const struct frs_args *args)
 {
@@ -11,11 +12,13 @@ static int run(const struct frs_args *args)
     struct frs_findings findings = {
         .command = FRS_GATE_CHECK, .policy = &policy, .subject = &subject};
     int64_t hang_ns = FRS_NULL;
-    int err = frs_policy_from_args(args, &policy);
+    int err = frs_policy_from_args(args, findings.command, &policy);
+    if (!err)
+        err = frs_check_findings_options(args);
     if (!err)
         err = frs_args_duration(args, "hang-after", &hang_ns);
     if (!err)
-        err = frs_open_inputs(args->operands, args->operand_count, &trace);
+        err = frs_open_for_analysis(args->operands, args->operand_count, &trace);
     if (!err)
         err = frs_subject_open(trace, &subject);
     if (!err)
@@ -38,10 +41,11 @@ const struct frs_command frs_command_check = {
         "Exit status: 0 no error found, 1 an error found, 2 cannot tell.",
     .options =
         (const struct frs_option[]){
-            FRS_FINDINGS_OPTIONS,
+            FRS_OPTIONS_POLICY,
             {"no-sync-in", 0, "GLOB", "in these ranges, any blocking call is a host-sync"},
             {"sql", 0, "NAME=QUERY", "add a rule: the query must return no rows"},
             {"hang-after", 0, "TIME", "how long a call must have been open to count as hung"},
+            FRS_OPTIONS_FINDINGS,
             {0}},
     .min_operands = 1,
     .max_operands = -1,

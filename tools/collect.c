@@ -5,7 +5,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include "tools/launch.h"
+#include "tools/launch/options.h"
 
 enum {
     JOIN_TIMEOUT_MS = 10000
@@ -59,10 +59,9 @@ static int run(const struct frs_args *args)
     sigset_t all;
     sigfillset(&all);
     sigprocmask(SIG_SETMASK, &all, NULL);
-    const char *output = getenv(FRS_OUTPUT_VARIABLE);
     struct frs_collector_setup setup = {
         .listener = FRS_INHERITED_LISTENER,
-        .output = output && output[0] ? output : FRS_DEFAULT_OUTPUT,
+        .output = frs_default_output(),
         .clash = FRS_CLASH_ADD_PID,
         .owner = (pid_t)strtol(args->operands[0], NULL, 10),
         .say = frs_say,

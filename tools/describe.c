@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "config.h"
-#include "tools/help.h"
+#include "tools/cli/help.h"
 
 static void put_roff(const char *text)
 {

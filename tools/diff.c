@@ -1,15 +1,11 @@
 /* freshet diff: finds scheduling regressions between two runs, and saves baselines. */
 #include <sys/stat.h>
 
-#include "analysis/gate/check/check.h"
-#include "analysis/gate/diff/compare.h"
-#include "tools/findings.h"
-#include "tools/input.h"
-
-struct side {
-    struct frs_subject subject; /* of a trace; a baseline has only the outline */
-    struct frs_tracing tracing;
-};
+#include "analysis/gate/diff/diff.h"
+#include "tools/cli/findings.h"
+#include "tools/cli/input.h"
+#include "tools/cli/output.h"
+#include "tools/cli/policy.h"
 
 /* Looking into a pipe would use its contents up. */
 static bool is_baseline(const char *path)
@@ -18,76 +14,48 @@ static bool is_baseline(const char *path)
     return stat(path, &facts) == 0 && S_ISREG(facts.st_mode) && frs_is_baseline(path);
 }
 
-static int open_trace(const char *path, struct frs_dictionary *texts, struct frs_findings *findings,
-                      struct side *side)
+static int open_trace(const char *path, struct frs_trace **trace)
 {
     if (is_baseline(path))
         return frs_fail(-EINVAL, "%s is a baseline, where a trace is needed: only BASE can be one",
                         path);
+    return frs_open_for_analysis(&path, 1, trace);
+}
+
+static int take_base(const char *path, struct frs_diff *diff)
+{
     struct frs_trace *trace;
-    int err = frs_open_input(path, &trace);
-    if (!err)
-        err = frs_subject_open(trace, &side->subject);
-    if (err)
-        return err;
-    frs_findings_doubt_trace(findings, &side->subject);
-    return frs_tracing_draw(&side->subject, texts, &side->tracing);
+    int err = open_trace(path, &trace);
+    return err ? err : frs_diff_take_base(diff, trace);
 }
 
-/* Leaves the outline. */
-static void close_trace(struct side *side)
-{
-    struct frs_outline outline = side->tracing.outline;
-    side->tracing.outline = (struct frs_outline){0};
-    frs_tracing_free(&side->tracing);
-    frs_subject_close(&side->subject);
-    frs_trace_close(side->subject.trace);
-    *side = (struct side){.tracing.outline = outline};
-}
-
-static int open_base(const char *path, struct frs_dictionary *texts, struct frs_findings *findings,
-                     struct side *base)
-{
-    base->tracing.outline.texts = texts;
-    if (is_baseline(path))
-        return frs_outline_read(path, &base->tracing.outline);
-    int err = open_trace(path, texts, findings, base);
-    /* Only a budget needs two graphs in memory at once. */
-    if (findings->policy->budgets.count == 0)
-        close_trace(base);
-    return err;
-}
-
-static int write_baseline(const void *outline, FILE *out)
+static int write_baseline(void *outline, FILE *out)
 {
     return frs_outline_write(outline, out);
 }
 
-static int save(const struct frs_args *args, struct frs_dictionary *texts,
-                struct frs_findings *findings, struct side *side)
+static int save(const struct frs_args *args, struct frs_diff *diff)
 {
-    int err = open_trace(args->operands[0], texts, findings, side);
-    if (!err && findings->doubts.count > 0)
-        return frs_fail(-ENODATA, "cannot save a baseline: %s", findings->doubts.items[0]);
-    return err ? err : frs_write_output(args, "save", write_baseline, &side->tracing.outline);
+    int err = frs_output_check(args, "save");
+    if (!err)
+        err = take_base(args->operands[0], diff);
+    if (!err && diff->findings.doubts.count > 0)
+        return frs_fail(-ENODATA, "cannot save a baseline: %s", diff->findings.doubts.items[0]);
+    return err ? err : frs_output_write(args, "save", write_baseline, &diff->base);
 }
 
-static int compare(const struct frs_args *args, struct frs_dictionary *texts,
-                   struct frs_findings *findings, struct side *base, struct side *new)
+static int compare(const struct frs_args *args, struct frs_diff *diff)
 {
-    int err = open_base(args->operands[0], texts, findings, base);
+    const char *base = args->operands[0];
+    struct frs_trace *trace;
+    int err = frs_check_findings_options(args);
     if (!err)
-        err = open_trace(args->operands[1], texts, findings, new);
-    /* Against nothing, all work would be new or gone. */
-    bool has_work = base->tracing.outline.steps.count > base->tracing.outline.scopes.count &&
-                    new->subject.schedule &&new->subject.schedule->op_count > 0;
-    if (!err && has_work)
-        err = frs_compare(&base->tracing.outline, &new->tracing, findings);
-    else if (!err && findings->doubts.count == 0)
-        frs_findings_doubt(findings, "%s holds no call that enqueues GPU work", args->operands[0]);
+        err = is_baseline(base) ? frs_outline_read(base, &diff->base) : take_base(base, diff);
     if (!err)
-        err = frs_check_budgets(findings, base->subject.trace ? &base->subject : NULL);
-    return err ? err : frs_conclude(args, findings);
+        err = open_trace(args->operands[1], &trace);
+    if (!err)
+        err = frs_diff_judge(diff, base, trace);
+    return err ? err : frs_conclude(args, &diff->findings);
 }
 
 static int run(const struct frs_args *args)
@@ -97,20 +65,12 @@ static int run(const struct frs_args *args)
         return frs_fail(-EINVAL,
                         "diff needs BASE NEW, or one trace and --save; see 'freshet diff --help'");
     struct frs_policy policy;
-    struct frs_dictionary texts = {0};
-    struct side sides[2] = {0};
-    struct frs_findings findings = {
-        .command = FRS_GATE_DIFF, .policy = &policy, .subject = &sides[1].subject};
-    int status = frs_policy_from_args(args, &policy);
+    struct frs_diff diff;
+    frs_diff_init(&diff, &policy);
+    int status = frs_policy_from_args(args, FRS_GATE_DIFF, &policy);
     if (status == 0)
-        status = saves ? save(args, &texts, &findings, sides)
-                       : compare(args, &texts, &findings, sides, sides + 1);
-    frs_findings_free(&findings);
-    for (size_t i = 0; i < FRS_COUNT(sides); i++) {
-        close_trace(&sides[i]);
-        frs_outline_free(&sides[i].tracing.outline);
-    }
-    frs_dictionary_free(&texts);
+        status = saves ? save(args, &diff) : compare(args, &diff);
+    frs_diff_free(&diff);
     frs_policy_free(&policy);
     return status;
 }
@@ -128,7 +88,8 @@ const struct frs_command frs_command_diff = {
     .options =
         (const struct frs_option[]){
             {"save", 0, "FILE", "write the one trace given as a text baseline, to commit"},
-            FRS_FINDINGS_OPTIONS,
+            FRS_OPTIONS_POLICY,
+            FRS_OPTIONS_FINDINGS,
             {0}},
     .min_operands = 1,
     .max_operands = 2,

@@ -8,10 +8,11 @@
 #include "common/locate.h"
 #include "config.h"
 #include "schema/trace.h"
-#include "tools/launch.h"
+#include "tools/launch/launch.h"
 
 #if FRS_HAVE_CUDA
 #include "common/cuda_driver.h"
+#include "tools/launch/program.h"
 #include "tracer/preload/cuda/find.h"
 #endif
 

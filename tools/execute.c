@@ -5,7 +5,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "tools/command.h"
+#include "tools/cli/command.h"
 
 /* Exit handlers could wait for the very work that is stuck. */
 static void give_up(const char *message)

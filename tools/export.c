@@ -1,9 +1,10 @@
+/* freshet export: a trace for other tools. */
 #include "analysis/export/export.h"
 
-#include "tools/command.h"
-#include "tools/input.h"
-#include "tools/output.h"
-#include "tools/progress.h"
+#include "tools/cli/command.h"
+#include "tools/cli/input.h"
+#include "tools/cli/output.h"
+#include "tools/cli/progress.h"
 
 enum form {
     FORM_NONE = -1,
@@ -12,7 +13,6 @@ enum form {
 };
 
 struct request {
-    const char *input;
     int form;
     struct frs_part part;
 };
@@ -20,28 +20,17 @@ struct request {
 static int read_request(const struct frs_args *args, struct request *request)
 {
     static const char *const forms[] = {"sqlite", "chrome", NULL};
-    *request = (struct request){.input = args->operands[0], .form = FORM_NONE};
+    *request = (struct request){.form = FORM_NONE};
     int err = frs_args_choice(args, "to", forms, &request->form);
     if (err)
         return err;
     if (request->form == FORM_NONE || !frs_args_has(args, "output"))
         return frs_fail(-EINVAL, "export needs --to sqlite or --to chrome, and -o FILE");
-    struct frs_part *part = &request->part;
-    *part = (struct frs_part){
-        .range = frs_args_text(args, "range", NULL),
-        .has_window = frs_args_has(args, "from") || frs_args_has(args, "until"),
-        .from_ns = -FRS_MAX_TIME_NS,
-        .to_ns = FRS_MAX_TIME_NS,
-    };
-    if (request->form == FORM_SQLITE && (part->range || part->has_window))
+    err = frs_args_part(args, &request->part);
+    if (!err && request->form == FORM_SQLITE && (request->part.range || request->part.has_window))
         return frs_fail(-EINVAL,
                         "--from, --until and --range go with --to chrome; that export can be "
                         "exported again --to sqlite");
-    err = frs_args_duration(args, "from", &part->from_ns);
-    if (!err)
-        err = frs_args_duration(args, "until", &part->to_ns);
-    if (!err && part->from_ns >= part->to_ns)
-        err = frs_fail(-EINVAL, "--from must be before --until");
     return err;
 }
 
@@ -52,7 +41,7 @@ static int write_export(const struct frs_args *args, const struct request *reque
     int err = frs_output_begin(args, frs_args_text(args, "output", NULL), &file);
     if (err)
         return err;
-    err = frs_open_input(request->input, &export->trace);
+    err = frs_open_for_analysis(args->operands, 1, &export->trace);
     if (!err) {
         frs_export_skip_damage(export);
         err = request->form == FORM_SQLITE ? frs_export_sqlite(export, file.draft)

@@ -1,12 +1,13 @@
+/* freshet import: converts other recordings, and merges traces. */
 #include "schema/import/import.h"
 
 #include <sys/stat.h>
 
 #include "analysis/clocks/clocks.h"
-#include "tools/command.h"
-#include "tools/input.h"
-#include "tools/output.h"
-#include "tools/progress.h"
+#include "tools/cli/command.h"
+#include "tools/cli/input.h"
+#include "tools/cli/output.h"
+#include "tools/cli/progress.h"
 
 static int print_summary(const struct frs_trace *trace, const char *path, enum frs_format format)
 {
@@ -41,8 +42,7 @@ static int write_trace(const struct frs_args *args, struct frs_outfile *file,
                                          file->path,
                                          frs_args_has(args, "keep-clocks") ? NULL
                                                                            : frs_estimate_clocks};
-    err =
-        frs_import((const char *const *)args->operands, args->operand_count, file->draft, options);
+    err = frs_import(args->operands, args->operand_count, file->draft, options);
     if (!err)
         err = frs_trace_open(file->draft, trace);
     return frs_outfile_end(file, err);
@@ -58,6 +58,7 @@ static int run(const struct frs_args *args)
     struct frs_trace *trace = NULL;
     struct frs_progress progress;
     frs_progress_begin(&progress, "importing");
+    frs_progress_defer_signals(&progress);
     err = write_trace(args, &file, &progress, &trace);
     frs_progress_end(&progress);
     if (!err) {

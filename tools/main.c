@@ -9,7 +9,7 @@
 
 #include "analysis/output/text.h"
 #include "config.h"
-#include "tools/help.h"
+#include "tools/cli/help.h"
 #include "tools/subcommands.h"
 
 #define DECLARE(name) extern const struct frs_command frs_command_##name;
@@ -99,7 +99,7 @@ static int parse(const struct frs_command *command, int argc, char **argv,
             return HELP_WANTED;
         given[args->given_count++] = (struct frs_given_option){option, optarg};
     }
-    args->operands = argv + optind;
+    args->operands = (const char *const *)argv + optind;
     args->operand_count = argc - optind;
     return check_operands(command, args);
 }

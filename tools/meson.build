@@ -1,11 +1,17 @@
 # Each subcommand is defined in the file of its name. --help lists them in this order.
+# cli/ has what they share, launch/ runs a program under the collector, and replay/ joins the
+# simulator, the executor and the collector, which no other folder may.
 subcommands = ['record', 'import', 'query', 'replay', 'report', 'check', 'diff', 'timeline',
                'export', 'snapshot', 'doctor', 'collect', 'execute', 'describe']
 
 command_deps += dependency('libedit', include_type: 'system')
 command_sources = files(
-  'args.c', 'baseline.c', 'comparison.c', 'findings.c', 'help.c', 'input.c', 'launch.c', 'main.c',
-  'output.c', 'progress.c', 'runs.c', 'selection.c', 'statements.c', 'verdict.c')
+  'main.c',
+  'cli/args.c', 'cli/findings.c', 'cli/help.c', 'cli/input.c', 'cli/output.c', 'cli/policy.c',
+  'cli/progress.c',
+  'launch/launch.c', 'launch/options.c', 'launch/program.c', 'launch/witness.c',
+  'replay/baseline.c', 'replay/planning.c', 'replay/print.c', 'replay/result.c', 'replay/runs.c',
+  'replay/selection.c', 'replay/session.c', 'replay/target.c', 'replay/verdict.c')
 listed = []
 foreach name : subcommands
   command_sources += files(name + '.c')

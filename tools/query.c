@@ -5,9 +5,9 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "tools/command.h"
-#include "tools/input.h"
-#include "tools/statements.h"
+#include "analysis/sql/statements.h"
+#include "tools/cli/command.h"
+#include "tools/cli/input.h"
 
 enum {
     HISTORY_LINES = 1000
@@ -63,13 +63,13 @@ static int run_script(struct frs_statements *statements, FILE *script, const cha
     return err ? err : frs_statements_flush(statements);
 }
 
-static int run_input(struct frs_statements *statements, char *sql, const char *path)
+static int run_input(struct frs_statements *statements, const char *sql, const char *path)
 {
     if (!sql && !path)
         return isatty(STDIN_FILENO) ? run_prompt(statements)
                                     : run_script(statements, stdin, "standard input");
     const char *name = sql ? "the SQL" : path;
-    FILE *script = sql ? fmemopen(sql, strlen(sql), "r") : fopen(path, "re");
+    FILE *script = sql ? fmemopen((void *)sql, strlen(sql), "r") : fopen(path, "re");
     if (!script)
         return frs_fail_errno("cannot read %s", name);
     int err = run_script(statements, script, name);
@@ -80,7 +80,7 @@ static int run_input(struct frs_statements *statements, char *sql, const char *p
 static int run(const struct frs_args *args)
 {
     const char *path = frs_args_text(args, "file", NULL);
-    char *sql = args->operands[1];
+    const char *sql = args->operands[1];
     if (sql && path)
         return frs_fail(-EINVAL, "give either SQL or --file, not both");
     struct frs_statements statements = {0};

@@ -1,7 +1,7 @@
 /* freshet report: where the time went, and why the GPU was idle. */
 #include "analysis/report/report.h"
-#include "tools/command.h"
-#include "tools/input.h"
+#include "tools/cli/command.h"
+#include "tools/cli/input.h"
 
 enum {
     ROWS_FOR_ONE_SCREEN = 3
@@ -17,7 +17,7 @@ static int run(const struct frs_args *args)
     if (!err)
         err = frs_args_int(args, "top", 1, INT64_MAX, &options.top);
     if (!err)
-        err = frs_open_input(args->operands[0], &trace);
+        err = frs_open_for_analysis(args->operands, 1, &trace);
     if (!err)
         err = frs_report(trace, &options, stdout);
     if (!err && frs_trace_is_lossy(trace))

@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "common/vec.h"
-#include "tools/command.h"
+#include "tools/cli/command.h"
 #include "tracer/link.h"
 
 enum {

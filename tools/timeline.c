@@ -1,17 +1,15 @@
 /* freshet timeline: streams as lanes, in the terminal or as a picture. */
-#include <string.h>
-#include <strings.h>
+#include <fnmatch.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "analysis/timeline/picture.h"
-#include "tools/command.h"
-#include "tools/input.h"
-#include "tools/output.h"
+#include "tools/cli/command.h"
+#include "tools/cli/input.h"
+#include "tools/cli/output.h"
 
 /* Shared among the traces. They keep a picture under 5 MB, whatever its names. */
 enum {
-    MAX_TRACES = 4,
     MAX_BLOCKS = 4000,
     MAX_ARROWS = 1600
 };
@@ -22,96 +20,83 @@ enum {
 };
 
 struct drawing {
+    const char *const *paths;
     size_t count;
-    struct frs_explainer explainers[MAX_TRACES];
-    struct frs_picture pictures[MAX_TRACES];
+    struct frs_part part;
+    struct frs_view view;
+    void (*draw_file)(FILE *out, const struct frs_picture *pictures, size_t count);
+    struct frs_explainer explainers[FRS_MAX_PICTURES];
+    struct frs_picture pictures[FRS_MAX_PICTURES];
 };
 
-static int choose_view(const struct frs_args *args, size_t count, struct frs_view *view)
+static int choose_text(const struct frs_args *args, struct drawing *drawing)
 {
     struct winsize terminal = {0};
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
     int64_t width = terminal.ws_col >= MIN_WIDTH ? terminal.ws_col : DEFAULT_WIDTH;
     int err = frs_args_int(args, "width", MIN_WIDTH, MAX_WIDTH, &width);
-    *view = (struct frs_view){.columns = (int)width - FRS_TEXT_LABEL_COLUMNS};
-    if (frs_args_has(args, "output"))
-        *view = (struct frs_view){.columns = FRS_SVG_COLUMNS,
-                                  .max_blocks = MAX_BLOCKS / count,
-                                  .max_arrows = MAX_ARROWS / count};
+    drawing->view = (struct frs_view){.columns = (int)width - FRS_TEXT_LABEL_COLUMNS};
     return err;
 }
 
-/* The traces' windows start together, and --from and --until are in the first trace's time. */
-static int take_pictures(const struct frs_args *args, struct drawing *drawing)
+static int choose_file(const char *name, struct drawing *drawing)
 {
-    struct frs_view view;
-    struct frs_interval windows[MAX_TRACES] = {0};
-    int64_t length_ns = 1;
-    int err = choose_view(args, drawing->count, &view);
+    drawing->view = (struct frs_view){.columns = FRS_SVG_COLUMNS,
+                                      .max_blocks = MAX_BLOCKS / drawing->count,
+                                      .max_arrows = MAX_ARROWS / drawing->count};
+    if (fnmatch("*.svg", name, FNM_CASEFOLD) == 0)
+        drawing->draw_file = frs_draw_svg;
+    else if (fnmatch("*.htm?(l)", name, FNM_CASEFOLD | FNM_EXTMATCH) == 0)
+        drawing->draw_file = frs_draw_html;
+    return drawing->draw_file ? 0 : frs_fail(-EINVAL, "%s must end in .svg or .html", name);
+}
+
+static int take_pictures(struct drawing *drawing)
+{
+    int err = 0;
     for (size_t i = 0; !err && i < drawing->count; i++) {
-        err = frs_open_input(args->operands[i], &drawing->explainers[i].trace);
+        err = frs_open_for_analysis(&drawing->paths[i], 1, &drawing->explainers[i].trace);
         if (!err)
             err = frs_explainer_prepare(&drawing->explainers[i]);
-        if (!err)
-            err = frs_picture_window(&drawing->explainers[i], frs_args_text(args, "range", NULL),
-                                     &windows[i]);
-        length_ns = FRS_MAX(length_ns, windows[i].end_ns - windows[i].start_ns);
     }
-    int64_t from_ns = windows[0].start_ns;
-    int64_t to_ns = from_ns + length_ns;
+    return err ? err
+               : frs_pictures_take(drawing->explainers, drawing->count, &drawing->part,
+                                   drawing->view, drawing->pictures);
+}
+
+static int write_file(void *context, FILE *out)
+{
+    struct drawing *drawing = context;
+    int err = take_pictures(drawing);
     if (!err)
-        err = frs_args_duration(args, "from", &from_ns);
-    if (!err)
-        err = frs_args_duration(args, "until", &to_ns);
-    if (!err && to_ns <= from_ns)
-        err = frs_fail(-EINVAL, "--from and --until leave no time to draw");
-    view.length_ns = to_ns - from_ns;
-    for (size_t i = 0; !err && i < drawing->count; i++) {
-        view.start_ns = windows[i].start_ns + (from_ns - windows[0].start_ns);
-        err = frs_picture_take(&drawing->explainers[i], view, &drawing->pictures[i]);
-    }
+        drawing->draw_file(out, drawing->pictures, drawing->count);
     return err;
 }
 
-static int save(const struct frs_args *args, struct drawing *drawing, const char *pattern)
+static int show(struct drawing *drawing, enum frs_format format)
 {
-    const char *extension = strrchr(pattern, '.');
-    bool is_svg = extension && strcasecmp(extension, ".svg") == 0;
-    if (!is_svg &&
-        !(extension && (strcasecmp(extension, ".html") == 0 || strcasecmp(extension, ".htm") == 0)))
-        return frs_fail(-EINVAL, "%s must end in .svg or .html", pattern);
-    struct frs_outfile file;
-    int err = frs_output_begin(args, pattern, &file);
+    int err = take_pictures(drawing);
     if (err)
         return err;
-    err = take_pictures(args, drawing);
-    FILE *out = err ? NULL : fopen(file.draft, "we");
-    if (out)
-        (is_svg ? frs_draw_svg : frs_draw_html)(out, drawing->pictures, drawing->count);
-    if (!err && (!out || (ferror(out) | fclose(out))))
-        err = frs_fail_errno("cannot write %s", file.path);
-    return frs_outfile_end(&file, err);
-}
-
-static int show(const struct frs_args *args, struct drawing *drawing)
-{
-    enum frs_format format;
-    int err = frs_args_format(args, &format);
-    if (!err)
-        err = take_pictures(args, drawing);
-    if (!err && format != FRS_FORMAT_TABLE)
+    if (format != FRS_FORMAT_TABLE)
         return frs_list_columns(stdout, format, drawing->pictures, drawing->count);
-    if (!err)
-        err = frs_draw_text(stdout, drawing->pictures, drawing->count,
-                            isatty(STDOUT_FILENO) && !getenv("NO_COLOR"));
-    return err;
+    return frs_draw_text(stdout, drawing->pictures, drawing->count,
+                         isatty(STDOUT_FILENO) && !getenv("NO_COLOR"));
 }
 
 static int run(const struct frs_args *args)
 {
-    struct drawing drawing = {.count = args->operand_count};
+    struct drawing drawing = {.paths = args->operands, .count = args->operand_count};
     const char *output = frs_args_text(args, "output", NULL);
-    int err = output ? save(args, &drawing, output) : show(args, &drawing);
+    enum frs_format format;
+    int err = frs_args_format(args, &format);
+    if (!err)
+        err = frs_args_part(args, &drawing.part);
+    if (!err)
+        err = output ? choose_file(output, &drawing) : choose_text(args, &drawing);
+    if (!err)
+        err = output ? frs_output_write(args, "output", write_file, &drawing)
+                     : show(&drawing, format);
     for (size_t i = 0; i < drawing.count; i++) {
         frs_picture_free(&drawing.pictures[i]);
         frs_explainer_clear(&drawing.explainers[i]);
@@ -140,6 +125,6 @@ const struct frs_command frs_command_timeline = {
         "first ops, or the ranges chosen, start together.",
     .options = options,
     .min_operands = 1,
-    .max_operands = MAX_TRACES,
+    .max_operands = FRS_MAX_PICTURES,
     .run = run,
 };

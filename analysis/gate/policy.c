@@ -108,7 +108,8 @@ static int set_filter(struct frs_filter *filter, const char *key, const char *va
         return frs_vec_push(&filter->sites.list, value);
     if (strcmp(key, "message") == 0)
         return frs_vec_push(&filter->messages.list, value);
-    return frs_fail(-EINVAL, "'%s' means nothing here", key);
+    return frs_fail(
+        -EINVAL, "there is no key '%s' here; the filters are range, thread, site and message", key);
 }
 
 static int set_severity(struct frs_rule *rule, const char *word)
@@ -188,15 +189,22 @@ static int need_rules(const struct frs_policy *policy, const struct frs_globs *g
     return err;
 }
 
-int frs_policy_select(struct frs_policy *policy, const struct frs_globs *globs)
+int frs_policy_select(struct frs_policy *policy, enum frs_gate_command command,
+                      const struct frs_globs *globs)
 {
+    bool has_any = false;
     frs_vec_each(rule, &policy->rules) {
         if (!frs_globs_match(globs, rule->name))
             rule->severity = FRS_SEVERITY_OFF;
         else if (rule->severity == FRS_SEVERITY_OFF)
             rule->severity = FRS_SEVERITY_ERROR;
+        has_any |= rule->severity != FRS_SEVERITY_OFF && (rule->commands & command);
     }
-    return need_rules(policy, globs);
+    int err = need_rules(policy, globs);
+    if (err || has_any)
+        return err;
+    return frs_fail(-EINVAL, "'%s' is a rule of 'freshet %s', so nothing would be checked",
+                    globs->list.items[0], command == FRS_GATE_CHECK ? "diff" : "check");
 }
 
 int frs_policy_validate(const struct frs_policy *policy)

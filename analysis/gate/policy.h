@@ -108,8 +108,10 @@ int frs_policy_set(struct frs_policy *policy, struct frs_section section, const 
                    const char *value);
 int frs_policy_read(struct frs_policy *policy, const char *path);
 
-/* Turns off every rule that matches none of the globs, and turns on those that do. */
-int frs_policy_select(struct frs_policy *policy, const struct frs_globs *globs);
+/* Turns off every rule that matches none of the globs, and turns on those that do. It is an error
+ * if that leaves the command none. */
+int frs_policy_select(struct frs_policy *policy, enum frs_gate_command command,
+                      const struct frs_globs *globs);
 
 /* Refuses what would silently do nothing, or waive everything. Call it last. */
 int frs_policy_validate(const struct frs_policy *policy);

@@ -74,13 +74,22 @@ struct frs_picture {
     unsigned paints_used; /* a bit for each */
 };
 
-/* From the first op's start to the last one's end, or the first range that matches and its ops. */
-int frs_picture_window(const struct frs_explainer *explainer, const char *range_glob,
-                       struct frs_interval *window);
-
 /* Free the picture also on failure. */
 int frs_picture_take(const struct frs_explainer *explainer, struct frs_view view,
                      struct frs_picture *picture);
+
+enum {
+    FRS_MAX_PICTURES = 4
+};
+
+/*
+ * Pictures of several traces for one axis; it fills in the view's times. Their first ops, or the
+ * first of the part's ranges, start together. The part's window is in the first trace's time.
+ */
+int frs_pictures_take(const struct frs_explainer *explainers, size_t count,
+                      const struct frs_part *part, struct frs_view view,
+                      struct frs_picture *pictures);
+
 void frs_picture_free(struct frs_picture *picture);
 
 /* Where a column starts, from the window's start. */

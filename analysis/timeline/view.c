@@ -1,6 +1,4 @@
-/* The window, columns and paints that every kind of drawing shares. */
-#include <fnmatch.h>
-
+/* The columns and paints that every kind of drawing shares. */
 #include "analysis/timeline/picture.h"
 
 /* The colours are Okabe and Ito's, which people with colour blindness can tell apart. */
@@ -44,67 +42,4 @@ int64_t frs_tick_ns(const struct frs_view *view, int columns_per_label)
                 return multiples[i] * power;
         }
     }
-}
-
-static int is_wanted(const struct frs_nested_range *range, void *wanted)
-{
-    return range == wanted;
-}
-
-static const struct frs_nested_range *first_match(const struct frs_explainer *explainer,
-                                                  const char *glob)
-{
-    const struct frs_nested_range *first = NULL;
-    for (size_t i = 0; i < explainer->nesting->count; i++) {
-        const struct frs_nested_range *range = &explainer->nesting->ranges[i];
-        const char *name = frs_trace_text(explainer->trace, range->name);
-        if ((!first || range->start_ns < first->start_ns) && name && fnmatch(glob, name, 0) == 0)
-            first = range;
-    }
-    return first;
-}
-
-/* A hung kernel can keep every op's times back. The host's side is still worth seeing. */
-static int window_of_calls(const struct frs_explainer *explainer, struct frs_interval *window)
-{
-    const struct frs_schedule *schedule = explainer->schedule;
-    int64_t trace_end_ns = FRS_MIN(frs_trace_meta_int(explainer->trace, "end_ns"), FRS_MAX_TIME_NS);
-    *window = (struct frs_interval){FRS_MAX_TIME_NS, -FRS_MAX_TIME_NS};
-    for (uint32_t call = 0; call < schedule->call_count; call++) {
-        struct frs_interval time = frs_times_of_call(schedule, explainer->times, call);
-        if (time.start_ns == FRS_NULL)
-            continue;
-        if (frs_schedule_call(schedule, call).is_unreturned)
-            time.end_ns = trace_end_ns;
-        window->start_ns = FRS_MIN(window->start_ns, time.start_ns);
-        window->end_ns = FRS_MAX(window->end_ns, FRS_MAX(time.start_ns, time.end_ns));
-    }
-    if (window->start_ns > window->end_ns)
-        return frs_fail(-ENODATA, "%s has no times to draw", frs_trace_name(explainer->trace));
-    return 0;
-}
-
-int frs_picture_window(const struct frs_explainer *explainer, const char *range_glob,
-                       struct frs_interval *window)
-{
-    const char *name = frs_trace_name(explainer->trace);
-    if (!explainer->schedule->op_count)
-        return frs_fail(-ENODATA, "%s has no ops to draw", name);
-    const struct frs_nested_range *range = range_glob ? first_match(explainer, range_glob) : NULL;
-    if (range_glob && !range)
-        return frs_fail(-ENOENT, "%s has no range that matches '%s'", name, range_glob);
-    if (!range && !explainer->by_start.count)
-        return window_of_calls(explainer, window);
-
-    window->start_ns =
-        range ? range->start_ns : frs_op_start(explainer, explainer->by_start.items[0]);
-    window->end_ns = range && range->end_ns != FRS_MAX_TIME_NS ? range->end_ns : window->start_ns;
-    frs_vec_each(timed, &explainer->by_start) {
-        struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, *timed);
-        if (!range || frs_walk_ranges_of_call(explainer->schedule, explainer->nesting, op.call,
-                                              is_wanted, (void *)range))
-            window->end_ns =
-                FRS_MAX(window->end_ns, frs_times_get(explainer->times, op.node).end_ns);
-    }
-    return 0;
 }

@@ -68,6 +68,8 @@ FRS_TEST(a_refused_drawing_leaves_no_file)
     write_pipeline("k");
     frs_assert_refused(FRESHET("timeline", "t.db", "-o", "t.png"), ".svg or .html");
     frs_assert_refused(FRESHET("timeline", "t.db", "-o", "t.svg", "--range=absent"), "no range");
-    frs_assert_refused(FRESHET("timeline", "t.db", "-o", "t.svg", "--from=1s"), "no time");
+    frs_assert_refused(FRESHET("timeline", "t.db", "-o", "t.svg", "--from=1s"),
+                       "from 10.0 us to 170.0 us");
+    frs_assert_refused(FRESHET("timeline", "t.db", "-o", "t.svg", "--format=xml"), "not 'xml'");
     ck_assert_str_eq(RUN("ls").out, "t.db\n");
 }

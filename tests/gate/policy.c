@@ -26,6 +26,21 @@ FRS_TEST(a_limit_that_matches_nothing_does_not_pass)
                        "no thread matches 'mian'");
 }
 
+FRS_TEST(a_choice_of_only_the_other_commands_rules_does_not_pass)
+{
+    frs_assert_refused(CHECK("UP@1", "--rule", "new-sync"), "a rule of 'freshet diff'");
+    frs_assert_refused(DIFF("a@1", "UP@1", "--rule", "race"), "a rule of 'freshet check'");
+    assert_verdict(CHECK("UP@1", "--rule", "new-sync", "--rule", "pageable-copy"), 1,
+                   "pageable-copy:1");
+}
+
+FRS_TEST(one_refused_output_leaves_no_other)
+{
+    frs_write_text("r.md", "");
+    frs_assert_refused(CHECK("UP@1", "--junit", "r.xml", "--markdown", "r.md"), "r.md exists");
+    ck_assert_str_eq(RUN("ls").out, "r.md\nt.db\n");
+}
+
 FRS_TEST(a_file_saved_on_windows_holds_waivers_and_queries)
 {
     frs_write_text("freshet.ini",

@@ -226,7 +226,7 @@ static void report_event(const struct frs_comparison *comparison,
         frs_findings_add(comparison->findings,
                          frs_breach(FRS_RULE_CHANGED_FLAGS, sighting->call, FRS_NONE),
                          "%s is for an event with the flags '%s', where the base has '%s'",
-                         frs_call_name(comparison->tracing->subject, sighting->call),
+                         frs_call_name(comparison->outlined->subject, sighting->call),
                          frs_outline_spell(new->outline, sighting->key.object),
                          frs_outline_spell(base->outline, key.object));
         return;
@@ -237,7 +237,7 @@ static void report_gain(const struct frs_comparison *comparison,
                         const struct frs_sighting *sighting)
 {
     struct frs_findings *findings = comparison->findings;
-    const char *api = frs_call_name(comparison->tracing->subject, sighting->call);
+    const char *api = frs_call_name(comparison->outlined->subject, sighting->call);
     const char *name = frs_step_name(&comparison->new, sighting->key.step);
     struct frs_breach breach = {.rule = FRS_RULE_NEW_SYNC, .call = sighting->call, .op = FRS_NONE};
     if (sighting->key.kind == FRS_FACT_SYNC) {
@@ -253,7 +253,7 @@ static void report_gain(const struct frs_comparison *comparison,
     } else {
         bool is_copy = sighting->key.kind == FRS_FACT_PAGEABLE;
         breach.rule = is_copy ? FRS_RULE_NEW_PAGEABLE_COPY : FRS_RULE_NEW_DEFAULT_STREAM;
-        breach.op = frs_run_op(comparison->tracing, sighting->run);
+        breach.op = frs_run_op(comparison->outlined, sighting->run);
         frs_findings_add(findings, breach, "%s by %s now uses %s", name, api,
                          is_copy ? "pageable memory" : "the default stream");
     }
@@ -264,7 +264,7 @@ static int judge_sighting(const struct frs_sighting *sighting, void *context)
     const struct gains *gains = context;
     const struct frs_comparison *comparison = gains->comparison;
     const struct frs_outline *outline = comparison->new.outline;
-    const struct frs_run_of_step *run = &comparison->tracing->runs.items[sighting->run];
+    const struct frs_run_of_step *run = &comparison->outlined->runs.items[sighting->run];
     struct excess excess =
         gains->excesses[frs_outline_fact(outline, sighting->key) - outline->facts.items];
     if (sighting->key.kind == FRS_FACT_EVENT)
@@ -311,7 +311,7 @@ int frs_compare_calls(struct frs_comparison *comparison)
     if (!err)
         err = find_excesses(&comparison->base, &comparison->new, &lost);
     if (!err)
-        err = frs_sight_calls(comparison->tracing, judge_sighting,
+        err = frs_sight_calls(comparison->outlined, judge_sighting,
                               &(struct gains){comparison, gained});
     const struct frs_outline *base = comparison->base.outline;
     for (size_t i = 0; i < base->facts.count && !err; i++) {

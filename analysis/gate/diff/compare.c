@@ -27,7 +27,7 @@ bool frs_scope_is_fixed(const struct frs_side *side, uint32_t scope)
 
 bool frs_base_reaches(const struct frs_comparison *comparison, uint32_t run)
 {
-    const struct frs_run_of_step *facts = &comparison->tracing->runs.items[run];
+    const struct frs_run_of_step *facts = &comparison->outlined->runs.items[run];
     const struct frs_step *step =
         frs_side_step(&comparison->base, comparison->new.steps[facts->step]);
     return (step->runs == FRS_MANY || facts->ordinal < step->runs) &&
@@ -125,22 +125,22 @@ static int compare_kernels(const struct frs_comparison *comparison)
 static void compare_trait(const struct frs_comparison *comparison, uint32_t step,
                           enum frs_trait trait)
 {
-    const struct frs_tracing *tracing = comparison->tracing;
+    const struct frs_outlined_trace *outlined = comparison->outlined;
     const struct frs_step *new = frs_side_step(&comparison->new, step);
     const struct frs_step *base = frs_side_step(&comparison->base, comparison->new.steps[step]);
-    const char *now = frs_outline_spell(&tracing->outline, new->traits[trait]);
-    const char *before = frs_outline_spell(&tracing->outline, base->traits[trait]);
+    const char *now = frs_outline_spell(&outlined->outline, new->traits[trait]);
+    const char *before = frs_outline_spell(&outlined->outline, base->traits[trait]);
     bool varies = strcmp(now, FRS_SEVERAL) == 0 || strcmp(before, FRS_SEVERAL) == 0;
     if (!*now || !*before || now == before || (varies && new->runs != base->runs))
         return;
-    uint32_t run = tracing->by_step.members[tracing->by_step.starts[step]];
+    uint32_t run = outlined->by_step.members[outlined->by_step.starts[step]];
     bool is_priority = trait == FRS_TRAIT_PRIORITY;
     struct frs_breach breach = {.rule = is_priority ? FRS_RULE_CHANGED_PRIORITY
                                                     : FRS_RULE_CHANGED_FLAGS,
-                                .call = tracing->runs.items[run].call,
-                                .op = frs_run_op(tracing, run)};
+                                .call = outlined->runs.items[run].call,
+                                .op = frs_run_op(outlined, run)};
     frs_findings_add(comparison->findings, breach, "work on %s has %s %s, where the base has %s",
-                     frs_stream_name(tracing->subject, frs_run_stream(tracing, run)).text,
+                     frs_stream_name(outlined->subject, frs_run_stream(outlined, run)).text,
                      is_priority ? "priority" : "the stream kind", now, before);
 }
 
@@ -190,12 +190,12 @@ static void free_side(struct frs_side *side)
     free(side->guessed);
 }
 
-int frs_compare(const struct frs_outline *base, struct frs_tracing *tracing,
+int frs_compare(const struct frs_outline *base, struct frs_outlined_trace *outlined,
                 struct frs_findings *findings)
 {
     struct frs_comparison comparison = {.base.outline = base,
-                                        .new.outline = &tracing->outline,
-                                        .tracing = tracing,
+                                        .new.outline = &outlined->outline,
+                                        .outlined = outlined,
                                         .findings = findings};
     int err = frs_align(&comparison.base, &comparison.new);
     if (!err)

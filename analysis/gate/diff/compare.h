@@ -1,7 +1,7 @@
 /* Compares a run with the outline of an earlier one. */
 #pragma once
 
-#include "analysis/gate/diff/tracing.h"
+#include "analysis/gate/diff/outlined.h"
 #include "analysis/gate/findings.h"
 
 /* An outline, and what stands for each of its parts in the other; FRS_NONE if nothing does. */
@@ -22,13 +22,13 @@ struct frs_side {
 
 struct frs_comparison {
     struct frs_side base, new;
-    struct frs_tracing *tracing; /* of the new run */
+    struct frs_outlined_trace *outlined; /* of the new run */
     struct frs_findings *findings;
     bool is_relieved; /* something that held work up is gone, so some order is expected to go too */
 };
 
 /* Adds what `diff` finds, bar budgets. */
-int frs_compare(const struct frs_outline *base, struct frs_tracing *tracing,
+int frs_compare(const struct frs_outline *base, struct frs_outlined_trace *outlined,
                 struct frs_findings *findings);
 
 /* Its parts, in order. */

@@ -2,14 +2,15 @@
 #include "analysis/gate/diff/compare.h"
 
 /* Any edge will do to clear it, even one that is inferred or that a poll made. */
-static bool is_ordered(const struct frs_tracing *tracing, uint32_t source, uint32_t run)
+static bool is_ordered(const struct frs_outlined_trace *outlined, uint32_t source, uint32_t run)
 {
-    const struct frs_schedule *schedule = tracing->subject->schedule;
-    struct frs_scheduled_call first = frs_schedule_call(schedule, tracing->runs.items[source].call);
+    const struct frs_schedule *schedule = outlined->subject->schedule;
+    struct frs_scheduled_call first =
+        frs_schedule_call(schedule, outlined->runs.items[source].call);
     uint32_t from = frs_schedule_op(schedule, first.first_op + first.op_count - 1).node;
-    uint32_t to = frs_schedule_op(schedule, frs_run_op(tracing, run)).node;
-    return frs_run_stream(tracing, source) == frs_run_stream(tracing, run) ||
-           frs_order_precedes(tracing->subject->any_order, from, to);
+    uint32_t to = frs_schedule_op(schedule, frs_run_op(outlined, run)).node;
+    return frs_run_stream(outlined, source) == frs_run_stream(outlined, run) ||
+           frs_order_precedes(outlined->subject->any_order, from, to);
 }
 
 static bool left_default_stream(const struct frs_comparison *comparison, uint32_t step)
@@ -29,13 +30,13 @@ static void report(const struct frs_comparison *comparison, const struct frs_fac
                               : fact->reason == FRS_REASON_STREAM &&
                                     (left_default_stream(comparison, fact->key.step) ||
                                      left_default_stream(comparison, fact->key.object));
-    const struct frs_run_of_step *runs = comparison->tracing->runs.items;
+    const struct frs_run_of_step *runs = comparison->outlined->runs.items;
     bool may_be_hidden =
-        frs_window_may_hide_order(comparison->tracing->subject, runs[source].call, runs[run].call);
+        frs_window_may_hide_order(comparison->outlined->subject, runs[source].call, runs[run].call);
     struct frs_breach breach = {
         .rule = is_side_effect ? FRS_RULE_NEW_OVERLAP : FRS_RULE_LOST_DEPENDENCY,
         .call = runs[run].call,
-        .op = frs_run_op(comparison->tracing, run),
+        .op = frs_run_op(comparison->outlined, run),
         .is_mild = may_be_hidden || comparison->new.outline->is_blind ||
                    base->guessed[fact->key.step] || base->guessed[fact->key.object]};
     frs_findings_add(comparison->findings, breach,
@@ -63,20 +64,20 @@ static bool is_required(const struct frs_comparison *comparison, const struct fr
 static bool ask_each_run(const struct frs_comparison *comparison, const struct frs_fact *fact,
                          bool all)
 {
-    const struct frs_tracing *tracing = comparison->tracing;
+    const struct frs_outlined_trace *outlined = comparison->outlined;
     uint32_t step = comparison->base.steps[fact->key.step];
     bool is_settled = false;
-    for (uint32_t i = tracing->by_step.starts[step]; i < tracing->by_step.starts[step + 1]; i++) {
-        uint32_t run = tracing->by_step.members[i];
+    for (uint32_t i = outlined->by_step.starts[step]; i < outlined->by_step.starts[step + 1]; i++) {
+        uint32_t run = outlined->by_step.members[i];
         uint32_t source =
-            frs_run_back(tracing, comparison->base.steps[fact->key.object], run, fact->key.number);
+            frs_run_back(outlined, comparison->base.steps[fact->key.object], run, fact->key.number);
         if (source == FRS_NONE)
             continue;
         bool must = frs_base_reaches(comparison, run) && frs_base_reaches(comparison, source) &&
-                    (all || is_required(comparison, fact, tracing->runs.items[run].ordinal));
+                    (all || is_required(comparison, fact, outlined->runs.items[run].ordinal));
         if (is_settled && !must)
             continue;
-        bool has_it = is_ordered(tracing, source, run);
+        bool has_it = is_ordered(outlined, source, run);
         if (must && !has_it)
             report(comparison, fact, source, run);
         is_settled |= must || has_it;

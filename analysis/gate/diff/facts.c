@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/gate/diff/tracing.h"
+#include "analysis/gate/diff/outlined.h"
 
 struct tally {
     uint32_t last_run;
@@ -10,7 +10,7 @@ struct tally {
 };
 
 struct tallies {
-    struct frs_tracing *tracing;
+    struct frs_outlined_trace *outlined;
     FRS_VEC(struct tally) list; /* for each fact */
 };
 
@@ -24,7 +24,7 @@ static int weight_of(enum frs_reason reason)
 static int count_sighting(const struct frs_sighting *sighting, void *context)
 {
     struct tallies *tallies = context;
-    struct frs_outline *outline = &tallies->tracing->outline;
+    struct frs_outline *outline = &tallies->outlined->outline;
     uint64_t hash = frs_fact_hash(sighting->key);
     int64_t number = frs_map_get(&outline->fact_numbers, hash, (int64_t)tallies->list.count);
     if ((size_t)number == tallies->list.count &&
@@ -36,7 +36,7 @@ static int count_sighting(const struct frs_sighting *sighting, void *context)
     struct frs_fact *fact = &outline->facts.items[number];
     struct tally *tally = &tallies->list.items[number];
     uint8_t class = frs_class_bit(&outline->steps.items[fact->key.step],
-                                  tallies->tracing->runs.items[sighting->run].ordinal);
+                                  tallies->outlined->runs.items[sighting->run].ordinal);
     fact->held |= class;
     if (weight_of(sighting->reason) > weight_of(fact->reason))
         fact->reason = sighting->reason;
@@ -46,30 +46,30 @@ static int count_sighting(const struct frs_sighting *sighting, void *context)
 }
 
 /* Among one thread's runs of a step, the place of the first in which a fact could have held. */
-static uint32_t first_chance(const struct frs_tracing *tracing, struct frs_fact_key key,
+static uint32_t first_chance(const struct frs_outlined_trace *outlined, struct frs_fact_key key,
                              uint32_t first, uint32_t thread)
 {
-    const struct frs_groups *groups = &tracing->by_step;
+    const struct frs_groups *groups = &outlined->by_step;
     if (key.kind != FRS_FACT_AFTER)
         return first;
     uint32_t place =
-        frs_groups_seek(groups, key.object, tracing->thread_starts[thread]) + key.number;
+        frs_groups_seek(groups, key.object, outlined->thread_starts[thread]) + key.number;
     if (place >= groups->starts[key.object + 1])
         return FRS_NONE;
     return frs_groups_seek(groups, key.step, groups->members[place] + 1);
 }
 
-static void find_misses(const struct frs_tracing *tracing, struct frs_fact *fact,
+static void find_misses(const struct frs_outlined_trace *outlined, struct frs_fact *fact,
                         const struct tally *tally)
 {
-    const struct frs_groups *groups = &tracing->by_step;
-    const struct frs_step *step = &tracing->outline.steps.items[fact->key.step];
+    const struct frs_groups *groups = &outlined->by_step;
+    const struct frs_step *step = &outlined->outline.steps.items[fact->key.step];
     uint32_t chances[FRS_CLASSES] = {0};
     for (uint32_t first = groups->starts[fact->key.step], end;
          first < groups->starts[fact->key.step + 1]; first = end) {
-        uint32_t thread = tracing->runs.items[groups->members[first]].thread;
-        end = frs_groups_seek(groups, fact->key.step, tracing->thread_starts[thread + 1]);
-        for (uint32_t place = first_chance(tracing, fact->key, first, thread); place < end;
+        uint32_t thread = outlined->runs.items[groups->members[first]].thread;
+        end = frs_groups_seek(groups, fact->key.step, outlined->thread_starts[thread + 1]);
+        for (uint32_t place = first_chance(outlined, fact->key, first, thread); place < end;
              place++) {
             bool is_last_class = place - first >= FRS_CLASSES - 1;
             chances[__builtin_ctz(frs_class_bit(step, place - first))] +=
@@ -93,13 +93,13 @@ static void merge_trait(struct frs_outline *outline, struct frs_step *step, enum
 }
 
 /* A stream with no name is numbered by its first use: on its thread, and in its test. */
-static int number_stream(const struct frs_tracing *tracing, uint32_t run, struct frs_map *numbers,
-                         int64_t *number)
+static int number_stream(const struct frs_outlined_trace *outlined, uint32_t run,
+                         struct frs_map *numbers, int64_t *number)
 {
-    const struct frs_run_of_step *facts = &tracing->runs.items[run];
-    uint32_t test = tracing->scope_tests.items[tracing->outline.steps.items[facts->step].scope];
+    const struct frs_run_of_step *facts = &outlined->runs.items[run];
+    uint32_t test = outlined->scope_tests.items[outlined->outline.steps.items[facts->step].scope];
     uint64_t counter = frs_hash_mix(1, (uint64_t)facts->thread << 32 | test);
-    uint64_t key = frs_hash_mix(counter, frs_run_stream(tracing, run));
+    uint64_t key = frs_hash_mix(counter, frs_run_stream(outlined, run));
     *number = frs_map_get(numbers, key, 0);
     if (*number)
         return 0;
@@ -108,54 +108,54 @@ static int number_stream(const struct frs_tracing *tracing, uint32_t run, struct
     return err ? err : frs_map_put(numbers, key, *number);
 }
 
-static int add_traits(struct frs_tracing *tracing, uint32_t run, uint32_t stream,
+static int add_traits(struct frs_outlined_trace *outlined, uint32_t run, uint32_t stream,
                       struct frs_map *numbers)
 {
-    const struct frs_schedule *schedule = tracing->subject->schedule;
+    const struct frs_schedule *schedule = outlined->subject->schedule;
     const struct frs_stream_row *row = &schedule->streams[stream];
-    struct frs_step *step = &tracing->outline.steps.items[tracing->runs.items[run].step];
+    struct frs_step *step = &outlined->outline.steps.items[outlined->runs.items[run].step];
     const char *name = row->kind == FRS_STREAM_KIND_LEGACY
                            ? "default"
                            : frs_trace_text(schedule->trace, row->name);
     struct frs_name text;
     int64_t number = 0;
-    int err = name ? 0 : number_stream(tracing, run, numbers, &number);
+    int err = name ? 0 : number_stream(outlined, run, numbers, &number);
     if (name)
         snprintf(text.text, sizeof text.text, "%s", name);
     else
         snprintf(text.text, sizeof text.text, "#%" PRId64, number);
-    merge_trait(&tracing->outline, step, FRS_TRAIT_STREAM, text.text);
+    merge_trait(&outlined->outline, step, FRS_TRAIT_STREAM, text.text);
     if (row->kind == FRS_STREAM_KIND_LEGACY)
         return err;
-    merge_trait(&tracing->outline, step, FRS_TRAIT_FLAGS, frs_word(&frs_stream_kinds, row->kind));
+    merge_trait(&outlined->outline, step, FRS_TRAIT_FLAGS, frs_word(&frs_stream_kinds, row->kind));
 
-    int64_t priority = frs_schedule_op(schedule, frs_run_op(tracing, run)).shape->priority;
+    int64_t priority = frs_schedule_op(schedule, frs_run_op(outlined, run)).shape->priority;
     priority = priority == FRS_NULL || step->kind == FRS_STEP_GRAPH ? row->priority : priority;
     snprintf(text.text, sizeof text.text, "%" PRId64, priority);
-    merge_trait(&tracing->outline, step, FRS_TRAIT_PRIORITY,
+    merge_trait(&outlined->outline, step, FRS_TRAIT_PRIORITY,
                 priority == FRS_NULL ? NULL : text.text);
     return err;
 }
 
-static int find_traits(struct frs_tracing *tracing)
+static int find_traits(struct frs_outlined_trace *outlined)
 {
     /* For each step, its last run's stream and shape: a repeat of those adds nothing. */
     struct frs_map numbers = {0}, latest = {0};
     int err = 0;
-    for (size_t run = 0; run < tracing->runs.count && !err; run++) {
-        const struct frs_run_of_step *facts = &tracing->runs.items[run];
-        if (!frs_step_is_work(&tracing->outline.steps.items[facts->step]))
+    for (size_t run = 0; run < outlined->runs.count && !err; run++) {
+        const struct frs_run_of_step *facts = &outlined->runs.items[run];
+        if (!frs_step_is_work(&outlined->outline.steps.items[facts->step]))
             continue;
-        uint32_t stream = frs_run_stream(tracing, run);
+        uint32_t stream = frs_run_stream(outlined, run);
         int64_t priority =
-            frs_schedule_op(tracing->subject->schedule, frs_run_op(tracing, run)).shape->priority;
+            frs_schedule_op(outlined->subject->schedule, frs_run_op(outlined, run)).shape->priority;
         int64_t mark = (int64_t)frs_hash_mix(frs_hash_mix(1, priority),
                                              (uint64_t)facts->thread << 32 | stream);
         if (stream == FRS_NONE || frs_map_get(&latest, facts->step, ~mark) == mark)
             continue;
         err = frs_map_put(&latest, facts->step, mark);
         if (!err)
-            err = add_traits(tracing, run, stream, &numbers);
+            err = add_traits(outlined, run, stream, &numbers);
     }
     frs_map_free(&numbers);
     frs_map_free(&latest);
@@ -163,13 +163,13 @@ static int find_traits(struct frs_tracing *tracing)
 }
 
 /* Which GPUs a job was given says nothing about its schedule. */
-static int add_settings(struct frs_tracing *tracing)
+static int add_settings(struct frs_outlined_trace *outlined)
 {
-    struct frs_outline *outline = &tracing->outline;
-    const struct frs_trace *trace = tracing->subject->trace;
+    struct frs_outline *outline = &outlined->outline;
+    const struct frs_trace *trace = outlined->subject->trace;
     const struct frs_setting_row *rows = frs_trace_rows(trace, FRS_TABLE_SETTINGS);
     size_t count = frs_trace_count(trace, FRS_TABLE_SETTINGS);
-    outline->knows_settings = count > 0 || !tracing->subject->is_imported;
+    outline->knows_settings = count > 0 || !outlined->subject->is_imported;
     int err = 0;
     for (size_t i = 0; i < count && !err; i++) {
         const char *name = frs_trace_text(trace, rows[i].name);
@@ -189,12 +189,12 @@ static int add_settings(struct frs_tracing *tracing)
 }
 
 /* Whether there are calls of this action, and none of them says what it is for. */
-static bool hides_targets(const struct frs_tracing *tracing, enum frs_action action)
+static bool hides_targets(const struct frs_outlined_trace *outlined, enum frs_action action)
 {
     bool has_any = false;
-    frs_vec_each(between, &tracing->betweens) {
+    frs_vec_each(between, &outlined->betweens) {
         struct frs_scheduled_call call =
-            frs_schedule_call(tracing->subject->schedule, between->call);
+            frs_schedule_call(outlined->subject->schedule, between->call);
         if (call.shape->action == action && frs_call_names_target(&call))
             return false;
         has_any |= call.shape->action == action;
@@ -202,26 +202,26 @@ static bool hides_targets(const struct frs_tracing *tracing, enum frs_action act
     return has_any;
 }
 
-static bool is_blind(const struct frs_tracing *tracing)
+static bool is_blind(const struct frs_outlined_trace *outlined)
 {
-    return tracing->subject->is_imported && (hides_targets(tracing, FRS_ACTION_STREAM_WAIT) ||
-                                             hides_targets(tracing, FRS_ACTION_STREAM_SYNC) ||
-                                             hides_targets(tracing, FRS_ACTION_EVENT_SYNC));
+    return outlined->subject->is_imported && (hides_targets(outlined, FRS_ACTION_STREAM_WAIT) ||
+                                              hides_targets(outlined, FRS_ACTION_STREAM_SYNC) ||
+                                              hides_targets(outlined, FRS_ACTION_EVENT_SYNC));
 }
 
-int frs_find_facts(struct frs_tracing *tracing)
+int frs_find_facts(struct frs_outlined_trace *outlined)
 {
-    struct tallies tallies = {.tracing = tracing};
-    int err = frs_sight_calls(tracing, count_sighting, &tallies);
+    struct tallies tallies = {.outlined = outlined};
+    int err = frs_sight_calls(outlined, count_sighting, &tallies);
     if (!err)
-        err = frs_sight_orders(tracing, count_sighting, &tallies);
+        err = frs_sight_orders(outlined, count_sighting, &tallies);
     for (size_t i = 0; i < tallies.list.count && !err; i++)
-        find_misses(tracing, &tracing->outline.facts.items[i], &tallies.list.items[i]);
+        find_misses(outlined, &outlined->outline.facts.items[i], &tallies.list.items[i]);
     frs_vec_free(&tallies.list);
-    tracing->outline.is_blind = is_blind(tracing);
+    outlined->outline.is_blind = is_blind(outlined);
     if (!err)
-        err = find_traits(tracing);
+        err = find_traits(outlined);
     if (!err)
-        err = add_settings(tracing);
-    return err ? err : frs_outline_index(&tracing->outline);
+        err = add_settings(outlined);
+    return err ? err : frs_outline_index(&outlined->outline);
 }

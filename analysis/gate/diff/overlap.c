@@ -31,7 +31,7 @@ static bool applies(const struct finder *finder, const struct frs_fact *fact, ui
                     bool only_sure)
 {
     const struct frs_comparison *comparison = finder->comparison;
-    const struct frs_run_of_step *facts = &comparison->tracing->runs.items[run];
+    const struct frs_run_of_step *facts = &comparison->outlined->runs.items[run];
     bool pairs =
         comparison->new.steps[facts->step] ==
         fact->key.step &&frs_runs_pair_off(&comparison->new, &comparison->base, facts->step);
@@ -56,7 +56,7 @@ static int search(struct finder *finder, uint32_t source, uint32_t run, bool onl
     const struct frs_side *base = &comparison->base;
     frs_map_free(&finder->visited);
     finder->stack.count = 0;
-    int err = visit(finder, comparison->new.steps[comparison->tracing->runs.items[run].step], run);
+    int err = visit(finder, comparison->new.steps[comparison->outlined->runs.items[run].step], run);
     while (!err && finder->stack.count > 0) {
         uint64_t place = finder->stack.items[--finder->stack.count];
         const struct frs_step *step = frs_side_step(base, place >> 32);
@@ -68,7 +68,7 @@ static int search(struct finder *finder, uint32_t source, uint32_t run, bool onl
             /* A step that is gone still passes its order on, from where its successor stands. */
             uint32_t match = base->steps[fact->key.object];
             uint32_t earlier = match == FRS_NONE ? (uint32_t)place
-                                                 : frs_run_back(comparison->tracing, match,
+                                                 : frs_run_back(comparison->outlined, match,
                                                                 (uint32_t)place, fact->key.number);
             if (earlier == source || --finder->budget < 0)
                 return 1;
@@ -92,11 +92,11 @@ static bool shared_a_stream(const struct frs_comparison *comparison, uint32_t fr
 /* Whether the base says nothing either way: it was too short, or it did not count so far back. */
 static bool is_untold(const struct frs_comparison *comparison, uint32_t source, uint32_t run)
 {
-    const struct frs_tracing *tracing = comparison->tracing;
-    const struct frs_run_of_step *from = &tracing->runs.items[source];
+    const struct frs_outlined_trace *outlined = comparison->outlined;
+    const struct frs_run_of_step *from = &outlined->runs.items[source];
     uint32_t before = comparison->new.steps[from->step];
-    uint32_t after = comparison->new.steps[tracing->runs.items[run].step];
-    uint32_t back = frs_runs_before(tracing, from->step, run) - 1 - from->ordinal;
+    uint32_t after = comparison->new.steps[outlined->runs.items[run].step];
+    uint32_t back = frs_runs_before(outlined, from->step, run) - 1 - from->ordinal;
     uint8_t runs = frs_side_step(&comparison->base, before)->runs;
     if (!frs_base_reaches(comparison, source) || !frs_base_reaches(comparison, run))
         return true;
@@ -111,7 +111,7 @@ static int is_new_order(struct finder *finder, const struct frs_sighting *edge, 
 {
     const struct frs_comparison *comparison = finder->comparison;
     const struct frs_side *base = &comparison->base, *new = &comparison->new;
-    const struct frs_run_of_step *runs = comparison->tracing->runs.items;
+    const struct frs_run_of_step *runs = comparison->outlined->runs.items;
     if (is_untold(comparison, source, edge->run) ||
         shared_a_stream(comparison, runs[source].step, edge->key.step))
         return 0;
@@ -134,9 +134,9 @@ static int report(struct finder *finder, const struct frs_sighting *cause, uint3
                   uint32_t run)
 {
     const struct frs_comparison *comparison = finder->comparison;
-    const struct frs_tracing *tracing = comparison->tracing;
+    const struct frs_outlined_trace *outlined = comparison->outlined;
     struct frs_findings *findings = comparison->findings;
-    uint32_t scope = frs_scope_of(tracing, frs_scope_range(tracing, cause->call));
+    uint32_t scope = frs_scope_of(outlined, frs_scope_range(outlined, cause->call));
     if (comparison->new.homes[scope] == FRS_NONE || frs_map_find(&finder->blamed, cause->call) ||
         frs_map_get(&findings->waived_calls, cause->call, FRS_RULE_LOST_OVERLAP) !=
             FRS_RULE_LOST_OVERLAP)
@@ -144,20 +144,20 @@ static int report(struct finder *finder, const struct frs_sighting *cause, uint3
     const bool *guessed = comparison->new.guessed;
     char detail[1200];
     snprintf(detail, sizeof detail, ": %s now waits for %s",
-             frs_step_name(&comparison->new, tracing->runs.items[run].step),
-             frs_step_name(&comparison->new, tracing->runs.items[source].step));
+             frs_step_name(&comparison->new, outlined->runs.items[run].step),
+             frs_step_name(&comparison->new, outlined->runs.items[source].step));
     struct frs_breach breach = {.rule = FRS_RULE_LOST_OVERLAP,
                                 .call = cause->call,
-                                .op = frs_run_op(tracing, run),
+                                .op = frs_run_op(outlined, run),
                                 .detail = detail,
                                 .is_mild = comparison->base.outline->is_blind ||
-                                           guessed[tracing->runs.items[source].step] ||
-                                           guessed[tracing->runs.items[run].step]};
+                                           guessed[outlined->runs.items[source].step] ||
+                                           guessed[outlined->runs.items[run].step]};
     const char *how = cause->reason == FRS_REASON_STREAM   ? ", by sharing a stream,"
                       : cause->reason == FRS_REASON_LEGACY ? ", through the default stream,"
                                                            : "";
     frs_findings_add(findings, breach, "%s%s orders work that was free to overlap",
-                     frs_call_name(tracing->subject, cause->call), how);
+                     frs_call_name(outlined->subject, cause->call), how);
     return breach.is_mild ? 0 : frs_map_put(&finder->blamed, cause->call, 1);
 }
 
@@ -182,7 +182,7 @@ static int judge(struct finder *finder, const struct frs_sighting *edge,
                  const struct frs_sighting *cause, uint32_t source, int *allowance)
 {
     const struct frs_comparison *comparison = finder->comparison;
-    uint32_t step = comparison->tracing->runs.items[source].step;
+    uint32_t step = comparison->outlined->runs.items[source].step;
     if (comparison->new.steps[step] != FRS_NONE) {
         int is_new = is_new_order(finder, edge, source);
         int err = is_new > 0 ? report(finder, cause, source, edge->run) : 0;
@@ -209,7 +209,7 @@ static int judge_edge(const struct frs_sighting *edge, void *context)
     if (new->steps[edge->key.step] == FRS_NONE ||
         frs_order_is_kept(fact, frs_counterpart(new, &comparison->base, edge->key)))
         return 0;
-    const struct frs_run_of_step *run = &comparison->tracing->runs.items[edge->run];
+    const struct frs_run_of_step *run = &comparison->outlined->runs.items[edge->run];
     uint8_t class = frs_class_bit(frs_side_step(new, run->step), run->ordinal);
     struct verdict *verdict =
         &finder->verdicts[fact - new->outline->facts.items][__builtin_ctz(class)];
@@ -251,14 +251,14 @@ int frs_find_lost_overlap(struct frs_comparison *comparison)
     if (!has_other_edges)
         return 0;
     struct finder finder = {.comparison = comparison,
-                            .budget = 20000000 + 20 * (int64_t)comparison->tracing->runs.count};
+                            .budget = 20000000 + 20 * (int64_t)comparison->outlined->runs.count};
     finder.verdicts = calloc(new->outline->facts.count + 1, sizeof *finder.verdicts);
     int err = finder.verdicts ? 0 : frs_fail_memory();
     if (!err && has_added_steps)
-        err = frs_sight_orders(comparison->tracing, keep_added, &finder);
+        err = frs_sight_orders(comparison->outlined, keep_added, &finder);
     frs_vec_sort(&finder.added, compare_edges);
     if (!err)
-        err = frs_sight_orders(comparison->tracing, judge_edge, &finder);
+        err = frs_sight_orders(comparison->outlined, judge_edge, &finder);
     if (finder.budget < 0)
         frs_findings_doubt(comparison->findings,
                            "the runs differ too much for every order to be compared");

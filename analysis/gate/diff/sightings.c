@@ -1,12 +1,12 @@
 /* Each time that a fact holds in a trace. Nothing here may depend on how threads interleaved. */
-#include "analysis/gate/diff/tracing.h"
+#include "analysis/gate/diff/outlined.h"
 
 enum {
     MAX_ALIKE = 8 /* syncs in a row that are told apart */
 };
 
 struct sighter {
-    struct frs_tracing *tracing;
+    struct frs_outlined_trace *outlined;
     frs_sighting_visitor *visit;
     void *context;
     struct frs_map
@@ -16,17 +16,17 @@ struct sighter {
 static int sight(const struct sighter *sighter, uint32_t run, uint32_t call,
                  enum frs_fact_kind kind, const char *text, uint32_t number)
 {
-    struct frs_tracing *tracing = sighter->tracing;
-    struct frs_fact_key key = {tracing->runs.items[run].step, kind,
-                               frs_outline_text(&tracing->outline, text), number};
+    struct frs_outlined_trace *outlined = sighter->outlined;
+    struct frs_fact_key key = {outlined->runs.items[run].step, kind,
+                               frs_outline_text(&outlined->outline, text), number};
     return sighter->visit(&(struct frs_sighting){.key = key, .run = run, .call = call},
                           sighter->context);
 }
 
 static int sight_work(const struct sighter *sighter, uint32_t run)
 {
-    struct frs_subject *subject = sighter->tracing->subject;
-    uint32_t index = sighter->tracing->runs.items[run].call;
+    struct frs_subject *subject = sighter->outlined->subject;
+    uint32_t index = sighter->outlined->runs.items[run].call;
     struct frs_scheduled_call call = frs_schedule_call(subject->schedule, index);
     bool is_graph = call.shape->action == FRS_ACTION_GRAPH_LAUNCH;
     bool is_pageable = false;
@@ -39,18 +39,18 @@ static int sight_work(const struct sighter *sighter, uint32_t run)
     }
     if (!err && is_pageable)
         err = sight(sighter, run, index, FRS_FACT_PAGEABLE, NULL, 0);
-    if (!err && frs_stream_is_legacy(subject, frs_run_stream(sighter->tracing, run)))
+    if (!err && frs_stream_is_legacy(subject, frs_run_stream(sighter->outlined, run)))
         err = sight(sighter, run, index, FRS_FACT_LEGACY, NULL, 0);
     return err;
 }
 
-static bool others_use(const struct frs_tracing *tracing, uint32_t stream, uint32_t thread)
+static bool others_use(const struct frs_outlined_trace *outlined, uint32_t stream, uint32_t thread)
 {
-    const struct frs_groups *groups = &tracing->by_stream;
+    const struct frs_groups *groups = &outlined->by_stream;
     if (stream == FRS_NONE || groups->starts[stream] == groups->starts[stream + 1])
         return false;
-    return tracing->runs.items[groups->members[groups->starts[stream]]].thread != thread ||
-           tracing->runs.items[groups->members[groups->starts[stream + 1] - 1]].thread != thread;
+    return outlined->runs.items[groups->members[groups->starts[stream]]].thread != thread ||
+           outlined->runs.items[groups->members[groups->starts[stream + 1] - 1]].thread != thread;
 }
 
 static bool awaits_other_thread(const struct frs_schedule *schedule,
@@ -61,14 +61,14 @@ static bool awaits_other_thread(const struct frs_schedule *schedule,
     return record != FRS_NONE && frs_schedule_call(schedule, record).thread != call->thread;
 }
 
-static bool involves_others(const struct frs_tracing *tracing,
+static bool involves_others(const struct frs_outlined_trace *outlined,
                             const struct frs_scheduled_call *wait)
 {
-    const struct frs_schedule *schedule = tracing->subject->schedule;
+    const struct frs_schedule *schedule = outlined->subject->schedule;
     return frs_call_names_target(wait) &&
            (awaits_other_thread(schedule, wait) ||
-            others_use(tracing, wait->stream, wait->thread) ||
-            others_use(tracing, frs_schedule_node(schedule, wait->source).stream, wait->thread));
+            others_use(outlined, wait->stream, wait->thread) ||
+            others_use(outlined, frs_schedule_node(schedule, wait->source).stream, wait->thread));
 }
 
 static int note_event(const void *row, void *flags)
@@ -100,12 +100,12 @@ struct streak {
 static int sight_between(const struct sighter *sighter, struct frs_between between,
                          struct streak streaks[FRS_ACTION_COUNT])
 {
-    struct frs_subject *subject = sighter->tracing->subject;
+    struct frs_subject *subject = sighter->outlined->subject;
     struct frs_scheduled_call call = frs_schedule_call(subject->schedule, between.call);
     const char *action = frs_word(&frs_actions, call.shape->action);
     bool is_sync = frs_call_is_sync(&call);
     int err = sight_event(sighter, between, call.event_id);
-    if (err || !action || (!is_sync && !involves_others(sighter->tracing, &call)))
+    if (err || !action || (!is_sync && !involves_others(sighter->outlined, &call)))
         return err;
     struct streak *streak = &streaks[call.shape->action];
     if (streak->run != between.run)
@@ -120,17 +120,18 @@ static int sight_between(const struct sighter *sighter, struct frs_between betwe
                  action, FRS_MIN(number, MAX_ALIKE - 1));
 }
 
-int frs_sight_calls(struct frs_tracing *tracing, frs_sighting_visitor *visit, void *context)
+int frs_sight_calls(struct frs_outlined_trace *outlined, frs_sighting_visitor *visit, void *context)
 {
-    struct sighter sighter = {.tracing = tracing, .visit = visit, .context = context};
-    int err = frs_trace_scan(tracing->subject->trace, FRS_TABLE_EVENTS, note_event, &sighter.notes);
-    for (size_t run = 0; run < tracing->runs.count && !err; run++) {
-        if (frs_step_is_work(&tracing->outline.steps.items[tracing->runs.items[run].step]))
+    struct sighter sighter = {.outlined = outlined, .visit = visit, .context = context};
+    int err =
+        frs_trace_scan(outlined->subject->trace, FRS_TABLE_EVENTS, note_event, &sighter.notes);
+    for (size_t run = 0; run < outlined->runs.count && !err; run++) {
+        if (frs_step_is_work(&outlined->outline.steps.items[outlined->runs.items[run].step]))
             err = sight_work(&sighter, run);
     }
     struct streak streaks[FRS_ACTION_COUNT] = {0};
-    for (size_t i = 0; i < tracing->betweens.count && !err; i++)
-        err = sight_between(&sighter, tracing->betweens.items[i], streaks);
+    for (size_t i = 0; i < outlined->betweens.count && !err; i++)
+        err = sight_between(&sighter, outlined->betweens.items[i], streaks);
     frs_map_free(&sighter.notes);
     return err;
 }
@@ -139,15 +140,15 @@ int frs_sight_calls(struct frs_tracing *tracing, frs_sighting_visitor *visit, vo
 static int sight_order(const struct sighter *sighter, uint32_t source, uint32_t run, uint32_t call,
                        enum frs_reason reason)
 {
-    const struct frs_tracing *tracing = sighter->tracing;
-    const struct frs_run_of_step *from = &tracing->runs.items[source],
-                                 *to = &tracing->runs.items[run];
-    const struct frs_step *steps = tracing->outline.steps.items;
-    const uint32_t *tests = tracing->scope_tests.items;
+    const struct frs_outlined_trace *outlined = sighter->outlined;
+    const struct frs_run_of_step *from = &outlined->runs.items[source],
+                                 *to = &outlined->runs.items[run];
+    const struct frs_step *steps = outlined->outline.steps.items;
+    const uint32_t *tests = outlined->scope_tests.items;
     if (tests[steps[from->step].scope] != tests[steps[to->step].scope])
         return 0;
     uint32_t runs =
-        from->step == to->step ? to->ordinal : frs_runs_before(tracing, from->step, run);
+        from->step == to->step ? to->ordinal : frs_runs_before(outlined, from->step, run);
     struct frs_fact_key key = {to->step, FRS_FACT_AFTER, from->step,
                                FRS_MIN(runs - 1 - from->ordinal, FRS_MAX_BACK)};
     return sighter->visit(&(struct frs_sighting){key, run, call, source, reason}, sighter->context);
@@ -157,25 +158,25 @@ static int sight_order(const struct sighter *sighter, uint32_t source, uint32_t 
  * The run of `thread` that stands for an op: the op's own, or if another thread enqueued it, the
  * nearest on its stream before or after it. FRS_NONE if there is none.
  */
-static uint32_t stand_in(const struct frs_tracing *tracing, uint32_t op, uint32_t thread,
+static uint32_t stand_in(const struct frs_outlined_trace *outlined, uint32_t op, uint32_t thread,
                          bool after)
 {
-    struct frs_scheduled_op facts = frs_schedule_op(tracing->subject->schedule, op);
+    struct frs_scheduled_op facts = frs_schedule_op(outlined->subject->schedule, op);
     if (facts.call == FRS_NONE)
         return FRS_NONE;
-    uint32_t own = tracing->call_runs[facts.call];
-    if (tracing->runs.items[own].thread == thread)
+    uint32_t own = outlined->call_runs[facts.call];
+    if (outlined->runs.items[own].thread == thread)
         return own;
-    const struct frs_groups *groups = &tracing->by_stream;
-    uint32_t stream = frs_run_stream(tracing, own);
+    const struct frs_groups *groups = &outlined->by_stream;
+    uint32_t stream = frs_run_stream(outlined, own);
     if (stream == FRS_NONE)
         return FRS_NONE;
-    uint32_t first = frs_groups_seek(groups, stream, tracing->thread_starts[thread]);
-    uint32_t end = frs_groups_seek(groups, stream, tracing->thread_starts[thread + 1]);
+    uint32_t first = frs_groups_seek(groups, stream, outlined->thread_starts[thread]);
+    uint32_t end = frs_groups_seek(groups, stream, outlined->thread_starts[thread + 1]);
     uint32_t low = first;
     for (uint32_t high = end; low < high;) {
         uint32_t middle = low + (high - low) / 2;
-        if (tracing->runs.items[groups->members[middle]].call < facts.call)
+        if (outlined->runs.items[groups->members[middle]].call < facts.call)
             low = middle + 1;
         else
             high = middle;
@@ -188,18 +189,18 @@ static uint32_t stand_in(const struct frs_tracing *tracing, uint32_t op, uint32_
 static int sight_dep(const struct frs_dep *dep, void *context)
 {
     struct sighter *sighter = context;
-    const struct frs_tracing *tracing = sighter->tracing;
-    const struct frs_schedule *schedule = tracing->subject->schedule;
+    const struct frs_outlined_trace *outlined = sighter->outlined;
+    const struct frs_schedule *schedule = outlined->subject->schedule;
     uint32_t cause = dep->call != FRS_NONE ? dep->call : frs_schedule_op(schedule, dep->to_op).call;
     if (cause == FRS_NONE || dep->reason == FRS_REASON_STREAM)
         return 0;
     struct frs_scheduled_call call = frs_schedule_call(schedule, cause);
-    uint32_t source = stand_in(tracing, dep->from_op, call.thread, false);
-    uint32_t run = stand_in(tracing, dep->to_op, call.thread, true);
+    uint32_t source = stand_in(outlined, dep->from_op, call.thread, false);
+    uint32_t run = stand_in(outlined, dep->to_op, call.thread, true);
     if (run == FRS_NONE || source >= run || awaits_other_thread(schedule, &call))
         return 0;
-    uint32_t from_stream = frs_run_stream(tracing, source),
-             to_stream = frs_run_stream(tracing, run);
+    uint32_t from_stream = frs_run_stream(outlined, source),
+             to_stream = frs_run_stream(outlined, run);
     uint64_t pair =
         frs_hash_mix(frs_hash_mix(1, call.thread), (uint64_t)from_stream << 32 | to_stream);
     if (from_stream == to_stream || frs_map_get(&sighter->notes, pair, -1) >= source)
@@ -208,17 +209,18 @@ static int sight_dep(const struct frs_dep *dep, void *context)
     return err ? err : sight_order(sighter, source, run, cause, dep->reason);
 }
 
-int frs_sight_orders(struct frs_tracing *tracing, frs_sighting_visitor *visit, void *context)
+int frs_sight_orders(struct frs_outlined_trace *outlined, frs_sighting_visitor *visit,
+                     void *context)
 {
-    struct sighter sighter = {.tracing = tracing, .visit = visit, .context = context};
-    const struct frs_schedule *schedule = tracing->subject->schedule;
-    const struct frs_groups *groups = &tracing->by_stream;
+    struct sighter sighter = {.outlined = outlined, .visit = visit, .context = context};
+    const struct frs_schedule *schedule = outlined->subject->schedule;
+    const struct frs_groups *groups = &outlined->by_stream;
     int err = 0;
     for (uint32_t stream = 0; stream < schedule->stream_count; stream++) {
         for (uint32_t i = groups->starts[stream] + 1; i < groups->starts[stream + 1] && !err; i++) {
             uint32_t source = groups->members[i - 1], run = groups->members[i];
-            if (tracing->runs.items[source].thread == tracing->runs.items[run].thread)
-                err = sight_order(&sighter, source, run, tracing->runs.items[run].call,
+            if (outlined->runs.items[source].thread == outlined->runs.items[run].thread)
+                err = sight_order(&sighter, source, run, outlined->runs.items[run].call,
                                   FRS_REASON_STREAM);
         }
     }

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analysis/gate/diff/fold.h"
-#include "analysis/gate/diff/tracing.h"
+#include "analysis/gate/diff/outlined.h"
 
 /* What one thread does directly inside one range, or outside all. */
 struct instance {
@@ -30,7 +30,7 @@ struct variant {
 };
 
 struct builder {
-    struct frs_tracing *tracing;
+    struct frs_outlined_trace *outlined;
     FRS_VEC(struct instance) instances;
     uint32_t *range_instances; /* the latest of each range of the nesting, and then of none */
     FRS_VEC(uint32_t) keys;    /* for each run, its instance; later, whatever it is grouped by */
@@ -46,19 +46,19 @@ struct builder {
 static int add_run(struct builder *builder, uint32_t instance, uint32_t call,
                    enum frs_step_kind kind, const char *name)
 {
-    struct frs_tracing *tracing = builder->tracing;
+    struct frs_outlined_trace *outlined = builder->outlined;
     struct instance *facts = &builder->instances.items[instance];
-    struct frs_run_of_step run = {frs_outline_text(&tracing->outline, name), call, kind,
+    struct frs_run_of_step run = {frs_outline_text(&outlined->outline, name), call, kind,
                                   facts->thread, 0};
-    facts->last_run = tracing->runs.count;
-    int err = frs_vec_push(&tracing->runs, run);
+    facts->last_run = outlined->runs.count;
+    int err = frs_vec_push(&outlined->runs, run);
     return err ? err : frs_vec_push(&builder->keys, instance);
 }
 
 static int find_instance(struct builder *builder, const struct frs_nested_range *range,
                          uint32_t thread, uint32_t call, uint32_t *instance)
 {
-    const struct frs_nesting *nesting = builder->tracing->subject->nesting;
+    const struct frs_nesting *nesting = builder->outlined->subject->nesting;
     uint32_t *latest =
         &builder->range_instances[range ? (size_t)(range - nesting->ranges) : nesting->count];
     *instance = *latest;
@@ -73,15 +73,15 @@ static int find_instance(struct builder *builder, const struct frs_nested_range 
 /* A range becomes a step of those around it only with its first op. Tests stand alone. */
 static int enter(struct builder *builder, uint32_t instance, uint32_t call)
 {
-    const struct frs_tracing *tracing = builder->tracing;
+    const struct frs_outlined_trace *outlined = builder->outlined;
     int err = 0;
     while (!err && !builder->instances.items[instance].is_entered) {
         builder->instances.items[instance].is_entered = true;
         struct instance inner = builder->instances.items[instance];
-        const char *name = inner.range ? frs_range_name(tracing->subject, inner.range) : NULL;
+        const char *name = inner.range ? frs_range_name(outlined->subject, inner.range) : NULL;
         if (!name || frs_names_a_test(name))
             break;
-        err = find_instance(builder, frs_outer_range(tracing, inner.range), inner.thread, call,
+        err = find_instance(builder, frs_outer_range(outlined, inner.range), inner.thread, call,
                             &instance);
         if (!err)
             err = add_run(builder, instance, call, FRS_STEP_RANGE, frs_range_pattern(name).text);
@@ -92,9 +92,9 @@ static int enter(struct builder *builder, uint32_t instance, uint32_t call)
 static int add_work(struct builder *builder, uint32_t instance, uint32_t index,
                     const struct frs_scheduled_call *call)
 {
-    struct frs_subject *subject = builder->tracing->subject;
+    struct frs_subject *subject = builder->outlined->subject;
     int err = enter(builder, instance, index);
-    builder->tracing->call_runs[index] = builder->tracing->runs.count;
+    builder->outlined->call_runs[index] = builder->outlined->runs.count;
     if (err || call->shape->action == FRS_ACTION_GRAPH_LAUNCH)
         return err ? err : add_run(builder, instance, index, FRS_STEP_GRAPH, "graph launch");
     bool is_kernel =
@@ -105,24 +105,24 @@ static int add_work(struct builder *builder, uint32_t instance, uint32_t index,
 
 static int add_call(struct builder *builder, uint32_t index)
 {
-    struct frs_tracing *tracing = builder->tracing;
-    struct frs_scheduled_call call = frs_schedule_call(tracing->subject->schedule, index);
+    struct frs_outlined_trace *outlined = builder->outlined;
+    struct frs_scheduled_call call = frs_schedule_call(outlined->subject->schedule, index);
     uint32_t instance;
     int err =
-        find_instance(builder, frs_scope_range(tracing, index), call.thread, index, &instance);
+        find_instance(builder, frs_scope_range(outlined, index), call.thread, index, &instance);
     if (!err && call.op_count > 0)
         err = add_work(builder, instance, index, &call);
     if (err || (call.op_count > 0 && !frs_call_is_sync(&call)))
         return err;
     struct frs_between between = {index, builder->instances.items[instance].last_run};
-    return frs_vec_push(&tracing->betweens, between);
+    return frs_vec_push(&outlined->betweens, between);
 }
 
 static int list_runs(struct builder *builder)
 {
-    struct frs_tracing *tracing = builder->tracing;
-    const struct frs_schedule *schedule = tracing->subject->schedule;
-    uint32_t *threads = tracing->call_runs; /* borrowed, until the calls are grouped */
+    struct frs_outlined_trace *outlined = builder->outlined;
+    const struct frs_schedule *schedule = outlined->subject->schedule;
+    uint32_t *threads = outlined->call_runs; /* borrowed, until the calls are grouped */
     for (uint32_t index = 0; index < schedule->call_count; index++) {
         struct frs_scheduled_call call = frs_schedule_call(schedule, index);
         bool waits =
@@ -134,21 +134,21 @@ static int list_runs(struct builder *builder)
     int err = frs_groups_make(threads, schedule->call_count, schedule->thread_count, &calls);
     memset(threads, 0xff, schedule->call_count * sizeof *threads);
     for (uint32_t thread = 0; thread < schedule->thread_count && !err; thread++) {
-        tracing->thread_starts[thread] = tracing->runs.count;
+        outlined->thread_starts[thread] = outlined->runs.count;
         for (uint32_t i = calls.starts[thread]; i < calls.starts[thread + 1] && !err; i++)
             err = add_call(builder, calls.members[i]);
     }
-    tracing->thread_starts[schedule->thread_count] = tracing->runs.count;
+    outlined->thread_starts[schedule->thread_count] = outlined->runs.count;
     frs_groups_free(&calls);
-    return err ? err : tracing->outline.err;
+    return err ? err : outlined->outline.err;
 }
 
 static int add_token(struct builder *builder, uint32_t instance, uint32_t run, uint32_t *lane_count)
 {
-    const struct frs_run_of_step *facts = &builder->tracing->runs.items[run];
+    const struct frs_run_of_step *facts = &builder->outlined->runs.items[run];
     struct token token = {facts->ordinal, facts->step, 0};
     if (token.kind >= FRS_STEP_KERNEL) {
-        uint32_t stream = frs_run_stream(builder->tracing, run);
+        uint32_t stream = frs_run_stream(builder->outlined, run);
         int64_t known = frs_map_get(&builder->lanes, stream, -1);
         token.lane = known >> 32 == instance ? (uint32_t)known : (*lane_count)++;
         if (frs_map_put(&builder->lanes, stream, (int64_t)instance << 32 | token.lane))
@@ -171,17 +171,17 @@ static int fold_instance(struct builder *builder, uint32_t instance, const uint3
         return err;
     uint32_t *scratch = builder->scratch.items;
     for (size_t i = 0; i < count; i++)
-        builder->tracing->runs.items[runs[i]].step = scratch[i];
+        builder->outlined->runs.items[runs[i]].step = scratch[i];
 
     size_t length = builder->fold.word.count;
     memset(scratch, 0, length * sizeof *scratch);
     for (size_t i = 0; i < count; i++) {
-        struct frs_run_of_step *run = &builder->tracing->runs.items[runs[i]];
+        struct frs_run_of_step *run = &builder->outlined->runs.items[runs[i]];
         run->trip = FRS_MIN(scratch[run->step], FRS_MANY);
         scratch[run->step]++;
     }
 
-    scratch[0] = frs_scope_of(builder->tracing, builder->instances.items[instance].range);
+    scratch[0] = frs_scope_of(builder->outlined, builder->instances.items[instance].range);
     for (size_t i = 0; i < length; i++)
         scratch[i + 1] = builder->fold.word.items[i].token;
     int64_t number =
@@ -203,7 +203,7 @@ static int fold_instances(struct builder *builder)
     /* Every scope has a start, even one in which nothing happens. */
     int64_t start = frs_dictionary_add(
         &builder->tokens, &(struct token){FRS_STEP_START, FRS_NONE, 0}, sizeof(struct token));
-    for (uint32_t scope = 0; scope < builder->tracing->outline.scopes.count && !err; scope++) {
+    for (uint32_t scope = 0; scope < builder->outlined->outline.scopes.count && !err; scope++) {
         const uint32_t empty[] = {scope, start};
         if (start < 0 || frs_dictionary_add(&builder->variants, empty, sizeof empty) < 0)
             err = frs_fail_memory();
@@ -223,7 +223,7 @@ static struct variant describe_variant(const struct builder *builder, uint32_t n
     struct variant variant = {number, numbers[0], 0, numbers + 1, word->size / sizeof *numbers - 1};
     for (size_t i = 0; i < variant.length; i++) {
         const struct token *token = token_of(builder, variant.tokens[i]);
-        const char *name = frs_outline_spell(&builder->tracing->outline, token->name);
+        const char *name = frs_outline_spell(&builder->outlined->outline, token->name);
         variant.hash = frs_hash_mix(variant.hash, frs_hash_bytes(name, strlen(name)) + token->lane);
     }
     return variant;
@@ -242,7 +242,7 @@ static int compare_variants(const void *left, const void *right, void *outline)
 static int merge_variant(struct builder *builder, const struct variant *variant,
                          struct frs_map *steps)
 {
-    struct frs_outline *outline = &builder->tracing->outline;
+    struct frs_outline *outline = &builder->outlined->outline;
     struct frs_scope *scope = &outline->scopes.items[variant->scope];
     if (scope->step_count == 0)
         scope->first_step = outline->steps.count;
@@ -281,7 +281,7 @@ static int merge_variants(struct builder *builder)
     for (size_t i = 0; i < count && !err; i++)
         variants[i] = describe_variant(builder, i);
     if (!err)
-        qsort_r(variants, count, sizeof *variants, compare_variants, &builder->tracing->outline);
+        qsort_r(variants, count, sizeof *variants, compare_variants, &builder->outlined->outline);
     struct frs_map steps = {0};
     for (size_t i = 0; i < count && !err; i++)
         err = merge_variant(builder, &variants[i], &steps);
@@ -292,19 +292,19 @@ static int merge_variants(struct builder *builder)
 
 static int index_runs(struct builder *builder)
 {
-    struct frs_tracing *tracing = builder->tracing;
+    struct frs_outlined_trace *outlined = builder->outlined;
     uint32_t *keys = builder->keys.items;
     for (size_t i = 0; i < builder->keys.count; i++) {
-        struct frs_run_of_step *run = &tracing->runs.items[i];
+        struct frs_run_of_step *run = &outlined->runs.items[i];
         uint32_t start = builder->variant_starts[builder->instances.items[keys[i]].variant];
         keys[i] = run->step = builder->variant_steps.items[start + run->step];
     }
-    int err =
-        frs_groups_make(keys, builder->keys.count, tracing->outline.steps.count, &tracing->by_step);
+    int err = frs_groups_make(keys, builder->keys.count, outlined->outline.steps.count,
+                              &outlined->by_step);
     const struct frs_run_of_step *previous = NULL;
     for (size_t i = 0; i < builder->keys.count && !err; i++) {
-        struct frs_run_of_step *run = &tracing->runs.items[tracing->by_step.members[i]];
-        struct frs_step *step = &tracing->outline.steps.items[run->step];
+        struct frs_run_of_step *run = &outlined->runs.items[outlined->by_step.members[i]];
+        struct frs_step *step = &outlined->outline.steps.items[run->step];
         bool follows = previous && previous->step == run->step && previous->thread == run->thread;
         run->ordinal = follows ? previous->ordinal + 1 : 0;
         step->runs = FRS_MIN(FRS_MAX(step->runs, run->ordinal + 1), FRS_MANY);
@@ -312,22 +312,22 @@ static int index_runs(struct builder *builder)
         previous = run;
     }
     for (size_t i = 0; i < builder->keys.count; i++)
-        keys[i] = frs_step_is_work(&tracing->outline.steps.items[keys[i]])
-                      ? frs_run_stream(tracing, i)
+        keys[i] = frs_step_is_work(&outlined->outline.steps.items[keys[i]])
+                      ? frs_run_stream(outlined, i)
                       : FRS_NONE;
     return err ? err
                : frs_groups_make(keys, builder->keys.count,
-                                 tracing->subject->schedule->stream_count, &tracing->by_stream);
+                                 outlined->subject->schedule->stream_count, &outlined->by_stream);
 }
 
-int frs_find_steps(struct frs_tracing *tracing)
+int frs_find_steps(struct frs_outlined_trace *outlined)
 {
-    const struct frs_subject *subject = tracing->subject;
-    struct builder builder = {.tracing = tracing,
+    const struct frs_subject *subject = outlined->subject;
+    struct builder builder = {.outlined = outlined,
                               .range_instances = frs_new_numbers(subject->nesting->count + 1)};
-    tracing->call_runs = frs_new_numbers(subject->schedule->call_count);
-    tracing->thread_starts = frs_new_numbers(subject->schedule->thread_count + 1);
-    bool has_room = builder.range_instances && tracing->call_runs && tracing->thread_starts &&
+    outlined->call_runs = frs_new_numbers(subject->schedule->call_count);
+    outlined->thread_starts = frs_new_numbers(subject->schedule->thread_count + 1);
+    bool has_room = builder.range_instances && outlined->call_runs && outlined->thread_starts &&
                     frs_vec_reserve(&builder.instances, 1) == 0;
     int err = has_room ? list_runs(&builder) : frs_fail_memory();
     if (!err)

@@ -1,0 +1,77 @@
+/* A graph is large, so each is freed, as is each list of runs, as soon as it has served. */
+#include "analysis/gate/diff/diff.h"
+
+#include "analysis/gate/check/check.h"
+#include "analysis/gate/diff/compare.h"
+
+void frs_diff_init(struct frs_diff *diff, const struct frs_policy *policy)
+{
+    *diff = (struct frs_diff){
+        .findings = {.command = FRS_GATE_DIFF, .policy = policy, .subject = &diff->new_subject},
+        .base.texts = &diff->texts,
+    };
+}
+
+static void close_subject(struct frs_subject *subject)
+{
+    frs_subject_close(subject);
+    frs_trace_close(subject->trace);
+    *subject = (struct frs_subject){0};
+}
+
+void frs_diff_free(struct frs_diff *diff)
+{
+    frs_findings_free(&diff->findings);
+    close_subject(&diff->base_subject);
+    close_subject(&diff->new_subject);
+    frs_outline_free(&diff->base);
+    frs_dictionary_free(&diff->texts);
+}
+
+static int outline_trace(struct frs_diff *diff, struct frs_trace *trace,
+                         struct frs_subject *subject, struct frs_outlined_trace *outlined)
+{
+    int err = frs_subject_open(trace, subject);
+    if (err)
+        return err;
+    frs_findings_doubt_trace(&diff->findings, subject);
+    return frs_outline_trace(subject, &diff->texts, outlined);
+}
+
+int frs_diff_take_base(struct frs_diff *diff, struct frs_trace *trace)
+{
+    struct frs_outlined_trace outlined = {0};
+    int err = outline_trace(diff, trace, &diff->base_subject, &outlined);
+    diff->base = outlined.outline;
+    outlined.outline = (struct frs_outline){0};
+    frs_outlined_trace_free(&outlined);
+    if (diff->findings.policy->budgets.count == 0)
+        close_subject(&diff->base_subject);
+    return err;
+}
+
+static int compare(struct frs_diff *diff, const char *base_name,
+                   struct frs_outlined_trace *outlined)
+{
+    /* Against nothing, all work would be new or gone. Each scope has a step for its start. */
+    if (diff->base.steps.count > diff->base.scopes.count &&
+        diff->new_subject.schedule->op_count > 0)
+        return frs_compare(&diff->base, outlined, &diff->findings);
+    if (diff->findings.doubts.count == 0)
+        frs_findings_doubt(&diff->findings, "%s holds no call that enqueues GPU work", base_name);
+    return 0;
+}
+
+int frs_diff_judge(struct frs_diff *diff, const char *base_name, struct frs_trace *trace)
+{
+    struct frs_outlined_trace outlined = {0};
+    int err = outline_trace(diff, trace, &diff->new_subject, &outlined);
+    if (!err)
+        err = compare(diff, base_name, &outlined);
+    frs_outlined_trace_free(&outlined);
+    if (!err)
+        err = frs_check_budgets(&diff->findings,
+                                diff->base_subject.trace ? &diff->base_subject : NULL);
+    close_subject(&diff->base_subject);
+    return err;
+}

@@ -1,0 +1,89 @@
+/* An outline together with the trace that it was drawn from: every run of every step. */
+#pragma once
+
+#include "analysis/gate/diff/outline.h"
+#include "analysis/gate/place.h"
+
+/* One run of a step. They are numbered by thread, and then in program order. */
+struct frs_run_of_step {
+    uint32_t step;
+    uint32_t call;    /* for the start of a range, the first call in it */
+    uint32_t ordinal; /* how often its thread had run the step before */
+    uint32_t thread : 29;
+    uint32_t trip : 3; /* how often its instance had run the step before, up to FRS_MANY */
+};
+
+/* A sync or a wait, and the last run in its instance before it. */
+struct frs_between {
+    uint32_t call;
+    uint32_t run;
+};
+
+/* Numbers sorted into groups, rising within each. */
+struct frs_groups {
+    uint32_t *starts; /* of each group in `members`, and then the end */
+    uint32_t *members;
+};
+
+/* Groups 0 to count - 1 by `keys`. One whose key is FRS_NONE is left out. */
+int frs_groups_make(const uint32_t *keys, size_t count, size_t group_count,
+                    struct frs_groups *groups);
+void frs_groups_free(struct frs_groups *groups);
+/* Where in `members` the group's first member that is not below `member` is, or would be. */
+uint32_t frs_groups_seek(const struct frs_groups *groups, uint32_t group, uint32_t member);
+
+struct frs_outlined_trace {
+    struct frs_outline outline;
+    struct frs_subject *subject;
+    FRS_VEC(struct frs_run_of_step) runs;
+    FRS_VEC(struct frs_between) betweens;
+    uint32_t *range_scopes;        /* for each range of the nesting */
+    FRS_VEC(uint32_t) scope_tests; /* for each scope, the scope of its test; 0 outside tests */
+    uint32_t *call_runs;           /* FRS_NONE for a call that enqueues nothing */
+    uint32_t *thread_starts;       /* each thread's first run, and then the end */
+    struct frs_groups by_step, by_stream;
+};
+
+/* Free it whatever this returns. */
+int frs_outline_trace(struct frs_subject *subject, struct frs_dictionary *texts,
+                      struct frs_outlined_trace *outlined);
+void frs_outlined_trace_free(struct frs_outlined_trace *outlined);
+
+/* Parts of frs_outline_trace(). */
+int frs_find_steps(struct frs_outlined_trace *outlined);
+int frs_find_facts(struct frs_outlined_trace *outlined);
+
+/* The range whose scope a call is in: an annotation of its thread, else a test. NULL if none. */
+const struct frs_nested_range *frs_scope_range(const struct frs_outlined_trace *outlined,
+                                               uint32_t call);
+/* The same for what lies around such a range. */
+const struct frs_nested_range *frs_outer_range(const struct frs_outlined_trace *outlined,
+                                               const struct frs_nested_range *range);
+uint32_t frs_scope_of(const struct frs_outlined_trace *outlined,
+                      const struct frs_nested_range *range);
+
+/* Of a run that enqueues work. */
+uint32_t frs_run_op(const struct frs_outlined_trace *outlined, uint32_t run);
+uint32_t frs_run_stream(const struct frs_outlined_trace *outlined, uint32_t run);
+
+/* How many runs of `step` the thread of `run` made before it. */
+uint32_t frs_runs_before(const struct frs_outlined_trace *outlined, uint32_t step, uint32_t run);
+/* The latest of those runs but `back`; FRS_NONE if there are too few. */
+uint32_t frs_run_back(const struct frs_outlined_trace *outlined, uint32_t step, uint32_t run,
+                      uint32_t back);
+
+/* One time that a fact held. */
+struct frs_sighting {
+    struct frs_fact_key key;
+    uint32_t run;
+    uint32_t call;          /* that is responsible */
+    uint32_t source;        /* of an AFTER: the other step's run... */
+    enum frs_reason reason; /* ...and why it comes first */
+};
+typedef int frs_sighting_visitor(const struct frs_sighting *sighting, void *context);
+
+/* Facts of steps and of the calls between them; and AFTER facts, which cost more to find. */
+int frs_sight_calls(struct frs_outlined_trace *outlined, frs_sighting_visitor *visit,
+                    void *context);
+int frs_sight_orders(struct frs_outlined_trace *outlined, frs_sighting_visitor *visit,
+                     void *context);

@@ -1,0 +1,96 @@
+/* Chooses the stretch of time to draw. */
+#include <fnmatch.h>
+
+#include "analysis/output/text.h"
+#include "analysis/timeline/picture.h"
+
+static int is_wanted(const struct frs_nested_range *range, void *wanted)
+{
+    return range == wanted;
+}
+
+static const struct frs_nested_range *first_match(const struct frs_explainer *explainer,
+                                                  const char *glob)
+{
+    const struct frs_nested_range *first = NULL;
+    for (size_t i = 0; i < explainer->nesting->count; i++) {
+        const struct frs_nested_range *range = &explainer->nesting->ranges[i];
+        const char *name = frs_trace_text(explainer->trace, range->name);
+        if ((!first || range->start_ns < first->start_ns) && name && fnmatch(glob, name, 0) == 0)
+            first = range;
+    }
+    return first;
+}
+
+/* A hung kernel can keep every op's times back. The host's side is still worth seeing. */
+static int window_of_calls(const struct frs_explainer *explainer, struct frs_interval *window)
+{
+    const struct frs_schedule *schedule = explainer->schedule;
+    int64_t trace_end_ns = FRS_MIN(frs_trace_meta_int(explainer->trace, "end_ns"), FRS_MAX_TIME_NS);
+    *window = (struct frs_interval){FRS_MAX_TIME_NS, -FRS_MAX_TIME_NS};
+    for (uint32_t call = 0; call < schedule->call_count; call++) {
+        struct frs_interval time = frs_times_of_call(schedule, explainer->times, call);
+        if (time.start_ns == FRS_NULL)
+            continue;
+        if (frs_schedule_call(schedule, call).is_unreturned)
+            time.end_ns = trace_end_ns;
+        window->start_ns = FRS_MIN(window->start_ns, time.start_ns);
+        window->end_ns = FRS_MAX(window->end_ns, FRS_MAX(time.start_ns, time.end_ns));
+    }
+    if (window->start_ns > window->end_ns)
+        return frs_fail(-ENODATA, "%s has no times to draw", frs_trace_name(explainer->trace));
+    return 0;
+}
+
+/* From the first op's start to the last one's end, or the first range that matches and its ops. */
+static int find_window(const struct frs_explainer *explainer, const char *range_glob,
+                       struct frs_interval *window)
+{
+    const char *name = frs_trace_name(explainer->trace);
+    if (!explainer->schedule->op_count)
+        return frs_fail(-ENODATA, "%s has no ops to draw", name);
+    const struct frs_nested_range *range = range_glob ? first_match(explainer, range_glob) : NULL;
+    if (range_glob && !range)
+        return frs_fail(-ENOENT, "%s has no range that matches '%s'", name, range_glob);
+    if (!range && !explainer->by_start.count)
+        return window_of_calls(explainer, window);
+
+    window->start_ns =
+        range ? range->start_ns : frs_op_start(explainer, explainer->by_start.items[0]);
+    window->end_ns = range && range->end_ns != FRS_MAX_TIME_NS ? range->end_ns : window->start_ns;
+    frs_vec_each(timed, &explainer->by_start) {
+        struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, *timed);
+        if (!range || frs_walk_ranges_of_call(explainer->schedule, explainer->nesting, op.call,
+                                              is_wanted, (void *)range))
+            window->end_ns =
+                FRS_MAX(window->end_ns, frs_times_get(explainer->times, op.node).end_ns);
+    }
+    return 0;
+}
+
+int frs_pictures_take(const struct frs_explainer *explainers, size_t count,
+                      const struct frs_part *part, struct frs_view view,
+                      struct frs_picture *pictures)
+{
+    struct frs_interval windows[FRS_MAX_PICTURES] = {0};
+    int64_t length_ns = 1;
+    for (size_t i = 0; i < count; i++) {
+        int err = find_window(&explainers[i], part->range, &windows[i]);
+        if (err)
+            return err;
+        length_ns = FRS_MAX(length_ns, windows[i].end_ns - windows[i].start_ns);
+    }
+    struct frs_interval all = {windows[0].start_ns, windows[0].start_ns + length_ns};
+    int64_t from_ns = part->from_ns > -FRS_MAX_TIME_NS ? part->from_ns : all.start_ns;
+    int64_t to_ns = part->to_ns < FRS_MAX_TIME_NS ? part->to_ns : all.end_ns;
+    if (to_ns <= from_ns)
+        return frs_fail(-EINVAL, "that leaves no time to draw: the work runs from %s to %s",
+                        frs_duration(all.start_ns).text, frs_duration(all.end_ns).text);
+    view.length_ns = to_ns - from_ns;
+    int err = 0;
+    for (size_t i = 0; !err && i < count; i++) {
+        view.start_ns = windows[i].start_ns + (from_ns - all.start_ns);
+        err = frs_picture_take(&explainers[i], view, &pictures[i]);
+    }
+    return err;
+}

@@ -1,0 +1,122 @@
+#include "tools/cli/input.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+#include "analysis/clocks/clocks.h"
+#include "tools/cli/progress.h"
+
+enum {
+    MAX_NOTES_SAID = 16,
+    SLOW_OP_COUNT = 1000000
+};
+
+static bool is_loss(const struct frs_note_row *note)
+{
+    return note->kind == FRS_NOTE_PROBLEM || note->kind == FRS_NOTE_DROPPED;
+}
+
+/* Adds up the notes that several processes share. Returns how many sums there are. */
+static size_t add_up(const struct frs_trace *trace, bool losses, struct frs_note_row *sums,
+                     size_t *left_out)
+{
+    const struct frs_note_row *notes = frs_trace_rows(trace, FRS_TABLE_NOTES);
+    size_t count = 0;
+    for (size_t i = 0; i < frs_trace_count(trace, FRS_TABLE_NOTES); i++) {
+        if (is_loss(&notes[i]) != losses)
+            continue;
+        size_t same = 0;
+        while (same < count && sums[same].message != notes[i].message)
+            same++;
+        if (same < count)
+            sums[same].count = (int64_t)((uint64_t)sums[same].count + (uint64_t)notes[i].count);
+        else if (count < MAX_NOTES_SAID)
+            sums[count++] = notes[i];
+        else
+            ++*left_out;
+    }
+    return count;
+}
+
+void frs_say_notes(const struct frs_trace *trace, bool only_losses)
+{
+    size_t left_out = 0;
+    for (int losses = only_losses; losses <= 1; losses++) {
+        struct frs_note_row sums[MAX_NOTES_SAID];
+        size_t count = add_up(trace, losses, sums, &left_out);
+        for (const struct frs_note_row *note = sums; note < sums + count; note++) {
+            const char *kind = frs_word(&frs_note_kinds, note->kind);
+            const char *message = frs_trace_text(trace, note->message);
+            char times[32] = "";
+            if (note->count > 1)
+                snprintf(times, sizeof times, " (%" PRId64 ")", note->count);
+            frs_say("%s%s: %s", kind ? kind : "note", times, message ? message : "");
+        }
+    }
+    if (left_out)
+        frs_say("%zu more notes are in the table notes", left_out);
+}
+
+static int import_and_open(const char *const *paths, size_t count, struct frs_trace **trace)
+{
+    struct frs_progress progress;
+    frs_progress_begin(&progress, "importing");
+    frs_progress_defer_signals(&progress);
+    char scratch[PATH_MAX];
+    int err = frs_scratch_file(scratch);
+    if (!err) {
+        struct frs_import_options options = {
+            {frs_progress_step, &progress}, NULL, frs_estimate_clocks};
+        err = frs_import(paths, count, scratch, options);
+        if (!err)
+            err = frs_trace_open(scratch, trace);
+        unlink(scratch);
+    }
+    frs_progress_end(&progress);
+    if (err)
+        return err;
+    char name[PATH_MAX + 32];
+    snprintf(name, sizeof name, count > 1 ? "%s and %zu more" : "%s", paths[0], count - 1);
+    err = frs_trace_rename(*trace, name);
+    if (err) {
+        frs_trace_close(*trace);
+        *trace = NULL;
+        return err;
+    }
+    frs_say_notes(*trace, true);
+    return 0;
+}
+
+int frs_open_input(const char *path, struct frs_trace **trace)
+{
+    int err = frs_trace_open(path, trace);
+    /* A pipe such as /dev/fd/63 has no real path, and seems not to be there. */
+    bool may_import = err == -EMEDIUMTYPE || (err == -ENOENT && access(path, R_OK) == 0);
+    return may_import ? import_and_open(&path, 1, trace) : err;
+}
+
+int frs_open_for_analysis(const char *const *paths, int count, struct frs_trace **trace)
+{
+    int err = count == 1 ? frs_open_input(paths[0], trace) : import_and_open(paths, count, trace);
+    size_t ops = err ? 0 : frs_trace_count(*trace, FRS_TABLE_OPS);
+    if (ops >= SLOW_OP_COUNT && isatty(STDERR_FILENO))
+        frs_say("analysing the %.1f million ops of %s, at a few seconds a million",
+                (double)ops / 1e6, frs_trace_name(*trace));
+    return err;
+}
+
+int frs_args_part(const struct frs_args *args, struct frs_part *part)
+{
+    *part = (struct frs_part){
+        .range = frs_args_text(args, "range", NULL),
+        .has_window = frs_args_has(args, "from") || frs_args_has(args, "until"),
+        .from_ns = -FRS_MAX_TIME_NS,
+        .to_ns = FRS_MAX_TIME_NS,
+    };
+    int err = frs_args_duration(args, "from", &part->from_ns);
+    if (!err)
+        err = frs_args_duration(args, "until", &part->to_ns);
+    if (!err && part->from_ns >= part->to_ns)
+        err = frs_fail(-EINVAL, "--from must be before --until");
+    return err ? err : frs_args_int(args, "process", 1, INT64_MAX, &part->process_id);
+}

@@ -1,0 +1,20 @@
+/* The traces that a subcommand reads. */
+#pragma once
+
+#include "replay/graph/schedule.h"
+#include "tools/cli/command.h"
+
+/*
+ * Opens a trace named on the command line. Close it with frs_trace_close(). Anything that
+ * `freshet import` takes is imported first, into a temporary file that is unlinked once it is open.
+ */
+int frs_open_input(const char *path, struct frs_trace **trace);
+
+/* The same for one or several, as one trace. On a terminal, it says if its graph will take long. */
+int frs_open_for_analysis(const char *const *paths, int count, struct frs_trace **trace);
+
+/* What --range, --from, --until and --process choose. */
+int frs_args_part(const struct frs_args *args, struct frs_part *part);
+
+/* Says what a trace's notes tell, on standard error: all of them, or only what may be missing. */
+void frs_say_notes(const struct frs_trace *trace, bool only_losses);

@@ -1,0 +1,85 @@
+#include "tools/cli/output.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+static char draft[PATH_MAX];
+
+static void remove_draft_and_die(int number)
+{
+    unlink(draft);
+    signal(number, SIG_DFL);
+    raise(number);
+}
+
+/* A signal that is ignored, or put off by frs_progress_defer_signals(), stays so. */
+static void guard_draft(const struct frs_outfile *file)
+{
+    static const int signals[] = {SIGINT, SIGTERM, SIGHUP, SIGPIPE};
+    memcpy(draft, file->draft, sizeof draft);
+    for (size_t i = 0; i < FRS_COUNT(signals); i++) {
+        struct sigaction action;
+        if (sigaction(signals[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL)
+            signal(signals[i], remove_draft_and_die);
+    }
+}
+
+static bool is_same_file(const char *first, const char *second)
+{
+    struct stat a, b;
+    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
+           a.st_ino == b.st_ino;
+}
+
+/* --baseline is not among them: a replay may become the next baseline. */
+static bool is_input(const struct frs_args *args, const char *path)
+{
+    bool found = false;
+    for (int i = 0; i < args->operand_count; i++)
+        found |= is_same_file(args->operands[i], path);
+    size_t position = 0;
+    for (const char *config; (config = frs_args_next(args, "config", &position));)
+        found |= is_same_file(config, path);
+    return found;
+}
+
+int frs_output_begin(const struct frs_args *args, const char *pattern, struct frs_outfile *file)
+{
+    int err = frs_outfile_expand(pattern, getpid(), file->path);
+    if (!err && is_input(args, file->path))
+        err = frs_fail(-EINVAL, "%s is both an input and the output", file->path);
+    if (!err)
+        err = frs_outfile_begin(file, pattern, frs_args_has(args, "force"));
+    if (!err)
+        guard_draft(file);
+    return err;
+}
+
+int frs_output_check(const struct frs_args *args, const char *option)
+{
+    const char *pattern = frs_args_text(args, option, NULL);
+    struct frs_outfile file;
+    int err = pattern ? frs_output_begin(args, pattern, &file) : 0;
+    if (pattern && !err)
+        unlink(file.draft);
+    return err;
+}
+
+int frs_output_write(const struct frs_args *args, const char *option, frs_output_writer *write,
+                     void *context)
+{
+    const char *pattern = frs_args_text(args, option, NULL);
+    if (!pattern)
+        return 0;
+    struct frs_outfile file;
+    int err = frs_output_begin(args, pattern, &file);
+    if (err)
+        return err;
+    FILE *out = fopen(file.draft, "we");
+    err = out ? write(context, out) : frs_fail_errno("cannot write %s", file.path);
+    if (out && (ferror(out) | fclose(out)) && !err)
+        err = frs_fail_errno("cannot write %s", file.path);
+    return frs_outfile_end(&file, err);
+}

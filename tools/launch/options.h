@@ -1,0 +1,23 @@
+/* What to record: the options of `freshet record`, which the bare preload takes as variables. */
+#pragma once
+
+#include "tools/cli/command.h"
+#include "tracer/collector/collector.h"
+
+/* clang-format off */
+#define FRS_OPTIONS_RECORDING \
+    {"delay", 0, "SECONDS", "begin to record after this long"}, \
+    {"duration", 0, "SECONDS", "record for this long; the program runs on"}, \
+    {"range", 0, "GLOB", "record only while a range of this name is open"}, \
+    {"cuda-profiler", 0, NULL, "record only between cudaProfilerStart and cudaProfilerStop"}, \
+    {"last", 0, "SECONDS", "flight recorder: keep only this much, in memory"}, \
+    {"dump-on-stall", 0, "SECONDS", "write the trace when pending work stops moving"}, \
+    {"stacks", 0, "none|sync|all", "keep the call sites of calls that block, or of all"}, \
+    {"spool", 0, "FOLDER", "write there, and copy the trace to FILE when it is whole"}
+/* clang-format on */
+
+/* Reads those options, or else their FRESHET_* variables. */
+int frs_read_recording_options(const struct frs_args *args, struct frs_recording_options *out);
+
+/* The output's name where no option gives one. */
+const char *frs_default_output(void);

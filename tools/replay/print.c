@@ -1,0 +1,208 @@
+/* The result of a replay as a table, as CSV and as JSON. */
+#include <inttypes.h>
+#include <math.h>
+
+#include "analysis/output/text.h"
+#include "tools/replay/result.h"
+
+#define FIELD_NAMES(symbol, name, label) \
+    {"recorded_" name "_ns", "replayed_" name "_ns", name "_spread_ns", "baseline_" name "_ns"},
+static const struct {
+    const char *recorded, *replayed, *spread, *baseline;
+} figures[] = {FRS_FIGURES(FIELD_NAMES)};
+
+enum {
+    MAX_FIELDS = 16 + 4 * FRS_FIGURE_COUNT
+};
+
+static void print_line(const char *lead, const char *text)
+{
+    fputs(lead, stdout);
+    frs_text_write(stdout, FRS_TEXT_TERMINAL, text);
+    putchar('\n');
+}
+
+static void add_figure_row(const struct frs_replay_result *result, struct frs_sheet *sheet,
+                           enum frs_figure figure)
+{
+    int64_t before_ns = frs_reference_side(result)->figures_ns[figure];
+    int64_t now_ns = result->replayed.figures_ns[figure];
+    if (result->recorded.figures_ns[figure] == FRS_NULL && now_ns == FRS_NULL)
+        return;
+    char change[32] = "-";
+    if (before_ns > 0 && now_ns != FRS_NULL)
+        snprintf(change, sizeof change, "%+.1f%%", 100 * ((double)now_ns / (double)before_ns - 1));
+    frs_sheet_text(sheet, frs_figure_label(figure));
+    frs_sheet_duration(sheet, result->recorded.figures_ns[figure]);
+    if (result->baseline.times)
+        frs_sheet_duration(sheet, before_ns);
+    frs_sheet_duration(sheet, now_ns);
+    frs_sheet_text(sheet, change);
+    if (result->repeats > 1)
+        frs_sheet_duration(sheet, result->replayed.spreads_ns[figure]);
+}
+
+static int print_figures(const struct frs_replay_result *result)
+{
+    static const char *const plain[] = {"", "recorded", "replayed", "change", "spread"};
+    static const char *const with_baseline[] = {"",         "recorded", "baseline",
+                                                "replayed", "change",   "spread"};
+    bool has_baseline = result->baseline.times;
+    struct frs_sheet *sheet;
+    int err = frs_sheet_begin(stdout, FRS_FORMAT_TABLE, has_baseline ? with_baseline : plain,
+                              4 + has_baseline + (result->repeats > 1), &sheet);
+    if (err)
+        return err;
+    for (int figure = 0; figure < FRS_FIGURE_COUNT; figure++)
+        add_figure_row(result, sheet, figure);
+    return frs_sheet_end(sheet);
+}
+
+static int print_constants(const struct frs_replay_result *result, enum frs_format format)
+{
+    static const char *const names[] = {
+        "device_id",     "launch_ns",    "graph_launch_ns", "blocking_copy_ns", "staging_ns",
+        "stream_gap_ns", "graph_gap_ns", "event_gap_ns",    "copy_engines",     "queue_depth"};
+    const struct frs_schedule *schedule = result->schedule;
+    bool *has_ops = calloc(schedule->device_count + 1, sizeof *has_ops);
+    if (!has_ops)
+        return frs_fail_memory();
+    for (uint32_t op = 0; op < schedule->op_count; op++)
+        has_ops[FRS_MIN(frs_schedule_op(schedule, op).device, schedule->device_count)] = true;
+    struct frs_sheet *sheet;
+    int err = frs_sheet_begin(stdout, format, names, FRS_COUNT(names), &sheet);
+    for (uint32_t i = 0; i < schedule->device_count && !err; i++) {
+        const struct frs_device_constants *device = &result->model->devices[i];
+        int64_t row[] = {schedule->devices[i].id,  device->launch_ns,    device->graph_launch_ns,
+                         device->blocking_copy_ns, device->staging_ns,   device->stream_gap_ns,
+                         device->graph_gap_ns,     device->event_gap_ns, device->copy_engines,
+                         device->queue_depth};
+        for (size_t column = 0; has_ops[i] && column < FRS_COUNT(row); column++)
+            frs_sheet_int(sheet, row[column]);
+    }
+    free(has_ops);
+    return err ? err : frs_sheet_end(sheet);
+}
+
+static int print_table(const struct frs_replay_result *result)
+{
+    printf("Replayed %" PRIu32 " ops on %s (", result->schedule->op_count, result->device);
+    frs_text_write(stdout, FRS_TEXT_TERMINAL, result->device_name);
+    printf(") with %s proxies", result->proxy);
+    if (result->repeats > 1)
+        printf(", median of %" PRId64 " runs", result->repeats);
+    puts("\n");
+    int err = print_figures(result);
+    printf("\nbroken edges: %zu of %zu\n", result->breaks.broken, result->breaks.checked);
+    frs_vec_each(remark, &result->remarks) {
+        if (remark->kind != FRS_REMARK_WARNING)
+            print_line(remark->kind == FRS_REMARK_FINDING ? "finding: " : "note: ", remark->text);
+    }
+    if (err || !result->is_simulated)
+        return err;
+    puts("\nThe simulator's constants, fitted from the trace:");
+    return print_constants(result, FRS_FORMAT_TABLE);
+}
+
+/* The flat part of the result: the one row of the CSV, and the first members of the JSON. */
+struct fields {
+    const char *names[MAX_FIELDS];
+    const char *texts[3]; /* of the first three */
+    int64_t numbers[MAX_FIELDS];
+    size_t count;
+};
+
+static void add_field(struct fields *fields, const char *name, int64_t number)
+{
+    fields->names[fields->count] = name;
+    fields->numbers[fields->count++] = number;
+}
+
+static struct fields fields_of(const struct frs_replay_result *result)
+{
+    struct fields fields = {.names = {"device", "device_name", "proxy"},
+                            .texts = {result->device, result->device_name, result->proxy},
+                            .count = FRS_COUNT(fields.texts)};
+    add_field(&fields, "repeats", result->repeats);
+    add_field(&fields, "ops", result->schedule->op_count);
+    add_field(&fields, "missing_ops", result->missing_ops);
+    add_field(&fields, "checked_edges", result->breaks.checked);
+    add_field(&fields, "broken_edges", result->breaks.broken);
+    for (int i = 0; i < FRS_FIGURE_COUNT; i++) {
+        add_field(&fields, figures[i].recorded, result->recorded.figures_ns[i]);
+        add_field(&fields, figures[i].replayed, result->replayed.figures_ns[i]);
+        add_field(&fields, figures[i].spread, result->replayed.spreads_ns[i]);
+        add_field(&fields, figures[i].baseline,
+                  result->baseline.times ? result->baseline.figures_ns[i] : FRS_NULL);
+    }
+    add_field(&fields, "first_diverged_op", result->diverged_op_id);
+    add_field(&fields, "host_bound_percent", llround(100 * result->model->host_bound));
+    add_field(&fields, "delay_ns", result->model->delay_ns);
+    add_field(&fields, "unexplained_delay_ns", result->model->unexplained_ns);
+    add_field(&fields, "fixed_collectives", result->fixed_collectives);
+    return fields;
+}
+
+static int print_csv(const struct frs_replay_result *result)
+{
+    frs_vec_each(remark, &result->remarks) {
+        if (remark->kind != FRS_REMARK_WARNING)
+            frs_say("%s", remark->text);
+    }
+    struct fields fields = fields_of(result);
+    struct frs_sheet *sheet;
+    int err = frs_sheet_begin(stdout, FRS_FORMAT_CSV, fields.names, fields.count, &sheet);
+    for (size_t i = 0; i < fields.count && !err; i++) {
+        if (i < FRS_COUNT(fields.texts))
+            frs_sheet_text(sheet, fields.texts[i]);
+        else
+            frs_sheet_int(sheet, fields.numbers[i]);
+    }
+    return err ? err : frs_sheet_end(sheet);
+}
+
+static void print_json_remarks(const struct frs_replay_result *result, bool are_findings)
+{
+    const char *separator = "\n";
+    frs_vec_each(remark, &result->remarks) {
+        if ((remark->kind == FRS_REMARK_FINDING) != are_findings)
+            continue;
+        fputs(separator, stdout);
+        if (are_findings)
+            printf("{\"rule\": \"%s\", \"message\": ", remark->rule);
+        frs_text_write(stdout, FRS_TEXT_JSON, remark->text);
+        fputs(are_findings ? "}" : "", stdout);
+        separator = ",\n";
+    }
+}
+
+static int print_json(const struct frs_replay_result *result)
+{
+    struct fields fields = fields_of(result);
+    for (size_t i = 0; i < fields.count; i++) {
+        printf("%s\n\"%s\": ", i ? "," : "{", fields.names[i]);
+        if (i < FRS_COUNT(fields.texts))
+            frs_text_write(stdout, FRS_TEXT_JSON, fields.texts[i]);
+        else if (fields.numbers[i] == FRS_NULL)
+            fputs("null", stdout);
+        else
+            printf("%" PRId64, fields.numbers[i]);
+    }
+    fputs(",\n\"findings\": [", stdout);
+    print_json_remarks(result, true);
+    fputs("],\n\"notes\": [", stdout);
+    print_json_remarks(result, false);
+    fputs(result->is_simulated ? "],\n\"constants\": " : "]\n", stdout);
+    int err = result->is_simulated ? print_constants(result, FRS_FORMAT_JSON) : 0;
+    puts("}");
+    return err;
+}
+
+int frs_replay_result_print(const struct frs_replay_result *result, enum frs_format format)
+{
+    if (result->err)
+        return result->err;
+    if (format == FRS_FORMAT_TABLE)
+        return print_table(result);
+    return format == FRS_FORMAT_CSV ? print_csv(result) : print_json(result);
+}
