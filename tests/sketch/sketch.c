@@ -21,7 +21,9 @@ struct frs_sketch *frs_sketch_begin(const char *path)
 
 struct frs_stream_row *frs_sketch_stream(struct frs_sketch *sketch, int64_t id)
 {
-    ck_assert(id > 0 && id < (int64_t)FRS_COUNT(sketch->streams));
+    /* A passing ck_assert() writes to a file, which is too slow for every row. */
+    if (id <= 0 || id >= (int64_t)FRS_COUNT(sketch->streams))
+        ck_abort_msg("a sketch has no room for stream %ld", (long)id);
     struct frs_stream_row *stream = &sketch->streams[id];
     if (!stream->id) {
         *stream = frs_null_stream;
