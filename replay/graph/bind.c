@@ -1,18 +1,22 @@
 /* Ties each wait, sync and query to what the trace says it waited for. No timing is used here. */
-#include "replay/graph/store.h"
+#include "replay/graph/build.h"
 
 /* What an event's entry holds, where it is not the call that last recorded it. */
 enum {
     EVENT_UNSEEN = -1,
     EVENT_UNRECORDED = -2,
     EVENT_IMPORTED = -3,
-    /* Bounds the search for the write that first satisfied a value wait. */
-    MAX_WRITES_SEARCHED = 1024,
+};
+
+/* Bounds the search for the write that first satisfied a value wait. */
+enum {
+    MAX_WRITES_SEARCHED = 1024
 };
 
 struct binder {
     struct frs_schedule *schedule;
     struct frs_schedule_store *store;
+    const struct frs_load *load;
     struct frs_map events;
     struct frs_map last_writes;    /* by process and address */
     struct frs_map earlier_writes; /* by call */
@@ -21,9 +25,16 @@ struct binder {
     uint32_t *last_devices; /* by thread */
 };
 
+/* Of a call with a link. */
+static int64_t argument_of(const struct binder *binder, uint32_t call)
+{
+    uint32_t link = binder->store->calls[call].shape_or_link;
+    return link < binder->load->arguments.count ? binder->load->arguments.items[link] : FRS_NULL;
+}
+
 static bool records_event(const struct frs_schedule_store *store, uint32_t call)
 {
-    const struct frs_call_row *row = frs_shape_of(store, call)->row;
+    const struct frs_call_row *row = frs_call_shape(store, call)->row;
     if (store->calls[call].has_op)
         return row->flags != FRS_NULL && (row->flags & FRS_CALL_FLAG_EARLY_EVENT);
     return store->calls[call].role == FRS_ROLE_RECORD &&
@@ -38,10 +49,9 @@ static void bind_to_event(struct binder *binder, uint32_t call)
     /* A record that names no event may have been of this one. */
     if (record != EVENT_IMPORTED && binder->last_nameless_record > FRS_MAX(record, -1))
         record = EVENT_UNSEEN;
-    if (link->argument != FRS_NULL) {
-        uint32_t named = frs_schedule_find_call(binder->schedule, link->argument);
-        /* One that is outside the part, or that raced with this call, leaves nothing to wait for.
-         */
+    if (argument_of(binder, call) != FRS_NULL) {
+        uint32_t named = frs_schedule_find_call(binder->schedule, argument_of(binder, call));
+        /* One outside the part, or one that raced with this call, leaves nothing to wait for. */
         record = named < call && records_event(store, named) ? (int64_t)named : EVENT_UNRECORDED;
     }
     if (record == EVENT_IMPORTED && !link->defect)
@@ -51,9 +61,9 @@ static void bind_to_event(struct binder *binder, uint32_t call)
         return;
     struct frs_link *recorded = frs_link_of(store, record);
     if (recorded && recorded->stream == FRS_NONE &&
-        frs_shape_of(store, record)->row->action == FRS_ACTION_EVENT_RECORD) {
+        frs_call_shape(store, record)->row->action == FRS_ACTION_EVENT_RECORD) {
         /* Imported records name no stream, but their waiters may. */
-        recorded->stream = frs_shape_of(store, call)->source_stream;
+        recorded->stream = frs_call_shape(store, call)->source_stream;
         store->calls[call].is_unresolved = recorded->stream == FRS_NONE;
     }
     if (!store->calls[call].is_unresolved)
@@ -75,7 +85,7 @@ static bool satisfies(int64_t flags, uint64_t written, uint64_t wanted)
 
 static uint64_t address_key(const struct frs_schedule_store *store, uint32_t call)
 {
-    return frs_hash_mix(frs_hash_mix(0, frs_shape_of(store, call)->row->process_id),
+    return frs_hash_mix(frs_hash_mix(0, frs_call_shape(store, call)->row->process_id),
                         frs_link_of(store, call)->object);
 }
 
@@ -86,8 +96,8 @@ static void bind_to_value(struct binder *binder, uint32_t call)
     struct frs_link *link = frs_link_of(store, call);
     int64_t write = frs_map_get(&binder->last_writes, address_key(store, call), -1);
     for (int i = 0; write >= 0 && i < MAX_WRITES_SEARCHED; i++) {
-        if (!satisfies(frs_shape_of(store, call)->row->flags, frs_link_of(store, write)->argument,
-                       link->argument))
+        if (!satisfies(frs_call_shape(store, call)->row->flags, argument_of(binder, write),
+                       argument_of(binder, call)))
             break;
         link->source = store->calls[write].node + 1;
         write = frs_map_get(&binder->earlier_writes, write, -1);
@@ -115,10 +125,16 @@ static int note_event(struct binder *binder, uint32_t call, int64_t action, int6
     return 0;
 }
 
-/* A call on a whole context acts on the only device of its process, else on its thread's last. */
-static void bind_to_device(struct binder *binder, const struct frs_scheduled_call *call,
-                           struct frs_link *link)
+static bool is_context_wide(int64_t action)
 {
+    return action == FRS_ACTION_CONTEXT_RECORD || action == FRS_ACTION_CONTEXT_WAIT;
+}
+
+/* A call on a whole context acts on the only device of its process, else on its thread's last. */
+static void bind_to_device(struct binder *binder, uint32_t index,
+                           const struct frs_scheduled_call *call)
+{
+    struct frs_link *link = frs_link_of(binder->store, index);
     link->stream = FRS_NONE;
     link->device = call->device;
     if (link->device != FRS_NONE)
@@ -126,7 +142,7 @@ static void bind_to_device(struct binder *binder, const struct frs_scheduled_cal
     int64_t lone = frs_map_get(&binder->lone_devices, call->shape->process_id, -1);
     link->device = lone >= 0 && lone != FRS_NONE ? lone : binder->last_devices[call->thread];
     if (lone == FRS_NONE)
-        link->certainty = FRS_INFERRED;
+        binder->store->calls[index].is_inferred = true;
 }
 
 static int bind_call(struct binder *binder, uint32_t index)
@@ -141,14 +157,13 @@ static int bind_call(struct binder *binder, uint32_t index)
     int64_t action = call.shape->action;
     if (action == FRS_ACTION_EVENT_RECORD && call.event_id == FRS_NULL)
         binder->last_nameless_record = index;
-    bool is_context_wide = action == FRS_ACTION_CONTEXT_RECORD || action == FRS_ACTION_CONTEXT_WAIT;
-    if (is_context_wide || call.role == FRS_ROLE_SYNC_DEVICE)
-        bind_to_device(binder, &call, link);
+    if (is_context_wide(action) || call.role == FRS_ROLE_SYNC_DEVICE)
+        bind_to_device(binder, index, &call);
     if (call.role == FRS_ROLE_WAIT && action == FRS_ACTION_WAIT_VALUE)
         bind_to_value(binder, index);
     else if (call.role == FRS_ROLE_WAIT || call.role == FRS_ROLE_SYNC_EVENT)
         bind_to_event(binder, index);
-    if (call.stream == FRS_NONE && !is_context_wide &&
+    if (call.stream == FRS_NONE && !is_context_wide(action) &&
         (call.role == FRS_ROLE_WAIT || call.role == FRS_ROLE_SYNC_STREAM))
         store->calls[index].is_unresolved = true;
     if (call.role == FRS_ROLE_RECORD && action == FRS_ACTION_WRITE_VALUE &&
@@ -178,17 +193,17 @@ static void demote_streamless(struct frs_schedule *schedule)
         struct frs_stored_call *call = &store->calls[i];
         if (call->role != FRS_ROLE_RECORD && call->role != FRS_ROLE_WAIT)
             continue;
-        int64_t action = frs_shape_of(store, i)->row->action;
-        if (frs_link_of(store, i)->stream == FRS_NONE && action != FRS_ACTION_CONTEXT_RECORD &&
-            action != FRS_ACTION_CONTEXT_WAIT)
+        int64_t action = frs_call_shape(store, i)->row->action;
+        if (frs_link_of(store, i)->stream == FRS_NONE && !is_context_wide(action))
             call->role = FRS_ROLE_HOST;
     }
 }
 
-int frs_schedule_bind(struct frs_schedule *schedule)
+int frs_schedule_bind(struct frs_schedule *schedule, const struct frs_load *load)
 {
     struct binder binder = {.schedule = schedule,
                             .store = schedule->store,
+                            .load = load,
                             .last_nameless_record = -1,
                             .last_devices = frs_nones(schedule->thread_count)};
     int err = binder.last_devices ? find_lone_devices(&binder) : -ENOMEM;

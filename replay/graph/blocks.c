@@ -1,5 +1,5 @@
 /* Settles which calls really held the host up, of those that only may have. */
-#include "replay/graph/store.h"
+#include "replay/graph/build.h"
 
 /* Uploads up to this size are copied into the command buffer, and wait for nothing. */
 #define INLINE_BYTES (64 << 10)

@@ -22,13 +22,11 @@ static int list_collectives(const struct frs_schedule *schedule, struct frs_coll
     struct frs_map counts = {0};
     int err = 0;
     for (uint32_t i = 0; !err && i < schedule->op_count; i++) {
-        struct frs_scheduled_op op = frs_schedule_op(schedule, i);
-        if (!frs_op_is_collective(schedule->trace, op.shape))
+        if (!frs_op_shape(schedule->store, i)->is_collective)
             continue;
-        const struct frs_process_row *process =
-            op.device == FRS_NONE ? NULL
-                                  : frs_trace_row(schedule->trace, FRS_TABLE_PROCESSES,
-                                                  schedule->devices[op.device].process_id);
+        struct frs_scheduled_op op = frs_schedule_op(schedule, i);
+        const struct frs_process_row *process = frs_trace_row(
+            schedule->trace, FRS_TABLE_PROCESSES, frs_process_of_device(schedule, op.device));
         /* A device stands for its rank, since one process may drive several. */
         uint64_t member = frs_hash_mix(frs_hash_mix(0, op.device), op.shape->communicator);
         struct frs_collective found = {.op = i,
@@ -63,7 +61,7 @@ static int compare_collectives(const void *left, const void *right)
 static struct frs_interval time_of(const struct frs_schedule *schedule,
                                    const struct frs_collective *peer)
 {
-    return frs_times_get(&schedule->store->recorded, schedule->store->ops[peer->op].node);
+    return frs_times_of_op(schedule, &schedule->store->recorded, peer->op);
 }
 
 /* Durations need no common clock, so they say who came last. */

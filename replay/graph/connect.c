@@ -4,7 +4,8 @@
  * A rule that concerns many streams makes edges only from those that have had work since it last
  * applied, which keeps the edges linear in the calls.
  */
-#include "replay/graph/store.h"
+#include "replay/graph/build.h"
+#include "replay/graph/launches.h"
 
 /* Each is a set of streams that something waits for together. */
 enum join_kind {
@@ -41,16 +42,18 @@ struct connector {
 
 static void open_node(struct connector *c, uint32_t node)
 {
-    c->store->nodes.items[node].first_edge = c->store->edges.count;
+    frs_nodes_open(&c->store->nodes, node);
 }
 
-/* The new edge; NULL if there was nothing to wait for. */
-static struct frs_stored_edge *add(struct connector *c, uint32_t from, enum frs_reason reason,
-                                   enum frs_certainty certainty)
+static void add_edge(struct connector *c, struct frs_edge edge)
 {
-    if (c->err || from == FRS_NONE || (c->err = frs_add_edge(c->store, from, reason, certainty)))
-        return NULL;
-    return &c->store->edges.items[c->store->edges.count - 1];
+    c->err = c->err ? c->err : frs_nodes_add_edge(&c->store->nodes, edge);
+}
+
+static void add(struct connector *c, uint32_t from, enum frs_reason reason,
+                enum frs_certainty certainty)
+{
+    add_edge(c, frs_new_edge(from, reason, certainty));
 }
 
 static struct join *join_of(const struct connector *c, uint32_t stream, enum join_kind kind)
@@ -97,18 +100,16 @@ static int64_t legacy_kind(const struct connector *c, uint32_t stream, uint32_t 
 static bool starts_early(const struct connector *c, uint32_t before, uint32_t node)
 {
     const struct frs_schedule_store *store = c->store;
-    if (store->nodes.items[node].kind != FRS_NODE_OP ||
-        store->nodes.items[before].kind != FRS_NODE_OP)
+    if (before == FRS_NONE || frs_nodes_kind(&store->nodes, node) != FRS_NODE_OP ||
+        frs_nodes_kind(&store->nodes, before) != FRS_NODE_OP)
         return false;
-    const struct frs_op_shape *shapes[2] = {
-        &store->op_shapes.items[store->ops[store->nodes.items[before].item].shape],
-        &store->op_shapes.items[store->ops[store->nodes.items[node].item].shape]};
-    int64_t flags = shapes[1]->row->flags;
-    if (shapes[0]->stream != shapes[1]->stream)
+    const struct frs_op_shape *shape = frs_op_shape(store, frs_nodes_item(&store->nodes, node));
+    int64_t flags = shape->row->flags;
+    if (shape->stream != frs_op_shape(store, frs_nodes_item(&store->nodes, before))->stream)
         return false;
     if (flags != FRS_NULL && (flags & FRS_OP_FLAG_DEPENDENT_LAUNCH))
         return true;
-    struct frs_interval first = frs_times_get(&store->recorded, before);
+    struct frs_interval first = frs_times_unpack(&store->recorded, before);
     int64_t start_ns = frs_times_start(&store->recorded, node);
     return first.start_ns != FRS_NULL && first.start_ns <= start_ns && start_ns < first.end_ns;
 }
@@ -119,9 +120,9 @@ static void enter_stream(struct connector *c, uint32_t stream, uint32_t node, ui
     if (stream == FRS_NONE)
         return;
     struct stream_state *state = &c->streams[stream];
-    struct frs_stored_edge *edge = add(c, state->tail, FRS_REASON_STREAM, FRS_CERTAIN);
-    if (edge)
-        edge->may_overlap = starts_early(c, state->tail, node);
+    struct frs_edge in_line = frs_new_edge(state->tail, FRS_REASON_STREAM, FRS_CERTAIN);
+    in_line.may_overlap = starts_early(c, state->tail, node);
+    add_edge(c, in_line);
     uint32_t gate = c->gates[frs_device_slot(c->schedule, c->store->stream_devices[stream])];
     if (gate != state->seen_gate)
         add(c, gate, FRS_REASON_STREAM, FRS_CERTAIN);
@@ -168,7 +169,7 @@ static void connect_graph(struct connector *c, const struct frs_scheduled_call *
     add(c, call->node, FRS_REASON_LAUNCH, FRS_CERTAIN);
     enter_stream(c, call->stream, opening, index);
     /* Launches of one executable graph run one at a time, whatever their streams. */
-    int64_t graph = frs_graph_of(call->shape, frs_schedule_op(c->schedule, call->first_op).shape);
+    int64_t graph = frs_graph_of(call->shape, frs_shape_of_op(c->schedule, call->first_op));
     if (graph != FRS_NULL) {
         uint32_t last = frs_map_get(&c->last_launches, graph, FRS_NONE);
         if (last != FRS_NONE && frs_schedule_node(c->schedule, last).stream != call->stream)
@@ -179,13 +180,11 @@ static void connect_graph(struct connector *c, const struct frs_scheduled_call *
     leave_stream(c, call->stream, closing, index);
 }
 
-static void add_source(struct connector *c, const struct frs_scheduled_call *call,
-                       enum frs_reason reason, enum frs_certainty certainty)
+/* The only op that a trace names as a source is a launch that records an event as it begins. */
+static bool may_overlap_source(const struct connector *c, const struct frs_scheduled_call *call)
 {
-    struct frs_stored_edge *edge = add(c, call->source, reason, certainty);
-    /* The only op that a trace names as a source is a launch that records an event as it begins. */
-    if (edge && call->certainty == FRS_CERTAIN)
-        edge->may_overlap = c->store->nodes.items[call->source].kind == FRS_NODE_OP;
+    return call->source != FRS_NONE && call->certainty == FRS_CERTAIN &&
+           frs_nodes_kind(&c->store->nodes, call->source) == FRS_NODE_OP;
 }
 
 static void connect_marker(struct connector *c, const struct frs_scheduled_call *call,
@@ -205,11 +204,24 @@ static void connect_marker(struct connector *c, const struct frs_scheduled_call 
     if (call->role != FRS_ROLE_WAIT)
         return;
     bool is_value = call->shape->action == FRS_ACTION_WAIT_VALUE;
-    add_source(c, call, is_value ? FRS_REASON_VALUE : FRS_REASON_EVENT, call->certainty);
+    struct frs_edge edge =
+        frs_new_edge(call->source, is_value ? FRS_REASON_VALUE : FRS_REASON_EVENT, call->certainty);
+    edge.may_overlap = may_overlap_source(c, call);
+    add_edge(c, edge);
     if (call->stream == FRS_NONE) {
         add(c, c->gates[slot], FRS_REASON_STREAM, FRS_CERTAIN);
         c->gates[slot] = marker;
     }
+}
+
+static void hold_host(struct connector *c, const struct frs_scheduled_call *call, uint32_t from)
+{
+    bool is_query = frs_action_kind(call->shape->action) == FRS_CALL_QUERY;
+    add_edge(c, (struct frs_edge){.from = from,
+                                  .reason = FRS_REASON_HOST,
+                                  .certainty = is_query ? FRS_INCIDENTAL : call->certainty,
+                                  .may_overlap = may_overlap_source(c, call),
+                                  .is_replayed = call->blocks});
 }
 
 static void connect_return(struct connector *c, const struct frs_scheduled_call *call,
@@ -219,26 +231,22 @@ static void connect_return(struct connector *c, const struct frs_scheduled_call 
     add(c, call->node, FRS_REASON_THREAD, FRS_CERTAIN);
     if (!stored->waits || stored->is_removed)
         return;
-    size_t first = c->store->edges.count;
-    bool is_query = frs_action_kind(call->shape->action) == FRS_CALL_QUERY;
-    enum frs_certainty certainty = is_query ? FRS_INCIDENTAL : call->certainty;
     uint32_t marker = call->node + 1;
     if (call->role == FRS_ROLE_SYNC_EVENT) {
-        add_source(c, call, FRS_REASON_HOST, certainty);
+        hold_host(c, call, call->source);
     } else if (call->role == FRS_ROLE_SYNC_STREAM && call->stream != FRS_NONE) {
-        add(c, c->streams[call->stream].tail, FRS_REASON_HOST, certainty);
+        hold_host(c, call, c->streams[call->stream].tail);
         if (join_of(c, call->stream, JOIN_LEGACY_SYNC)->node == marker)
-            add(c, marker, FRS_REASON_HOST, certainty);
+            hold_host(c, call, marker);
     } else if (call->role != FRS_ROLE_SYNC_STREAM) {
-        add(c, stored->waits_for_ops ? call->last_node - 1 : marker, FRS_REASON_HOST, certainty);
+        hold_host(c, call, stored->waits_for_ops ? call->last_node - 1 : marker);
     }
-    for (size_t i = first; i < c->store->edges.count; i++)
-        c->store->edges.items[i].is_replayed = call->blocks;
 }
 
 /* Returns the call's last node. */
 static uint32_t connect_call(struct connector *c, uint32_t index)
 {
+    const struct frs_nodes *nodes = &c->store->nodes;
     struct frs_scheduled_call call = frs_schedule_call(c->schedule, index);
     open_node(c, call.node);
     add(c, c->thread_tails[call.thread], FRS_REASON_THREAD, FRS_CERTAIN);
@@ -252,10 +260,10 @@ static uint32_t connect_call(struct connector *c, uint32_t index)
     }
     for (; node <= call.last_node; node++) {
         open_node(c, node);
-        struct frs_stored_node stored = c->store->nodes.items[node];
-        if (stored.kind == FRS_NODE_OP)
-            append(c, frs_schedule_op(c->schedule, stored.item).stream, node, index);
-        else if (stored.kind == FRS_NODE_MARKER)
+        enum frs_node_kind kind = frs_nodes_kind(nodes, node);
+        if (kind == FRS_NODE_OP)
+            append(c, frs_stream_of_op(c->schedule, frs_nodes_item(nodes, node)), node, index);
+        else if (kind == FRS_NODE_MARKER)
             connect_marker(c, &call, index, node);
         else
             connect_return(c, &call, index);
@@ -265,8 +273,8 @@ static uint32_t connect_call(struct connector *c, uint32_t index)
 
 static void connect_op_without_call(struct connector *c, uint32_t node, uint32_t call_before)
 {
-    uint32_t op = c->store->nodes.items[node].item;
-    uint32_t stream = frs_schedule_op(c->schedule, op).stream;
+    uint32_t op = frs_nodes_item(&c->store->nodes, node);
+    uint32_t stream = frs_stream_of_op(c->schedule, op);
     open_node(c, node);
     add(c, call_before, FRS_REASON_LAUNCH, FRS_INFERRED);
     add(c, frs_map_get(&c->store->op_sources, op, FRS_NONE), FRS_REASON_EVENT, FRS_INFERRED);
@@ -279,20 +287,19 @@ static void connect_nodes(struct connector *c)
     struct frs_schedule *schedule = c->schedule;
     struct frs_map last_calls = {0}; /* by process: its latest entry */
     for (uint32_t node = 0; !c->err && node < schedule->node_count; node++) {
-        struct frs_stored_node stored = c->store->nodes.items[node];
-        if (stored.kind == FRS_NODE_OP) {
-            uint32_t device = frs_schedule_op(schedule, stored.item).device;
-            int64_t process = device == FRS_NONE ? FRS_NULL : schedule->devices[device].process_id;
+        uint32_t item = frs_nodes_item(&c->store->nodes, node);
+        if (frs_nodes_kind(&c->store->nodes, node) == FRS_NODE_OP) {
+            int64_t process = frs_process_of_device(schedule, frs_device_of_op(schedule, item));
             connect_op_without_call(c, node, frs_map_get(&last_calls, process, FRS_NONE));
             continue;
         }
         if (c->store->summary.ops_without_call)
-            c->err = frs_map_put(&last_calls, frs_shape_of(c->store, stored.item)->row->process_id,
-                                 node);
-        node = connect_call(c, stored.item);
+            c->err =
+                frs_map_put(&last_calls, frs_call_shape(c->store, item)->row->process_id, node);
+        node = connect_call(c, item);
     }
     open_node(c, schedule->node_count);
-    schedule->edge_count = c->store->edges.count;
+    schedule->edge_count = c->store->nodes.edge_count;
     frs_map_free(&last_calls);
 }
 
@@ -323,7 +330,6 @@ static int assign_joins(struct connector *c)
 
 int frs_schedule_connect(struct frs_schedule *schedule)
 {
-    size_t graph_nodes = schedule->store->topology.nodes.words.count;
     struct connector c = {
         .schedule = schedule,
         .store = schedule->store,
@@ -331,14 +337,11 @@ int frs_schedule_connect(struct frs_schedule *schedule)
         .join_count = schedule->device_count + 1 + 2 * (size_t)schedule->stream_count,
         .gates = frs_nones(schedule->device_count + 1),
         .thread_tails = frs_nones(schedule->thread_count),
-        .scratch = {.op_nodes = frs_nones(graph_nodes), .visits = frs_nones(graph_nodes)},
     };
     c.joins = calloc(c.join_count, sizeof *c.joins);
     c.err =
-        c.streams && c.joins && c.gates && c.thread_tails && c.scratch.op_nodes && c.scratch.visits
-            ? assign_joins(&c)
-            : frs_fail_memory();
-    schedule->store->edges.count = 0;
+        c.streams && c.joins && c.gates && c.thread_tails ? assign_joins(&c) : frs_fail_memory();
+    c.err = c.err ? c.err : frs_launch_scratch_init(&c.scratch, &c.store->topology);
     if (!c.err)
         connect_nodes(&c);
     for (size_t i = 0; c.joins && i < c.join_count; i++)
@@ -347,10 +350,7 @@ int frs_schedule_connect(struct frs_schedule *schedule)
     free(c.joins);
     free(c.gates);
     free(c.thread_tails);
-    free(c.scratch.op_nodes);
-    free(c.scratch.visits);
-    frs_vec_free(&c.scratch.stack);
-    frs_vec_free(&c.scratch.is_followed);
+    frs_launch_scratch_free(&c.scratch);
     frs_map_free(&c.last_launches);
     return c.err;
 }

@@ -2,9 +2,10 @@
  * Turns recorded times into what a replay may see: each call's own cost, the host's gaps and the
  * ops' durations, with all waiting taken out.
  */
-#include "replay/graph/collectives.h"
+#include <string.h>
+
+#include "replay/graph/build.h"
 #include "replay/graph/sample.h"
-#include "replay/graph/store.h"
 
 enum {
     DEFAULT_QUEUE_DEPTH = 1024,
@@ -20,13 +21,13 @@ int frs_schedule_time_markers(struct frs_schedule *schedule)
     struct frs_schedule_store *store = schedule->store;
     int err = 0;
     for (uint32_t node = 0; !err && node < schedule->node_count; node++) {
-        struct frs_stored_node stored = store->nodes.items[node];
-        if (stored.kind != FRS_NODE_MARKER)
+        if (frs_nodes_kind(&store->nodes, node) != FRS_NODE_MARKER)
             continue;
         struct frs_edge edge;
         int64_t ns;
         if (!frs_last_edge(schedule, &store->recorded, node, &edge, &ns))
-            ns = frs_times_start(&store->recorded, store->calls[stored.item].node);
+            ns = frs_times_start(&store->recorded,
+                                 store->calls[frs_nodes_item(&store->nodes, node)].node);
         err = frs_times_set(&store->recorded, node, (struct frs_interval){ns, ns});
     }
     return err;
@@ -44,8 +45,8 @@ int64_t frs_ready_time(const struct frs_schedule *schedule, uint32_t node, uint3
 }
 
 struct stream_state {
-    FRS_VEC(int64_t)
-    ends; /* of its launches; those from `oldest` on were pending at the last one */
+    /* Of its launches. Those from `oldest` on were pending at the last one. */
+    FRS_VEC(int64_t) ends;
     size_t oldest;
     int64_t true_end_ns; /* of its last op, corrected for skew */
 };
@@ -67,7 +68,7 @@ struct coster {
 
 static struct frs_interval recorded(const struct coster *coster, uint32_t node)
 {
-    return frs_times_get(&coster->store->recorded, node);
+    return frs_times_unpack(&coster->store->recorded, node);
 }
 
 static int set_cost(struct coster *coster, uint32_t node, int64_t ns)
@@ -102,6 +103,12 @@ static void track_skew(struct coster *coster, const struct frs_scheduled_op *op,
     stream->true_end_ns = time.end_ns + device->skew_ns;
 }
 
+static int set_op_gap(struct frs_schedule_store *store, uint32_t op, int64_t gap_ns)
+{
+    store->ops[op].has_gap = true;
+    return frs_map_put(&store->op_gaps, op, gap_ns);
+}
+
 /*
  * Where the trace is known to lack work, a pause before an op stands for that work: in a graph
  * launch whose nodes it does not list, among ops launched before it began, and before a device's
@@ -116,32 +123,31 @@ static int find_unseen_work(struct coster *coster, uint32_t index,
     bool is_first = !device->has_begun &&
                     (!frs_is_own_trace(trace) || frs_trace_meta_int(trace, "windowed") == 1);
     device->has_begun = true;
-    if (!frs_schedule_node(coster->schedule, op->node).edge_count)
-        return frs_map_put(&store->op_gaps, index, start_ns - store->origin_ns);
+    if (!frs_nodes_edge_count(&store->nodes, op->node))
+        return set_op_gap(store, index, start_ns - store->origin_ns);
     bool is_initial = !coster->schedule->call_count || op->node < store->calls[0].node;
     bool is_in_bare_graph =
-        op->call != FRS_NONE && store->calls[op->call].is_graph &&
-        op->shape->kind != FRS_OP_GRAPH &&
-        !frs_graph_has_edges(&store->topology, frs_shape_of(store, op->call)->row, op->shape);
+        store->ops[index].is_in_graph && op->shape->kind != FRS_OP_GRAPH &&
+        !frs_graph_has_edges(&store->topology, frs_call_shape(store, op->call)->row, op->shape);
     if (!is_first && !is_initial && !is_in_bare_graph)
         return 0;
     int64_t ready_ns = frs_ready_time(coster->schedule, op->node, op->call);
     if (ready_ns == FRS_NULL || start_ns - ready_ns <= PAUSE_NS)
         return 0;
     store->summary.unseen_ns = frs_add_capped(store->summary.unseen_ns, start_ns - ready_ns);
-    return frs_map_put(&store->op_gaps, index, start_ns - ready_ns);
+    return set_op_gap(store, index, start_ns - ready_ns);
 }
 
 static int cost_op(struct coster *coster, uint32_t index)
 {
     struct frs_schedule_store *store = coster->store;
     struct frs_scheduled_op op = frs_schedule_op(coster->schedule, index);
-    store->summary.collectives += frs_op_is_collective(coster->schedule->trace, op.shape);
+    store->summary.collectives += frs_op_shape(store, index)->is_collective;
     store->summary.untimed_ops += op.is_untimed;
     if (op.is_untimed)
         return 0;
     struct frs_interval time = recorded(coster, op.node);
-    uint32_t edge_count = frs_schedule_node(coster->schedule, op.node).edge_count;
+    uint32_t edge_count = frs_nodes_edge_count(&store->nodes, op.node);
     int64_t from_ns = time.start_ns;
     for (uint32_t i = 0; i < edge_count; i++) {
         struct frs_edge edge = frs_schedule_edge(coster->schedule, op.node, i);
@@ -164,8 +170,7 @@ static int met_full_queue(struct coster *coster, const struct frs_scheduled_call
         stream->oldest++;
     size_t pending = stream->ends.count - stream->oldest;
     if (stream->oldest > pending) {
-        for (size_t i = 0; i < pending; i++)
-            stream->ends.items[i] = stream->ends.items[stream->oldest + i];
+        memcpy(stream->ends.items, stream->ends.items + stream->oldest, pending * sizeof(int64_t));
         stream->ends.count = pending;
         stream->oldest = 0;
     }
@@ -183,13 +188,10 @@ static int met_full_queue(struct coster *coster, const struct frs_scheduled_call
 /* A call nested in the one before, as a driver call is in a runtime call, cuts that one short. */
 static int cut_short(struct coster *coster, uint32_t index, int64_t excess_ns)
 {
-    struct frs_scheduled_call call = frs_schedule_call(coster->schedule, index);
-    bool has_return = coster->store->nodes.items[call.last_node].kind == FRS_NODE_RETURN;
-    uint32_t node = has_return ? call.last_node : call.node;
-    return set_cost(
-        coster, node,
-        frs_length_unpack(&coster->store->lengths, coster->store->nodes.items[node].cost) -
-            excess_ns);
+    const struct frs_schedule_store *store = coster->store;
+    uint32_t node = frs_host_tail(store, index);
+    int64_t cost_ns = frs_length_unpack(&store->lengths, store->nodes.items[node].cost);
+    return set_cost(coster, node, cost_ns - excess_ns);
 }
 
 static int cost_gap(struct coster *coster, uint32_t index, const struct frs_scheduled_call *call)
@@ -199,10 +201,8 @@ static int cost_gap(struct coster *coster, uint32_t index, const struct frs_sche
     int64_t start_ns = recorded(coster, call->node).start_ns;
     int64_t from_ns = previous == FRS_NONE ? store->origin_ns : call_end(coster, previous);
     int err = from_ns > start_ns ? cut_short(coster, previous, from_ns - start_ns) : 0;
-    if (call->handover != FRS_NONE) {
-        int64_t handed_ns = call_end(coster, call->handover);
-        from_ns = FRS_MAX(from_ns, handed_ns);
-    }
+    if (call->handover != FRS_NONE)
+        from_ns = FRS_MAX(from_ns, call_end(coster, call->handover));
     int64_t gap_ns = store->calls[index].ends_polls ? 0 : start_ns - from_ns;
     uint32_t gap = 0;
     err = err ? err : frs_length_pack(&store->lengths, gap_ns, &gap);
@@ -272,7 +272,7 @@ static int cost_call(struct coster *coster, uint32_t index)
     if (!err && !call.is_unreturned)
         err = cost_entry(coster, index, &call);
     if (!err && !call.is_unreturned &&
-        coster->store->nodes.items[call.last_node].kind == FRS_NODE_RETURN)
+        frs_nodes_kind(&coster->store->nodes, call.last_node) == FRS_NODE_RETURN)
         err = cost_return(coster, index, &call);
     coster->last_calls[call.thread] = index;
     return err;
@@ -284,12 +284,11 @@ static void find_origin_and_typical_launch(struct frs_schedule *schedule)
     struct frs_sample launches = {0};
     store->origin_ns = FRS_MAX_TIME_NS;
     for (uint32_t node = 0; node < schedule->node_count; node++) {
-        struct frs_interval time = frs_times_get(&store->recorded, node);
-        struct frs_stored_node stored = store->nodes.items[node];
+        struct frs_interval time = frs_times_unpack(&store->recorded, node);
         if (time.start_ns != FRS_NULL)
             store->origin_ns = FRS_MIN(store->origin_ns, time.start_ns);
-        if (stored.kind == FRS_NODE_CALL && time.end_ns > time.start_ns &&
-            store->calls[stored.item].has_op)
+        if (frs_nodes_kind(&store->nodes, node) == FRS_NODE_CALL && time.end_ns > time.start_ns &&
+            store->calls[frs_nodes_item(&store->nodes, node)].has_op)
             frs_sample_add(&launches, time.end_ns - time.start_ns);
     }
     /* Not the median: when the queue stays full, most launches wait. */
@@ -305,11 +304,12 @@ static int cost_nodes(struct coster *coster)
     for (uint32_t i = 0; i < schedule->stream_count; i++)
         coster->streams[i].true_end_ns = FRS_NULL;
     for (uint32_t node = 0; !err && node < schedule->node_count; node++) {
-        struct frs_stored_node stored = store->nodes.items[node];
-        if (stored.kind == FRS_NODE_CALL)
-            err = cost_call(coster, stored.item);
-        else if (stored.kind == FRS_NODE_OP && store->ops[stored.item].call == FRS_NONE)
-            err = cost_op(coster, stored.item);
+        enum frs_node_kind kind = frs_nodes_kind(&store->nodes, node);
+        uint32_t item = frs_nodes_item(&store->nodes, node);
+        if (kind == FRS_NODE_CALL)
+            err = cost_call(coster, item);
+        else if (kind == FRS_NODE_OP && store->ops[item].call == FRS_NONE)
+            err = cost_op(coster, item);
     }
     for (uint32_t i = 0; i <= schedule->device_count; i++) {
         struct device_state *device = &coster->devices[i];
@@ -334,7 +334,6 @@ int frs_schedule_find_costs(struct frs_schedule *schedule)
                   : frs_fail_memory();
     for (uint32_t i = 0; coster.streams && i < schedule->stream_count; i++)
         frs_vec_free(&coster.streams[i].ends);
-
     free(coster.streams);
     free(coster.devices);
     free(coster.last_calls);

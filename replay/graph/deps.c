@@ -5,6 +5,7 @@
 #include "replay/graph/deps.h"
 
 #include "common/bits.h"
+#include "replay/graph/search.h"
 #include "replay/graph/store.h"
 
 /* A wider frontier is cleared of ops that others in it are known to follow. */
@@ -42,10 +43,10 @@ struct projection {
     frs_dep_visitor *visit;
     void *context;
     uint64_t *is_used;        /* by node: an edge leaves it */
-    uint64_t *is_last_use;    /* by edge: no later one leaves the same node */
+    uint64_t *is_last_use;    /* by edge, in node order: no later one leaves the same node */
     struct frs_map frontiers; /* of nodes that are still to be used */
-    struct frs_map
-        known; /* by two streams: the latest op of one that the host put before the other */
+    /* By two streams: the latest op of one that the host put before the other. */
+    struct frs_map known;
     struct stream_state *streams;
     FRS_VEC(struct entry) gathered;
     uint64_t serial;
@@ -137,7 +138,7 @@ static int gather(struct projection *p, struct entry entry, struct frs_edge edge
 static int emit_one(struct projection *p, const struct entry *entry, uint32_t from_node,
                     const struct frs_node *target)
 {
-    struct frs_dep dep = {p->schedule->store->nodes.items[from_node].item,
+    struct frs_dep dep = {frs_nodes_item(&p->schedule->store->nodes, from_node),
                           target->op,
                           entry->call == FRS_NONE ? target->call : entry->call,
                           entry->reason,
@@ -155,12 +156,12 @@ static int emit(struct projection *p, const struct entry *entry, uint32_t node,
         source->followed_node = entry->node;
         source->follower = (struct entry){.stream = target->stream, .node = node};
     }
-    struct frs_node from = frs_schedule_node(p->schedule, entry->node);
-    if (from.kind == FRS_NODE_OP)
+    const struct frs_nodes *nodes = &p->schedule->store->nodes;
+    if (frs_nodes_kind(nodes, entry->node) == FRS_NODE_OP)
         return emit_one(p, entry, entry->node, target);
     int err = 0;
-    for (uint32_t i = 0; !err && i < from.edge_count; i++)
-        err = emit_one(p, entry, frs_schedule_edge(p->schedule, entry->node, i).from, target);
+    for (uint32_t i = 0; !err && i < frs_nodes_edge_count(nodes, entry->node); i++)
+        err = emit_one(p, entry, frs_nodes_edge(nodes, entry->node, i).from, target);
     return err;
 }
 
@@ -271,23 +272,34 @@ static int project_node(struct projection *p, uint32_t node, const struct frs_no
     return err;
 }
 
+static void find_uses(struct projection *p)
+{
+    const struct frs_schedule *schedule = p->schedule;
+    const struct frs_nodes *nodes = &schedule->store->nodes;
+    size_t edge = schedule->edge_count;
+    for (uint32_t node = schedule->node_count; node-- > 0;) {
+        for (uint32_t i = frs_nodes_edge_count(nodes, node); i-- > 0;) {
+            uint32_t from = frs_nodes_edge(nodes, node, i).from;
+            edge--;
+            if (!frs_bit(p->is_used, from))
+                frs_bit_set(p->is_last_use, edge);
+            frs_bit_set(p->is_used, from);
+        }
+    }
+}
+
 static int project(struct projection *p)
 {
     const struct frs_schedule *schedule = p->schedule;
-    const struct frs_schedule_store *store = schedule->store;
-    for (size_t edge = store->edges.count; edge-- > 0;) {
-        uint32_t from = store->edges.items[edge].from;
-        if (!frs_bit(p->is_used, from))
-            frs_bit_set(p->is_last_use, edge);
-        frs_bit_set(p->is_used, from);
-    }
+    find_uses(p);
+    size_t edge = 0;
     int err = 0;
     for (uint32_t node = 0; !err && node < schedule->node_count; node++) {
         struct frs_node info = frs_schedule_node(schedule, node);
         err = project_node(p, node, &info);
-        for (uint32_t i = 0; i < info.edge_count && p->frontiers.count; i++) {
-            uint32_t from = frs_schedule_edge(schedule, node, i).from;
-            if (frs_bit(p->is_last_use, store->nodes.items[node].first_edge + i)) {
+        for (uint32_t i = 0; i < info.edge_count; i++, edge++) {
+            if (p->frontiers.count && frs_bit(p->is_last_use, edge)) {
+                uint32_t from = frs_schedule_edge(schedule, node, i).from;
                 release(frontier_of(p, from));
                 frs_map_remove(&p->frontiers, from);
             }
@@ -304,7 +316,7 @@ int frs_schedule_deps(const struct frs_schedule *schedule, enum frs_edge_set set
                            .visit = visit,
                            .context = context,
                            .is_used = frs_bits_new(schedule->node_count),
-                           .is_last_use = frs_bits_new(schedule->store->edges.count),
+                           .is_last_use = frs_bits_new(schedule->edge_count),
                            .streams = calloc(schedule->stream_count + 1, sizeof *p.streams)};
     int err = p.is_used && p.is_last_use && p.streams ? project(&p) : frs_fail_memory();
     frs_map_each(entry, &p.frontiers)

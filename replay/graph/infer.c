@@ -1,11 +1,12 @@
 /* Fills in, from the recorded times, what a wait or a sync waited for where the trace is silent. */
-#include "replay/graph/store.h"
+#include "common/sort.h"
+#include "replay/graph/build.h"
+#include "replay/graph/search.h"
 
 enum {
     /* A shorter delay of an op needs no explanation. */
     DELAY_NS = 5000,
-    /* With no wait call as evidence, an op must start this soon after the one that it waited for.
-     */
+    /* With no wait call as evidence, an op must start this soon after the one it waited for. */
     PROMPT_NS = 50000,
     /* A sync may take this long with nothing to wait for. */
     SYNC_NS = 20000,
@@ -41,21 +42,19 @@ struct inference {
 
 static struct frs_interval recorded(const struct inference *in, uint32_t node)
 {
-    return frs_times_get(&in->store->recorded, node);
+    return frs_times_unpack(&in->store->recorded, node);
 }
 
 static uint32_t stream_of(const struct inference *in, uint32_t node)
 {
-    return frs_schedule_op(in->schedule, in->store->nodes.items[node].item).stream;
+    return frs_stream_of_op(in->schedule, frs_nodes_item(&in->store->nodes, node));
 }
 
 static int compare_ends(const void *left, const void *right, void *context)
 {
-    uint32_t a = *(const uint32_t *)left;
-    uint32_t b = *(const uint32_t *)right;
-    int64_t end_a = recorded(context, a).end_ns;
-    int64_t end_b = recorded(context, b).end_ns;
-    return end_a != end_b ? FRS_COMPARE(end_a, end_b) : FRS_COMPARE(a, b);
+    int64_t a_ns = recorded(context, *(const uint32_t *)left).end_ns;
+    int64_t b_ns = recorded(context, *(const uint32_t *)right).end_ns;
+    return FRS_COMPARE(a_ns, b_ns);
 }
 
 struct search {
@@ -90,22 +89,21 @@ static uint32_t last_ended(const struct inference *in, uint32_t op, int64_t by_n
     for (int i = 0; op != FRS_NONE && i < MAX_CANDIDATES; i++) {
         if (recorded(in, op).end_ns <= by_ns)
             return op;
-        op = in->earlier_ops[in->store->nodes.items[op].item];
+        op = in->earlier_ops[frs_nodes_item(&in->store->nodes, op)];
     }
     return FRS_NONE;
 }
 
 static void resolve(struct inference *in, uint32_t call, uint32_t source)
 {
-    struct frs_link *link = frs_link_of(in->store, call);
-    link->source = source;
-    link->certainty = FRS_INFERRED;
+    frs_link_of(in->store, call)->source = source;
+    in->store->calls[call].is_inferred = true;
     in->store->calls[call].is_unresolved = false;
 }
 
 static wait_list *streamless_waits(const struct inference *in, uint32_t call)
 {
-    return &in->threads[in->store->first_threads[frs_shape_of(in->store, call)->thread]].waits;
+    return &in->threads[in->store->first_threads[frs_call_shape(in->store, call)->thread]].waits;
 }
 
 static bool explain_by_wait(struct inference *in, wait_list *waits, struct search search)
@@ -152,9 +150,9 @@ static int explain_delay(struct inference *in, uint32_t node, const struct frs_s
                             .other_than = op->stream};
     if (op->call == FRS_NONE) {
         uint32_t source = find_source(in, search);
-        return source == FRS_NONE
-                   ? 0
-                   : frs_map_put(&in->store->op_sources, in->store->nodes.items[node].item, source);
+        return source == FRS_NONE ? 0
+                                  : frs_map_put(&in->store->op_sources,
+                                                frs_nodes_item(&in->store->nodes, node), source);
     }
     search.after_ns = ready_ns;
     if (!explain_by_wait(in, &stream->waits, search))
@@ -164,7 +162,7 @@ static int explain_delay(struct inference *in, uint32_t node, const struct frs_s
 
 static int visit_op(struct inference *in, uint32_t node)
 {
-    uint32_t index = in->store->nodes.items[node].item;
+    uint32_t index = frs_nodes_item(&in->store->nodes, node);
     struct frs_scheduled_op op = frs_schedule_op(in->schedule, index);
     if (op.stream == FRS_NONE)
         return 0;
@@ -174,13 +172,13 @@ static int visit_op(struct inference *in, uint32_t node)
     in->earlier_ops[index] = stream->last_op;
     stream->last_op = node;
     if (op.call != FRS_NONE)
-        in->threads[frs_shape_of(in->store, op.call)->thread].last_stream = op.stream;
+        in->threads[frs_call_shape(in->store, op.call)->thread].last_stream = op.stream;
     return err;
 }
 
 static int visit_wait(struct inference *in, uint32_t index, const struct frs_scheduled_call *call)
 {
-    uint32_t source_stream = frs_shape_of(in->store, index)->source_stream;
+    uint32_t source_stream = frs_call_shape(in->store, index)->source_stream;
     if (call->stream == FRS_NONE)
         return call->shape->action == FRS_ACTION_STREAM_WAIT
                    ? frs_vec_push(streamless_waits(in, index), index)
@@ -197,7 +195,7 @@ static void visit_sync(struct inference *in, uint32_t index, const struct frs_sc
     const struct thread_state *thread = &in->threads[call->thread];
     bool is_stream_sync = call->role == FRS_ROLE_SYNC_STREAM;
     int64_t by_ns = call->is_unreturned ? INT64_MAX : time.end_ns + FRS_ROUNDING_NS;
-    uint32_t source_stream = frs_shape_of(in->store, index)->source_stream;
+    uint32_t source_stream = frs_call_shape(in->store, index)->source_stream;
     if (!is_stream_sync && source_stream != FRS_NONE) {
         resolve(in, index, last_ended(in, in->streams[source_stream].last_op, by_ns));
         return;
@@ -225,15 +223,16 @@ static void visit_sync(struct inference *in, uint32_t index, const struct frs_sc
 
 static int visit_call(struct inference *in, uint32_t index)
 {
-    struct frs_scheduled_call call = frs_schedule_call(in->schedule, index);
-    const struct frs_stored_call *stored = &in->store->calls[index];
-    enum frs_call_kind kind = frs_action_kind(call.shape->action);
+    const struct frs_call_shape *shape = frs_call_shape(in->store, index);
+    enum frs_call_kind kind = frs_action_kind(shape->row->action);
     if (kind == FRS_CALL_RECORD)
-        in->threads[call.thread].last_record = call.node;
-    if (stored->is_unresolved && kind == FRS_CALL_WAIT)
+        in->threads[shape->thread].last_record = in->store->calls[index].node;
+    if (!in->store->calls[index].is_unresolved)
+        return 0;
+    struct frs_scheduled_call call = frs_schedule_call(in->schedule, index);
+    if (kind == FRS_CALL_WAIT)
         return visit_wait(in, index, &call);
-    if (stored->is_unresolved)
-        visit_sync(in, index, &call);
+    visit_sync(in, index, &call);
     return 0;
 }
 
@@ -249,13 +248,13 @@ static int infer_sources(struct inference *in)
         if (!op.is_untimed && op.stream != FRS_NONE)
             in->by_end[in->timed_count++] = op.node;
     }
-    qsort_r(in->by_end, in->timed_count, sizeof *in->by_end, compare_ends, in);
-    int err = 0;
+    int err = frs_sort_numbers(in->by_end, in->timed_count, compare_ends, in);
     for (uint32_t node = 0; !err && node < schedule->node_count; node++) {
-        struct frs_stored_node stored = in->store->nodes.items[node];
-        if (stored.kind == FRS_NODE_CALL)
-            err = visit_call(in, stored.item);
-        else if (stored.kind == FRS_NODE_OP)
+        enum frs_node_kind kind = frs_nodes_kind(&in->store->nodes, node);
+        uint32_t item = frs_nodes_item(&in->store->nodes, node);
+        if (kind == FRS_NODE_CALL)
+            err = visit_call(in, item);
+        else if (kind == FRS_NODE_OP)
             err = visit_op(in, node);
     }
     return err;

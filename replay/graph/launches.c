@@ -1,6 +1,4 @@
-/* The order inside a graph launch: from the graph's edges where the trace has them, else by time.
- */
-#include "replay/graph/store.h"
+#include "replay/graph/launches.h"
 
 enum {
     /* Bound the work for one op: graph nodes that left no op, and earlier ops of the launch. */
@@ -8,94 +6,20 @@ enum {
     MAX_OPS_SEARCHED = 64,
 };
 
-struct topology_loader {
-    struct frs_topology *topology;
-    FRS_VEC(struct frs_topology_edge) edges;
-};
-
-static int visit_edge(const void *visited, void *context)
+int frs_launch_scratch_init(struct frs_launch_scratch *scratch, const struct frs_topology *topology)
 {
-    const struct frs_graph_edge_row *row = visited;
-    struct topology_loader *loader = context;
-    if (row->graph_id == FRS_NULL || row->from_node == FRS_NULL || row->to_node == FRS_NULL)
-        return 0;
-    int64_t keys[2][2] = {{row->graph_id, row->from_node}, {row->graph_id, row->to_node}};
-    int64_t from = frs_dictionary_add(&loader->topology->nodes, keys[0], sizeof keys[0]);
-    int64_t to = frs_dictionary_add(&loader->topology->nodes, keys[1], sizeof keys[1]);
-    if (from < 0 || to < 0 || frs_map_put(&loader->topology->graphs, row->graph_id, 1))
-        return -ENOMEM;
-    return frs_vec_push(&loader->edges,
-                        (struct frs_topology_edge){from, to, row->programmatic == 1});
-}
-
-static int compare_targets(const void *left, const void *right)
-{
-    const struct frs_topology_edge *a = left;
-    const struct frs_topology_edge *b = right;
-    return a->to != b->to ? FRS_COMPARE(a->to, b->to) : FRS_COMPARE(a->from, b->from);
-}
-
-/* Peels nodes off from the sinks back. What is left has a cycle, and loses its graph its edges. */
-static int rank_nodes(struct frs_topology *topology, size_t count, size_t edge_count)
-{
-    uint32_t *successors = calloc(count + 1, sizeof *successors);
-    uint32_t *peeled = frs_nones(count);
-    int err = successors && peeled ? 0 : frs_fail_memory();
-    size_t found = 0;
-    for (size_t i = 0; !err && i < edge_count; i++)
-        successors[topology->edges[i].from]++;
-    for (size_t i = 0; !err && i < count; i++)
-        if (!successors[i])
-            peeled[found++] = i;
-    for (size_t i = 0; i < found; i++) {
-        uint32_t node = peeled[i];
-        topology->rank[node] = count - i;
-        for (uint32_t e = topology->first_edge[node]; e < topology->first_edge[node + 1]; e++)
-            if (--successors[topology->edges[e].from] == 0)
-                peeled[found++] = topology->edges[e].from;
-    }
-    for (size_t i = 0; !err && i < count; i++)
-        if (successors[i])
-            frs_map_remove(&topology->graphs, *(int64_t *)topology->nodes.words.items[i].bytes);
-    free(successors);
-    free(peeled);
-    return err;
-}
-
-int frs_topology_load(struct frs_topology *topology, struct frs_trace *trace)
-{
-    struct topology_loader loader = {.topology = topology};
-    int err = frs_trace_scan(trace, FRS_TABLE_GRAPH_EDGES, visit_edge, &loader);
-    frs_vec_sort(&loader.edges, compare_targets);
-    topology->edges = loader.edges.items;
     size_t count = topology->nodes.words.count;
-    if (err || !loader.edges.count)
-        return err;
-    if (!(topology->rank = frs_nones(count)) || !(topology->first_edge = frs_nones(count + 1)))
-        return -ENOMEM;
-    for (size_t node = 0, edge = 0; node <= count; node++) {
-        while (edge < loader.edges.count && topology->edges[edge].to < node)
-            edge++;
-        topology->first_edge[node] = edge;
-    }
-    return rank_nodes(topology, count, loader.edges.count);
+    *scratch =
+        (struct frs_launch_scratch){.op_nodes = frs_nones(count), .visits = frs_nones(count)};
+    return scratch->op_nodes && scratch->visits ? 0 : -ENOMEM;
 }
 
-void frs_topology_free(struct frs_topology *topology)
+void frs_launch_scratch_free(struct frs_launch_scratch *scratch)
 {
-    frs_dictionary_free(&topology->nodes);
-    frs_map_free(&topology->graphs);
-    free(topology->rank);
-    free(topology->first_edge);
-    free(topology->edges);
-}
-
-uint32_t frs_topology_find(const struct frs_topology *topology, int64_t graph_id, int64_t node)
-{
-    int64_t key[2] = {graph_id, node};
-    if (!frs_map_find(&topology->graphs, graph_id))
-        return FRS_NONE;
-    return (uint32_t)frs_dictionary_find(&topology->nodes, key, sizeof key);
+    free(scratch->op_nodes);
+    free(scratch->visits);
+    frs_vec_free(&scratch->stack);
+    frs_vec_free(&scratch->is_followed);
 }
 
 struct launch {
@@ -104,12 +28,13 @@ struct launch {
     struct frs_launch_scratch *scratch;
     const struct frs_scheduled_call *call;
     uint32_t first; /* the node of its first op, which follows the opening marker */
+    bool is_held;   /* the op at hand has a certain edge from another */
 };
 
 static uint32_t topology_node(const struct launch *launch, uint32_t node)
 {
     const struct frs_op_row *op =
-        frs_schedule_op(launch->schedule, launch->store->nodes.items[node].item).shape;
+        frs_shape_of_op(launch->schedule, frs_nodes_item(&launch->store->nodes, node));
     return frs_topology_find(&launch->store->topology, frs_graph_of(launch->call->shape, op),
                              op->graph_node);
 }
@@ -118,8 +43,7 @@ static uint32_t topology_node(const struct launch *launch, uint32_t node)
 static bool edges_are_known(const struct launch *launch)
 {
     for (uint32_t i = 0; i < launch->call->op_count; i++) {
-        const struct frs_op_row *op =
-            frs_schedule_op(launch->schedule, launch->call->first_op + i).shape;
+        const struct frs_op_row *op = frs_shape_of_op(launch->schedule, launch->call->first_op + i);
         if (!frs_graph_has_edges(&launch->store->topology, launch->call->shape, op))
             return false;
         uint32_t own = topology_node(launch, launch->first + i);
@@ -139,13 +63,11 @@ static bool is_in_launch(const struct launch *launch, uint32_t node)
 
 static int follow(struct launch *launch, uint32_t from, bool may_overlap)
 {
-    struct frs_schedule_store *store = launch->store;
-    int err = frs_add_edge(store, from, FRS_REASON_GRAPH, FRS_CERTAIN);
-    if (!err) {
-        store->edges.items[store->edges.count - 1].may_overlap = may_overlap;
-        launch->scratch->is_followed.items[from - launch->first] |= !may_overlap;
-    }
-    return err;
+    struct frs_edge edge = frs_new_edge(from, FRS_REASON_GRAPH, FRS_CERTAIN);
+    edge.may_overlap = may_overlap;
+    launch->is_held = true;
+    launch->scratch->is_followed.items[from - launch->first] |= !may_overlap;
+    return frs_nodes_add_edge(&launch->store->nodes, edge);
 }
 
 /* Edges from the op's nearest predecessors that left an op in this launch. */
@@ -191,33 +113,34 @@ static int connect_by_time(struct launch *launch, uint32_t node)
             best_ns = end_ns;
         }
     }
-    return frs_add_edge(launch->store, best, FRS_REASON_GRAPH, FRS_INFERRED);
+    return frs_nodes_add_edge(&launch->store->nodes,
+                              frs_new_edge(best, FRS_REASON_GRAPH, FRS_INFERRED));
 }
 
 int frs_connect_graph_launch(struct frs_schedule *schedule, struct frs_launch_scratch *scratch,
                              const struct frs_scheduled_call *call)
 {
     struct frs_schedule_store *store = schedule->store;
-    struct launch launch = {schedule, store, scratch, call, call->node + 2};
+    struct launch launch = {schedule, store, scratch, call, .first = call->node + 2};
     bool is_known = edges_are_known(&launch);
     int err = frs_vec_reserve(&scratch->is_followed, call->op_count);
     for (uint32_t i = 0; !err && i < call->op_count; i++) {
         uint32_t node = launch.first + i;
-        size_t first_edge = store->edges.count;
-        store->nodes.items[node].first_edge = first_edge;
-        scratch->is_followed.items[i] = false;
+        frs_nodes_open(&store->nodes, node);
+        launch.is_held = scratch->is_followed.items[i] = false;
         if (store->is_one_stream)
             err = i ? follow(&launch, node - 1, false) : 0;
         else
             err = is_known ? connect_by_edges(&launch, node) : connect_by_time(&launch, node);
         /* Whatever was inferred, it is certain that the op is inside its launch. */
-        if (!err && (store->edges.count == first_edge ||
-                     store->edges.items[first_edge].certainty != FRS_CERTAIN))
-            err = frs_add_edge(store, launch.first - 1, FRS_REASON_STREAM, FRS_CERTAIN);
+        if (!err && !launch.is_held)
+            err = frs_nodes_add_edge(
+                &store->nodes, frs_new_edge(launch.first - 1, FRS_REASON_STREAM, FRS_CERTAIN));
     }
-    store->nodes.items[launch.first + call->op_count].first_edge = store->edges.count;
+    frs_nodes_open(&store->nodes, launch.first + call->op_count);
     for (uint32_t i = 0; !err && i < call->op_count; i++)
         if (!scratch->is_followed.items[i])
-            err = frs_add_edge(store, launch.first + i, FRS_REASON_STREAM, FRS_CERTAIN);
+            err = frs_nodes_add_edge(
+                &store->nodes, frs_new_edge(launch.first + i, FRS_REASON_STREAM, FRS_CERTAIN));
     return err;
 }

@@ -2,12 +2,16 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "replay/graph/store.h"
+#include "replay/graph/build.h"
 #include "schema/blocking.h"
+
+enum {
+    CALLS_BETWEEN_GIVING_BACK = 1 << 18
+};
 
 struct plan {
     enum frs_role role;
-    enum frs_certainty certainty; /* that it blocks */
+    bool is_inferred; /* that it blocks */
     enum frs_defect defect;
     bool has_marker; /* before its ops */
     bool is_graph;
@@ -24,14 +28,14 @@ static void plan_transfer(struct plan *plan, const struct frs_call_row *call,
         op->src_kind == FRS_MEMORY_KIND_PAGEABLE) {
         /* It returns once the data is staged, which can be before the copy ends. */
         plan->has_return = plan->has_marker = true;
-        plan->certainty = flags & FRS_CALL_FLAG_SYNCHRONOUS ? FRS_CERTAIN : FRS_INFERRED;
+        plan->is_inferred = !(flags & FRS_CALL_FLAG_SYNCHRONOUS);
         return;
     }
     bool is_transfer = op->kind == FRS_OP_MEMCPY || op->kind == FRS_OP_MEMSET;
     int64_t action = op->kind == FRS_OP_MEMCPY ? FRS_ACTION_MEMCPY : FRS_ACTION_MEMSET;
     bool by_rule = is_transfer && frs_call_blocks(action, flags, op) == 1;
     plan->has_return = plan->waits_for_ops = call->blocking == 1 || by_rule;
-    plan->certainty = by_rule && call->blocking == 0 ? FRS_INFERRED : FRS_CERTAIN;
+    plan->is_inferred = by_rule && call->blocking == 0;
 }
 
 static struct plan plan_enqueue(const struct frs_call_row *call, const struct frs_op_row *last_op)
@@ -89,7 +93,7 @@ static struct plan plan_without_ops(const struct frs_call_row *call, int64_t add
     case FRS_ACTION_FREE_HOST:
         sync.role = FRS_ROLE_SYNC_DEVICE;
         /* Freeing NULL waits for nothing, and imported traces do not say what was freed. */
-        sync.certainty = call->blocking == 1 && address > 0 ? FRS_CERTAIN : FRS_INFERRED;
+        sync.is_inferred = call->blocking != 1 || address <= 0;
         return call->blocking == 0 ? host : sync;
     case FRS_ACTION_DEVICE_SYNC:
         sync.role = FRS_ROLE_SYNC_DEVICE;
@@ -122,7 +126,6 @@ static struct plan plan_call(const struct frs_schedule_store *store, const struc
 }
 
 struct layout {
-    struct frs_schedule *schedule;
     struct frs_schedule_store *store;
     struct frs_load *load;
     size_t next_op;
@@ -140,9 +143,7 @@ static int add_node(struct layout *layout, enum frs_node_kind kind, uint32_t ite
                     struct frs_interval time)
 {
     struct frs_schedule_store *store = layout->store;
-    uint32_t node = store->nodes.count++;
-    store->nodes.items[node] = (struct frs_stored_node){.item = item, .kind = kind};
-    return frs_times_set(&store->recorded, node, time);
+    return frs_times_set(&store->recorded, frs_nodes_add(&store->nodes, kind, item), time);
 }
 
 static int add_ops(struct layout *layout, size_t count, uint32_t call)
@@ -151,35 +152,40 @@ static int add_ops(struct layout *layout, size_t count, uint32_t call)
     int err = 0;
     for (size_t end = layout->next_op + count; !err && layout->next_op < end; layout->next_op++) {
         const struct frs_loaded *op = &layout->load->ops.items[layout->next_op];
-        store->ops[layout->next_op] = (struct frs_stored_op){store->nodes.count, call, op->shape};
+        store->ops[layout->next_op] =
+            (struct frs_stored_op){store->nodes.count, call, op->shape,
+                                   .is_in_graph = call != FRS_NONE && store->calls[call].is_graph};
         err = add_node(layout, FRS_NODE_OP, layout->next_op,
                        (struct frs_interval){op->start_ns, frs_loaded_end(store, op)});
     }
     return err;
 }
 
-static int ensure_link(struct frs_schedule_store *store, uint32_t call)
+/* Gives a call that has no link this one, or with FRS_NONE a new one. */
+static int attach_link(struct frs_schedule_store *store, uint32_t call, uint32_t link)
 {
-    uint32_t link = store->calls[call].link;
-    int err = link == FRS_NONE ? frs_link_add(store, &link) : 0;
-    store->calls[call].link = link;
-    return err;
+    int err = link == FRS_NONE ? frs_link_add(store, FRS_NULL, &link) : 0;
+    if (err)
+        return err;
+    store->links.items[link].shape = store->calls[call].shape_or_link;
+    store->calls[call].shape_or_link = link;
+    store->calls[call].has_link = true;
+    return 0;
 }
 
 static int add_link(struct layout *layout, uint32_t index, const struct plan *plan, size_t op_count)
 {
     struct frs_schedule_store *store = layout->store;
-    int err = ensure_link(store, index);
+    int err = attach_link(store, index, layout->load->calls.items[index].link);
     if (err)
         return err;
     struct frs_link *link = frs_link_of(store, index);
-    const struct frs_call_shape *shape = frs_shape_of(store, index);
+    const struct frs_call_shape *shape = frs_call_shape(store, index);
     link->stream = shape->stream;
     link->device = shape->device;
     if (op_count && (!plan->is_graph || link->stream == FRS_NONE))
-        link->stream = store->op_shapes.items[store->ops[layout->next_op - op_count].shape].stream;
+        link->stream = frs_op_shape(store, layout->next_op - op_count)->stream;
     link->last_node = store->nodes.count - 1;
-    link->certainty = plan->certainty;
     link->defect = plan->defect;
     return 0;
 }
@@ -192,9 +198,9 @@ static int add_call(struct layout *layout, uint32_t index)
     struct plan plan = plan_call(
         store, call, op_count ? &layout->load->ops.items[layout->next_op + op_count - 1] : NULL);
     store->calls[index] = (struct frs_stored_call){.node = store->nodes.count,
-                                                   .shape = call->shape,
-                                                   .link = call->link,
+                                                   .shape_or_link = call->shape,
                                                    .role = plan.role,
+                                                   .is_inferred = plan.is_inferred,
                                                    .has_op = op_count > 0,
                                                    .is_graph = plan.is_graph,
                                                    .waits = plan.has_return,
@@ -214,24 +220,23 @@ static int add_call(struct layout *layout, uint32_t index)
     return err || is_simple ? err : add_link(layout, index, &plan, op_count);
 }
 
-/* Room for the most nodes that there can be. Pages that stay untouched cost nothing. */
 static int allocate(struct frs_schedule_store *store, const struct frs_load *load)
 {
-    size_t nodes = 4 * load->calls.count + load->ops.count + 1;
+    size_t most_nodes = 4 * load->calls.count + load->ops.count;
     store->calls = calloc(load->calls.count + 1, sizeof *store->calls);
     store->ops = calloc(load->ops.count + 1, sizeof *store->ops);
-    store->nodes.items = calloc(nodes, sizeof *store->nodes.items);
-    store->nodes.capacity = nodes;
-    return store->calls && store->ops && store->nodes.items
-               ? frs_times_init(&store->recorded, nodes)
-               : frs_fail_memory();
+    int err =
+        store->calls && store->ops ? frs_nodes_init(&store->nodes, most_nodes) : frs_fail_memory();
+    return err ? err : frs_times_init(&store->recorded, most_nodes);
 }
 
 static int link_handover(struct frs_schedule *schedule, const struct frs_turn *turn)
 {
     struct frs_schedule_store *store = schedule->store;
     struct frs_scheduled_call call = frs_schedule_call(schedule, turn->first_call);
-    int err = ensure_link(store, turn->first_call);
+    int err = store->calls[turn->first_call].has_link
+                  ? 0
+                  : attach_link(store, turn->first_call, FRS_NONE);
     if (err)
         return err;
     struct frs_link *link = frs_link_of(store, turn->first_call);
@@ -255,13 +260,13 @@ static void give_back(struct frs_loaded *rows, size_t count)
 int frs_schedule_lay_out(struct frs_schedule *schedule, struct frs_load *load)
 {
     struct frs_schedule_store *store = schedule->store;
-    struct layout layout = {schedule, store, load, 0};
+    struct layout layout = {store, load, 0};
     int err = allocate(store, load);
     for (uint32_t i = 0; !err && i <= load->calls.count; i++) {
         err = add_ops(&layout, count_ops(load, layout.next_op, 2 * i), FRS_NONE);
         if (!err && i < load->calls.count)
             err = add_call(&layout, i);
-        if (i % (1 << 18) == 0) {
+        if (i % CALLS_BETWEEN_GIVING_BACK == 0) {
             give_back(load->calls.items, i);
             give_back(load->ops.items, layout.next_op);
         }

@@ -1,81 +1,16 @@
 /* Reads a trace's calls and ops into compact rows, and puts the calls in their total order. */
-#include <string.h>
+#include "replay/graph/build.h"
+#include "replay/graph/collectives.h"
 
-#include "replay/graph/store.h"
+/* A call has at most four nodes that are not ops, so node numbers then fit in 32 bits. */
+#define MAX_ROWS (UINT32_C(1) << FRS_ROW_BITS)
 
-/* A call has at most three nodes that are not ops, and node numbers must fit in 32 bits. */
-#define MAX_ROWS (UINT32_C(1) << 29)
-
-int frs_link_add(struct frs_schedule_store *store, uint32_t *link)
+int frs_link_add(struct frs_schedule_store *store, int64_t object, uint32_t *link)
 {
-    struct frs_link empty = {.object = FRS_NULL,
-                             .argument = FRS_NULL,
-                             .stream = FRS_NONE,
-                             .device = FRS_NONE,
-                             .source = FRS_NONE,
-                             .handover = FRS_NONE};
-    int err = frs_vec_push(&store->links, empty);
-    if (!err)
-        *link = store->links.count - 1;
-    return err;
-}
-
-static int compare_by_id(const void *a, const void *b, void *context)
-{
-    const uint32_t *offsets = context;
-    return FRS_COMPARE(offsets[*(const uint32_t *)a], offsets[*(const uint32_t *)b]);
-}
-
-int frs_index_ids(struct frs_id_index *index, const struct frs_loaded *rows, size_t count)
-{
-    free(index->offsets);
-    free(index->by_id);
-    *index = (struct frs_id_index){
-        .base = index->base, .first_offset = count ? rows->id_offset : 0, .count = count};
-    size_t dense = 0;
-    while (dense < count && rows[dense].id_offset == index->first_offset + dense)
-        dense++;
-    if (dense == count)
-        return 0;
-    if (!(index->offsets = frs_nones(count)))
-        return -ENOMEM;
-    bool rises = true;
-    for (size_t i = 0; i < count; i++) {
-        index->offsets[i] = rows[i].id_offset;
-        rises &= i == 0 || rows[i - 1].id_offset <= rows[i].id_offset;
-    }
-    if (rises)
-        return 0;
-    if (!(index->by_id = frs_nones(count)))
-        return -ENOMEM;
-    for (size_t i = 0; i < count; i++)
-        index->by_id[i] = i;
-    qsort_r(index->by_id, count, sizeof *index->by_id, compare_by_id, index->offsets);
-    return 0;
-}
-
-uint32_t frs_index_find(const struct frs_id_index *index, int64_t id)
-{
-    uint64_t offset = (uint64_t)id - (uint64_t)index->base;
-    if (!index->offsets)
-        return offset - index->first_offset < index->count ? offset - index->first_offset
-                                                           : FRS_NONE;
-    uint32_t low = 0;
-    uint32_t high = index->count;
-    /* Ids are mostly dense, so the first probe is where that would put it. */
-    uint64_t probe = high ? offset - index->offsets[index->by_id ? index->by_id[0] : 0] : 0;
-    while (low < high) {
-        uint32_t middle = probe < high ? probe : low + (high - low) / 2;
-        uint32_t row = index->by_id ? index->by_id[middle] : middle;
-        if (index->offsets[row] == offset)
-            return row;
-        if (index->offsets[row] < offset)
-            low = middle + 1;
-        else
-            high = middle;
-        probe = UINT64_MAX;
-    }
-    return FRS_NONE;
+    *link = store->links.count;
+    return frs_vec_push(
+        &store->links,
+        (struct frs_link){.object = object, .source = FRS_NONE, .handover = FRS_NONE});
 }
 
 /* Defines name(): the number of the row with an id, which is made up if the trace lacks it. */
@@ -155,11 +90,8 @@ static int add_op_shape(struct frs_schedule *schedule, const struct frs_op_row *
     err = intern_device(schedule, device_id, process_id, &shape.device);
     if (err)
         return err;
-    const char *type =
-        shape.device == FRS_NONE
-            ? NULL
-            : frs_trace_text(schedule->trace, store->devices.items[shape.device].type);
-    shape.is_on_cpu = type && strcmp(type, "cpu") == 0;
+    shape.is_on_cpu = frs_device_is_cpu(schedule, shape.device);
+    shape.is_collective = frs_op_is_collective(schedule->trace, row);
     return frs_vec_push(&store->op_shapes, shape);
 }
 
@@ -184,20 +116,15 @@ static int pack_row(struct frs_schedule_store *store, struct frs_id_index *ids, 
                            &out->length);
 }
 
-static int keep_arguments(struct frs_schedule_store *store, const struct frs_call_row *row,
-                          uint32_t *link)
+static int keep_arguments(struct loader *loader, const struct frs_call_row *row, uint32_t *link)
 {
     bool is_value = frs_takes_address(row->action);
     int64_t object = is_value ? row->address : row->event_id;
     int64_t argument = is_value ? row->value : row->record_call_id;
     if (object == FRS_NULL && argument == FRS_NULL)
         return 0;
-    int err = frs_link_add(store, link);
-    if (!err) {
-        store->links.items[*link].object = object;
-        store->links.items[*link].argument = argument;
-    }
-    return err;
+    int err = frs_vec_push(&loader->load->arguments, argument);
+    return err ? err : frs_link_add(loader->schedule->store, object, link);
 }
 
 static int visit_call(const void *visited, void *context)
@@ -210,7 +137,7 @@ static int visit_call(const void *visited, void *context)
     struct frs_loaded call = {.link = FRS_NONE};
     struct frs_interval time = {row.start_ns, row.end_ns};
     int err = pack_row(store, &store->call_ids, row.id, time, &call);
-    err = err ? err : keep_arguments(store, &row, &call.link);
+    err = err ? err : keep_arguments(loader, &row, &call.link);
     if (err)
         return err;
     row.id = row.start_ns = row.end_ns = row.event_id = row.record_call_id = FRS_NULL;

@@ -62,7 +62,7 @@ static uint32_t lane_of(const struct frs_schedule *schedule, const struct frs_no
 {
     if (node->kind == FRS_NODE_OP || node->kind == FRS_NODE_MARKER)
         return node->stream;
-    return schedule->stream_count + frs_shape_of(schedule->store, node->call)->thread;
+    return schedule->stream_count + frs_call_shape(schedule->store, node->call)->thread;
 }
 
 struct question {

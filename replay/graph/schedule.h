@@ -15,6 +15,9 @@
 /* No call, op, node, thread, stream or device. */
 #define FRS_NONE UINT32_MAX
 
+/* A new array of `count` FRS_NONE, to free(); NULL, with the message set, if memory is short. */
+uint32_t *frs_nones(size_t count);
+
 enum frs_node_kind {
     FRS_NODE_CALL,   /* from a call's entry; the whole call, unless it has a return node */
     FRS_NODE_RETURN, /* the rest of a call that waits for the device, once the wait is over */
@@ -60,7 +63,7 @@ struct frs_edge {
     uint32_t from;
     enum frs_reason reason;
     enum frs_certainty certainty;
-    /* A dependent launch: the target may start before `from` ends. Its cost counts from that end.
+    /* A dependent launch: the target may start before `from` ends, and its cost counts from then.
      */
     bool may_overlap;
     /* False for a query that merely succeeded. It shows an order, but no replay waits for it. */
@@ -148,6 +151,12 @@ static inline uint32_t frs_device_slot(const struct frs_schedule *schedule, uint
     return device == FRS_NONE ? schedule->device_count : device;
 }
 
+/* FRS_NULL for an unknown device. */
+static inline int64_t frs_process_of_device(const struct frs_schedule *schedule, uint32_t device)
+{
+    return device == FRS_NONE ? FRS_NULL : schedule->devices[device].process_id;
+}
+
 /* A part of a trace: the calls that meet every condition given, and their ops. */
 struct frs_part {
     const char *range; /* a glob: calls inside such a range, or handed over from inside one */
@@ -169,6 +178,14 @@ struct frs_node frs_schedule_node(const struct frs_schedule *schedule, uint32_t 
 struct frs_edge frs_schedule_edge(const struct frs_schedule *schedule, uint32_t node,
                                   uint32_t index);
 
+/* Single fields of the above, for loops over a whole trace: unpacking the rest costs far more. */
+const struct frs_call_row *frs_shape_of_call(const struct frs_schedule *schedule, uint32_t call);
+uint32_t frs_thread_of_call(const struct frs_schedule *schedule, uint32_t call);
+const struct frs_op_row *frs_shape_of_op(const struct frs_schedule *schedule, uint32_t op);
+uint32_t frs_stream_of_op(const struct frs_schedule *schedule, uint32_t op);
+uint32_t frs_device_of_op(const struct frs_schedule *schedule, uint32_t op);
+enum frs_node_kind frs_kind_of_node(const struct frs_schedule *schedule, uint32_t node);
+
 /* From a row's id to its number here; FRS_NONE if it is absent or outside the part. */
 uint32_t frs_schedule_find_call(const struct frs_schedule *schedule, int64_t id);
 uint32_t frs_schedule_find_op(const struct frs_schedule *schedule, int64_t id);
@@ -181,6 +198,9 @@ uint32_t frs_schedule_find_device(const struct frs_schedule *schedule, int64_t i
  * The ranges open on that thread during the call are the call's too.
  */
 uint32_t frs_schedule_giver(const struct frs_schedule *schedule, uint32_t call);
+
+/* Whether a device, which may be FRS_NONE, is libfreshet's CPU backend. */
+bool frs_device_is_cpu(const struct frs_schedule *schedule, uint32_t device);
 
 /* A process's CUDA_* variable as a number; FRS_NULL if the trace does not have it. */
 int64_t frs_schedule_setting(const struct frs_schedule *schedule, int64_t process_id,

@@ -29,6 +29,8 @@ struct frs_node_note {
 struct frs_node_note frs_times_note(const struct frs_times *times, uint32_t node);
 void frs_times_set_note(struct frs_times *times, uint32_t node, struct frs_node_note note);
 
+struct frs_interval frs_times_of_op(const struct frs_schedule *schedule,
+                                    const struct frs_times *times, uint32_t op);
 /* From a call's entry to its return. */
 struct frs_interval frs_times_of_call(const struct frs_schedule *schedule,
                                       const struct frs_times *times, uint32_t call);

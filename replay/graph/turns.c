@@ -2,10 +2,13 @@
  * Infers hand-overs between host threads, which no trace records: a thread that sleeps through the
  * whole of another's turn, and wakes as that one falls silent, was waiting for it.
  */
-#include "replay/graph/store.h"
+#include "replay/graph/build.h"
+#include "replay/graph/search.h"
 
 /* Shorter silences are ordinary gaps of threads that run side by side. */
 #define SLEEP_NS 100000
+/* A turn explains a silence that is at most this many times as long. */
+#define MOST_SILENCE_A_TURN 8
 
 /* The calls that one thread of a process has made since any other made one. */
 struct run {
@@ -50,7 +53,7 @@ static enum evidence weigh_handover(const struct finder *finder, const struct ru
     int64_t began_ns = finder->calls[run->first_call].start_ns;
     if (asleep_ns == FRS_NULL || asleep_ns > began_ns || wake_ns - asleep_ns < SLEEP_NS)
         return EVIDENCE_NONE;
-    if (done_ns - began_ns >= (wake_ns - asleep_ns) / 8)
+    if (done_ns - began_ns >= (wake_ns - asleep_ns) / MOST_SILENCE_A_TURN)
         return EVIDENCE_STRONG;
     /* The other's turn was too brief to tell, but these two are known to take turns. */
     return run->sure_giver == thread ? EVIDENCE_WEAK : EVIDENCE_NONE;
@@ -126,7 +129,6 @@ int frs_schedule_find_turns(struct frs_schedule *schedule, const struct frs_load
                             .works = calloc(threads + 1, sizeof(bool)),
                             .last_calls = frs_nones(threads),
                             .open_turns = frs_nones(threads),
-
                             .runs = calloc(threads + 1, sizeof(struct run))};
     schedule->store->turns.count = 0;
     int err = finder.works && finder.last_calls && finder.open_turns && finder.runs
@@ -136,7 +138,6 @@ int frs_schedule_find_turns(struct frs_schedule *schedule, const struct frs_load
     free(finder.works);
     free(finder.last_calls);
     free(finder.open_turns);
-
     free(finder.runs);
     return err;
 }

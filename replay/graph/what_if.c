@@ -1,9 +1,12 @@
+#include "replay/graph/what_if.h"
+
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
-#include "replay/graph/store.h"
+#include "replay/graph/build.h"
+#include "replay/graph/range_filter.h"
 
 static bool matches(const char *glob, const char *name)
 {
@@ -31,8 +34,8 @@ static int scale_ops(struct frs_schedule *schedule, const struct frs_scale *scal
     for (size_t i = 0; i < store->op_shapes.count; i++) {
         struct frs_op_shape *shape = &store->op_shapes.items[i];
         const char *name = frs_trace_text(schedule->trace, shape->row->name);
-        if (scale->process_id && (shape->device == FRS_NONE ||
-                                  schedule->devices[shape->device].process_id != scale->process_id))
+        if (scale->process_id &&
+            frs_process_of_device(schedule, shape->device) != scale->process_id)
             continue;
         if (matches(scale->glob, ""))
             shape->unseen_factor *= scale->factor;
@@ -50,17 +53,16 @@ static int check_lengths(const struct frs_schedule *schedule)
     const struct frs_schedule_store *store = schedule->store;
     double total_ns = 0;
     for (uint32_t i = 0; i < schedule->node_count; i++) {
-        struct frs_stored_node node = store->nodes.items[i];
-        double ns = (double)frs_length_unpack(&store->lengths, node.cost) + 1;
-        if (node.kind == FRS_NODE_CALL)
-            ns += (double)frs_length_unpack(&store->lengths, store->calls[node.item].gap);
-        total_ns += ns * (node.kind == FRS_NODE_OP
-                              ? store->op_shapes.items[store->ops[node.item].shape].factor
-                              : store->host_factor);
+        enum frs_node_kind kind = frs_nodes_kind(&store->nodes, i);
+        uint32_t item = frs_nodes_item(&store->nodes, i);
+        double ns = (double)frs_length_unpack(&store->lengths, store->nodes.items[i].cost) + 1;
+        if (kind == FRS_NODE_CALL)
+            ns += (double)frs_length_unpack(&store->lengths, store->calls[item].gap);
+        total_ns +=
+            ns * (kind == FRS_NODE_OP ? frs_op_shape(store, item)->factor : store->host_factor);
     }
     frs_map_each(gap, &store->op_gaps)
-        total_ns +=
-            (double)gap->value * store->op_shapes.items[store->ops[gap->key].shape].unseen_factor;
+        total_ns += (double)gap->value * frs_op_shape(store, gap->key)->unseen_factor;
     return total_ns < (double)FRS_MAX_TIME_NS
                ? 0
                : frs_fail(-ERANGE, "with these factors the schedule would last for decades");
@@ -85,13 +87,6 @@ static int scale_times(struct frs_schedule *schedule, const struct frs_what_if *
     return err ? err : check_lengths(schedule);
 }
 
-static bool holds_host(const struct frs_schedule_store *store, uint32_t call)
-{
-    const struct frs_stored_call *stored = &store->calls[call];
-    enum frs_call_kind kind = frs_action_kind(frs_shape_of(store, call)->row->action);
-    return stored->waits && (kind != FRS_CALL_QUERY || stored->ends_polls);
-}
-
 static int remove_named_syncs(struct frs_schedule *schedule, const char *glob,
                               struct frs_what_if_effect *effect)
 {
@@ -100,8 +95,8 @@ static int remove_named_syncs(struct frs_schedule *schedule, const char *glob,
     int err = frs_range_filter_init(&filter, schedule, glob);
     bool has_matched = false;
     for (uint32_t i = 0; !err && i < schedule->call_count; i++) {
-        const struct frs_call_shape *shape = frs_shape_of(store, i);
-        if (holds_host(store, i) &&
+        const struct frs_call_shape *shape = frs_call_shape(store, i);
+        if (frs_holds_host(store, i) &&
             (matches(glob, frs_trace_text(schedule->trace, shape->row->api)) ||
              matches(glob, frs_word(&frs_actions, shape->row->action)) ||
              frs_range_filter_holds(&filter, i, shape->thread,
@@ -122,7 +117,7 @@ static int change_calls(struct frs_schedule *schedule, const struct frs_what_if 
     for (size_t i = 0; i < what_if->sync_calls.count; i++) {
         uint32_t call = frs_schedule_find_call(schedule, what_if->sync_calls.ids[i]);
         if (call != FRS_NONE)
-            store->calls[call].is_removed = holds_host(store, call);
+            store->calls[call].is_removed = frs_holds_host(store, call);
     }
     for (size_t i = 0; i < what_if->freed_calls.count; i++) {
         uint32_t call = frs_schedule_find_call(schedule, what_if->freed_calls.ids[i]);
@@ -153,7 +148,7 @@ static int move_to_one_stream(struct frs_schedule *schedule)
     if (!targets)
         return -ENOMEM;
     for (uint32_t op = schedule->op_count; op-- > 0;) {
-        uint32_t stream = frs_schedule_op(schedule, op).stream;
+        uint32_t stream = frs_stream_of_op(schedule, op);
         if (stream != FRS_NONE)
             targets[frs_device_slot(schedule, store->stream_devices[stream])] = stream;
     }

@@ -1,0 +1,83 @@
+/* The packed nodes give back what they were given, wherever their blocks begin. */
+#include "replay/graph/nodes.h"
+
+#include "tests/support/test.h"
+
+enum {
+    NODES = 5 * FRS_NODES_A_BLOCK
+};
+
+/* Mostly from the node before, so that some are of the kind that is not stored. */
+static struct frs_edge random_edge(uint64_t *seed, uint32_t node)
+{
+    uint32_t from = frs_random(seed, 2) ? node - 1 : frs_random(seed, node);
+    if (frs_random(seed, 2))
+        return frs_new_edge(from, FRS_REASON_LAUNCH, FRS_CERTAIN);
+    struct frs_edge edge = {.from = from, .reason = FRS_REASON_LAUNCH};
+    if (frs_random(seed, 2))
+        edge.reason = frs_random(seed, frs_reasons.count);
+    edge.certainty = frs_random(seed, FRS_INCIDENTAL + 1);
+    edge.may_overlap = frs_random(seed, 2);
+    edge.is_replayed = frs_random(seed, 2);
+    return edge;
+}
+
+static void connect_and_compare(struct frs_nodes *nodes, uint64_t seed)
+{
+    uint64_t again = seed;
+    for (uint32_t node = 0; node < NODES; node++) {
+        frs_nodes_open(nodes, node);
+        for (uint64_t left = node ? frs_random(&seed, 4) : 0; left > 0; left--)
+            frs_assert_ok(frs_nodes_add_edge(nodes, random_edge(&seed, node)));
+    }
+    frs_nodes_open(nodes, NODES);
+    ck_assert_uint_lt(nodes->edges.count, nodes->edge_count);
+    for (uint32_t node = 1; node < NODES; node++) {
+        uint32_t count = frs_random(&again, 4);
+        ck_assert_uint_eq(frs_nodes_edge_count(nodes, node), count);
+        for (uint32_t i = 0; i < count; i++) {
+            struct frs_edge given = random_edge(&again, node);
+            struct frs_edge kept = frs_nodes_edge(nodes, node, i);
+            ck_assert(kept.from == given.from && kept.reason == given.reason &&
+                      kept.certainty == given.certainty && kept.may_overlap == given.may_overlap &&
+                      kept.is_replayed == given.is_replayed);
+        }
+    }
+}
+
+/* From all calls to all ops. */
+FRS_TEST_LOOP(nodes_keep_their_items_and_their_latest_edges, 5)
+{
+    struct frs_nodes nodes;
+    frs_assert_ok(frs_nodes_init(&nodes, NODES));
+    uint64_t seed = _i + 1;
+    uint32_t items[NODES];
+    uint32_t calls = 0;
+    uint32_t ops = 0;
+    for (uint32_t node = 0; node < NODES; node++) {
+        bool is_op = (int)frs_random(&seed, 4) < _i;
+        items[node] = is_op ? ops++ : calls++;
+        frs_nodes_add(&nodes, is_op ? FRS_NODE_OP : FRS_NODE_CALL, items[node]);
+    }
+    connect_and_compare(&nodes, seed);
+    connect_and_compare(&nodes, seed + 1);
+    for (uint32_t node = 0; node < NODES; node++)
+        ck_assert_uint_eq(frs_nodes_item(&nodes, node), items[node]);
+    frs_nodes_free(&nodes);
+}
+
+FRS_TEST(more_edges_than_a_block_can_count_are_refused)
+{
+    struct frs_nodes nodes;
+    frs_assert_ok(frs_nodes_init(&nodes, 2));
+    frs_nodes_open(&nodes, 0);
+    frs_nodes_open(&nodes, 1);
+    const uint32_t most = (1 << FRS_EDGE_OFFSET_BITS) - 1;
+    int err = 0;
+    for (uint32_t i = 0; !err && i <= most; i++)
+        err = frs_nodes_add_edge(&nodes, frs_new_edge(0, FRS_REASON_STREAM, FRS_CERTAIN));
+    ck_assert_int_eq(err, -EFBIG);
+    frs_nodes_open(&nodes, 2);
+    ck_assert_uint_eq(frs_nodes_edge_count(&nodes, 1), most);
+    frs_nodes_free(&nodes);
+}
