@@ -1,7 +1,8 @@
-"""A pytest plugin that opens a Freshet range around each test. Load it with -p pytest_freshet.
+"""A pytest plugin that opens a Freshet range around each test.
 
 The range's name is the test's node id, by which `freshet check` and `freshet diff` know that it is
 a test and covers the process's other threads too. Outside `freshet record` it does nothing.
+Once installed it loads by itself; from PYTHONPATH, pass -p pytest_freshet.
 """
 
 from __future__ import annotations
