@@ -36,8 +36,9 @@ const struct frs_command frs_command_check = {
     .operands = "TRACE...",
     .summary = "Find scheduling mistakes in a trace",
     .description =
-        "Rules: hang, race, unrecorded-wait, host-sync, default-stream, pageable-copy and,\n"
-        "off by default, any-default-stream. Several traces are the ranks of one run.\n"
+        "Rules: hang, race, unrecorded-wait, host-sync, default-stream, pageable-copy, "
+        "over-budget and, off by default, any-default-stream. Several traces are the ranks of "
+        "one run.\n"
         "Exit status: 0 no error found, 1 an error found, 2 cannot tell.",
     .options =
         (const struct frs_option[]){

@@ -4,84 +4,100 @@
 #include "config.h"
 #include "tools/cli/help.h"
 
-static void put_roff(const char *text)
+/* Writes one line of `text` so that none of it is taken for a request. Returns where it ends. */
+static const char *put_roff(const char *text)
 {
-    for (const char *next = text; *next; next++) {
-        if (next == text || next[-1] == '\n')
-            fputs("\\&", stdout);
-        if (*next == '-')
+    fputs("\\&", stdout);
+    for (; *text && *text != '\n'; text++) {
+        if (*text == '-')
             fputs("\\-", stdout);
-        else if (*next == '\\')
+        else if (*text == '\\')
             fputs("\\e", stdout);
-        else if (*next == '\'')
+        else if (*text == '\'')
             fputs("\\(aq", stdout);
         else
-            putchar(*next);
+            putchar(*text);
     }
     putchar('\n');
+    return text;
+}
+
+static void put_paragraphs(const char *text)
+{
+    for (; text && *text; text += *text == '\n') {
+        bool is_example = *text == ' ';
+        puts(is_example ? ".PP\n.EX" : ".PP");
+        text = put_roff(text);
+        fputs(is_example ? ".EE\n" : "", stdout);
+    }
 }
 
 static void describe_in_roff(const struct frs_command *command)
 {
-    printf(".SS freshet %s [OPTION]... %s\n", command->name,
-           command->operands ? command->operands : "");
+    puts(".SS");
+    put_roff(frs_command_form(command).text);
     put_roff(command->summary);
-    if (command->description) {
-        puts(".PP");
-        put_roff(command->description);
-    }
-    for (const struct frs_option *option = command->options; option && option->name; option++) {
-        char form[80] = "";
-        if (option->letter)
-            snprintf(form, sizeof form, "-%c, ", option->letter);
-        size_t used = strlen(form);
-        snprintf(form + used, sizeof form - used, "--%s %s", option->name,
-                 option->value ? option->value : "");
+    put_paragraphs(command->description);
+    for (const struct frs_option *option = command->options; option->name; option++) {
         puts(".TP\n.B");
-        put_roff(form);
+        put_roff(frs_option_form(option).text);
         put_roff(option->help);
     }
 }
 
+/* Neither hyphenated nor justified, since so many of its words are to be typed. */
 static void print_man_page(void)
 {
     puts(".TH FRESHET 1 \"\" \"Freshet " FRS_VERSION "\"\n"
-         ".SH NAME\nfreshet \\- record, query and replay what a program does on its CUDA streams\n"
-         ".SH SYNOPSIS\n.B freshet\nCOMMAND [OPTION]... [ARGUMENT]...\n.SH COMMANDS");
+         ".nr HY 0\n.ds AD l\n.nh\n.ad l\n"
+         ".SH NAME\n"
+         "freshet \\- record, query and replay what a program does on its CUDA streams\n"
+         ".SH SYNOPSIS\n.B freshet\nCOMMAND [OPTION]... [ARGUMENT]...\n"
+         ".SH DESCRIPTION");
+    put_paragraphs(frs_general_help);
+    puts(".SH COMMANDS");
     for (size_t i = 0; frs_commands[i]; i++) {
         if (!frs_commands[i]->is_hidden)
             describe_in_roff(frs_commands[i]);
     }
-    puts(
-        ".SH OUTPUT NAMES\n%p is the process id, %h the host, %r the rank, %q{NAME} a variable and "
-        "%% a percent sign.\n"
-        ".SH EXIT STATUS\n0 is fine, 1 is a finding, and 2 is an error or a trace that cannot "
-        "tell.\n"
-        ".B record\nexits with the program's status.\n"
-        ".SH SEE ALSO\nThe manual, in share/doc/freshet.");
+    puts(".SH SEE ALSO\nThe manual, in share/doc/freshet.");
 }
 
+static void print_cases(const struct frs_command *command)
+{
+    for (const struct frs_option *option = command->options; option->name; option++) {
+        if (option->value && strchr(option->value, '|'))
+            printf("    '%s --%s '*) words='%s' ;;\n", command->name, option->name, option->value);
+    }
+    printf("    '%s '*' -') words='--help", command->name);
+    for (const struct frs_option *option = command->options; option->name; option++)
+        printf("|--%s", option->name);
+    puts("' ;;");
+}
+
+/* Where no case fits, the shell completes a file's name. */
 static void print_completion(void)
 {
     printf("# Completion for freshet, in bash, or in zsh after bashcompinit.\n"
-           "_freshet() {\n    local words word=${COMP_WORDS[COMP_CWORD]}\n    case "
-           "${COMP_WORDS[1]} in\n");
-    for (size_t i = 0; frs_commands[i]; i++) {
-        if (frs_commands[i]->is_hidden)
-            continue;
-        printf("    %s) words='--help", frs_commands[i]->name);
-        for (const struct frs_option *option = frs_commands[i]->options; option && option->name;
-             option++)
-            printf(" --%s", option->name);
-        puts("' ;;");
-    }
-    printf("    esac\n    if [ \"$COMP_CWORD\" -eq 1 ]; then\n        words='--help --version");
+           "_freshet() {\n"
+           "    local words word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}\n"
+           "    [ \"$previous\" != = ] || previous=${COMP_WORDS[COMP_CWORD - 2]}\n"
+           "    case \"${COMP_WORDS[1]} $previous ${word:0:1}\" in\n"
+           "    'record -- '*) COMPREPLY=($(compgen -c -- \"$word\")) && return ;;\n");
     for (size_t i = 0; frs_commands[i]; i++) {
         if (!frs_commands[i]->is_hidden)
-            printf(" %s", frs_commands[i]->name);
+            print_cases(frs_commands[i]);
     }
-    puts("'\n    elif [[ $word != -* ]]; then\n        return\n    fi\n"
-         "    COMPREPLY=($(compgen -W \"$words\" -- \"$word\"))\n}\n"
+    printf("    esac\n"
+           "    [ \"$COMP_CWORD\" -gt 1 ] || words='--help|--version");
+    for (size_t i = 0; frs_commands[i]; i++) {
+        if (!frs_commands[i]->is_hidden)
+            printf("|%s", frs_commands[i]->name);
+    }
+    puts("'\n"
+         "    words=${words/cuda:N/cuda:0}\n"
+         "    COMPREPLY=($(compgen -W \"${words//|/ }\" -- \"$word\"))\n"
+         "}\n"
          "complete -o default -F _freshet freshet");
 }
 

@@ -80,10 +80,12 @@ const struct frs_command frs_command_diff = {
     .operands = "BASE NEW",
     .summary = "Find scheduling regressions between two runs",
     .description =
-        "Compares structure, never times. BASE is a trace, or a baseline saved with\n"
-        "'freshet diff TRACE --save FILE'. Errors: new-sync, lost-overlap, lost-dependency,\n"
-        "new-default-stream, new-pageable-copy, changed-priority, changed-flags and\n"
-        "changed-setting. New ranges, changed kernels and improvements are only shown.\n"
+        "Compares structure, and times only for a --budget. BASE is a trace, or a file that "
+        "holds a baseline:\n"
+        "  freshet diff good.db --save freshet.baseline\n"
+        "Errors: new-sync, lost-overlap, lost-dependency, new-default-stream, "
+        "new-pageable-copy, changed-priority, changed-flags, changed-setting and over-budget. "
+        "New ranges, changed kernels and improvements are only shown.\n"
         "Exit status: 0 no error found, 1 an error found, 2 cannot tell.",
     .options =
         (const struct frs_option[]){

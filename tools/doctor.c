@@ -1,5 +1,4 @@
-/* freshet doctor: checks each thing that tracing needs, and says what to do about any that is
- * amiss. */
+/* freshet doctor: checks each thing that tracing needs, and says what to do if it is amiss. */
 #include <dlfcn.h>
 #include <stdarg.h>
 #include <string.h>
@@ -24,6 +23,8 @@ enum verdict {
 
 struct examination {
     struct frs_sheet *sheet;
+    bool
+        is_table; /* which has advice under its row, since a column of it would be off the screen */
     bool has_problem;
 };
 
@@ -41,7 +42,12 @@ static void report(struct examination *examination, const char *check, enum verd
     frs_sheet_text(examination->sheet, check);
     frs_sheet_text(examination->sheet, words[verdict]);
     frs_sheet_text(examination->sheet, found);
-    frs_sheet_text(examination->sheet, advice);
+    if (examination->is_table && advice) {
+        frs_sheet_text(examination->sheet, NULL);
+        frs_sheet_text(examination->sheet, "advice");
+    }
+    if (!examination->is_table || advice)
+        frs_sheet_text(examination->sheet, advice);
     examination->has_problem |= verdict == PROBLEM;
 }
 
@@ -179,8 +185,9 @@ static int run(const struct frs_args *args)
     enum frs_format format;
     struct examination examination = {0};
     int err = frs_args_format(args, &format);
-    if (err ||
-        (err = frs_sheet_begin(stdout, format, columns, FRS_COUNT(columns), &examination.sheet)))
+    examination.is_table = format == FRS_FORMAT_TABLE;
+    size_t count = FRS_COUNT(columns) - examination.is_table;
+    if (err || (err = frs_sheet_begin(stdout, format, columns, count, &examination.sheet)))
         return err;
     check_tracer(&examination);
     check_folder(&examination);

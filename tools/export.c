@@ -76,7 +76,7 @@ static int run(const struct frs_args *args)
 }
 
 static const struct frs_option options[] = {
-    {"to", 0, "FORM", "sqlite or chrome"},
+    {"to", 0, "sqlite|chrome", "the form to write"},
     {"output", 'o', "FILE", "the file to write"},
     {"from", 0, "TIME", "chrome: only what ends after this time, such as 1.5s or 40ms"},
     {"until", 0, "TIME", "chrome: only what starts before this time"},
@@ -93,9 +93,9 @@ const struct frs_command frs_command_export = {
     .operands = "TRACE --to sqlite|chrome -o FILE",
     .summary = "Write a trace as plain SQLite, or as Chrome trace JSON for Perfetto",
     .description =
-        "sqlite has every public table and view, indexed, for pandas, DuckDB or any GUI.\n"
-        "chrome has stream and thread lanes, launch and wait arrows, and the critical path.\n"
-        "'freshet import' reads both back.",
+        "sqlite has every public table and view, indexed, for pandas, DuckDB or any GUI. chrome "
+        "has stream and thread lanes, launch and wait arrows, and the critical path. 'freshet "
+        "import' reads both back.",
     .options = options,
     .min_operands = 1,
     .max_operands = 1,

@@ -82,10 +82,11 @@ static const struct frs_option options[] = {
 const struct frs_command frs_command_import = {
     .name = "import",
     .operands = "IN... -o FILE",
-    .summary = "Convert PyTorch profiler and Nsight Systems recordings, or merge traces",
+    .summary = "Convert PyTorch profiler or Nsight Systems files, or merge traces",
     .description =
-        "An input is PyTorch profiler JSON (plain, gzip or zstd), a Nsight Systems SQLite export,\n"
-        "a Freshet trace or an export of one, or a folder of such files. Several make one trace.\n"
+        "An input is PyTorch profiler JSON (plain, gzip or zstd), a Nsight Systems SQLite "
+        "export, a Freshet trace or an export of one, or a folder of such files. Several make "
+        "one trace.\n"
         "Every other command takes these directly too; importing once saves doing it each time.",
     .options = options,
     .min_operands = 1,

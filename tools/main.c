@@ -93,6 +93,9 @@ static int parse(const struct frs_command *command, int argc, char **argv,
             return frs_fail(-EINVAL, "%s needs a value", argv[optind - 1]);
         if (!option && optopt > 0 && !option_with_code(&grammar, optopt))
             return frs_fail(-EINVAL, "%s has no option -%c", command->name, optopt);
+        /* As SQL does that starts with a comment. */
+        if (!option && strncmp(argv[optind - 1], "-- ", 3) == 0)
+            return frs_fail(-EINVAL, "put -- before an argument that starts with a dash");
         if (!option)
             return frs_fail(-EINVAL, "%s has no option %s", command->name, argv[optind - 1]);
         if (option == &frs_help_option)

@@ -108,8 +108,8 @@ const struct frs_command frs_command_query = {
     .operands = "TRACE [SQL]",
     .summary = "Run SQL on a trace, read-only",
     .description =
-        "With no SQL it reads standard input, or opens a prompt. '.tables' and '.schema ops'\n"
-        "work wherever SQL does.\n\n"
+        "With no SQL it reads standard input, or opens a prompt. '.tables' and '.schema ops' "
+        "work wherever SQL does.\n"
         "  freshet query trace.db 'SELECT name, count(*) FROM ops GROUP BY name'",
     .options = options,
     .min_operands = 1,

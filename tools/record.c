@@ -72,9 +72,9 @@ const struct frs_command frs_command_record = {
     .operands = "-- PROGRAM [ARGUMENT]...",
     .summary = "Trace a program and its children into one file",
     .description =
-        "Exits with the program's status. The trace can be queried while it is written.\n"
-        "FILE may hold %p (pid), %h (host), %r (rank) and %q{VARIABLE}.\n"
-        "Each option but -f and --format is also read from a variable, as --dump-on-stall is\n"
+        "Exits with the program's status. The trace can be queried while it is written. FILE "
+        "may hold %p (pid), %h (host), %r (rank) and %q{VARIABLE}.\n"
+        "Each option but -f and --format is also read from a variable, as --dump-on-stall is "
         "from FRESHET_DUMP_ON_STALL. That is how they are given with no launcher:\n"
         "  LD_PRELOAD=libfreshet-trace.so FRESHET_OUTPUT=FILE PROGRAM",
     .options = options,

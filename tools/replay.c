@@ -94,18 +94,21 @@ const struct frs_command frs_command_replay = {
     .operands = "TRACE",
     .summary = "Run a trace's schedule again, and compare",
     .description =
-        "Makes the same streams, events, threads and calls, with a timed proxy for each\n"
-        "kernel, so neither the program nor its data is needed.",
+        "Makes the same streams, events, threads and calls, with a timed proxy for each kernel, "
+        "so neither the program nor its data is needed. To ask what a change would bring:\n"
+        "  freshet replay trace.db --device sim --scale '*gemm*=0.5'",
     .options =
         (const struct frs_option[]){
-            {"device", 0, "DEVICE", "cuda:N, cpu or sim; by default a GPU, else cpu"},
-            {"proxy", 0, "PROXY", "thin (the default), or footprint: kernels contend for SMs"},
+            {"device", 0, "cuda:N|cpu|sim", "where to run it (default: a GPU, else cpu)"},
+            {"proxy", 0, "thin|footprint",
+             "with footprint, kernels contend for SMs (default: thin)"},
             {"output", 'o', "FILE", "keep the replay as a trace"},
             FRS_OPTION_FORCE,
             FRS_OPTIONS_SELECTION,
-            {"repeat", 0, "N", "run N times, for a median and a spread (--check: 3)"},
+            {"repeat", 0, "N",
+             "run N times, for a median and a spread (default: 1, or 3 with --check on a device)"},
             {"check", 0, NULL, "exit 1 on a broken edge, or if span or overlap is off"},
-            {"tolerance", 0, "PERCENT", "how far off is too far (5)"},
+            {"tolerance", 0, "PERCENT", "how far off fails --check (default: 5)"},
             {"baseline", 0, "FILE", "compare with this earlier replay, latencies included"},
             {"timeout", 0, "TIME", "the most that one run may take"},
             FRS_OPTION_FORMAT,

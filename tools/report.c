@@ -30,7 +30,7 @@ static int run(const struct frs_args *args)
 }
 
 static const struct frs_option options[] = {
-    {"top", 0, "N", "rows in each section (3 in the whole table, else all)"},
+    {"top", 0, "N", "rows in each section (default: 3 in the whole table, else all)"},
     {"section", 0, "NAME", "only this section"},
     FRS_OPTION_FORMAT,
     {0},
@@ -41,8 +41,8 @@ const struct frs_command frs_command_report = {
     .operands = "TRACE",
     .summary = "Show where the time went, and why the GPU was idle",
     .description =
-        "Sections: in_flight, devices, idle, critical_path, kernels, streams, ranges,\n"
-        "blocking_calls, launch_bound, outlier_step, collectives. Each rests on a SQL view;\n"
+        "Sections: in_flight, devices, idle, critical_path, kernels, streams, ranges, "
+        "blocking_calls, launch_bound, outlier_step, collectives. Each rests on a SQL view; "
         "'freshet query TRACE .tables' lists them.",
     .options = options,
     .min_operands = 1,

@@ -108,8 +108,8 @@ const struct frs_command frs_command_snapshot = {
     .operands = "[TRACE|PID]...",
     .summary = "Make a running flight recorder write its trace now",
     .description =
-        "Names a recording by its output, or by any of its processes. With neither, all of\n"
-        "yours on this host write. Returns once they have, and lists the files. A recording\n"
+        "Names a recording by its output, or by any of its processes. With neither, all of "
+        "yours on this host write. Returns once they have, and lists the files. A recording "
         "that is no flight recorder commits what it has, and publishes it if it is spooled.",
     .options = (const struct frs_option[]){FRS_OPTION_FORMAT, {0}},
     .max_operands = -1,

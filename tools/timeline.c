@@ -121,7 +121,7 @@ const struct frs_command frs_command_timeline = {
     .operands = "TRACE...",
     .summary = "Draw streams as lanes",
     .description =
-        "Up to four traces (recorded and replayed, base and new) share one axis, on which their\n"
+        "Up to four traces (recorded and replayed, base and new) share one axis, on which their "
         "first ops, or the ranges chosen, start together.",
     .options = options,
     .min_operands = 1,

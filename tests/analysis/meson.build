@@ -1,7 +1,7 @@
-foreach name : ['text', 'tables', 'query', 'views', 'report', 'timeline']
+foreach name : ['text', 'tables', 'query', 'views', 'report', 'timeline', 'help']
   test(name, executable('test-' + name, name + '.c',
                         dependencies: [sketch_dep, sample_dep, sql_dep, output_dep, json_dep]),
-       suite: ['analysis', 'asan'], kwargs: tap)
+       depends: command, suite: ['analysis', 'asan'], kwargs: tap)
 endforeach
 test('analysis-real', executable('test-real', 'real.c', dependencies: test_dep),
      suite: 'analysis', kwargs: tap)

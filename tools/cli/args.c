@@ -38,7 +38,11 @@ int frs_args_int(const struct frs_args *args, const char *name, int64_t min, int
     char *end;
     errno = 0;
     int64_t number = strtoll(text, &end, 10);
-    if (errno || end == text || *end || number < min || number > max)
+    bool is_bad = errno || end == text || *end || number < min || number > max;
+    if (is_bad && max == INT64_MAX)
+        return frs_fail(-EINVAL, "--%s takes a whole number of %" PRId64 " or more, not '%s'", name,
+                        min, text);
+    if (is_bad)
         return frs_fail(-EINVAL,
                         "--%s takes a whole number from %" PRId64 " to %" PRId64 ", not '%s'", name,
                         min, max, text);

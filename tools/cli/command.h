@@ -1,5 +1,4 @@
-/* What a subcommand is made of. Each is defined in the file of its name and listed in meson.build.
- */
+/* What a subcommand is made of. Each is defined in tools/NAME.c and listed in meson.build. */
 #pragma once
 
 #include "analysis/output/sheet.h"
@@ -14,13 +13,13 @@ enum frs_exit {
 struct frs_option {
     const char *name;
     char letter;       /* 0 if it has no short form */
-    const char *value; /* what --help calls its value; NULL if it takes none */
+    const char *value; /* "FILE", or the words to complete, as in "csv|json"; NULL if it has none */
     const char *help;
 };
 
 /* clang-format off */
-#define FRS_OPTION_FORMAT {"format", 0, "FORMAT", "table (the default), csv or json"}
-#define FRS_OPTION_IDLE_FORMAT {"format", 0, "FORMAT", "taken as by every command; this one prints no results"}
+#define FRS_OPTION_FORMAT {"format", 0, "table|csv|json", "how to print the results (default: table)"}
+#define FRS_OPTION_IDLE_FORMAT {"format", 0, "table|csv|json", "has no effect: this command prints no results"}
 #define FRS_OPTION_FORCE {"force", 'f', NULL, "overwrite the output file"}
 /* clang-format on */
 
@@ -40,7 +39,7 @@ struct frs_command {
     const char *name;
     const char *operands;             /* as the usage line shows them */
     const char *summary;              /* one line */
-    const char *description;          /* more for --help, wrapped by hand; may be NULL */
+    const char *description;          /* a paragraph a line; an indented one is an example */
     const struct frs_option *options; /* ends with {0}; may be NULL */
     int min_operands;
     int max_operands;          /* -1: any number */
