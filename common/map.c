@@ -20,23 +20,9 @@ uint64_t frs_hash_bytes(const void *bytes, size_t size)
     return frs_hash_mix(hash, word);
 }
 
-static size_t home_of(const struct frs_map *map, uint64_t key)
-{
-    return frs_hash_mix(0, key ^ (key >> 32)) & (map->capacity - 1);
-}
-
-/* The key's slot, or the free one where it belongs. */
-static size_t slot_of(const struct frs_map *map, uint64_t key)
-{
-    size_t slot = home_of(map, key);
-    while (map->used[slot] && map->entries[slot].key != key)
-        slot = (slot + 1) & (map->capacity - 1);
-    return slot;
-}
-
 static void place(struct frs_map *map, struct frs_map_entry entry)
 {
-    size_t slot = slot_of(map, entry.key);
+    size_t slot = frs_map_slot(map, entry.key);
     map->count += !map->used[slot];
     map->used[slot] = true;
     map->entries[slot] = entry;
@@ -59,20 +45,6 @@ static int grow(struct frs_map *map)
     return 0;
 }
 
-int64_t *frs_map_find(const struct frs_map *map, uint64_t key)
-{
-    if (!map->count)
-        return NULL;
-    size_t slot = slot_of(map, key);
-    return map->used[slot] ? &map->entries[slot].value : NULL;
-}
-
-int64_t frs_map_get(const struct frs_map *map, uint64_t key, int64_t fallback)
-{
-    const int64_t *value = frs_map_find(map, key);
-    return value ? *value : fallback;
-}
-
 int frs_map_put(struct frs_map *map, uint64_t key, int64_t value)
 {
     if (3 * map->count >= 2 * map->capacity) {
@@ -89,10 +61,10 @@ void frs_map_remove(struct frs_map *map, uint64_t key)
     if (!frs_map_find(map, key))
         return;
     size_t mask = map->capacity - 1;
-    size_t hole = slot_of(map, key);
+    size_t hole = frs_map_slot(map, key);
     /* Pull back each later entry that the hole would cut off from its home slot. */
     for (size_t slot = (hole + 1) & mask; map->used[slot]; slot = (slot + 1) & mask) {
-        size_t home = home_of(map, map->entries[slot].key);
+        size_t home = frs_map_home(map, map->entries[slot].key);
         if (((slot - home) & mask) >= ((slot - hole) & mask)) {
             map->entries[hole] = map->entries[slot];
             hole = slot;

@@ -28,9 +28,35 @@ static inline uint64_t frs_hash_mix(uint64_t hash, uint64_t word)
 
 uint64_t frs_hash_bytes(const void *bytes, size_t size);
 
+static inline size_t frs_map_home(const struct frs_map *map, uint64_t key)
+{
+    return frs_hash_mix(0, key ^ (key >> 32)) & (map->capacity - 1);
+}
+
+/* The key's slot, or the free one where it belongs. */
+static inline size_t frs_map_slot(const struct frs_map *map, uint64_t key)
+{
+    size_t slot = frs_map_home(map, key);
+    while (map->used[slot] && map->entries[slot].key != key)
+        slot = (slot + 1) & (map->capacity - 1);
+    return slot;
+}
+
 /* The value's address, good until the next put or remove; NULL if the key is absent. */
-int64_t *frs_map_find(const struct frs_map *map, uint64_t key);
-int64_t frs_map_get(const struct frs_map *map, uint64_t key, int64_t fallback);
+static inline int64_t *frs_map_find(const struct frs_map *map, uint64_t key)
+{
+    if (!map->count)
+        return NULL;
+    size_t slot = frs_map_slot(map, key);
+    return map->used[slot] ? &map->entries[slot].value : NULL;
+}
+
+static inline int64_t frs_map_get(const struct frs_map *map, uint64_t key, int64_t fallback)
+{
+    const int64_t *value = frs_map_find(map, key);
+    return value ? *value : fallback;
+}
+
 /* Adds or replaces. Returns 0 or -ENOMEM. */
 int frs_map_put(struct frs_map *map, uint64_t key, int64_t value);
 void frs_map_remove(struct frs_map *map, uint64_t key);

@@ -6,10 +6,11 @@
 #include "schema/write/chunks.h"
 #include "schema/write/totals.h"
 
-/* Above this the pages that commits left free do not matter, and a rewrite would delay the exit. */
 enum {
     PAGE_BYTES = 1024,
-    MAX_VACUUM_PAGES = 16 << 10
+    /* A rewrite delays the exit, so it must be short, and free at least one page in so many. */
+    MAX_VACUUM_PAGES = 16 << 10,
+    PAGES_PER_FREE_PAGE = 32,
 };
 
 struct frs_writer {
@@ -293,7 +294,10 @@ int frs_writer_commit(struct frs_writer *writer)
 static void tidy_live_file(struct frs_writer *writer)
 {
     int64_t pages;
-    if (frs_db_read_int(writer->db, "PRAGMA page_count", &pages) == 0 && pages < MAX_VACUUM_PAGES)
+    int64_t free_pages;
+    if (frs_db_read_int(writer->db, "PRAGMA page_count", &pages) == 0 &&
+        frs_db_read_int(writer->db, "PRAGMA freelist_count", &free_pages) == 0 &&
+        pages < MAX_VACUUM_PAGES && pages < free_pages * PAGES_PER_FREE_PAGE)
         frs_db_run(writer->db, "VACUUM");
     if (checkpoint(writer) == 0)
         frs_db_run(writer->db, "PRAGMA journal_mode = MEMORY");

@@ -110,7 +110,7 @@ FRS_TEST(collector)
         "M rows a CPU second",
         5,
         .is_minimum = true,
-        .rounds = 3,
+        .rounds = 7,
         .measure = measure_rate};
     frs_bench_compare(&comparison, &rows);
     frs_trace_close(rows.trace);

@@ -1,6 +1,6 @@
 /*
- * An entry is a tag byte; for a row, a mask of the columns that changed and each one's difference,
- * zigzagged, as varints; then its text with a NUL.
+ * An entry is a tag byte, its row, and its text with a NUL. A verbatim row starts at the next whole
+ * word. Any other is a mask of the columns that changed and each one's difference, as varints.
  */
 #include "tracer/collector/journal.h"
 
@@ -8,6 +8,7 @@
 
 #include "common/clock.h"
 #include "common/varint.h"
+#include "schema/chunk/bytes.h"
 
 enum {
     TAG_TABLE_MASK = 0x0f,
@@ -21,7 +22,13 @@ enum {
 _Static_assert(FRS_TABLE_COUNT <= TAG_TABLE_MASK + 1, "a table fits in the tag");
 _Static_assert(FRS_MAX_COLUMNS <= 64, "the columns fit in a mask");
 
-static uint8_t *put_row(uint8_t *out, const int64_t *row, int64_t *previous, int column_count)
+static uint8_t *next_word(const uint8_t *place)
+{
+    return (uint8_t *)place + -(uintptr_t)place % sizeof(int64_t);
+}
+
+static uint8_t *put_difference(uint8_t *out, const int64_t *row, int64_t *previous,
+                               int column_count)
 {
     uint64_t changed = 0;
 #pragma GCC unroll 8
@@ -30,19 +37,18 @@ static uint8_t *put_row(uint8_t *out, const int64_t *row, int64_t *previous, int
     out = frs_varint_put(out, changed);
     for (; changed; changed &= changed - 1) {
         int column = __builtin_ctzll(changed);
-        uint64_t difference = (uint64_t)row[column] - (uint64_t)previous[column];
-        out = frs_varint_put(out, difference << 1 ^ -(difference >> 63));
+        int64_t difference = frs_wrapping_sub(row[column], previous[column]);
+        out = frs_varint_put(out, frs_zigzag(difference));
         previous[column] = row[column];
     }
     return out;
 }
 
-static void get_row(const uint8_t **in, int64_t *row)
+static void add_difference(const uint8_t **in, int64_t *row)
 {
     for (uint64_t changed = frs_varint_get(in); changed; changed &= changed - 1) {
         int column = __builtin_ctzll(changed);
-        uint64_t zigzag = frs_varint_get(in);
-        row[column] = (int64_t)((uint64_t)row[column] + (zigzag >> 1 ^ -(zigzag & 1)));
+        row[column] = frs_wrapping_add(row[column], frs_unzigzag(frs_varint_get(in)));
     }
 }
 
@@ -73,6 +79,7 @@ static int open_block(struct frs_journal *journal)
         return -ENOMEM;
     atomic_init(&journal->open->references, 1);
     journal->open->size = 0;
+    journal->open->is_verbatim = journal->is_verbatim;
     memset(journal->previous, 0, sizeof journal->previous);
     return 0;
 }
@@ -86,9 +93,11 @@ int frs_journal_add(struct frs_journal *journal, const struct frs_entry *entry)
     struct frs_block *block = journal->open;
     uint8_t *out = block->bytes + block->size;
     *out++ = entry->table | entry->kind << TAG_KIND_SHIFT | (entry->text ? TAG_HAS_TEXT : 0);
-    if (entry->row)
-        out = put_row(out, entry->row, journal->previous[entry->table],
-                      frs_tables[entry->table].column_count);
+    int column_count = frs_tables[entry->table].column_count;
+    if (entry->row && block->is_verbatim)
+        out = mempcpy(next_word(out), entry->row, column_count * sizeof(int64_t));
+    else if (entry->row)
+        out = put_difference(out, entry->row, journal->previous[entry->table], column_count);
     if (entry->text) {
         out = mempcpy(out, entry->text, length);
         *out++ = '\0';
@@ -149,8 +158,12 @@ static void read_block(const struct frs_block *block, frs_entry_visitor *visit, 
         uint8_t tag = *in++;
         struct frs_entry entry = {.kind = tag >> TAG_KIND_SHIFT & TAG_KIND_MASK,
                                   .table = tag & TAG_TABLE_MASK};
-        if (entry.kind != FRS_ENTRY_TEXT && entry.kind != FRS_ENTRY_META) {
-            get_row(&in, rows[entry.table]);
+        bool has_row = entry.kind != FRS_ENTRY_TEXT && entry.kind != FRS_ENTRY_META;
+        if (has_row && block->is_verbatim) {
+            entry.row = next_word(in);
+            in = next_word(in) + frs_tables[entry.table].column_count * sizeof(int64_t);
+        } else if (has_row) {
+            add_difference(&in, rows[entry.table]);
             entry.row = rows[entry.table];
         }
         if (tag & TAG_HAS_TEXT) {

@@ -1,6 +1,7 @@
 /*
- * Rows on their way to the file, in blocks of memory. Each row is kept as its difference from the
- * one before, in about a tenth of its size. A sealed block never changes, so threads can share it.
+ * Rows on their way to the file, in blocks of memory. A row is kept as its difference from the one
+ * before, in about a tenth of its size; or verbatim, in a tenth of the time. A sealed block never
+ * changes, so threads can share it.
  */
 #pragma once
 
@@ -32,7 +33,8 @@ struct frs_block {
     atomic_int references;
     int64_t sealed_ns;
     size_t size;
-    uint8_t bytes[];
+    bool is_verbatim;
+    _Alignas(int64_t) uint8_t bytes[];
 };
 
 typedef FRS_VEC(struct frs_block *) frs_block_list;
@@ -41,6 +43,7 @@ struct frs_journal {
     frs_block_list sealed;
     size_t sealed_bytes;
     struct frs_block *open;
+    bool is_verbatim; /* from the next block on */
     int64_t previous[FRS_TABLE_COUNT][FRS_MAX_COLUMNS];
 };
 

@@ -12,11 +12,12 @@
 #include "tracer/link.h"
 
 #define CLAIM_PATIENCE_NS FRS_NS_PER_S
-/* An order that takes longer is waiting for the disk. */
+/* An order that takes longer than the first may be waiting for the disk; than the second, it is. */
+#define SLOW_AFTER_NS (20 * FRS_NS_PER_MS)
 #define STUCK_AFTER_NS (500 * FRS_NS_PER_MS)
 
 enum {
-    USUAL_BACKLOG_BYTES = 2 << 20,
+    USUAL_BACKLOG_BYTES = 4 << 20,
     LARGEST_BACKLOG_BYTES = 256 << 20,
 };
 
@@ -328,6 +329,14 @@ int frs_output_order(struct frs_output *output, struct frs_order order)
     pthread_cond_broadcast(&output->changed);
     pthread_mutex_unlock(&output->lock);
     return 0;
+}
+
+bool frs_output_keeps_up(struct frs_output *output)
+{
+    pthread_mutex_lock(&output->lock);
+    bool is_slow = output->busy_since_ns && frs_now_ns() - output->busy_since_ns > SLOW_AFTER_NS;
+    pthread_mutex_unlock(&output->lock);
+    return !is_slow;
 }
 
 void frs_output_status(struct frs_output *output, struct frs_output_status *status)

@@ -83,6 +83,7 @@ static void pass_on_sealed_rows(struct frs_sink *sink)
         rows->sealed = (frs_block_list){0};
         rows->sealed_bytes = 0;
         send(sink, order);
+        rows->is_verbatim = sink->output && frs_output_keeps_up(sink->output);
         return;
     }
     while (rows->sealed_bytes > FLIGHT_RECORDER_BYTES) {
