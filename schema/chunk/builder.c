@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/hot.h"
 #include "common/map.h"
 #include "schema/chunk/lanes.h"
 
@@ -17,9 +18,7 @@ enum {
 struct frs_chunk_builder {
     enum frs_table table;
     int start_column, end_column, lane_column; /* -1 in a table without times */
-    uint8_t shape_columns[FRS_MAX_COLUMNS];
-    uint8_t own_columns[FRS_MAX_COLUMNS];
-    uint8_t place[FRS_MAX_COLUMNS]; /* of a column in whichever of those two lists has it */
+    uint8_t place[FRS_MAX_COLUMNS]; /* of a column, among those of the shape or among the others */
     size_t shape_width, own_width;
 
     size_t rows, shapes;
@@ -53,9 +52,8 @@ struct frs_chunk_builder *frs_chunk_builder_new(enum frs_table table)
     builder->lane_column = frs_column_stored_as(table, FRS_STORAGE_LANE);
     for (int i = 0; i < info->column_count; i++) {
         bool is_shape = frs_storage_is_shape(info->columns[i].storage);
-        uint8_t *list = is_shape ? builder->shape_columns : builder->own_columns;
+
         builder->place[i] = is_shape ? builder->shape_width++ : builder->own_width++;
-        list[builder->place[i]] = i;
     }
     builder->own_values = values;
     builder->shape_values = values + builder->own_width * COLUMN_STRIDE;
@@ -87,18 +85,47 @@ static int64_t *own_column(const struct frs_chunk_builder *builder, int column)
     return builder->own_values + (size_t)builder->place[column] * COLUMN_STRIDE;
 }
 
-static uint16_t intern_shape(struct frs_chunk_builder *builder, const int64_t *row)
+/* Puts a row's values where the next shape and the next row would go. Returns the shape's hash. */
+FRS_INLINE uint64_t split_by(const enum frs_storage *storages, size_t count, const int64_t *row,
+                             int64_t *shape, int64_t *own)
 {
-    /* The shape is written where a new one would go, and stays only if it is new. */
-    size_t width = builder->shape_width;
-    int64_t *shape = builder->shape_values + builder->shapes * width;
     uint64_t hash = 0;
-#pragma GCC unroll 4
-    for (size_t i = 0; i < width; i++) {
-        shape[i] = row[builder->shape_columns[i]];
-        hash = (hash << 13 | hash >> 51) + (uint64_t)shape[i] * UINT64_C(0x9e3779b97f4a7c15);
+#pragma GCC unroll 64
+    for (size_t i = 0; i < count; i++) {
+        int64_t value = row[i];
+        if (frs_storage_is_shape(storages[i])) {
+            *shape++ = value;
+            hash = (hash << 13 | hash >> 51) + (uint64_t)value * FRS_HASH_FACTOR;
+        } else {
+            *own = value;
+            own += COLUMN_STRIDE;
+        }
     }
-    for (size_t slot = frs_hash_mix(hash >> 32, hash);; slot++) {
+    return frs_hash_mix(hash >> 32, hash);
+}
+
+/* With each table's columns known to the compiler, the loop above becomes a few moves a column. */
+#define STORAGE_OF(column, type, how) FRS_STORAGE_##how,
+#define SPLIT_TABLE(table, name, row_name, COLUMNS, form)                 \
+    case table: {                                                         \
+        static const enum frs_storage storages[] = {COLUMNS(STORAGE_OF)}; \
+        return split_by(storages, FRS_COUNT(storages), row, shape, own);  \
+    }
+
+static uint64_t split(enum frs_table table, const int64_t *row, int64_t *shape, int64_t *own)
+{
+    switch (table) {
+        FRS_TABLES(SPLIT_TABLE)
+    default:
+        return 0;
+    }
+}
+
+/* The shape lies where a new one would go, and stays there only if it is new. */
+static uint16_t intern_shape(struct frs_chunk_builder *builder, const int64_t *shape, uint64_t hash)
+{
+    size_t width = builder->shape_width;
+    for (size_t slot = hash;; slot++) {
         uint16_t *entry = &builder->shape_slots[slot % SHAPE_SLOTS];
         if (!*entry)
             *entry = ++builder->shapes;
@@ -118,29 +145,31 @@ int frs_chunk_builder_add(struct frs_chunk_builder *builder, const int64_t *row)
         (is_past_limit(row[builder->start_column]) || is_past_limit(row[builder->end_column])))
         return frs_fail(-ERANGE, "row %" PRId64 " of %s is more than 36 years from the origin",
                         row[ID_COLUMN], frs_tables[builder->table].name);
-    builder->shape_of_row[builder->rows] = intern_shape(builder, row);
-    int64_t *own = builder->own_values + builder->rows++;
-    for (size_t i = 0, width = builder->own_width; i < width; i++)
-        own[i * COLUMN_STRIDE] = row[builder->own_columns[i]];
+    int64_t *shape = builder->shape_values + builder->shapes * builder->shape_width;
+    uint64_t hash = split(builder->table, row, shape, builder->own_values + builder->rows);
+    builder->shape_of_row[builder->rows++] = intern_shape(builder, shape, hash);
     return 0;
 }
 
-/* One stable pass of a radix sort, on the byte of id - least_id at `shift`. */
+static uint8_t id_byte(int64_t id, int64_t least_id, int shift)
+{
+    return (uint8_t)((uint64_t)frs_wrapping_sub(id, least_id) >> shift);
+}
+
+/* One stable pass of a radix sort. */
 static void order_by_byte(struct frs_chunk_builder *builder, int64_t least_id, int shift)
 {
     const int64_t *ids = own_column(builder, ID_COLUMN);
     uint32_t places[UINT8_MAX + 2] = {0};
     for (size_t i = 0; i < builder->rows; i++) {
         builder->former_order[i] = builder->order[i];
-        places[(uint8_t)((uint64_t)frs_wrapping_sub(ids[i], least_id) >> shift) + 1]++;
+        places[id_byte(ids[i], least_id, shift) + 1]++;
     }
     for (size_t byte = 1; byte < FRS_COUNT(places); byte++)
         places[byte] += places[byte - 1];
     for (size_t i = 0; i < builder->rows; i++) {
         uint16_t row = builder->former_order[i];
-        builder
-            ->order[places[(uint8_t)((uint64_t)frs_wrapping_sub(ids[row], least_id) >> shift)]++] =
-            row;
+        builder->order[places[id_byte(ids[row], least_id, shift)]++] = row;
     }
 }
 

@@ -67,10 +67,14 @@ static int bit_length(uint64_t value)
 static size_t gather_present(int64_t *values, size_t count, uint8_t *marks)
 {
     size_t present = 0;
-    for (size_t i = 0; i < count; i++) {
-        marks[i] = values[i] == FRS_NULL;
-        values[present] = values[i];
-        present += !marks[i];
+    while (present < count && values[present] != FRS_NULL)
+        present++;
+    memset(marks, 0, present < count ? present : 0);
+    for (size_t i = present; i < count; i++) {
+        int64_t value = values[i];
+        marks[i] = value == FRS_NULL;
+        values[present] = value;
+        present += value != FRS_NULL;
     }
     return present;
 }

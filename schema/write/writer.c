@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/hot.h"
 #include "schema/write/chunks.h"
 #include "schema/write/totals.h"
 
@@ -28,14 +29,19 @@ struct frs_writer {
     char message[512];
 };
 
-/* Makes a failure stick, and gives back the one that has. */
-static int remember(struct frs_writer *writer, int err)
+FRS_SLOW_PATH static int fail(struct frs_writer *writer, int err)
 {
-    if (err && !writer->err) {
+    if (!writer->err) {
         writer->err = err;
         snprintf(writer->message, sizeof writer->message, "%s", frs_error_message());
     }
-    return writer->err ? frs_fail(writer->err, "cannot write the trace: %s", writer->message) : 0;
+    return frs_fail(writer->err, "cannot write the trace: %s", writer->message);
+}
+
+/* Makes a failure stick, and gives back the one that has. */
+static int remember(struct frs_writer *writer, int err)
+{
+    return err || writer->err ? fail(writer, err) : 0;
 }
 
 static int create_plain_table(struct frs_writer *writer, enum frs_table table)

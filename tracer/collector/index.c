@@ -12,7 +12,8 @@ static struct frs_work **bucket_of(struct frs_process *process, enum frs_work_ke
 }
 
 /* What points to the work with this key, or else the end of its bucket. */
-static struct frs_work **link_to(struct frs_process *process, enum frs_work_key by, uint64_t key)
+FRS_INLINE struct frs_work **link_to(struct frs_process *process, enum frs_work_key by,
+                                     uint64_t key)
 {
     struct frs_work **link = bucket_of(process, by, key);
     while (*link && (*link)->links[by].key != key)
@@ -27,7 +28,7 @@ struct frs_work *frs_find_work(struct frs_process *process, enum frs_work_key by
 
 void frs_unindex_work(struct frs_process *process, enum frs_work_key by, struct frs_work *work)
 {
-    if (!work || !work->links[by].key)
+    if (!work->links[by].key)
         return;
     *link_to(process, by, work->links[by].key) = work->links[by].next;
     work->links[by].key = 0;
@@ -36,8 +37,10 @@ void frs_unindex_work(struct frs_process *process, enum frs_work_key by, struct 
 void frs_index_work(struct frs_process *process, enum frs_work_key by, uint64_t key,
                     struct frs_work *work)
 {
-    frs_unindex_work(process, by, frs_find_work(process, by, key));
-    struct frs_work **bucket = bucket_of(process, by, key);
-    work->links[by] = (struct frs_work_link){key, *bucket};
-    *bucket = work;
+    struct frs_work **link = link_to(process, by, key);
+    struct frs_work *former = *link;
+    if (former)
+        former->links[by].key = 0;
+    work->links[by] = (struct frs_work_link){key, former ? former->links[by].next : NULL};
+    *link = work;
 }

@@ -170,6 +170,15 @@ static void sift_down(struct frs_lane **heap, size_t count, size_t at)
     heap[at] = lane;
 }
 
+/* Until then, the first lane stays first. */
+static int64_t second_stamp(struct frs_lane *const *heap, size_t count)
+{
+    int64_t least_ns = INT64_MAX;
+    for (size_t child = 1; child < FRS_MIN(count, 3); child++)
+        least_ns = FRS_MIN(least_ns, heap[child]->reader.next.time_ns);
+    return least_ns;
+}
+
 /*
  * Whatever led to a record was published before that record was stamped. So if the heads are read
  * after `horizon_ns`, each record up to that time is read after its causes: a stream's first use
@@ -194,12 +203,18 @@ size_t frs_process_drain(struct frs_process *process)
 
     union frs_record_copy record;
     size_t taken = 0;
-    for (; count && heap[0]->reader.next.time_ns <= horizon_ns; taken++) {
+    while (count && heap[0]->reader.next.time_ns <= horizon_ns) {
         struct frs_lane *lane = heap[0];
-        frs_reader_take(&lane->reader, &record);
-        process->now_ns = record.head.time_ns - process->setup.origin_ns;
-        handlers[record.head.type](process, lane, &record);
-        if (!frs_reader_peek(&lane->reader, latest_ns))
+        int64_t until_ns = FRS_MIN(horizon_ns, second_stamp(heap, count));
+        bool has_more;
+        do {
+            frs_reader_take(&lane->reader, &record);
+            process->now_ns = record.head.time_ns - process->setup.origin_ns;
+            handlers[record.head.type](process, lane, &record);
+            has_more = frs_reader_peek(&lane->reader, latest_ns);
+            taken++;
+        } while (has_more && lane->reader.next.time_ns <= until_ns);
+        if (!has_more)
             heap[0] = heap[--count];
         sift_down(heap, count, 0);
     }

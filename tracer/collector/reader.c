@@ -65,8 +65,11 @@ void frs_reader_take(struct frs_ring_reader *reader, union frs_record_copy *copy
         __builtin_prefetch(ahead);
         __builtin_prefetch(ahead + 64);
     }
-    memcpy(copy->bytes, reader->bytes + (reader->position & (reader->size - 1)), size);
     copy->head = reader->next;
+    if (size > sizeof copy->head)
+        memcpy(copy->bytes + sizeof copy->head,
+               reader->bytes + (reader->position & (reader->size - 1)) + sizeof copy->head,
+               size - sizeof copy->head);
     frs_zero(copy->bytes + size, ZEROED_BYTES);
     move_to(reader, reader->position + size);
 }

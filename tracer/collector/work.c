@@ -151,9 +151,7 @@ static void file_away(struct frs_process *process, struct frs_work *work)
     }
     if (!work->awaited)
         write_rest(process, work);
-    /* From now on its token could only lead on to a sibling. */
-    if (!work->awaited && !work->sibling)
-        frs_unindex_work(process, FRS_BY_TOKEN, work);
+
     enlist(work->awaited ? &process->waiting : &process->settled, work);
     if (process->waiting.count > MOST_WAITING)
         retire(process, process->waiting.oldest);
@@ -177,7 +175,8 @@ static struct frs_work *new_work(struct frs_process *process, const struct frs_o
     work->stream = frs_hold_stream(open->stream);
     work->context = open->stream && open->stream->context ? open->stream->context : open->context;
     work->blocking = open->call.row.blocking;
-    if (token)
+    /* Only libfreshet's records name a call by its token. */
+    if (token && (open->marks & FRS_MARK_OBSERVED))
         frs_index_work(process, FRS_BY_TOKEN, token, work);
     return work;
 }
@@ -250,6 +249,15 @@ void frs_end_call(struct frs_process *process, struct frs_open_call *open)
     file_away(process, work);
 }
 
+/* By token, since either may be forgotten first. */
+static void set_sibling(struct frs_process *process, struct frs_work *work,
+                        struct frs_work *sibling)
+{
+    work->sibling = sibling->token;
+    if (sibling->token)
+        frs_index_work(process, FRS_BY_TOKEN, sibling->token, sibling);
+}
+
 void frs_on_bind(struct frs_process *process, struct frs_lane *lane, const void *record)
 {
     uint32_t correlation = ((const struct frs_record *)record)->detail;
@@ -259,17 +267,17 @@ void frs_on_bind(struct frs_process *process, struct frs_lane *lane, const void 
     if (!open->work)
         open->work = new_work(process, open, open->token);
     struct frs_work *work = open->work;
-    const struct frs_work *former = frs_find_work(process, FRS_BY_CORRELATION, correlation);
+    struct frs_work *former = frs_find_work(process, FRS_BY_CORRELATION, correlation);
     if (!work || (former && former->call_id == work->call_id))
         return;
     if (work->correlation) {
         work = new_work(process, open, 0);
         if (!work)
             return;
-        work->sibling = open->token;
+        set_sibling(process, work, open->work);
     } else if (former && correlation == lane->last_correlation) {
         /* One call of the CUDA runtime made both. Any other repeat is an id that has wrapped. */
-        work->sibling = former->token;
+        set_sibling(process, work, former);
     }
     lane->last_correlation = correlation;
     work->correlation = correlation;
