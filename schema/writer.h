@@ -50,8 +50,7 @@ int frs_writer_add(struct frs_writer *writer, enum frs_table table, const void *
  */
 int frs_writer_add_pending(struct frs_writer *writer, enum frs_table table, const void *row);
 
-/* Adds `count` to the note with this process (or FRS_NULL), kind and message, making it if need be.
- */
+/* Adds `count` to the note with this process (or FRS_NULL), kind and message, or makes it. */
 int frs_writer_note(struct frs_writer *writer, int64_t process_id, enum frs_note_kind kind,
                     int64_t count, const char *message);
 

@@ -3,12 +3,11 @@ preload_sources = files(
   'preload/ranges.c', 'preload/ring.c', 'preload/spawn.c', 'preload/stamp.c',
   'preload/window.c')
 collector_sources = files(
-  'link.c', 'collector/calls.c', 'collector/clock.c', 'collector/collector.c', 'collector/flight.c',
-  'collector/graphs.c', 'collector/guests.c', 'collector/index.c', 'collector/journal.c',
-  'collector/objects.c',
-  'collector/ops.c', 'collector/output.c', 'collector/place.c', 'collector/process.c',
-  'collector/reader.c', 'collector/scribe.c', 'collector/sink.c', 'collector/threads.c',
-  'collector/work.c')
+  'link.c', 'collector/arrivals.c', 'collector/callers.c', 'collector/calls.c', 'collector/clock.c',
+  'collector/collector.c', 'collector/flight.c', 'collector/graphs.c', 'collector/guests.c',
+  'collector/index.c', 'collector/journal.c', 'collector/objects.c', 'collector/ops.c',
+  'collector/output.c', 'collector/place.c', 'collector/process.c', 'collector/reader.c',
+  'collector/scribe.c', 'collector/sink.c', 'collector/threads.c', 'collector/work.c')
 preload_libs = [common_dep, threads_dep]
 collector_libs = [common_dep, schema_dep, sqlite_dep, threads_dep]
 

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "common/varint.h"
+
 void frs_bytes_put(struct frs_bytes_out *out, const void *bytes, size_t size)
 {
     out->failed |= frs_vec_reserve(&out->bytes, out->bytes.count + size) != 0;
@@ -13,12 +15,8 @@ void frs_bytes_put(struct frs_bytes_out *out, const void *bytes, size_t size)
 
 void frs_bytes_put_varint(struct frs_bytes_out *out, uint64_t value)
 {
-    uint8_t code[10];
-    size_t size = 0;
-    for (; value >= 0x80; value >>= 7)
-        code[size++] = (uint8_t)(value | 0x80);
-    code[size++] = (uint8_t)value;
-    frs_bytes_put(out, code, size);
+    uint8_t code[FRS_MAX_VARINT_BYTES];
+    frs_bytes_put(out, code, frs_varint_put(code, value) - code);
 }
 
 struct frs_bytes_in frs_bytes_take(struct frs_bytes_in *in, uint64_t size)

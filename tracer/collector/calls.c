@@ -1,5 +1,4 @@
-/* Calls: a row is begun on entry, when the handles mean what the program meant, and ended on
- * leaving. */
+/* A call's row is begun on entry, when its handles mean what the program meant. */
 #include "schema/blocking.h"
 #include "tracer/collector/model.h"
 

@@ -49,8 +49,7 @@ static int64_t from_origin(const struct frs_process *process, uint64_t monotonic
     return time_ns > -FRS_MAX_TIME_NS && time_ns < FRS_MAX_TIME_NS ? time_ns : FRS_NULL;
 }
 
-/* Chooses the span under which the time lies best between `earliest_ns` and now, and in that span.
- */
+/* Uses the span that best puts the time within itself, and between `earliest_ns` and now. */
 static int64_t map_time(const struct frs_process *process, uint64_t theirs, int64_t earliest_ns)
 {
     int64_t best_ns = FRS_NULL;

@@ -1,57 +1,24 @@
 #include "tracer/collector/collector.h"
 
 #include <poll.h>
-#include <stdio.h>
-#include <string.h>
+
 #include <sys/resource.h>
-#include <sys/socket.h>
+
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "tracer/collector/guests.h"
+#include "tracer/collector/state.h"
 
 #define COMMIT_PERIOD_NS (400 * FRS_NS_PER_MS)
 #define TIDY_PERIOD_NS FRS_NS_PER_S
 #define CENSUS_PERIOD_NS (20 * FRS_NS_PER_MS)
-/* CUPTI's records take up to this long to reach a ring. */
-#define FLUSH_WAIT_NS (300 * FRS_NS_PER_MS)
 /* How long work that was begun inside --duration may take to end. */
 #define CLOSING_WAIT_NS (5 * FRS_NS_PER_S)
-/* How long an exiting process waits for a disk that does not answer. */
-#define EXIT_PATIENCE_NS (2 * FRS_NS_PER_S)
-#define REQUEST_WAIT_NS (10 * FRS_NS_PER_S)
 
 enum {
     IDLE_SLEEP_MS = 10,
-    /* With this many records in one drain, the next is due sooner; with ten times as many, at once.
-     */
+    /* After this many records the next drain is due sooner; after ten times as many, at once. */
     BRISK_RECORDS = 200,
-};
-
-struct caller {
-    int connection;
-    int64_t since_ns;
-    bool awaits_snapshot;
-};
-
-struct frs_collector {
-    struct frs_collector_setup setup;
-    struct frs_capture_rules rules;
-    int64_t origin_ns;
-    pid_t program;
-    struct frs_output *output;
-    struct frs_sink *sink;
-    FRS_VEC(struct frs_guest_link) guests;
-    FRS_VEC(struct caller) callers;
-    int64_t process_count;
-
-    int64_t commit_ns; /* when each is due next */
-    int64_t tidy_ns;
-    int64_t census_ns;
-    bool is_stalled;
-    bool has_said_failure;
-    bool has_lost_owner; /* it ended without exiting */
-    bool is_finished;
 };
 
 int frs_collector_open(const struct frs_collector_setup *setup, struct frs_collector **out)
@@ -124,8 +91,7 @@ static size_t drain(struct frs_collector *collector)
     return count;
 }
 
-/* Passes on all that is known by now. */
-static void give_order(struct frs_collector *collector, struct frs_order order)
+void frs_give_order(struct frs_collector *collector, struct frs_order order)
 {
     frs_vec_each(guest, &collector->guests) {
         if (guest->process)
@@ -138,142 +104,7 @@ void frs_collector_save(struct frs_collector *collector)
 {
     drain(collector);
     if (!collector->is_finished)
-        give_order(collector, (struct frs_order){.kind = FRS_ORDER_SAVE});
-}
-
-static void close_guest(struct frs_collector *collector, struct frs_guest_link *guest,
-                        bool was_killed)
-{
-    if (!guest->process)
-        return;
-    int64_t id = frs_process_close(guest->process);
-    guest->process = NULL;
-    collector->has_lost_owner |= was_killed && collector->setup.owner;
-    if (was_killed)
-        frs_sink_note(
-            collector->sink, id, FRS_NOTE_INFO, 1,
-            "the process ended without exiting: it crashed, was killed or ran another program");
-}
-
-static void remove_guest(struct frs_collector *collector, size_t index, bool was_killed)
-{
-    struct frs_guest_link *guest = &collector->guests.items[index];
-    close_guest(collector, guest, was_killed);
-    frs_guest_release(guest, "");
-    *guest = collector->guests.items[--collector->guests.count];
-}
-
-static void remove_dead_guests(struct frs_collector *collector)
-{
-    for (size_t i = collector->guests.count; i-- > 0;) {
-        const struct frs_guest_link *guest = &collector->guests.items[i];
-        if (!frs_guest_is_alive(guest))
-            remove_guest(collector, i, !guest->region->has_exited);
-    }
-}
-
-static int admit(struct frs_collector *collector, pid_t pid, const struct frs_request *request,
-                 int region_fd)
-{
-    if (collector->is_finished)
-        return frs_fail(-ESHUTDOWN, "%s", "");
-    /* A process that joins again has run another program. */
-    for (size_t i = collector->guests.count; pid > 0 && i-- > 0;) {
-        if (collector->guests.items[i].pid == pid)
-            remove_guest(collector, i, false);
-    }
-    struct frs_process_setup setup = {
-        .sink = collector->sink,
-        .geometry = request->geometry,
-        .pid = pid,
-        .origin_ns = collector->origin_ns,
-        .has_window = frs_rules_have_window(&collector->rules),
-        .is_flight_recorder = collector->setup.options.last_ns > 0,
-    };
-    int err = frs_vec_reserve(&collector->guests, collector->guests.count + 1);
-    if (!err)
-        err = frs_guest_admit(&collector->guests.items[collector->guests.count], setup, region_fd);
-    if (err) {
-        frs_sink_note(collector->sink, FRS_NULL, FRS_NOTE_PROBLEM, 1,
-                      "a process could not share its rings, and ran untraced");
-        return err;
-    }
-    collector->guests.count++;
-    collector->process_count++;
-    return 0;
-}
-
-static bool is_meant(struct frs_collector *collector, const struct frs_request *request)
-{
-    bool has_pid = !request->pid || request->pid == getpid() || request->pid == collector->program;
-    frs_vec_each(guest, &collector->guests)
-        has_pid |= guest->pid == request->pid;
-    if (!has_pid || !request->path[0])
-        return has_pid;
-    struct frs_output_status status;
-    frs_output_status(collector->output, &status);
-    return strcmp(status.path, request->path) == 0;
-}
-
-/* Returns true if the caller has had its answer. */
-static bool serve(struct frs_collector *collector, struct caller *caller)
-{
-    struct frs_request request;
-    int passed_fd;
-    int err = frs_link_receive(caller->connection, &request, &passed_fd);
-    if (!err && request.kind == FRS_REQUEST_JOIN)
-        err = admit(collector, frs_link_peer(caller->connection), &request, passed_fd);
-    else if (!err && !is_meant(collector, &request))
-        err = frs_fail(-ESRCH, "another recording is meant");
-    if (passed_fd >= 0)
-        close(passed_fd);
-    if (err) {
-        frs_link_answer_text(caller->connection, err, frs_error_message());
-    } else if (request.kind == FRS_REQUEST_JOIN) {
-        frs_link_answer(caller->connection,
-                        &(struct frs_answer){.waits_at_exit = collector->setup.owner != 0,
-                                             .rules = collector->rules});
-    } else {
-        caller->awaits_snapshot = true;
-        caller->since_ns = frs_now_ns();
-    }
-    return !caller->awaits_snapshot;
-}
-
-static void take_snapshot(struct frs_collector *collector, int connection)
-{
-    if (collector->is_finished)
-        frs_link_answer_text(connection, -ESHUTDOWN, "the recording has ended");
-    else
-        give_order(collector, (struct frs_order){.kind = FRS_ORDER_SAVE, .connection = connection});
-}
-
-static void serve_callers(struct frs_collector *collector, int64_t now)
-{
-    for (size_t i = collector->callers.count; i-- > 0;) {
-        struct caller *caller = &collector->callers.items[i];
-        struct pollfd request = {.fd = caller->connection, .events = POLLIN};
-        if (caller->awaits_snapshot) {
-            if (now < caller->since_ns + FLUSH_WAIT_NS)
-                continue;
-            take_snapshot(collector, caller->connection);
-        } else if (poll(&request, 1, 0) == 1 || now > caller->since_ns + REQUEST_WAIT_NS) {
-            if (!serve(collector, caller))
-                continue;
-        } else {
-            continue;
-        }
-        *caller = collector->callers.items[--collector->callers.count];
-    }
-}
-
-static void accept_callers(struct frs_collector *collector)
-{
-    for (int fd; (fd = accept4(collector->setup.listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
-        if (frs_link_peer(fd) < 0 ||
-            frs_vec_push(&collector->callers, (struct caller){fd, frs_now_ns(), false}))
-            close(fd);
-    }
+        frs_give_order(collector, (struct frs_order){.kind = FRS_ORDER_SAVE});
 }
 
 static const char *why_empty(const struct frs_collector *collector)
@@ -295,14 +126,15 @@ static void finish_trace(struct frs_collector *collector, bool was_killed)
     if (collector->is_finished)
         return;
     frs_vec_each(guest, &collector->guests)
-        close_guest(collector, guest, false);
+        frs_close_guest(collector, guest, false);
     if (why_empty(collector))
         frs_sink_note(collector->sink, FRS_NULL, FRS_NOTE_INFO, 1, why_empty(collector));
     bool is_complete = !was_killed && !collector->has_lost_owner;
     /* The program may have got over its stall since the last review. */
     if (collector->is_stalled && !frs_sink_tally(collector->sink)->untimed && is_complete)
         frs_sink_meta(collector->sink, "stalled", 0);
-    give_order(collector, (struct frs_order){.kind = FRS_ORDER_FINISH, .is_complete = is_complete});
+    frs_give_order(collector,
+                   (struct frs_order){.kind = FRS_ORDER_FINISH, .is_complete = is_complete});
     collector->is_finished = true;
 }
 
@@ -318,7 +150,7 @@ static void dump_if_stalled(struct frs_collector *collector, int64_t stuck_ns)
         return;
     frs_sink_note(collector->sink, FRS_NULL, FRS_NOTE_INFO, 1,
                   "stalls: pending work made no progress for the time of --dump-on-stall");
-    give_order(collector, (struct frs_order){.kind = FRS_ORDER_SAVE, .is_stall = true});
+    frs_give_order(collector, (struct frs_order){.kind = FRS_ORDER_SAVE, .is_stall = true});
     struct frs_output_status status;
     frs_output_status(collector->output, &status);
     collector->setup.say("pending work has made no progress for %.1f s: writing %s",
@@ -346,11 +178,11 @@ static void review(struct frs_collector *collector, int64_t now)
     /* A stall that ended with its process was never overcome. */
     if (collector->guests.count)
         dump_if_stalled(collector, now - all.stuck_since_ns);
-    if (has_closed && closed_ns > (all.has_open_rows ? CLOSING_WAIT_NS : FLUSH_WAIT_NS)) {
+    if (has_closed && closed_ns > (all.has_open_rows ? CLOSING_WAIT_NS : FRS_FLUSH_WAIT_NS)) {
         finish_trace(collector, false);
         /* Nothing drains their rings from now on. An owner is released once the file is whole. */
         while (!collector->setup.owner && collector->guests.count)
-            remove_guest(collector, 0, false);
+            frs_remove_guest(collector, 0, false);
     }
 }
 
@@ -368,7 +200,7 @@ static void commit_if_due(struct frs_collector *collector, int64_t now)
         collector->has_said_failure = true;
     }
     if (!collector->setup.options.last_ns)
-        give_order(collector, (struct frs_order){.kind = FRS_ORDER_COMMIT});
+        frs_give_order(collector, (struct frs_order){.kind = FRS_ORDER_COMMIT});
     review(collector, now);
 }
 
@@ -376,11 +208,10 @@ bool frs_collector_step(struct frs_collector *collector, int wake_fd)
 {
     int64_t now = frs_now_ns();
     size_t record_count = drain(collector);
-    accept_callers(collector);
-    serve_callers(collector, now);
+    frs_serve_callers(collector, now);
     if (now >= collector->census_ns) {
         collector->census_ns = now + CENSUS_PERIOD_NS;
-        remove_dead_guests(collector);
+        frs_remove_dead_guests(collector);
     }
     commit_if_due(collector, now);
     if (now >= collector->tidy_ns && !collector->is_finished) {
@@ -405,34 +236,17 @@ size_t frs_collector_guests(const struct frs_collector *collector)
     return count;
 }
 
-/* Until the file is finished, or the disk has stopped answering. */
-static void release_guests(struct frs_collector *collector)
-{
-    struct frs_output_status status;
-    frs_output_status(collector->output, &status);
-    while (collector->guests.count && !status.is_done && status.busy_ns < EXIT_PATIENCE_NS) {
-        frs_sleep_ns(FRS_NS_PER_MS);
-        frs_output_status(collector->output, &status);
-    }
-    const char *farewell = status.is_done ? status.failure : "the trace is still being written";
-    frs_vec_each(guest, &collector->guests)
-        frs_guest_release(guest, collector->setup.owner ? farewell : "");
-}
-
 void frs_collector_finish(struct frs_collector *collector, bool was_killed,
                           struct frs_recording_summary *summary)
 {
-    remove_dead_guests(collector);
+    frs_remove_dead_guests(collector);
     finish_trace(collector, was_killed);
-    release_guests(collector);
+    frs_release_guests(collector);
     frs_output_close(collector->output, &summary->output);
     summary->tally = *frs_sink_tally(collector->sink);
     summary->process_count = collector->process_count;
     summary->why_empty = why_empty(collector);
-    frs_vec_each(caller, &collector->callers)
-        frs_link_answer_text(caller->connection, -ESHUTDOWN, "the recording has ended");
-    frs_vec_free(&collector->callers);
-    frs_vec_free(&collector->guests);
+    frs_dismiss_callers(collector);
     frs_sink_free(collector->sink);
     free(collector);
 }

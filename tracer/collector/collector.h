@@ -18,8 +18,7 @@ struct frs_collector_setup {
     const char *output;
     enum frs_name_clash clash;
     const char *source;
-    /* Under the bare preload: the one process, which waits at its exit for the file. Otherwise 0.
-     */
+    /* Under the bare preload, the one process, which waits at its exit for the file; else 0. */
     pid_t owner;
     struct frs_recording_options options;
     void (*say)(const char *format, ...) FRS_PRINTF(1);
@@ -52,7 +51,6 @@ struct frs_recording_summary {
     const char *why_empty; /* NULL if something was recorded */
 };
 
-/* Finishes the trace, which is marked incomplete if the program was killed, and frees the
- * collector. */
+/* Finishes the trace, as incomplete if the program was killed, and frees the collector. */
 void frs_collector_finish(struct frs_collector *collector, bool was_killed,
                           struct frs_recording_summary *summary);

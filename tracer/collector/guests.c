@@ -1,5 +1,4 @@
-#include "tracer/collector/guests.h"
-
+/* The processes that have joined: mapping their rings, noticing their end and letting them go. */
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
@@ -9,6 +8,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "tracer/collector/state.h"
+
+/* How long an exiting process waits for a disk that does not answer. */
+#define EXIT_PATIENCE_NS (2 * FRS_NS_PER_S)
+
 static bool is_sound(struct frs_geometry geometry)
 {
     return geometry.ring_count >= 1 && geometry.ring_count <= FRS_MOST_RINGS &&
@@ -17,7 +21,8 @@ static bool is_sound(struct frs_geometry geometry)
            (geometry.ring_bytes & (geometry.ring_bytes - 1)) == 0;
 }
 
-int frs_guest_admit(struct frs_guest_link *guest, struct frs_process_setup setup, int region_fd)
+/* `setup` lacks only the region. */
+static int map_region(struct frs_guest_link *guest, struct frs_process_setup setup, int region_fd)
 {
     /* A region that could shrink would let the program kill the collector with SIGBUS. */
     int seals = fcntl(region_fd, F_GET_SEALS);
@@ -44,7 +49,7 @@ int frs_guest_admit(struct frs_guest_link *guest, struct frs_process_setup setup
     return 0;
 }
 
-bool frs_guest_is_alive(const struct frs_guest_link *guest)
+static bool is_alive(const struct frs_guest_link *guest)
 {
     struct pollfd ended = {.fd = guest->pidfd, .events = POLLIN};
     if (guest->pidfd >= 0)
@@ -53,11 +58,87 @@ bool frs_guest_is_alive(const struct frs_guest_link *guest)
     return guest->pid > 0 ? kill(guest->pid, 0) == 0 || errno != ESRCH : !guest->region->has_exited;
 }
 
-void frs_guest_release(struct frs_guest_link *guest, const char *farewell)
+/* `farewell` is a warning for the process to print, or "". */
+static void release(struct frs_guest_link *guest, const char *farewell)
 {
     snprintf(guest->region->farewell, sizeof guest->region->farewell, "%s", farewell);
     guest->region->is_released = true;
     munmap(guest->region, guest->region_bytes);
     if (guest->pidfd >= 0)
         close(guest->pidfd);
+}
+
+void frs_close_guest(struct frs_collector *collector, struct frs_guest_link *guest, bool was_killed)
+{
+    if (!guest->process)
+        return;
+    int64_t id = frs_process_close(guest->process);
+    guest->process = NULL;
+    collector->has_lost_owner |= was_killed && collector->setup.owner;
+    if (was_killed)
+        frs_sink_note(
+            collector->sink, id, FRS_NOTE_INFO, 1,
+            "the process ended without exiting: it crashed, was killed or ran another program");
+}
+
+void frs_remove_guest(struct frs_collector *collector, size_t index, bool was_killed)
+{
+    struct frs_guest_link *guest = &collector->guests.items[index];
+    frs_close_guest(collector, guest, was_killed);
+    release(guest, "");
+    *guest = collector->guests.items[--collector->guests.count];
+}
+
+void frs_remove_dead_guests(struct frs_collector *collector)
+{
+    for (size_t i = collector->guests.count; i-- > 0;) {
+        const struct frs_guest_link *guest = &collector->guests.items[i];
+        if (!is_alive(guest))
+            frs_remove_guest(collector, i, !guest->region->has_exited);
+    }
+}
+
+int frs_admit_guest(struct frs_collector *collector, pid_t pid, const struct frs_request *request,
+                    int region_fd)
+{
+    if (collector->is_finished)
+        return frs_fail(-ESHUTDOWN, "%s", "");
+    /* A process that joins again has run another program. */
+    for (size_t i = collector->guests.count; pid > 0 && i-- > 0;) {
+        if (collector->guests.items[i].pid == pid)
+            frs_remove_guest(collector, i, false);
+    }
+    struct frs_process_setup setup = {
+        .sink = collector->sink,
+        .geometry = request->geometry,
+        .pid = pid,
+        .origin_ns = collector->origin_ns,
+        .has_window = frs_rules_have_window(&collector->rules),
+        .is_flight_recorder = collector->setup.options.last_ns > 0,
+    };
+    int err = frs_vec_reserve(&collector->guests, collector->guests.count + 1);
+    if (!err)
+        err = map_region(&collector->guests.items[collector->guests.count], setup, region_fd);
+    if (err) {
+        frs_sink_note(collector->sink, FRS_NULL, FRS_NOTE_PROBLEM, 1,
+                      "a process could not share its rings, and ran untraced");
+        return err;
+    }
+    collector->guests.count++;
+    collector->process_count++;
+    return 0;
+}
+
+void frs_release_guests(struct frs_collector *collector)
+{
+    struct frs_output_status status;
+    frs_output_status(collector->output, &status);
+    while (collector->guests.count && !status.is_done && status.busy_ns < EXIT_PATIENCE_NS) {
+        frs_sleep_ns(FRS_NS_PER_MS);
+        frs_output_status(collector->output, &status);
+    }
+    const char *farewell = status.is_done ? status.failure : "the trace is still being written";
+    frs_vec_each(guest, &collector->guests)
+        release(guest, collector->setup.owner ? farewell : "");
+    frs_vec_free(&collector->guests);
 }

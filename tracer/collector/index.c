@@ -2,7 +2,7 @@
  * Finds work by token or correlation id. Both count up, so neighbouring keys get neighbouring
  * buckets: with a hash that scatters them, every step is a cache miss.
  */
-#include "tracer/collector/model.h"
+#include "tracer/collector/work.h"
 
 static struct frs_work **bucket_of(struct frs_process *process, enum frs_work_key by, uint64_t key)
 {

@@ -13,8 +13,7 @@ struct frs_known_context {
     int64_t done_call_id;            /* as a stream's */
 };
 
-/* A stream or graph may be described inside the call that makes it, before its handle is returned.
- */
+/* A stream or graph may be described inside the call that makes it, before that returns. */
 struct frs_birth {
     int64_t time_ns;
     bool is_announced; /* by the return of that call */
@@ -69,41 +68,6 @@ enum frs_work_key {
 
 enum {
     FRS_WORK_BUCKETS = 1 << 16
-};
-
-/* What ties a call to the records that come after it. */
-struct frs_work {
-    /* For each index: the key under which it is there, or 0, and the next in its bucket. */
-    struct frs_work_link {
-        uint64_t key;
-        struct frs_work *next;
-    } links[FRS_WORK_KEYS];
-    struct frs_work *older;
-    struct frs_work *newer;
-    struct frs_work_list *list; /* NULL if it is in none */
-
-    frs_call_token token;   /* 0 for a further correlation id of the call that `sibling` names */
-    frs_call_token sibling; /* else the call before it with the same correlation id, or 0 */
-    uint32_t correlation;
-    uint32_t awaited; /* how many of its ops have not come */
-    bool is_open;     /* the call has not left */
-    bool is_gpu_only; /* nobody times its host functions */
-    bool op_is_due;   /* the row for `shape` has not been written */
-
-    int64_t call_id;
-    int64_t call_start_ns;
-    int64_t thread_id;
-    int32_t action;
-    uint32_t call_flags;
-    int64_t op_id; /* of a graph launch: that of node 0 */
-    int64_t graph_id;
-    struct frs_known_stream *stream;   /* holds a reference; may be NULL */
-    struct frs_known_context *context; /* may be NULL */
-    struct frs_op_shape shape;
-    struct frs_graph_nodes *nodes;
-    uint8_t *written_nodes; /* a bit for each */
-    struct frs_held_call *held;
-    int64_t blocking; /* as far as its op tells */
 };
 
 struct frs_work_list {
@@ -289,15 +253,8 @@ void frs_add_call(struct frs_process *process, const struct frs_held_call *call,
 /* Ends the lane's open call, if it has one, whether or not that has returned. */
 void frs_close_call(struct frs_process *process, struct frs_lane *lane);
 
-/* index.c. A key of 0 finds nothing. Work that is indexed under a key takes the place of any other.
- */
-struct frs_work *frs_find_work(struct frs_process *process, enum frs_work_key by, uint64_t key);
-void frs_index_work(struct frs_process *process, enum frs_work_key by, uint64_t key,
-                    struct frs_work *work);
-void frs_unindex_work(struct frs_process *process, enum frs_work_key by, struct frs_work *work);
-
 /* work.c */
-frs_record_handler frs_on_bind, frs_on_op_ran, frs_on_gpu_op, frs_on_stall;
+frs_record_handler frs_on_bind;
 /* `op` is NULL for a graph launch. */
 void frs_expect_work(struct frs_process *process, struct frs_lane *lane,
                      const struct frs_op_part *op);
@@ -307,13 +264,8 @@ void frs_show_work(struct frs_process *process);
 void frs_survey_work(const struct frs_process *process, struct frs_unfinished *unfinished);
 void frs_end_work(struct frs_process *process);
 
-/* ops.c: the rows of ops, without their times. */
-void frs_clear_op(struct frs_op_row *row);
-void frs_bare_op(struct frs_op_row *row, const struct frs_work *work); /* with no id or shape */
-void frs_work_op(struct frs_op_row *row, const struct frs_work *work);
-void frs_node_op(struct frs_op_row *row, const struct frs_work *work, uint32_t node);
-/* Adds what `shape` knows to the row. */
-void frs_shape_op(struct frs_op_row *row, const struct frs_op_shape *shape);
+/* arrivals.c */
+frs_record_handler frs_on_op_ran, frs_on_gpu_op, frs_on_stall;
 
 /* clock.c */
 frs_record_handler frs_on_clock;

@@ -1,5 +1,5 @@
 /* Fills in the rows of ops from what calls, graph nodes and GPU records say. */
-#include "tracer/collector/model.h"
+#include "tracer/collector/work.h"
 
 static void set_word(int64_t *field, const struct frs_vocabulary *vocabulary, int64_t number)
 {

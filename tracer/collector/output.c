@@ -294,8 +294,7 @@ int frs_output_open(const struct frs_output_setup *setup, struct frs_output **ou
     return frs_fail(err, "%s", status.failure);
 }
 
-/* Two orders out for each one in, so that a backlog shrinks without the rings waiting for all of
- * it. */
+/* Two orders out for each one in: a backlog shrinks, and the rings do not wait for all of it. */
 static void wait_for_room(struct frs_output *output)
 {
     size_t enough = output->done_count + 2;

@@ -31,8 +31,7 @@ void frs_sink_meta(struct frs_sink *sink, const char *key, int64_t value);
 void frs_sink_add_range(struct frs_sink *sink, const struct frs_range_row *row, const char *name,
                         bool is_pending);
 
-/* While this is on, the rows that are added never finished: a flight recorder counts them as
- * pending. */
+/* While this is on, the rows added are unfinished: a flight recorder counts them as pending. */
 void frs_sink_set_unfinished(struct frs_sink *sink, bool is_on);
 
 /* Takes the result of something that allocates, and returns true if it is 0. */

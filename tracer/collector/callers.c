@@ -1,0 +1,94 @@
+/* Answers those who connect: processes that join, and `freshet snapshot`. */
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "tracer/collector/state.h"
+
+#define REQUEST_WAIT_NS (10 * FRS_NS_PER_S)
+
+static bool is_meant(struct frs_collector *collector, const struct frs_request *request)
+{
+    bool has_pid = !request->pid || request->pid == getpid() || request->pid == collector->program;
+    frs_vec_each(guest, &collector->guests)
+        has_pid |= guest->pid == request->pid;
+    if (!has_pid || !request->path[0])
+        return has_pid;
+    struct frs_output_status status;
+    frs_output_status(collector->output, &status);
+    return strcmp(status.path, request->path) == 0;
+}
+
+/* Returns true if the caller has had its answer. */
+static bool serve(struct frs_collector *collector, struct frs_caller *caller)
+{
+    struct frs_request request;
+    int passed_fd;
+    int err = frs_link_receive(caller->connection, &request, &passed_fd);
+    if (!err && request.kind == FRS_REQUEST_JOIN)
+        err = frs_admit_guest(collector, frs_link_peer(caller->connection), &request, passed_fd);
+    else if (!err && !is_meant(collector, &request))
+        err = frs_fail(-ESRCH, "another recording is meant");
+    if (passed_fd >= 0)
+        close(passed_fd);
+    if (err) {
+        frs_link_answer_text(caller->connection, err, frs_error_message());
+    } else if (request.kind == FRS_REQUEST_JOIN) {
+        frs_link_answer(caller->connection,
+                        &(struct frs_answer){.waits_at_exit = collector->setup.owner != 0,
+                                             .rules = collector->rules});
+    } else {
+        caller->awaits_snapshot = true;
+        caller->since_ns = frs_now_ns();
+    }
+    return !caller->awaits_snapshot;
+}
+
+static void answer_too_late(int connection)
+{
+    frs_link_answer_text(connection, -ESHUTDOWN, "the recording has ended");
+}
+
+/* Returns true if the caller has been dealt with. */
+static bool attend(struct frs_collector *collector, struct frs_caller *caller, int64_t now)
+{
+    if (!caller->awaits_snapshot) {
+        struct pollfd request = {.fd = caller->connection, .events = POLLIN};
+        return (poll(&request, 1, 0) == 1 || now > caller->since_ns + REQUEST_WAIT_NS) &&
+               serve(collector, caller);
+    }
+    if (now < caller->since_ns + FRS_FLUSH_WAIT_NS)
+        return false;
+    if (collector->is_finished)
+        answer_too_late(caller->connection);
+    else
+        frs_give_order(collector, (struct frs_order){.kind = FRS_ORDER_SAVE,
+                                                     .connection = caller->connection});
+    return true;
+}
+
+static void accept_callers(struct frs_collector *collector)
+{
+    for (int fd; (fd = accept4(collector->setup.listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+        if (frs_link_peer(fd) < 0 ||
+            frs_vec_push(&collector->callers, (struct frs_caller){fd, frs_now_ns(), false}))
+            close(fd);
+    }
+}
+
+void frs_serve_callers(struct frs_collector *collector, int64_t now)
+{
+    accept_callers(collector);
+    for (size_t i = collector->callers.count; i-- > 0;) {
+        if (attend(collector, &collector->callers.items[i], now))
+            collector->callers.items[i] = collector->callers.items[--collector->callers.count];
+    }
+}
+
+void frs_dismiss_callers(struct frs_collector *collector)
+{
+    frs_vec_each(caller, &collector->callers)
+        answer_too_late(caller->connection);
+    frs_vec_free(&collector->callers);
+}

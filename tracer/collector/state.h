@@ -1,0 +1,63 @@
+/* The collector as collector.c, guests.c and callers.c share it. */
+#pragma once
+
+#include "common/clock.h"
+#include "tracer/collector/collector.h"
+#include "tracer/collector/process.h"
+
+/* CUPTI's records take up to this long to reach a ring. */
+#define FRS_FLUSH_WAIT_NS (300 * FRS_NS_PER_MS)
+
+/* A process that has joined. */
+struct frs_guest_link {
+    pid_t pid;
+    int pidfd; /* -1 on kernels that have none */
+    struct frs_region *region;
+    size_t region_bytes;
+    struct frs_process *process; /* NULL once it is closed */
+};
+
+/* A connection that awaits its answer. */
+struct frs_caller {
+    int connection;
+    int64_t since_ns;
+    bool awaits_snapshot;
+};
+
+struct frs_collector {
+    struct frs_collector_setup setup;
+    struct frs_capture_rules rules;
+    int64_t origin_ns;
+    pid_t program;
+    struct frs_output *output;
+    struct frs_sink *sink;
+    FRS_VEC(struct frs_guest_link) guests;
+    FRS_VEC(struct frs_caller) callers;
+    int64_t process_count;
+
+    int64_t commit_ns; /* when each is due next */
+    int64_t tidy_ns;
+    int64_t census_ns;
+    bool is_stalled;
+    bool has_said_failure;
+    bool has_lost_owner; /* it ended without exiting */
+    bool is_finished;
+};
+
+/* collector.c: passes on all that is known by now, with this order. */
+void frs_give_order(struct frs_collector *collector, struct frs_order order);
+
+/* guests.c */
+int frs_admit_guest(struct frs_collector *collector, pid_t pid, const struct frs_request *request,
+                    int region_fd);
+/* Writes the rest of its rows. Removing it also tells it that it is no longer traced. */
+void frs_close_guest(struct frs_collector *collector, struct frs_guest_link *guest,
+                     bool was_killed);
+void frs_remove_guest(struct frs_collector *collector, size_t index, bool was_killed);
+void frs_remove_dead_guests(struct frs_collector *collector);
+/* Lets all go, once the file is finished or the disk has stopped answering. */
+void frs_release_guests(struct frs_collector *collector);
+
+/* callers.c */
+void frs_serve_callers(struct frs_collector *collector, int64_t now);
+void frs_dismiss_callers(struct frs_collector *collector);
