@@ -1,5 +1,4 @@
-/* What the library has allocated, so that a bad free is an error and the CPU knows memory's kind.
- */
+/* What the library has allocated: a bad free is an error, and the CPU knows memory's kind. */
 #pragma once
 
 #include "runtime/backend.h"

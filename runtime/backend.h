@@ -36,6 +36,11 @@ enum frs_status {
 #define FRS_NATIVE_LEGACY ((void *)FRS_OBSERVED_LEGACY_STREAM)
 #define FRS_NATIVE_PER_THREAD ((void *)FRS_OBSERVED_PER_THREAD_STREAM)
 
+static inline bool frs_is_special_stream(const void *stream)
+{
+    return stream == FRS_NATIVE_LEGACY || stream == FRS_NATIVE_PER_THREAD;
+}
+
 enum {
     FRS_MAX_VALUE_OPS = 255
 };

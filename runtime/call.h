@@ -12,7 +12,7 @@
  */
 #pragma once
 
-#include "runtime/objects.h"
+#include "runtime/watch.h"
 
 struct frs_call {
     struct frs_observed_call seen; /* api and action; the rest matters only if it is watched */
@@ -43,19 +43,6 @@ static inline void frs_call_begin(struct frs_call *call, const char *api, enum f
     frs_call_begin(&call, api, action)
 #define FRS_CALL(call, action) FRS_NAMED_CALL(call, __func__, action)
 #define FRS_UNSEEN_CALL(call) FRS_CALL(call, FRS_ACTION_OTHER)
-
-/* Whether there is an observer or a hook. */
-extern atomic_bool frs_has_watcher;
-
-static inline bool frs_is_watched(void)
-{
-    return atomic_load_explicit(&frs_has_watcher, memory_order_relaxed);
-}
-
-/* Looks for the tracer, once. */
-void frs_observer_attach(void);
-/* From now on a stream may be capturing, so watched calls must ask. */
-void frs_expect_captures(void);
 
 /* Sets the status, and returns whether it is 0. */
 static inline bool frs_call_try(struct frs_call *call, int status)
@@ -99,11 +86,6 @@ static inline bool frs_call_owns(struct frs_call *call, const struct frs_object 
 /* A new object where the call acts. It is closed again if the call fails. */
 void *frs_call_make(struct frs_call *call, const struct frs_object_class *class, size_t size);
 
-/* Makes it an op of this kind, with nothing else known but the thread's tag. */
-void frs_call_op(struct frs_observed_op *op, enum frs_op_kind kind, const char *name);
-
-void frs_call_report_entry(struct frs_call *call);
-
 /* Marks the call as a primitive, whose work begins now. Always true. */
 static inline bool frs_call_enter(struct frs_call *call)
 {
@@ -112,12 +94,10 @@ static inline bool frs_call_enter(struct frs_call *call)
     return true;
 }
 
-/* Returns 0 or a negative errno. */
+/* Returns frs_errno_of() its status. */
 int frs_call_end(struct frs_call *call);
+/* 0 or a negative errno. */
+int frs_errno_of(int status);
 
 /* Enters a call that destroys the object, unless the backend never made it. */
 bool frs_call_enter_to_destroy(struct frs_call *call, const struct frs_object *object);
-
-/* The driver's handle on CUDA; on the CPU the id, which is never reused. */
-uint64_t frs_observed_name(const struct frs_object *object);
-struct frs_observed_place frs_observed_place(const struct frs_stream_object *stream);

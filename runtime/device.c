@@ -9,19 +9,21 @@ static struct frs_device_object *_Atomic devices[FRS_DEVICE_SLOTS];
 static _Thread_local int32_t current_gpu;
 static _Thread_local uint64_t current_streams[FRS_DEVICE_SLOTS];
 
-const struct frs_backend *frs_backend_of(enum frs_device_type type)
+int frs_backend_find(enum frs_device_type type, const struct frs_backend **backend)
 {
-    if (type == FRS_DEVICE_CPU)
-        return &frs_backend_cpu;
+    *backend = type == FRS_DEVICE_CPU ? &frs_backend_cpu : NULL;
 #if FRS_HAVE_CUDA
     if (type == FRS_DEVICE_CUDA)
-        return &frs_backend_cuda;
+        *backend = &frs_backend_cuda;
 #endif
+    if (*backend)
+        return 0;
+    if (type == FRS_DEVICE_CUDA)
+        return frs_fail(-ENODEV,
+                        "cuda has no backend: libfreshet was built without CUDA's headers");
     char text[FRS_PRINT_BYTES];
-    frs_error_set("%s has no backend%s",
-                  frs_device_print((struct frs_device){type, FRS_CURRENT_DEVICE}, text),
-                  type == FRS_DEVICE_CUDA ? ": libfreshet was built without CUDA's headers" : "");
-    return NULL;
+    return frs_fail(-ENOTSUP, "%s has no backend",
+                    frs_device_print((struct frs_device){type, FRS_CURRENT_DEVICE}, text));
 }
 
 static void init_builtin_stream(struct frs_device_object *device, uint64_t id, void *native,
@@ -65,12 +67,13 @@ static int slot_of(struct frs_device id)
 __attribute__((noinline)) static int open_first_time(struct frs_device id, int slot,
                                                      struct frs_device_object **device)
 {
-    const struct frs_backend *backend = frs_backend_of(id.type);
-    if (!backend)
-        return id.type == FRS_DEVICE_CUDA ? -ENODEV : -ENOTSUP;
+    const struct frs_backend *backend;
+    int status = frs_backend_find(id.type, &backend);
+    if (status)
+        return status;
     frs_observer_attach();
     int32_t count;
-    int status = backend->device_count(&count);
+    status = backend->device_count(&count);
     if (status)
         return status;
     char text[FRS_PRINT_BYTES];
@@ -101,10 +104,11 @@ int frs_device_open(struct frs_device id, struct frs_device_object **device)
 int frs_device_count(enum frs_device_type type, int32_t *count)
 {
     FRS_UNSEEN_CALL(call);
-    const struct frs_backend *backend = frs_backend_of(type);
-    if (!backend && type != FRS_DEVICE_CUDA)
-        call.status = -ENOTSUP;
-    else if (frs_call_needs(&call, count) && (!backend || backend->device_count(count)))
+    const struct frs_backend *backend;
+    int status = frs_backend_find(type, &backend);
+    if (status == -ENOTSUP)
+        call.status = status;
+    else if (frs_call_needs(&call, count) && (status || backend->device_count(count)))
         *count = 0;
     return frs_call_end(&call);
 }
@@ -120,9 +124,7 @@ struct frs_device frs_device_preferred(void)
 int frs_device_get_current(enum frs_device_type type, struct frs_device *device)
 {
     FRS_UNSEEN_CALL(call);
-    if (!frs_backend_of(type))
-        call.status = type == FRS_DEVICE_CUDA ? -ENODEV : -ENOTSUP;
-    else if (frs_call_needs(&call, device))
+    if (frs_call_try(&call, frs_backend_find(type, &call.backend)) && frs_call_needs(&call, device))
         *device = (struct frs_device){type, current_index(type)};
     return frs_call_end(&call);
 }

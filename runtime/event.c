@@ -33,6 +33,7 @@ static struct event *use_event(struct frs_call *call, struct frs_event handle)
     return event;
 }
 
+/* As a trace and the backends have them, which is as CUDA does. */
 static uint32_t cuda_flags(uint32_t flags)
 {
     return (flags & FRS_EVENT_TIMING ? 0 : FRS_EVENT_FLAG_DISABLE_TIMING) |

@@ -83,6 +83,7 @@ void *frs_object_new(const struct frs_object_class *class, size_t size,
     return object;
 }
 
+/* This and destroy() are not inlined: every call holds and releases, and rarely gets this far. */
 __attribute__((noinline)) static void *refuse(const struct frs_object_class *class, uint64_t id,
                                               struct frs_object *held)
 {

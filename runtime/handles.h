@@ -29,8 +29,7 @@ enum {
     FRS_FIRST_HANDLE = 3
 };
 
-/* A zeroed object of `size` bytes, with a live handle. NULL, with a message, if there is no room.
- */
+/* A zeroed object of `size` bytes, with a live handle. NULL, with a message, if none fits. */
 void *frs_object_new(const struct frs_object_class *class, size_t size,
                      struct frs_device_object *device, void *context);
 

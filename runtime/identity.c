@@ -1,4 +1,4 @@
-/* Devices and streams as plain values. Nothing here touches a backend. */
+/* Devices and streams as plain values: parsing, printing, comparing and packing them. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 runtime_sources = files(
   'allocations.c', 'call.c', 'device.c', 'event.c', 'graph.c', 'handles.c', 'identity.c',
-  'kernel.c', 'memory.c', 'pools.c', 'sized.c', 'stream.c', 'transfer.c', 'values.c',
+  'kernel.c', 'memory.c', 'pools.c', 'sized.c', 'stream.c', 'transfer.c', 'values.c', 'watch.c',
   'cpu/backend.c', 'cpu/capture.c', 'cpu/graph.c', 'cpu/launch.c', 'cpu/memory.c', 'cpu/queue.c',
   'cpu/scheduler.c', 'cpu/work.c')
 runtime_deps = [common_dep, threads_dep]

@@ -56,8 +56,8 @@ struct frs_device_object {
 
 extern const struct frs_object_class frs_stream_class;
 
-/* NULL, with a message, for a type that has none. */
-const struct frs_backend *frs_backend_of(enum frs_device_type type);
+/* -ENODEV for CUDA in a build without it, and -ENOTSUP for a type that never has one. */
+int frs_backend_find(enum frs_device_type type, const struct frs_backend **backend);
 /* Resolves the index, and opens the device on its first use. Devices are never closed. */
 int frs_device_open(struct frs_device id, struct frs_device_object **device);
 

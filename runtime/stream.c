@@ -129,8 +129,8 @@ int frs_stream_destroy(struct frs_stream stream)
 
 static bool find_foreign(struct frs_call *call, void *native, struct frs_foreign_stream *found)
 {
-    const struct frs_backend *backend = frs_backend_of(FRS_DEVICE_CUDA);
-    if (!frs_call_try(call, backend ? backend->stream_inspect(native, found) : -ENODEV))
+    if (!frs_call_try(call, frs_backend_find(FRS_DEVICE_CUDA, &call->backend)) ||
+        !frs_call_try(call, call->backend->stream_inspect(native, found)))
         return false;
     struct frs_device id = {FRS_DEVICE_CUDA, found->device_index};
     return enter_given_context(call, id, found->context);
@@ -140,12 +140,11 @@ int frs_stream_wrap(void *native, enum frs_ownership ownership, struct frs_strea
 {
     FRS_UNSEEN_CALL(call);
     native = native ? native : FRS_NATIVE_LEGACY;
-    bool is_special = native == FRS_NATIVE_LEGACY || native == FRS_NATIVE_PER_THREAD;
     struct frs_foreign_stream found;
     struct frs_stream_object *made;
     if (frs_call_needs(&call, stream) &&
         frs_call_check(&call, (unsigned)ownership <= FRS_OWNED, "unknown ownership") &&
-        frs_call_check(&call, !is_special || ownership == FRS_BORROWED,
+        frs_call_check(&call, !frs_is_special_stream(native) || ownership == FRS_BORROWED,
                        "a default stream cannot be owned") &&
         find_foreign(&call, native, &found) &&
         (made = frs_call_make(&call, &frs_stream_class, sizeof *made))) {

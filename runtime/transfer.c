@@ -6,9 +6,7 @@ static bool begin(struct frs_call *call, struct frs_stream stream, bool is_synch
 {
     call->request.flags = is_synchronous ? FRS_CALL_FLAG_SYNCHRONOUS : 0;
     return frs_call_on_stream(call, stream) &&
-           frs_call_check(call,
-                          !is_synchronous || call->stream->kind == FRS_STREAM_KIND_LEGACY ||
-                              call->stream->kind == FRS_STREAM_KIND_PER_THREAD,
+           frs_call_check(call, !is_synchronous || frs_is_special_stream(call->request.stream),
                           "only a default or per-thread stream takes the synchronous form");
 }
 

@@ -241,7 +241,8 @@ static int event_export(void *event, struct frs_event_ticket *ticket)
 static int event_import(const struct frs_event_ticket *ticket, void **event)
 {
     (void)ticket;
-    return event_export(*event, NULL);
+    (void)event;
+    return unsupported("events shared between processes");
 }
 
 static int module_load(const void *image, void **module)

@@ -7,6 +7,10 @@
 #include "common/error.h"
 
 _Static_assert(sizeof(CUipcEventHandle) == sizeof(struct frs_event_ticket), "a ticket is a handle");
+_Static_assert((int)FRS_EVENT_FLAG_BLOCKING_SYNC == CU_EVENT_BLOCKING_SYNC &&
+                   (int)FRS_EVENT_FLAG_DISABLE_TIMING == CU_EVENT_DISABLE_TIMING &&
+                   (int)FRS_EVENT_FLAG_INTERPROCESS == CU_EVENT_INTERPROCESS,
+               "event flags are CUDA's");
 _Static_assert((int)FRS_STATUS_CAPTURE_WRONG_THREAD == CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD,
                "statuses are CUDA's");
 
@@ -108,7 +112,7 @@ static int stream_inspect(void *stream, struct frs_foreign_stream *found)
     int status = frs_cuda_load();
     if (status)
         return status;
-    bool is_special = stream == FRS_NATIVE_LEGACY || stream == FRS_NATIVE_PER_THREAD;
+    bool is_special = frs_is_special_stream(stream);
     CUcontext context = NULL;
     status =
         is_special ? FRS_CU(cuCtxGetCurrent, &context) : FRS_CU(cuStreamGetCtx, stream, &context);
