@@ -463,7 +463,10 @@ struct frs_graph_exec {
     uint64_t id;
 };
 
-/* Who is barred from unsafe calls, such as frs_memory_alloc(), until the capture ends. */
+/*
+ * Who is barred from unsafe calls until the capture ends. Those include frs_memory_alloc(),
+ * frs_memory_free(), frs_memory_pool_create(), frs_event_query() and frs_event_synchronize().
+ */
 enum frs_capture_mode {
     FRS_CAPTURE_GLOBAL,       /* every thread */
     FRS_CAPTURE_THREAD_LOCAL, /* the one that began it */

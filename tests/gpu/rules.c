@@ -320,6 +320,20 @@ FRS_TEST_LOOP(rule_a_capture_is_spoiled_by_a_call_that_it_cannot_hold, 3)
     assert_result(CUDA_ERROR_STREAM_CAPTURE_INVALIDATED, cuStreamEndCapture, stream, &graph);
 }
 
+/* frs_stream_wrap() and frs_stream_get_info() ask these of a stream that may be capturing. */
+FRS_TEST(rule_a_capturing_stream_tells_its_context_flags_priority_and_policy)
+{
+    begin();
+    CUstream stream = rig_stream(CU_STREAM_NON_BLOCKING);
+    CALL(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_GLOBAL);
+    CALL(cuStreamGetCtx, stream, &(CUcontext){NULL});
+    CALL(cuStreamGetFlags, stream, &(unsigned){0});
+    CALL(cuStreamGetPriority, stream, &(int){0});
+    CALL(cuStreamGetAttribute, stream, CU_STREAM_ATTRIBUTE_SYNCHRONIZATION_POLICY,
+         &(CUstreamAttrValue){0});
+    assert_result(CUDA_SUCCESS, cuStreamEndCapture, stream, &(CUgraph){NULL});
+}
+
 static CUgraph capture_ticket(CUstream stream, int slot)
 {
     CUgraph graph;

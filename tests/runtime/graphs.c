@@ -166,6 +166,8 @@ CONFORMANCE(a_capture_begins_and_ends_on_one_stream_with_all_joined)
     ck_assert(state_of(origin) == FRS_CAPTURE_NONE && state_of(side) == FRS_CAPTURE_NONE);
 }
 
+static struct frs_event idle_event;
+
 static void *try_to_allocate(void *result)
 {
     void *memory;
@@ -173,17 +175,34 @@ static void *try_to_allocate(void *result)
     return NULL;
 }
 
-CONFORMANCE(the_mode_says_who_may_make_unsafe_calls)
+static void *try_to_make_a_pool(void *result)
 {
-    struct frs_stream stream = new_stream(0);
+    *(int *)result = frs_memory_pool_create(device, NULL, &(struct frs_memory_pool){0});
+    return NULL;
+}
+
+static void *try_to_query_an_event(void *result)
+{
+    *(int *)result = frs_event_query(idle_event);
+    return NULL;
+}
+
+static void *try_to_wait_for_an_event(void *result)
+{
+    *(int *)result = frs_event_synchronize(idle_event);
+    return NULL;
+}
+
+static void assert_unsafe(struct frs_stream stream, void *(*try_call)(void *result))
+{
     for (int mode = FRS_CAPTURE_GLOBAL; mode <= FRS_CAPTURE_RELAXED; mode++) {
         for (int is_ours = 0; is_ours <= 1; is_ours++) {
             int result;
             OK(frs_capture_begin(stream, mode));
             if (is_ours)
-                try_to_allocate(&result);
+                try_call(&result);
             else
-                on_other_thread(try_to_allocate, &result);
+                on_other_thread(try_call, &result);
             bool is_barred =
                 mode == FRS_CAPTURE_GLOBAL || (mode == FRS_CAPTURE_THREAD_LOCAL && is_ours);
             ck_assert_int_eq(result, is_barred ? -EPERM : 0);
@@ -193,4 +212,15 @@ CONFORMANCE(the_mode_says_who_may_make_unsafe_calls)
                 finish(stream);
         }
     }
+}
+
+CONFORMANCE(the_mode_says_who_may_make_unsafe_calls)
+{
+    struct frs_stream stream = new_stream(0);
+    OK(frs_event_record_new(stream, 0, &idle_event));
+    OK(frs_stream_synchronize(stream));
+    assert_unsafe(stream, try_to_allocate);
+    assert_unsafe(stream, try_to_make_a_pool);
+    assert_unsafe(stream, try_to_query_an_event);
+    assert_unsafe(stream, try_to_wait_for_an_event);
 }

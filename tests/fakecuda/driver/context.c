@@ -31,6 +31,17 @@ static CUresult find_context(CUcontext handle, struct context **context)
     struct context *name;     \
     TRY(find_context(handle, &name))
 
+/* For a call that covers the whole context, and so spoils each of its captures. */
+static CUresult refuse_captures(const struct context *context)
+{
+    CUresult result = CUDA_SUCCESS;
+    frs_vec_each(stream, &context->streams) {
+        if ((*stream)->capture)
+            result = capture_refuse(*stream);
+    }
+    return result;
+}
+
 struct op *context_mark(struct context *context)
 {
     struct op *marker = op_create(context, NULL);
@@ -135,6 +146,7 @@ ENTRY(cuCtxRecordEvent)
     CONTEXT(context, p->hCtx);
     FIND(event, event, p->hEvent);
     REQUIRE(event->context == context, CUDA_ERROR_INVALID_HANDLE);
+    TRY(refuse_captures(context));
     struct op *marker = context_mark(context);
     event_bind(event, marker);
     op_release(marker);
@@ -145,6 +157,7 @@ ENTRY(cuCtxWaitEvent)
 {
     CONTEXT(context, p->hCtx);
     FIND(event, event, p->hEvent);
+    TRY(refuse_captures(context));
     for (size_t i = 0; i < context->streams.count; i++) {
         struct op *marker = op_create(context, NULL);
         op_after(marker, event->op);
@@ -277,10 +290,7 @@ ENTRY(cuCtxGetStreamPriorityRange)
 static CUresult synchronize(CUcontext handle)
 {
     CONTEXT(context, handle);
-    frs_vec_each(stream, &context->streams) {
-        if ((*stream)->capture)
-            return capture_refuse(*stream);
-    }
+    TRY(refuse_captures(context));
     return context_synchronize(context);
 }
 

@@ -144,8 +144,9 @@ ENTRY(cuModuleLoadData)
 
 ENTRY(cuModuleUnload)
 {
+    CURRENT(context);
     FIND(module, module, p->hmod);
-    REQUIRE(module->context, CUDA_ERROR_INVALID_HANDLE);
+    REQUIRE(module->context == context, CUDA_ERROR_INVALID_HANDLE);
     context_synchronize(module->context);
     unload(module);
     return CUDA_SUCCESS;
@@ -225,6 +226,7 @@ ENTRY(cuFuncSetAttribute)
 
 ENTRY(cuOccupancyMaxActiveBlocksPerMultiprocessor)
 {
+    CURRENT(context);
     FIND(function, function, p->func);
     VALID(p->blockSize > 0);
     bool fits = p->blockSize <= function->attributes[CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] &&

@@ -113,6 +113,7 @@ ENTRY(cuMemPoolSetAttribute)
 {
     struct pool *pool = handle_find(HANDLE_pool, p->pool);
     VALID(pool && p->value && p->attr <= CU_MEMPOOL_ATTR_RELEASE_THRESHOLD);
+    TRY(capture_check_unsafe());
     if (p->attr == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
         pool->release_threshold = *(const uint64_t *)p->value;
     return CUDA_SUCCESS;
@@ -122,6 +123,7 @@ ENTRY(cuMemPoolGetAttribute)
 {
     struct pool *pool = handle_find(HANDLE_pool, p->pool);
     VALID(pool);
+    TRY(capture_check_unsafe());
     if (p->attr == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
         return GIVE((uint64_t *)p->value, pool->release_threshold);
     REQUIRE(p->attr == CU_MEMPOOL_ATTR_USED_MEM_CURRENT, CUDA_ERROR_NOT_SUPPORTED);

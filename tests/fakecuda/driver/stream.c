@@ -241,6 +241,7 @@ ENTRY(cuStreamGetFlags)
 ENTRY(cuStreamGetId)
 {
     STREAM(stream, p->hStream);
+    REQUIRE(!stream->capture, capture_refuse(stream));
     return GIVE(p->streamId, (uint64_t)(stream->context->id - 1) << 32 | stream->id);
 }
 
@@ -263,6 +264,7 @@ ENTRY(cuStreamGetCtx_v2)
 ENTRY(cuStreamGetDevice)
 {
     STREAM(stream, p->hStream);
+    REQUIRE(!stream->capture, capture_refuse(stream));
     return GIVE(p->device, stream->context->device);
 }
 #endif
