@@ -34,57 +34,69 @@ int frs_calibration_plan(const struct frs_plan_settings *settings, struct frs_pl
     return err;
 }
 
+/* An op or a call that the tracer has no times for gives no sample. */
 struct samples {
-    int64_t op_end_ns[ROUNDS];
-    int64_t proxy_ns[ROUNDS], call_ns[ROUNDS], wake_ns[ROUNDS];
-    size_t timed_ops;
+    int64_t values_ns[ROUNDS];
+    size_t count;
 };
+
+struct readings {
+    int64_t op_end_ns[ROUNDS]; /* or FRS_NULL */
+    struct samples proxy, call, wake;
+};
+
+static void add_sample(struct samples *samples, int64_t ns)
+{
+    if (samples->count < ROUNDS)
+        samples->values_ns[samples->count++] = ns;
+}
 
 static int note_op(const void *row, void *context)
 {
     const struct frs_op_row *op = row;
-    struct samples *samples = context;
+    struct readings *readings = context;
     if (op->source_id < 1 || op->source_id > ROUNDS || op->start_ns == FRS_NULL ||
         op->end_ns == FRS_NULL)
         return 0;
-    samples->op_end_ns[op->source_id - 1] = op->end_ns;
-    samples->proxy_ns[op->source_id - 1] = op->end_ns - op->start_ns - SPIN_NS;
-    samples->timed_ops++;
+    readings->op_end_ns[op->source_id - 1] = op->end_ns;
+    add_sample(&readings->proxy, op->end_ns - op->start_ns - SPIN_NS);
     return 0;
 }
 
 static int note_call(const void *row, void *context)
 {
     const struct frs_call_row *call = row;
-    struct samples *samples = context;
+    struct readings *readings = context;
     if (call->source_id < 1 || call->source_id > 2 * ROUNDS || call->start_ns == FRS_NULL ||
         call->end_ns == FRS_NULL)
         return 0;
-    int64_t round = (call->source_id - 1) / 2;
+    int64_t op_end_ns = readings->op_end_ns[(call->source_id - 1) / 2];
     if (call->source_id % 2)
-        samples->call_ns[round] = call->end_ns - call->start_ns;
-    else
-        samples->wake_ns[round] = call->end_ns - samples->op_end_ns[round];
+        add_sample(&readings->call, call->end_ns - call->start_ns);
+    else if (op_end_ns != FRS_NULL)
+        add_sample(&readings->wake, call->end_ns - op_end_ns);
     return 0;
 }
 
-static int64_t typical(int64_t *samples_ns)
+static int64_t typical(const struct samples *samples)
 {
-    int64_t median_ns = frs_quartile(samples_ns, ROUNDS, 2);
+    int64_t median_ns = frs_quartile(samples->values_ns, samples->count, 2);
     return FRS_MIN(FRS_MAX(median_ns, 0), MOST_OVERHEAD_NS);
 }
 
 int frs_calibration_read(struct frs_trace *trace, struct frs_overheads *overheads)
 {
-    struct samples samples = {0};
-    int err = frs_trace_scan(trace, FRS_TABLE_OPS, note_op, &samples);
+    struct readings readings = {0};
+    for (size_t i = 0; i < ROUNDS; i++)
+        readings.op_end_ns[i] = FRS_NULL;
+    int err = frs_trace_scan(trace, FRS_TABLE_OPS, note_op, &readings);
     if (!err)
-        err = frs_trace_scan(trace, FRS_TABLE_CALLS, note_call, &samples);
-    if (!err && samples.timed_ops == 0)
+        err = frs_trace_scan(trace, FRS_TABLE_CALLS, note_call, &readings);
+    if (!err && readings.proxy.count == 0)
         err = frs_fail(-ENODATA, "the tracer got no times from this device, so a replay on it "
                                  "cannot be measured; run 'freshet doctor'");
-    *overheads = (struct frs_overheads){.proxy_ns = typical(samples.proxy_ns),
-                                        .call_ns = typical(samples.call_ns),
-                                        .wake_ns = typical(samples.wake_ns)};
+    *overheads = (struct frs_overheads){.proxy_ns = typical(&readings.proxy),
+                                        .call_ns = typical(&readings.call),
+                                        .wake_ns = typical(&readings.wake)};
     return err;
 }

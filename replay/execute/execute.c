@@ -146,7 +146,7 @@ static void *run_worker(void *argument)
     struct worker *worker = argument;
     struct run *run = worker->run;
     uint32_t thread = worker - run->workers;
-    must(run, frs_stage_warm_streams(&run->stage, thread));
+    must(run, frs_stage_warm_thread(&run->stage, thread));
     pthread_barrier_wait(&run->together);
     pthread_barrier_wait(&run->together);
     worker->due_ns = run->start_ns - run->plan->settings.skip_ns;

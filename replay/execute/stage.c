@@ -10,6 +10,7 @@ enum {
     /* A kernel of more or shorter waves than this gets fewer: dispatch would outlast the spins. */
     MOST_WAVES = 64,
     SHORTEST_WAVE_NS = 10000,
+    WARM_UP_BYTES = 1024,
 };
 
 static void cpu_proxy(const struct frs_cpu_launch *launch, void *const *args)
@@ -113,7 +114,9 @@ static int open_devices(struct frs_stage *stage)
         struct frs_stage_device *device = &stage->devices[i];
         device->device = target->device;
         device->device.index = (target->device.index + i) % target->device_count;
-        err = load_proxy(stage, device, FRS_PROXY_THIN);
+        err = frs_pass_on(frs_device_bind(device->device));
+        if (!err)
+            err = load_proxy(stage, device, FRS_PROXY_THIN);
         if (!err)
             err = make_buffers(stage, i);
     }
@@ -142,8 +145,7 @@ static int open_streams_and_events(struct frs_stage *stage)
     int err = 0;
     for (size_t i = 0; i < plan->streams.count && !err; i++)
         err = open_stream(stage, &plan->streams.items[i], &stage->streams[i]);
-    /* Warming up on a stream of the plan leaves the driver with no more streams than were traced.
-     */
+    /* A stream of the plan serves to warm up, so the driver has no more than were traced. */
     for (size_t i = plan->streams.count; i-- > 0;)
         stage->devices[plan->streams.items[i].device].warm_up = stage->streams[i];
     /* The driver sets an event up at its first record. */
@@ -155,8 +157,8 @@ static int open_streams_and_events(struct frs_stage *stage)
     return frs_pass_on(err);
 }
 
-/* Runs the shortest work of each sort once, which loads its code and the driver's helpers. */
-static int warm_up_works(const struct frs_stage *stage)
+/* The shortest work of each sort is run once, which loads its code and the driver's helpers. */
+static int fit_and_warm_up_works(const struct frs_stage *stage)
 {
     struct frs_map seen = {0};
     int err = 0;
@@ -170,7 +172,7 @@ static int warm_up_works(const struct frs_stage *stage)
             continue;
         struct frs_planned_work shortest = *work;
         shortest.duration_ns = 0;
-        shortest.bytes = FRS_MIN(work->bytes, 1024);
+        shortest.bytes = FRS_MIN(work->bytes, WARM_UP_BYTES);
         shortest.blocks = 1;
         shortest.launch_flags = 0;
         err = frs_pass_on(frs_issue_work(stage, stage->devices[work->device].warm_up, &shortest));
@@ -215,27 +217,48 @@ int frs_stage_open(struct frs_plan *plan, struct frs_stage *stage)
     if (!err)
         err = open_streams_and_events(stage);
     if (!err)
-        err = warm_up_works(stage);
+        err = fit_and_warm_up_works(stage);
     for (size_t i = 0; i < plan->graphs.count && !err; i++)
         err = capture(stage, &plan->graphs.items[i], &stage->graphs[i]);
     return err ? err : frs_stage_drain(stage);
 }
 
-int frs_stage_warm_streams(const struct frs_stage *stage, uint32_t thread)
+static int warm_stream(const struct frs_stage *stage, size_t number)
+{
+    const struct frs_stage_device *device =
+        &stage->devices[stage->plan->streams.items[number].device];
+    struct frs_planned_work nothing = {.blocks = 1, .threads = 1};
+    int err = frs_device_bind(device->device);
+    if (!err)
+        err = frs_issue_proxy(device, stage->streams[number], &nothing);
+    return err ? err : frs_stream_synchronize(stage->streams[number]);
+}
+
+/* That of the thread's first op or graph; the first device if it launches nothing. */
+static struct frs_device first_device(const struct frs_stage *stage, uint32_t thread)
+{
+    const struct frs_plan *plan = stage->plan;
+    for (uint32_t number = plan->threads.items[thread]; number != FRS_NONE;) {
+        const struct frs_step *step = &plan->steps.items[number];
+        if (step->kind == FRS_STEP_WORK || step->kind == FRS_STEP_GRAPH)
+            return stage->devices[plan->streams.items[step->stream].device].device;
+        number = step->next;
+    }
+    return stage->devices[0].device;
+}
+
+int frs_stage_warm_thread(const struct frs_stage *stage, uint32_t thread)
 {
     int err = 0;
     for (size_t i = 0; i < stage->plan->streams.count && !err; i++) {
-        const struct frs_planned_stream *planned = &stage->plan->streams.items[i];
-        if (planned->thread != thread)
-            continue;
-        struct frs_planned_work nothing = {.blocks = 1, .threads = 1};
-        err = frs_device_bind(stage->devices[planned->device].device);
-        if (!err)
-            err = frs_issue_proxy(&stage->devices[planned->device], stage->streams[i], &nothing);
-        if (!err)
-            err = frs_stream_synchronize(stage->streams[i]);
+        if (stage->plan->streams.items[i].thread == thread)
+            err = warm_stream(stage, i);
     }
-    return frs_pass_on(err);
+    /* The driver and the tracer set a thread up at its first call, and it may have made none. */
+    struct frs_device device = first_device(stage, thread);
+    if (!err)
+        err = frs_device_bind(device);
+    return frs_pass_on(err ? err : frs_device_synchronize(device));
 }
 
 int frs_stage_drain(const struct frs_stage *stage)

@@ -25,8 +25,11 @@ struct frs_stage {
  * no tag. Close the stage whatever this returns.
  */
 int frs_stage_open(struct frs_plan *plan, struct frs_stage *stage);
-/* The streams that a thread of the plan is the first to use. Call it on that thread. */
-int frs_stage_warm_streams(const struct frs_stage *stage, uint32_t thread);
+/*
+ * Call it on each thread of the plan. It warms up the streams that the thread is the first to use,
+ * and makes a device current, as the recorded thread had one: or every call would switch contexts.
+ */
+int frs_stage_warm_thread(const struct frs_stage *stage, uint32_t thread);
 /* Waits for all work. */
 int frs_stage_drain(const struct frs_stage *stage);
 /* Frees memory. The runtime's objects are left for the process's exit. */

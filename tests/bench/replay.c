@@ -141,7 +141,7 @@ static int make_bare_burst(const struct frs_stage *stage)
 
 static void *loop_barely(void *stage)
 {
-    int err = frs_stage_warm_streams(stage, 0);
+    int err = frs_stage_warm_thread(stage, 0);
     for (int i = 0; i < BURSTS && !err; i++)
         err = make_bare_burst(stage);
     ck_assert_msg(!err, "%s", frs_last_error());

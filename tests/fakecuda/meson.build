@@ -5,6 +5,15 @@ kernels_dep = declare_dependency(
   link_with: static_library('kernels', 'kernels.c', include_directories: root_include),
   include_directories: root_include, dependencies: [cuda_dep, dl_dep, threads_dep])
 standin_dep = declare_dependency(dependencies: [standin_dep, kernels_dep])
+
+# For the tests that assemble PTX: FRS_PTXAS is NVIDIA's assembler, or "".
+ptxas_folders = []
+foreach folder : cuda_folders
+  ptxas_folders += folder / '..' / 'bin'
+endforeach
+ptxas = find_program('ptxas', dirs: ptxas_folders, required: false)
+ptxas_define = '-DFRS_PTXAS="@0@"'.format(ptxas.found() ? ptxas.full_path() : '')
+
 if not have_cuda
   libcuda_dep = disabler()
   subdir_done()

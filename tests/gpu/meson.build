@@ -32,19 +32,17 @@ endforeach
 test('framework-replay', frameworks, args: 'replay_*', suite: 'gpu', priority: 2, kwargs: tap)
 test('benchmarks', frameworks, args: 'benchmark_*', suite: 'gpu', priority: -1, kwargs: tap)
 
-# NVIDIA's own tools, where they lie beside the headers.
+# NVIDIA's own libcupti, where it lies beside the headers.
 real_cupti = ''
-ptxas_path = ''
 foreach folder : cuda_folders
   foreach place : ['lib64', 'lib']
     candidate = folder / '..' / place / 'libcupti.so.@0@'.format(
       cc.get_define('CUDA_VERSION', prefix: '#include <cuda.h>', args: cuda_args).to_int() / 1000)
     real_cupti = fs.exists(candidate) ? candidate : real_cupti
   endforeach
-  ptxas_path = fs.exists(folder / '../bin/ptxas') ? folder / '../bin/ptxas' : ptxas_path
 endforeach
 test('interpreter', executable('test-interpreter', 'standin_ptx.c', dependencies: probe_dep,
-                               c_args: '-DFRS_PTXAS="@0@"'.format(ptxas_path)),
+                               c_args: ptxas_define),
      suite: ['fakecuda', 'gpu', 'asan', 'tsan'], kwargs: tap)
 test('standin', executable('test-standin', 'standin_cupti.c', dependencies: probe_dep,
                            c_args: '-DFRS_REAL_CUPTI="@0@"'.format(real_cupti)),

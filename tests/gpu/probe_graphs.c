@@ -1,4 +1,4 @@
-/* The contract, third part: probes 9 to 11 and 16, on graphs. */
+/* The contract, probes 9 to 11 and 16: graphs. */
 #include <sys/resource.h>
 
 #include "common/map.h"

@@ -1,5 +1,4 @@
-/* The contract, fourth part: probes 12 to 15, on what blocks, what overlaps and how long it takes.
- */
+/* The contract, probes 12 to 15: what blocks, what overlaps, and how long it takes. */
 #include <math.h>
 #include <stdatomic.h>
 
@@ -224,7 +223,7 @@ static double time_proxy_us(CUfunction proxy, int blocks, int threads, int64_t s
     const int count = blocks > 100000 ? 2 : 20;
     CUevent start = rig_event(0);
     CUevent end = rig_event(0);
-    void *arguments[] = {&spin_ns, &(uint64_t){spin_ns + 1000}, &(uint64_t){0}};
+    void *arguments[] = {&spin_ns, &(uint64_t){frs_proxy_most_turns(spin_ns)}, &(uint64_t){0}};
     rig_hold(NULL, GATE_LIMIT_NS);
     CALL(cuEventRecord, start, NULL);
     for (int i = 0; i < count; i++)

@@ -1,5 +1,4 @@
-/* The contract, second part: probes 1 to 8, on getting into a program and seeing all that it does.
- */
+/* The contract, probes 1 to 8: getting into a program, and seeing all that it does. */
 #include <dlfcn.h>
 #include <stdatomic.h>
 #include <string.h>

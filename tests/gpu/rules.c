@@ -1,4 +1,4 @@
-/* The contract, first part: what the driver does. Where a GPU disagrees, the stand-in is wrong. */
+/* The contract's rules: what the driver does. Where a GPU disagrees, the stand-in is wrong. */
 #include <spawn.h>
 #include <string.h>
 #include <sys/wait.h>

@@ -270,6 +270,23 @@ FRS_TEST(a_driver_error_ends_the_replay_with_its_cause)
     ck_assert_str_eq(run.out, "");
 }
 
+/* As PyTorch's autograd thread does, the second one launches on a stream of the first's. */
+FRS_TEST(no_thread_switches_contexts_for_its_calls)
+{
+    frs_use_standin();
+    struct frs_sketch *sketch = frs_sketch_begin(TRACE);
+    for (int64_t i = 0; i < 4; i++) {
+        struct frs_call_row *call =
+            frs_sketch_call(sketch, FRS_ACTION_LAUNCH, 1, 10 * i, 10 * i + 1);
+        call->thread_id = 1 + i / 2;
+        frs_sketch_op(sketch, call, 1, 10 + 1000 * i, 1000 * (i + 1));
+    }
+    frs_sketch_write(sketch);
+    /* The command needs two switches, to open the device and to read its limits. */
+    frs_standin_set("STANDIN_FAIL", "cuCtxPushCurrent:999@3");
+    assert_order_kept(REPLAY(TRACE));
+}
+
 FRS_TEST(check_cannot_tell_when_the_replay_lost_times)
 {
     frs_use_standin();

@@ -1,10 +1,5 @@
-ptxas_folders = []
-foreach folder : cuda_folders
-  ptxas_folders += folder / '..' / 'bin'
-endforeach
-ptxas = find_program('ptxas', dirs: ptxas_folders, required: false)
 test('ptx', executable('test-ptx', 'ptx.c', dependencies: [test_dep, execute_dep],
-                       c_args: '-DFRS_PTXAS="@0@"'.format(ptxas.found() ? ptxas.full_path() : '')),
+                       c_args: ptxas_define),
      suite: 'replay', kwargs: tap)
 
 replay_test_dep = declare_dependency(
@@ -13,6 +8,10 @@ replay_test_dep = declare_dependency(
   dependencies: [standin_dep, programs_dep, json_dep])
 test('replay-command', executable('test-command', 'command.c', dependencies: replay_test_dep),
      depends: command, suite: ['replay', 'asan'], kwargs: tap)
+
+test('replay-calibration', executable('test-calibration', 'calibration.c',
+                                      dependencies: [replay_test_dep, execute_dep]),
+     suite: ['replay', 'asan'], kwargs: tap)
 
 faults = shared_module('faults', 'faults.c', include_directories: runtime_include,
                        dependencies: dl_dep)

@@ -1,5 +1,4 @@
-/* What the conformance suite shares: a backend to run on, and ways to hold and watch its streams.
- */
+/* What the conformance suite shares: a backend, and ways to hold and watch its streams. */
 #pragma once
 
 #include <freshet.h>

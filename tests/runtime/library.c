@@ -93,14 +93,13 @@ FRS_TEST(a_program_builds_against_the_installed_library_and_is_traced)
 
 FRS_TEST(ptxas_assembles_the_demos_kernel)
 {
-    const char *ptxas = getenv("FRESHET_TEST_PTXAS");
-    if (!ptxas)
+    if (!*FRS_PTXAS)
         frs_test_skip("needs ptxas");
     SH("sed -n '/accumulate_ptx\\[\\] =/,/\";$/s/^ *\"\\(.*\\)\\\\n\";\\?$/\\1/p' \"$2\" "
        ">demo.ptx\n"
        "for arch in sm_80 sm_90; do \"$1\" -arch $arch demo.ptx -o demo.cubin; done\n"
        "grep -q accumulate demo.cubin",
-       ptxas, frs_source("runtime/demo.c"));
+       FRS_PTXAS, frs_source("runtime/demo.c"));
 }
 
 FRS_TEST(the_demo_refuses_bad_options)

@@ -15,11 +15,6 @@ library_env = get_option('b_sanitize') == 'none' ? {'FRESHET_TEST_PREFIX': get_o
 
 if have_cuda
   toolkit = fs.parent(cuda_folders[0])
-  ptxas = find_program('ptxas', dirs: toolkit / 'bin', required: false)
-  if ptxas.found()
-    library_env += {'FRESHET_TEST_PTXAS': ptxas.full_path()}
-  endif
-
   # nvcc only compiles, so that the link gets this build's flags. It refuses some host compilers.
   nvcc = find_program('nvcc', dirs: toolkit / 'bin', required: false)
   cudart = cc.find_library('cudart_static', dirs: [toolkit / 'lib64', toolkit / 'lib'],
@@ -40,5 +35,5 @@ endif
 
 test('traced', executable('test-traced', 'traced.c', dependencies: standin_dep),
      depends: programs, suite: ['runtime', 'gpu'], kwargs: tap)
-test('library', executable('test-library', 'library.c', dependencies: test_dep),
+test('library', executable('test-library', 'library.c', dependencies: test_dep, c_args: ptxas_define),
      depends: programs, env: library_env, suite: 'runtime', kwargs: tap)
