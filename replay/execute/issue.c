@@ -18,7 +18,7 @@ static int transfer(const struct frs_stage *stage, struct frs_stream stream,
     for (int64_t left = work->bytes; left > 0 && !err; left -= buffer_bytes) {
         void *to = device->destinations[work->to];
         size_t bytes = FRS_MIN(left, buffer_bytes);
-        err = work->kind == FRS_WORK_SET
+        err = work->kind == FRS_PLANNED_SET
                   ? frs_memory_zero_async(stream, to, bytes)
                   : frs_memory_copy_async(stream, to, device->sources[work->from], bytes);
     }
@@ -29,9 +29,9 @@ static int transfer(const struct frs_stage *stage, struct frs_stream stream,
 int frs_issue_work(const struct frs_stage *stage, struct frs_stream stream,
                    const struct frs_planned_work *work)
 {
-    if (work->kind == FRS_WORK_PROXY)
+    if (work->kind == FRS_PLANNED_PROXY)
         return frs_issue_proxy(&stage->devices[work->device], stream, work);
-    if (work->kind == FRS_WORK_HOST_FN)
+    if (work->kind == FRS_PLANNED_HOST_FN)
         return frs_stream_call(stream, host_function, (void *)(intptr_t)work->duration_ns);
     return transfer(stage, stream, work);
 }

@@ -38,7 +38,7 @@ static inline int frs_issue_step(const struct frs_stage *stage, const struct frs
     if (!work)
         return frs_pass_on(frs_issue_other(stage, step));
     struct frs_stream stream = stage->streams[step->stream];
-    return frs_pass_on(work->kind == FRS_WORK_PROXY
+    return frs_pass_on(work->kind == FRS_PLANNED_PROXY
                            ? frs_issue_proxy(&stage->devices[work->device], stream, work)
                            : frs_issue_work(stage, stream, work));
 }

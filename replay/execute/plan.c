@@ -1,342 +1,56 @@
-/*
- * Walks the schedule graph and gives each edge a means. Stream order, the legacy stream's rule and
- * stream and device syncs are left to the runtime. Every other edge becomes an event, so value
- * waits, inferred waits and context-wide waits need no rule of their own here.
- */
-#include "replay/execute/planner.h"
+#include "replay/execute/plan.h"
 
-static bool is_on_device(const struct frs_node *node)
+#include <stdio.h>
+
+#define SAVED_VECTORS(X) X(threads) X(streams) X(events) X(graphs) X(works) X(steps) X(captured)
+
+static const uint64_t magic = UINT64_C(0x6e616c7073726621);
+
+static bool put(FILE *file, const void *items, size_t size, size_t count)
 {
-    return node->kind == FRS_NODE_MARKER || (node->kind == FRS_NODE_OP && node->stream != FRS_NONE);
+    return count == 0 || fwrite(items, size, count, file) == count;
 }
 
-/* The stream that a blocking call synchronises, or FRS_NONE. */
-static uint32_t synced_lane(const struct frs_planner *planner,
-                            const struct frs_scheduled_call *call)
+static bool get(FILE *file, void *items, size_t size, size_t count)
 {
-    bool syncs_stream = call->role == FRS_ROLE_SYNC_STREAM || call->role == FRS_ROLE_ENQUEUE;
-    return syncs_stream && call->stream != FRS_NONE ? planner->stream_lanes[call->stream]
-                                                    : FRS_NONE;
+    return fread(items, size, count, file) == count;
 }
 
-/* Likewise the site. */
-static uint32_t synced_site(const struct frs_planner *planner,
-                            const struct frs_scheduled_call *call)
+int frs_plan_save(const struct frs_plan *plan, const char *path)
 {
-    uint32_t site = frs_planner_site(planner, call->device);
-    return call->role == FRS_ROLE_SYNC_DEVICE && planner->sites[site].is_alone ? site : FRS_NONE;
+    FILE *file = fopen(path, "we");
+    if (!file)
+        return frs_fail_errno("cannot write %s", path);
+    bool ok =
+        put(file, &magic, sizeof magic, 1) && put(file, &plan->settings, sizeof plan->settings, 1);
+#define PUT(vec)                                                 \
+    ok = ok && put(file, &plan->vec.count, sizeof(size_t), 1) && \
+         put(file, plan->vec.items, sizeof *plan->vec.items, plan->vec.count);
+    SAVED_VECTORS(PUT)
+    return fclose(file) == 0 && ok ? 0 : frs_fail_errno("cannot write %s", path);
 }
 
-static bool has_legacy_rule(const struct frs_planner *planner, uint32_t first, uint32_t second)
-{
-    const struct frs_planned_stream *a = &planner->plan->streams.items[first];
-    const struct frs_planned_stream *b = &planner->plan->streams.items[second];
-    return a->device == b->device && a->kind != FRS_STREAM_KIND_NONBLOCKING &&
-           b->kind != FRS_STREAM_KIND_NONBLOCKING &&
-           (a->kind == FRS_STREAM_KIND_LEGACY || b->kind == FRS_STREAM_KIND_LEGACY);
-}
-
-enum means {
-    NOTHING,
-    CALL_ORDER, /* it is enough that the two calls are made in order */
-    EVENT,
-};
-
-static enum means means_of(const struct frs_planner *planner, uint32_t to,
-                           const struct frs_node *node, struct frs_edge edge)
-{
-    struct frs_node source = frs_schedule_node(planner->schedule, edge.from);
-    if (!edge.is_replayed || !is_on_device(&source))
-        return NOTHING;
-    uint32_t from_lane = planner->lanes[edge.from];
-    if (from_lane == FRS_IMPLIED_LANE || planner->lanes[to] == FRS_IMPLIED_LANE)
-        return CALL_ORDER;
-    if (node->kind == FRS_NODE_RETURN) {
-        struct frs_scheduled_call call = frs_schedule_call(planner->schedule, node->call);
-        if (!call.blocks)
-            return NOTHING;
-        bool is_synced = synced_lane(planner, &call) == from_lane ||
-                         synced_site(planner, &call) == planner->lane_sites[from_lane];
-        return is_synced ? CALL_ORDER : EVENT;
-    }
-    if (!is_on_device(node) ||
-        (source.call == node->call && frs_planner_is_graph(planner, node->call)))
-        return NOTHING;
-    if (edge.reason == FRS_REASON_EVENT)
-        return EVENT;
-    uint32_t to_lane = planner->lanes[to];
-    bool is_legacy =
-        edge.reason == FRS_REASON_LEGACY && has_legacy_rule(planner, from_lane, to_lane);
-    return from_lane == to_lane || is_legacy ? CALL_ORDER : EVENT;
-}
-
-/* A call that takes over from another counts as the consumer of that one's entry. */
-static void find_consumers(struct frs_planner *planner)
-{
-    const struct frs_schedule *schedule = planner->schedule;
-    for (uint32_t to = 0; to < schedule->node_count; to++) {
-        struct frs_node node = frs_schedule_node(schedule, to);
-        planner->made_by[to] = FRS_NONE;
-        for (uint32_t i = 0; node.kind != FRS_NODE_CALL && i < node.edge_count; i++) {
-            struct frs_edge edge = frs_schedule_edge(schedule, to, i);
-            if (means_of(planner, to, &node, edge) == EVENT)
-                planner->last_consumers[edge.from] = to;
-        }
-        uint32_t giver =
-            node.kind == FRS_NODE_CALL ? frs_schedule_call(schedule, node.call).handover : FRS_NONE;
-        if (giver != FRS_NONE)
-            planner->last_consumers[frs_schedule_call(schedule, giver).node] = to;
-    }
-}
-
-static void add_waits(struct frs_planner *planner, uint32_t to, const struct frs_node *node)
-{
-    enum frs_step_kind kind = node->kind == FRS_NODE_RETURN ? FRS_STEP_SYNC_EVENT : FRS_STEP_WAIT;
-    for (uint32_t i = 0; i < node->edge_count; i++) {
-        struct frs_edge edge = frs_schedule_edge(planner->schedule, to, i);
-        enum means means = means_of(planner, to, node, edge);
-        if (means == NOTHING)
-            continue;
-        frs_planner_follow(planner, planner->made_by[edge.from]);
-        if (means == EVENT)
-            frs_planner_consume(planner, kind, edge.from, to);
-    }
-}
-
-static uint32_t event_flags(const struct frs_planner *planner, int64_t event_id)
-{
-    int64_t flags = frs_map_get(&planner->event_flags, event_id, FRS_EVENT_FLAG_DISABLE_TIMING);
-    uint32_t sync = flags & FRS_EVENT_FLAG_BLOCKING_SYNC ? FRS_EVENT_BLOCKING_SYNC : 0;
-    if (!(flags & FRS_EVENT_FLAG_DISABLE_TIMING))
-        return sync | FRS_EVENT_TIMING;
-    return sync | (flags & FRS_EVENT_FLAG_INTERPROCESS ? FRS_EVENT_INTERPROCESS : 0);
-}
-
-/* `call` is NULL for an op that has none. */
-static void add_op(struct frs_planner *planner, uint32_t number,
-                   const struct frs_scheduled_call *call)
-{
-    struct frs_node node = frs_schedule_node(planner->schedule, number);
-    if (!is_on_device(&node)) {
-        frs_planner_adapt(planner, "ops on no stream, such as page migrations, left out");
-        return;
-    }
-    add_waits(planner, number, &node);
-    uint32_t filler = frs_planner_filler(planner, node.op);
-    if (filler != FRS_NONE)
-        frs_planner_step(planner, FRS_STEP_WORK, planner->lanes[number], filler);
-    uint32_t work = frs_planner_work(planner, node.op, call && call->blocks);
-    planner->made_by[number] =
-        frs_planner_step(planner, FRS_STEP_WORK, planner->lanes[number], work);
-    if (planner->last_consumers[number])
-        frs_planner_record(planner, number, 0);
-}
-
-/* The runtime applies the legacy stream's rule only at the calls that it sees. */
-static bool needs_a_call(const struct frs_planner *planner, uint32_t number,
-                         const struct frs_node *node)
-{
-    bool is_ruled = false;
-    for (uint32_t i = 0; planner->lanes[number] != FRS_IMPLIED_LANE && i < node->edge_count; i++) {
-        struct frs_edge edge = frs_schedule_edge(planner->schedule, number, i);
-        if (means_of(planner, number, node, edge) == EVENT)
-            return false;
-        is_ruled |= edge.reason == FRS_REASON_LEGACY;
-    }
-    return is_ruled;
-}
-
-static void add_marker(struct frs_planner *planner, uint32_t number,
-                       const struct frs_scheduled_call *call)
-{
-    struct frs_node node = frs_schedule_node(planner->schedule, number);
-    add_waits(planner, number, &node);
-    planner->made_by[number] = planner->thread->last_step;
-    if (call->role == FRS_ROLE_RECORD)
-        frs_planner_record(planner, number, event_flags(planner, call->event_id));
-    else if (planner->last_consumers[number] || needs_a_call(planner, number, &node))
-        frs_planner_record(planner, number, 0);
-}
-
-static void add_graph(struct frs_planner *planner, const struct frs_scheduled_call *call,
-                      uint32_t end)
-{
-    for (uint32_t number = call->node + 1; number < end; number++) {
-        struct frs_node node = frs_schedule_node(planner->schedule, number);
-        add_waits(planner, number, &node);
-    }
-    uint32_t graph = frs_planner_graph(planner, call);
-    uint32_t step = frs_planner_step(planner, FRS_STEP_GRAPH, planner->lanes[call->node], graph);
-    for (uint32_t number = call->node + 1; number < end; number++) {
-        planner->made_by[number] = step;
-        if (planner->last_consumers[number])
-            frs_planner_record(planner, number, 0);
-    }
-}
-
-static bool last_step_blocks(const struct frs_planner *planner)
-{
-    if (planner->thread->last_step == FRS_NONE)
-        return false;
-    const struct frs_step *step = &planner->plan->steps.items[planner->thread->last_step];
-    return step->call_id == planner->call_id && step->kind == FRS_STEP_WORK &&
-           frs_work_blocks(&planner->plan->works.items[step->object]);
-}
-
-static void add_sync(struct frs_planner *planner, const struct frs_scheduled_call *call)
-{
-    struct frs_node node = frs_schedule_node(planner->schedule, call->last_node);
-    add_waits(planner, call->last_node, &node);
-    uint32_t lane = synced_lane(planner, call);
-    uint32_t site = synced_site(planner, call);
-    if (site != FRS_NONE)
-        frs_planner_step(planner, FRS_STEP_SYNC_DEVICE, FRS_NONE, planner->sites[site].device);
-    else if (lane != FRS_NONE && !last_step_blocks(planner))
-        frs_planner_step(planner, FRS_STEP_SYNC_STREAM, lane, 0);
-}
-
-/* Its wait comes after the last of its own nodes that it waits for: an upload's, before its op. */
-static uint32_t sync_place(const struct frs_planner *planner, const struct frs_scheduled_call *call)
-{
-    uint32_t place = call->node;
-    uint32_t edge_count = frs_schedule_node(planner->schedule, call->last_node).edge_count;
-    for (uint32_t i = 0; i < edge_count; i++)
-        place = FRS_MAX(place, frs_schedule_edge(planner->schedule, call->last_node, i).from);
-    return call->op_count ? place + 1 : call->last_node;
-}
-
-static void spend(struct frs_planner *planner, int64_t ns)
-{
-    planner->thread->pending_ns = frs_add_capped(planner->thread->pending_ns, ns);
-}
-
-static void add_call(struct frs_planner *planner, uint32_t number)
-{
-    const struct frs_schedule *schedule = planner->schedule;
-    struct frs_scheduled_call call = frs_schedule_call(schedule, number);
-    planner->thread = &planner->threads[FRS_MIN(call.thread, schedule->thread_count)];
-    planner->call_id = call.id;
-    if (call.handover != FRS_NONE) {
-        uint32_t step = planner->made_by[frs_schedule_call(schedule, call.handover).node];
-        frs_planner_step(planner, FRS_STEP_TAKE_OVER, FRS_NONE, step);
-    }
-    struct frs_node entry = frs_schedule_node(schedule, call.node);
-    struct frs_node last = frs_schedule_node(schedule, call.last_node);
-    bool has_return = last.kind == FRS_NODE_RETURN;
-    spend(planner, entry.gap_ns);
-    spend(planner, entry.cost_ns);
-
-    uint32_t sync_before = has_return && call.blocks ? sync_place(planner, &call) : FRS_NONE;
-    bool is_captured = frs_planner_is_graph(planner, number);
-    if (is_captured)
-        add_graph(planner, &call, call.last_node + !has_return);
-    for (uint32_t node = call.node + 1; node <= call.last_node; node++) {
-        if (node == sync_before)
-            add_sync(planner, &call);
-        enum frs_node_kind kind = frs_schedule_node(schedule, node).kind;
-        if (kind == FRS_NODE_OP && !is_captured)
-            add_op(planner, node, &call);
-        else if (kind == FRS_NODE_MARKER && !is_captured)
-            add_marker(planner, node, &call);
-    }
-
-    spend(planner, has_return ? last.cost_ns : 0);
-    if (planner->last_consumers[call.node])
-        planner->made_by[call.node] = frs_planner_step(planner, FRS_STEP_PASS, FRS_NONE, 0);
-}
-
-/* One of the initial state is launched by a thread for those, and a later one after some call. */
-static void add_op_without_call(struct frs_planner *planner, uint32_t number, int64_t *clock_ns)
-{
-    const struct frs_schedule *schedule = planner->schedule;
-    struct frs_node node = frs_schedule_node(schedule, number);
-    uint32_t thread = schedule->thread_count;
-    for (uint32_t i = 0; i < node.edge_count; i++) {
-        struct frs_edge edge = frs_schedule_edge(schedule, number, i);
-        if (edge.reason == FRS_REASON_LAUNCH)
-            thread =
-                frs_schedule_call(schedule, frs_schedule_node(schedule, edge.from).call).thread;
-    }
-    planner->thread = &planner->threads[FRS_MIN(thread, schedule->thread_count)];
-    planner->call_id = FRS_NO_SOURCE_CALL;
-    if (node.edge_count == 0 && node.gap_ns > *clock_ns) {
-        spend(planner, node.gap_ns - *clock_ns);
-        *clock_ns = node.gap_ns;
-    }
-    add_op(planner, number, NULL);
-}
-
-static void add_steps(struct frs_planner *planner)
-{
-    const struct frs_schedule *schedule = planner->schedule;
-    for (uint32_t i = 0; i <= schedule->thread_count; i++)
-        planner->threads[i] =
-            (struct frs_planned_thread){.last_step = FRS_NONE, .number = FRS_NONE};
-    int64_t initial_clock_ns = 0;
-    for (uint32_t number = 0; number < schedule->node_count && !planner->err; number++) {
-        struct frs_node node = frs_schedule_node(schedule, number);
-        if (node.kind == FRS_NODE_CALL)
-            add_call(planner, node.call);
-        else if (node.call == FRS_NONE)
-            add_op_without_call(planner, number, &initial_clock_ns);
-    }
-}
-
-static int note_event_flags(const void *row, void *map)
-{
-    const struct frs_event_row *event = row;
-    bool is_usual = event->flags == FRS_NULL || event->flags == FRS_EVENT_FLAG_DISABLE_TIMING;
-    return is_usual ? 0 : frs_map_put(map, event->id, event->flags);
-}
-
-static void free_planner(struct frs_planner *planner)
-{
-    for (uint32_t i = 0; planner->sites && i <= planner->schedule->device_count; i++)
-        frs_vec_free(&planner->sites[i].capture_events);
-    free(planner->sites);
-    free(planner->stream_lanes);
-    free(planner->lanes);
-    free(planner->last_consumers);
-    free(planner->made_by);
-    free(planner->threads);
-    frs_map_free(&planner->graph_calls);
-    frs_map_free(&planner->followed);
-    frs_map_free(&planner->event_flags);
-    frs_map_free(&planner->node_events);
-    frs_map_free(&planner->queue_numbers);
-    frs_vec_free(&planner->queues);
-    frs_vec_free(&planner->event_uses);
-}
-
-int frs_plan_build(const struct frs_schedule *schedule, const struct frs_plan_options *options,
-                   struct frs_plan *plan)
+int frs_plan_load(const char *path, struct frs_plan *plan)
 {
     *plan = (struct frs_plan){0};
-    plan->settings.target = options->target;
-    plan->settings.buffer_bytes =
-        FRS_MIN(FRS_PLAN_MAX_BUFFER_BYTES, options->target.info.memory_bytes / 8);
-    struct frs_planner planner = {
-        .schedule = schedule,
-        .options = options,
-        .plan = plan,
-        .sites = calloc(schedule->device_count + 1, sizeof *planner.sites),
-        .stream_lanes = calloc(schedule->stream_count + 1, sizeof *planner.stream_lanes),
-        .lanes = calloc(schedule->node_count + 1, sizeof *planner.lanes),
-        .last_consumers = calloc(schedule->node_count + 1, sizeof *planner.last_consumers),
-        .made_by = calloc(schedule->node_count + 1, sizeof *planner.made_by),
-        .threads = calloc(schedule->thread_count + 1, sizeof *planner.threads),
-    };
-    bool has_memory = planner.sites && planner.stream_lanes && planner.lanes &&
-                      planner.last_consumers && planner.made_by && planner.threads;
-    planner.err = has_memory ? frs_trace_scan(schedule->trace, FRS_TABLE_EVENTS, note_event_flags,
-                                              &planner.event_flags)
-                             : frs_fail_memory();
-    if (!planner.err)
-        frs_planner_place(&planner);
-    if (!planner.err) {
-        find_consumers(&planner);
-        add_steps(&planner);
-    }
-    free_planner(&planner);
-    return planner.err;
+    FILE *file = fopen(path, "re");
+    if (!file)
+        return frs_fail_errno("cannot read %s", path);
+    uint64_t found;
+    bool ok = get(file, &found, sizeof found, 1) && found == magic &&
+              get(file, &plan->settings, sizeof plan->settings, 1);
+#define GET(vec)                                                 \
+    ok = ok && get(file, &plan->vec.count, sizeof(size_t), 1) && \
+         !frs_vec_reserve(&plan->vec, plan->vec.count) &&        \
+         get(file, plan->vec.items, sizeof *plan->vec.items, plan->vec.count);
+    SAVED_VECTORS(GET)
+    fclose(file);
+    return ok ? 0 : frs_fail(-EBADMSG, "%s is not a whole replay plan", path);
+}
+
+void frs_plan_free(struct frs_plan *plan)
+{
+#define FREE(vec) frs_vec_free(&plan->vec);
+    SAVED_VECTORS(FREE)
+    frs_vec_free(&plan->adaptations);
 }

@@ -44,15 +44,15 @@ struct frs_step {
     uint32_t object;
     uint16_t thread;
     uint16_t stream;
-    uint8_t kind;
-    bool is_followed;
+    uint8_t kind;     /* enum frs_step_kind */
+    bool is_followed; /* by a step of another thread */
 };
 
-enum frs_work_kind {
-    FRS_WORK_PROXY,
-    FRS_WORK_HOST_FN,
-    FRS_WORK_COPY,
-    FRS_WORK_SET,
+enum frs_planned_kind {
+    FRS_PLANNED_PROXY,
+    FRS_PLANNED_HOST_FN,
+    FRS_PLANNED_COPY,
+    FRS_PLANNED_SET,
 };
 
 enum frs_buffer_kind {
@@ -70,7 +70,7 @@ struct frs_planned_work {
     uint32_t shared_bytes;
     uint16_t threads;
     int16_t priority;
-    uint8_t kind;
+    uint8_t kind;         /* enum frs_planned_kind */
     uint8_t variant;      /* see ptx.h */
     uint8_t launch_flags; /* enum frs_launch_flag */
     uint8_t from, to;     /* enum frs_buffer_kind */
@@ -87,7 +87,7 @@ static inline const struct frs_planned_work *frs_step_work(const struct frs_step
 /* The runtime's rule: such a copy returns only when it is done. */
 static inline bool frs_work_blocks(const struct frs_planned_work *work)
 {
-    return work->kind == FRS_WORK_COPY && work->to == FRS_BUFFER_PAGEABLE;
+    return work->kind == FRS_PLANNED_COPY && work->to == FRS_BUFFER_PAGEABLE;
 }
 
 struct frs_planned_stream {
@@ -158,7 +158,7 @@ struct frs_plan_options {
     const int64_t *staging_ns;
 };
 
-/* -E2BIG past one of the limits above. Free the plan whatever this returns. */
+/* In planner/. -E2BIG past one of the limits above. Free the plan whatever this returns. */
 int frs_plan_build(const struct frs_schedule *schedule, const struct frs_plan_options *options,
                    struct frs_plan *plan);
 void frs_plan_free(struct frs_plan *plan);

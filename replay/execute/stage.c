@@ -91,9 +91,10 @@ static int make_buffers(const struct frs_stage *stage, uint32_t number)
     int64_t read[FRS_BUFFER_KINDS] = {0}, written[FRS_BUFFER_KINDS] = {0};
     frs_vec_each(work, &stage->plan->works) {
         int64_t bytes = FRS_MIN(work->bytes, stage->plan->settings.buffer_bytes);
-        if (work->device == number && work->kind == FRS_WORK_COPY)
+        if (work->device == number && work->kind == FRS_PLANNED_COPY)
             read[work->from] = FRS_MAX(read[work->from], bytes);
-        if (work->device == number && (work->kind == FRS_WORK_COPY || work->kind == FRS_WORK_SET))
+        if (work->device == number &&
+            (work->kind == FRS_PLANNED_COPY || work->kind == FRS_PLANNED_SET))
             written[work->to] = FRS_MAX(written[work->to], bytes);
     }
     struct frs_stage_device *device = &stage->devices[number];
@@ -164,7 +165,7 @@ static int fit_and_warm_up_works(const struct frs_stage *stage)
     int err = 0;
     for (size_t i = 0; i < stage->plan->works.count && !err; i++) {
         struct frs_planned_work *work = &stage->plan->works.items[i];
-        if (work->kind == FRS_WORK_PROXY)
+        if (work->kind == FRS_PLANNED_PROXY)
             err = fit_proxy(stage, work);
         uint64_t sort = (uint64_t)work->device << 32 | work->kind << 24 | work->variant << 16 |
                         work->from << 8 | work->to;

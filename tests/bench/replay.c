@@ -82,7 +82,7 @@ static void add_step(enum frs_step_kind kind, int stream, uint32_t object)
 }
 
 /* As in a plan made from a trace, each op has a work of its own. */
-static void add_work(enum frs_work_kind kind, int stream, int64_t duration_ns)
+static void add_work(enum frs_planned_kind kind, int stream, int64_t duration_ns)
 {
     uint32_t number = plan.works.count;
     struct frs_planned_work work = {
@@ -93,10 +93,10 @@ static void add_work(enum frs_work_kind kind, int stream, int64_t duration_ns)
 
 static void plan_burst(void)
 {
-    add_work(FRS_WORK_HOST_FN, 0, HOLD_NS);
+    add_work(FRS_PLANNED_HOST_FN, 0, HOLD_NS);
     for (int turn = 0; turn < BURST_TURNS; turn++) {
         for (int i = 0; i < TURN_LAUNCHES; i++)
-            add_work(FRS_WORK_PROXY, turn % STREAMS, 0);
+            add_work(FRS_PLANNED_PROXY, turn % STREAMS, 0);
         add_step(FRS_STEP_RECORD, turn % STREAMS, 0);
         add_step(FRS_STEP_WAIT, (turn + 1) % STREAMS, 0);
     }

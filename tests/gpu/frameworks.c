@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "tests/gpu/probe.h"
+#include "tests/replay/fixture.h"
 
 #define RECORDED(...) START(frs_built("freshet"), "record", "-o", "t.db", "--", __VA_ARGS__)
 
@@ -111,29 +112,20 @@ FRS_TEST(unharmed_by_freshet_cublas_cudnn_and_nccl_run_with_call_sites_on)
         0);
 }
 
-static int64_t json_number(const char *text, const char *name)
-{
-    const char *key = frs_test_format("\"%s\": ", name);
-    frs_assert_contains(text, key);
-    return strtoll(strstr(text, key) + strlen(key), NULL, 10);
-}
-
-#define REPLAYED(trace, ...)                                                              \
-    FRESHET("replay", trace, "--device", "cuda:0", "--format", "json", "-o", "replay.db", \
-            __VA_ARGS__)
+#define REPLAYED(trace, ...) REPLAY(trace, "--device", "cuda:0", "-o", "replay.db", __VA_ARGS__)
 
 /* Only a GPU's span says anything. */
 static void assert_faithful(const char *name, struct frs_run replay)
 {
     frs_assert_status(replay, 0);
     frs_keep_trace("replay.db", frs_test_format("%s_replay", name));
-    int64_t recorded_ns = json_number(replay.out, "recorded_span_ns");
-    double off = (double)json_number(replay.out, "replayed_span_ns") / recorded_ns - 1;
-    int64_t broken = json_number(replay.out, "broken_edges");
-    int64_t checked = json_number(replay.out, "checked_edges");
+    int64_t recorded_ns = replay_field(replay, "recorded_span_ns");
+    double off = (double)replay_field(replay, "replayed_span_ns") / recorded_ns - 1;
+    int64_t broken = replay_field(replay, "broken_edges");
+    int64_t checked = replay_field(replay, "checked_edges");
     measured("%s: span of %" PRId64 " us off by %+.2f%%, %" PRId64 " of %" PRId64 " edges broken",
              name, recorded_ns / FRS_NS_PER_US, 100 * off, broken, checked);
-    ck_assert(checked > 0 && broken == 0 && json_number(replay.out, "missing_ops") == 0);
+    assert_order_kept(replay);
     ck_assert(!frs_driver_is_real() || fabs(off) <= 0.02);
 }
 

@@ -24,7 +24,8 @@ foreach name, glob : {'contract-injection': 'probe_0[1-5]*', 'contract-profilers
   test(name, contract, args: glob, suite: ['gpu', 'gpu-shared'], kwargs: tap)
 endforeach
 
-frameworks = executable('test-frameworks', 'frameworks.c', dependencies: [probe_dep, math_dep])
+frameworks = executable('test-frameworks', 'frameworks.c',
+                        dependencies: [probe_dep, replay_test_dep, math_dep])
 foreach name, glob : {'framework-counts': 'counts_*', 'pytorch-counts': 'pytorch_*',
                       'framework-neighbours': 'unharmed_*'}
   test(name, frameworks, args: glob, suite: ['gpu', 'gpu-shared'], kwargs: tap)

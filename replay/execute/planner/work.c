@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "replay/execute/planner.h"
+#include "replay/execute/planner/planner.h"
 #include "replay/execute/ptx.h"
 
 enum {
@@ -122,7 +122,7 @@ static void set_transfer(struct frs_planner *planner, const struct frs_scheduled
     if (shape->src_kind == FRS_MEMORY_KIND_MANAGED || shape->dst_kind == FRS_MEMORY_KIND_MANAGED)
         frs_planner_adapt(planner, "copies and memsets of managed memory, given ordinary memory");
     if (shape->kind == FRS_OP_MEMSET) {
-        work->kind = FRS_WORK_SET;
+        work->kind = FRS_PLANNED_SET;
         work->to = buffer_for(shape->dst_kind, shape->dst_kind == FRS_MEMORY_KIND_PINNED, false);
         return;
     }
@@ -130,7 +130,7 @@ static void set_transfer(struct frs_planner *planner, const struct frs_scheduled
     bool to_host = shape->direction == FRS_DIRECTION_DTOH;
     bool was_unblocked = op->call == FRS_NONE || frs_planner_is_graph(planner, op->call) ||
                          frs_schedule_call(planner->schedule, op->call).shape->blocking == 1;
-    work->kind = FRS_WORK_COPY;
+    work->kind = FRS_PLANNED_COPY;
     work->from = buffer_for(shape->src_kind, from_host, from_host && (may_block || !was_unblocked));
     work->to = buffer_for(shape->dst_kind, to_host, to_host && may_block);
 }
@@ -141,7 +141,7 @@ static void set_host_function(struct frs_planner *planner, const struct frs_sche
 {
     if (frs_planner_is_on_cpu(planner) || op->is_untimed ||
         !frs_planner_is_graph(planner, op->call))
-        work->kind = FRS_WORK_HOST_FN;
+        work->kind = FRS_PLANNED_HOST_FN;
     else
         frs_planner_adapt(planner, "host functions in graphs, given a timed proxy");
 }

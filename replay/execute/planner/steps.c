@@ -1,5 +1,5 @@
 /* Adding steps to a plan, and the pool of events that they use. */
-#include "replay/execute/planner.h"
+#include "replay/execute/planner/planner.h"
 
 /*
  * An event rests while this many others are used, so that its reuse hardly ever has to wait for

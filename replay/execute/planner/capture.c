@@ -3,11 +3,10 @@
  * order of their own, and events carry the edges between those. Each launch gets its own graph,
  * because its kernels' durations are their arguments.
  */
-#include "replay/execute/planner.h"
+#include "replay/execute/planner/planner.h"
 
 struct captured_node {
-    /* For each lane, the last node on it that is this one or comes before it. Nodes count from 1.
-     */
+    /* By lane: its last node that is this one or comes before it. Nodes count from 1. */
     uint32_t reach[FRS_CAPTURE_LANES];
     uint32_t lane;
     uint32_t event;

@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "replay/execute/planner.h"
+#include "replay/execute/planner/planner.h"
 
 /* Work whose device is unknown goes with the first that is known. */
 uint32_t frs_planner_site(const struct frs_planner *planner, uint32_t device)
