@@ -119,10 +119,9 @@ static int write_segment(struct frs_chrome *chrome, const struct frs_segment *se
     if (err)
         return err;
     const struct frs_schedule *schedule = chrome->explainer.schedule;
-    int64_t op =
-        segment->op == FRS_NONE ? FRS_NULL : frs_schedule_op(schedule, segment->op).shape->name;
-    int64_t api = segment->call == FRS_NONE ? FRS_NULL
-                                            : frs_schedule_call(schedule, segment->call).shape->api;
+    int64_t op = segment->op == FRS_NONE ? FRS_NULL : frs_shape_of_op(schedule, segment->op)->name;
+    int64_t api =
+        segment->call == FRS_NONE ? FRS_NULL : frs_shape_of_call(schedule, segment->call)->api;
     fputs(",\"args\":{\"op\":", chrome->out);
     frs_text_write(chrome->out, FRS_TEXT_JSON, frs_chrome_shown_name(chrome, op));
     fputs(",\"call\":", chrome->out);

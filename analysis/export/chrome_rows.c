@@ -1,5 +1,4 @@
-/* Rows as Chrome events: slices for those with times, and events that viewers ignore for the rest.
- */
+/* Rows as Chrome events: slices if they have times, and else events that viewers ignore. */
 #include <fnmatch.h>
 #include <inttypes.h>
 
@@ -88,7 +87,7 @@ static int find_spans(struct rows *rows)
     return err;
 }
 
-/* A slice's own name and times stand for those columns. Other NULLs are left out. */
+/* A slice's own name and times stand for those columns. NULLs are left out, but for id and name. */
 static void write_columns(struct rows *rows, const int64_t *row, const struct drawing *drawn)
 {
     FILE *out = rows->chrome->out;
@@ -101,14 +100,13 @@ static void write_columns(struct rows *rows, const int64_t *row, const struct dr
         const char *text = column->is_text      ? frs_trace_text(rows->chrome->trace, row[i])
                            : column->vocabulary ? frs_word(column->vocabulary, row[i])
                                                 : NULL;
-        bool is_told =
-            drawn && i == name_column
-                ? text && text == drawn->name
-                : i > 0 && (row[i] == FRS_NULL || (drawn && column->storage >= FRS_STORAGE_START));
+        bool is_told = drawn && i == name_column
+                           ? text && text == drawn->name
+                           : i > 0 && (row[i] == FRS_NULL || (drawn && frs_column_is_time(column)));
         if (is_told)
             continue;
         fprintf(out, "%s\"%s\":", i ? "," : "", column->name);
-        if (column->is_text || column->vocabulary || row[i] == FRS_NULL)
+        if (frs_column_shows_text(column) || row[i] == FRS_NULL)
             frs_text_write(out, FRS_TEXT_JSON, text);
         else
             fprintf(out, "%" PRId64, row[i]);
@@ -134,8 +132,7 @@ static int write_row(struct rows *rows, const void *row, struct drawing *drawing
         frs_chrome_begin_unseen(chrome);
     }
     write_columns(rows, row, drawing);
-    return ferror(chrome->out) ? frs_fail_errno("cannot write the export")
-                               : frs_export_step(chrome->export);
+    return ferror(chrome->out) ? frs_fail_errno("cannot write the export") : 0;
 }
 
 static int write_call(const void *row, void *context)
@@ -160,12 +157,11 @@ static int write_call(const void *row, void *context)
     return err || !rows->is_partial ? err : frs_map_put(&rows->used_stacks, call->stack_id, true);
 }
 
-/* The first three are the PyTorch profiler's, which scripts know. */
+/* As the PyTorch profiler has them, since scripts know those. */
 static const char *op_category(int64_t kind)
 {
-    static const char *const categories[] = {"kernel", "gpu_memcpy", "gpu_memset"};
-    if ((uint64_t)kind < FRS_COUNT(categories))
-        return categories[kind];
+    if (kind == FRS_OP_MEMCPY || kind == FRS_OP_MEMSET)
+        return kind == FRS_OP_MEMCPY ? "gpu_memcpy" : "gpu_memset";
     return frs_word(&frs_op_kinds, kind) ? frs_word(&frs_op_kinds, kind) : "op";
 }
 
@@ -261,7 +257,8 @@ static void write_meta(const struct rows *rows)
     }
 }
 
-static int write_tables(struct rows *rows)
+/* A row that is left out counts towards the progress too. */
+static int visit_row(const void *row, void *context)
 {
     static frs_row_visitor *const writers[FRS_TABLE_COUNT] = {
         [FRS_TABLE_CALLS] = write_call,
@@ -269,15 +266,24 @@ static int write_tables(struct rows *rows)
         [FRS_TABLE_RANGES] = write_range,
         [FRS_TABLE_STALLS] = write_stall,
     };
+    struct rows *rows = context;
+    int err = (writers[rows->table] ? writers[rows->table] : write_untimed)(row, rows);
+    return err ? err : frs_export_step(rows->chrome->export);
+}
+
+static int write_table(struct rows *rows, enum frs_table table)
+{
+    rows->table = table;
+    return frs_trace_scan(rows->chrome->trace, table, visit_row, rows);
+}
+
+/* Events go last, when it is known which of them the calls use. */
+static int write_tables(struct rows *rows)
+{
     int err = 0;
-    /* Events last, when it is known which of them the calls use. */
-    for (int i = 0; !err && i <= FRS_TABLE_COUNT; i++) {
-        rows->table = i < FRS_TABLE_COUNT ? (enum frs_table)i : FRS_TABLE_EVENTS;
-        if (i != FRS_TABLE_EVENTS)
-            err = frs_trace_scan(rows->chrome->trace, rows->table,
-                                 writers[rows->table] ? writers[rows->table] : write_untimed, rows);
-    }
-    return err;
+    for (enum frs_table table = 0; !err && table < FRS_TABLE_COUNT; table++)
+        err = table == FRS_TABLE_EVENTS ? 0 : write_table(rows, table);
+    return err ? err : write_table(rows, FRS_TABLE_EVENTS);
 }
 
 int frs_chrome_write_rows(struct frs_chrome *chrome)

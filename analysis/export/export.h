@@ -17,7 +17,7 @@ struct frs_export {
 /* Makes damaged chunks go into `damage`, where they would have failed the export. */
 void frs_export_skip_damage(struct frs_export *export);
 
-/* Counts a row of the trace as written, and now and then tells the watcher. */
+/* Counts a row as dealt with, and now and then tells the watcher. */
 int frs_export_step(struct frs_export *export);
 
 /* Every public table and view as a plain, indexed table. `path` is an empty file. */

@@ -49,7 +49,10 @@ static void name_group(const struct frs_lanes *lanes, struct frs_track track, FI
 
 static void name_track(const struct frs_lanes *lanes, struct frs_track track, FILE *name)
 {
-    static const char *const contents[] = {"critical path", "ranges", "calls", "stalls"};
+    static const char *const contents[] = {[FRS_TRACK_CRITICAL_PATH] = "critical path",
+                                           [FRS_TRACK_RANGES] = "ranges",
+                                           [FRS_TRACK_CALLS] = "calls",
+                                           [FRS_TRACK_STALLS] = "stalls"};
     const struct frs_stream_row *stream = frs_trace_row(lanes->trace, FRS_TABLE_STREAMS, track.id);
     const struct frs_thread_row *thread = frs_trace_row(lanes->trace, FRS_TABLE_THREADS, track.id);
     if (track.kind == FRS_TRACK_STREAM && !stream) {
@@ -79,8 +82,8 @@ static int announce(const struct frs_lanes *lanes, struct frs_track track,
     fclose(name);
     const char *subject = is_group ? "process" : "thread";
     fprintf(lanes->out,
-            ",\n{\"ph\":\"M\",\"name\":\"%s_sort_index\",\"pid\":%d,\"tid\":%d,\"args\":{\"sort_"
-            "index\":%" PRId64 "}}"
+            ",\n{\"ph\":\"M\",\"name\":\"%s_sort_index\",\"pid\":%d,\"tid\":%d,"
+            "\"args\":{\"sort_index\":%" PRId64 "}}"
             ",\n{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%d,\"tid\":%d,\"args\":{\"name\":",
             subject, lane->pid, lane->tid, sort_index, subject, lane->pid, lane->tid);
     frs_text_write(lanes->out, FRS_TEXT_JSON, text);

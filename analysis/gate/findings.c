@@ -4,12 +4,8 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "replay/graph/what_if.h"
-#include "replay/simulate/simulate.h"
-
 enum {
-    MAX_MESSAGE_BYTES = 1536,
-    MAX_SIMULATED_FIXES = 5, /* each takes a pass over the whole trace */
+    MAX_MESSAGE_BYTES = 1536
 };
 
 static const char *keep(struct frs_findings *findings, const char *text)
@@ -31,8 +27,8 @@ bool frs_findings_want(const struct frs_findings *findings, size_t rule)
 
 static bool path_is_in(const char *path, const struct frs_globs *ranges)
 {
-    for (const char *next; path; path = next ? next + 3 : NULL) {
-        next = strstr(path, " > ");
+    for (const char *next; path; path = next ? next + strlen(FRS_PATH_SEPARATOR) : NULL) {
+        next = strstr(path, FRS_PATH_SEPARATOR);
         struct frs_name name;
         snprintf(name.text, sizeof name.text, "%.*s",
                  (int)(next ? (size_t)(next - path) : strlen(path)), path);
@@ -60,9 +56,8 @@ static bool filter_matches(struct frs_subject *subject, const struct frs_filter 
                    : path_is_in(breach->range, &filter->ranges)))
         return false;
     if (filter->threads.list.count &&
-        !(has_call &&
-          thread_matches(subject, frs_schedule_call(subject->schedule, breach->call).thread,
-                         &filter->threads)))
+        !(has_call && thread_matches(subject, frs_thread_of_call(subject->schedule, breach->call),
+                                     &filter->threads)))
         return false;
     if (filter->sites.list.count &&
         !(has_call && frs_globs_match(&filter->sites, frs_call_site(subject, breach->call))))
@@ -222,62 +217,6 @@ static void doubt_limits(struct frs_findings *findings)
         doubt_ranges(findings, &policy->sync_free_ranges);
 }
 
-static int simulate_span(struct frs_schedule *schedule, const struct frs_model *model,
-                         const struct frs_what_if *what_if, int64_t *span_ns)
-{
-    struct frs_simulation run = {0};
-    struct frs_activity activity = {0};
-    int err = what_if ? frs_schedule_change(schedule, what_if, NULL) : 0;
-    if (!err)
-        err = frs_simulate(schedule, model, NULL, &run);
-    if (!err)
-        err = frs_measure_activity(schedule, run.times, FRS_NONE, &activity);
-    frs_times_free(run.times);
-    *span_ns = activity.span_ns;
-    return err;
-}
-
-static bool describe_fix(const struct frs_finding *finding, struct frs_what_if *fix)
-{
-    struct frs_ids calls = {finding->call_ids.items, finding->call_ids.count};
-    switch (finding->rule) {
-    case FRS_RULE_HOST_SYNC:
-    case FRS_RULE_NEW_SYNC:
-    case FRS_RULE_PAGEABLE_COPY:
-    case FRS_RULE_NEW_PAGEABLE_COPY:
-        *fix = (struct frs_what_if){.sync_calls = calls};
-        return true;
-    case FRS_RULE_DEFAULT_STREAM:
-    case FRS_RULE_NEW_DEFAULT_STREAM:
-        *fix = (struct frs_what_if){.freed_calls = calls};
-        return true;
-    default:
-        return false;
-    }
-}
-
-/* A trace that cannot be simulated still has its findings. */
-static void estimate_savings(struct frs_findings *findings)
-{
-    struct frs_schedule *schedule = findings->subject->schedule;
-    struct frs_model model = {0};
-    int64_t before_ns = 0;
-    int simulated = 0;
-    frs_vec_each(finding, &findings->list) {
-        struct frs_what_if fix;
-        if (!describe_fix(finding, &fix) || simulated == MAX_SIMULATED_FIXES)
-            continue;
-        if (simulated++ == 0 &&
-            (frs_model_fit(schedule, &model) || simulate_span(schedule, &model, NULL, &before_ns)))
-            break;
-        int64_t after_ns;
-        if (simulate_span(schedule, &model, &fix, &after_ns))
-            break;
-        finding->saved_ns = FRS_MAX(before_ns - after_ns, 0);
-    }
-    frs_model_free(&model);
-}
-
 static int compare_findings(const void *left, const void *right)
 {
     const struct frs_finding *a = left, *b = right;
@@ -299,7 +238,7 @@ int frs_findings_finish(struct frs_findings *findings)
     if (findings->err || findings->subject->err)
         return findings->err ? findings->err : findings->subject->err;
     frs_vec_sort(&findings->list, compare_findings);
-    estimate_savings(findings);
+    frs_estimate_savings(findings);
     return 0;
 }
 

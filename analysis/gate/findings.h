@@ -45,7 +45,7 @@ struct frs_breach {
     size_t rule;
     uint32_t call; /* that is to blame, which gives the place; or FRS_NONE */
     uint32_t op;   /* or FRS_NONE */
-    /* With no call: the path of its range, in which " > " parts the names; or NULL. */
+    /* With no call: the path of its range, or NULL. */
     const char *range;
     const char *detail; /* ends the message, but does not keep repeats apart; may be NULL */
     bool is_cause;      /* of the rule's other findings, so it comes first */
@@ -69,6 +69,8 @@ bool frs_findings_want(const struct frs_findings *findings, size_t rule);
 
 /* Sorts them, worst first, and simulates the fixes. The subject's orders are stale afterwards. */
 int frs_findings_finish(struct frs_findings *findings);
+/* Its last part. */
+void frs_estimate_savings(struct frs_findings *findings);
 void frs_findings_free(struct frs_findings *findings);
 
 size_t frs_findings_count(const struct frs_findings *findings, enum frs_severity severity);

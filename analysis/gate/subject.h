@@ -11,6 +11,9 @@ struct frs_name {
     char text[512];
 };
 
+/* Parts the names in the path of a range: "step 7 > forward". */
+#define FRS_PATH_SEPARATOR " > "
+
 struct frs_test_range {
     int64_t process_id;
     const struct frs_nested_range *range;
@@ -67,6 +70,3 @@ struct frs_name frs_thread_name(const struct frs_subject *subject, uint32_t thre
 /* Keeps a copy of a text, whose number in `texts` goes into one of the subject's caches. */
 const char *frs_subject_remember(struct frs_subject *subject, struct frs_map *cache, uint64_t key,
                                  const char *text);
-
-/* A new array in which each is FRS_NONE; NULL if memory ran out. */
-uint32_t *frs_new_numbers(size_t count);

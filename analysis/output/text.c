@@ -106,7 +106,6 @@ char *frs_text_escape(enum frs_text_style style, const char *text)
 
 struct frs_duration_text frs_duration(int64_t ns)
 {
-
     struct frs_duration_text result = {"-"};
     if (ns == FRS_NULL)
         return result;

@@ -22,6 +22,15 @@ enum {
     MAX_ARGUMENTS = FRS_MAX_FILTERS / 2
 };
 
+/* Guesses for the planner. They need only rank the plans: a lookup, a window, a scan. */
+enum {
+    ROWS_PER_REFERENCE = 3, /* to one id, as of ops to their call */
+    ROWS_PER_RANGE = 30,
+};
+#define SHARE_PER_SHAPE (1.0 / 3)
+#define SHARE_PER_BOUND 0.25
+#define SHARE_PER_FURTHER_TEST 0.7
+
 struct table {
     sqlite3_vtab base;
     struct frs_trace *trace;
@@ -80,19 +89,19 @@ static double rows_passing(const struct table *table, sqlite3_index_info *plan, 
         return 0;
     if (constraint->iColumn >= table->info->column_count)
         return is_equality && constraint->iColumn == table->info->column_count + ENCLOSING_RANGE
-                   ? 30
+                   ? ROWS_PER_RANGE
                    : 0;
 
     const struct frs_column *column = &table->info->columns[constraint->iColumn];
-    double all = (double)frs_trace_count(table->trace, table->table) + 100;
+    double all = frs_sql_scan_cost(table->trace, table->table);
     if (column->is_text || (column->vocabulary && !is_equality) ||
         (column->vocabulary && sqlite3_stricmp(sqlite3_vtab_collation(plan, index), "BINARY") != 0))
         return 0;
     if (is_bound)
-        return all / 4;
+        return all * SHARE_PER_BOUND;
     if (frs_storage_is_shape(column->storage))
-        return all / 3;
-    return constraint->iColumn == 0 ? 1 : 3;
+        return all * SHARE_PER_SHAPE;
+    return constraint->iColumn == 0 ? 1 : ROWS_PER_REFERENCE;
 }
 
 /* The usable constraint that passes fewest rows and is not in the plan yet; -1 if none is left. */
@@ -111,11 +120,11 @@ static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *plan)
 {
     const struct table *table = (struct table *)base;
     char text[2 * MAX_ARGUMENTS + 1] = "";
-    double rows = (double)frs_trace_count(table->trace, table->table) + 100;
+    double rows = frs_sql_scan_cost(table->trace, table->table);
     for (int count = 0, next; count < MAX_ARGUMENTS && (next = narrowest_unused(table, plan)) >= 0;
          count++) {
         int column = plan->aConstraint[next].iColumn;
-        rows = count ? FRS_MAX(rows * 0.7, 1) : rows_passing(table, plan, next);
+        rows = count ? FRS_MAX(rows * SHARE_PER_FURTHER_TEST, 1) : rows_passing(table, plan, next);
         text[2 * count] = (char)(PLAN_BASE + column);
         text[2 * count + 1] = (char)(PLAN_BASE + plan->aConstraint[next].op);
         plan->aConstraintUsage[next].argvIndex = count + 1;

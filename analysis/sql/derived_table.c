@@ -75,7 +75,7 @@ static double rows_per_key(const struct frs_column *column, double all)
 static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *plan)
 {
     const struct table *table = (struct table *)base;
-    double all = (double)frs_trace_count(table->explainer->trace, FRS_TABLE_OPS) + 100;
+    double all = frs_sql_scan_cost(table->explainer->trace, FRS_TABLE_OPS);
     int best = -1;
     plan->estimatedCost = all;
     for (int i = 0; i < plan->nConstraint; i++) {

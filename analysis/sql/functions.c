@@ -1,11 +1,14 @@
 /* demangle(name) and short_name(name). */
+#include <string.h>
+
 #include "analysis/output/names.h"
 #include "analysis/sql/tables.h"
 #include "common/dictionary.h"
 
 /* A trace has few names and many rows, so each result is kept, up to a limit. */
 enum {
-    MAX_KEPT_BYTES = 16 << 20
+    MAX_KEPT_BYTES = 16 << 20,
+    BYTES_PER_ENTRY = 100
 };
 
 struct renamer {
@@ -43,7 +46,7 @@ static const char *renamed(struct renamer *renamer, const char *name, size_t len
         forget(renamer);
         return NULL;
     }
-    renamer->bytes += length + 100;
+    renamer->bytes += length + strlen(result) + BYTES_PER_ENTRY;
     return result;
 }
 

@@ -11,6 +11,12 @@ extern const sqlite3_module frs_derived_module;
 
 int frs_sql_add_functions(sqlite3 *db);
 
+/* In rows. The margin keeps a lookup cheaper than a scan, however small the table. */
+static inline double frs_sql_scan_cost(const struct frs_trace *trace, enum frs_table table)
+{
+    return (double)frs_trace_count(trace, table) + 100;
+}
+
 /* Passes a Freshet error, with its message, to SQLite. */
 int frs_sql_status(sqlite3_vtab *table, int err);
 

@@ -15,7 +15,7 @@ enum {
     COLUMNS_BETWEEN_ARROWS = 16,
 };
 
-struct sitting {
+struct painter {
     const struct frs_explainer *explainer;
     struct frs_picture *picture;
     struct frs_map lane_of_stream, lane_of_thread;
@@ -63,10 +63,10 @@ static int add_block(struct frs_picture_lane *lane, struct frs_block block, cons
     return 0;
 }
 
-static int paint(struct sitting *sitting, size_t lane_number, struct frs_block block,
+static int paint(struct painter *painter, size_t lane_number, struct frs_block block,
                  const char *name)
 {
-    struct frs_picture *picture = sitting->picture;
+    struct frs_picture *picture = painter->picture;
     const struct frs_view *view = &picture->view;
     struct frs_picture_lane *lane = &picture->lanes.items[lane_number];
     bool has_ended = block.time.start_ns != FRS_NULL && block.time.end_ns != FRS_NULL;
@@ -74,8 +74,8 @@ static int paint(struct sitting *sitting, size_t lane_number, struct frs_block b
     if (!clip(view, &block.time))
         return 0;
     picture->paints_used |= 1U << block.paint;
-    if (sitting->block_count < view->max_blocks && is_wide(view, block.time)) {
-        sitting->block_count++;
+    if (painter->block_count < view->max_blocks && is_wide(view, block.time)) {
+        painter->block_count++;
         return add_block(lane, block, name);
     }
     int64_t at_ns = block.time.start_ns;
@@ -89,11 +89,11 @@ static int paint(struct sitting *sitting, size_t lane_number, struct frs_block b
 }
 
 /* The new lane is the last. Its label starts with the process, where there are several. */
-static int add_lane(struct sitting *sitting, int64_t process_id, const char *label)
+static int add_lane(struct painter *painter, int64_t process_id, const char *label)
 {
-    const struct frs_trace *trace = sitting->explainer->trace;
+    const struct frs_trace *trace = painter->explainer->trace;
     struct frs_picture_lane lane = {
-        .columns = calloc(sitting->picture->view.columns, sizeof *lane.columns)};
+        .columns = calloc(painter->picture->view.columns, sizeof *lane.columns)};
     const struct frs_process_row *process = frs_trace_row(trace, FRS_TABLE_PROCESSES, process_id);
     char prefix[32] = "";
     if (process && frs_trace_count(trace, FRS_TABLE_PROCESSES) > 1)
@@ -101,15 +101,15 @@ static int add_lane(struct sitting *sitting, int64_t process_id, const char *lab
                  process->rank == FRS_NULL ? "process" : "rank",
                  process->rank == FRS_NULL ? process->id : process->rank);
     snprintf(lane.label, sizeof lane.label, "%s%s", prefix, label);
-    if (lane.columns && frs_vec_push(&sitting->picture->lanes, lane) == 0)
+    if (lane.columns && frs_vec_push(&painter->picture->lanes, lane) == 0)
         return 0;
     free(lane.columns);
     return frs_fail_memory();
 }
 
-static int64_t last_lane(const struct sitting *sitting)
+static int64_t last_lane(const struct painter *painter)
 {
-    return (int64_t)sitting->picture->lanes.count - 1;
+    return (int64_t)painter->picture->lanes.count - 1;
 }
 
 /* Marks the `most` heaviest of the weights that are not 0, by making them negative. */
@@ -124,22 +124,22 @@ static void mark_heaviest(double *weights, size_t count, int most)
     }
 }
 
-static int add_stream_lane(struct sitting *sitting, const struct frs_stream_row *stream)
+static int add_stream_lane(struct painter *painter, const struct frs_stream_row *stream)
 {
     char label[64];
-    const char *name = frs_trace_text(sitting->explainer->trace, stream->name);
+    const char *name = frs_trace_text(painter->explainer->trace, stream->name);
     const char *suffix = stream->kind == FRS_STREAM_KIND_LEGACY ? " (default)" : "";
     if (name)
         snprintf(label, sizeof label, "%s%s", name, suffix);
     else
         snprintf(label, sizeof label, "stream %" PRId64 "%s",
                  stream->native_id == FRS_NULL ? stream->id : stream->native_id, suffix);
-    return add_lane(sitting, stream->process_id, label);
+    return add_lane(painter, stream->process_id, label);
 }
 
-static int add_stream_lanes(struct sitting *sitting)
+static int add_stream_lanes(struct painter *painter)
 {
-    const struct frs_explainer *explainer = sitting->explainer;
+    const struct frs_explainer *explainer = painter->explainer;
     const struct frs_schedule *schedule = explainer->schedule;
     /* The last weight is that of ops on no stream. */
     double *weights = calloc(schedule->stream_count + 1, sizeof *weights);
@@ -148,7 +148,7 @@ static int add_stream_lanes(struct sitting *sitting)
     frs_vec_each(timed, &explainer->by_start) {
         struct frs_scheduled_op op = frs_schedule_op(schedule, *timed);
         struct frs_interval time = frs_times_get(explainer->times, op.node);
-        if (clip(&sitting->picture->view, &time))
+        if (clip(&painter->picture->view, &time))
             weights[FRS_MIN(op.stream, schedule->stream_count)] +=
                 (double)(time.end_ns - time.start_ns);
     }
@@ -159,18 +159,18 @@ static int add_stream_lanes(struct sitting *sitting)
         has_others |= weights[stream] > 0;
         if (weights[stream] >= 0 || stream == schedule->stream_count)
             continue;
-        err = add_stream_lane(sitting, &schedule->streams[stream]);
+        err = add_stream_lane(painter, &schedule->streams[stream]);
         if (!err)
-            err = frs_map_put(&sitting->lane_of_stream, stream, last_lane(sitting));
+            err = frs_map_put(&painter->lane_of_stream, stream, last_lane(painter));
     }
     free(weights);
-    return !err && has_others ? add_lane(sitting, FRS_NULL, "other streams") : err;
+    return !err && has_others ? add_lane(painter, FRS_NULL, "other streams") : err;
 }
 
 /* A lane of the thread's outermost annotations, if it has any in the window. */
-static int add_range_lane(struct sitting *sitting, const struct frs_thread_row *thread)
+static int add_range_lane(struct painter *painter, const struct frs_thread_row *thread)
 {
-    const struct frs_nesting *nesting = sitting->explainer->nesting;
+    const struct frs_nesting *nesting = painter->explainer->nesting;
     int64_t covered_until_ns = INT64_MIN;
     int err = 0;
     for (size_t i = 0; !err && i < nesting->count; i++) {
@@ -179,52 +179,52 @@ static int add_range_lane(struct sitting *sitting, const struct frs_thread_row *
                                   .paint = FRS_PAINT_RANGE};
         struct frs_interval visible = block.time;
         if (range->thread_id != thread->id || range->kind != FRS_RANGE_ANNOTATION ||
-            range->start_ns < covered_until_ns || !clip(&sitting->picture->view, &visible))
+            range->start_ns < covered_until_ns || !clip(&painter->picture->view, &visible))
             continue;
         /* One that fills the window says nothing of what happens in it. */
-        if (visible.end_ns - visible.start_ns > sitting->picture->view.length_ns / 20 * 19)
+        if (visible.end_ns - visible.start_ns > painter->picture->view.length_ns / 20 * 19)
             continue;
         if (covered_until_ns == INT64_MIN)
-            err = add_lane(sitting, thread->process_id, "ranges");
+            err = add_lane(painter, thread->process_id, "ranges");
         covered_until_ns = range->end_ns;
         block.time.end_ns = range->end_ns == FRS_MAX_TIME_NS ? FRS_NULL : range->end_ns;
         if (!err)
-            err = paint(sitting, last_lane(sitting), block,
-                        frs_trace_text(sitting->explainer->trace, range->name));
+            err = paint(painter, last_lane(painter), block,
+                        frs_trace_text(painter->explainer->trace, range->name));
     }
     return err;
 }
 
-static int add_thread_lane(struct sitting *sitting, uint32_t number)
+static int add_thread_lane(struct painter *painter, uint32_t number)
 {
-    const struct frs_thread_row *thread = &sitting->explainer->schedule->threads[number];
+    const struct frs_thread_row *thread = &painter->explainer->schedule->threads[number];
     char label[64];
-    const char *name = frs_trace_text(sitting->explainer->trace, thread->name);
+    const char *name = frs_trace_text(painter->explainer->trace, thread->name);
     if (name)
         snprintf(label, sizeof label, "host %s", name);
     else
         snprintf(label, sizeof label, "host thread %" PRId64, thread->id);
-    int err = add_range_lane(sitting, thread);
+    int err = add_range_lane(painter, thread);
     if (!err)
-        err = add_lane(sitting, thread->process_id, label);
-    return err ? err : frs_map_put(&sitting->lane_of_thread, number, last_lane(sitting));
+        err = add_lane(painter, thread->process_id, label);
+    return err ? err : frs_map_put(&painter->lane_of_thread, number, last_lane(painter));
 }
 
-static int add_thread_lanes(struct sitting *sitting)
+static int add_thread_lanes(struct painter *painter)
 {
-    const struct frs_schedule *schedule = sitting->explainer->schedule;
+    const struct frs_schedule *schedule = painter->explainer->schedule;
     double *weights = calloc(schedule->thread_count + 1, sizeof *weights);
     if (!weights)
         return frs_fail_memory();
     for (uint32_t call = 0; call < schedule->call_count; call++) {
-        struct frs_interval time = frs_times_of_call(schedule, sitting->explainer->times, call);
-        uint32_t thread = frs_schedule_call(schedule, call).thread;
-        weights[FRS_MIN(thread, schedule->thread_count)] += clip(&sitting->picture->view, &time);
+        struct frs_interval time = frs_times_of_call(schedule, painter->explainer->times, call);
+        uint32_t thread = frs_thread_of_call(schedule, call);
+        weights[FRS_MIN(thread, schedule->thread_count)] += clip(&painter->picture->view, &time);
     }
     mark_heaviest(weights, schedule->thread_count, MAX_THREAD_LANES);
     int err = 0;
     for (uint32_t thread = 0; !err && thread < schedule->thread_count; thread++)
-        err = weights[thread] < 0 ? add_thread_lane(sitting, thread) : 0;
+        err = weights[thread] < 0 ? add_thread_lane(painter, thread) : 0;
     free(weights);
     return err;
 }
@@ -240,8 +240,8 @@ static const char *label_of(const struct frs_trace *trace, const struct frs_op_r
 
 static int paint_critical(const struct frs_segment *segment, void *context)
 {
-    struct sitting *sitting = context;
-    const struct frs_explainer *explainer = sitting->explainer;
+    struct painter *painter = context;
+    const struct frs_explainer *explainer = painter->explainer;
     struct frs_block block = {.time = {segment->start_ns, segment->end_ns},
                               .paint = FRS_PAINT_WAIT};
     const char *name = frs_word(&frs_causes, segment->cause);
@@ -249,8 +249,8 @@ static int paint_critical(const struct frs_segment *segment, void *context)
         struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, segment->op);
         block.paint = (enum frs_paint)frs_work_of(explainer->trace, op.shape);
         name = label_of(explainer->trace, op.shape);
-        if (is_wide(&sitting->picture->view, block.time) &&
-            frs_map_put(&sitting->critical_blocks, segment->op, true))
+        if (is_wide(&painter->picture->view, block.time) &&
+            frs_map_put(&painter->critical_blocks, segment->op, true))
             return -ENOMEM;
     } else if (segment->cause == FRS_CAUSE_HOST) {
         block.paint = FRS_PAINT_HOST;
@@ -258,19 +258,19 @@ static int paint_critical(const struct frs_segment *segment, void *context)
     } else if (segment->cause == FRS_CAUSE_SYNC || segment->cause == FRS_CAUSE_CUDA_CALL) {
         block.paint = segment->cause == FRS_CAUSE_SYNC ? FRS_PAINT_BLOCKED : FRS_PAINT_CALL;
     }
-    return paint(sitting, sitting->critical_lane, block, name);
+    return paint(painter, painter->critical_lane, block, name);
 }
 
 /* Streams without a lane of their own share the one just above the critical path. */
-static size_t lane_of_op(const struct sitting *sitting, struct frs_scheduled_op op)
+static size_t lane_of_op(const struct painter *painter, struct frs_scheduled_op op)
 {
-    return frs_map_get(&sitting->lane_of_stream, op.stream,
-                       FRS_MAX((int64_t)sitting->critical_lane - 1, 0));
+    return frs_map_get(&painter->lane_of_stream, op.stream,
+                       FRS_MAX((int64_t)painter->critical_lane - 1, 0));
 }
 
-static int paint_work(struct sitting *sitting)
+static int paint_work(struct painter *painter)
 {
-    const struct frs_explainer *explainer = sitting->explainer;
+    const struct frs_explainer *explainer = painter->explainer;
     int err = 0;
     for (size_t i = 0; !err && i < explainer->by_start.count; i++) {
         uint32_t number = explainer->by_start.items[i];
@@ -278,28 +278,28 @@ static int paint_work(struct sitting *sitting)
         struct frs_block block = {
             .time = frs_times_get(explainer->times, op.node),
             .paint = (enum frs_paint)frs_work_of(explainer->trace, op.shape),
-            .is_critical = frs_map_get(&sitting->critical_blocks, number, false),
+            .is_critical = frs_map_get(&painter->critical_blocks, number, false),
         };
-        err = paint(sitting, lane_of_op(sitting, op), block, label_of(explainer->trace, op.shape));
+        err = paint(painter, lane_of_op(painter, op), block, label_of(explainer->trace, op.shape));
     }
     for (uint32_t number = 0; !err && number < explainer->schedule->call_count; number++) {
         struct frs_scheduled_call call = frs_schedule_call(explainer->schedule, number);
-        int64_t lane = frs_map_get(&sitting->lane_of_thread, call.thread, -1);
+        int64_t lane = frs_map_get(&painter->lane_of_thread, call.thread, -1);
         struct frs_block block = {
             .time = frs_times_of_call(explainer->schedule, explainer->times, number),
             .paint = call.blocks || call.shape->blocking == 1 ? FRS_PAINT_BLOCKED : FRS_PAINT_CALL,
         };
         if (lane >= 0)
-            err = paint(sitting, lane, block, frs_trace_text(explainer->trace, call.shape->api));
+            err = paint(painter, lane, block, frs_trace_text(explainer->trace, call.shape->api));
     }
     return err;
 }
 
 static int add_arrow(const struct frs_dep *dep, void *context)
 {
-    struct sitting *sitting = context;
-    const struct frs_explainer *explainer = sitting->explainer;
-    const struct frs_view *view = &sitting->picture->view;
+    struct painter *painter = context;
+    const struct frs_explainer *explainer = painter->explainer;
+    const struct frs_view *view = &painter->picture->view;
     if (dep->reason == FRS_REASON_STREAM || dep->reason == FRS_REASON_HOST)
         return 0;
     struct frs_scheduled_op from = frs_schedule_op(explainer->schedule, dep->from_op);
@@ -308,8 +308,8 @@ static int add_arrow(const struct frs_dep *dep, void *context)
     struct frs_interval after = frs_times_get(explainer->times, to.node);
     if (!clip(view, &before) || !clip(view, &after))
         return 0;
-    struct frs_arrow arrow = {lane_of_op(sitting, from),
-                              lane_of_op(sitting, to),
+    struct frs_arrow arrow = {lane_of_op(painter, from),
+                              lane_of_op(painter, to),
                               before.end_ns,
                               after.start_ns,
                               dep->reason,
@@ -321,11 +321,11 @@ static int add_arrow(const struct frs_dep *dep, void *context)
         column_at(view, arrow.to_ns) - column_at(view, arrow.from_ns) < COLUMNS_BETWEEN_ARROWS ||
         explainer->by_start.count < view->max_arrows / 10;
     if (arrow.from_lane == arrow.to_lane || !is_near ||
-        frs_map_find(&sitting->arrow_places, place) ||
-        sitting->picture->arrows.count == view->max_arrows)
+        frs_map_find(&painter->arrow_places, place) ||
+        painter->picture->arrows.count == view->max_arrows)
         return 0;
-    int err = frs_map_put(&sitting->arrow_places, place, true);
-    return err ? err : frs_vec_push(&sitting->picture->arrows, arrow);
+    int err = frs_map_put(&painter->arrow_places, place, true);
+    return err ? err : frs_vec_push(&painter->picture->arrows, arrow);
 }
 
 int frs_picture_take(const struct frs_explainer *explainer, struct frs_view view,
@@ -333,23 +333,23 @@ int frs_picture_take(const struct frs_explainer *explainer, struct frs_view view
 {
     *picture =
         (struct frs_picture){.title = strdup(frs_trace_name(explainer->trace)), .view = view};
-    struct sitting sitting = {.explainer = explainer, .picture = picture};
-    int err = picture->title ? add_thread_lanes(&sitting) : frs_fail_memory();
+    struct painter painter = {.explainer = explainer, .picture = picture};
+    int err = picture->title ? add_thread_lanes(&painter) : frs_fail_memory();
     if (!err)
-        err = add_stream_lanes(&sitting);
-    sitting.critical_lane = picture->lanes.count;
+        err = add_stream_lanes(&painter);
+    painter.critical_lane = picture->lanes.count;
     if (!err)
-        err = add_lane(&sitting, FRS_NULL, "critical path");
+        err = add_lane(&painter, FRS_NULL, "critical path");
     if (!err)
-        err = frs_walk_critical_path(explainer, paint_critical, &sitting);
+        err = frs_walk_critical_path(explainer, paint_critical, &painter);
     if (!err)
-        err = paint_work(&sitting);
+        err = paint_work(&painter);
     if (!err && view.max_arrows)
-        err = frs_schedule_deps(explainer->schedule, FRS_EDGES_REPLAYED, add_arrow, &sitting);
-    frs_map_free(&sitting.lane_of_stream);
-    frs_map_free(&sitting.lane_of_thread);
-    frs_map_free(&sitting.critical_blocks);
-    frs_map_free(&sitting.arrow_places);
+        err = frs_schedule_deps(explainer->schedule, FRS_EDGES_REPLAYED, add_arrow, &painter);
+    frs_map_free(&painter.lane_of_stream);
+    frs_map_free(&painter.lane_of_thread);
+    frs_map_free(&painter.critical_blocks);
+    frs_map_free(&painter.arrow_places);
     return err;
 }
 

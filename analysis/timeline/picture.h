@@ -6,13 +6,12 @@
 #include "analysis/explain/explain.h"
 #include "analysis/output/sheet.h"
 
-/* The first four are enum frs_work. */
 enum frs_paint {
-    FRS_PAINT_COMPUTE,
-    FRS_PAINT_COPY,
-    FRS_PAINT_NCCL,
-    FRS_PAINT_HOST_FN,
-    FRS_PAINT_CALL,
+    FRS_PAINT_COMPUTE = FRS_WORK_COMPUTE,
+    FRS_PAINT_COPY = FRS_WORK_COPY,
+    FRS_PAINT_NCCL = FRS_WORK_NCCL,
+    FRS_PAINT_HOST_FN = FRS_WORK_HOST,
+    FRS_PAINT_CALL = FRS_WORK_COUNT,
     FRS_PAINT_BLOCKED,
     FRS_PAINT_RANGE,
     FRS_PAINT_HOST,

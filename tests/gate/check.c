@@ -46,6 +46,18 @@ FRS_TEST_LOOP(rules_tell_mistakes_from_their_twins, FRS_COUNT(cases))
     assert_verdict(CHECK(cases[_i].script), *cases[_i].rules != '\0', cases[_i].rules);
 }
 
+FRS_TEST_LOOP(the_hosts_speed_matters_only_beside_work_that_no_sync_awaits, 2)
+{
+    const char *loop = repeat(frs_test_format("[step sleep*%d a@1 sync@1 ]", _i ? 5000 : 0), 4);
+    assert_verdict(CHECK(loop), 1, "host-sync:3");
+    const char *covered = frs_test_format("long@2*900 %s", loop);
+    assert_verdict(CHECK(covered), _i, _i ? "host-sync:3" : "");
+    assert_verdict(CHECK(covered, "--no-sync-in", "step"), 1, "host-sync:4");
+    assert_verdict(CHECK(covered, "--waive", "host-sync,message=*out of work"), 0, "");
+    assert_verdict(DIFF(frs_test_format("long@2*900 %s", repeat("[step a@1 sync@1 ]", 4)), covered),
+                   0, "");
+}
+
 FRS_TEST_LOOP(a_race_across_openings_of_the_window_is_only_a_warning, 2)
 {
     struct frs_sketch *sketch = sketch_script("t.db", _i ? "[step up@1:64+8 down@2:64+8 ]"

@@ -138,6 +138,8 @@ static void add_word(struct writing *writing, struct word word)
         frs_sketch_stream(writing->sketch, LEGACY_ID)->kind = FRS_STREAM_KIND_LEGACY;
     if (is_on_event(word, "T")) {
         writing->thread = word.event;
+    } else if (strcmp(word.name, "sleep") == 0) {
+        writing->now_us += word.duration_us;
     } else if (strcmp(word.name, "at") == 0) {
         writing->stack = word.value;
     } else if (strcmp(word.name, "blocking") == 0) {

@@ -142,8 +142,7 @@ static int64_t first_start_ns(const struct frs_schedule *schedule, const struct 
     return first_ns;
 }
 
-/* Names the op that is the first to start or end more than limit_ns off, each run from its start.
- */
+/* Names the first op to start or end more than limit_ns off, counting each run from its start. */
 static bool find_divergence(struct frs_replay_result *result, int64_t limit_ns)
 {
     const struct frs_schedule *schedule = result->schedule;

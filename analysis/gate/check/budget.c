@@ -1,4 +1,4 @@
-/* Timing budgets: the only rule that a slow machine can break, so it runs only on request. */
+/* Timing budgets. Any slow machine can break one, so they run only on request. */
 #include <string.h>
 
 #include "analysis/gate/check/check.h"

@@ -3,8 +3,7 @@
 
 #include "analysis/gate/findings.h"
 
-/* Runs every rule that is on. A call that has been open for `hang_ns` counts as hung; with
- * FRS_NULL, how long depends on the trace. */
+/* Runs every rule that is on. A call open for `hang_ns` is hung; FRS_NULL is the default. */
 int frs_check(struct frs_findings *findings, int64_t hang_ns);
 
 int frs_check_default_stream(struct frs_findings *findings);

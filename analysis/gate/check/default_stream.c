@@ -56,14 +56,14 @@ int frs_check_default_stream(struct frs_findings *findings)
     if (!search.serialises)
         return frs_fail_memory();
     for (uint32_t op = 0; op < schedule->op_count; op++) {
-        if (!frs_stream_is_legacy(subject, frs_schedule_op(schedule, op).stream)) {
+        if (!frs_stream_is_legacy(subject, frs_stream_of_op(schedule, op))) {
             search.first_other = FRS_MIN(search.first_other, op);
             search.last_other = op;
         }
     }
     int err = frs_schedule_deps(schedule, FRS_EDGES_CERTAIN, note_dep, &search);
     for (uint32_t op = 0; op < schedule->op_count && !err; op++) {
-        if (frs_stream_is_legacy(subject, frs_schedule_op(schedule, op).stream))
+        if (frs_stream_is_legacy(subject, frs_stream_of_op(schedule, op)))
             judge_op(findings, &search, op);
     }
     frs_map_each(barrier, &search.barriers) {

@@ -70,7 +70,7 @@ static void report_call(struct scene *scene, uint32_t index, const struct frs_sc
         sprintf(strchr(detail, '\0'),
                 "; the first work it waits for that was not seen to end is %.500s on %s",
                 frs_op_name(subject, stuck),
-                frs_stream_name(subject, frs_schedule_op(subject->schedule, stuck).stream).text);
+                frs_stream_name(subject, frs_stream_of_op(subject->schedule, stuck)).text);
     frs_findings_add(
         scene->findings,
         (struct frs_breach){.rule = FRS_RULE_HANG, .call = index, .op = stuck, .detail = detail},
@@ -102,7 +102,7 @@ static uint64_t progress_key(int64_t communicator, int64_t rank)
 static uint32_t last_call_of(const struct frs_subject *subject, int64_t rank)
 {
     for (uint32_t index = subject->schedule->call_count; index-- > 0;) {
-        const struct frs_call_row *shape = frs_schedule_call(subject->schedule, index).shape;
+        const struct frs_call_row *shape = frs_shape_of_call(subject->schedule, index);
         const struct frs_process_row *process =
             frs_trace_row(subject->trace, FRS_TABLE_PROCESSES, shape->process_id);
         if (process && process->rank == rank && frs_action_kind(shape->action) != FRS_CALL_QUERY)
@@ -200,11 +200,11 @@ int frs_check_hangs(struct frs_findings *findings, int64_t hang_ns)
         hang_ns != FRS_NULL ? hang_ns : FRS_MAX(DEFAULT_PATIENCE_NS, 2 * longest_sync_ns(subject));
 
     /* A call whose return was dropped is followed by others on its thread. */
-    uint32_t *last_calls = frs_new_numbers(subject->schedule->thread_count);
+    uint32_t *last_calls = frs_nones(subject->schedule->thread_count);
     if (!last_calls)
         return frs_fail_memory();
     for (uint32_t index = 0; index < subject->schedule->call_count; index++)
-        last_calls[frs_schedule_call(subject->schedule, index).thread] = index;
+        last_calls[frs_thread_of_call(subject->schedule, index)] = index;
     for (uint32_t thread = 0; thread < subject->schedule->thread_count; thread++) {
         if (last_calls[thread] == FRS_NONE)
             continue;

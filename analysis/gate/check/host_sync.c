@@ -2,6 +2,10 @@
  * Blocking calls that starve the GPU. The length of the gap plays no part, as it depends on the
  * machine's load: a call starves the GPU if it waits for the last thing that its thread enqueued,
  * leaves the device with nothing to do, and is followed by more work.
+ *
+ * Only the recorded times tell whether work that the call does not wait for had ended: a long
+ * kernel that covers a loop of syncs has the same structure as a short one that does not. Times
+ * from durations alone would spare a loaded host, but clear real programs that do starve.
  */
 #include <string.h>
 
@@ -82,7 +86,7 @@ static int note_if_starving(struct sweep *sweep, uint32_t index,
     uint32_t newest = sweep->newest_ops[call->thread];
     if (newest == FRS_NONE || !waits_for_newest(sweep, index, call))
         return 0;
-    uint32_t device = frs_schedule_op(subject->schedule, newest).device;
+    uint32_t device = frs_device_of_op(subject->schedule, newest);
     if (device == FRS_NONE ||
         frs_schedule_op(subject->schedule, sweep->last_ops[device]).node < call->last_node ||
         !leaves_device_idle(sweep, index, call, device))
@@ -100,7 +104,7 @@ static int note_op(struct sweep *sweep, uint32_t index, struct frs_scheduled_op 
     if (op.stream == FRS_NONE)
         return 0;
     if (op.call != FRS_NONE)
-        sweep->newest_ops[frs_schedule_call(sweep->subject->schedule, op.call).thread] = index;
+        sweep->newest_ops[frs_thread_of_call(sweep->subject->schedule, op.call)] = index;
     bool was_idle = sweep->stream_tips[op.stream] == FRS_NONE;
     sweep->stream_tips[op.stream] = index;
     return was_idle ? frs_vec_push(&sweep->busy_streams, op.stream) : 0;
@@ -138,13 +142,13 @@ int frs_check_host_syncs(struct frs_findings *findings)
     const struct frs_schedule *schedule = findings->subject->schedule;
     struct sweep sweep = {
         .subject = findings->subject,
-        .newest_ops = frs_new_numbers(schedule->thread_count),
-        .last_ops = frs_new_numbers(schedule->device_count),
-        .stream_tips = frs_new_numbers(schedule->stream_count),
+        .newest_ops = frs_nones(schedule->thread_count),
+        .last_ops = frs_nones(schedule->device_count),
+        .stream_tips = frs_nones(schedule->stream_count),
     };
     int err = sweep.newest_ops && sweep.last_ops && sweep.stream_tips ? 0 : frs_fail_memory();
     for (uint32_t op = 0; op < schedule->op_count && !err; op++) {
-        uint32_t device = frs_schedule_op(schedule, op).device;
+        uint32_t device = frs_device_of_op(schedule, op);
         if (device != FRS_NONE)
             sweep.last_ops[device] = op;
     }

@@ -144,10 +144,10 @@ static void judge_pair(struct shadow *shadow, uint32_t earlier, bool wrote,
 
 static void add_reader(const struct frs_schedule *schedule, struct stretch *stretch, uint32_t op)
 {
-    uint32_t stream = frs_schedule_op(schedule, op).stream;
+    uint32_t stream = frs_stream_of_op(schedule, op);
     int replaced = 0;
     while (replaced < MAX_READERS - 1 && stretch->readers[replaced] != FRS_NONE &&
-           frs_schedule_op(schedule, stretch->readers[replaced]).stream != stream)
+           frs_stream_of_op(schedule, stretch->readers[replaced]) != stream)
         replaced++;
     memmove(stretch->readers + 1, stretch->readers, replaced * sizeof *stretch->readers);
     stretch->readers[0] = op;
@@ -181,7 +181,7 @@ static int apply(struct shadow *shadow, const struct access *access)
     const struct frs_schedule *schedule = shadow->findings->subject->schedule;
     uint32_t call = frs_schedule_node(schedule, access->node).call;
     struct stretch rest = {
-        .process_id = frs_schedule_call(schedule, call).shape->process_id,
+        .process_id = frs_shape_of_call(schedule, call)->process_id,
         .first = access->first,
         .last = access->first + access->bytes - 1,
         .writer = access->writes ? access->op : FRS_NONE,

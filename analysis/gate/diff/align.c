@@ -2,6 +2,7 @@
 #include "analysis/gate/diff/compare.h"
 
 enum {
+    SAME_NAME_WEIGHT = 6,
     MAX_TABLE_CELLS = 1 << 24 /* beyond this, steps are paired by name alone */
 };
 
@@ -30,13 +31,13 @@ static bool are_equal(const struct stretch *a, uint32_t step_a, const struct str
     return name_key(x) == name_key(y) && x->lane == y->lane;
 }
 
-/* A kernel whose name is gone may stand for one whose name is new, in the same place. */
+/* The name counts most. A kernel whose name is gone may stand for a new one in the same place. */
 static uint32_t likeness(const struct stretch *a, uint32_t step_a, const struct stretch *b,
                          uint32_t step_b)
 {
     const struct frs_step *x = frs_side_step(a->side, step_a), *y = frs_side_step(b->side, step_b);
     if (name_key(x) == name_key(y))
-        return 6 + (x->lane == y->lane) +
+        return SAME_NAME_WEIGHT + (x->lane == y->lane) +
                (x->traits[FRS_TRAIT_STREAM] == y->traits[FRS_TRAIT_STREAM]);
     return x->kind == FRS_STEP_KERNEL && y->kind == FRS_STEP_KERNEL && x->lane == y->lane &&
            !frs_map_find(&b->names, name_key(x)) && !frs_map_find(&a->names, name_key(y));
@@ -176,9 +177,9 @@ static int align_scope(struct frs_side *base, uint32_t base_scope, struct frs_si
 static int open_side(struct frs_side *side, const struct frs_outline *other)
 {
     const struct frs_outline *outline = side->outline;
-    side->scopes = frs_new_numbers(outline->scopes.count);
-    side->homes = frs_new_numbers(outline->scopes.count);
-    side->steps = frs_new_numbers(outline->steps.count);
+    side->scopes = frs_nones(outline->scopes.count);
+    side->homes = frs_nones(outline->scopes.count);
+    side->steps = frs_nones(outline->steps.count);
     side->changed = calloc(outline->scopes.count + 1, sizeof *side->changed);
     side->guessed = calloc(outline->steps.count + 1, sizeof *side->guessed);
     if (!side->scopes || !side->homes || !side->steps || !side->changed || !side->guessed)

@@ -76,8 +76,9 @@ static void write_fact(const struct frs_outline *outline, const struct frs_fact 
     if (fact->key.number > 0)
         fprintf(out, fact->key.kind == FRS_FACT_AFTER ? " back=%u" : " again=%u", fact->key.number);
     char when[FRS_CLASSES + 1] = "";
-    for (int class = 0; class < frs_class_count(step); class ++)
-        when[class] = class_marks[(fact->held >> class & 1) + 2 * (fact->missed >> class & 1)];
+    for (int run_class = 0; run_class < frs_class_count(step); run_class++)
+        when[run_class] =
+            class_marks[(fact->held >> run_class & 1) + 2 * (fact->missed >> run_class & 1)];
     if (when[strspn(when, "y")] && fact->key.kind != FRS_FACT_SETTING)
         write_word(out, "when", when);
     putc('\n', out);
@@ -252,11 +253,11 @@ static int read_fact(struct reader *reader, struct line *line, enum frs_fact_kin
         fact.reason = reason == FRS_NULL ? FRS_REASON_STREAM : reason;
     }
     const char *when = take(line, "when", "yyy");
-    for (int class = 0; class < frs_class_count(step) && !line->is_bad; class ++) {
-        const char *mark = when[class] ? strchr(class_marks, when[class]) : NULL;
+    for (int run_class = 0; run_class < frs_class_count(step) && !line->is_bad; run_class++) {
+        const char *mark = when[run_class] ? strchr(class_marks, when[run_class]) : NULL;
         line->is_bad |= !mark;
-        fact.held |= mark ? ((mark - class_marks) & 1) << class : 0;
-        fact.missed |= mark ? ((mark - class_marks) >> 1) << class : 0;
+        fact.held |= mark ? ((mark - class_marks) & 1) << run_class : 0;
+        fact.missed |= mark ? ((mark - class_marks) >> 1) << run_class : 0;
     }
     int err = frs_vec_push(&outline->facts, fact);
     return err ? err : frs_vec_push(&reader->sources, source);

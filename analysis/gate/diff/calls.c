@@ -18,8 +18,8 @@ struct excess {
 
 struct ledger {
     const struct frs_side *side, *other;
-    struct frs_map
-        credits;           /* by home and fact: what the other side has in places that this lacks */
+    /* By home and fact: what the other side has in places that this lacks. */
+    struct frs_map credits;
     struct frs_map habits; /* the same by step name, matched or not, in runs */
     bool is_mostly_legacy; /* of the other side's steps */
 };
@@ -155,8 +155,7 @@ static bool is_folded_otherwise(const struct ledger *ledger, const struct frs_fa
            (habit > 0 || find_idle_credit(ledger, fact));
 }
 
-/* In a program that lives on the default stream, as PyTorch's do, more work on it is just more
- * work. */
+/* In a program that lives on the default stream, as PyTorch's do, it is just more work. */
 static bool joins_default_stream(const struct ledger *ledger, const struct frs_fact *fact)
 {
     return fact->key.kind == FRS_FACT_LEGACY && ledger->is_mostly_legacy;

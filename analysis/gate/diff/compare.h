@@ -52,8 +52,7 @@ const struct frs_fact *frs_counterpart(const struct frs_side *side, const struct
                                        struct frs_fact_key key);
 /* Whether a step's runs pair off with those of its match, so that their classes can be compared. */
 bool frs_runs_pair_off(const struct frs_side *side, const struct frs_side *other, uint32_t step);
-/* Whether each instance of a scope is expected to do the same, so that its trips are no loop count.
- */
+/* Whether each instance of a scope should do the same, so that its trips are no loop count. */
 bool frs_scope_is_fixed(const struct frs_side *side, uint32_t scope);
 /* Whether the base's loops went on for long enough to have such a run of a matched step. */
 bool frs_base_reaches(const struct frs_comparison *comparison, uint32_t run);

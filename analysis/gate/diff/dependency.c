@@ -59,8 +59,10 @@ static bool is_required(const struct frs_comparison *comparison, const struct fr
     return is_like && (fact->held & ~fact->missed & frs_class_bit(step, ordinal));
 }
 
-/* Reports the runs that must have the edge and lack it, or `all` that lack it. Returns whether any
- * has it. */
+/*
+ * Reports the runs that lack the edge: `all`, or only those that must have it. Returns whether any
+ * has it or must.
+ */
 static bool ask_each_run(const struct frs_comparison *comparison, const struct frs_fact *fact,
                          bool all)
 {

@@ -17,8 +17,8 @@ struct tallies {
 /* Of the reasons for one order, the most deliberate is the one to keep. */
 static int weight_of(enum frs_reason reason)
 {
-    return reason == FRS_REASON_HOST || reason == FRS_REASON_LEGACY ? (int)reason
-                                                                    : 100 + (int)reason;
+    bool is_side_effect = reason == FRS_REASON_HOST || reason == FRS_REASON_LEGACY;
+    return (int)reason + (is_side_effect ? 0 : (int)frs_reasons.count);
 }
 
 static int count_sighting(const struct frs_sighting *sighting, void *context)
@@ -35,12 +35,12 @@ static int count_sighting(const struct frs_sighting *sighting, void *context)
         return -ENOMEM;
     struct frs_fact *fact = &outline->facts.items[number];
     struct tally *tally = &tallies->list.items[number];
-    uint8_t class = frs_class_bit(&outline->steps.items[fact->key.step],
-                                  tallies->outlined->runs.items[sighting->run].ordinal);
-    fact->held |= class;
+    uint8_t run_class = frs_class_bit(&outline->steps.items[fact->key.step],
+                                      tallies->outlined->runs.items[sighting->run].ordinal);
+    fact->held |= run_class;
     if (weight_of(sighting->reason) > weight_of(fact->reason))
         fact->reason = sighting->reason;
-    tally->counts[__builtin_ctz(class)] += tally->last_run != sighting->run;
+    tally->counts[__builtin_ctz(run_class)] += tally->last_run != sighting->run;
     tally->last_run = sighting->run;
     return 0;
 }
@@ -78,8 +78,8 @@ static void find_misses(const struct frs_outlined_trace *outlined, struct frs_fa
                 break;
         }
     }
-    for (int class = 0; class < FRS_CLASSES; class ++)
-        fact->missed |= (chances[class] > tally->counts[class]) << class;
+    for (int run_class = 0; run_class < FRS_CLASSES; run_class++)
+        fact->missed |= (chances[run_class] > tally->counts[run_class]) << run_class;
 }
 
 static void merge_trait(struct frs_outline *outline, struct frs_step *step, enum frs_trait trait,
@@ -129,7 +129,7 @@ static int add_traits(struct frs_outlined_trace *outlined, uint32_t run, uint32_
         return err;
     merge_trait(&outlined->outline, step, FRS_TRAIT_FLAGS, frs_word(&frs_stream_kinds, row->kind));
 
-    int64_t priority = frs_schedule_op(schedule, frs_run_op(outlined, run)).shape->priority;
+    int64_t priority = frs_shape_of_op(schedule, frs_run_op(outlined, run))->priority;
     priority = priority == FRS_NULL || step->kind == FRS_STEP_GRAPH ? row->priority : priority;
     snprintf(text.text, sizeof text.text, "%" PRId64, priority);
     merge_trait(&outlined->outline, step, FRS_TRAIT_PRIORITY,
@@ -148,7 +148,7 @@ static int find_traits(struct frs_outlined_trace *outlined)
             continue;
         uint32_t stream = frs_run_stream(outlined, run);
         int64_t priority =
-            frs_schedule_op(outlined->subject->schedule, frs_run_op(outlined, run)).shape->priority;
+            frs_shape_of_op(outlined->subject->schedule, frs_run_op(outlined, run))->priority;
         int64_t mark = (int64_t)frs_hash_mix(frs_hash_mix(1, priority),
                                              (uint64_t)facts->thread << 32 | stream);
         if (stream == FRS_NONE || frs_map_get(&latest, facts->step, ~mark) == mark)

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "analysis/gate/subject.h"
+
 void frs_outline_free(struct frs_outline *outline)
 {
     frs_vec_free(&outline->scopes);
@@ -49,7 +51,8 @@ uint32_t frs_outline_parent(const struct frs_outline *outline, uint32_t scope)
 {
     const char *path = frs_outline_path(outline, scope);
     for (size_t length = strlen(path); length-- > 0;) {
-        if (length > 0 && strncmp(path + length, " > ", 3) != 0)
+        if (length > 0 &&
+            strncmp(path + length, FRS_PATH_SEPARATOR, strlen(FRS_PATH_SEPARATOR)) != 0)
             continue;
         int64_t text = frs_dictionary_find(outline->texts, path, length);
         if (text >= 0 && frs_outline_scope(outline, text) != FRS_NONE)

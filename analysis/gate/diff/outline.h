@@ -80,8 +80,7 @@ struct frs_fact_key {
 struct frs_fact {
     struct frs_fact_key key;
     enum frs_reason reason; /* of an AFTER */
-    /* By frs_class_bit(): the step's runs in which it held, and those where it could but did not.
-     */
+    /* By frs_class_bit(): the step's runs in which it held, and in which it could but did not. */
     uint8_t held, missed;
 };
 

@@ -6,45 +6,6 @@ enum {
     MAX_PATH_BYTES = 2048 /* ranges that lie deeper count as part of the one around them */
 };
 
-int frs_groups_make(const uint32_t *keys, size_t count, size_t group_count,
-                    struct frs_groups *groups)
-{
-    groups->starts = calloc(group_count + 2, sizeof *groups->starts);
-    groups->members = calloc(count + 1, sizeof *groups->members);
-    if (!groups->starts || !groups->members)
-        return frs_fail_memory();
-    for (size_t i = 0; i < count; i++) {
-        if (keys[i] != FRS_NONE)
-            groups->starts[keys[i] + 2]++;
-    }
-    for (size_t group = 0; group < group_count; group++)
-        groups->starts[group + 2] += groups->starts[group + 1];
-    for (size_t i = 0; i < count; i++) {
-        if (keys[i] != FRS_NONE)
-            groups->members[groups->starts[keys[i] + 1]++] = i;
-    }
-    return 0;
-}
-
-void frs_groups_free(struct frs_groups *groups)
-{
-    free(groups->starts);
-    free(groups->members);
-}
-
-uint32_t frs_groups_seek(const struct frs_groups *groups, uint32_t group, uint32_t member)
-{
-    uint32_t low = groups->starts[group];
-    for (uint32_t high = groups->starts[group + 1]; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (groups->members[middle] < member)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 uint32_t frs_run_op(const struct frs_outlined_trace *outlined, uint32_t run)
 {
     return frs_schedule_call(outlined->subject->schedule, outlined->runs.items[run].call).first_op;
@@ -54,7 +15,7 @@ uint32_t frs_run_stream(const struct frs_outlined_trace *outlined, uint32_t run)
 {
     const struct frs_schedule *schedule = outlined->subject->schedule;
     struct frs_scheduled_call call = frs_schedule_call(schedule, outlined->runs.items[run].call);
-    return call.stream != FRS_NONE ? call.stream : frs_schedule_op(schedule, call.first_op).stream;
+    return call.stream != FRS_NONE ? call.stream : frs_stream_of_op(schedule, call.first_op);
 }
 
 uint32_t frs_runs_before(const struct frs_outlined_trace *outlined, uint32_t step, uint32_t run)
@@ -108,7 +69,7 @@ static int add_scope(struct frs_outlined_trace *outlined, const struct frs_neste
     const char *prefix = frs_outline_path(outline, outer);
     uint32_t *scope = &outlined->range_scopes[range - outlined->subject->nesting->ranges];
     char path[MAX_PATH_BYTES];
-    if (snprintf(path, sizeof path, "%s%s%s", prefix, *prefix ? " > " : "",
+    if (snprintf(path, sizeof path, "%s%s%s", prefix, *prefix ? FRS_PATH_SEPARATOR : "",
                  frs_range_pattern(*name ? name : "?").text) >= MAX_PATH_BYTES) {
         *scope = outer;
         return 0;

@@ -9,6 +9,8 @@
 enum {
     SEARCHES_PER_FACT = 8, /* in each class; later sightings take the verdict of the last search */
     MAX_BRIDGED_STEPS = 64,
+    BUDGET = 20000000,
+    BUDGET_PER_RUN = 20,
 };
 
 struct verdict {
@@ -32,9 +34,9 @@ static bool applies(const struct finder *finder, const struct frs_fact *fact, ui
 {
     const struct frs_comparison *comparison = finder->comparison;
     const struct frs_run_of_step *facts = &comparison->outlined->runs.items[run];
-    bool pairs =
-        comparison->new.steps[facts->step] ==
-        fact->key.step &&frs_runs_pair_off(&comparison->new, &comparison->base, facts->step);
+    uint32_t match = comparison->new.steps[facts->step];
+    bool pairs = match == fact->key.step &&
+                 frs_runs_pair_off(&comparison->new, &comparison->base, facts->step);
     uint8_t classes =
         pairs ? frs_class_bit(frs_side_step(&comparison->new, facts->step), facts->ordinal) : 0xff;
     return (fact->held & classes) && !(only_sure && (fact->missed & classes));
@@ -123,9 +125,9 @@ static int is_new_order(struct finder *finder, const struct frs_sighting *edge, 
     /* An edge that the base had in some of these runs is new if it is now in all. */
     const struct frs_fact *ours = frs_outline_fact(new->outline, edge->key);
     const struct frs_fact *theirs = frs_counterpart(new, base, edge->key);
-    uint8_t class = frs_class_bit(step, runs[edge->run].ordinal);
+    uint8_t run_class = frs_class_bit(step, runs[edge->run].ordinal);
     bool is_now_always = theirs && frs_runs_pair_off(new, base, edge->key.step) &&
-                         (theirs->held & theirs->missed & ~ours->missed & class);
+                         (theirs->held & theirs->missed & ~ours->missed & run_class);
     int found = search(finder, source, edge->run, is_now_always);
     return found < 0 ? found : !found;
 }
@@ -210,9 +212,9 @@ static int judge_edge(const struct frs_sighting *edge, void *context)
         frs_order_is_kept(fact, frs_counterpart(new, &comparison->base, edge->key)))
         return 0;
     const struct frs_run_of_step *run = &comparison->outlined->runs.items[edge->run];
-    uint8_t class = frs_class_bit(frs_side_step(new, run->step), run->ordinal);
+    uint8_t run_class = frs_class_bit(frs_side_step(new, run->step), run->ordinal);
     struct verdict *verdict =
-        &finder->verdicts[fact - new->outline->facts.items][__builtin_ctz(class)];
+        &finder->verdicts[fact - new->outline->facts.items][__builtin_ctz(run_class)];
     bool is_bridged = new->steps[edge->key.object] == FRS_NONE;
     if (verdict->searches == SEARCHES_PER_FACT && (!verdict->is_new || !is_bridged))
         return verdict->is_new ? report(finder, edge, edge->source, edge->run) : 0;
@@ -226,8 +228,9 @@ static int keep_added(const struct frs_sighting *edge, void *context)
 {
     struct finder *finder = context;
     const struct frs_side *new = &finder->comparison->new;
-    bool is_added = new->steps[edge->key.step] ==
-                    FRS_NONE &&new->homes[frs_side_step(new, edge->key.step)->scope] != FRS_NONE;
+    uint32_t match = new->steps[edge->key.step];
+    uint32_t home = new->homes[frs_side_step(new, edge->key.step)->scope];
+    bool is_added = match == FRS_NONE && home != FRS_NONE;
     return is_added ? frs_vec_push(&finder->added, *edge) : 0;
 }
 
@@ -251,7 +254,8 @@ int frs_find_lost_overlap(struct frs_comparison *comparison)
     if (!has_other_edges)
         return 0;
     struct finder finder = {.comparison = comparison,
-                            .budget = 20000000 + 20 * (int64_t)comparison->outlined->runs.count};
+                            .budget = BUDGET +
+                                      BUDGET_PER_RUN * (int64_t)comparison->outlined->runs.count};
     finder.verdicts = calloc(new->outline->facts.count + 1, sizeof *finder.verdicts);
     int err = finder.verdicts ? 0 : frs_fail_memory();
     if (!err && has_added_steps)

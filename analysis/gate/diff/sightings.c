@@ -9,8 +9,8 @@ struct sighter {
     struct frs_outlined_trace *outlined;
     frs_sighting_visitor *visit;
     void *context;
-    struct frs_map
-        notes; /* event flags by id; or for orders, the frontier of each pair of streams */
+    struct frs_map event_flags; /* by id */
+    struct frs_map frontiers; /* for a thread and two streams: the latest run known to come first */
 };
 
 static int sight(const struct sighter *sighter, uint32_t run, uint32_t call,
@@ -32,7 +32,7 @@ static int sight_work(const struct sighter *sighter, uint32_t run)
     bool is_pageable = false;
     int err = 0;
     for (uint32_t op = call.first_op; op < call.first_op + call.op_count && !err; op++) {
-        const struct frs_op_row *shape = frs_schedule_op(subject->schedule, op).shape;
+        const struct frs_op_row *shape = frs_shape_of_op(subject->schedule, op);
         is_pageable |= frs_op_is_pageable(shape);
         if (is_graph && shape->kind == FRS_OP_KERNEL)
             err = sight(sighter, run, index, FRS_FACT_CONTAINS, frs_op_name(subject, op), 0);
@@ -58,7 +58,7 @@ static bool awaits_other_thread(const struct frs_schedule *schedule,
 {
     uint32_t record =
         call->source == FRS_NONE ? FRS_NONE : frs_schedule_node(schedule, call->source).call;
-    return record != FRS_NONE && frs_schedule_call(schedule, record).thread != call->thread;
+    return record != FRS_NONE && frs_thread_of_call(schedule, record) != call->thread;
 }
 
 static bool involves_others(const struct frs_outlined_trace *outlined,
@@ -79,7 +79,7 @@ static int note_event(const void *row, void *flags)
 
 static int sight_event(const struct sighter *sighter, struct frs_between between, int64_t event_id)
 {
-    int64_t flags = frs_map_get(&sighter->notes, event_id, FRS_NULL);
+    int64_t flags = frs_map_get(&sighter->event_flags, event_id, FRS_NULL);
     if (flags == FRS_NULL)
         return 0;
     char text[64];
@@ -90,8 +90,7 @@ static int sight_event(const struct sighter *sighter, struct frs_between between
     return sight(sighter, between.run, between.call, FRS_FACT_EVENT, text, 0);
 }
 
-/* The calls of one action after one run: those that could hold work up, and those that could not.
- */
+/* The calls of one action after one run: those that could hold work up, and the others. */
 struct streak {
     uint32_t run;
     uint32_t busy, idle;
@@ -123,8 +122,8 @@ static int sight_between(const struct sighter *sighter, struct frs_between betwe
 int frs_sight_calls(struct frs_outlined_trace *outlined, frs_sighting_visitor *visit, void *context)
 {
     struct sighter sighter = {.outlined = outlined, .visit = visit, .context = context};
-    int err =
-        frs_trace_scan(outlined->subject->trace, FRS_TABLE_EVENTS, note_event, &sighter.notes);
+    int err = frs_trace_scan(outlined->subject->trace, FRS_TABLE_EVENTS, note_event,
+                             &sighter.event_flags);
     for (size_t run = 0; run < outlined->runs.count && !err; run++) {
         if (frs_step_is_work(&outlined->outline.steps.items[outlined->runs.items[run].step]))
             err = sight_work(&sighter, run);
@@ -132,7 +131,7 @@ int frs_sight_calls(struct frs_outlined_trace *outlined, frs_sighting_visitor *v
     struct streak streaks[FRS_ACTION_COUNT] = {0};
     for (size_t i = 0; i < outlined->betweens.count && !err; i++)
         err = sight_between(&sighter, outlined->betweens.items[i], streaks);
-    frs_map_free(&sighter.notes);
+    frs_map_free(&sighter.event_flags);
     return err;
 }
 
@@ -203,9 +202,9 @@ static int sight_dep(const struct frs_dep *dep, void *context)
              to_stream = frs_run_stream(outlined, run);
     uint64_t pair =
         frs_hash_mix(frs_hash_mix(1, call.thread), (uint64_t)from_stream << 32 | to_stream);
-    if (from_stream == to_stream || frs_map_get(&sighter->notes, pair, -1) >= source)
+    if (from_stream == to_stream || frs_map_get(&sighter->frontiers, pair, -1) >= source)
         return 0;
-    int err = frs_map_put(&sighter->notes, pair, source);
+    int err = frs_map_put(&sighter->frontiers, pair, source);
     return err ? err : sight_order(sighter, source, run, cause, dep->reason);
 }
 
@@ -226,6 +225,6 @@ int frs_sight_orders(struct frs_outlined_trace *outlined, frs_sighting_visitor *
     }
     if (!err)
         err = frs_schedule_deps(schedule, FRS_EDGES_CERTAIN, sight_dep, &sighter);
-    frs_map_free(&sighter.notes);
+    frs_map_free(&sighter.frontiers);
     return err;
 }

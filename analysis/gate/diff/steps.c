@@ -97,8 +97,7 @@ static int add_work(struct builder *builder, uint32_t instance, uint32_t index,
     builder->outlined->call_runs[index] = builder->outlined->runs.count;
     if (err || call->shape->action == FRS_ACTION_GRAPH_LAUNCH)
         return err ? err : add_run(builder, instance, index, FRS_STEP_GRAPH, "graph launch");
-    bool is_kernel =
-        frs_schedule_op(subject->schedule, call->first_op).shape->kind == FRS_OP_KERNEL;
+    bool is_kernel = frs_shape_of_op(subject->schedule, call->first_op)->kind == FRS_OP_KERNEL;
     return add_run(builder, instance, index, is_kernel ? FRS_STEP_KERNEL : FRS_STEP_OP,
                    frs_op_name(subject, call->first_op));
 }
@@ -276,7 +275,7 @@ static int merge_variants(struct builder *builder)
 {
     size_t count = builder->variants.words.count;
     struct variant *variants = calloc(count + 1, sizeof *variants);
-    builder->variant_starts = frs_new_numbers(count);
+    builder->variant_starts = frs_nones(count);
     int err = variants && builder->variant_starts ? 0 : frs_fail_memory();
     for (size_t i = 0; i < count && !err; i++)
         variants[i] = describe_variant(builder, i);
@@ -324,9 +323,9 @@ int frs_find_steps(struct frs_outlined_trace *outlined)
 {
     const struct frs_subject *subject = outlined->subject;
     struct builder builder = {.outlined = outlined,
-                              .range_instances = frs_new_numbers(subject->nesting->count + 1)};
-    outlined->call_runs = frs_new_numbers(subject->schedule->call_count);
-    outlined->thread_starts = frs_new_numbers(subject->schedule->thread_count + 1);
+                              .range_instances = frs_nones(subject->nesting->count + 1)};
+    outlined->call_runs = frs_nones(subject->schedule->call_count);
+    outlined->thread_starts = frs_nones(subject->schedule->thread_count + 1);
     bool has_room = builder.range_instances && outlined->call_runs && outlined->thread_starts &&
                     frs_vec_reserve(&builder.instances, 1) == 0;
     int err = has_room ? list_runs(&builder) : frs_fail_memory();

@@ -1,0 +1,45 @@
+#include "analysis/gate/diff/groups.h"
+
+#include <stdlib.h>
+
+#include "common/error.h"
+#include "replay/graph/schedule.h"
+
+int frs_groups_make(const uint32_t *keys, size_t count, size_t group_count,
+                    struct frs_groups *groups)
+{
+    groups->starts = calloc(group_count + 2, sizeof *groups->starts);
+    groups->members = calloc(count + 1, sizeof *groups->members);
+    if (!groups->starts || !groups->members)
+        return frs_fail_memory();
+    for (size_t i = 0; i < count; i++) {
+        if (keys[i] != FRS_NONE)
+            groups->starts[keys[i] + 2]++;
+    }
+    for (size_t group = 0; group < group_count; group++)
+        groups->starts[group + 2] += groups->starts[group + 1];
+    for (size_t i = 0; i < count; i++) {
+        if (keys[i] != FRS_NONE)
+            groups->members[groups->starts[keys[i] + 1]++] = i;
+    }
+    return 0;
+}
+
+void frs_groups_free(struct frs_groups *groups)
+{
+    free(groups->starts);
+    free(groups->members);
+}
+
+uint32_t frs_groups_seek(const struct frs_groups *groups, uint32_t group, uint32_t member)
+{
+    uint32_t low = groups->starts[group];
+    for (uint32_t high = groups->starts[group + 1]; low < high;) {
+        uint32_t middle = low + (high - low) / 2;
+        if (groups->members[middle] < member)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
