@@ -53,22 +53,26 @@ static int64_t latency_after(const struct frs_schedule *schedule, const struct f
 static int64_t sample(const struct frs_schedule *schedule, const struct frs_times *times,
                       uint32_t number, enum frs_figure figure)
 {
-    struct frs_node node = frs_schedule_node(schedule, number);
+    static const enum frs_node_kind sampled[] = {[FRS_FIGURE_LAUNCH_CALL] = FRS_NODE_CALL,
+                                                 [FRS_FIGURE_LAUNCH_LATENCY] = FRS_NODE_OP,
+                                                 [FRS_FIGURE_SYNC_LATENCY] = FRS_NODE_RETURN};
+    if (frs_kind_of_node(schedule, number) != sampled[figure])
+        return FRS_NULL;
     struct frs_interval interval = frs_times_get(times, number);
     if (!is_timed(interval))
         return FRS_NULL;
-    if (figure == FRS_FIGURE_LAUNCH_CALL && node.kind == FRS_NODE_CALL) {
-        struct frs_scheduled_call call = frs_schedule_call(schedule, node.call);
-        if (call.shape->action == FRS_ACTION_LAUNCH && call.op_count && !call.blocks)
-            return interval.end_ns - interval.start_ns;
-    }
-    if (figure == FRS_FIGURE_LAUNCH_LATENCY && node.kind == FRS_NODE_OP)
+    if (figure == FRS_FIGURE_LAUNCH_LATENCY)
         return latency_after(schedule, times, number, FRS_REASON_LAUNCH, interval.start_ns);
-    if (figure == FRS_FIGURE_SYNC_LATENCY && node.kind == FRS_NODE_RETURN &&
-        frs_action_kind(frs_schedule_call(schedule, node.call).shape->action) ==
-            FRS_CALL_SYNCHRONIZE)
-        return latency_after(schedule, times, number, FRS_REASON_HOST, interval.end_ns);
-    return FRS_NULL;
+
+    struct frs_scheduled_call call =
+        frs_schedule_call(schedule, frs_schedule_node(schedule, number).call);
+    if (figure == FRS_FIGURE_LAUNCH_CALL) {
+        bool is_launch = call.shape->action == FRS_ACTION_LAUNCH && call.op_count && !call.blocks;
+        return is_launch ? interval.end_ns - interval.start_ns : FRS_NULL;
+    }
+    if (frs_action_kind(call.shape->action) != FRS_CALL_SYNCHRONIZE)
+        return FRS_NULL;
+    return latency_after(schedule, times, number, FRS_REASON_HOST, interval.end_ns);
 }
 
 static int median_sample(const struct frs_schedule *schedule, const struct frs_times *times,
@@ -90,9 +94,10 @@ static int64_t mean_copy_ns(const struct frs_schedule *schedule, const struct fr
     double total_ns = 0;
     size_t copies = 0;
     for (uint32_t number = 0; number < schedule->op_count; number++) {
-        struct frs_scheduled_op op = frs_schedule_op(schedule, number);
-        struct frs_interval interval = frs_times_get(times, op.node);
-        if (op.shape->kind == FRS_OP_MEMCPY && is_timed(interval)) {
+        if (frs_shape_of_op(schedule, number)->kind != FRS_OP_MEMCPY)
+            continue;
+        struct frs_interval interval = frs_times_of_op(schedule, times, number);
+        if (is_timed(interval)) {
             total_ns += (double)(interval.end_ns - interval.start_ns);
             copies++;
         }
