@@ -90,31 +90,29 @@ int frs_outfile_expand(const char *pattern, int64_t pid, char path[PATH_MAX])
     return used ? 0 : frs_fail(-EINVAL, "the output name is empty");
 }
 
-int frs_outfile_begin(struct frs_outfile *file, const char *pattern, bool overwrite)
+int frs_outfile_check(const char *path, bool overwrite)
 {
-    int err = frs_outfile_expand(pattern, getpid(), file->path);
-    if (err)
-        return err;
     struct stat status;
-    if (stat(file->path, &status) == 0) {
-        if (!S_ISREG(status.st_mode))
-            return frs_fail(-EINVAL, "%s is not a regular file", file->path);
-        if (!overwrite)
-            return frs_fail(-EEXIST, "%s exists; use -f to overwrite it", file->path);
-    }
-    int length = snprintf(file->draft, sizeof file->draft, "%s.%" PRIx32 ".part", file->path,
-                          (uint32_t)frs_now_ns());
-    if (length >= PATH_MAX)
+    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
+        return frs_fail(-EINVAL, "%s is not a regular file", path);
+    if (!overwrite && lstat(path, &status) == 0)
+        return frs_fail(-EEXIST, "%s exists; use -f to overwrite it", path);
+    return 0;
+}
+
+int frs_outfile_draft(const char *stem, char draft[PATH_MAX])
+{
+    if (snprintf(draft, PATH_MAX, "%s.%x%" PRIx32 ".part", stem, getpid(),
+                 (uint32_t)frs_now_ns()) >= PATH_MAX)
         return frs_fail(-ENAMETOOLONG, "the output name is too long");
-    int fd = open(file->draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    int fd = open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
     if (fd < 0)
-        return frs_fail_errno("cannot write %s", file->path);
+        return frs_fail_errno("cannot write %s", stem);
     close(fd);
     return 0;
 }
 
-/* SQLite would apply the log that a killed recording left to the file that takes its place. */
-static void remove_stale_log(const char *path)
+void frs_outfile_remove_log(const char *path)
 {
     static const char *const suffixes[] = {"-wal", "-shm"};
     for (size_t i = 0; i < FRS_COUNT(suffixes); i++) {
@@ -124,10 +122,18 @@ static void remove_stale_log(const char *path)
     }
 }
 
+int frs_outfile_begin(struct frs_outfile *file, const char *pattern, bool overwrite)
+{
+    int err = frs_outfile_expand(pattern, getpid(), file->path);
+    if (!err)
+        err = frs_outfile_check(file->path, overwrite);
+    return err ? err : frs_outfile_draft(file->path, file->draft);
+}
+
 int frs_outfile_end(struct frs_outfile *file, int err)
 {
     if (!err)
-        remove_stale_log(file->path);
+        frs_outfile_remove_log(file->path);
     if (!err && rename(file->draft, file->path))
         err = frs_fail_errno("cannot write %s", file->path);
     if (err)

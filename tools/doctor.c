@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/locate.h"
+#include "common/outfile.h"
 #include "config.h"
 #include "schema/trace.h"
 #include "tools/launch/launch.h"
@@ -93,7 +94,7 @@ static void check_tracer(struct examination *examination)
 
     char stem[PATH_MAX];
     snprintf(stem, sizeof stem, "%s/freshet-doctor", frs_place_local_folder());
-    int err = frs_place_draft(stem, path);
+    int err = frs_outfile_draft(stem, path);
     if (!err) {
         err = record_probe(path);
         unlink(path);

@@ -28,14 +28,9 @@ struct frs_chunk {
     uint8_t data[];
 };
 
-static enum frs_storage storage_of(const struct frs_chunk *chunk, int column)
+static const struct frs_column *declaration_of(const struct frs_chunk *chunk, int column)
 {
-    return frs_tables[chunk->head->table].columns[column].storage;
-}
-
-static bool is_time(enum frs_storage storage)
-{
-    return storage == FRS_STORAGE_START || storage == FRS_STORAGE_END;
+    return &frs_tables[chunk->head->table].columns[column];
 }
 
 static struct frs_bytes_in take_series(struct frs_bytes_in *in)
@@ -62,7 +57,7 @@ int frs_chunk_open(const struct frs_chunk_head *head, const void *data, size_t s
         chunk->duration_series = take_series(&in);
     }
     for (int i = 0; i < frs_tables[head->table].column_count; i++) {
-        if (!is_time(storage_of(chunk, i)) && !frs_head_is_constant(head, i))
+        if (!frs_column_is_time(declaration_of(chunk, i)) && !frs_head_is_constant(head, i))
             chunk->columns[i].series = take_series(&in);
     }
     if (in.failed || in.left) {
@@ -162,7 +157,7 @@ static int unpack_values(struct frs_chunk *chunk, int index)
         column->is_rising = true;
         return 0;
     }
-    bool by_shape = frs_storage_is_shape(storage_of(chunk, index));
+    bool by_shape = frs_storage_is_shape(declaration_of(chunk, index)->storage);
     int64_t *values = NULL;
     int err = by_shape ? unpack_shapes(chunk) : 0;
     if (!err)
@@ -229,8 +224,8 @@ int frs_chunk_column(struct frs_chunk *chunk, int column, struct frs_cells *cell
 {
     int err = 0;
     if (!chunk->columns[column].cells.values)
-        err =
-            is_time(storage_of(chunk, column)) ? unpack_times(chunk) : unpack_values(chunk, column);
+        err = frs_column_is_time(declaration_of(chunk, column)) ? unpack_times(chunk)
+                                                                : unpack_values(chunk, column);
     *cells = chunk->columns[column].cells;
     return err;
 }

@@ -48,8 +48,7 @@ static bool decode_bounds(struct frs_bytes_in *in, int column, struct frs_chunk_
     struct frs_bounds *bounds = &head->bounds[column];
     bounds->min = frs_unzigzag(frs_bytes_take_varint(in));
     bounds->max = frs_wrapping_add(bounds->min, (int64_t)frs_bytes_take_varint(in));
-    enum frs_storage storage = frs_tables[head->table].columns[column].storage;
-    if ((storage == FRS_STORAGE_START || storage == FRS_STORAGE_END) &&
+    if (frs_column_is_time(&frs_tables[head->table].columns[column]) &&
         (bounds->min < -FRS_MAX_TIME_NS || bounds->max > FRS_MAX_TIME_NS))
         return false;
     return bounds->min != FRS_NULL && bounds->min <= bounds->max;

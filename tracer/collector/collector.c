@@ -1,5 +1,6 @@
 #include "tracer/collector/collector.h"
 
+#include <malloc.h>
 #include <poll.h>
 
 #include <sys/resource.h>
@@ -19,6 +20,7 @@ enum {
     IDLE_SLEEP_MS = 10,
     /* After this many records the next drain is due sooner; after ten times as many, at once. */
     BRISK_RECORDS = 200,
+    KEPT_HEAP_BYTES = 8 << 20,
 };
 
 int frs_collector_open(const struct frs_collector_setup *setup, struct frs_collector **out)
@@ -64,6 +66,9 @@ void frs_collector_begin(struct frs_collector *collector, pid_t program)
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
+    /* The journal's blocks come and go, and fresh pages for each would cost a tenth of the time. */
+    mallopt(M_MMAP_THRESHOLD, 2 * FRS_JOURNAL_BLOCK_BYTES);
+    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
     collector->program = program;
     frs_output_order(collector->output, (struct frs_order){.kind = FRS_ORDER_KEEP});
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "common/outfile.h"
 #include "tracer/collector/scribe.h"
 #include "tracer/link.h"
 
@@ -76,7 +77,7 @@ static int write_snapshot(const struct frs_output *output, const struct frs_orde
 static int publish(const struct frs_output *output, const struct frs_order *order, const char *path)
 {
     char draft[PATH_MAX];
-    int err = frs_place_draft(local_path(output), draft);
+    int err = frs_outfile_draft(local_path(output), draft);
     if (err)
         return err;
     err = output->setup.is_flight_recorder ? write_snapshot(output, order, draft)

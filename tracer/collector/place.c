@@ -1,7 +1,6 @@
 #include "tracer/collector/place.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <libgen.h>
 #include <sqlite3.h>
 #include <stdio.h>
@@ -12,7 +11,6 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-#include "common/clock.h"
 #include "common/error.h"
 #include "common/outfile.h"
 
@@ -53,14 +51,6 @@ int frs_place_name(struct frs_place *place, const char *pattern, pid_t pid)
     return 0;
 }
 
-int frs_place_draft(const char *stem, char draft[PATH_MAX])
-{
-    char suffix[SUFFIX_BYTES];
-    snprintf(suffix, sizeof suffix, ".%x%" PRIx32 ".part", getpid(), (uint32_t)frs_now_ns());
-    append(draft, stem, suffix);
-    return create(draft);
-}
-
 static int claim_free_name(struct frs_place *place, pid_t pid)
 {
     char stem[PATH_MAX];
@@ -83,12 +73,10 @@ static int claim_name(struct frs_place *place, bool overwrite)
     struct stat status;
     if (lstat(place->path, &status))
         return create(place->path);
-    if (stat(place->path, &status) == 0 && !S_ISREG(status.st_mode))
-        return frs_fail(-EINVAL, "%s is not a regular file", place->path);
-    if (!overwrite)
-        return frs_fail(-EEXIST, "%s exists; use -f to overwrite it", place->path);
     char aside[PATH_MAX];
-    int err = frs_place_draft(place->path, aside);
+    int err = frs_outfile_check(place->path, overwrite);
+    if (!err)
+        err = frs_outfile_draft(place->path, aside);
     if (err)
         return err;
     if (rename(place->path, aside)) {
@@ -126,23 +114,13 @@ const char *frs_place_local_folder(void)
     return folder && folder[0] ? folder : "/tmp";
 }
 
-/* What SQLite keeps beside a file that is being written. */
-static void remove_side_files(const char *path)
-{
-    char side[PATH_MAX];
-    append(side, path, "-wal");
-    unlink(side);
-    append(side, path, "-shm");
-    unlink(side);
-}
-
 static int make_spool(struct frs_place *place, const char *folder)
 {
     char path[PATH_MAX];
     char stem[PATH_MAX];
     append(path, place->path, "");
     snprintf(stem, sizeof stem, "%s/%s", folder, basename(path));
-    int err = frs_place_draft(stem, place->spool);
+    int err = frs_outfile_draft(stem, place->spool);
     if (err)
         place->spool[0] = '\0';
     return err;
@@ -158,7 +136,7 @@ int frs_place_claim(struct frs_place *place, enum frs_name_clash clash, pid_t pi
     char resolved[PATH_MAX];
     if (realpath(place->path, resolved))
         append(place->path, resolved, "");
-    remove_side_files(place->path);
+    frs_outfile_remove_log(place->path);
     if (!spool_folder && frs_place_is_on_network(place->path))
         spool_folder = frs_place_local_folder();
     err = spool_folder ? make_spool(place, spool_folder) : 0;
@@ -178,9 +156,9 @@ void frs_place_give_up(struct frs_place *place)
 {
     if (place->spool[0]) {
         unlink(place->spool);
-        remove_side_files(place->spool);
+        frs_outfile_remove_log(place->spool);
     }
-    remove_side_files(place->path);
+    frs_outfile_remove_log(place->path);
     if (!place->displaced[0] || rename(place->displaced, place->path))
         unlink(place->path);
 }
@@ -208,7 +186,7 @@ int frs_place_publish(const char *from, const char *to)
     if (errno != EXDEV)
         return frs_fail_errno("cannot write %s", to);
     char draft[PATH_MAX];
-    int err = frs_place_draft(to, draft);
+    int err = frs_outfile_draft(to, draft);
     if (err)
         return err;
     err = copy_file(from, draft);

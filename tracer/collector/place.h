@@ -35,9 +35,6 @@ const char *frs_place_local_folder(void);
 void frs_place_keep(struct frs_place *place);
 void frs_place_give_up(struct frs_place *place);
 
-/* Makes an empty file named `stem` and a random ending. */
-int frs_place_draft(const char *stem, char draft[PATH_MAX]);
-
 /* Makes `from` appear whole at `to`, on any file system. If that works, `from` is gone. */
 int frs_place_publish(const char *from, const char *to);
 

@@ -1,5 +1,4 @@
-/* Records that describe things: the process, its devices and streams, its clock, what went wrong.
- */
+/* Records that describe the process, its devices and streams, its clock, and what went wrong. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdarg.h>
