@@ -5,6 +5,10 @@
 
 #include "common/base.h"
 
+enum {
+    FRS_CACHE_LINE_BYTES = 64
+};
+
 #define FRS_INLINE static inline __attribute__((always_inline))
 /* Keeps its callers small, so that they save fewer registers. */
 #define FRS_NOT_INLINE static __attribute__((noinline))
@@ -20,6 +24,14 @@ static inline void frs_zero(void *object, size_t size)
 #pragma GCC unroll 16
     for (size_t done = 0; done < size; done += 32)
         memset((char *)object + done, 0, FRS_MIN(size - done, 32));
+}
+
+/* Fetches `size` bytes from `distance` past `address` into the cache. They need not exist. */
+static inline void frs_prefetch(const void *address, size_t distance, size_t size)
+{
+#pragma GCC unroll 8
+    for (size_t done = 0; done < size; done += FRS_CACHE_LINE_BYTES)
+        __builtin_prefetch((const void *)((uintptr_t)address + distance + done));
 }
 
 /* The address of a thread-local variable, which a shared library would look up at every use. */

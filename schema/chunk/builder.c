@@ -98,6 +98,7 @@ FRS_INLINE uint64_t split_by(const enum frs_storage *storages, size_t count, con
             hash = (hash << 13 | hash >> 51) + (uint64_t)value * FRS_HASH_FACTOR;
         } else {
             *own = value;
+            frs_prefetch(own, 2 * FRS_CACHE_LINE_BYTES, sizeof *own);
             own += COLUMN_STRIDE;
         }
     }

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "common/hot.h"
 #include "common/varint.h"
 #include "schema/chunk/bytes.h"
 
@@ -17,6 +18,8 @@ enum {
     TAG_HAS_TEXT = 0x80,
     LONGEST_ROW = 1 + (FRS_MAX_COLUMNS + 1) * FRS_MAX_VARINT_BYTES,
     LONGEST_TEXT = FRS_JOURNAL_BLOCK_BYTES / 2,
+    /* A block is in another core's cache, or in none. */
+    PREFETCH_BYTES = 1024,
 };
 
 _Static_assert(FRS_TABLE_COUNT <= TAG_TABLE_MASK + 1, "a table fits in the tag");
@@ -92,6 +95,7 @@ int frs_journal_add(struct frs_journal *journal, const struct frs_entry *entry)
         return -ENOMEM;
     struct frs_block *block = journal->open;
     uint8_t *out = block->bytes + block->size;
+    frs_prefetch(out, PREFETCH_BYTES, sizeof(struct frs_op_row));
     *out++ = entry->table | entry->kind << TAG_KIND_SHIFT | (entry->text ? TAG_HAS_TEXT : 0);
     int column_count = frs_tables[entry->table].column_count;
     if (entry->row && block->is_verbatim)
@@ -155,6 +159,7 @@ static void read_block(const struct frs_block *block, frs_entry_visitor *visit, 
 {
     int64_t rows[FRS_TABLE_COUNT][FRS_MAX_COLUMNS] = {0};
     for (const uint8_t *in = block->bytes; in < block->bytes + block->size;) {
+        frs_prefetch(in, PREFETCH_BYTES, sizeof(struct frs_op_row));
         uint8_t tag = *in++;
         struct frs_entry entry = {.kind = tag >> TAG_KIND_SHIFT & TAG_KIND_MASK,
                                   .table = tag & TAG_TABLE_MASK};

@@ -58,17 +58,13 @@ bool frs_reader_peek(struct frs_ring_reader *reader, int64_t latest_ns)
 void frs_reader_take(struct frs_ring_reader *reader, union frs_record_copy *copy)
 {
     size_t size = (size_t)reader->next.words * 8;
+    const char *record = reader->bytes + (reader->position & (reader->size - 1));
     /* The ring is in another core's cache. Lines that are still being written are left there. */
-    if (reader->head - reader->position > 2 * PREFETCH_BYTES) {
-        const char *ahead =
-            reader->bytes + ((reader->position + PREFETCH_BYTES) & (reader->size - 1));
-        __builtin_prefetch(ahead);
-        __builtin_prefetch(ahead + 64);
-    }
+    if (reader->head - reader->position > 2 * PREFETCH_BYTES)
+        frs_prefetch(record, PREFETCH_BYTES, 2 * FRS_CACHE_LINE_BYTES);
     copy->head = reader->next;
     if (size > sizeof copy->head)
-        memcpy(copy->bytes + sizeof copy->head,
-               reader->bytes + (reader->position & (reader->size - 1)) + sizeof copy->head,
+        memcpy(copy->bytes + sizeof copy->head, record + sizeof copy->head,
                size - sizeof copy->head);
     frs_zero(copy->bytes + size, ZEROED_BYTES);
     move_to(reader, reader->position + size);

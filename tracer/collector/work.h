@@ -45,8 +45,8 @@ struct frs_work {
 
 static inline void frs_prefetch_work(const struct frs_work *work)
 {
-    for (size_t offset = 0; work && offset < sizeof *work + 63; offset += 64)
-        __builtin_prefetch((const char *)work + offset);
+    if (work)
+        frs_prefetch(work, 0, sizeof *work + FRS_CACHE_LINE_BYTES - 1);
 }
 
 static inline bool frs_node_is_due(const struct frs_work *work, uint32_t node)

@@ -30,7 +30,7 @@ static _Thread_local struct open_call {
     struct frs_thread *thread; /* spares a second search for thread-local storage */
 
     /* Aligned, since a wide store that straddles two cache lines takes many times as long. */
-    _Alignas(64) struct frs_driver_call described;
+    _Alignas(FRS_CACHE_LINE_BYTES) struct frs_driver_call described;
 } this_thread;
 
 static bool is_routine(const struct frs_driver_function *function)
