@@ -86,7 +86,8 @@ static struct frs_job start_session(void)
     return daemon;
 }
 
-FRS_TEST_LOOP(against_lttng, FRS_COUNT(ways))
+/* LTTng's events are those of a launch, so the last way is left out. */
+FRS_TEST_LOOP(against_lttng, FRS_COUNT(ways) - 1)
 {
     struct frs_subject caller = start_caller(ways[_i]);
     struct frs_job daemon = start_session();

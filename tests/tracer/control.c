@@ -23,8 +23,7 @@ FRS_TEST_LOOP(a_late_window_has_only_its_calls_but_knows_their_objects, 2)
         "SELECT DISTINCT s.name, s.kind, s.priority, e.flags FROM calls c JOIN streams s ON "
         "s.id = stream_id JOIN events e ON e.id = event_id WHERE c.kind = 'record'",
         "main,nonblocking,-1,0");
-    /* The record that it waits for was made between the windows, so it is not the one in the first.
-     */
+    /* The record that it waits for was made between the windows, and is not that of the first. */
     assert_query("SELECT record_call_id IS NULL FROM calls WHERE kind = 'wait'", "1");
     assert_query("SELECT count(*) FROM calls", "6");
     assert_query("SELECT value FROM meta WHERE key = 'windowed'", "1");
@@ -58,8 +57,7 @@ FRS_TEST(delay_and_duration_bound_the_calls_and_the_file_is_finished_while_the_p
     await_calls(progress, progress->calls);
     kill(job.pid, SIGTERM);
     frs_assert_status(frs_finish(job), 128 + SIGTERM);
-    /* The window is tested just before a call is stamped, so the last stamp may be a little late.
-     */
+    /* The window is tested just before a call is stamped, so the last stamp may be late. */
     assert_query("SELECT min(start_ns) >= 300000000, sum(start_ns > 800000000) <= 1 FROM calls",
                  "1,1");
     assert_query("SELECT count(*) = count(end_ns), (" COMPLETE ") FROM ops", "1,1");

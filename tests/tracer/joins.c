@@ -1,5 +1,4 @@
-/* The collector on rings that the test fills, in orders and with contents that a run cannot force.
- */
+/* The collector on rings that the test fills, in orders and with contents that no run can force. */
 #include <string.h>
 
 #include "common/clock.h"

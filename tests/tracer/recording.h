@@ -12,8 +12,7 @@
 
 #define TRACE "t.db"
 #define SUBJECT frs_built("tests/tracer/subject")
-/* The words before a program's own, for RUN() or START(). Options of `record` may follow the first.
- */
+/* The words before a program's own, for RUN() or START(). `record` may be given more options. */
 #define RECORDED frs_built("freshet"), "record", "-o", TRACE
 #define PRELOADED \
     frs_test_format("LD_PRELOAD=%s", frs_built("libfreshet-trace.so")), ("FRESHET_OUTPUT=" TRACE)

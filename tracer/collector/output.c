@@ -335,8 +335,9 @@ bool frs_output_keeps_up(struct frs_output *output)
 {
     pthread_mutex_lock(&output->lock);
     bool is_slow = output->busy_since_ns && frs_now_ns() - output->busy_since_ns > SLOW_AFTER_NS;
+    bool is_far_behind = output->backlog_bytes > 2 * USUAL_BACKLOG_BYTES;
     pthread_mutex_unlock(&output->lock);
-    return !is_slow;
+    return !is_slow && !is_far_behind;
 }
 
 void frs_output_status(struct frs_output *output, struct frs_output_status *status)

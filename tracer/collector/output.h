@@ -47,7 +47,7 @@ int frs_output_open(const struct frs_output_setup *setup, struct frs_output **ou
 /* Waits while the writer is behind, but not for a disk that has stopped answering. */
 int frs_output_order(struct frs_output *output, struct frs_order order);
 
-/* False while rows may pile up, behind an order that is taking long. */
+/* False while rows have piled up, or may do so behind an order that is taking long. */
 bool frs_output_keeps_up(struct frs_output *output);
 
 struct frs_output_status {
