@@ -8,11 +8,10 @@
 #include "common/outfile.h"
 #include "config.h"
 #include "schema/trace.h"
-#include "tools/launch/launch.h"
+#include "tools/launch/program.h"
 
 #if FRS_HAVE_CUDA
 #include "common/cuda_driver.h"
-#include "tools/launch/program.h"
 #include "tracer/preload/cuda/find.h"
 #endif
 

@@ -24,8 +24,8 @@ static int visit_lines(FILE *file, const char *path, char *buffer, frs_line_visi
 {
     for (size_t number = 1; fgets(buffer, MAX_LINE_BYTES, file); number++) {
         if (!strchr(buffer, '\n') && !feof(file))
-            return frs_fail(-EINVAL, "%s:%zu: this is not text, or the line is over 1 MiB", path,
-                            number);
+            return frs_fail(-EINVAL, "%s:%zu: this is not UTF-8 text, or the line is over 1 MiB",
+                            path, number);
         char *line = buffer + (number == 1 && strncmp(buffer, "\xef\xbb\xbf", 3) == 0 ? 3 : 0);
         char first = *frs_trim(line);
         int err = first == '\0' || first == '#' ? 0 : visit(line, context);

@@ -98,7 +98,9 @@ int frs_policy_section(struct frs_policy *policy, const char *title, struct frs_
     return out->index < policy->rules.count ? 0 : frs_fail(-EINVAL, "there is no rule '%s'", title);
 }
 
-static int set_filter(struct frs_filter *filter, const char *key, const char *value)
+/* `other_keys` names the rest of the section's keys, for the message. */
+static int set_filter(struct frs_filter *filter, const char *other_keys, const char *key,
+                      const char *value)
 {
     if (strcmp(key, "range") == 0)
         return frs_vec_push(&filter->ranges.list, value);
@@ -108,8 +110,9 @@ static int set_filter(struct frs_filter *filter, const char *key, const char *va
         return frs_vec_push(&filter->sites.list, value);
     if (strcmp(key, "message") == 0)
         return frs_vec_push(&filter->messages.list, value);
-    return frs_fail(
-        -EINVAL, "there is no key '%s' here; the filters are range, thread, site and message", key);
+    return frs_fail(-EINVAL,
+                    "there is no key '%s' here; there are %srange, thread, site and message", key,
+                    other_keys);
 }
 
 static int set_severity(struct frs_rule *rule, const char *word)
@@ -135,7 +138,7 @@ static int set_rule(struct frs_policy *policy, size_t index, const char *key, co
     else if (strcmp(key, "query") == 0 && index >= FRS_BUILT_IN_RULES)
         rule->query = value;
     else
-        return set_filter(&rule->only, key, value);
+        return set_filter(&rule->only, "severity, fix, ", key, value);
     return 0;
 }
 
@@ -143,7 +146,8 @@ static int set_waiver(struct frs_waiver *waiver, const char *key, const char *va
 {
     if (strcmp(key, "rule") == 0)
         return frs_vec_push(&waiver->rules.list, value);
-    return strcmp(key, "reason") == 0 ? 0 : set_filter(&waiver->where, key, value);
+    return strcmp(key, "reason") == 0 ? 0
+                                      : set_filter(&waiver->where, "rule, reason, ", key, value);
 }
 
 static int add_budget(struct frs_policy *policy, const char *glob, const char *limit)
@@ -177,7 +181,7 @@ int frs_policy_set(struct frs_policy *policy, struct frs_section section, const 
     case FRS_SECTION_BUDGET:
         return add_budget(policy, key, value);
     default:
-        return set_filter(&policy->only, key, value);
+        return set_filter(&policy->only, "", key, value);
     }
 }
 

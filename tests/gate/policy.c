@@ -62,6 +62,7 @@ static const struct {
     {"[host-snyc]", "freshet.ini:1: there is no rule 'host-snyc'"},
     {"\n[race]\nseverity = fatal", "freshet.ini:3: a severity is"},
     {"[waive]\nrule = race\nrnage = x", "'rnage'"},
+    {"[race]\nseverty = off", "there are severity, fix, range"},
     {"[waive]\nrange = x", "names no rule"},
     {"[waive]\nrule = rcae", "no rule 'rcae'"},
     {"[race]\nseverity", "key = value"},
