@@ -6,6 +6,7 @@
 
 #include "schema/database.h"
 #include "schema/import/formats.h"
+#include "tests/fuzz/arena.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/imported.h"
 #include "tests/fuzz/rows.h"
@@ -143,14 +144,14 @@ static void fill_plain(sqlite3 *db, struct frs_bytes_in input)
     frs_fuzz_rows_free(&rows);
 }
 
-/* SQLite's own allocations are not under test, and each is slow under a sanitizer. */
 static sqlite3 *open_database(void)
 {
-    static _Alignas(8) char lookaside[1 << 20];
+    static bool has_arena;
+    if (!has_arena)
+        frs_fuzz_give_sqlite_an_arena();
+    has_arena = true;
     sqlite3 *db;
-    frs_fuzz_require(sqlite3_open_v2(":memory:", &db, SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX,
-                                     NULL) == SQLITE_OK);
-    sqlite3_db_config(db, SQLITE_DBCONFIG_LOOKASIDE, lookaside, 1024, 256);
+    frs_fuzz_require(sqlite3_open(":memory:", &db) == SQLITE_OK);
     frs_fuzz_require(frs_db_run(db, "PRAGMA page_size = 1024; PRAGMA journal_mode = OFF; BEGIN") ==
                      0);
     return db;

@@ -13,7 +13,8 @@ commands_dep = declare_dependency(link_with: callable_command_lib, dependencies:
 memory_dep = declare_dependency(
   link_whole: static_library('memory', 'memory.c', dependencies: schema_dep))
 fuzz_dep = declare_dependency(
-  link_with: static_library('fuzz', 'fuzz.c', 'imported.c', 'rows.c', dependencies: schema_dep),
+  link_with: static_library('fuzz', 'arena.c', 'fuzz.c', 'imported.c', 'rows.c',
+                            dependencies: schema_dep),
   dependencies: schema_dep)
 
 foreach name, deps : {'chunk': [],
