@@ -9,6 +9,9 @@ test_dep = declare_dependency(link_whole: support_lib,
 # that sanitizer in CI.
 tap = {'protocol': 'tap', 'timeout': 600}
 
+# For configure_file(). Its own "copy" is deprecated, and the successor needs Meson 0.64.
+copied = {'output': '@PLAINNAME@', 'command': ['cp', '@INPUT@', '@OUTPUT@']}
+
 foreach folder : ['fakecuda', 'sketch', 'common', 'schema', 'runtime', 'import', 'tracer', 'cupti',
                   'graph', 'replay', 'analysis', 'gate', 'export', 'tools', 'gpu', 'bench', 'fuzz',
                   'faults']

@@ -33,5 +33,5 @@ if have_cuda
   endforeach
   executable('launcher', 'launcher.c', '../../tracer/preload/cuda/buffers.c',
              dependencies: [subject_dep, freshet_dep, rig_dep])
-  configure_file(input: 'steps.py', output: 'steps.py', copy: true)
+  configure_file(input: 'steps.py', kwargs: copied)
 endif

@@ -43,7 +43,7 @@ foreach name, source : sources
                          dependencies: [kernels_dep, libcuda_dep])
 endforeach
 foreach script : ['by_ctypes.py', 'by_bindings.py']
-  configure_file(input: 'programs' / script, output: script, copy: true)
+  configure_file(input: 'programs' / script, kwargs: copied)
 endforeach
 
 foreach name : suites

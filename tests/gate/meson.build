@@ -8,7 +8,7 @@ endforeach
 # Beside the test programs, so that they go into the GPU bundle.
 foreach path : ['programs/driver.py', 'programs/rank.py', 'programs/suite_ctypes.py',
                 'programs/suite_torch.py', '../../python/pytest_freshet.py']
-  configure_file(input: path, output: fs.name(path), copy: true)
+  configure_file(input: path, kwargs: copied)
 endforeach
 recorded = executable('test-recorded', 'recorded.c', dependencies: [gate_test_deps, standin_dep])
 in_python = executable('test-python', 'python.c', dependencies: [gate_test_deps, standin_dep])

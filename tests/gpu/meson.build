@@ -11,7 +11,7 @@ probe_dep = declare_dependency(
 
 executable('probe-program', 'probe_program.c', dependencies: rig_dep)
 shared_library('probe-tool', 'probe_tool.c', dependencies: rig_dep)
-configure_file(input: 'workloads.py', output: 'workloads.py', copy: true)
+configure_file(input: 'workloads.py', kwargs: copied)
 
 # In the bundle each test() is a check with its own time limit, and higher priorities go first.
 contract = executable('test-contract', 'rules.c', 'probe_tracing.c', 'probe_graphs.c',
