@@ -58,7 +58,7 @@ static void ask_order(const struct frs_schedule *schedule, const struct choices 
 static void simulate(const struct frs_schedule *schedule, const struct frs_model *model,
                      const struct choices *choices)
 {
-    struct frs_simulate_options options = {.footprint = choices->use & 4};
+    struct frs_simulate_options options = {choices->use & 4, choices->use >= 224};
     struct frs_simulation simulation;
     if (frs_simulate(schedule, model, &options, &simulation))
         return;

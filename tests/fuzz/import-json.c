@@ -58,7 +58,7 @@ static int read_from_file(struct frs_bytes_in input)
         return -EINVAL;
     const struct file_form *form = (const void *)head.next;
     size_t at = input.left * form->stretch_place / 256;
-    size_t added = form->stretch < 20 ? ((size_t)1 << form->stretch) - 1 : 0;
+    size_t added = form->stretch <= 21 ? ((size_t)1 << form->stretch) - 1 : 0;
     size_t size = input.left + added;
     size_t room = 2 * size + 64;
     char *text = malloc(size);
@@ -80,12 +80,12 @@ static int read_from_file(struct frs_bytes_in input)
 
 static bool run(struct frs_bytes_in input)
 {
-    static const char export_key[] = "reshet";
+
     bool is_json = input.left && (*input.next == '{' || *input.next == '[');
     if (is_json ? read_in_place(input) : read_from_file(input))
         return false;
-    frs_fuzz_check_import(is_json &&
-                          !memmem(input.next, input.left, export_key, strlen(export_key)));
+    bool may_be_export = !is_json || memmem(input.next, input.left, "freshet", strlen("freshet"));
+    frs_fuzz_check_import(!may_be_export);
     return true;
 }
 
@@ -142,8 +142,10 @@ static void seed(uint64_t number, struct frs_bytes_out *out)
         fprintf(json, events[i ? (number + i) % FRS_COUNT(events) : 0], 100 + i, 2 + i / 3);
     fputs("{}]}", json);
     fclose(json);
-    if (number >= FRS_FUZZ_SEEDS - PACKINGS)
-        frs_bytes_put(out, &(struct file_form){.packing = number}, sizeof(struct file_form));
+    static const struct file_form forms[] = {
+        {.packing = GZIP}, {.packing = ZSTD}, {PLAIN, 18, 128, 0}};
+    if (number < FRS_COUNT(forms))
+        frs_bytes_put(out, &forms[number], sizeof *forms);
     for (const char *at = text; *at; at++)
         frs_bytes_put(out, *at == '\'' ? "\"" : at, 1);
 }

@@ -30,7 +30,7 @@ enum twist {
 };
 
 enum {
-    RINGS = 2,
+    RINGS = 3,
     MOST_WORDS = 32,
     ORIGIN_NS = 1000,
 };
@@ -80,6 +80,7 @@ static void put(struct guest *guest, uint32_t ring, const void *bytes, size_t si
 static void commit(struct guest *guest)
 {
     frs_process_show(guest->process);
+    frs_process_tidy(guest->process);
     frs_sink_order(
         guest->sink,
         (struct frs_order){.kind = guest->is_flight_recorder ? FRS_ORDER_SAVE : FRS_ORDER_COMMIT});
@@ -117,13 +118,22 @@ static void play_record(struct guest *guest, struct frs_bytes_in *input)
 }
 
 /* One for all inputs: mapping it afresh would take longer than most of them. */
-static struct frs_region *clear_region(void)
+static struct frs_region *shared_region(void)
 {
     static struct frs_region *region;
     size_t size = frs_ring_offset(geometry, RINGS);
-    region = memset(region ? region : aligned_alloc(64, size), 0, size);
+    if (!region)
+        region = memset(aligned_alloc(64, size), 0, size);
     region->rings_used = RINGS;
     return region;
+}
+
+static void wipe_region(const struct guest *guest)
+{
+    for (uint32_t ring = 0; ring < RINGS; ring++)
+        memset((char *)guest->region + frs_ring_offset(geometry, ring), 0,
+               FRS_MIN(guest->heads[ring], geometry.ring_bytes));
+    memset(guest->region, 0, sizeof *guest->region + RINGS * sizeof *guest->region->rings);
 }
 
 static bool run(struct frs_bytes_in input)
@@ -136,7 +146,7 @@ static bool run(struct frs_bytes_in input)
     unlink(setup.pattern);
     frs_fuzz_require(!(options & HAS_OUTPUT) || frs_output_open(&setup, &output) == 0);
     guest.sink = frs_sink_new(output, ORIGIN_NS, guest.is_flight_recorder ? FRS_MAX_TIME_NS : 0);
-    guest.region = clear_region();
+    guest.region = shared_region();
     guest.process = frs_process_open(&(struct frs_process_setup){
         guest.sink, guest.region, geometry, .origin_ns = ORIGIN_NS,
         .has_window = options & HAS_WINDOW, .is_flight_recorder = guest.is_flight_recorder});
@@ -154,6 +164,7 @@ static bool run(struct frs_bytes_in input)
         frs_trace_close(frs_fuzz_take_trace());
     }
     frs_sink_free(guest.sink);
+    wipe_region(&guest);
 
     return has_calls;
 }
@@ -169,45 +180,55 @@ static void write_record(const void *bytes, size_t size, uint8_t ring, struct fr
         frs_bytes_put_varint(out, record.words[i]);
 }
 
-static void seed_call(uint32_t number, uint64_t *state, struct frs_bytes_out *out)
-{
-    uint8_t ring = frs_fuzz_pick(state, RINGS);
-    uint8_t source = 1 + frs_fuzz_pick(state, 3);
-    struct {
-        struct frs_call_record call;
-        uint64_t event;
-        struct frs_extras_part extras;
-        struct frs_op_part op;
-    } enter = {
-        {{.type = FRS_RECORD_ENTER, .marks = source | FRS_MARK_EVENT | FRS_MARK_EXTRAS},
-         number,
-         1,
-         .api = 1},
-        .extras = {.graph = 1, .address = 8, .bytes = 8, .stream_kind = number % 4},
-        .op = {.kind = number % 5, .name = 1, .grid = {1}},
-    };
-    enter.call.stream = frs_fuzz_pick(state, 4);
-    enter.call.action = number % 2 ? FRS_ACTION_LAUNCH + frs_fuzz_pick(state, 5)
-                                   : frs_fuzz_pick(state, FRS_ACTION_COUNT);
-    enter.event = frs_fuzz_pick(state, 3);
-    enter.call.head.marks |= number % 2 ? FRS_MARK_OP : 0;
-    write_record(&enter, sizeof enter, ring, out);
-    struct frs_record bind = {.type = FRS_RECORD_BIND, .detail = number};
-    write_record(&bind, sizeof bind, ring, out);
-    enter.call.head.type = FRS_RECORD_LEAVE;
-    bool creates = frs_action_kind(enter.call.action) == FRS_CALL_CREATE;
-    write_record(&enter, creates ? sizeof enter : sizeof enter.call.head, ring, out);
+struct whole_call {
+    struct frs_call_record call;
+    uint64_t event;
+    struct frs_extras_part extras;
+    struct frs_op_part op;
+};
 
+/* The op's times, as CUPTI or the runtime tells them. The call's token is its correlation id. */
+static void seed_times(const struct whole_call *enter, uint32_t node, struct frs_bytes_out *out)
+{
+    uint32_t id = enter->call.token;
     struct frs_gpu_op_record gpu = {
         {.type = FRS_RECORD_GPU_OP},
-        {5000 + number, 6000 + number, number % 3, 1, number, 0, 1, enter.call.stream, 32},
-        enter.op};
-    struct frs_ran_record ran = {
-        {.type = FRS_RECORD_OP_RAN, .detail = FRS_NO_NODE}, number, 2000, 3000};
-    if (number % 2 && source & FRS_MARK_CUDA)
-        write_record(&gpu, sizeof gpu, !ring + RINGS * (number % 3), out);
-    else if (number % 2)
-        write_record(&ran, sizeof ran, !ring, out);
+        {5000 + id, 6000 + id, node + 1, node != FRS_NO_NODE, id, 0, 1, enter->call.stream, 32},
+        enter->op};
+    struct frs_ran_record ran = {{.type = FRS_RECORD_OP_RAN, .detail = node}, id, 2000, 3000};
+    if (enter->call.head.marks & FRS_MARK_CUDA)
+        write_record(&gpu, sizeof gpu, 1 + RINGS * (id % 3), out);
+    else
+        write_record(&ran, sizeof ran, 1, out);
+}
+
+static void seed_call(uint32_t id, enum frs_action action, uint8_t source, uint64_t *state,
+                      struct frs_bytes_out *out)
+{
+    uint8_t ring = frs_fuzz_pick(state, RINGS);
+    bool has_op = action >= FRS_ACTION_LAUNCH && action <= FRS_ACTION_HOST_FN;
+    uint8_t marks = source | FRS_MARK_EVENT | FRS_MARK_EXTRAS | (has_op ? FRS_MARK_OP : 0);
+    struct whole_call enter = {
+        .call = {.head = {.type = FRS_RECORD_ENTER, .marks = marks, .detail = id},
+                 .token = id,
+                 .context = 1,
+                 .stream = frs_fuzz_pick(state, 2) ? 3 : id % 4,
+                 .api = 1,
+                 .action = action},
+        .event = 1,
+        .extras = {.graph = 1, .address = 8, .bytes = 8, .stream_kind = id % 4},
+        .op = {.kind = has_op ? action - FRS_ACTION_LAUNCH : 0, .name = 1, .grid = {1}},
+    };
+    write_record(&enter, has_op ? sizeof enter : offsetof(struct whole_call, op), ring, out);
+    struct frs_record bind = {.type = FRS_RECORD_BIND, .detail = 100 + id};
+    if (id % 4 == 0)
+        write_record(&bind, sizeof bind, ring, out);
+    enter.call.head.type = FRS_RECORD_LEAVE;
+    enter.call.head.detail = FRS_RESULT_SUCCESS;
+    bool creates = frs_action_kind(action) == FRS_CALL_CREATE;
+    write_record(&enter, creates ? sizeof enter : sizeof enter.call.head, ring, out);
+    if (has_op || action == FRS_ACTION_GRAPH_LAUNCH)
+        seed_times(&enter, has_op ? FRS_NO_NODE : id % 2, out);
 }
 
 static void seed_stack(struct frs_bytes_out *out)
@@ -237,24 +258,48 @@ static void seed_graph(uint8_t source, struct frs_bytes_out *out)
     write_record(&edge, sizeof edge, 0, out);
 }
 
+/* Most records are a few small numbers, and perhaps a text. */
+static void seed_other(uint8_t type, uint64_t *state, struct frs_bytes_out *out)
+{
+    struct record other = {.head = {.type = type,
+                                    .marks = frs_fuzz_pick(state, 4),
+                                    .detail = frs_fuzz_pick(state, 3)}};
+    for (size_t word = 0; word < 4; word++)
+        other.words[word] = frs_fuzz_pick(state, 3);
+    if (type == FRS_RECORD_SETTING)
+        memcpy(other.words, "A=1", sizeof "A=1");
+    write_record(&other, sizeof other.head + 4 * sizeof *other.words, 0, out);
+}
+
+/* Each seed has one of these, with launches and other records in between. */
+static const enum frs_action lives[][4] = {
+    {FRS_ACTION_STREAM_CREATE, FRS_ACTION_MEMCPY, FRS_ACTION_STREAM_SYNC,
+     FRS_ACTION_STREAM_DESTROY},
+    {FRS_ACTION_EVENT_CREATE, FRS_ACTION_EVENT_RECORD, FRS_ACTION_STREAM_WAIT,
+     FRS_ACTION_EVENT_DESTROY},
+    {FRS_ACTION_GRAPH_INSTANTIATE, FRS_ACTION_GRAPH_LAUNCH, FRS_ACTION_GRAPH_LAUNCH,
+     FRS_ACTION_GRAPH_DESTROY},
+    {FRS_ACTION_MEMSET, FRS_ACTION_HOST_FN, FRS_ACTION_DEVICE_SYNC, FRS_ACTION_CONTEXT_DESTROY},
+};
+
 static void seed(uint64_t number, struct frs_bytes_out *out)
 {
-    frs_bytes_put(out, &(uint8_t){number < 8 ? number : number & ~HAS_OUTPUT}, 1);
+    uint64_t state = number;
+    uint8_t options = frs_fuzz_pick(&state, 256);
+    frs_bytes_put(out, &(uint8_t){number < 8 ? options : options & ~HAS_OUTPUT}, 1);
     struct frs_pair_record clock = {{.type = FRS_RECORD_CLOCK}, 10, 20};
     write_record(&clock, sizeof clock, 0, out);
-    if (number % 8 == 7)
+    if (number == 0)
         seed_stack(out);
-    if (number % 3)
-        seed_graph(number % 3, out);
-    uint64_t state = number;
-    for (uint32_t i = 1 + number % 6; i <= 6 + number % 6; i++) {
-        struct record other = {.head.type = 1 + frs_fuzz_pick(&state, FRS_RECORD_TYPE_COUNT - 1)};
-        other.head.marks = frs_fuzz_pick(&state, 4);
-        other.head.detail = frs_fuzz_pick(&state, 3);
-        for (size_t word = 0; word < 4; word++)
-            other.words[word] = frs_fuzz_pick(&state, 3);
-        write_record(&other, sizeof other.head + 32, 0, out);
-        seed_call(i, &state, out);
+    uint8_t source = 1 + number % 3;
+    for (uint32_t i = 0; i < FRS_COUNT(lives[0]); i++) {
+        enum frs_action action = lives[number % FRS_COUNT(lives)][i];
+        if (action == FRS_ACTION_GRAPH_LAUNCH)
+            seed_graph(source, out);
+        seed_call(1 + 2 * i, action, source, &state, out);
+        seed_other(1 + (number + i) % (FRS_RECORD_TYPE_COUNT - 1), &state, out);
+        if (i % 2)
+            seed_call(2 + 2 * i, FRS_ACTION_LAUNCH, source, &state, out);
     }
 }
 

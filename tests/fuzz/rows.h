@@ -11,6 +11,9 @@ enum {
 /* A TEXT cell is for frs_fuzz_text(). */
 struct frs_fuzz_rows {
     FRS_VEC(int64_t) cells[FRS_TABLE_COUNT];
+    /* For meta. */
+    bool is_imported, is_windowed, is_stalled;
+    int64_t end_ns;
 };
 
 void frs_fuzz_rows_make(struct frs_bytes_in input, struct frs_fuzz_rows *rows);
