@@ -6,6 +6,7 @@ enum {
     /* Enough of the window for any key, and for mending a string. */
     LOOKAHEAD_BYTES = 32 << 10,
     RUNAWAY_BYTES = 1 << 20,
+    NS_DECIMALS = 3, /* of the microseconds that events are timed in */
 };
 
 enum place {
@@ -207,4 +208,13 @@ int frs_read_events(struct frs_source *source, const struct frs_event_reader *re
     if (damage->is_cut_off && !walk.is_bare_array)
         return frs_fail(-EBADMSG, "its JSON is cut off or broken before any trace event");
     return frs_fail(-EMEDIUMTYPE, "not a trace: it has no traceEvents");
+}
+
+void frs_event_span(const struct frs_json_object *event, int64_t *start_ns, int64_t *end_ns)
+{
+    *start_ns = frs_json_number(frs_json_get(event, "ts"), NS_DECIMALS);
+    int64_t duration_ns = frs_json_number(frs_json_get(event, "dur"), NS_DECIMALS);
+    if (*start_ns == FRS_NULL || duration_ns < 0 ||
+        __builtin_add_overflow(*start_ns, duration_ns, end_ns))
+        *end_ns = FRS_NULL;
 }

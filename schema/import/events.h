@@ -26,3 +26,6 @@ struct frs_event_damage {
 /* -EMEDIUMTYPE if the text is whole and has no events array. */
 int frs_read_events(struct frs_source *source, const struct frs_event_reader *reader,
                     struct frs_event_damage *damage);
+
+/* The start and end of an event; FRS_NULL where they make no sense. */
+void frs_event_span(const struct frs_json_object *event, int64_t *start_ns, int64_t *end_ns);

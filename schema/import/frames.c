@@ -1,6 +1,7 @@
 /* Turns Python frames, which are spans of time on a thread, into the stacks of the calls inside. */
 #include <string.h>
 
+#include "common/sort.h"
 #include "schema/import/recording.h"
 
 enum {
@@ -21,8 +22,10 @@ struct open_frame {
 
 struct stacker {
     struct frs_recording *recording;
-    int32_t *by_thread; /* indices of calls, by thread and start */
-    FRS_VEC(struct frs_recorded_frame) frames;
+    int32_t *by_thread;                        /* indices of calls, by thread and start */
+    FRS_VEC(struct frs_recorded_frame) frames; /* those with a call, in the file's order */
+    uint32_t *frame_order;
+    int64_t unused_frames;
     FRS_VEC(struct open_frame) open;
     FRS_VEC(struct path) paths;
     struct frs_map path_numbers;
@@ -37,10 +40,12 @@ static int compare_threads(const void *left, const void *right, void *context)
                                               : FRS_COMPARE(a, b);
 }
 
-/* Of two with the same times, the outer is first in the file, and glibc's qsort() is stable. */
-static int compare_frames(const void *left, const void *right)
+/* Of two with the same times, the outer is first in the file. */
+static int compare_frames(const void *left, const void *right, void *context)
 {
-    const struct frs_recorded_frame *a = left, *b = right;
+    const struct frs_recorded_frame *frames = context;
+    const struct frs_recorded_frame *a = &frames[*(const uint32_t *)left];
+    const struct frs_recorded_frame *b = &frames[*(const uint32_t *)right];
     if (a->thread != b->thread)
         return FRS_COMPARE(a->thread, b->thread);
     return a->start_ns != b->start_ns ? FRS_COMPARE(a->start_ns, b->start_ns)
@@ -73,25 +78,37 @@ static bool holds_a_call(const struct stacker *stacker, const struct frs_recorde
            call_at(stacker, low)->start_ns <= frame->end_ns;
 }
 
+static int keep_frame(void *item, void *context)
+{
+    struct frs_recorded_frame *frame = item;
+    struct stacker *stacker = context;
+    int64_t origin_ns = stacker->recording->origin_ns;
+    /* A frame may begin before the origin. */
+    if (frame->end_ns >= frame->start_ns &&
+        !__builtin_sub_overflow(frame->start_ns, origin_ns, &frame->start_ns) &&
+        !__builtin_sub_overflow(frame->end_ns, origin_ns, &frame->end_ns) &&
+        holds_a_call(stacker, frame))
+        return frs_vec_push(&stacker->frames, *frame);
+    stacker->unused_frames++;
+    return 0;
+}
+
 static int load_frames(struct stacker *stacker)
 {
     struct frs_recording *recording = stacker->recording;
-    if (fseek(recording->frames, 0, SEEK_SET))
-        return frs_fail_errno("cannot write a temporary file");
-    int64_t unused = 0;
     struct frs_recorded_frame frame;
-    while (fread(&frame, sizeof frame, 1, recording->frames) == 1) {
-        if (frame.end_ns < frame.start_ns ||
-            __builtin_sub_overflow(frame.start_ns, recording->origin_ns, &frame.start_ns) ||
-            __builtin_sub_overflow(frame.end_ns, recording->origin_ns, &frame.end_ns) ||
-            !holds_a_call(stacker, &frame))
-            unused++;
-        else if (frs_vec_push(&stacker->frames, frame))
-            return -ENOMEM;
-    }
-    frs_recording_note(recording, FRS_NOTE_SKIPPED, unused, "Python frames with no CUDA call");
-    frs_vec_sort(&stacker->frames, compare_frames);
-    return 0;
+    int err = frs_spill_each(recording->frames, &frame, sizeof frame, keep_frame, stacker);
+    if (err)
+        return err;
+    frs_recording_note(recording, FRS_NOTE_SKIPPED, stacker->unused_frames,
+                       "Python frames with no CUDA call");
+    size_t count = stacker->frames.count;
+    stacker->frame_order = calloc(count + 1, sizeof *stacker->frame_order);
+    if (!stacker->frame_order)
+        return frs_fail_memory();
+    for (size_t i = 0; i < count; i++)
+        stacker->frame_order[i] = i;
+    return frs_sort_numbers(stacker->frame_order, count, compare_frames, stacker->frames.items);
 }
 
 static void close_frames(struct stacker *stacker, int64_t by_ns)
@@ -170,11 +187,13 @@ static int give_stacks(struct stacker *stacker)
         struct frs_recorded_call *call = call_at(stacker, i);
         if (i > 0 && call_at(stacker, i - 1)->thread != call->thread)
             stacker->open.count = 0;
-        for (;
-             !err && next < stacker->frames.count && begins_by(&stacker->frames.items[next], call);
-             next++) {
-            if (stacker->frames.items[next].thread == call->thread)
-                err = open_frame(stacker, &stacker->frames.items[next]);
+        for (; !err && next < stacker->frames.count; next++) {
+            const struct frs_recorded_frame *frame =
+                &stacker->frames.items[stacker->frame_order[next]];
+            if (!begins_by(frame, call))
+                break;
+            if (frame->thread == call->thread)
+                err = open_frame(stacker, frame);
         }
         close_frames(stacker, FRS_MAX(call->start_ns, call->end_ns));
         int32_t path = innermost_path(stacker);
@@ -204,6 +223,7 @@ void frs_recording_link_frames(struct frs_recording *recording)
     if (frs_recording_check(recording, load_frames(&stacker)))
         frs_recording_check(recording, give_stacks(&stacker));
     free(stacker.by_thread);
+    free(stacker.frame_order);
     frs_vec_free(&stacker.frames);
     frs_vec_free(&stacker.open);
     frs_vec_free(&stacker.paths);

@@ -28,18 +28,6 @@ struct job {
     double share_at_hand;
 };
 
-int frs_scratch_file(char path[PATH_MAX])
-{
-    const char *folder = getenv("TMPDIR");
-    folder = folder && *folder ? folder : P_tmpdir;
-    snprintf(path, PATH_MAX, "%s/freshet-XXXXXX", folder);
-    int fd = mkstemp(path);
-    if (fd < 0)
-        return frs_fail_errno("cannot write a temporary file in %s", folder);
-    close(fd);
-    return 0;
-}
-
 static uint64_t identity(const struct stat *status)
 {
     return frs_hash_mix(frs_hash_mix(0, status->st_dev), status->st_ino);

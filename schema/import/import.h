@@ -29,7 +29,7 @@ struct frs_import_options {
  * The format of each is told from its content.
  *
  * -EMEDIUMTYPE: an input is no trace. -ENODATA: it has no GPU work. -EBADMSG: it is damaged beyond
- * use. -EFBIG: it is past a limit. All that was skipped is in the trace's notes.
+ * use. -EFBIG or -E2BIG: it is past a limit. All that was skipped is in the trace's notes.
  */
 int frs_import(const char *const *inputs, size_t input_count, const char *draft,
                struct frs_import_options options);

@@ -1,8 +1,8 @@
 /* Reads the events and header of a PyTorch profiler (Kineto) file, which is one process. */
 #pragma once
 
+#include "schema/import/events.h"
 #include "schema/import/recording.h"
-#include "schema/import/scanner.h"
 
 struct frs_kineto_device {
     struct frs_device_row row;
@@ -13,6 +13,7 @@ struct frs_kineto_device {
 struct frs_kineto {
     struct frs_recording *recording;
     const struct frs_json_object *event;
+    int kind; /* of the op or range that the event stands for */
     struct frs_json_object args;
     struct frs_json_buffer name;
     struct frs_json_buffer text;
@@ -41,6 +42,3 @@ void frs_kineto_free(struct frs_kineto *kineto);
 /* For the two files of this reader. -1 if the value is no string. */
 int64_t frs_kineto_remember(struct frs_kineto *kineto, struct frs_json value);
 struct frs_process_row *frs_kineto_process(struct frs_kineto *kineto);
-
-/* The start and end of an event; FRS_NULL where they make no sense. */
-void frs_event_span(const struct frs_json_object *event, int64_t *start_ns, int64_t *end_ns);

@@ -4,18 +4,9 @@
 
 enum {
     PROCESS = 1,
-    NS_DECIMALS = 3,
+
     MAX_SKIPPED_CATEGORIES = 12,
 };
-
-void frs_event_span(const struct frs_json_object *event, int64_t *start_ns, int64_t *end_ns)
-{
-    *start_ns = frs_json_number(frs_json_get(event, "ts"), NS_DECIMALS);
-    int64_t duration_ns = frs_json_number(frs_json_get(event, "dur"), NS_DECIMALS);
-    if (*start_ns == FRS_NULL || duration_ns < 0 ||
-        __builtin_add_overflow(*start_ns, duration_ns, end_ns))
-        *end_ns = FRS_NULL;
-}
 
 static const char *text_of(struct frs_kineto *kineto, struct frs_json value,
                            struct frs_json_buffer *buffer)
@@ -52,11 +43,9 @@ static int64_t arg_number(const struct frs_kineto *kineto, const char *key)
     return frs_json_number(frs_json_get(&kineto->args, key), 0);
 }
 
-/* "None" is -1, signed or not. */
 static int64_t arg_id(const struct frs_kineto *kineto, const char *key)
 {
-    int64_t id = arg_number(kineto, key);
-    return id < 0 || id == UINT32_MAX ? FRS_NULL : id;
+    return frs_cupti_id(arg_number(kineto, key));
 }
 
 static int64_t arg_text(struct frs_kineto *kineto, const char *key)
@@ -99,9 +88,8 @@ static struct frs_place event_place(const struct frs_kineto *kineto)
     return place;
 }
 
-static void read_call(struct frs_kineto *kineto, int unused)
+static void read_call(struct frs_kineto *kineto)
 {
-    (void)unused;
     read_args(kineto);
     struct frs_recorded_call call = {
         .correlation = arg_number(kineto, "correlation"),
@@ -200,11 +188,11 @@ static void read_memory_name(const char *name, struct frs_op_row *row)
     }
 }
 
-static void read_op(struct frs_kineto *kineto, int kind)
+static void read_op(struct frs_kineto *kineto)
 {
     read_args(kineto);
     struct frs_op_row row = frs_null_op;
-    row.kind = kind;
+    row.kind = kineto->kind;
     frs_event_span(kineto->event, &row.start_ns, &row.end_ns);
     row.bytes = arg_number(kineto, "bytes");
     if (arg_number(kineto, "graph id") > 0) {
@@ -212,7 +200,7 @@ static void read_op(struct frs_kineto *kineto, int kind)
         row.graph_node = arg_number(kineto, "graph node id");
     }
     const char *name = event_name(kineto);
-    if (kind == FRS_OP_KERNEL)
+    if (row.kind == FRS_OP_KERNEL)
         read_kernel(kineto, &row);
     else if (name)
         read_memory_name(name, &row);
@@ -220,26 +208,24 @@ static void read_op(struct frs_kineto *kineto, int kind)
                          name, &row);
 }
 
-static void read_range(struct frs_kineto *kineto, int kind)
+static void read_range(struct frs_kineto *kineto)
 {
     struct frs_recorded_range range = {
-        .domain = FRS_NULL, .thread = event_thread(kineto), .kind = kind};
+        .domain = FRS_NULL, .thread = event_thread(kineto), .kind = kineto->kind};
     frs_event_span(kineto->event, &range.start_ns, &range.end_ns);
     frs_recording_add_range(kineto->recording, event_name(kineto), range);
 }
 
-static void read_frame(struct frs_kineto *kineto, int unused)
+static void read_frame(struct frs_kineto *kineto)
 {
-    (void)unused;
     struct frs_recorded_frame frame = {.thread = event_thread(kineto)};
     frs_event_span(kineto->event, &frame.start_ns, &frame.end_ns);
     const char *name = event_name(kineto);
     frs_recording_add_frame(kineto->recording, name ? name : "?", frame);
 }
 
-static void read_sync(struct frs_kineto *kineto, int unused)
+static void read_sync(struct frs_kineto *kineto)
 {
-    (void)unused;
     read_args(kineto);
     struct frs_recorded_sync sync = {
         .place = event_place(kineto),
@@ -265,9 +251,8 @@ static void count_skipped(struct frs_kineto *kineto)
         frs_map_put(&kineto->skipped, category, frs_map_get(&kineto->skipped, category, 0) + 1));
 }
 
-static void read_overhead(struct frs_kineto *kineto, int unused)
+static void read_overhead(struct frs_kineto *kineto)
 {
-    (void)unused;
     struct frs_stall_row stall = frs_null_stall;
     stall.process_id = PROCESS;
     frs_event_span(kineto->event, &stall.start_ns, &stall.end_ns);
@@ -291,7 +276,7 @@ static void read_metadata(struct frs_kineto *kineto)
 
 static const struct {
     const char *name;
-    void (*read)(struct frs_kineto *kineto, int kind);
+    void (*read)(struct frs_kineto *kineto);
     int kind;
 } categories[] = {
     {"cpu_op", read_range, FRS_RANGE_OPERATOR},
@@ -326,7 +311,8 @@ void frs_kineto_read_event(struct frs_kineto *kineto, const struct frs_json_obje
     struct frs_json category = frs_json_get(event, "cat");
     for (size_t i = 0; frs_json_equals(phase, "X") && i < FRS_COUNT(categories); i++) {
         if (frs_json_equals(category, categories[i].name)) {
-            categories[i].read(kineto, categories[i].kind);
+            kineto->kind = categories[i].kind;
+            categories[i].read(kineto);
             return;
         }
     }

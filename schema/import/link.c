@@ -1,10 +1,6 @@
 /* Puts a recording in order, and joins its ops, stalls and sync records to their calls. */
-#include "common/clock.h"
 #include "schema/blocking.h"
 #include "schema/import/recording.h"
-
-/* A time of zero is one that was never taken, if all others are later than this. */
-#define ZERO_IS_MISSING_NS (3600 * FRS_NS_PER_S)
 
 /* For a comparator: goes on only if the two are equal. */
 #define ORDER_BY(a, b) \
@@ -15,88 +11,8 @@ struct linker {
     struct frs_recording *recording;
     int32_t *by_correlation;         /* indices of calls, by process, correlation id and start */
     struct frs_map numbered_records; /* process and record number, to the record's call */
+    int64_t orphan_syncs;
 };
-
-struct earliest {
-    int64_t any_ns;
-    int64_t positive_ns;
-};
-
-static void see_time(struct earliest *earliest, int64_t ns)
-{
-    if (ns != FRS_NULL)
-        earliest->any_ns = FRS_MIN(earliest->any_ns, ns);
-    if (ns > 0)
-        earliest->positive_ns = FRS_MIN(earliest->positive_ns, ns);
-}
-
-static int64_t find_origin(const struct frs_recording *recording)
-{
-    struct earliest earliest = {INT64_MAX, INT64_MAX};
-    frs_vec_each(call, &recording->calls)
-        see_time(&earliest, call->start_ns);
-    frs_vec_each(op, &recording->ops)
-        see_time(&earliest, op->end_ns >= op->start_ns ? op->start_ns : FRS_NULL);
-    frs_vec_each(range, &recording->ranges)
-        see_time(&earliest, range->start_ns);
-    frs_vec_each(stall, &recording->stalls)
-        see_time(&earliest, stall->start_ns);
-    if (earliest.any_ns == INT64_MAX)
-        return 0;
-    bool zero_is_missing =
-        earliest.positive_ns != INT64_MAX && earliest.positive_ns > ZERO_IS_MISSING_NS;
-    return zero_is_missing ? earliest.positive_ns : earliest.any_ns;
-}
-
-static int64_t from_origin(int64_t ns, int64_t origin_ns)
-{
-    bool is_sound = ns != FRS_NULL && !__builtin_sub_overflow(ns, origin_ns, &ns) && ns >= 0 &&
-                    ns < FRS_MAX_TIME_NS;
-    return is_sound ? ns : FRS_NULL;
-}
-
-/* Returns whether it has a start. An end before the start is no end. */
-static bool shift_span(int64_t *start_ns, int64_t *end_ns, int64_t origin_ns)
-{
-    *start_ns = from_origin(*start_ns, origin_ns);
-    *end_ns = from_origin(*end_ns, origin_ns);
-    if (*start_ns == FRS_NULL || *end_ns < *start_ns)
-        *end_ns = FRS_NULL;
-    return *start_ns != FRS_NULL;
-}
-
-/* Shifts the items of a vector, and takes out and counts those with no start. */
-#define SHIFT_OR_DROP(vec, origin_ns, dropped)                         \
-    do {                                                               \
-        size_t kept = 0;                                               \
-        frs_vec_each(item, vec) {                                      \
-            if (shift_span(&item->start_ns, &item->end_ns, origin_ns)) \
-                (vec)->items[kept++] = *item;                          \
-        }                                                              \
-        (dropped) += (int64_t)((vec)->count - kept);                   \
-        (vec)->count = kept;                                           \
-    } while (0)
-
-static void shift_times(struct frs_recording *recording)
-{
-    int64_t origin_ns = recording->origin_ns = find_origin(recording);
-    int64_t dropped = 0;
-    SHIFT_OR_DROP(&recording->calls, origin_ns, dropped);
-    SHIFT_OR_DROP(&recording->ranges, origin_ns, dropped);
-    SHIFT_OR_DROP(&recording->stalls, origin_ns, dropped);
-    frs_recording_note(recording, FRS_NOTE_DROPPED, dropped, "host events with no usable start");
-
-    int64_t untimed = 0;
-    frs_vec_each(op, &recording->ops) {
-        shift_span(&op->start_ns, &op->end_ns, origin_ns);
-        if (op->end_ns == FRS_NULL) {
-            op->start_ns = FRS_NULL;
-            untimed++;
-        }
-    }
-    frs_recording_note(recording, FRS_NOTE_UNTIMED, untimed,
-                       "ops whose times are zero, reversed or missing, and so NULL");
-}
 
 static int64_t process_of(const struct frs_recording *recording,
                           const struct frs_recorded_call *call)
@@ -238,7 +154,7 @@ static bool link_sync(struct linker *linker, const struct frs_recorded_sync *syn
 {
     struct frs_recording *recording = linker->recording;
     int64_t process = sync->place.process;
-    int64_t start_ns = from_origin(sync->start_ns, recording->origin_ns);
+    int64_t start_ns = frs_recording_time(recording, sync->start_ns);
     int32_t id = find_call(linker, process, sync->correlation, start_ns);
     if (!id)
         return false;
@@ -251,7 +167,7 @@ static bool link_sync(struct linker *linker, const struct frs_recorded_sync *syn
         call->context = frs_recording_context(recording, sync->place, true);
     call->event = frs_recording_event(recording, (int32_t)process, sync->event);
 
-    uint64_t number = (uint64_t)process << 40 ^ (uint64_t)sync->record_number;
+    uint64_t number = frs_hash_mix(frs_hash_mix(0, process), sync->record_number);
     if (frs_action_kind(action) == FRS_CALL_RECORD) {
         if (sync->record_number != FRS_NULL)
             frs_recording_check(recording, frs_map_put(&linker->numbered_records, number, id));
@@ -267,18 +183,20 @@ static bool link_sync(struct linker *linker, const struct frs_recorded_sync *syn
     return true;
 }
 
+static int take_sync(void *sync, void *context)
+{
+    struct linker *linker = context;
+    linker->orphan_syncs += !link_sync(linker, sync);
+    return linker->recording->err;
+}
+
 static void link_syncs(struct linker *linker)
 {
     struct frs_recording *recording = linker->recording;
-    if (!recording->syncs)
-        return;
-    if (fseek(recording->syncs, 0, SEEK_SET))
-        frs_recording_check(recording, frs_fail_errno("cannot write a temporary file"));
-    int64_t orphans = 0;
     struct frs_recorded_sync sync;
-    while (!recording->err && fread(&sync, sizeof sync, 1, recording->syncs) == 1)
-        orphans += !link_sync(linker, &sync);
-    frs_recording_note(recording, FRS_NOTE_SKIPPED, orphans,
+    frs_recording_check(recording,
+                        frs_spill_each(recording->syncs, &sync, sizeof sync, take_sync, linker));
+    frs_recording_note(recording, FRS_NOTE_SKIPPED, linker->orphan_syncs,
                        "synchronisation records whose call is not in the file");
 }
 
@@ -343,14 +261,15 @@ void frs_recording_link(struct frs_recording *recording)
 {
     if (recording->err)
         return;
-    shift_times(recording);
+    frs_recording_shift_times(recording);
     frs_vec_sort(&recording->ranges, compare_ranges);
     frs_vec_sort(&recording->stalls, compare_stalls);
     if (recording->calls.count)
         qsort_r(recording->calls.items, recording->calls.count, sizeof *recording->calls.items,
                 compare_calls, recording);
 
-    struct linker linker = {recording, calloc(recording->calls.count + 1, sizeof(int32_t)), {0}};
+    struct linker linker = {.recording = recording,
+                            .by_correlation = calloc(recording->calls.count + 1, sizeof(int32_t))};
     if (linker.by_correlation)
         link_calls(&linker);
     else

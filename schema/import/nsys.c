@@ -58,8 +58,7 @@ static int64_t number(sqlite3_stmt *row, int column)
 
 static int64_t id_or_none(sqlite3_stmt *row, int column)
 {
-    int64_t id = number(row, column);
-    return id < 0 || id == UINT32_MAX ? FRS_NULL : id;
+    return frs_cupti_id(number(row, column));
 }
 
 static int64_t positive(sqlite3_stmt *row, int column)
@@ -151,6 +150,7 @@ static int64_t memory_kind(int64_t code)
     return pick(kinds, FRS_COUNT(kinds), code);
 }
 
+#define MEMCPY_COLUMNS PLACED "bytes copyKind srcKind dstKind"
 /* Copies have no name in the file. They get one as the PyTorch profiler's begin. */
 static void read_memcpy(struct nsys *nsys, sqlite3_stmt *row)
 {
@@ -174,6 +174,7 @@ static void read_memcpy(struct nsys *nsys, sqlite3_stmt *row)
     add_op(nsys, row, name, &op);
 }
 
+#define MEMSET_COLUMNS PLACED "bytes memKind"
 static void read_memset(struct nsys *nsys, sqlite3_stmt *row)
 {
     struct frs_op_row op = frs_null_op;
@@ -183,6 +184,7 @@ static void read_memset(struct nsys *nsys, sqlite3_stmt *row)
     add_op(nsys, row, "Memset", &op);
 }
 
+#define GRAPH_COLUMNS PLACED "graphExecId"
 static void read_graph(struct nsys *nsys, sqlite3_stmt *row)
 {
     struct frs_op_row op = frs_null_op;
@@ -192,6 +194,7 @@ static void read_graph(struct nsys *nsys, sqlite3_stmt *row)
     add_op(nsys, row, "Graph", &op);
 }
 
+#define SYNC_COLUMNS PLACED "eventId eventSyncId"
 static void read_sync(struct nsys *nsys, sqlite3_stmt *row)
 {
     struct frs_recorded_sync sync = {
@@ -206,6 +209,7 @@ static void read_sync(struct nsys *nsys, sqlite3_stmt *row)
     frs_recording_add_sync(nsys->recording, &sync);
 }
 
+#define OVERHEAD_COLUMNS "globalTid start end correlationId $nameId"
 static void read_overhead(struct nsys *nsys, sqlite3_stmt *row)
 {
     struct frs_stall_row stall = frs_null_stall;
@@ -272,14 +276,14 @@ static const struct {
     void (*read)(struct nsys *nsys, sqlite3_stmt *row);
 } passes[] = {
     {"CUPTI_ACTIVITY_KIND_KERNEL", KERNEL_COLUMNS, read_kernel},
-    {"CUPTI_ACTIVITY_KIND_MEMCPY", PLACED "bytes copyKind srcKind dstKind", read_memcpy},
-    {"CUPTI_ACTIVITY_KIND_MEMSET", PLACED "bytes memKind", read_memset},
-    {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", PLACED "graphExecId", read_graph},
+    {"CUPTI_ACTIVITY_KIND_MEMCPY", MEMCPY_COLUMNS, read_memcpy},
+    {"CUPTI_ACTIVITY_KIND_MEMSET", MEMSET_COLUMNS, read_memset},
+    {"CUPTI_ACTIVITY_KIND_GRAPH_TRACE", GRAPH_COLUMNS, read_graph},
     {"CUPTI_ACTIVITY_KIND_RUNTIME", CALL_COLUMNS, read_call},
     {"CUPTI_ACTIVITY_KIND_DRIVER", CALL_COLUMNS, read_call},
-    {"CUPTI_ACTIVITY_KIND_CUDA_EVENT", PLACED "eventId eventSyncId", read_sync},
-    {"CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", PLACED "eventId eventSyncId", read_sync},
-    {"CUPTI_ACTIVITY_KIND_OVERHEAD", "globalTid start end correlationId $nameId", read_overhead},
+    {"CUPTI_ACTIVITY_KIND_CUDA_EVENT", SYNC_COLUMNS, read_sync},
+    {"CUPTI_ACTIVITY_KIND_SYNCHRONIZATION", SYNC_COLUMNS, read_sync},
+    {"CUPTI_ACTIVITY_KIND_OVERHEAD", OVERHEAD_COLUMNS, read_overhead},
     {"NVTX_EVENTS", NVTX_COLUMNS, read_domain},
     {"NVTX_EVENTS", NVTX_COLUMNS, read_range},
     {"TARGET_INFO_SESSION_START_TIME", "utcEpochNs", read_start},
@@ -336,9 +340,9 @@ void frs_read_nsys(struct frs_recording *recording, sqlite3 *db)
 {
     static const char event_tables[] =
         "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage AND name <> 'StringIds' "
-        "AND name NOT GLOB 'ENUM_*' AND name NOT GLOB 'TARGET_INFO_*' AND name NOT GLOB "
-        "'*META_DATA*' "
-        "AND name NOT IN ('PROCESSES', 'ThreadNames') ORDER BY name";
+        "AND name NOT GLOB 'ENUM_*' AND name NOT GLOB 'TARGET_INFO_*' "
+        "AND name NOT GLOB '*META_DATA*' AND name NOT IN ('PROCESSES', 'ThreadNames') ORDER BY "
+        "name";
     struct nsys nsys = {.recording = recording, .db = db, .zero_unix_ns = FRS_NULL};
     recording->tells_all_records = true;
     frs_recording_check(recording, frs_select_sql(db, event_tables, survey_table, &nsys));

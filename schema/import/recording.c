@@ -3,26 +3,8 @@
 #include <ctype.h>
 #include <stdarg.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "common/varint.h"
-
-enum key_kind {
-    KEY_PROCESS,
-    KEY_THREAD,
-    KEY_DEVICE,
-    KEY_CONTEXT,
-    KEY_CONTEXT_NUMBER,
-    KEY_STREAM,
-    KEY_STREAM_NUMBER,
-    KEY_EVENT,
-};
-
-struct key {
-    int64_t kind;
-    int64_t owner;
-    int64_t number;
-};
 
 enum {
     OP_COLUMNS = sizeof(struct frs_op_row) / sizeof(int64_t),
@@ -47,10 +29,8 @@ void frs_recording_free(struct frs_recording *recording)
     frs_dictionary_free(&recording->keys);
     frs_dictionary_free(&recording->api_names);
     frs_dictionary_free(&recording->frame_names);
-    if (recording->syncs)
-        fclose(recording->syncs);
-    if (recording->frames)
-        fclose(recording->frames);
+    frs_spill_free(recording->syncs);
+    frs_spill_free(recording->frames);
 }
 
 bool frs_recording_check(struct frs_recording *recording, int err)
@@ -85,114 +65,6 @@ void frs_recording_note(struct frs_recording *recording, enum frs_note_kind kind
         frs_recording_lacks(recording, FRS_MAY_LACK_WORK);
     frs_recording_check(recording,
                         frs_writer_note(recording->writer, FRS_NULL, kind, count, message));
-}
-
-static int32_t find_id(const struct frs_recording *recording, struct key key)
-{
-    int64_t number = frs_dictionary_find(&recording->keys, &key, sizeof key);
-    return number < 0 || recording->err ? 0 : recording->key_ids.items[number];
-}
-
-/* A key keeps the first id that it is given. Returns `id`, or 0 after a failure. */
-static int32_t keep_id(struct frs_recording *recording, struct key key, size_t id)
-{
-    int64_t number = frs_dictionary_add(&recording->keys, &key, sizeof key);
-    if (frs_recording_check(recording, (int)FRS_MIN(number, 0)) &&
-        (size_t)number == recording->key_ids.count)
-        frs_recording_check(recording, frs_vec_push(&recording->key_ids, (int32_t)id));
-    return recording->err ? 0 : (int32_t)id;
-}
-
-int32_t frs_recording_process(struct frs_recording *recording, int64_t number, int64_t pid)
-{
-    struct key key = {KEY_PROCESS, 0, number};
-    int32_t id = find_id(recording, key);
-    if (id)
-        return id;
-    struct frs_process_row row = frs_null_process;
-    row.id = (int64_t)recording->processes.count + 1;
-    row.pid = pid;
-    frs_recording_check(recording, frs_vec_push(&recording->processes, row));
-    return keep_id(recording, key, row.id);
-}
-
-int32_t frs_recording_thread(struct frs_recording *recording, int32_t process, int64_t number,
-                             int64_t tid)
-{
-    struct key key = {KEY_THREAD, process, number};
-    int32_t id = find_id(recording, key);
-    if (id)
-        return id;
-    struct frs_thread_row row = frs_null_thread;
-    row.id = (int64_t)recording->threads.count + 1;
-    row.process_id = process;
-    row.tid = tid;
-    frs_recording_check(recording, frs_vec_push(&recording->threads, row));
-    return keep_id(recording, key, row.id);
-}
-
-int32_t frs_recording_event(struct frs_recording *recording, int32_t process, int64_t native_id)
-{
-    struct key key = {KEY_EVENT, process, native_id};
-    int32_t id = find_id(recording, key);
-    if (id || native_id == FRS_NULL)
-        return id;
-    frs_recording_check(recording, frs_vec_push(&recording->event_processes, process));
-    return keep_id(recording, key, recording->event_processes.count);
-}
-
-static int32_t device_of(struct frs_recording *recording, struct frs_place place)
-{
-    struct key key = {KEY_DEVICE, place.process, place.device};
-    int32_t id = find_id(recording, key);
-    if (id)
-        return id;
-    struct frs_device_row row = frs_null_device;
-    row.id = (int64_t)recording->devices.count + 1;
-    row.process_id = place.process;
-    row.ordinal = place.device;
-    frs_recording_check(recording, frs_vec_push(&recording->devices, row));
-    return keep_id(recording, key, row.id);
-}
-
-int32_t frs_recording_context(struct frs_recording *recording, struct frs_place place,
-                              bool is_loose)
-{
-    struct key number = {KEY_CONTEXT_NUMBER, place.process, place.context};
-    int32_t device = find_id(recording, (struct key){KEY_DEVICE, place.process, place.device});
-    int32_t id = find_id(recording, (struct key){KEY_CONTEXT, device, place.context});
-    if (!id && is_loose)
-        id = find_id(recording, number);
-    if (id)
-        return id;
-    struct frs_recorded_context context = {device_of(recording, place), place.context};
-    frs_recording_check(recording, frs_vec_push(&recording->contexts, context));
-    keep_id(recording, number, recording->contexts.count);
-    return keep_id(recording, (struct key){KEY_CONTEXT, context.device, place.context},
-                   recording->contexts.count);
-}
-
-int32_t frs_recording_stream(struct frs_recording *recording, struct frs_place place, bool is_loose)
-{
-    if (place.stream == FRS_NULL)
-        return 0;
-    int32_t context = frs_recording_context(recording, place, is_loose);
-    struct key key = {KEY_STREAM, context, place.stream};
-    struct key number = {KEY_STREAM_NUMBER, place.process, place.stream};
-    int32_t id = find_id(recording, key);
-    if (!id && is_loose)
-        id = find_id(recording, number);
-    if (id || !context)
-        return id;
-    struct frs_stream_row row = frs_null_stream;
-    row.id = (int64_t)recording->streams.count + 1;
-    row.process_id = place.process;
-    row.device_id = recording->contexts.items[context - 1].device;
-    row.context_id = place.context;
-    row.native_id = place.stream;
-    frs_recording_check(recording, frs_vec_push(&recording->streams, row));
-    keep_id(recording, number, row.id);
-    return keep_id(recording, key, row.id);
 }
 
 static bool has_room(struct frs_recording *recording, size_t rows)
@@ -268,7 +140,7 @@ void frs_recording_add_op(struct frs_recording *recording, struct frs_place plac
 {
     int32_t stream = frs_recording_stream(recording, place, false);
     row->stream_id = stream ? stream : FRS_NULL;
-    row->device_id = device_of(recording, place);
+    row->device_id = frs_recording_device(recording, place);
     row->name = frs_writer_text(recording->writer, name);
     if (row->collective == FRS_NULL)
         row->collective = collective_named(recording, name);
@@ -293,19 +165,6 @@ void frs_recording_add_range(struct frs_recording *recording, const char *name,
         frs_recording_check(recording, frs_vec_push(&recording->ranges, range));
 }
 
-static void spill(struct frs_recording *recording, FILE **file, const void *item, size_t size)
-{
-    char path[PATH_MAX];
-    if (!*file) {
-        if (!frs_recording_check(recording, frs_scratch_file(path)))
-            return;
-        *file = fopen(path, "w+e");
-        unlink(path);
-    }
-    if (!*file || fwrite(item, size, 1, *file) != 1)
-        frs_recording_check(recording, frs_fail_errno("cannot write a temporary file"));
-}
-
 void frs_recording_add_frame(struct frs_recording *recording, const char *name,
                              struct frs_recorded_frame frame)
 {
@@ -315,12 +174,12 @@ void frs_recording_add_frame(struct frs_recording *recording, const char *name,
     int64_t number = frs_dictionary_add(&recording->frame_names, name, length);
     frame.name = (int32_t)number;
     if (frs_recording_check(recording, (int)FRS_MIN(number, 0)))
-        spill(recording, &recording->frames, &frame, sizeof frame);
+        frs_recording_check(recording, frs_spill_add(&recording->frames, &frame, sizeof frame));
 }
 
 void frs_recording_add_sync(struct frs_recording *recording, const struct frs_recorded_sync *sync)
 {
-    spill(recording, &recording->syncs, sync, sizeof *sync);
+    frs_recording_check(recording, frs_spill_add(&recording->syncs, sync, sizeof *sync));
 }
 
 bool frs_recording_add_stall(struct frs_recording *recording, const char *name,

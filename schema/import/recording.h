@@ -7,12 +7,11 @@
  */
 #pragma once
 
-#include <stdio.h>
-
 #include "common/dictionary.h"
 #include "schema/completeness.h"
 #include "schema/import/apis.h"
 #include "schema/import/import.h"
+#include "schema/import/spill.h"
 
 #define FRS_NO_RESULT INT32_MIN
 /* How much of an import is done before the first row is written. */
@@ -72,6 +71,12 @@ struct frs_place {
     int64_t context;
     int64_t stream;
 };
+
+/* CUPTI's "none" is -1, which sources write signed or not. */
+static inline int64_t frs_cupti_id(int64_t id)
+{
+    return id < 0 || id == UINT32_MAX ? FRS_NULL : id;
+}
 
 /* What the source tells of an event record, a wait, a query or a host synchronisation. */
 struct frs_recorded_sync {
@@ -148,6 +153,7 @@ int32_t frs_recording_process(struct frs_recording *recording, int64_t number, i
 int32_t frs_recording_thread(struct frs_recording *recording, int32_t process, int64_t number,
                              int64_t tid);
 int32_t frs_recording_event(struct frs_recording *recording, int32_t process, int64_t native_id);
+int32_t frs_recording_device(struct frs_recording *recording, struct frs_place place);
 /* With `is_loose`, the device and context may be wrong, and a known one of that number wins. */
 int32_t frs_recording_context(struct frs_recording *recording, struct frs_place place,
                               bool is_loose);
@@ -175,7 +181,11 @@ struct frs_op_row frs_recording_unpack_op(const struct frs_recording *recording,
 /* Orders the rows, counts their times from the earliest, and joins them to their calls. */
 void frs_recording_link(struct frs_recording *recording);
 
-/* Gives calls the stack of Python frames around them. Part of linking. */
+/* Parts of linking. The first sets the origin, and drops or clears what has no usable time. */
+void frs_recording_shift_times(struct frs_recording *recording);
+/* A time of the source's, from the origin; FRS_NULL if it is before that or past the limit. */
+int64_t frs_recording_time(const struct frs_recording *recording, int64_t ns);
+/* Gives calls the stack of Python frames around them. */
 void frs_recording_link_frames(struct frs_recording *recording);
 
 /*

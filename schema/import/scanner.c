@@ -259,10 +259,11 @@ int64_t frs_json_number(struct frs_json value, int decimals)
 
 static int keep_text(struct frs_json_buffer *buffer, const char *bytes, size_t size)
 {
-    if (size > FRS_MAX_TEXT_BYTES)
-        return frs_fail(-EFBIG, "a name is longer than %d bytes", FRS_MAX_TEXT_BYTES);
-    if (frs_vec_reserve(&buffer->bytes, size + 1))
-        return -ENOMEM;
+    int err = frs_check_text_length(size);
+    if (!err)
+        err = frs_vec_reserve(&buffer->bytes, size + 1);
+    if (err)
+        return err;
     char *text = memcpy(buffer->bytes.items, bytes, size);
     text[size] = '\0';
     for (char *nul = strchr(text, '\0'); nul < text + size; nul = strchr(nul, '\0'))

@@ -2,6 +2,7 @@
 
 #include <string.h>
 #include <sys/stat.h>
+#include <zstd_errors.h>
 
 enum {
     BLOCK_BYTES = 256 << 10,
@@ -23,6 +24,8 @@ static int read_file(struct frs_source *source, void *bytes, size_t room, size_t
     gzerror(source->file, &code);
     if (code == Z_ERRNO)
         return frs_fail_errno("cannot read it");
+    if (code == Z_MEM_ERROR)
+        return frs_fail_memory();
     if (code != Z_OK)
         source->fault = code == Z_BUF_ERROR ? cut_off : corrupt;
     return 0;
@@ -43,6 +46,8 @@ static int read_zstd(struct frs_source *source, void *bytes, size_t room, size_t
             break;
         size_t wanted = ZSTD_decompressStream(source->zstd, &out, packed);
         source->is_within_frame = wanted != 0;
+        if (ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation)
+            return frs_fail_memory();
         if (ZSTD_isError(wanted))
             source->fault = corrupt;
         else if (!packed->size && !out.pos && wanted)

@@ -7,6 +7,8 @@
 #include "schema/read/state.h"
 
 enum {
+    /* Keys are sought one by one. A trace has a few dozen. */
+    MAX_META_KEYS = 4096,
     MAX_TEXT_BLOCK_BYTES = 2 * FRS_MAX_TEXT_BYTES,
     /* All names together, with a pointer each, since a few bytes can unpack to a whole block. */
     TEXT_BYTES_OF_ANY_FILE = 256 << 20,
@@ -28,6 +30,9 @@ static int add_meta(sqlite3_stmt *row, void *context)
     const char *value = (const char *)sqlite3_column_text(row, 1);
     if (!key || !value)
         return 0;
+    if (trace->meta.count == MAX_META_KEYS)
+        return frs_fail(-EFBIG, "its meta has more than %d keys, which is the limit",
+                        MAX_META_KEYS);
     struct frs_meta_entry entry = {strdup(key), strdup(value)};
     if (entry.key && entry.value && frs_vec_push(&trace->meta, entry) == 0)
         return 0;

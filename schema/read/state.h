@@ -21,7 +21,7 @@ struct frs_stored_chunk {
 
 struct frs_trace_table {
     size_t row_count;
-    FRS_VEC(int64_t) plain_rows;
+    FRS_VEC(int64_t) plain_rows;             /* a table has these or chunks, never both */
     FRS_VEC(struct frs_stored_chunk) chunks; /* by least id */
     struct frs_cursor *spare_cursor; /* kept between scans, so that nearby lookups are quick */
 };

@@ -1,5 +1,4 @@
-/* Files made to do harm, each opened under a cap of 1 GB of memory. docs/limits.md has the limits.
- */
+/* Files made to do harm, opened under a cap of 1 GB of memory. docs/limits.md has the limits. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
@@ -38,6 +37,7 @@ static const struct {
     {1, "UPDATE chunks SET data = zeroblob(9 << 20)", "over the limit of 8 MiB"},
     {FRS_CHUNK_ROWS, "UPDATE chunks SET data = zeroblob(9 << 20)", "chunk 1 of ops"},
     {1, "INSERT INTO threads(name) VALUES (hex(zeroblob(1 << 20)))", "over the limit of 1 MiB"},
+    {1, COUNTING("LIMIT 4096") "INSERT INTO meta SELECT i, 1 FROM n", "more than 4096 keys"},
     {1, "INSERT INTO meta VALUES ('x', zeroblob(9 << 20))", "over the limit of 8 MiB"},
 };
 
@@ -121,6 +121,14 @@ FRS_TEST_LOOP(an_import_runs_nothing_that_its_input_says, FRS_COUNT(imports))
     frs_assert_refused(CAPPED("import", "plain.db", "-o", "out.db"), imports[_i][1]);
 }
 
+FRS_TEST(a_zstd_window_that_does_not_fit_in_memory_is_not_called_damage)
+{
+    /* The magic number; no flags; a window of 2 GiB; a last, raw block that holds "[]". */
+    static const char frame[] = "\x28\xb5\x2f\xfd\x00\xa8\x11\x00\x00[]";
+    frs_write_file("in", frame, sizeof frame - 1);
+    frs_assert_refused(CAPPED("import", "in", "-o", "out.db"), "out of memory");
+}
+
 FRS_TEST(a_view_in_a_trace_is_never_run)
 {
     frs_write_sample("t.db", 3);
@@ -149,8 +157,7 @@ static struct frs_run query_without_privilege(const char *path)
     return frs_run(words + (geteuid() == 0 ? 0 : 2));
 }
 
-/* At rest; as a plain export in WAL mode; and with the log, but not its index, that a kill leaves.
- */
+/* At rest; as a plain export in WAL mode; and with the log that a kill leaves, but no index. */
 FRS_TEST_LOOP(a_file_opens_in_a_read_only_folder_and_nothing_changes, 3)
 {
     ck_assert_int_eq(mkdir("folder", 0755), 0);

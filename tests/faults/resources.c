@@ -13,14 +13,26 @@ enum {
     SAMPLES = 24
 };
 
+typedef const char *const command_words[10];
+
 /* Those that write a file call it "out". */
-static const char *const commands[][10] = {
+static command_words writing_sqlite[] = {
     {"import", "profile.json", "-o", "out"},
+    {"import", "profile.gz", "-o", "out"},
+    {"import", "profile.zst", "-o", "out"},
+    {"import", "nsys.sqlite", "-o", "out"},
     {"import", "t.db", "profile.json", "-o", "out"},
     {"import", "plain.db", "-o", "out"},
     {"export", "t.db", "--to", "sqlite", "-o", "out"},
-    {"export", "t.db", "--to", "chrome", "-o", "out"},
     {"replay", "t.db", "--device", "sim", "--scale", "*=2", "-o", "out"},
+};
+
+static command_words writing_text[] = {
+    {"export", "t.db", "--to", "chrome", "-o", "out"},
+};
+
+static command_words printing[] = {
+    {"replay", "t.db", "--device", "sim"},
     {"query", "t.db",
      "SELECT * FROM threads; SELECT * FROM deps; SELECT short_name(name), api, range_id FROM ops "
      "JOIN calls c ON c.id = call_id"},
@@ -31,6 +43,20 @@ static const char *const commands[][10] = {
     {"diff", "t.db", "t.db"},
 };
 
+enum {
+    WRITING = FRS_COUNT(writing_sqlite) + FRS_COUNT(writing_text),
+    ALL = WRITING + FRS_COUNT(printing),
+};
+
+/* The three lists as one. */
+static const char *const *command_at(size_t index)
+{
+    if (index >= WRITING)
+        return printing[index - WRITING];
+    return index < FRS_COUNT(writing_sqlite) ? writing_sqlite[index]
+                                             : writing_text[index - FRS_COUNT(writing_sqlite)];
+}
+
 struct outcome {
     struct frs_run run;
     char *file; /* NULL if none was written; of an SQLite file, its dump */
@@ -40,7 +66,11 @@ struct outcome {
 static void lay_out_inputs(void)
 {
     ck_assert_int_eq(symlink(frs_source("tests/schema/fixtures/version-1.db"), "t.db"), 0);
-    frs_write_text("profile.json", frs_sample_profile(0, 1700000000000000000));
+    const char *profile = frs_sample_profile(0, 1700000000000000000);
+    frs_write_text("profile.json", profile);
+    frs_write_zstd("profile.zst", profile, 0);
+    frs_assert_status(RUN("sh", "-c", "gzip <profile.json >profile.gz"), 0);
+    frs_write_nsys_sample("nsys.sqlite", "");
     frs_assert_status(FRESHET("export", "t.db", "--to", "sqlite", "-o", "plain.db"), 0);
 }
 
@@ -107,35 +137,34 @@ static void fail_at_points(const char *const *command, const char *kind)
     ck_assert_int_gt(refusals, 0);
 }
 
-FRS_TEST_LOOP(a_failed_allocation_gives_the_usual_result_or_none, FRS_COUNT(commands))
+FRS_TEST_LOOP(a_failed_allocation_gives_the_usual_result_or_none, ALL)
 {
-    fail_at_points(commands[_i], "FAULT_KIND=allocation");
+    fail_at_points(command_at(_i), "FAULT_KIND=allocation");
 }
 
-FRS_TEST_LOOP(a_full_disk_gives_the_usual_result_or_none, 4)
+FRS_TEST_LOOP(a_full_disk_gives_the_usual_result_or_none, FRS_COUNT(writing_sqlite))
 {
-    static const int writing_sqlite[] = {0, 1, 3, 5};
-    fail_at_points(commands[writing_sqlite[_i]], "FAULT_KIND=write");
+    fail_at_points(writing_sqlite[_i], "FAULT_KIND=write");
 }
 
-FRS_TEST_LOOP(a_limit_on_file_size_is_an_error_and_not_a_signal, 6)
+FRS_TEST_LOOP(a_limit_on_file_size_is_an_error_and_not_a_signal, WRITING)
 {
     lay_out_inputs();
-    struct outcome usual = run_command((const char *[]){NULL}, commands[_i]);
+    struct outcome usual = run_command((const char *[]){NULL}, command_at(_i));
     for (size_t limit = usual.file_size - 1; limit > 1000; limit /= 3) {
         const char *option = frs_test_format("--fsize=%zu", limit);
         struct outcome outcome =
-            run_command((const char *[]){"prlimit", option, NULL}, commands[_i]);
+            run_command((const char *[]){"prlimit", option, NULL}, command_at(_i));
         ck_assert(judge(usual, outcome, option));
         frs_assert_contains(outcome.run.err, "File too large");
     }
 }
 
-FRS_TEST_LOOP(results_that_cannot_be_printed_are_an_error, FRS_COUNT(commands) - 5)
+FRS_TEST_LOOP(results_that_cannot_be_printed_are_an_error, FRS_COUNT(printing))
 {
     lay_out_inputs();
     struct outcome outcome = run_command(
-        (const char *[]){"sh", "-c", "exec \"$@\" >/dev/full", "sh", NULL}, commands[5 + _i]);
+        (const char *[]){"sh", "-c", "exec \"$@\" >/dev/full", "sh", NULL}, printing[_i]);
     frs_assert_status(outcome.run, 2);
     frs_assert_contains(outcome.run.err, "No space left");
 }

@@ -7,7 +7,6 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
-#include <zstd.h>
 
 #include "schema/completeness.h"
 #include "schema/import/import.h"
@@ -19,14 +18,6 @@ static char *replaced(const char *text, const char *old, const char *new)
     const char *at = strstr(text, old);
     ck_assert_ptr_nonnull(at);
     return frs_test_format("%.*s%s%s", (int)(at - text), text, new, at + strlen(old));
-}
-
-static void write_zstd(const char *path, const char *text, size_t missing_bytes)
-{
-    size_t room = ZSTD_compressBound(strlen(text));
-    char *packed = frs_test_keep(malloc(room));
-    frs_write_file(path, packed,
-                   ZSTD_compress(packed, room, text, strlen(text), 1) - missing_bytes);
 }
 
 /* Kernels enough to fill several of the reader's windows and of the compressors' blocks. */
@@ -83,7 +74,7 @@ FRS_TEST(the_format_is_told_from_the_content_of_files_and_pipes)
     const char *text = many_kernels(8000);
     const char *sql = "SELECT count(*), sum(end_ns - start_ns), count(DISTINCT name) FROM ops";
     frs_write_text("plain.db", text);
-    write_zstd("zstd.json.gz", text, 0);
+    frs_write_zstd("zstd.json.gz", text, 0);
     frs_assert_status(RUN("sh", "-c", "gzip <plain.db >gzip.sqlite"), 0);
     frs_assert_rows("plain.db", sql, "8000,31996000,97");
     frs_assert_rows("zstd.json.gz", sql, "8000,31996000,97");
@@ -156,7 +147,7 @@ FRS_TEST(cut_off_compressed_files_are_incomplete)
 {
     const char *text = many_kernels(8000);
     frs_write_text("plain", text);
-    write_zstd("zstd", text, 100);
+    frs_write_zstd("zstd", text, 100);
     frs_assert_status(RUN("sh", "-c", "gzip <plain | head -c -4 >gzip"), 0);
     const char *sql =
         "SELECT count(*) > 6000, (SELECT value FROM meta WHERE key = 'complete') FROM ops";
@@ -337,7 +328,7 @@ FRS_TEST(input_past_a_limit_is_refused)
     write_with_filler("[{'ph':'X','args':", '[', 100000);
     assert_refused_cleanly("nested more than 128 deep");
     write_with_filler("[{'ph':'X','cat':'kernel','name':'", 'k', (1 << 20) + 1);
-    assert_refused_cleanly("a name is longer than 1048576 bytes");
+    assert_refused_cleanly("a name of 1048577 bytes is over the limit of 1 MiB");
     write_with_filler("[{'ph':'X','args':'", 'k', 64 << 20);
     frs_assert_refused(FRESHET("import", "in", "-o", "t.db"), "larger than 64 MiB");
 }

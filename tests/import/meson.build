@@ -1,4 +1,4 @@
-samples_lib = static_library('import-samples', 'samples.c',
+samples_lib = static_library('import-samples', 'samples.c', 'sample_nsys.c',
                              dependencies: [common_dep, check_dep, schema_dep])
 samples_dep = declare_dependency(link_with: samples_lib, dependencies: [sample_dep, import_dep])
 

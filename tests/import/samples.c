@@ -1,6 +1,9 @@
 #include "tests/import/samples.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <zstd.h>
 
 #include "schema/rows.h"
 
@@ -81,6 +84,14 @@ char *frs_sample_profile(int rank, int64_t base_unix_ns)
         frs_call_event("cuLaunchKernelEx", 6, 1205, 5),
         frs_op_event("gpu_memcpy", "Memcpy DtoH (Device -> Pageable)", 5, 7, 1101, 10), events,
         rank, base_unix_ns));
+}
+
+void frs_write_zstd(const char *path, const char *text, size_t missing_bytes)
+{
+    size_t room = ZSTD_compressBound(strlen(text));
+    char *packed = frs_test_keep(malloc(room));
+    frs_write_file(path, packed,
+                   ZSTD_compress(packed, room, text, strlen(text), 1) - missing_bytes);
 }
 
 const char *frs_sample_import(const char *text)

@@ -19,6 +19,13 @@ char *frs_op_event(const char *category, const char *name, int correlation, int 
  */
 char *frs_sample_profile(int rank, int64_t base_unix_ns);
 
+/* A Nsight Systems export of two processes, after some SQL has changed it. */
+#define CUPTI "CUPTI_ACTIVITY_KIND_"
+void frs_write_nsys_sample(const char *path, const char *change);
+
+/* Compressed, and then cut short by `missing_bytes`. */
+void frs_write_zstd(const char *path, const char *text, size_t missing_bytes);
+
 /* Imports a text into a new file, and returns that file's name. It must succeed. */
 const char *frs_sample_import(const char *text);
 

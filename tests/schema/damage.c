@@ -35,23 +35,24 @@ FRS_TEST(a_file_cut_anywhere_is_refused)
     }
 }
 
-FRS_TEST_LOOP(tampering_is_refused_on_opening, 6)
+static const struct {
+    const char *sql;
+    int code;
+    const char *cause;
+} tamperings[] = {
+    {"UPDATE meta SET value = 99 WHERE key = 'format_version'", -ENOTSUP, "version is 99"},
+    {"DELETE FROM chunks", -EBADMSG, "0 chunks"},
+    {"UPDATE text_blocks SET checksum = 1", -EBADMSG, "names"},
+    {"DROP TABLE threads", -EBADMSG, "threads"},
+    {"DROP TABLE threads; CREATE VIEW threads AS SELECT 1 AS id", -EBADMSG, "view"},
+    {"ALTER TABLE threads ADD COLUMN x AS (1 + 1)", -EBADMSG, "generated"},
+};
+
+FRS_TEST_LOOP(tampering_is_refused_on_opening, FRS_COUNT(tamperings))
 {
-    static const struct {
-        const char *sql;
-        int code;
-        const char *cause;
-    } cases[] = {
-        {"UPDATE meta SET value = 99 WHERE key = 'format_version'", -ENOTSUP, "version is 99"},
-        {"DELETE FROM chunks", -EBADMSG, "0 chunks"},
-        {"UPDATE text_blocks SET checksum = 1", -EBADMSG, "names"},
-        {"DROP TABLE threads", -EBADMSG, "threads"},
-        {"DROP TABLE threads; CREATE VIEW threads AS SELECT 1 AS id", -EBADMSG, "view"},
-        {"ALTER TABLE threads ADD COLUMN x AS (1 + 1)", -EBADMSG, "generated"},
-    };
     frs_write_sample("t.db", 10);
-    frs_tamper("t.db", cases[_i].sql);
-    assert_open_fails("t.db", cases[_i].code, cases[_i].cause);
+    frs_tamper("t.db", tamperings[_i].sql);
+    assert_open_fails("t.db", tamperings[_i].code, tamperings[_i].cause);
 }
 
 static int count_row(const void *row, void *count)
