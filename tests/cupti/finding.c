@@ -35,6 +35,7 @@ static const struct {
     {"CUDA_PATH", "cuda", "cuda/targets/x86_64-linux/lib"},
     {"PATH", "local/bin/", "local/lib/python3/dist-packages/nvidia/cuda_cupti/lib"},
     {"LD_LIBRARY_PATH", "mine", "mine"},
+    {"VIRTUAL_ENV", "run [1] {a,b}\\*", "run [1] {a,b}\\*/lib"},
     {"FRESHET_CUPTI", "mine/libcupti.so.13", "mine"},
 };
 

@@ -18,8 +18,9 @@ enum {
 static const char *const sonames[] = {"libcupti.so.13", "libcupti.so.12"};
 
 /* Where a prefix keeps the library: pip, then conda, then a toolkit. */
-static const char layouts[] = "{lib/python3*/{site,dist}-packages/nvidia/*/lib,lib,lib64,"
-                              "targets/*/lib,extras/CUPTI/lib64}";
+#define LAYOUTS \
+    "{lib/python3*/{site,dist}-packages/nvidia/*/lib,lib,lib64,targets/*/lib,extras/CUPTI/lib64}"
+#define USUAL_TOOLKITS "{usr/local/cuda,usr/local/cuda-*,opt/cuda}"
 
 static const char *path_of(void *library)
 {
@@ -52,15 +53,21 @@ static bool driver_predates_cuda_13(void)
     return branch >= 100 && branch < FIRST_DRIVER_FOR_CUDA_13;
 }
 
-/* Tries `folders`, a pattern, under the first `length` bytes of `root`. */
+/* Tries `folders`, a pattern, under the first `length` bytes of `root`, a plain path. */
 static void *open_under(const char *root, size_t length, const char *folders, const char *soname)
 {
     char pattern[PATH_MAX];
     glob_t found;
     void *library = NULL;
-    if (length == 0 || length >= sizeof pattern)
+    if (length == 0 || 2 * length >= sizeof pattern)
         return NULL;
-    snprintf(pattern, sizeof pattern, "%.*s/%s/%s", (int)length, root, folders, soname);
+    size_t used = 0;
+    for (size_t i = 0; i < length; i++) {
+        if (strchr("\\*?[{}", root[i]))
+            pattern[used++] = '\\';
+        pattern[used++] = root[i];
+    }
+    snprintf(pattern + used, sizeof pattern - used, "/%s/%s", folders, soname);
     if (glob(pattern, GLOB_BRACE, NULL, &found) != 0)
         return NULL;
     for (size_t i = 0; i < found.gl_pathc && !library; i++)
@@ -105,24 +112,24 @@ static void *open_near_program(const char *soname)
     char cudart[32];
     snprintf(cudart, sizeof cudart, "libcudart%s", strchr(soname, '.'));
     void *library = open_above(path_of_loaded(cudart), 2, "{lib,../cuda_cupti/lib}", soname);
-    return library ? library : open_above((const char *)getauxval(AT_EXECFN), 2, layouts, soname);
+    return library ? library : open_above((const char *)getauxval(AT_EXECFN), 2, LAYOUTS, soname);
 }
 
 static void *open_in_prefixes(const char *soname)
 {
     static const char *const variables[] = {"VIRTUAL_ENV", "CONDA_PREFIX", "CUDA_HOME",
                                             "CUDA_PATH"};
-    static const char usual[] = "/{usr/local/cuda,usr/local/cuda-*,opt/cuda}";
+
     void *library = NULL;
     for (size_t i = 0; i < FRS_COUNT(variables) && !library; i++)
-        library = open_above(secure_getenv(variables[i]), 0, layouts, soname);
+        library = open_above(secure_getenv(variables[i]), 0, LAYOUTS, soname);
 
     /* Each folder on PATH is some prefix's bin. */
     if (!library)
-        library = open_along("PATH", 1, layouts, soname);
+        library = open_along("PATH", 1, LAYOUTS, soname);
     if (!library)
         library = dlopen(soname, OPEN_FLAGS);
-    return library ? library : open_above(usual, 0, layouts, soname);
+    return library ? library : open_above("/", 0, USUAL_TOOLKITS "/" LAYOUTS, soname);
 }
 
 static void *search(void)
