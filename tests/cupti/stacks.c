@@ -60,7 +60,7 @@ static const char *python(const char *version)
     return name;
 }
 
-FRS_TEST_LOOP(python_frames_are_those_that_python_sees, 4)
+FRS_TEST_LOOP(python_frames_are_those_that_python_sees, 5)
 {
     frs_use_driver();
     const char *interpreter = python(frs_test_format("3.%d", 10 + _i));
@@ -73,10 +73,10 @@ FRS_TEST_LOOP(python_frames_are_those_that_python_sees, 4)
     assert_rows("SELECT DISTINCT language " FRAMES_OF("stream_sync") "AND depth = 0", "native");
 }
 
-FRS_TEST(an_unknown_python_gives_native_frames)
+FRS_TEST_LOOP(an_old_or_free_threaded_python_gives_native_frames, 2)
 {
     frs_use_driver();
-    RECORD("--stacks=sync", "--", python("3.9"), "-Xutf8", PROGRAM("by_ctypes.py"));
+    RECORD("--stacks=sync", "--", python(_i ? "3.14t" : "3.9"), "-Xutf8", PROGRAM("by_ctypes.py"));
     assert_rows("SELECT DISTINCT language " FRAMES_OF("stream_sync"), "native");
     assert_rows("SELECT DISTINCT 1 " FRAMES_OF("stream_sync") "AND function GLOB '_PyEval_*'", "1");
 }

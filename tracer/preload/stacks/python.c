@@ -22,6 +22,7 @@ static const struct layout {
     {"3.11.", 56, 8, 48, 32, 56, 0, 112, 120, 184, 48, 72},
     {"3.12.", 56, 0, 8, 0, 56, 70, 112, 120, 192, 40, 56},
     {"3.13.", 72, -1, 8, 0, 56, 70, 112, 120, 200, 40, 56},
+    {"3.14.", 72, -1, 8, 0, 56, 74, 112, 120, 208, 40, 56},
 };
 
 enum {
@@ -30,7 +31,8 @@ enum {
     TEXT_STATE = 32,
     TEXT_IS_COMPACT = 1 << 5,
     TEXT_IS_ASCII = 1 << 6,
-    OWNED_BY_C_STACK = 3,
+    FIRST_MARKER_OWNER = 3,
+    REFERENCE_TAG = 1, /* may be set in f_executable, from 3.14 */
     INSTRUCTION_BYTES = 2,
 };
 
@@ -52,12 +54,13 @@ const void *frs_python_find(void)
     python.this_thread = dlsym(RTLD_DEFAULT, "PyGILState_GetThisThreadState");
     python.line_at = dlsym(RTLD_DEFAULT, "PyCode_Addr2Line");
     python.code_type = dlsym(RTLD_DEFAULT, "PyCode_Type");
-    /* Free-threaded builds, and those that trace references, have larger objects. */
-    bool is_unusual =
-        dlsym(RTLD_DEFAULT, "_Py_DecRefShared") || dlsym(RTLD_DEFAULT, "_Py_ForgetReference");
+    const void *type_type = dlsym(RTLD_DEFAULT, "PyType_Type");
     dlerror();
-    if (is_unusual || !get_version || !python.is_initialized || !python.this_thread ||
-        !python.line_at || !python.code_type)
+    if (!get_version || !python.is_initialized || !python.this_thread || !python.line_at ||
+        !python.code_type || !type_type)
+        return NULL;
+    /* Free-threaded builds, and some that trace references, keep an object's type further on. */
+    if (FIELD(void *, python.code_type, OBJECT_TYPE) != type_type)
         return NULL;
 
     const char *version = get_version();
@@ -108,9 +111,10 @@ bool frs_python_next(const void **cursor, struct frs_python_frame *out)
     while (*cursor) {
         const void *frame = *cursor;
         *cursor = FIELD(void *, frame, layout->frame_previous);
-        if (layout->frame_owner && FIELD(char, frame, layout->frame_owner) == OWNED_BY_C_STACK)
+        if (layout->frame_owner && FIELD(char, frame, layout->frame_owner) >= FIRST_MARKER_OWNER)
             continue;
-        const char *code = FIELD(char *, frame, layout->frame_code);
+        uintptr_t reference = FIELD(uintptr_t, frame, layout->frame_code);
+        const char *code = (const char *)(reference & ~(uintptr_t)REFERENCE_TAG);
         if (!code || FIELD(void *, code, OBJECT_TYPE) != python.code_type)
             continue;
         out->file = read_text(FIELD(void *, code, layout->code_file));

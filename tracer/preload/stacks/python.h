@@ -1,5 +1,5 @@
 /*
- * Reads the calling thread's Python frames, in CPython 3.10 to 3.13, without the GIL. That is safe
+ * Reads the calling thread's Python frames, in CPython 3.10 to 3.14, without the GIL. That is safe
  * because the thread is inside a C call: its frames stand still, and keep their code alive.
  */
 #pragma once
