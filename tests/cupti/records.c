@@ -31,10 +31,11 @@ void frs_emit_gpu_op(const struct frs_gpu_run *run, const struct frs_observed_op
                frs_word(&frs_memory_kinds, op->dst_kind));
 }
 
-void frs_graphs_report(struct frs_gpu_run *run, struct frs_observed_op *op)
+/* Every id is taken for the number of a known node, of the record's kind. */
+enum frs_op_kind frs_graphs_identify(struct frs_gpu_run *run, struct frs_observed_op *op)
 {
     REPORT("node %lx of graph %u", run->graph_node, run->graph);
-    frs_emit_gpu_op(run, op);
+    return op->kind;
 }
 
 void frs_emit_stall(enum frs_stall_kind kind, uint32_t correlation, uint64_t start, uint64_t end)
@@ -109,6 +110,24 @@ FRS_TEST(each_kind_of_op_is_read)
                                "memcpy #3 on 1/2/7 300-350\n64 bytes PtoP to device\n"
                                "node 500000003 of graph 5\n"
                                "memset #4 on 1/2/7 400-450\n8 bytes set to managed\n");
+}
+
+FRS_TEST(two_pieces_of_a_copy_node_are_one_op_and_a_last_copy_is_not_held_back)
+{
+    use_real_cupti();
+#define APPEND_PIECE(node, from, to)                                                               \
+    APPEND(CUpti_ActivityMemcpy5, MEMCPY, .correlationId = 1, .graphId = 5, .graphNodeId = (node), \
+           .start = (from), .end = (to), .bytes = 64, .copyKind = CUPTI_ACTIVITY_MEMCPY_KIND_DTOD, \
+           .dstKind = CUPTI_ACTIVITY_MEMORY_KIND_DEVICE)
+    APPEND_PIECE(1, 20, 40);
+    APPEND_PIECE(1, 10, 30);
+    APPEND_PIECE(2, 50, 60);
+
+    frs_records_report(buffer, used);
+    ck_assert_str_eq(reported, "node 1 of graph 5\nnode 1 of graph 5\n"
+                               "memcpy #1 on 0/0/0 10-40\n64 bytes DtoD to device\n"
+                               "node 2 of graph 5\n"
+                               "memcpy #1 on 0/0/0 50-60\n64 bytes DtoD to device\n");
 }
 
 FRS_TEST(devices_and_stalls_are_read)

@@ -3,9 +3,9 @@
  * seconds, so that is done on a thread of its own while the rings go on being drained.
  */
 #include <pthread.h>
-#include <signal.h>
 #include <string.h>
 
+#include "common/thread.h"
 #include "tracer/collector/extension.h"
 #include "tracer/collector/stacks/frames.h"
 #include "tracer/stack_message.h"
@@ -70,16 +70,10 @@ static void *name_frames(void *unused)
     return unused;
 }
 
-/* The collector's signals are for its own thread. */
 static bool start_namer(void)
 {
-    sigset_t all, before;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
     namer.must_stop = false;
-    int result = pthread_create(&namer.thread, NULL, name_frames, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    return result == 0;
+    return frs_thread_start(&namer.thread, name_frames, NULL) == 0;
 }
 
 static void stop_namer(void)

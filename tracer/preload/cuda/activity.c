@@ -2,13 +2,12 @@
 
 #include <pthread.h>
 #include <semaphore.h>
-#include <signal.h>
 #include <stdlib.h>
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/thread.h"
 #include "tracer/preload/cuda/buffers.h"
-#include "tracer/preload/cuda/graphs.h"
 #include "tracer/preload/cuda/records.h"
 #include "tracer/preload/emit.h"
 
@@ -69,7 +68,6 @@ static void read_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, siz
     frs_emit_clock(read_clock);
     if (buffer && frs_records_report(buffer, used) > 0)
         frs_activity_excuse();
-    frs_graphs_end_buffer();
     frs_buffer_give_back(buffer);
     count_dropped(context, stream);
     errno = saved_errno;
@@ -199,19 +197,14 @@ static void *fetch_records(void *unused)
     return unused;
 }
 
-/* With every signal blocked, so that none of the program's handlers runs on it. */
 static int start_thread(void)
 {
-    sigset_t all, before;
     pthread_t thread;
     sem_init(&exiting, 0, 0);
     sem_init(&finished, 0, 0);
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before);
-    errno = pthread_create(&thread, NULL, fetch_records, NULL);
-    pthread_sigmask(SIG_SETMASK, &before, NULL);
-    if (errno)
-        return frs_fail_errno("cannot start a thread");
+    int err = frs_thread_start(&thread, fetch_records, NULL);
+    if (err)
+        return err;
     pthread_setname_np(thread, "freshet-cupti");
     pthread_detach(thread);
     return 0;

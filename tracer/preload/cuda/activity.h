@@ -24,7 +24,10 @@ void frs_activity_driver_is_ready(void);
  */
 void frs_activity_resume(void);
 
-/* A kernel is about to be launched, so a record is owed; or that launch failed, and none is. */
+/*
+ * If records stop coming, only a debt that stands at exit shows it. A kernel about to be launched
+ * runs one up; the record of any op, a drop or a failed launch excuses it.
+ */
 void frs_activity_expect(void);
 void frs_activity_excuse(void);
 

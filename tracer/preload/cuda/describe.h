@@ -27,7 +27,9 @@ struct frs_driver_entry {
 /* An op of which nothing else is known. */
 static inline struct frs_observed_op frs_op_of_kind(enum frs_op_kind kind)
 {
-    return (struct frs_observed_op){.kind = kind, .direction = -1, .src_kind = -1, .dst_kind = -1};
+    struct frs_observed_op op;
+    frs_observed_op_begin(&op, kind);
+    return op;
 }
 
 /* CU_STREAM_LEGACY and CU_STREAM_PER_THREAD have the observer's numbers already. */

@@ -1,32 +1,28 @@
 #include "tracer/preload/cuda/graphs.h"
 
 #include <pthread.h>
-#include <stdatomic.h>
 #include <stdio.h>
-#include <string.h>
 
 #include "common/clock.h"
-#include "common/dictionary.h"
+#include "common/map.h"
 #include "tracer/preload/cuda/describe.h"
+#include "tracer/preload/cuda/tags.h"
 #include "tracer/preload/cuda/topology.h"
 #include "tracer/preload/emit.h"
 
-/* Records come after their graph has gone, so destroyed graphs are kept until both are passed. */
+/*
+ * Records come after their graph has gone. So a destroyed graph is forgotten only once it is this
+ * old, and the destroyed ones have this many nodes.
+ */
 #define KEPT_FOR_NS (10 * FRS_NS_PER_S)
 #define KEPT_NODES 65536
-
-/* What libfreshet's caller said about the op that became a node. */
-struct tag {
-    const char *name; /* in `names` */
-    int64_t source_id;
-};
 
 struct node {
     uint64_t origin_id; /* CUPTI's id of it in the graph that was instantiated */
     uint32_t number;
     enum frs_op_kind kind;
     bool has_op, is_disabled, was_cloned;
-    struct tag tag;
+    struct frs_node_tag tag;
 };
 
 struct executable {
@@ -43,75 +39,23 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct frs_map executables;     /* by handle */
 static struct frs_map nodes_by_record; /* by each of record_ids */
 static struct frs_map nodes_by_origin; /* by handle and origin_id, mixed */
-static struct frs_map tags;            /* by the id of a node that is not yet instantiated */
-static struct frs_dictionary names;
 static struct executable *oldest_destroyed, *newest_destroyed;
 static size_t destroyed_nodes;
-
-static atomic_bool was_ever_tagged;
 
 /* While this thread instantiates: each clone's id leads to that of the node it was made from. */
 static _Thread_local struct frs_map originals;
 static _Thread_local bool is_instantiating;
-
-/*
- * The driver may run a copy node in two pieces, and each piece's record claims all of its bytes. So
- * a copy waits here for the next record of its buffer. `run.graph` is 0 if none does.
- */
-static _Thread_local struct held_copy {
-    struct frs_gpu_run run;
-    struct frs_observed_op op;
-} held;
-
-static uint64_t id_of(CUgraphNode node)
-{
-    uint64_t id = 0;
-    if (node)
-        frs_cupti.cuptiGetGraphNodeId(node, &id);
-    return id;
-}
 
 static void *pointer_in(const struct frs_map *map, uint64_t key)
 {
     return (void *)frs_map_get(map, key, 0);
 }
 
-void frs_graphs_node_created(CUgraphNode node)
-{
-    const struct frs_observed_call *call = frs_observed_call();
-    if (!call || !call->op || (!call->op->name && !call->op->source_id))
-        return;
-    const char *name = call->op->name;
-    uint64_t id = id_of(node);
-    struct tag *tag = malloc(sizeof *tag);
-    if (!tag)
-        return;
-
-    pthread_mutex_lock(&lock);
-    int64_t word = name ? frs_dictionary_add(&names, name, strlen(name)) : -1;
-    *tag = (struct tag){word >= 0 ? names.words.items[word].bytes : NULL, call->op->source_id};
-    if (pointer_in(&tags, id) || frs_map_put(&tags, id, (intptr_t)tag) != 0)
-        free(tag);
-    was_ever_tagged = true;
-    pthread_mutex_unlock(&lock);
-}
-
-void frs_graphs_node_destroyed(CUgraphNode node)
-{
-    if (!was_ever_tagged)
-        return;
-    uint64_t id = id_of(node);
-    pthread_mutex_lock(&lock);
-    free(pointer_in(&tags, id));
-    frs_map_remove(&tags, id);
-    pthread_mutex_unlock(&lock);
-}
-
 void frs_graphs_node_cloned(CUgraphNode original, CUgraphNode clone)
 {
     if (!is_instantiating)
         return;
-    uint64_t original_id = id_of(original), clone_id = id_of(clone);
+    uint64_t original_id = frs_node_id(original), clone_id = frs_node_id(clone);
     if (clone_id && clone_id != original_id)
         frs_map_put(&originals, clone_id, (int64_t)original_id);
 }
@@ -199,13 +143,13 @@ static int keep(CUgraphExec handle, uint32_t id, struct frs_topology *topology)
     for (graph->count = 0; graph->count < count && !err; graph->count++) {
         struct frs_topology_node *read = &topology->nodes.items[graph->count];
         struct node *node = &graph->nodes[graph->count];
-        const struct tag *tag = pointer_in(&tags, read->id);
+
         *node = (struct node){
             .origin_id = read->id,
             .number = graph->count,
             .kind = read->op.kind,
             .has_op = read->has_op,
-            .tag = tag ? *tag : (struct tag){0},
+            .tag = frs_tag_of_node(read->id),
         };
         apply_tag(node, &read->op);
         if (node->has_op)
@@ -289,7 +233,7 @@ void frs_graphs_updated(CUgraphExec executable)
     pthread_mutex_lock(&lock);
     struct executable *graph = pointer_in(&executables, (uintptr_t)executable);
     for (size_t i = 0; graph && !graph->was_updated && i < graph->count; i++) {
-        graph->nodes[i].tag = (struct tag){0};
+        graph->nodes[i].tag = (struct frs_node_tag){0};
         if (graph->nodes[i].has_op)
             report_bare_node(executable, &graph->nodes[i]);
     }
@@ -300,7 +244,7 @@ void frs_graphs_updated(CUgraphExec executable)
 
 void frs_graphs_switched(CUgraphExec executable, CUgraphNode node, bool is_enabled)
 {
-    uint64_t key = origin_key(executable, id_of(node));
+    uint64_t key = origin_key(executable, frs_node_id(node));
     pthread_mutex_lock(&lock);
     struct node *known = pointer_in(&nodes_by_origin, key);
     if (known && known->is_disabled == is_enabled) {
@@ -343,8 +287,7 @@ void frs_graphs_destroyed(CUgraphExec executable)
     pthread_mutex_unlock(&lock);
 }
 
-/* Gives the run its node's number, and the op its tag. Returns whether it is a copy. */
-static bool identify(struct frs_gpu_run *run, struct frs_observed_op *op)
+enum frs_op_kind frs_graphs_identify(struct frs_gpu_run *run, struct frs_observed_op *op)
 {
     pthread_mutex_lock(&lock);
     const struct node *node = pointer_in(&nodes_by_record, run->graph_node);
@@ -354,38 +297,7 @@ static bool identify(struct frs_gpu_run *run, struct frs_observed_op *op)
     run->graph_node = node ? node->number + 1 : 0;
     if (node)
         apply_tag(node, op);
-    bool is_copy = (node ? node->kind : op->kind) == FRS_OP_MEMCPY;
+    enum frs_op_kind kind = node ? node->kind : op->kind;
     pthread_mutex_unlock(&lock);
-    return is_copy;
-}
-
-/* The second piece either names the same node, or one that the program never made. */
-static bool continues_held_copy(const struct frs_gpu_run *run, const struct frs_observed_op *op)
-{
-    if (!held.run.graph || held.run.correlation != run->correlation)
-        return false;
-    return run->graph_node ? run->graph_node == held.run.graph_node : op->bytes == held.op.bytes;
-}
-
-void frs_graphs_report(struct frs_gpu_run *run, struct frs_observed_op *op)
-{
-    bool is_copy = identify(run, op);
-    if (is_copy && continues_held_copy(run, op)) {
-        held.run.start = FRS_MIN(held.run.start, run->start);
-        held.run.end = run->end && held.run.end ? FRS_MAX(held.run.end, run->end) : 0;
-        frs_graphs_end_buffer();
-        return;
-    }
-    frs_graphs_end_buffer();
-    if (is_copy && run->graph_node)
-        held = (struct held_copy){*run, *op};
-    else
-        frs_emit_gpu_op(run, op);
-}
-
-void frs_graphs_end_buffer(void)
-{
-    if (held.run.graph)
-        frs_emit_gpu_op(&held.run, &held.op);
-    held.run.graph = 0;
+    return kind;
 }

@@ -7,10 +7,8 @@
 #include "tracer/preload/cuda/library.h"
 #include "tracer/records.h"
 
-/* From CUPTI's resource callbacks. */
-void frs_graphs_node_created(CUgraphNode node);
+/* From CUPTI's resource callback. */
 void frs_graphs_node_cloned(CUgraphNode original, CUgraphNode clone);
-void frs_graphs_node_destroyed(CUgraphNode node);
 
 /* On entering and leaving the call. `executable` is NULL if it failed. */
 void frs_graphs_instantiating(void);
@@ -20,7 +18,8 @@ void frs_graphs_updated(CUgraphExec executable);
 void frs_graphs_switched(CUgraphExec executable, CUgraphNode node, bool is_enabled);
 void frs_graphs_destroyed(CUgraphExec executable);
 
-/* frs_emit_gpu_op() for the record of a node. */
-void frs_graphs_report(struct frs_gpu_run *run, struct frs_observed_op *op);
-/* After the last record of a buffer: reports the copy that may have been held back. */
-void frs_graphs_end_buffer(void);
+/*
+ * For the record of a node: turns CUPTI's id in `run` into the node's number plus 1, or 0, and
+ * gives `op` its tag. Returns the node's kind, which may not be the record's.
+ */
+enum frs_op_kind frs_graphs_identify(struct frs_gpu_run *run, struct frs_observed_op *op);

@@ -8,6 +8,7 @@
 #include "tracer/preload/cuda/calls.h"
 #include "tracer/preload/cuda/graphs.h"
 #include "tracer/preload/cuda/guard.h"
+#include "tracer/preload/cuda/tags.h"
 #include "tracer/preload/emit.h"
 
 FRS_EXPORT int InitializeInjection(void);
@@ -36,11 +37,11 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
     if (!data)
         return;
     if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED)
-        frs_graphs_node_created(data->node);
+        frs_tags_node_created(data->node);
     else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED)
         frs_graphs_node_cloned(data->originalNode, data->node);
     else if (id == CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING)
-        frs_graphs_node_destroyed(data->node);
+        frs_tags_node_destroyed(data->node);
 }
 
 FRS_SLOW_PATH static void on_other_domain(CUpti_CallbackDomain domain, CUpti_CallbackId id,

@@ -50,6 +50,14 @@ int frs_cuda_libraries_load(void)
     return frs_cupti_check(frs_cupti.cuptiGetVersion(&frs_cupti.version), "cuptiGetVersion");
 }
 
+uint64_t frs_node_id(CUgraphNode node)
+{
+    uint64_t id = 0;
+    if (node)
+        frs_cupti.cuptiGetGraphNodeId(node, &id);
+    return id;
+}
+
 int frs_cupti_check(CUptiResult result, const char *what)
 {
     const char *name = NULL;

@@ -59,5 +59,8 @@ extern struct frs_driver frs_driver;
 /* Makes no call to the driver, which may be in the middle of starting. */
 int frs_cuda_libraries_load(void);
 
+/* The id that records and clones name it by; 0 if there is none. */
+uint64_t frs_node_id(CUgraphNode node);
+
 /* 0 for success. Otherwise fails with "`what` failed: CUPTI_ERROR_...". */
 int frs_cupti_check(CUptiResult result, const char *what);

@@ -23,6 +23,11 @@
                           .context = (record)->contextId,         \
                           .stream = (record)->streamId})
 
+struct timed_op {
+    struct frs_gpu_run run;
+    struct frs_observed_op op;
+};
+
 static int32_t memory_kind(unsigned kind)
 {
     switch (kind) {
@@ -66,15 +71,7 @@ static int32_t direction(unsigned kind)
     }
 }
 
-static void report_op(struct frs_gpu_run run, struct frs_observed_op *op)
-{
-    if (run.graph)
-        frs_graphs_report(&run, op);
-    else
-        frs_emit_gpu_op(&run, op);
-}
-
-static void report_kernel(const CUpti_ActivityKernel9 *record)
+static struct timed_op read_kernel(const CUpti_ActivityKernel9 *record)
 {
     struct frs_gpu_run run = RUN_OF(record);
     struct frs_observed_op op = {
@@ -92,11 +89,11 @@ static void report_kernel(const CUpti_ActivityKernel9 *record)
         record->launchType == CUPTI_ACTIVITY_LAUNCH_TYPE_COOPERATIVE_MULTI_DEVICE)
         op.flags = FRS_OP_FLAG_COOPERATIVE;
     run.registers = record->registersPerThread;
-    report_op(run, &op);
+    return (struct timed_op){run, op};
 }
 
 /* A peer copy's record begins as a plain one does, and differs after the stream. */
-static void report_copy(const CUpti_ActivityMemcpy5 *record, struct frs_gpu_run run)
+static struct timed_op read_copy(const CUpti_ActivityMemcpy5 *record, struct frs_gpu_run run)
 {
     struct frs_observed_op op = {
         .kind = FRS_OP_MEMCPY,
@@ -105,15 +102,67 @@ static void report_copy(const CUpti_ActivityMemcpy5 *record, struct frs_gpu_run 
         .src_kind = memory_kind(record->srcKind),
         .dst_kind = memory_kind(record->dstKind),
     };
-    report_op(run, &op);
+    return (struct timed_op){run, op};
 }
 
-static void report_memset(const CUpti_ActivityMemset4 *record)
+static struct timed_op read_memset(const CUpti_ActivityMemset4 *record)
 {
     struct frs_observed_op op = frs_op_of_kind(FRS_OP_MEMSET);
     op.bytes = record->bytes;
     op.dst_kind = memory_kind(record->memoryKind);
-    report_op(RUN_OF(record), &op);
+    return (struct timed_op){RUN_OF(record), op};
+}
+
+/* False if the record is not of an op. */
+static bool read_op(CUpti_ActivityKind kind, const void *record, struct timed_op *out)
+{
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        *out = read_kernel(record);
+    else if (kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        *out = read_copy(record, RUN_OF((const CUpti_ActivityMemcpy5 *)record));
+    else if (kind == CUPTI_ACTIVITY_KIND_MEMCPY2)
+        *out = read_copy(record, RUN_OF((const CUpti_ActivityMemcpyPtoP4 *)record));
+    else if (kind == CUPTI_ACTIVITY_KIND_MEMSET)
+        *out = read_memset(record);
+    else
+        return false;
+    return true;
+}
+
+/*
+ * The driver may run a copy node in two pieces, and each piece's record claims all of its bytes. So
+ * a copy is held until the next node's record in its buffer. `held->run.graph` is 0 if none is.
+ */
+static void release(struct timed_op *held)
+{
+    if (held->run.graph)
+        frs_emit_gpu_op(&held->run, &held->op);
+    held->run.graph = 0;
+}
+
+/* The second piece either names the same node, or one that the program never made. */
+static bool is_second_piece(const struct timed_op *copy, const struct timed_op *held)
+{
+    if (!held->run.graph || held->run.correlation != copy->run.correlation)
+        return false;
+    return copy->run.graph_node ? copy->run.graph_node == held->run.graph_node
+                                : copy->op.bytes == held->op.bytes;
+}
+
+static void report_node(struct timed_op *node, struct timed_op *held)
+{
+    bool is_copy = frs_graphs_identify(&node->run, &node->op) == FRS_OP_MEMCPY;
+    if (is_copy && is_second_piece(node, held)) {
+        held->run.start = FRS_MIN(held->run.start, node->run.start);
+        held->run.end = node->run.end && held->run.end ? FRS_MAX(held->run.end, node->run.end) : 0;
+        release(held);
+        return;
+    }
+    release(held);
+    if (is_copy && node->run.graph_node)
+        *held = *node;
+    else
+        frs_emit_gpu_op(&node->run, &node->op);
 }
 
 /*
@@ -168,39 +217,30 @@ static void report_overhead(const CUpti_ActivityOverhead3 *record)
     }
 }
 
-/* Whether it was an op. */
-static bool report(CUpti_ActivityKind kind, const void *record)
+static void report_other(CUpti_ActivityKind kind, const void *record)
 {
-    switch (kind) {
-    case CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL:
-        report_kernel(record);
-        return true;
-    case CUPTI_ACTIVITY_KIND_MEMCPY:
-        report_copy(record, RUN_OF((const CUpti_ActivityMemcpy5 *)record));
-        return true;
-    case CUPTI_ACTIVITY_KIND_MEMCPY2:
-        report_copy(record, RUN_OF((const CUpti_ActivityMemcpyPtoP4 *)record));
-        return true;
-    case CUPTI_ACTIVITY_KIND_MEMSET:
-        report_memset(record);
-        return true;
-    case CUPTI_ACTIVITY_KIND_DEVICE:
+    if (kind == CUPTI_ACTIVITY_KIND_DEVICE)
         report_device(record);
-        return false;
-    case CUPTI_ACTIVITY_KIND_OVERHEAD:
-        if (frs_cupti.version >= FRS_CUPTI_12_4)
-            report_overhead(record);
-        return false;
-    default:
-        return false;
-    }
+    else if (kind == CUPTI_ACTIVITY_KIND_OVERHEAD && frs_cupti.version >= FRS_CUPTI_12_4)
+        report_overhead(record);
 }
 
 size_t frs_records_report(uint8_t *buffer, size_t size)
 {
     CUpti_Activity *record = NULL;
+    struct timed_op next, held = {0};
     size_t ops = 0;
-    while (size > 0 && frs_cupti.cuptiActivityGetNextRecord(buffer, size, &record) == CUPTI_SUCCESS)
-        ops += report(record->kind, record);
+    while (size > 0 &&
+           frs_cupti.cuptiActivityGetNextRecord(buffer, size, &record) == CUPTI_SUCCESS) {
+        bool is_op = read_op(record->kind, record, &next);
+        ops += is_op;
+        if (!is_op)
+            report_other(record->kind, record);
+        else if (next.run.graph)
+            report_node(&next, &held);
+        else
+            frs_emit_gpu_op(&next.run, &next.op);
+    }
+    release(&held);
     return ops;
 }
