@@ -3,11 +3,6 @@
 
 static const char *const builds[] = {"pipeline-dlopen", "pipeline-linked", "pipeline-per-thread"};
 
-static const char *build(int index)
-{
-    return frs_built(frs_test_format("tests/cupti/%s", builds[index]));
-}
-
 static void assert_pipeline(void)
 {
     assert_whole();
@@ -39,7 +34,8 @@ static void assert_pipeline(void)
 FRS_TEST(a_program_that_uses_dlopen_is_traced_by_the_bare_preload)
 {
     frs_use_driver();
-    struct frs_run run = succeeded(RUN(PRELOAD, "FRESHET_OUTPUT=t.db", build(0), "pipeline"));
+    struct frs_run run =
+        succeeded(RUN(PRELOAD, "FRESHET_OUTPUT=t.db", PROGRAM(builds[0]), "pipeline"));
     frs_keep_trace("t.db", "driver-pipeline");
     ck_assert_str_eq(run.out, "");
     assert_pipeline();
@@ -56,7 +52,7 @@ FRS_TEST(a_program_that_uses_dlopen_is_traced_by_the_bare_preload)
 FRS_TEST_LOOP(every_way_of_reaching_the_driver_gives_the_same_trace, FRS_COUNT(builds))
 {
     frs_use_driver();
-    RECORD("--", build(_i), "pipeline");
+    RECORD("--", PROGRAM(builds[_i]), "pipeline");
     assert_pipeline();
     assert_rows("SELECT DISTINCT api FROM calls WHERE action = 'launch'",
                 _i == 2 ? "cuLaunchKernel_ptsz" : "cuLaunchKernel");
@@ -65,18 +61,17 @@ FRS_TEST_LOOP(every_way_of_reaching_the_driver_gives_the_same_trace, FRS_COUNT(b
 FRS_TEST_LOOP(a_null_stream_means_what_the_build_says, FRS_COUNT(builds))
 {
     frs_use_driver();
-    RECORD("--", build(_i), "default-streams");
+    RECORD("--", PROGRAM(builds[_i]), "default-streams");
     assert_whole();
     assert_rows("SELECT s.kind FROM ops JOIN streams s ON s.id = stream_id ORDER BY call_id",
                 _i == 2 ? "per_thread\nlegacy\nper_thread\nper_thread"
                         : "legacy\nlegacy\nper_thread\nlegacy");
 }
 
-/* Call sites turn the short path for routine calls off. */
 FRS_TEST_LOOP(both_paths_of_a_launch_give_the_same_rows, 2)
 {
     frs_use_driver();
-    RECORD(_i ? "--stacks=sync" : "-f", "--", PROGRAM("calls"), "shapes");
+    RECORD(PATH_OPTION(_i), "--", PROGRAM("calls"), "shapes");
     assert_whole();
     assert_rows(
         "SELECT o.name, grid_x, grid_y, grid_z, block_x, block_y, block_z, shared_bytes, s.kind, "
@@ -90,6 +85,45 @@ FRS_TEST_LOOP(both_paths_of_a_launch_give_the_same_rows, 2)
         "test_empty,5,2,3,4,5,6,64,legacy,cuLaunchKernel,0,0,0,1\n"
         "test_spin,6,2,3,4,5,6,80,per_thread,cuLaunchKernel,0,0,0,1\n"
         ",,,,,,,,nonblocking,cuLaunchKernel,1,0,0,1");
+}
+
+/* All but times, call sites, and what depends on where the program's memory lies. */
+static const char *repeatable_columns(void)
+{
+    return frs_query(
+        "t.db",
+        "SELECT api, action, c.thread_id, c.stream_id, event_id, record_call_id, blocking, result, "
+        "c.flags, c.device_id, context_id, c.graph_id, address % 16, c.bytes, "
+        "iif(action = 'event_export', 0, value), "
+        "c.end_ns IS NULL, o.kind, o.name, o.stream_id, o.device_id, o.bytes, direction, src_kind, "
+        "dst_kind, src_address % 16, dst_address % 16, grid_x, grid_y, grid_z, block_x, block_y, "
+        "block_z, cluster_x, shared_bytes, registers, priority, o.flags, graph_node, "
+        "o.end_ns IS NULL FROM calls c LEFT JOIN ops o ON o.call_id = c.id ORDER BY c.id, o.id");
+}
+
+static const char *const scenarios[][2] = {
+    {"pipeline-per-thread", "pipeline"},
+    {"pipeline-per-thread", "default-streams"},
+    {"calls", "attributes"},
+    {"calls", "copies"},
+    {"calls", "values"},
+    {"calls", "others"},
+    {"calls", "contexts"},
+    {"graphs", "diamond"},
+    {"graphs", "updates"},
+};
+
+FRS_TEST_LOOP(both_paths_of_any_call_give_the_same_rows, FRS_COUNT(scenarios))
+{
+    frs_use_standin();
+    const char *rows[2];
+    for (int is_long = 0; is_long < 2; is_long++) {
+        RECORD(PATH_OPTION(is_long), "--", PROGRAM(scenarios[_i][0]), scenarios[_i][1]);
+        assert_whole();
+        rows[is_long] = repeatable_columns();
+    }
+    frs_assert_contains(rows[0], "_sync");
+    ck_assert_str_eq(rows[0], rows[1]);
 }
 
 FRS_TEST(launch_attributes_are_kept)
@@ -169,6 +203,27 @@ FRS_TEST(threads_on_two_devices_keep_their_own_streams)
                 "devices d ON d.id = o.device_id JOIN calls c ON c.id = call_id "
                 "GROUP BY o.stream_id ORDER BY 1",
                 "1,0,500,1\n2,1,500,1\n3,0,500,1\n4,1,500,1");
+}
+
+FRS_TEST(a_thread_that_changes_context_changes_default_stream)
+{
+    frs_use_standin();
+    frs_standin_set("STANDIN_DEVICES", "2");
+    RECORD("--", PROGRAM("calls"), "two-devices");
+    assert_whole();
+    assert_rows("SELECT DISTINCT grid_x, ordinal, count(*) FROM ops JOIN calls c ON c.id = call_id "
+                "JOIN devices d ON d.id = c.device_id GROUP BY c.stream_id ORDER BY 1",
+                "1,0,4\n2,1,4");
+}
+
+FRS_TEST(calls_from_a_threads_destructors_are_its_own)
+{
+    frs_use_driver();
+    RECORD("--", PROGRAM("calls"), "thread-exit");
+    assert_whole();
+    assert_rows("SELECT sum(grid_x), count(c.end_ns) FROM ops JOIN calls c ON c.id = call_id "
+                "JOIN threads t ON t.id = thread_id GROUP BY tid",
+                "10,4\n10,4");
 }
 
 FRS_TEST(a_forked_child_leaves_the_trace_alone)

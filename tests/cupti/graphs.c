@@ -107,6 +107,24 @@ FRS_TEST(a_capture_that_fails_still_ends)
     assert_rows("SELECT grid_x FROM ops", "2");
 }
 
+FRS_TEST(a_capture_that_another_thread_began_takes_this_threads_calls)
+{
+    frs_use_driver();
+    RECORD("--", PROGRAM("graphs"), "begun-elsewhere");
+    assert_whole();
+    assert_rows("SELECT c.flags, grid_x FROM calls c LEFT JOIN ops ON call_id = c.id "
+                "WHERE action = 'launch' ORDER BY c.id",
+                "0,1\n1,\n0,3");
+}
+
+FRS_TEST(a_capture_ends_with_its_context)
+{
+    frs_use_standin();
+    RECORD("--", PROGRAM("graphs"), "abandoned");
+    assert_whole();
+    assert_rows("SELECT flags FROM calls WHERE action = 'launch' ORDER BY id", "1\n0");
+}
+
 FRS_TEST(nodes_with_zero_times_are_null_and_counted)
 {
     frs_use_standin();

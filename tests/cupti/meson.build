@@ -32,8 +32,8 @@ programs = [
              dependencies: [kernels_dep, libcuda_dep]),
 ]
 sources = {'pipeline-linked': 'pipeline', 'calls': 'calls', 'graphs': 'graphs', 'rival': 'rival',
-           'callers': 'callers'}
-suites = ['calls', 'graphs', 'faults', 'stacks', 'bindings']
+           'callers': 'callers', 'callbacks': 'callbacks'}
+suites = ['calls', 'callbacks',  'graphs', 'faults', 'stacks', 'bindings']
 if cc.has_header('nvtx3/nvToolsExt.h', dependencies: cuda_dep)
   sources += {'annotated': 'annotated'}
   suites += 'nvtx'

@@ -25,6 +25,15 @@ FRS_TEST_LOOP(ranges_need_no_gpu, 2)
                 "registered");
 }
 
+FRS_TEST(the_rarer_functions_reach_their_hooks)
+{
+    frs_use_driver();
+    RECORD("--", PROGRAM("annotated"), "other-spellings");
+    assert_rows("SELECT name, kind, domain FROM ranges WHERE end_ns >= start_ns ORDER BY id",
+                "MarkEx,mark,\nRangeStartEx,interval,\nRangeStartW,interval,\n"
+                "DomainMarkEx,mark,library");
+}
+
 FRS_TEST(streams_are_named)
 {
     frs_use_driver();

@@ -4,10 +4,12 @@
 #include "tests/fakecuda/standin.h"
 #include "tests/support/test.h"
 
-#define PROGRAM(name) frs_built("tests/cupti/" name)
+#define PROGRAM(name) frs_built(frs_test_format("tests/cupti/%s", name))
 
 /* Options, "--", and the program. Fails the test unless it exits with 0. */
 #define RECORD(...) succeeded(FRESHET("record", "-f", "-o", "t.db", __VA_ARGS__))
+/* Call sites turn off the tracer's short path for routine calls; -f changes nothing. */
+#define PATH_OPTION(is_long) ((is_long) ? "--stacks=sync" : "-f")
 #define PRELOAD frs_test_format("LD_PRELOAD=%s", frs_built("libfreshet-trace.so"))
 
 #define assert_rows(sql, rows) ck_assert_str_eq(frs_query("t.db", sql), rows)

@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <nvtx3/nvToolsExtCuda.h>
 #include <nvtx3/nvToolsExtCudaRt.h>
-#include <pthread.h>
+
 #include <unistd.h>
 
 #include "client.h"
@@ -48,11 +48,24 @@ static void ranges(void)
     nvtxDomainRangePop(nvtxDomainCreateW(L"library"));
     nvtxDomainRangeEnd(domain, nvtxDomainRangeStartEx(domain, &registered));
 
-    pthread_t thread;
     nvtxRangeId_t interval = nvtxRangeStartA("request");
-    expect(pthread_create(&thread, NULL, end_elsewhere, &interval), 0, "pthread_create");
-    pthread_join(thread, NULL);
+    on_new_thread(end_elsewhere, &interval);
     nvtxRangePushA("never closed");
+}
+
+/* The functions that ranges() leaves out. Each range is named after the one that made it. */
+static void other_spellings(void)
+{
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("library");
+    nvtxEventAttributes_t event =
+        event_named(NVTX_MESSAGE_TYPE_UNICODE, (nvtxMessageValue_t){.unicode = L"MarkEx"});
+    nvtxMarkEx(&event);
+    event.message.unicode = L"RangeStartEx";
+    nvtxRangeEnd(nvtxRangeStartEx(&event));
+    nvtxRangeEnd(nvtxRangeStartW(L"RangeStartW"));
+    event.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
+    event.message.registered = nvtxDomainRegisterStringA(domain, "DomainMarkEx");
+    nvtxDomainMarkEx(domain, &event);
 }
 
 /* Step N launches a kernel with a grid of N. */
@@ -82,4 +95,5 @@ static void steps(void)
     CU(cuCtxSynchronize, );
 }
 
-const struct scenario scenarios[] = {{"ranges", ranges}, {"steps", steps}, {0}};
+const struct scenario scenarios[] = {
+    {"ranges", ranges}, {"other-spellings", other_spellings}, {"steps", steps}, {0}};

@@ -125,6 +125,52 @@ static void contexts(void)
     }
 }
 
+/* One thread goes back and forth. A launch's grid is 1 more than its device's ordinal. */
+static void two_devices(void)
+{
+    CUcontext owners[2];
+    CUfunction kernels[2];
+    for (int i = 0; i < 2; i++) {
+        use_device(i);
+        owners[i] = context;
+        kernels[i] = empty_kernel;
+    }
+    for (int i = 0; i < 4; i++) {
+        CU(cuCtxSetCurrent, owners[i % 2]);
+        empty_kernel = kernels[i % 2];
+        launch(1 + i % 2, NULL);
+        launch(1 + i % 2, NULL);
+        CU(cuCtxSynchronize, );
+    }
+}
+
+static pthread_key_t farewell;
+
+/* Asks for further rounds of destructors, so that it also runs after the tracer's. */
+static void launch_while_exiting(void *round)
+{
+    launch((uintptr_t)round, NULL);
+    if ((uintptr_t)round < 4)
+        pthread_setspecific(farewell, (char *)round + 1);
+}
+
+static void *launch_and_exit(void *unused)
+{
+    use_device(0);
+    launch(1, NULL);
+    pthread_setspecific(farewell, (void *)2);
+    return unused;
+}
+
+static void thread_exit(void)
+{
+    use_device(0);
+    expect(pthread_key_create(&farewell, launch_while_exiting), 0, "pthread_key_create");
+    on_new_thread(launch_and_exit, NULL);
+    on_new_thread(launch_and_exit, NULL);
+    CU(cuCtxSynchronize, );
+}
+
 static void *work_on_device(void *ordinal)
 {
     use_device((int)(intptr_t)ordinal % 2);
@@ -233,6 +279,8 @@ const struct scenario scenarios[] = {
     {"others", others},
     {"shapes", shapes},
     {"contexts", contexts},
+    {"two-devices", two_devices},
+    {"thread-exit", thread_exit},
     {"threads", threads},
     {"many", many},
     {"backlog", backlog},

@@ -1,6 +1,7 @@
 #include "client.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -72,6 +73,13 @@ void launch(unsigned grid, CUstream stream)
 void do_nothing(void *unused)
 {
     (void)unused;
+}
+
+void on_new_thread(void *(*function)(void *), void *argument)
+{
+    pthread_t thread;
+    expect(pthread_create(&thread, NULL, function, argument), 0, "pthread_create");
+    pthread_join(thread, NULL);
 }
 
 int main(int argc, char **argv)

@@ -38,6 +38,9 @@ CUdeviceptr new_memory(size_t bytes);
 void launch(unsigned grid, CUstream stream);
 void do_nothing(void *unused);
 
+/* Returns once that thread has ended. */
+void on_new_thread(void *(*function)(void *), void *argument);
+
 struct scenario {
     const char *name;
     void (*run)(void);

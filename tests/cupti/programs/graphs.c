@@ -182,9 +182,43 @@ static void spoilt(void)
     CU(cuStreamSynchronize, CU_STREAM_PER_THREAD);
 }
 
+static void *begin_capture(void *stream)
+{
+    use_device(0);
+    CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_RELAXED);
+    return NULL;
+}
+
+/* Another thread begins the capture that takes kernel 2. */
+static void begun_elsewhere(void)
+{
+    use_device(0);
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    CUgraph graph;
+    launch(1, stream);
+    on_new_thread(begin_capture, stream);
+    launch(2, stream);
+    CU(cuStreamEndCapture, stream, &graph);
+    launch(3, stream);
+    CU(cuStreamSynchronize, stream);
+}
+
+/* A capture goes with its context, whose successor has the same handle: kernel 2 runs. */
+static void abandoned(void)
+{
+    use_device(0);
+    CU(cuStreamBeginCapture, CU_STREAM_PER_THREAD, CU_STREAM_CAPTURE_MODE_RELAXED);
+    launch(1, CU_STREAM_PER_THREAD);
+    CU(cuDevicePrimaryCtxReset, 0);
+    use_device(0);
+    launch(2, CU_STREAM_PER_THREAD);
+    CU(cuStreamSynchronize, CU_STREAM_PER_THREAD);
+}
+
 const struct scenario scenarios[] = {
     {"diamond", diamond},     {"nested", nested},
     {"updates", updates},     {"switched", switched},
     {"dependent", dependent}, {"large-copy", large_copy},
-    {"spoilt", spoilt},       {0},
+    {"spoilt", spoilt},       {"begun-elsewhere", begun_elsewhere},
+    {"abandoned", abandoned}, {0},
 };

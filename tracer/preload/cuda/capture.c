@@ -14,6 +14,7 @@ enum {
 static struct member {
     _Atomic uint64_t handle;
     _Atomic uint64_t capture;
+    _Atomic uint64_t context; /* of a stream that began one */
 } members[SLOTS];
 
 atomic_int frs_open_captures;
@@ -41,12 +42,14 @@ static uint64_t capture_of(uint64_t handle)
 static void vacate(struct member *member)
 {
     if (member) {
+        member->context = 0;
         member->capture = 0;
         member->handle = 0;
     }
 }
 
-static bool enrol(uint64_t handle, uint64_t capture)
+/* NULL if there is no room. */
+static struct member *enrol(uint64_t handle, uint64_t capture)
 {
     struct member *member = find(handle);
     for (unsigned step = 0; !member && step < PROBES; step++) {
@@ -91,16 +94,34 @@ bool frs_capture_takes(const struct frs_driver_call *call)
     }
 }
 
-/* A capture that went wrong ends all the same, unless the wrong thread asked. */
-static void end_capture(uint64_t stream, CUresult result)
+static bool begin_capture(uint64_t stream, uint64_t context)
 {
-    if (!stream || capture_of(stream) != stream || result == CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD)
+    struct member *origin = enrol(stream, stream);
+    if (!origin)
+        return false;
+    origin->context = context;
+    frs_open_captures++;
+    return true;
+}
+
+/* Does nothing unless this stream began one. */
+static void end_capture(uint64_t stream)
+{
+    if (!stream || capture_of(stream) != stream)
         return;
     for (size_t i = 0; i < SLOTS; i++) {
         if (members[i].capture == stream)
             vacate(&members[i]);
     }
     frs_open_captures--;
+}
+
+static void end_captures_in(uint64_t context)
+{
+    for (size_t i = 0; i < SLOTS; i++) {
+        if (members[i].context == context)
+            end_capture(members[i].handle);
+    }
 }
 
 static bool follow_event(const struct frs_driver_call *call, uint64_t stream)
@@ -124,17 +145,18 @@ bool frs_capture_follow(const struct frs_driver_call *call, CUresult result)
         return true;
 
     uint64_t stream = stream_key(&call->call.place);
-    if (action == FRS_ACTION_CAPTURE_END)
-        end_capture(stream, result);
+    /* A capture that went wrong ends all the same, unless the wrong thread asked. */
+    if (action == FRS_ACTION_CAPTURE_END && result != CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD)
+        end_capture(stream);
     if (result != CUDA_SUCCESS)
         return true;
 
-    if (action == FRS_ACTION_CAPTURE_BEGIN && stream) {
-        frs_open_captures++;
-        return enrol(stream, stream);
-    }
+    if (action == FRS_ACTION_CAPTURE_BEGIN && stream)
+        return begin_capture(stream, call->call.place.context);
+    if (action == FRS_ACTION_CONTEXT_DESTROY && call->call.place.context)
+        end_captures_in(call->call.place.context);
     if (action == FRS_ACTION_STREAM_DESTROY) {
-        end_capture(stream, result);
+        end_capture(stream);
         vacate(find(stream));
     }
     return call->call.event ? follow_event(call, stream) : true;

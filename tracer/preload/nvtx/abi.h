@@ -1,6 +1,6 @@
 /*
  * The part of NVTX v3's binary interface that a tool needs. It is declared here so that ranges are
- * traced by a build that has none of NVIDIA's headers; tests/cupti holds it against the real ones.
+ * traced by a build that has none of NVIDIA's headers; tests/cupti calls it through the real ones.
  */
 #pragma once
 

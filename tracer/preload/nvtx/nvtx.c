@@ -177,7 +177,10 @@ static const char *register_wide(const char *domain, const wchar_t *text)
         FRS_NVTX_##module, index, (frs_nvtx_function)function \
     }
 
-/* NVTX turns each entry that is left out into one that does nothing. */
+/*
+ * An index is the function's NVTX_CBID_* in nvtxTypes.h. NVTX turns each entry that is left out
+ * into one that does nothing.
+ */
 static const struct hook {
     enum frs_nvtx_module module;
     unsigned index;

@@ -1,0 +1,121 @@
+/*
+ * Has the stand-in libcupti call back in ways that its driver never would. Exits with 1 if a
+ * callback changes errno.
+ */
+#include <alloca.h>
+#include <cupti.h>
+#include <dlfcn.h>
+#include <errno.h>
+
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "client.h"
+
+enum {
+    /* Far from the ids that the driver gives out. */
+    FEIGNED_CORRELATION = 1 << 30,
+    /* More than the driver's own frames take. */
+    DEEP_BYTES = 16 << 10,
+};
+
+static void (*call_back)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
+static uint32_t context_id;
+
+/* The launch lets the tracer learn the context, after which calls may take its short path. */
+static void begin(void)
+{
+    use_device(0);
+    launch(1, NULL);
+    void *cupti = dlopen("libcupti.so.13", RTLD_NOW | RTLD_NOLOAD);
+    expect(cupti != NULL, 1, "finding libcupti");
+    call_back = dlsym(cupti, "cuptiStandinCallBack");
+    __typeof__(cuptiGetContextId) *get_id = dlsym(cupti, "cuptiGetContextId");
+    expect(get_id(context, &context_id), CUPTI_SUCCESS, "cuptiGetContextId");
+}
+
+static void feign(CUpti_ApiCallbackSite site, CUpti_CallbackId id, const void *params)
+{
+    CUpti_CallbackData data = {.callbackSite = site,
+                               .functionParams = params,
+                               .functionReturnValue = &(CUresult){CUDA_SUCCESS},
+                               .symbolName = "test_empty",
+                               .context = context,
+                               .contextUid = context_id,
+                               .correlationId = FEIGNED_CORRELATION};
+    errno = EDOM;
+    call_back(CUPTI_CB_DOMAIN_DRIVER_API, id, &data);
+    expect(errno, EDOM, "errno");
+}
+
+static void feign_launch(CUpti_ApiCallbackSite site)
+{
+    static const cuLaunchKernel_params params = {NULL, 2, 1, 1, 32, 1, 1, .hStream = NULL};
+    feign(site, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &params);
+}
+
+static __attribute__((noinline)) void run_deeper(void (*function)(void))
+{
+    volatile char *padding = alloca(DEEP_BYTES);
+    padding[0] = 0;
+    function();
+    padding[0] = 1;
+}
+
+static void launch_repeatedly(void)
+{
+    for (int i = 0; i < repeats; i++)
+        launch(2, NULL);
+}
+
+/* The driver carries out a launch by calling itself. */
+static void nested(void)
+{
+    begin();
+    feign_launch(CUPTI_API_ENTER);
+    run_deeper(launch_repeatedly);
+    feign_launch(CUPTI_API_EXIT);
+    CU(cuCtxSynchronize, );
+}
+
+static void no_entry(void)
+{
+    begin();
+    feign_launch(CUPTI_API_EXIT);
+    CU(cuCtxSynchronize, );
+}
+
+static void ignore(int signal)
+{
+    (void)signal;
+}
+
+static void resume_collector(void)
+{
+    kill(getppid(), SIGCONT);
+}
+
+/* Its parent is the collector. The timer interrupts the wait for room, which sets errno. */
+static void stopped_collector(void)
+{
+    static const cuStreamQuery_params params = {NULL};
+    begin();
+    CU(cuCtxSynchronize, );
+    signal(SIGALRM, ignore);
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 10000}, {0, 10000}}, NULL);
+    expect(atexit(resume_collector), 0, "atexit");
+    expect(kill(getppid(), SIGSTOP), 0, "stopping the collector");
+    for (int i = 0; i < repeats; i++) {
+        feign(CUPTI_API_ENTER, CUPTI_DRIVER_TRACE_CBID_cuStreamQuery, &params);
+        feign(CUPTI_API_EXIT, CUPTI_DRIVER_TRACE_CBID_cuStreamQuery, &params);
+    }
+}
+
+const struct scenario scenarios[] = {
+    {"nested", nested},
+    {"no-entry", no_entry},
+    {"stopped-collector", stopped_collector},
+    {0},
+};
