@@ -16,3 +16,9 @@
 
 /* An unknown value: SQL's NULL. */
 #define FRS_NULL INT64_MIN
+
+/* Flags that are unknown hold none. */
+static inline bool frs_has_flag(int64_t flags, int64_t flag)
+{
+    return flags != FRS_NULL && (flags & flag);
+}

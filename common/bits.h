@@ -20,3 +20,8 @@ static inline void frs_bit_set(uint64_t *bits, size_t index)
 {
     bits[index / 64] |= UINT64_C(1) << index % 64;
 }
+
+static inline void frs_bit_clear(uint64_t *bits, size_t index)
+{
+    bits[index / 64] &= ~(UINT64_C(1) << index % 64);
+}

@@ -9,6 +9,11 @@ enum {
     PIECES = 16
 };
 
+int frs_compare_int64(const void *left, const void *right)
+{
+    return FRS_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
+}
+
 struct order {
     int (*compare)(const void *left, const void *right, void *context);
     void *context;

@@ -4,6 +4,7 @@
 
 #include "common/clock.h"
 #include "common/map.h"
+#include "common/sort.h"
 #include "replay/graph/collectives.h"
 
 enum {
@@ -59,14 +60,9 @@ static int keep_end(const void *row, void *context)
     return frs_vec_push(&estimator->own_ends, (struct end){collective, op->end_ns});
 }
 
-static int compare_ns(const void *left, const void *right)
-{
-    return FRS_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 static int64_t median(struct estimator *estimator)
 {
-    frs_vec_sort(&estimator->differences, compare_ns);
+    frs_vec_sort(&estimator->differences, frs_compare_int64);
     return estimator->differences.items[estimator->differences.count / 2];
 }
 

@@ -1,6 +1,7 @@
 /* Derived tables of why devices were idle, and of the critical path. */
 #include "analysis/explain/derived.h"
 #include "common/clock.h"
+#include "common/sort.h"
 
 /* A launch-bound stretch is this many waits for a launch, each short and soon after the last. */
 enum {
@@ -32,11 +33,11 @@ static int64_t name_of(struct frs_derivation *out, const struct frs_segment *seg
 {
     const struct frs_schedule *schedule = out->explainer->schedule;
     if (segment->cause == FRS_CAUSE_OP)
-        return frs_derived_op_name(out, frs_schedule_op(schedule, segment->op).shape);
+        return frs_derived_op_name(out, frs_shape_of_op(schedule, segment->op));
     if (segment->cause == FRS_CAUSE_SYNC || segment->cause == FRS_CAUSE_CUDA_CALL)
         return segment->call == FRS_NONE
                    ? FRS_NULL
-                   : frs_derived_text(out, frs_schedule_call(schedule, segment->call).shape->api);
+                   : frs_derived_text(out, frs_shape_of_call(schedule, segment->call)->api);
     return segment->cause == FRS_CAUSE_HOST && segment->range
                ? frs_derived_text(out, segment->range->name)
                : FRS_NULL;
@@ -97,17 +98,12 @@ static int emit_critical(const struct frs_segment *segment, void *out)
                     range_id_of(segment));
 }
 
-static int compare_first_cells(const void *left, const void *right)
-{
-    return FRS_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 static int derive_critical_path(struct frs_derivation *out)
 {
     int err = frs_walk_critical_path(out->explainer, emit_critical, out);
     if (!err && out->cells.count)
         qsort(out->cells.items, out->cells.count / out->width, out->width * sizeof(int64_t),
-              compare_first_cells);
+              frs_compare_int64);
     return err;
 }
 
@@ -128,34 +124,6 @@ static int derive_critical_totals(struct frs_derivation *out)
 FRS_DERIVED_TABLE(critical_totals, FRS_WORD(cause, frs_causes), FRS_TEXT(name),
                   FRS_INT(duration_ns));
 
-/* What a gap came of, as a whole. */
-struct gap_story {
-    const struct frs_explainer *explainer;
-    const struct frs_idle_gap *gap;
-    uint32_t draining_call; /* the host was blocked in it when the device ran dry */
-    bool waits_for_launch;
-};
-
-static int follow_story(const struct frs_segment *segment, void *context)
-{
-    struct gap_story *story = context;
-    const struct frs_explainer *explainer = story->explainer;
-    story->waits_for_launch |= segment->cause == FRS_CAUSE_LAUNCH;
-    if (segment->cause == FRS_CAUSE_SYNC && segment->call != FRS_NONE &&
-        frs_times_of_call(explainer->schedule, explainer->times, segment->call).start_ns <=
-            story->gap->start_ns)
-        story->draining_call = segment->call;
-    return 0;
-}
-
-static struct gap_story story_of(const struct frs_explainer *explainer,
-                                 const struct frs_idle_gap *gap)
-{
-    struct gap_story story = {explainer, gap, FRS_NONE, false};
-    frs_explain_gap(explainer, gap, follow_story, &story);
-    return story;
-}
-
 struct drains {
     const struct frs_explainer *explainer;
     struct frs_map idle_by_call;
@@ -164,7 +132,7 @@ struct drains {
 static int add_drain(const struct frs_idle_gap *gap, void *context)
 {
     struct drains *drains = context;
-    uint32_t call = story_of(drains->explainer, gap).draining_call;
+    uint32_t call = frs_story_of_gap(drains->explainer, gap).draining_call;
     if (call == FRS_NONE)
         return 0;
     int64_t idle_ns = frs_map_get(&drains->idle_by_call, call, 0);
@@ -178,7 +146,7 @@ static int derive_blocking_calls(struct frs_derivation *out)
     int err = frs_walk_idle_gaps(explainer, add_drain, &drains);
     for (uint32_t number = 0; !err && number < explainer->schedule->call_count; number++) {
         struct frs_scheduled_call call = frs_schedule_call(explainer->schedule, number);
-        if (!call.blocks && call.shape->blocking != 1)
+        if (!frs_call_is_blocking(&call))
             continue;
         struct frs_interval during =
             frs_times_of_call(explainer->schedule, explainer->times, number);
@@ -222,7 +190,7 @@ static int end_stretch(struct stretches *stretches, uint32_t device)
 static int extend_stretch(const struct frs_idle_gap *gap, void *context)
 {
     struct stretches *stretches = context;
-    struct gap_story story = story_of(stretches->out->explainer, gap);
+    struct frs_gap_story story = frs_story_of_gap(stretches->out->explainer, gap);
     if (gap->device == FRS_NONE || !story.waits_for_launch)
         return 0;
     struct stretch *stretch = &stretches->by_device[gap->device];

@@ -45,10 +45,11 @@ struct frs_idle_gap {
     int64_t end_ns;
 };
 
-/* Set the first two, and zero the rest. */
+/* Set the first three, and zero the rest. */
 struct frs_explainer {
     struct frs_trace *trace;
     const struct frs_part *part; /* NULL for all of it */
+    bool ignores_ranges;         /* saves their memory: `nesting` stays empty */
     /* These are there after frs_explainer_prepare(). */
     struct frs_schedule *schedule;
     const struct frs_times *times;
@@ -60,9 +61,15 @@ struct frs_explainer {
     struct frs_map full_texts, short_texts;
 };
 
-static inline int64_t frs_op_start(const struct frs_explainer *explainer, uint32_t op)
+static inline struct frs_interval frs_op_ran(const struct frs_explainer *explainer, uint32_t op)
 {
-    return frs_times_get(explainer->times, frs_schedule_op(explainer->schedule, op).node).start_ns;
+    return frs_times_of_op(explainer->schedule, explainer->times, op);
+}
+
+/* By the graph's rules, or by the trace's own word. */
+static inline bool frs_call_is_blocking(const struct frs_scheduled_call *call)
+{
+    return call->blocks || call->shape->blocking == 1;
 }
 
 /* Does nothing the second time. */
@@ -84,6 +91,14 @@ int frs_walk_idle_gaps(const struct frs_explainer *explainer,
 /* Why the op that ends a gap did not start sooner. The segments cover the gap exactly. */
 int frs_explain_gap(const struct frs_explainer *explainer, const struct frs_idle_gap *gap,
                     frs_segment_visitor *visit, void *context);
+
+/* What a gap came of, as a whole. */
+struct frs_gap_story {
+    uint32_t draining_call; /* the host was blocked in it when the device ran dry; else FRS_NONE */
+    bool waits_for_launch;
+};
+struct frs_gap_story frs_story_of_gap(const struct frs_explainer *explainer,
+                                      const struct frs_idle_gap *gap);
 
 /*
  * Visits every range that a call, and so its ops, belong to: those around it on its own thread,

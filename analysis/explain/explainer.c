@@ -27,7 +27,10 @@ int frs_explainer_prepare(struct frs_explainer *explainer)
 {
     if (explainer->times)
         return 0;
-    int err = frs_trace_nesting(explainer->trace, &explainer->nesting);
+    static const struct frs_nesting no_ranges;
+    explainer->nesting = &no_ranges;
+    int err =
+        explainer->ignores_ranges ? 0 : frs_trace_nesting(explainer->trace, &explainer->nesting);
     if (!err)
         err = frs_trace_scan(explainer->trace, FRS_TABLE_STALLS, keep_stall, explainer);
     frs_vec_sort(&explainer->stalls, compare_stalls);
@@ -35,8 +38,7 @@ int frs_explainer_prepare(struct frs_explainer *explainer)
         err = frs_schedule_build(explainer->trace, explainer->part, &explainer->schedule);
     if (!err) {
         explainer->times = frs_schedule_recorded(explainer->schedule);
-        err =
-            frs_ops_by_start(explainer->schedule, explainer->times, FRS_NONE, &explainer->by_start);
+        err = frs_ops_by_start(explainer->schedule, explainer->times, &explainer->by_start);
     }
     if (err)
         frs_explainer_clear(explainer);
@@ -51,7 +53,9 @@ void frs_explainer_clear(struct frs_explainer *explainer)
     frs_dictionary_free(&explainer->texts);
     frs_map_free(&explainer->full_texts);
     frs_map_free(&explainer->short_texts);
-    *explainer = (struct frs_explainer){.trace = explainer->trace, .part = explainer->part};
+    *explainer = (struct frs_explainer){.trace = explainer->trace,
+                                        .part = explainer->part,
+                                        .ignores_ranges = explainer->ignores_ranges};
 }
 
 int frs_walk_ranges_of_call(const struct frs_schedule *schedule, const struct frs_nesting *nesting,
@@ -62,7 +66,7 @@ int frs_walk_ranges_of_call(const struct frs_schedule *schedule, const struct fr
     if (call == FRS_NONE || !nesting->count)
         return 0;
     struct frs_interval during = frs_times_of_call(schedule, frs_schedule_recorded(schedule), call);
-    const uint32_t threads[] = {frs_schedule_call(schedule, call).thread,
+    const uint32_t threads[] = {frs_thread_of_call(schedule, call),
                                 frs_schedule_giver(schedule, call)};
     int result = 0;
     for (size_t i = 0; i < FRS_COUNT(threads) && threads[i] != FRS_NONE; i++) {

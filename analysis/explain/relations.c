@@ -1,5 +1,6 @@
 /* Derived tables that relate ops to each other, to ranges and to ranks. */
 #include "analysis/explain/derived.h"
+#include "common/bits.h"
 #include "replay/graph/collectives.h"
 #include "replay/graph/deps.h"
 
@@ -87,35 +88,50 @@ static void emit_unreturned_calls(struct frs_derivation *out)
     }
 }
 
+/* Marks the nodes that something which has itself ended waited for. */
+static void find_ended_nodes(const struct frs_schedule *schedule, uint64_t *has_ended)
+{
+    for (uint32_t number = schedule->node_count; number-- > 0;) {
+        struct frs_node node = frs_schedule_node(schedule, number);
+        bool is_over = frs_bit(has_ended, number);
+        if (node.kind == FRS_NODE_OP)
+            is_over |= !frs_schedule_op(schedule, node.op).is_untimed;
+        else if (node.kind != FRS_NODE_MARKER)
+            is_over = !frs_schedule_call(schedule, node.call).is_unreturned;
+        for (uint32_t i = 0; is_over && i < node.edge_count; i++)
+            frs_bit_set(has_ended, frs_schedule_edge(schedule, number, i).from);
+    }
+}
+
 /* Ops without times that nothing later on their stream, and no sync, shows to have finished. */
-static int derive_in_flight(struct frs_derivation *out)
+static int emit_unfinished_ops(struct frs_derivation *out)
 {
     const struct frs_schedule *schedule = out->explainer->schedule;
-    bool *has_ended = calloc(schedule->node_count + 1, sizeof *has_ended);
-    bool *has_oldest = calloc(schedule->stream_count + 1, sizeof *has_oldest);
-    out->err = has_ended && has_oldest ? 0 : frs_fail_memory();
-    emit_unreturned_calls(out);
-    for (uint32_t number = schedule->node_count; has_ended && number-- > 0;) {
-        struct frs_node node = frs_schedule_node(schedule, number);
-        if (node.kind == FRS_NODE_OP)
-            has_ended[number] |= !frs_schedule_op(schedule, node.op).is_untimed;
-        else if (node.kind != FRS_NODE_MARKER)
-            has_ended[number] = !frs_schedule_call(schedule, node.call).is_unreturned;
-        for (uint32_t i = 0; has_ended[number] && i < node.edge_count; i++)
-            has_ended[frs_schedule_edge(schedule, number, i).from] = true;
-    }
-    for (uint32_t number = 0; has_ended && has_oldest && number < schedule->op_count; number++) {
+    uint64_t *has_ended = frs_bits_new(schedule->node_count);
+    uint64_t *has_oldest = frs_bits_new(schedule->stream_count);
+    int err = has_ended && has_oldest ? 0 : frs_fail_memory();
+    if (!err)
+        find_ended_nodes(schedule, has_ended);
+    for (uint32_t number = 0; !err && number < schedule->op_count; number++) {
         struct frs_scheduled_op op = frs_schedule_op(schedule, number);
-        if (has_ended[op.node] || op.stream == FRS_NONE)
+        if (!op.is_untimed || frs_bit(has_ended, op.node) || op.stream == FRS_NONE)
             continue;
-        frs_emit(out, has_oldest[op.stream] ? STATE_QUEUED : STATE_OLDEST,
-                 frs_derived_op_name(out, op.shape), frs_call_id(out, op.call), op.id,
-                 frs_stream_id(out, op.stream), call_start_ns(out->explainer, op.call));
-        has_oldest[op.stream] = true;
+        err = frs_emit(out, frs_bit(has_oldest, op.stream) ? STATE_QUEUED : STATE_OLDEST,
+                       frs_derived_op_name(out, op.shape), frs_call_id(out, op.call), op.id,
+                       frs_stream_id(out, op.stream), call_start_ns(out->explainer, op.call));
+        frs_bit_set(has_oldest, op.stream);
     }
     free(has_ended);
     free(has_oldest);
-    return out->err;
+    return err;
+}
+
+static int derive_in_flight(struct frs_derivation *out)
+{
+    struct frs_schedule_summary summary = frs_schedule_summary(out->explainer->schedule);
+    if (summary.unreturned_calls)
+        emit_unreturned_calls(out);
+    return summary.untimed_ops ? emit_unfinished_ops(out) : out->err;
 }
 
 FRS_DERIVED_TABLE(in_flight, FRS_WORD(state, states), FRS_TEXT(name), FRS_INT(call_id),

@@ -6,6 +6,7 @@
 
 #include "analysis/explain/derived.h"
 #include "analysis/explain/usage.h"
+#include "common/sort.h"
 
 struct instance {
     const struct frs_nested_range *range;
@@ -64,11 +65,6 @@ static int compare_instances(const void *left, const void *right)
                                   : FRS_COMPARE(a->range, b->range);
 }
 
-static int compare_durations(const void *left, const void *right)
-{
-    return FRS_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 /* The host runs ahead of the device, so a step counts from when the one before it was all done. */
 static int emit_steps(struct frs_derivation *out, struct instance *steps, size_t count)
 {
@@ -85,7 +81,7 @@ static int emit_steps(struct frs_derivation *out, struct instance *steps, size_t
         steps[i].duration_ns = done_ns - start_ns;
         durations[i] = steps[i].duration_ns;
     }
-    qsort(durations, count, sizeof *durations, compare_durations);
+    qsort(durations, count, sizeof *durations, frs_compare_int64);
     for (size_t i = 0; i < count; i++) {
         const struct frs_nested_range *range = steps[i].range;
         frs_emit(out, range->id, range->thread_id, frs_derived_text(out, range->name),

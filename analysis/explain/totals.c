@@ -36,19 +36,20 @@ FRS_DERIVED_TABLE(kernel_time, FRS_TEXT(name), FRS_WORD(kind, frs_op_kinds), FRS
 
 struct range_totals {
     struct frs_derivation *out;
-    struct frs_scheduled_op op;
-    struct frs_map last_op; /* by name and kind: nested ranges of one name count an op once */
+    uint32_t op;
+    struct frs_map last_ops; /* by row: nested ranges of one name count an op once */
 };
 
 static int add_to_range(const struct frs_nested_range *range, void *context)
 {
     struct range_totals *totals = context;
-    const int64_t key[] = {frs_derived_text(totals->out, range->name), range->kind};
-    uint64_t group = (uint64_t)key[0] << 8 | range->kind;
-    if (frs_map_get(&totals->last_op, group, -1) == totals->op.node)
-        return 0;
-    int err = frs_map_put(&totals->last_op, group, totals->op.node);
-    return err ? err : add_usage(totals->out, key, FRS_COUNT(key), totals->op.node);
+    struct frs_derivation *out = totals->out;
+    const int64_t key[] = {frs_derived_text(out, range->name), range->kind};
+    int64_t *usage = frs_group(out, key, FRS_COUNT(key));
+    if (!usage || frs_map_get(&totals->last_ops, usage - out->cells.items, -1) == totals->op)
+        return out->err;
+    frs_usage_add((struct frs_usage *)usage, frs_op_ran(out->explainer, totals->op));
+    return frs_map_put(&totals->last_ops, usage - out->cells.items, totals->op);
 }
 
 static int derive_range_time(struct frs_derivation *out)
@@ -57,11 +58,12 @@ static int derive_range_time(struct frs_derivation *out)
     struct range_totals totals = {.out = out};
     int err = 0;
     for (size_t i = 0; !err && i < explainer->by_start.count; i++) {
-        totals.op = frs_schedule_op(explainer->schedule, explainer->by_start.items[i]);
-        err = frs_walk_ranges_of_call(explainer->schedule, explainer->nesting, totals.op.call,
-                                      add_to_range, &totals);
+        totals.op = explainer->by_start.items[i];
+        uint32_t call = frs_schedule_op(explainer->schedule, totals.op).call;
+        err = frs_walk_ranges_of_call(explainer->schedule, explainer->nesting, call, add_to_range,
+                                      &totals);
     }
-    frs_map_free(&totals.last_op);
+    frs_map_free(&totals.last_ops);
     return err;
 }
 
@@ -81,41 +83,49 @@ struct device_usage {
     struct frs_usage of[ANY_WORK + 1];
 };
 
-static int emit_device(struct frs_derivation *out, uint32_t device, const struct frs_usage *of)
+static int emit_device(struct frs_derivation *out, uint32_t device, const struct frs_usage *of,
+                       const struct frs_activity *activity)
 {
-    struct frs_activity activity;
-    int err =
-        frs_measure_activity(out->explainer->schedule, out->explainer->times, device, &activity);
-    if (err)
-        return err;
     int64_t exposed_copy_ns = of[COMPUTE | COPY].busy_ns - of[COMPUTE].busy_ns;
     int64_t exposed_nccl_ns = of[COMPUTE | NCCL].busy_ns - of[COMPUTE].busy_ns;
-    return frs_emit(out, frs_device_id(out, device), of[ANY_WORK].ops, activity.span_ns,
-                    of[ANY_WORK].busy_ns, activity.idle_ns, activity.overlap_ns,
+    return frs_emit(out, frs_device_id(out, device), of[ANY_WORK].ops, activity->span_ns,
+                    of[ANY_WORK].busy_ns, activity->idle_ns, activity->overlap_ns,
                     of[COMPUTE].busy_ns, of[COPY].busy_ns, of[NCCL].busy_ns, exposed_copy_ns,
                     exposed_nccl_ns, of[ANY_WORK].first_ns, of[ANY_WORK].last_ns);
+}
+
+static void add_up_work(const struct frs_explainer *explainer, struct device_usage *by_slot)
+{
+    const struct frs_schedule *schedule = explainer->schedule;
+    frs_vec_each(op, &explainer->by_start) {
+        struct device_usage *device =
+            &by_slot[frs_device_slot(schedule, frs_device_of_op(schedule, *op))];
+        struct frs_interval ran = frs_op_ran(explainer, *op);
+        int work = 1 << frs_work_of(explainer->trace, frs_shape_of_op(schedule, *op));
+        for (size_t i = 0; i < FRS_COUNT(work_sets); i++) {
+            if (work_sets[i] & work)
+                frs_usage_add(&device->of[work_sets[i]], ran);
+        }
+    }
 }
 
 static int derive_device_time(struct frs_derivation *out)
 {
     const struct frs_explainer *explainer = out->explainer;
     uint32_t count = explainer->schedule->device_count;
-    struct device_usage *devices = calloc(count + 1, sizeof *devices);
-    if (!devices)
-        return frs_fail_memory();
-    frs_vec_each(timed, &explainer->by_start) {
-        struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, *timed);
-        struct frs_interval ran = frs_times_get(explainer->times, op.node);
-        int work = 1 << frs_work_of(explainer->trace, op.shape);
-        for (size_t i = 0; op.device < count && i < FRS_COUNT(work_sets); i++) {
-            if (work_sets[i] & work)
-                frs_usage_add(&devices[op.device].of[work_sets[i]], ran);
-        }
+    struct device_usage *usages = calloc(count + 1, sizeof *usages);
+    struct frs_activity *activities = calloc(count + 1, sizeof *activities);
+    int err = usages && activities ? frs_measure_devices(explainer->schedule, explainer->times,
+                                                         &explainer->by_start, activities)
+                                   : frs_fail_memory();
+    if (!err)
+        add_up_work(explainer, usages);
+    for (uint32_t device = 0; !err && device < count; device++) {
+        if (activities[device].timed_ops)
+            err = emit_device(out, device, usages[device].of, &activities[device]);
     }
-    int err = 0;
-    for (uint32_t device = 0; !err && device < count; device++)
-        err = devices[device].of[ANY_WORK].ops ? emit_device(out, device, devices[device].of) : 0;
-    free(devices);
+    free(usages);
+    free(activities);
     return err;
 }
 

@@ -1,7 +1,7 @@
-/* Follows last causes back in time, which gives both the critical path and the reasons for idling.
- */
+/* Follows last causes back in time, which gives the critical path and the reasons for idling. */
 #include "analysis/explain/explain.h"
 #include "common/clock.h"
+#include "common/search.h"
 
 /* Longer than a device takes to start work that is ready. What lies beyond has an unseen cause. */
 #define LONGEST_LATENCY_NS (100 * FRS_NS_PER_US)
@@ -18,6 +18,7 @@ struct walk {
     int64_t now_ns;   /* moves back... */
     int64_t limit_ns; /* ...to here */
     bool is_in_gap;
+    bool ignores_ranges; /* for a visitor that does not read them */
     enum frs_cause last_wait;
     int result;
 };
@@ -32,15 +33,10 @@ static void apply_stalls(const struct frs_explainer *explainer, int64_t thread_i
         [FRS_STALL_TRACER] = FRS_CAUSE_TRACER,
     };
     const struct frs_stall_row *stalls = explainer->stalls.items;
-    size_t next = 0;
-    for (size_t high = explainer->stalls.count; next < high;) {
-        const struct frs_stall_row *middle = &stalls[(next + high) / 2];
-        if (middle->thread_id < thread_id ||
-            (middle->thread_id == thread_id && middle->start_ns <= segment->start_ns))
-            next = middle - stalls + 1;
-        else
-            high = middle - stalls;
-    }
+    size_t next = FRS_COUNT_LEADING(
+        i, explainer->stalls.count,
+        stalls[i].thread_id < thread_id ||
+            (stalls[i].thread_id == thread_id && stalls[i].start_ns <= segment->start_ns));
     if (next < explainer->stalls.count && stalls[next].thread_id == thread_id)
         segment->end_ns = FRS_MIN(segment->end_ns, stalls[next].start_ns);
     if (next > 0 && stalls[next - 1].thread_id == thread_id &&
@@ -59,12 +55,13 @@ static void account(struct walk *walk, int64_t from_ns, enum frs_cause cause, ui
     from_ns = FRS_MAX(from_ns, walk->limit_ns);
     if (from_ns >= walk->now_ns)
         return;
-    uint32_t thread = call == FRS_NONE ? FRS_NONE : frs_schedule_call(schedule, call).thread;
+    uint32_t thread = call == FRS_NONE ? FRS_NONE : frs_thread_of_call(schedule, call);
     for (int64_t at = from_ns; at < walk->now_ns && !walk->result;) {
         struct frs_segment segment = {at, walk->now_ns, cause, op, call, NULL};
         if (thread != FRS_NONE) {
             int64_t thread_id = schedule->threads[thread].id;
-            segment.range = frs_nesting_at(explainer->nesting, thread_id, at, &segment.end_ns);
+            if (!walk->ignores_ranges)
+                segment.range = frs_nesting_at(explainer->nesting, thread_id, at, &segment.end_ns);
             apply_stalls(explainer, thread_id, &segment);
         }
         walk->result = walk->visit(&segment, walk->context);
@@ -93,7 +90,7 @@ static struct predecessor last_predecessor(const struct walk *walk, uint32_t nod
             last.wait = FRS_CAUSE_DEFAULT_STREAM;
         else if (edge.reason == FRS_REASON_EVENT || edge.reason == FRS_REASON_VALUE)
             last.wait = FRS_CAUSE_EVENT_WAIT;
-    } while (frs_schedule_node(explainer->schedule, node).kind == FRS_NODE_MARKER);
+    } while (frs_kind_of_node(explainer->schedule, node) == FRS_NODE_MARKER);
     last.node = node;
     return last;
 }
@@ -133,7 +130,7 @@ static uint32_t step_back(struct walk *walk, uint32_t number)
         return last.node;
     }
     struct frs_scheduled_call call = frs_schedule_call(explainer->schedule, node.call);
-    bool is_sync = call.blocks || call.shape->blocking == 1;
+    bool is_sync = frs_call_is_blocking(&call);
     account(walk, start_ns, is_sync ? FRS_CAUSE_SYNC : FRS_CAUSE_CUDA_CALL, FRS_NONE, node.call);
     account(walk, last.node == FRS_NONE ? walk->limit_ns : last.ready_ns,
             node.kind == FRS_NODE_RETURN ? FRS_CAUSE_SYNC : FRS_CAUSE_HOST, FRS_NONE, node.call);
@@ -155,38 +152,61 @@ static int walk_back(struct walk *walk, uint32_t op)
     return walk->result;
 }
 
-static int64_t end_of(const struct frs_explainer *explainer, uint32_t op)
-{
-    return frs_times_get(explainer->times, frs_schedule_op(explainer->schedule, op).node).end_ns;
-}
-
 int frs_walk_critical_path(const struct frs_explainer *explainer, frs_segment_visitor *visit,
                            void *context)
 {
     if (!explainer->by_start.count)
         return 0;
     struct walk walk = {explainer, visit, context, .now_ns = INT64_MIN,
-                        .limit_ns = frs_op_start(explainer, explainer->by_start.items[0])};
+                        .limit_ns = frs_op_ran(explainer, explainer->by_start.items[0]).start_ns};
     uint32_t last_op = 0;
     frs_vec_each(timed, &explainer->by_start) {
-        int64_t end_ns = end_of(explainer, *timed);
+        int64_t end_ns = frs_op_ran(explainer, *timed).end_ns;
         last_op = end_ns >= walk.now_ns ? *timed : last_op;
         walk.now_ns = FRS_MAX(walk.now_ns, end_ns);
     }
     return walk_back(&walk, last_op);
 }
 
+static int walk_gap(struct walk walk, const struct frs_idle_gap *gap)
+{
+    walk.now_ns = gap->end_ns;
+    walk.limit_ns = gap->start_ns;
+    walk.is_in_gap = true;
+    walk.last_wait = FRS_CAUSE_UNEXPLAINED;
+    return walk_back(&walk, gap->next_op);
+}
+
 int frs_explain_gap(const struct frs_explainer *explainer, const struct frs_idle_gap *gap,
                     frs_segment_visitor *visit, void *context)
 {
-    struct walk walk = {explainer,
-                        visit,
-                        context,
-                        gap->end_ns,
-                        gap->start_ns,
-                        .is_in_gap = true,
-                        .last_wait = FRS_CAUSE_UNEXPLAINED};
-    return walk_back(&walk, gap->next_op);
+    return walk_gap((struct walk){explainer, visit, .context = context}, gap);
+}
+
+struct storyteller {
+    const struct frs_explainer *explainer;
+    int64_t dry_ns; /* when the device ran out of work */
+    struct frs_gap_story story;
+};
+
+static int follow_story(const struct frs_segment *segment, void *context)
+{
+    struct storyteller *teller = context;
+    const struct frs_explainer *explainer = teller->explainer;
+    teller->story.waits_for_launch |= segment->cause == FRS_CAUSE_LAUNCH;
+    if (segment->cause == FRS_CAUSE_SYNC && segment->call != FRS_NONE &&
+        frs_times_of_call(explainer->schedule, explainer->times, segment->call).start_ns <=
+            teller->dry_ns)
+        teller->story.draining_call = segment->call;
+    return 0;
+}
+
+struct frs_gap_story frs_story_of_gap(const struct frs_explainer *explainer,
+                                      const struct frs_idle_gap *gap)
+{
+    struct storyteller teller = {explainer, gap->start_ns, {.draining_call = FRS_NONE}};
+    walk_gap((struct walk){explainer, follow_story, &teller, .ignores_ranges = true}, gap);
+    return teller.story;
 }
 
 int frs_walk_idle_gaps(const struct frs_explainer *explainer,
@@ -196,14 +216,13 @@ int frs_walk_idle_gaps(const struct frs_explainer *explainer,
     int result = 0;
     for (size_t i = 0; !result && i < explainer->by_start.count; i++) {
         uint32_t op = explainer->by_start.items[i];
-        int64_t start_ns = frs_op_start(explainer, op);
-        uint32_t device = frs_schedule_op(explainer->schedule, op).device;
-        int64_t until_ns = frs_map_get(&busy_until, device, start_ns);
-        if (until_ns < start_ns)
-            result = visit(&(struct frs_idle_gap){device, op, until_ns, start_ns}, context);
-        int64_t end_ns = end_of(explainer, op);
+        struct frs_interval ran = frs_op_ran(explainer, op);
+        uint32_t device = frs_device_of_op(explainer->schedule, op);
+        int64_t until_ns = frs_map_get(&busy_until, device, ran.start_ns);
+        if (until_ns < ran.start_ns)
+            result = visit(&(struct frs_idle_gap){device, op, until_ns, ran.start_ns}, context);
         if (!result)
-            result = frs_map_put(&busy_until, device, FRS_MAX(until_ns, end_ns));
+            result = frs_map_put(&busy_until, device, FRS_MAX(until_ns, ran.end_ns));
     }
     frs_map_free(&busy_until);
     return result;

@@ -1,9 +1,9 @@
 /* Rows as Chrome events: slices if they have times, and else events that viewers ignore. */
-#include <fnmatch.h>
 #include <inttypes.h>
 
 #include "analysis/export/chrome.h"
 #include "analysis/output/text.h"
+#include "common/glob.h"
 
 struct rows {
     struct frs_chrome *chrome;
@@ -64,7 +64,7 @@ static int keep_span(const void *row, void *context)
     const struct frs_range_row *range = row;
     struct rows *rows = context;
     const char *name = frs_trace_text(rows->chrome->trace, range->name);
-    if (!name || range->start_ns == FRS_NULL || fnmatch(rows->chrome->part.range, name, 0) != 0)
+    if (range->start_ns == FRS_NULL || !frs_glob_matches(rows->chrome->part.range, name))
         return 0;
     int64_t end_ns =
         range->end_ns == FRS_NULL ? INT64_MAX : FRS_MAX(range->end_ns, range->start_ns + 1);

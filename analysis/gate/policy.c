@@ -1,16 +1,11 @@
 #include "analysis/gate/policy.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "analysis/output/text.h"
+#include "common/glob.h"
 
 const char *const frs_severity_words[] = {"off", "note", "warning", "error"};
-
-bool frs_glob_matches(const char *glob, const char *text)
-{
-    return text && (strcmp(glob, text) == 0 || fnmatch(glob, text, 0) == 0);
-}
 
 bool frs_globs_match(const struct frs_globs *globs, const char *text)
 {

@@ -118,5 +118,4 @@ int frs_policy_validate(const struct frs_policy *policy);
 
 /* True if a glob matches the text or equals it, since names may hold brackets. NULL matches none.
  */
-bool frs_glob_matches(const char *glob, const char *text);
 bool frs_globs_match(const struct frs_globs *globs, const char *text);

@@ -16,7 +16,7 @@ static int simulate_span(struct frs_schedule *schedule, const struct frs_model *
     if (!err)
         err = frs_simulate(schedule, model, NULL, &run);
     if (!err)
-        err = frs_measure_activity(schedule, run.times, FRS_NONE, &activity);
+        err = frs_measure_activity(schedule, run.times, &activity);
     frs_times_free(run.times);
     *span_ns = activity.span_ns;
     return err;

@@ -43,11 +43,6 @@ void frs_subject_close(struct frs_subject *subject);
 struct frs_interval frs_call_times(const struct frs_subject *subject, uint32_t call);
 struct frs_interval frs_op_times(const struct frs_subject *subject, uint32_t op);
 
-static inline bool frs_has_flag(int64_t flags, int64_t flag)
-{
-    return flags != FRS_NULL && (flags & flag);
-}
-
 /* What a call or an op is, in the terms of the rules. */
 bool frs_call_took_effect(const struct frs_scheduled_call *call); /* neither failed nor captured */
 /* Whether the trace tells what a sync or a wait is for. Most imported ones do not. */

@@ -1,8 +1,8 @@
 /* Chooses the stretch of time to draw. */
-#include <fnmatch.h>
 
 #include "analysis/output/text.h"
 #include "analysis/timeline/picture.h"
+#include "common/glob.h"
 
 static int is_wanted(const struct frs_nested_range *range, void *wanted)
 {
@@ -16,7 +16,7 @@ static const struct frs_nested_range *first_match(const struct frs_explainer *ex
     for (size_t i = 0; i < explainer->nesting->count; i++) {
         const struct frs_nested_range *range = &explainer->nesting->ranges[i];
         const char *name = frs_trace_text(explainer->trace, range->name);
-        if ((!first || range->start_ns < first->start_ns) && name && fnmatch(glob, name, 0) == 0)
+        if ((!first || range->start_ns < first->start_ns) && frs_glob_matches(glob, name))
             first = range;
     }
     return first;
@@ -56,7 +56,7 @@ static int find_window(const struct frs_explainer *explainer, const char *range_
         return window_of_calls(explainer, window);
 
     window->start_ns =
-        range ? range->start_ns : frs_op_start(explainer, explainer->by_start.items[0]);
+        range ? range->start_ns : frs_op_ran(explainer, explainer->by_start.items[0]).start_ns;
     window->end_ns = range && range->end_ns != FRS_MAX_TIME_NS ? range->end_ns : window->start_ns;
     frs_vec_each(timed, &explainer->by_start) {
         struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, *timed);

@@ -109,7 +109,7 @@ int frs_measure_figures(const struct frs_schedule *schedule, const struct frs_ti
                         int64_t figures_ns[FRS_FIGURE_COUNT])
 {
     struct frs_activity activity;
-    int err = frs_measure_activity(schedule, times, FRS_NONE, &activity);
+    int err = frs_measure_activity(schedule, times, &activity);
     if (err)
         return err;
     figures_ns[FRS_FIGURE_SPAN] = activity.span_ns;

@@ -36,7 +36,7 @@ static bool records_event(const struct frs_schedule_store *store, uint32_t call)
 {
     const struct frs_call_row *row = frs_call_shape(store, call)->row;
     if (store->calls[call].has_op)
-        return row->flags != FRS_NULL && (row->flags & FRS_CALL_FLAG_EARLY_EVENT);
+        return frs_has_flag(row->flags, FRS_CALL_FLAG_EARLY_EVENT);
     return store->calls[call].role == FRS_ROLE_RECORD &&
            frs_action_kind(row->action) == FRS_CALL_RECORD;
 }
@@ -72,13 +72,12 @@ static void bind_to_event(struct binder *binder, uint32_t call)
 
 static bool satisfies(int64_t flags, uint64_t written, uint64_t wanted)
 {
-    flags = flags == FRS_NULL ? 0 : flags;
-    int unused_bits = flags & FRS_CALL_FLAG_VALUE_64 ? 0 : 32;
-    if (flags & FRS_CALL_FLAG_VALUE_EQUAL)
+    int unused_bits = frs_has_flag(flags, FRS_CALL_FLAG_VALUE_64) ? 0 : 32;
+    if (frs_has_flag(flags, FRS_CALL_FLAG_VALUE_EQUAL))
         return (written ^ wanted) << unused_bits == 0;
-    if (flags & FRS_CALL_FLAG_VALUE_AND)
+    if (frs_has_flag(flags, FRS_CALL_FLAG_VALUE_AND))
         return (written & wanted) << unused_bits != 0;
-    if (flags & FRS_CALL_FLAG_VALUE_NOR)
+    if (frs_has_flag(flags, FRS_CALL_FLAG_VALUE_NOR))
         return ~(written | wanted) << unused_bits != 0;
     return ((written - wanted) << unused_bits) >> 63 == 0;
 }

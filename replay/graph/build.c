@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-/* Each has state in every analysis, and some work is done for each device over all ops. */
+/* Each has state in every analysis. */
 static int check_limits(const struct frs_schedule *schedule)
 {
     const struct {

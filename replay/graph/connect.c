@@ -104,10 +104,9 @@ static bool starts_early(const struct connector *c, uint32_t before, uint32_t no
         frs_nodes_kind(&store->nodes, before) != FRS_NODE_OP)
         return false;
     const struct frs_op_shape *shape = frs_op_shape(store, frs_nodes_item(&store->nodes, node));
-    int64_t flags = shape->row->flags;
     if (shape->stream != frs_op_shape(store, frs_nodes_item(&store->nodes, before))->stream)
         return false;
-    if (flags != FRS_NULL && (flags & FRS_OP_FLAG_DEPENDENT_LAUNCH))
+    if (frs_has_flag(shape->row->flags, FRS_OP_FLAG_DEPENDENT_LAUNCH))
         return true;
     struct frs_interval first = frs_times_unpack(&store->recorded, before);
     int64_t start_ns = frs_times_start(&store->recorded, node);

@@ -5,7 +5,7 @@
 #include "replay/graph/deps.h"
 
 #include "common/bits.h"
-#include "replay/graph/search.h"
+#include "common/search.h"
 #include "replay/graph/store.h"
 
 /* A wider frontier is cleared of ops that others in it are known to follow. */

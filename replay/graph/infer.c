@@ -1,7 +1,7 @@
 /* Fills in, from the recorded times, what a wait or a sync waited for where the trace is silent. */
+#include "common/search.h"
 #include "common/sort.h"
 #include "replay/graph/build.h"
-#include "replay/graph/search.h"
 
 enum {
     /* A shorter delay of an op needs no explanation. */

@@ -109,7 +109,7 @@ static struct plan plan_call(const struct frs_schedule_store *store, const struc
     const struct frs_call_shape *shape = &store->call_shapes.items[call->shape];
     const struct frs_call_row *row = shape->row;
     bool failed = row->result != FRS_NULL && row->result != FRS_RESULT_SUCCESS;
-    bool is_captured = row->flags != FRS_NULL && (row->flags & FRS_CALL_FLAG_CAPTURED);
+    bool is_captured = frs_has_flag(row->flags, FRS_CALL_FLAG_CAPTURED);
     bool names_nothing = row->action == FRS_ACTION_EVENT_QUERY && call->link == FRS_NONE &&
                          shape->source_stream == FRS_NONE;
     struct plan plan = {.role = FRS_ROLE_HOST};

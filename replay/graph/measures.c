@@ -1,4 +1,6 @@
 /* Measures a run: how busy its devices were, which orderings it broke, and how far it strayed. */
+#include <string.h>
+
 #include "common/sort.h"
 #include "replay/graph/deps.h"
 #include "replay/graph/store.h"
@@ -18,21 +20,19 @@ static int compare_starts(const void *left, const void *right, void *context)
 }
 
 int frs_ops_by_start(const struct frs_schedule *schedule, const struct frs_times *times,
-                     uint32_t device, struct frs_op_list *out)
+                     struct frs_op_list *out)
 {
     struct meter meter = {schedule->store, times};
     if (frs_vec_reserve(out, schedule->op_count))
         return -ENOMEM;
     for (uint32_t op = 0; op < schedule->op_count; op++)
-        if (frs_times_has_end(times, meter.store->ops[op].node) &&
-            (device == FRS_NONE || frs_op_shape(meter.store, op)->device == device))
+        if (frs_times_has_end(times, meter.store->ops[op].node))
             out->items[out->count++] = op;
     return frs_sort_numbers(out->items, out->count, compare_starts, &meter);
 }
 
 /* How far ops that have started reach: on the stream that reaches furthest, and on any other. */
 struct reach {
-    bool has_begun;
     uint32_t stream;
     int64_t any_ns; /* migrations too, which are on no stream */
     int64_t first_ns, second_ns;
@@ -41,8 +41,12 @@ struct reach {
 static void extend(struct reach *reach, struct frs_interval time, uint32_t stream,
                    struct frs_activity *out)
 {
-    if (!reach->has_begun)
-        *reach = (struct reach){true, stream, time.start_ns, time.start_ns, time.start_ns};
+    if (out->timed_ops++ == 0) {
+        *reach = (struct reach){stream, time.start_ns, time.start_ns, time.start_ns};
+        out->first_ns = time.start_ns;
+    }
+    out->span_ns = FRS_MAX(out->span_ns, time.end_ns - out->first_ns);
+    out->busy_ns = frs_add_capped(out->busy_ns, time.end_ns - time.start_ns);
     out->idle_ns += FRS_MAX(time.start_ns - reach->any_ns, 0);
     reach->any_ns = FRS_MAX(reach->any_ns, time.end_ns);
     if (stream == FRS_NONE)
@@ -58,24 +62,50 @@ static void extend(struct reach *reach, struct frs_interval time, uint32_t strea
     }
 }
 
+int frs_measure_devices(const struct frs_schedule *schedule, const struct frs_times *times,
+                        const struct frs_op_list *by_start, struct frs_activity *by_slot)
+{
+    struct reach *reaches = calloc(schedule->device_count + 1, sizeof *reaches);
+    if (!reaches)
+        return frs_fail_memory();
+    memset(by_slot, 0, (schedule->device_count + 1) * sizeof *by_slot);
+    frs_vec_each(op, by_start) {
+        const struct frs_op_shape *shape = frs_op_shape(schedule->store, *op);
+        uint32_t slot = frs_device_slot(schedule, shape->device);
+        extend(&reaches[slot], frs_times_of_op(schedule, times, *op), shape->stream,
+               &by_slot[slot]);
+    }
+    free(reaches);
+    return 0;
+}
+
+/* sum->first_ns is already that of all devices. */
+static void add_device(struct frs_activity *sum, const struct frs_activity *device)
+{
+    if (!device->timed_ops)
+        return;
+    sum->timed_ops += device->timed_ops;
+    sum->span_ns = FRS_MAX(sum->span_ns, device->first_ns + device->span_ns - sum->first_ns);
+    sum->busy_ns = frs_add_capped(sum->busy_ns, device->busy_ns);
+    sum->idle_ns = frs_add_capped(sum->idle_ns, device->idle_ns);
+    sum->overlap_ns = frs_add_capped(sum->overlap_ns, device->overlap_ns);
+}
+
 int frs_measure_activity(const struct frs_schedule *schedule, const struct frs_times *times,
-                         uint32_t device, struct frs_activity *out)
+                         struct frs_activity *out)
 {
     struct frs_op_list ops = {0};
-    struct reach *reaches = calloc(schedule->device_count + 1, sizeof *reaches);
-    int err = reaches ? frs_ops_by_start(schedule, times, device, &ops) : frs_fail_memory();
-    *out = (struct frs_activity){.timed_ops = ops.count};
-    for (size_t i = 0; !err && i < out->timed_ops; i++) {
-        const struct frs_op_shape *shape = frs_op_shape(schedule->store, ops.items[i]);
-        struct frs_interval time = frs_times_of_op(schedule, times, ops.items[i]);
-        if (i == 0)
-            out->first_ns = time.start_ns;
-        out->span_ns = FRS_MAX(out->span_ns, time.end_ns - out->first_ns);
-        out->busy_ns = frs_add_capped(out->busy_ns, time.end_ns - time.start_ns);
-        extend(&reaches[frs_device_slot(schedule, shape->device)], time, shape->stream, out);
+    struct frs_activity *devices = calloc(schedule->device_count + 1, sizeof *devices);
+    int err = devices ? frs_ops_by_start(schedule, times, &ops) : frs_fail_memory();
+    err = err ? err : frs_measure_devices(schedule, times, &ops, devices);
+    *out = (struct frs_activity){0};
+    if (!err && ops.count) {
+        out->first_ns = frs_times_of_op(schedule, times, ops.items[0]).start_ns;
+        for (uint32_t slot = 0; slot <= schedule->device_count; slot++)
+            add_device(out, &devices[slot]);
     }
     frs_vec_free(&ops);
-    free(reaches);
+    free(devices);
     return err;
 }
 

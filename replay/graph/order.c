@@ -2,15 +2,17 @@
  * Answers whether one node comes before another. A lane is a stream or a thread: its nodes are in
  * one line, so a path from a later node of a lane is as good as one from an earlier.
  */
+#include "common/bits.h"
 #include "replay/graph/deps.h"
 #include "replay/graph/store.h"
 
 enum {
-    SHORT_SEARCH = 512,
+    SHORT_SEARCH = 512, /* nodes visited */
     MAX_SWEEPS = 256,
-    SWEEP_BYTES = 256 << 20,
+    SWEEP_BYTES = 256 << 20, /* for all of them */
 };
 
+/* One pass over the graph, which answers every question about a lane. */
 struct sweep {
     uint32_t lane;
     uint32_t *latest; /* by node: 1 + the lane's latest node with a path to it, or 0 */
@@ -19,7 +21,7 @@ struct sweep {
 struct frs_order {
     const struct frs_schedule *schedule;
     enum frs_edge_set set;
-    uint8_t *is_seen; /* a bit for each node, clear between searches */
+    uint64_t *is_seen; /* by node, clear between searches */
     uint32_t *queue;
     struct sweep sweeps[MAX_SWEEPS];
     size_t sweep_limit, next_sweep;
@@ -32,7 +34,7 @@ int frs_order_create(const struct frs_schedule *schedule, enum frs_edge_set set,
 {
     size_t nodes = (size_t)schedule->node_count + 1;
     struct frs_order *order = calloc(1, sizeof *order);
-    if (!order || !(order->is_seen = calloc(nodes / 8 + 1, 1)) ||
+    if (!order || !(order->is_seen = frs_bits_new(nodes)) ||
         !(order->queue = calloc(nodes, sizeof *order->queue)) ||
         !(order->efforts = calloc((size_t)schedule->stream_count + schedule->thread_count + 1,
                                   sizeof *order->efforts))) {
@@ -84,16 +86,15 @@ static bool search(struct frs_order *order, const struct question *q, size_t *vi
                                     lane_of(order->schedule, &info) == q->lane);
         for (uint32_t i = 0; !found && i < info.edge_count; i++) {
             struct frs_edge edge = frs_schedule_edge(order->schedule, node, i);
-            uint8_t bit = 1 << edge.from % 8;
             if (edge.from >= q->from && frs_edge_is_in(edge, order->set) &&
-                !(order->is_seen[edge.from / 8] & bit)) {
-                order->is_seen[edge.from / 8] |= bit;
+                !frs_bit(order->is_seen, edge.from)) {
+                frs_bit_set(order->is_seen, edge.from);
                 order->queue[count++] = edge.from;
             }
         }
     }
     for (size_t i = 0; i < count; i++)
-        order->is_seen[order->queue[i] / 8] = 0;
+        frs_bit_clear(order->is_seen, order->queue[i]);
     *visited = count;
     return found;
 }

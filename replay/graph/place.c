@@ -1,6 +1,6 @@
 /* Gives the ops their order: that of their calls, and for those with no call, the likeliest one. */
+#include "common/search.h"
 #include "replay/graph/build.h"
-#include "replay/graph/search.h"
 
 /* An op that starts this soon after the one before it on its stream was already queued. */
 #define QUEUED_NS 20000

@@ -1,9 +1,7 @@
 #include "replay/graph/range_filter.h"
 
-#include <fnmatch.h>
-#include <string.h>
-
-#include "replay/graph/search.h"
+#include "common/glob.h"
+#include "common/search.h"
 #include "replay/graph/store.h"
 
 struct range_search {
@@ -16,9 +14,8 @@ static int visit_range(const void *visited, void *context)
     const struct frs_range_row *row = visited;
     struct range_search *search = context;
     const char *name = frs_trace_text(search->filter->schedule->trace, row->name);
-    /* Names such as "step[3]" must match themselves. */
-    if (!name || row->start_ns == FRS_NULL || row->kind == FRS_RANGE_MARK ||
-        (strcmp(search->glob, name) != 0 && fnmatch(search->glob, name, 0) != 0))
+    if (row->start_ns == FRS_NULL || row->kind == FRS_RANGE_MARK ||
+        !frs_glob_matches(search->glob, name))
         return 0;
     bool is_process_wide = row->kind == FRS_RANGE_INTERVAL && row->process_id > 0;
     struct frs_range_span span = {is_process_wide ? -row->process_id : row->thread_id,

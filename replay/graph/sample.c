@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/map.h"
+#include "common/sort.h"
 
 void frs_sample_add(struct frs_sample *sample, int64_t value)
 {
@@ -18,16 +19,11 @@ void frs_sample_add(struct frs_sample *sample, int64_t value)
         sample->values[i] = sample->values[2 * i + (frs_hash_mix(0, i) & 1)];
 }
 
-static int compare_values(const void *a, const void *b)
-{
-    return FRS_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 int64_t frs_sample_quantile(struct frs_sample *sample, double share, int64_t fallback)
 {
     if (!sample->count)
         return fallback;
-    qsort(sample->values, sample->count, sizeof *sample->values, compare_values);
+    qsort(sample->values, sample->count, sizeof *sample->values, frs_compare_int64);
     return sample->values[(size_t)(share * (double)(sample->count - 1))];
 }
 

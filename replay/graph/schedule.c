@@ -213,11 +213,6 @@ uint32_t frs_schedule_find_op(const struct frs_schedule *schedule, int64_t id)
     return frs_index_find(&schedule->store->op_ids, id);
 }
 
-uint32_t frs_schedule_find_thread(const struct frs_schedule *schedule, int64_t id)
-{
-    return frs_map_get(&schedule->store->thread_by_id, id, FRS_NONE);
-}
-
 uint32_t frs_schedule_find_stream(const struct frs_schedule *schedule, int64_t id)
 {
     return frs_map_get(&schedule->store->stream_by_id, id, FRS_NONE);

@@ -189,7 +189,6 @@ enum frs_node_kind frs_kind_of_node(const struct frs_schedule *schedule, uint32_
 /* From a row's id to its number here; FRS_NONE if it is absent or outside the part. */
 uint32_t frs_schedule_find_call(const struct frs_schedule *schedule, int64_t id);
 uint32_t frs_schedule_find_op(const struct frs_schedule *schedule, int64_t id);
-uint32_t frs_schedule_find_thread(const struct frs_schedule *schedule, int64_t id);
 uint32_t frs_schedule_find_stream(const struct frs_schedule *schedule, int64_t id);
 uint32_t frs_schedule_find_device(const struct frs_schedule *schedule, int64_t id);
 

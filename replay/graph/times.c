@@ -51,15 +51,15 @@ void frs_times_free(struct frs_times *times)
     free(times);
 }
 
-struct frs_node_note frs_times_note(const struct frs_times *times, uint32_t node)
+struct frs_parking frs_times_parking(const struct frs_times *times, uint32_t node)
 {
-    return (struct frs_node_note){times->low[node] - 1, times->length[node]};
+    return (struct frs_parking){times->low[node] - 1, times->length[node]};
 }
 
-void frs_times_set_note(struct frs_times *times, uint32_t node, struct frs_node_note note)
+void frs_times_set_parking(struct frs_times *times, uint32_t node, struct frs_parking parking)
 {
-    times->low[node] = note.first + 1;
-    times->length[node] = note.second;
+    times->low[node] = parking.first_waiter + 1;
+    times->length[node] = parking.next_waiter;
 }
 
 static uint64_t distance_of(struct frs_times *times, uint32_t node, int64_t start_ns)

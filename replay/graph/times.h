@@ -20,14 +20,14 @@ int frs_times_set(struct frs_times *times, uint32_t node, struct frs_interval in
 struct frs_interval frs_times_get(const struct frs_times *times, uint32_t node);
 
 /*
- * Until a node is given its times, their room can hold two numbers, at first FRS_NONE. While it
- * does, the node's times must not be read.
+ * Until a node is given its times, their room can link it into lists of nodes that wait for each
+ * other, which saves a simulation 8 bytes a node. Its times must not be read meanwhile.
  */
-struct frs_node_note {
-    uint32_t first, second;
+struct frs_parking {
+    uint32_t first_waiter, next_waiter; /* FRS_NONE at first */
 };
-struct frs_node_note frs_times_note(const struct frs_times *times, uint32_t node);
-void frs_times_set_note(struct frs_times *times, uint32_t node, struct frs_node_note note);
+struct frs_parking frs_times_parking(const struct frs_times *times, uint32_t node);
+void frs_times_set_parking(struct frs_times *times, uint32_t node, struct frs_parking parking);
 
 struct frs_interval frs_times_of_op(const struct frs_schedule *schedule,
                                     const struct frs_times *times, uint32_t op);
@@ -48,11 +48,11 @@ struct frs_op_list {
 };
 
 /*
- * Fills an empty list with the timed ops of a device, or with FRS_NONE of all, by start and then by
- * number. Free it with frs_vec_free(), whatever this returns.
+ * Fills an empty list with the timed ops, by start and then by number. Free it with frs_vec_free(),
+ * whatever this returns.
  */
 int frs_ops_by_start(const struct frs_schedule *schedule, const struct frs_times *times,
-                     uint32_t device, struct frs_op_list *out);
+                     struct frs_op_list *out);
 
 /* As docs/schedule.md defines them. All 0 with no timed op. */
 struct frs_activity {
@@ -64,9 +64,12 @@ struct frs_activity {
     int64_t overlap_ns;
 };
 
-/* With device FRS_NONE: the span of all ops, and each device's other figures added up. */
+/* Fills by_slot, which has an entry for each frs_device_slot(). */
+int frs_measure_devices(const struct frs_schedule *schedule, const struct frs_times *times,
+                        const struct frs_op_list *by_start, struct frs_activity *by_slot);
+/* The span of all ops, and each device's other figures added up. */
 int frs_measure_activity(const struct frs_schedule *schedule, const struct frs_times *times,
-                         uint32_t device, struct frs_activity *out);
+                         struct frs_activity *out);
 
 struct frs_breaks {
     size_t checked; /* orderings between two timed ops */

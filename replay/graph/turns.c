@@ -2,8 +2,8 @@
  * Infers hand-overs between host threads, which no trace records: a thread that sleeps through the
  * whole of another's turn, and wakes as that one falls silent, was waiting for it.
  */
+#include "common/search.h"
 #include "replay/graph/build.h"
-#include "replay/graph/search.h"
 
 /* Shorter silences are ordinary gaps of threads that run side by side. */
 #define SLEEP_NS 100000

@@ -1,17 +1,11 @@
 #include "replay/graph/what_if.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
-#include <string.h>
 
+#include "common/glob.h"
 #include "replay/graph/build.h"
 #include "replay/graph/range_filter.h"
-
-static bool matches(const char *glob, const char *name)
-{
-    return name && (strcmp(glob, name) == 0 || fnmatch(glob, name, 0) == 0);
-}
 
 static int check_factor(double factor)
 {
@@ -37,9 +31,9 @@ static int scale_ops(struct frs_schedule *schedule, const struct frs_scale *scal
         if (scale->process_id &&
             frs_process_of_device(schedule, shape->device) != scale->process_id)
             continue;
-        if (matches(scale->glob, ""))
+        if (frs_glob_matches(scale->glob, ""))
             shape->unseen_factor *= scale->factor;
-        if (matches(scale->glob, name ? name : "")) {
+        if (frs_glob_matches(scale->glob, name ? name : "")) {
             shape->factor *= scale->factor;
             has_matched = is_scaled[i] = true;
         }
@@ -97,8 +91,8 @@ static int remove_named_syncs(struct frs_schedule *schedule, const char *glob,
     for (uint32_t i = 0; !err && i < schedule->call_count; i++) {
         const struct frs_call_shape *shape = frs_call_shape(store, i);
         if (frs_holds_host(store, i) &&
-            (matches(glob, frs_trace_text(schedule->trace, shape->row->api)) ||
-             matches(glob, frs_word(&frs_actions, shape->row->action)) ||
+            (frs_glob_matches(glob, frs_trace_text(schedule->trace, shape->row->api)) ||
+             frs_glob_matches(glob, frs_word(&frs_actions, shape->row->action)) ||
              frs_range_filter_holds(&filter, i, shape->thread,
                                     frs_times_of_call(schedule, &store->recorded, i))))
             has_matched = store->calls[i].is_removed = true;

@@ -12,10 +12,13 @@ struct frs_pending {
     uint32_t device; /* ...on this device */
 };
 
+/* When each copy engine of one direction falls free. */
+typedef FRS_VEC(int64_t) frs_copy_engines;
+
 struct frs_device_state {
     struct frs_sm_pool pool;
     int64_t next_end_ns;
-    FRS_VEC(int64_t) engines[2]; /* when each falls free, by direction */
+    frs_copy_engines engines[FRS_BUS_NONE];
 };
 
 struct frs_meeting {

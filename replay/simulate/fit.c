@@ -1,9 +1,9 @@
 /* Fits each device's constants to a recording, and says how much of it they leave unexplained. */
-#include <string.h>
 
+#include "common/search.h"
+#include "common/sort.h"
 #include "common/vec.h"
 #include "replay/graph/sample.h"
-#include "replay/graph/search.h"
 #include "replay/simulate/latency.h"
 
 enum {
@@ -11,15 +11,19 @@ enum {
     CLEAR_LEAD_NS = 10000,
     /* Anything longer is not a latency, but a cause that the trace does not show. */
     MAX_LATENCY_NS = 1000000,
+    /* A gap this far above the median is left out of the mean. */
     OUTLIER_NS = 20000,
+    MAX_MARKERS_PASSED = 16,
+};
+
+struct copies {
+    FRS_VEC(int64_t) starts;
+    FRS_VEC(int64_t) ends;
 };
 
 struct evidence {
     struct frs_sample delays[FRS_LATENCY_NONE];
-    struct {
-        FRS_VEC(int64_t) starts;
-        FRS_VEC(int64_t) ends;
-    } copies[2];
+    struct copies copies[FRS_BUS_NONE];
 };
 
 struct fitter {
@@ -40,7 +44,7 @@ static struct cause find_cause(const struct fitter *fitter, uint32_t node)
 {
     struct cause cause = {FRS_LATENCY_NONE, FRS_NULL, FRS_NULL};
     bool is_behind_marker = false;
-    for (int depth = 0; depth < 16 && node != FRS_NONE; depth++) {
+    for (int depth = 0; depth < MAX_MARKERS_PASSED && node != FRS_NONE; depth++) {
         struct frs_node info = frs_schedule_node(fitter->schedule, node);
         struct frs_edge last = {.from = FRS_NONE};
         int64_t last_ns = FRS_NULL;
@@ -61,7 +65,7 @@ static struct cause find_cause(const struct fitter *fitter, uint32_t node)
             cause.ready_ns = last_ns;
         }
         is_behind_marker = last.reason == FRS_REASON_STREAM && latency != FRS_LATENCY_STAGING &&
-                           frs_schedule_node(fitter->schedule, last.from).kind == FRS_NODE_MARKER;
+                           frs_kind_of_node(fitter->schedule, last.from) == FRS_NODE_MARKER;
         node = is_behind_marker ? last.from : FRS_NONE;
     }
     return cause;
@@ -83,25 +87,20 @@ static int observe(struct fitter *fitter, const struct frs_scheduled_op *op)
         (op->call != FRS_NONE || cause.latency != FRS_LATENCY_LAUNCH) &&
         llabs(time.start_ns - cause.ready_ns) < MAX_LATENCY_NS)
         frs_sample_add(&evidence->delays[cause.latency], time.start_ns - cause.ready_ns);
-    int direction = frs_bus_direction(op->shape);
-    if (direction < 0 || time.end_ns == time.start_ns)
+    enum frs_bus direction = frs_bus_of(op->shape);
+    if (direction == FRS_BUS_NONE || time.end_ns == time.start_ns)
         return 0;
     int err = frs_vec_push(&evidence->copies[direction].starts, time.start_ns);
     return err ? err : frs_vec_push(&evidence->copies[direction].ends, time.end_ns);
 }
 
-static int compare_times(const void *a, const void *b)
-{
-    return FRS_COMPARE(*(const int64_t *)a, *(const int64_t *)b);
-}
-
 static int64_t most_copies_at_once(struct evidence *evidence)
 {
     size_t most = 1;
-    for (int direction = 0; direction < 2; direction++) {
-        __typeof__(&evidence->copies[0]) copies = &evidence->copies[direction];
-        frs_vec_sort(&copies->starts, compare_times);
-        frs_vec_sort(&copies->ends, compare_times);
+    for (enum frs_bus direction = 0; direction < FRS_BUS_NONE; direction++) {
+        struct copies *copies = &evidence->copies[direction];
+        frs_vec_sort(&copies->starts, frs_compare_int64);
+        frs_vec_sort(&copies->ends, frs_compare_int64);
         for (size_t started = 0, ended = 0; started < copies->starts.count; started++) {
             while (copies->ends.items[ended] <= copies->starts.items[started])
                 ended++;
@@ -135,15 +134,12 @@ static void fit_device(struct fitter *fitter, uint32_t slot)
 {
     const struct frs_schedule *schedule = fitter->schedule;
     struct frs_device_constants *constants = &fitter->model->devices[slot];
-    bool is_known = slot < schedule->device_count;
-    const char *type =
-        is_known ? frs_trace_text(schedule->trace, schedule->devices[slot].type) : NULL;
     constants->queue_depth = frs_recorded_queue_depth(schedule, slot);
     if (!fitter->evidence[slot])
         return;
     fit_latencies(constants, fitter->evidence[slot]);
     int64_t engines = most_copies_at_once(fitter->evidence[slot]);
-    if (!is_known || (type && strcmp(type, "cpu") == 0))
+    if (slot == schedule->device_count || frs_device_is_cpu(schedule, slot))
         return;
     constants->copy_engines = engines;
     constants->has_one_connection =
@@ -155,10 +151,10 @@ static void fit_device(struct fitter *fitter, uint32_t slot)
 static int64_t engine_free_time(const struct fitter *fitter, const struct frs_scheduled_op *op,
                                 int64_t by_ns)
 {
-    int direction = frs_bus_direction(op->shape);
+    enum frs_bus direction = frs_bus_of(op->shape);
     const struct evidence *evidence =
         fitter->evidence[frs_device_slot(fitter->schedule, op->device)];
-    if (direction < 0 || !evidence)
+    if (direction == FRS_BUS_NONE || !evidence)
         return FRS_NULL;
     const int64_t *ends = evidence->copies[direction].ends.items;
     size_t low = FRS_COUNT_LEADING(i, evidence->copies[direction].ends.count, ends[i] <= by_ns);
@@ -234,7 +230,8 @@ int frs_model_fit(const struct frs_schedule *schedule, struct frs_model *out)
         fit_device(&fitter, i);
     err = err ? err : judge_fit(&fitter);
     for (size_t i = 0; fitter.evidence && i < slots; i++) {
-        for (int direction = 0; fitter.evidence[i] && direction < 2; direction++) {
+        for (enum frs_bus direction = 0; fitter.evidence[i] && direction < FRS_BUS_NONE;
+             direction++) {
             frs_vec_free(&fitter.evidence[i]->copies[direction].starts);
             frs_vec_free(&fitter.evidence[i]->copies[direction].ends);
         }

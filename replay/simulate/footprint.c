@@ -7,6 +7,9 @@
 #define MAX_RESIDENTS 128
 /* A kernel that ran with less of its need than this did not need what its shape suggests. */
 #define LEAST_SHARE 0.05
+#define WARP_THREADS 32
+/* A thread is given its registers in multiples of this. */
+#define REGISTER_UNIT 8
 
 static double known_or(int64_t value, double fallback)
 {
@@ -17,10 +20,11 @@ static double known_or(int64_t value, double fallback)
 static double blocks_per_sm(const struct frs_device_row *device, const struct frs_op_row *op)
 {
     double threads = known_or(op->block_x, 1) * known_or(op->block_y, 1) * known_or(op->block_z, 1);
-    double warps = ceil(threads / 32);
-    double registers = warps * 256 * ceil(known_or(op->registers, 1) / 8);
+    double warps = ceil(threads / WARP_THREADS);
+    double registers =
+        warps * WARP_THREADS * REGISTER_UNIT * ceil(known_or(op->registers, 1) / REGISTER_UNIT);
     double blocks = known_or(device->blocks_per_sm, 32);
-    blocks = fmin(blocks, known_or(device->threads_per_sm, 2048) / (warps * 32));
+    blocks = fmin(blocks, known_or(device->threads_per_sm, 2048) / (warps * WARP_THREADS));
     blocks = fmin(blocks, known_or(device->registers_per_sm, 65536) / registers);
     blocks = fmin(blocks,
                   known_or(device->shared_bytes_per_sm, 164 << 10) / known_or(op->shared_bytes, 1));
@@ -100,17 +104,7 @@ void frs_pool_remove(struct frs_sm_pool *pool, size_t index)
 
 static struct frs_interval recorded(const struct frs_schedule *schedule, uint32_t op)
 {
-    struct frs_scheduled_op info = frs_schedule_op(schedule, op);
-    return frs_times_get(frs_schedule_recorded(schedule), info.node);
-}
-
-static int compare_starts(const void *left, const void *right, void *context)
-{
-    uint32_t a = *(const uint32_t *)left;
-    uint32_t b = *(const uint32_t *)right;
-    int64_t start_a = recorded(context, a).start_ns;
-    int64_t start_b = recorded(context, b).start_ns;
-    return start_a != start_b ? FRS_COMPARE(start_a, start_b) : FRS_COMPARE(a, b);
+    return frs_times_of_op(schedule, frs_schedule_recorded(schedule), op);
 }
 
 /* Takes out the kernels that had ended by a time, in the order in which they did. */
@@ -134,21 +128,16 @@ static void retire(const struct frs_schedule *schedule, struct frs_sm_pool *pool
 
 /* Shares out the SMs over the recorded intervals, to see how much work each kernel got done. */
 static int share_recording(const struct frs_schedule *schedule, struct frs_sm_pool *pools,
-                           uint32_t *ops, float *shares)
+                           const struct frs_op_list *by_start, float *shares)
 {
-    size_t count = 0;
-    for (uint32_t op = 0; op < schedule->op_count; op++)
-        if (recorded(schedule, op).end_ns > recorded(schedule, op).start_ns)
-            ops[count++] = op;
-    qsort_r(ops, count, sizeof *ops, compare_starts, (void *)schedule);
-    for (size_t i = 0; i < count; i++) {
-        struct frs_resident kernel = frs_resident_of(schedule, ops[i], schedule->recorded_streams);
-        if (kernel.need == 0)
+    frs_vec_each(op, by_start) {
+        struct frs_interval time = recorded(schedule, *op);
+        struct frs_resident kernel = frs_resident_of(schedule, *op, schedule->recorded_streams);
+        if (kernel.need == 0 || time.end_ns == time.start_ns)
             continue;
-        struct frs_sm_pool *pool = &pools[frs_schedule_op(schedule, ops[i]).device];
-        int64_t start_ns = recorded(schedule, ops[i]).start_ns;
-        retire(schedule, pool, start_ns, shares);
-        frs_pool_advance(pool, start_ns);
+        struct frs_sm_pool *pool = &pools[frs_device_of_op(schedule, *op)];
+        retire(schedule, pool, time.start_ns, shares);
+        frs_pool_advance(pool, time.start_ns);
         if (frs_pool_add(pool, kernel) < 0)
             return -ENOMEM;
     }
@@ -160,14 +149,15 @@ static int share_recording(const struct frs_schedule *schedule, struct frs_sm_po
 int frs_solo_shares(const struct frs_schedule *schedule, float **out)
 {
     struct frs_sm_pool *pools = calloc(schedule->device_count + 1, sizeof *pools);
-    uint32_t *ops = calloc(schedule->op_count + 1, sizeof *ops);
+    struct frs_op_list by_start = {0};
     *out = calloc(schedule->op_count + 1, sizeof **out);
-    int err =
-        pools && ops && *out ? share_recording(schedule, pools, ops, *out) : frs_fail_memory();
+    int err = pools && *out ? frs_ops_by_start(schedule, frs_schedule_recorded(schedule), &by_start)
+                            : frs_fail_memory();
+    err = err ? err : share_recording(schedule, pools, &by_start, *out);
     for (uint32_t i = 0; pools && i < schedule->device_count; i++)
         frs_vec_free(&pools[i].kernels);
     free(pools);
-    free(ops);
+    frs_vec_free(&by_start);
     return err;
 }
 

@@ -24,5 +24,10 @@ int64_t frs_release_time(const struct frs_schedule *schedule, const struct frs_m
                          const struct frs_node *target, struct frs_edge edge,
                          struct frs_interval source);
 
-/* 0 for uploads, 1 for downloads, -1 for any op that needs no copy engine. */
-int frs_bus_direction(const struct frs_op_row *op);
+/* The direction in which a copy takes one of its device's engines. */
+enum frs_bus {
+    FRS_BUS_UPLOAD,
+    FRS_BUS_DOWNLOAD,
+    FRS_BUS_NONE, /* and the count of the others */
+};
+enum frs_bus frs_bus_of(const struct frs_op_row *op);

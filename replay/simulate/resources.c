@@ -48,8 +48,7 @@ static int run_alone(struct frs_engine *engine, uint32_t op, int64_t start_ns)
 static int run_copy(struct frs_engine *engine, uint32_t op, int64_t ready_ns)
 {
     struct frs_scheduled_op info = frs_schedule_op(engine->schedule, op);
-    __typeof__(&engine->devices->engines[0]) engines =
-        &engine->devices[info.device].engines[frs_bus_direction(info.shape)];
+    frs_copy_engines *engines = &engine->devices[info.device].engines[frs_bus_of(info.shape)];
     int64_t *chosen = NULL;
     frs_vec_each(free_ns, engines)
         if (!chosen || *free_ns < *chosen)
@@ -161,13 +160,13 @@ int frs_resources_submit(struct frs_engine *engine, uint32_t op, int64_t ready_n
     int64_t collective = frs_map_get(&engine->collective_of, op, -1);
     if (collective >= 0)
         return arrive(engine, collective, ready_ns);
-    struct frs_scheduled_op info = frs_schedule_op(engine->schedule, op);
-    bool takes_engine = frs_bus_direction(info.shape) >= 0 && info.device != FRS_NONE &&
-                        engine->model->devices[info.device].copy_engines > 0;
+    uint32_t device = frs_device_of_op(engine->schedule, op);
+    bool takes_engine = frs_bus_of(frs_shape_of_op(engine->schedule, op)) != FRS_BUS_NONE &&
+                        device != FRS_NONE && engine->model->devices[device].copy_engines > 0;
     bool takes_sms = engine->solo_shares && engine->solo_shares[op] > 0;
     if (engine->options.stream_order_only || !(takes_engine || takes_sms))
         return run_alone(engine, op, ready_ns);
-    return push(engine, (struct frs_pending){ready_ns, op, info.device});
+    return push(engine, (struct frs_pending){ready_ns, op, device});
 }
 
 int frs_resources_step(struct frs_engine *engine)
@@ -175,7 +174,7 @@ int frs_resources_step(struct frs_engine *engine)
     if (engine->heap.count) {
         struct frs_pending next = pop(engine);
         bool is_copy = next.op != FRS_NONE &&
-                       frs_bus_direction(frs_schedule_op(engine->schedule, next.op).shape) >= 0;
+                       frs_bus_of(frs_shape_of_op(engine->schedule, next.op)) != FRS_BUS_NONE;
         int err = is_copy ? run_copy(engine, next.op, next.ns) : run_kernel(engine, next);
         return err ? err : 1;
     }
@@ -231,8 +230,8 @@ void frs_resources_free(struct frs_engine *engine)
 {
     for (uint32_t i = 0; engine->devices && i < engine->schedule->device_count; i++) {
         frs_vec_free(&engine->devices[i].pool.kernels);
-        frs_vec_free(&engine->devices[i].engines[0]);
-        frs_vec_free(&engine->devices[i].engines[1]);
+        frs_vec_free(&engine->devices[i].engines[FRS_BUS_UPLOAD]);
+        frs_vec_free(&engine->devices[i].engines[FRS_BUS_DOWNLOAD]);
     }
     free(engine->devices);
     free(engine->solo_shares);

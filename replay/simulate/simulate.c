@@ -6,42 +6,23 @@
 #include "common/bits.h"
 #include "replay/simulate/engine.h"
 
-/*
- * A node that cannot be timed yet is parked in a list on a predecessor. The links take the place of
- * its times, which saves a tenth of a large simulation's memory.
- */
-struct parking {
-    uint32_t first_waiter;
-    uint32_t next_waiter;
-};
-
-static struct parking parking_of(const struct frs_engine *engine, uint32_t node)
-{
-    struct frs_node_note note = frs_times_note(engine->out->times, node);
-    return (struct parking){note.first, note.second};
-}
-
-static void set_parking(struct frs_engine *engine, uint32_t node, struct parking parking)
-{
-    frs_times_set_note(engine->out->times, node,
-                       (struct frs_node_note){parking.first_waiter, parking.next_waiter});
-}
-
+/* A node that cannot be timed yet is parked in a list on a predecessor. */
 static int park(struct frs_engine *engine, uint32_t node, uint32_t predecessor)
 {
-    struct parking own = parking_of(engine, node);
-    struct parking other = parking_of(engine, predecessor);
+    struct frs_times *times = engine->out->times;
+    struct frs_parking own = frs_times_parking(times, node);
+    struct frs_parking other = frs_times_parking(times, predecessor);
     own.next_waiter = other.first_waiter;
     other.first_waiter = node;
-    set_parking(engine, node, own);
-    set_parking(engine, predecessor, other);
+    frs_times_set_parking(times, node, own);
+    frs_times_set_parking(times, predecessor, other);
     return 0;
 }
 
 int frs_engine_finish(struct frs_engine *engine, uint32_t node, struct frs_interval time)
 {
-    for (uint32_t waiter = parking_of(engine, node).first_waiter; waiter != FRS_NONE;
-         waiter = parking_of(engine, waiter).next_waiter)
+    for (uint32_t waiter = frs_times_parking(engine->out->times, node).first_waiter;
+         waiter != FRS_NONE; waiter = frs_times_parking(engine->out->times, waiter).next_waiter)
         if (frs_vec_push(&engine->woken, waiter))
             return -ENOMEM;
     frs_bit_set(engine->is_timed, node);
@@ -136,12 +117,8 @@ static int clear_unreached(struct frs_engine *engine)
 static int set_by_op(const struct frs_schedule *schedule, uint32_t **array, uint32_t op,
                      uint32_t node)
 {
-    if (!*array) {
-        if (!(*array = malloc(schedule->op_count * sizeof **array)))
-            return frs_fail_memory();
-        for (uint32_t i = 0; i < schedule->op_count; i++)
-            (*array)[i] = FRS_NONE;
-    }
+    if (!*array && !(*array = frs_nones(schedule->op_count)))
+        return -ENOMEM;
     (*array)[op] = node;
     return 0;
 }
@@ -190,10 +167,11 @@ static int find_earlier_kernels(struct walk *walk)
     struct frs_map last_kernels = {0};
     int err = 0;
     for (uint32_t i = 0; !err && i < schedule->op_count; i++) {
-        struct frs_scheduled_op op = frs_schedule_op(schedule, i);
-        if (op.shape->kind != FRS_OP_KERNEL ||
-            !walk->engine.model->devices[frs_device_slot(schedule, op.device)].has_one_connection)
+        uint32_t slot = frs_device_slot(schedule, frs_device_of_op(schedule, i));
+        if (!walk->engine.model->devices[slot].has_one_connection ||
+            frs_shape_of_op(schedule, i)->kind != FRS_OP_KERNEL)
             continue;
+        struct frs_scheduled_op op = frs_schedule_op(schedule, i);
         err = set_by_op(schedule, &walk->earlier_kernels, i,
                         frs_map_get(&last_kernels, op.device, FRS_NONE));
         err = err ? err : frs_map_put(&last_kernels, op.device, op.node);

@@ -19,8 +19,7 @@ struct frs_device_constants {
 };
 
 struct frs_model {
-    struct frs_device_constants
-        *devices; /* one for each of the schedule's, and a last for ops on none */
+    struct frs_device_constants *devices; /* by frs_device_slot() */
     /* Of the recorded ops' time from being ready to starting: all of it, and beyond the model's. */
     int64_t delay_ns;
     int64_t unexplained_ns;

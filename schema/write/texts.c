@@ -3,6 +3,7 @@
 #include <string.h>
 #include <zstd.h>
 
+#include "common/sort.h"
 #include "schema/chunk/head.h"
 
 enum {
@@ -91,17 +92,12 @@ int64_t frs_text_writer_add(struct frs_text_writer *writer, const char *text, bo
     return err ? err : number;
 }
 
-static int compare_numbers(const void *left, const void *right)
-{
-    return FRS_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
-}
-
 const char *frs_text_writer_find(const struct frs_text_writer *writer, int64_t number)
 {
     const struct frs_known_texts *known = &writer->texts;
     if (!known->numbers.count)
         return NULL;
     const int64_t *found = bsearch(&number, known->numbers.items, known->numbers.count,
-                                   sizeof number, compare_numbers);
+                                   sizeof number, frs_compare_int64);
     return found ? known->dictionary.words.items[found - known->numbers.items].bytes : NULL;
 }

@@ -64,7 +64,7 @@ static void simulate(const struct frs_schedule *schedule, const struct frs_model
         return;
     struct frs_activity activity;
     struct frs_breaks breaks;
-    frs_fuzz_require(frs_measure_activity(schedule, simulation.times, FRS_NONE, &activity) == 0);
+    frs_fuzz_require(frs_measure_activity(schedule, simulation.times, &activity) == 0);
     frs_fuzz_require(frs_count_breaks(schedule, simulation.times, 0, &breaks) == 0);
     frs_compare_starts(schedule, frs_schedule_recorded(schedule), simulation.times, 0);
     frs_times_free(simulation.times);

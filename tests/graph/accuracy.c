@@ -1,5 +1,4 @@
-/* Prints the simulator's accuracy on the traces that it is given, as the table in its manual page.
- */
+/* Prints the simulator's accuracy on the traces given, as the table in docs/simulator.md. */
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
@@ -18,7 +17,7 @@ static int score_run(const struct frs_schedule *schedule, const struct frs_model
     struct frs_simulation run;
     struct frs_activity activity;
     int err = frs_simulate(schedule, model, &options, &run);
-    err = err ? err : frs_measure_activity(schedule, run.times, FRS_NONE, &activity);
+    err = err ? err : frs_measure_activity(schedule, run.times, &activity);
     if (!err) {
         struct frs_divergence starts = frs_compare_starts(schedule, frs_schedule_recorded(schedule),
                                                           run.times, span_ns / 100 * 3);
@@ -40,7 +39,7 @@ static int print_row(const struct frs_schedule *schedule, const char *path, stru
 {
     struct frs_model model = {0};
     struct frs_activity recorded;
-    int err = frs_measure_activity(schedule, frs_schedule_recorded(schedule), FRS_NONE, &recorded);
+    int err = frs_measure_activity(schedule, frs_schedule_recorded(schedule), &recorded);
     if (!err && !recorded.span_ns)
         err = frs_fail(-EINVAL, "it has no timed ops");
     err = err ? err : frs_model_fit(schedule, &model);
@@ -67,9 +66,9 @@ int main(int argc, char **argv)
         fputs("usage: sim-accuracy TRACE.db...\n", stderr);
         return 2;
     }
-    puts("| Trace | Ops | Span, ms | Host-bound | Unexplained | Span error | Starts | With "
-         "footprint "
-         "| Baseline | Baseline starts |\n|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
+    puts("| Trace | Ops | Span, ms | Host-bound | Unexplained | Span error | Starts | "
+         "With footprint | Baseline | Baseline starts |\n"
+         "|---|--:|--:|--:|--:|--:|--:|--:|--:|--:|");
     double sums[MODELS] = {0};
     for (int i = 1; i < argc; i++) {
         struct frs_trace *trace = NULL;

@@ -28,7 +28,7 @@ void fixture_close(struct fixture *fixture)
 static struct frs_activity measure(const struct fixture *fixture, const struct frs_times *times)
 {
     struct frs_activity activity;
-    frs_assert_ok(frs_measure_activity(fixture->schedule, times, FRS_NONE, &activity));
+    frs_assert_ok(frs_measure_activity(fixture->schedule, times, &activity));
     return activity;
 }
 
@@ -61,7 +61,7 @@ struct frs_activity fixture_recorded(const struct fixture *fixture)
 struct frs_interval fixture_op_time(const struct fixture *fixture, int64_t op_id)
 {
     uint32_t op = frs_schedule_find_op(fixture->schedule, op_id);
-    return frs_times_get(fixture->simulation.times, frs_schedule_op(fixture->schedule, op).node);
+    return frs_times_of_op(fixture->schedule, fixture->simulation.times, op);
 }
 
 struct listing {

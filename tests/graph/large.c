@@ -1,5 +1,4 @@
-/* A long trace, in bounded memory. FRESHET_TEST_FULL makes it 10 million ops and as many launches.
- */
+/* A long trace, in bounded memory. FRESHET_TEST_FULL makes it 10 million ops. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
@@ -45,7 +44,7 @@ static long peak_bytes(void)
     return usage.ru_maxrss * 1024;
 }
 
-FRS_TEST(building_and_simulating_take_under_120_bytes_an_op)
+FRS_TEST(building_and_simulating_take_under_105_bytes_an_op)
 {
     int64_t op_count = getenv("FRESHET_TEST_FULL") ? 10000000 : 1000000;
     write_steps(op_count);
@@ -54,28 +53,6 @@ FRS_TEST(building_and_simulating_take_under_120_bytes_an_op)
                 0.001);
     fprintf(stderr, "%u ops, %u calls: %ld MB at the peak\n", fixture.schedule->op_count,
             fixture.schedule->call_count, peak_bytes() / 1000000);
-    ck_assert_int_lt(peak_bytes(), 120 * op_count + 20000000);
-    fixture_close(&fixture);
-}
-
-FRS_TEST(neighbouring_nodes_keep_starts_that_are_any_distance_apart)
-{
-    write_steps(1);
-    struct fixture fixture = fixture_open("t.db", NULL);
-    struct frs_times *times;
-    frs_assert_ok(frs_times_create(fixture.schedule, &times));
-    frs_assert_ok(frs_times_set(times, 0, (struct frs_interval){0, 1}));
-    const int64_t edges_ns[] = {0, INT32_MAX, -INT32_MAX, FRS_MAX_TIME_NS, -FRS_MAX_TIME_NS};
-    for (size_t i = 0; i < FRS_COUNT(edges_ns); i++) {
-        for (int64_t ns = edges_ns[i] - 2; ns <= edges_ns[i] + 2; ns++) {
-            frs_assert_ok(frs_times_set(times, 1, (struct frs_interval){ns, ns + 7}));
-            ck_assert_int_eq(frs_times_get(times, 1).start_ns, ns);
-            ck_assert_int_eq(frs_times_get(times, 1).end_ns, ns + 7);
-        }
-    }
-    frs_assert_ok(frs_times_set(times, 1, (struct frs_interval){FRS_NULL, FRS_NULL}));
-    ck_assert_int_eq(frs_times_get(times, 1).start_ns, FRS_NULL);
-    ck_assert_int_eq(frs_times_get(times, 0).start_ns, 0);
-    frs_times_free(times);
+    ck_assert_int_lt(peak_bytes(), 105 * op_count + 20000000);
     fixture_close(&fixture);
 }

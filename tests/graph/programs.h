@@ -63,8 +63,7 @@ struct frs_outcome {
     int64_t span_ns;
 };
 
-/* Runs it with every op's duration multiplied by `factor`. The outcome lasts until the test ends.
- */
+/* Runs it with every op's duration multiplied by `factor`. The outcome lasts for the test. */
 const struct frs_outcome *frs_reference_run(const struct frs_program *program, double factor);
 
 /* Writes the trace of a reference run, over any file at `path`. */

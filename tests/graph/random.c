@@ -147,7 +147,7 @@ static void scramble(int64_t *row, enum frs_table table, uint64_t *state)
         const struct frs_column *column = &frs_tables[table].columns[i];
         if (column->is_text || frs_random(state, 6))
             continue;
-        if (column->storage == FRS_STORAGE_START || column->storage == FRS_STORAGE_END)
+        if (frs_column_is_time(column))
             row[i] = frs_random(state, 3)
                          ? (int64_t)frs_random(state, FRS_MAX_TIME_NS) >> frs_random(state, 2) * 40
                          : FRS_NULL;

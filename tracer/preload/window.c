@@ -1,6 +1,6 @@
 /* The capture window: a span of time, and within it perhaps only while a trigger holds. */
-#include <fnmatch.h>
 
+#include "common/glob.h"
 #include "tracer/preload/ring.h"
 
 static _Atomic int64_t close_ns;
@@ -44,7 +44,7 @@ bool frs_window_test(void)
 
 bool frs_window_begin_range(const char *name)
 {
-    if (!frs_guest.rules.range[0] || !name || fnmatch(frs_guest.rules.range, name, 0) != 0)
+    if (!frs_guest.rules.range[0] || !frs_glob_matches(frs_guest.rules.range, name))
         return false;
     trigger();
     open_ranges++;

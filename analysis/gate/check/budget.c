@@ -3,6 +3,7 @@
 
 #include "analysis/gate/check/check.h"
 #include "analysis/output/text.h"
+#include "common/glob.h"
 
 struct sample {
     int64_t name; /* in the budget's dictionary */

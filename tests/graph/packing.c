@@ -1,7 +1,6 @@
-/* The packed nodes give back what they were given, wherever their blocks begin. */
+/* Packed nodes, edges and times give back what they were given. */
 #include "replay/graph/nodes.h"
-
-#include "tests/support/test.h"
+#include "tests/graph/fixture.h"
 
 enum {
     NODES = 5 * FRS_NODES_A_BLOCK
@@ -80,4 +79,27 @@ FRS_TEST(more_edges_than_a_block_can_count_are_refused)
     frs_nodes_open(&nodes, 2);
     ck_assert_uint_eq(frs_nodes_edge_count(&nodes, 1), most);
     frs_nodes_free(&nodes);
+}
+
+FRS_TEST(neighbouring_nodes_keep_starts_that_are_any_distance_apart)
+{
+    struct frs_sketch *s = frs_sketch_begin("t.db");
+    frs_sketch_kernel(s, 1, 0, 5, 100);
+    struct fixture fixture = fixture_of(s);
+    struct frs_times *times;
+    frs_assert_ok(frs_times_create(fixture.schedule, &times));
+    frs_assert_ok(frs_times_set(times, 0, (struct frs_interval){0, 1}));
+    const int64_t edges_ns[] = {0, INT32_MAX, -INT32_MAX, FRS_MAX_TIME_NS, -FRS_MAX_TIME_NS};
+    for (size_t i = 0; i < FRS_COUNT(edges_ns); i++) {
+        for (int64_t ns = edges_ns[i] - 2; ns <= edges_ns[i] + 2; ns++) {
+            frs_assert_ok(frs_times_set(times, 1, (struct frs_interval){ns, ns + 7}));
+            ck_assert_int_eq(frs_times_get(times, 1).start_ns, ns);
+            ck_assert_int_eq(frs_times_get(times, 1).end_ns, ns + 7);
+        }
+    }
+    frs_assert_ok(frs_times_set(times, 1, (struct frs_interval){FRS_NULL, FRS_NULL}));
+    ck_assert_int_eq(frs_times_get(times, 1).start_ns, FRS_NULL);
+    ck_assert_int_eq(frs_times_get(times, 0).start_ns, 0);
+    frs_times_free(times);
+    fixture_close(&fixture);
 }
