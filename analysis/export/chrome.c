@@ -208,7 +208,7 @@ int frs_export_chrome(struct frs_export *export, const struct frs_part *part, co
         .trace = export->trace,
         .out = out,
         .part = *part,
-        .explainer.trace = export->trace,
+        .explainer = {.trace = export->trace, .ignores_ranges = true},
         .lanes = {.trace = export->trace, .out = out},
     };
     if (!part->has_window) {

@@ -4,6 +4,7 @@
 #include "analysis/export/chrome.h"
 #include "analysis/output/text.h"
 #include "common/glob.h"
+#include "common/search.h"
 
 struct rows {
     struct frs_chrome *chrome;
@@ -41,14 +42,7 @@ static bool is_in_spans(const struct rows *rows, int64_t start_ns, int64_t end_n
 {
     if (!rows->chrome->part.range)
         return true;
-    size_t low = 0;
-    for (size_t high = rows->spans.count; low < high;) {
-        size_t middle = (low + high) / 2;
-        if (rows->spans.items[middle].end_ns <= start_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = FRS_COUNT_LEADING(i, rows->spans.count, rows->spans.items[i].end_ns <= start_ns);
     return low < rows->spans.count && overlaps(start_ns, end_ns, rows->spans.items[low].start_ns,
                                                rows->spans.items[low].end_ns);
 }

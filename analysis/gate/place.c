@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/explain/explain.h"
+#include "common/search.h"
 
 /* Ranges further out are not looked at, so that a trace that only ever pushes stays linear. */
 enum {
@@ -65,14 +66,8 @@ const struct frs_nested_range *frs_test_at(const struct frs_subject *subject, in
         return NULL;
     struct frs_test_range key = {thread->process_id,
                                  &(struct frs_nested_range){.start_ns = time_ns}};
-    size_t low = 0;
-    for (size_t high = subject->tests.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_tests(&subject->tests.items[middle], &key) <= 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    size_t low = FRS_COUNT_LEADING(i, subject->tests.count,
+                                   compare_tests(&subject->tests.items[i], &key) <= 0);
     const struct frs_test_range *test = low ? &subject->tests.items[low - 1] : NULL;
     if (!test || test->process_id != key.process_id || test->range->thread_id == thread_id)
         return NULL;

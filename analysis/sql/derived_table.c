@@ -9,6 +9,7 @@
 
 #include "analysis/explain/derived.h"
 #include "analysis/sql/tables.h"
+#include "common/search.h"
 
 /* Plan 0 reads every row; plan n looks up column n - 1. */
 enum {
@@ -156,13 +157,8 @@ static int look_up(struct table *table, struct scan *scan, int column, struct fr
         table->indexes[column] = order;
     }
     scan->order = table->indexes[column];
-    while (scan->position < scan->end) {
-        size_t middle = (scan->position + scan->end) / 2;
-        if (cell(&table->rows, scan->order[middle], column) < wanted.min)
-            scan->position = middle + 1;
-        else
-            scan->end = middle;
-    }
+    scan->position = scan->end = FRS_COUNT_LEADING(
+        i, table->row_count, cell(&table->rows, scan->order[i], column) < wanted.min);
     while (scan->end < table->row_count &&
            cell(&table->rows, scan->order[scan->end], column) <= wanted.max)
         scan->end++;

@@ -1,5 +1,4 @@
 /* Chooses the stretch of time to draw. */
-
 #include "analysis/output/text.h"
 #include "analysis/timeline/picture.h"
 #include "common/glob.h"

@@ -27,6 +27,18 @@ FRS_TEST(the_terminal_shows_ops_where_they_ran)
     frs_assert_contains(FRESHET("timeline", "t.db", "--range=fir*").out, "t.db: 50.0 us from 0 ns");
 }
 
+FRS_TEST(a_range_with_brackets_in_its_name_can_be_drawn_and_exported)
+{
+    struct frs_sketch *s = scene_begin();
+    frs_sketch_range(s, "t.py::test[2]", 1, 0, 5);
+    frs_sketch_kernel(s, 3, 1, 10, 20);
+    frs_sketch_write(s);
+    frs_assert_contains(FRESHET("timeline", "t.db", "--range=t.py::test[2]").out, "20.0 us from 0");
+    frs_assert_status(
+        FRESHET("export", "t.db", "--range=t.py::test[2]", "--to=chrome", "-o", "t.json"), 0);
+    ck_assert_str_eq(frs_query("t.json", "SELECT name FROM ranges"), "t.py::test[2]");
+}
+
 FRS_TEST(a_hang_with_no_timed_op_shows_the_host)
 {
     struct frs_sketch *s = scene_begin();

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "common/error.h"
+#include "common/search.h"
 #include "replay/graph/schedule.h"
 
 int frs_groups_make(const uint32_t *keys, size_t count, size_t group_count,
@@ -33,13 +34,7 @@ void frs_groups_free(struct frs_groups *groups)
 
 uint32_t frs_groups_seek(const struct frs_groups *groups, uint32_t group, uint32_t member)
 {
-    uint32_t low = groups->starts[group];
-    for (uint32_t high = groups->starts[group + 1]; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (groups->members[middle] < member)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    uint32_t first = groups->starts[group];
+    return first + FRS_COUNT_LEADING(i, groups->starts[group + 1] - first,
+                                     groups->members[first + i] < member);
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/gate/diff/compare.h"
+#include "common/search.h"
 
 enum {
     SEARCHES_PER_FACT = 8, /* in each class; later sightings take the verdict of the last search */
@@ -165,15 +166,7 @@ static int report(struct finder *finder, const struct frs_sighting *cause, uint3
 
 static size_t first_edge_into(const struct finder *finder, uint32_t run)
 {
-    size_t low = 0;
-    for (size_t high = finder->added.count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (finder->added.items[middle].run < run)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
+    return FRS_COUNT_LEADING(i, finder->added.count, finder->added.items[i].run < run);
 }
 
 /*

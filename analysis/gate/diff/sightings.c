@@ -1,5 +1,6 @@
 /* Each time that a fact holds in a trace. Nothing here may depend on how threads interleaved. */
 #include "analysis/gate/diff/outlined.h"
+#include "common/search.h"
 
 enum {
     MAX_ALIKE = 8 /* syncs in a row that are told apart */
@@ -172,14 +173,9 @@ static uint32_t stand_in(const struct frs_outlined_trace *outlined, uint32_t op,
         return FRS_NONE;
     uint32_t first = frs_groups_seek(groups, stream, outlined->thread_starts[thread]);
     uint32_t end = frs_groups_seek(groups, stream, outlined->thread_starts[thread + 1]);
-    uint32_t low = first;
-    for (uint32_t high = end; low < high;) {
-        uint32_t middle = low + (high - low) / 2;
-        if (outlined->runs.items[groups->members[middle]].call < facts.call)
-            low = middle + 1;
-        else
-            high = middle;
-    }
+    uint32_t low = first + FRS_COUNT_LEADING(i, end - first,
+                                             outlined->runs.items[groups->members[first + i]].call <
+                                                 facts.call);
     if (after)
         return low < end ? groups->members[low] : FRS_NONE;
     return low > first ? groups->members[low - 1] : FRS_NONE;
