@@ -27,6 +27,26 @@ FRS_TEST_LOOP(an_exit_with_no_entry_is_no_call, 2)
     assert_rows(CALLS, "launch,0,0\ndevice_sync,0,0");
 }
 
+FRS_TEST_LOOP(a_call_whose_exit_never_comes_has_no_end_and_no_result, 2)
+{
+    frs_use_standin();
+    RECORD_CALLBACKS("no-exit-then-higher");
+    assert_whole();
+    assert_rows(CALLS, "launch,0,0\nstream_sync,,1\nlaunch,0,0\ndevice_sync,0,0");
+}
+
+/* After such a call, those from deeper in the stack look nested. */
+FRS_TEST_LOOP(calls_mistaken_for_nested_ones_are_counted_and_the_mistake_ends, 2)
+{
+    static const char kept_and_lost[] =
+        "SELECT count(*) - 1, " DROPPED " FROM calls WHERE action = 'launch'";
+    frs_use_standin();
+    RECORD_CALLBACKS("no-exit-then-deeper", "5");
+    assert_rows(kept_and_lost, "0,5");
+    RECORD_CALLBACKS("no-exit-then-deeper", "1500");
+    assert_rows(kept_and_lost, "476,1024");
+}
+
 FRS_TEST_LOOP(a_full_ring_loses_whole_calls_counts_them_and_keeps_errno, 2)
 {
     frs_use_standin();

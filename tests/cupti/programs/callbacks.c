@@ -80,6 +80,33 @@ static void nested(void)
     CU(cuCtxSynchronize, );
 }
 
+static void enter_sync(void)
+{
+    feign(CUPTI_API_ENTER, CUPTI_DRIVER_TRACE_CBID_cuStreamSynchronize,
+          &(cuStreamSynchronize_params){NULL});
+}
+
+static void no_exit_then_higher(void)
+{
+    begin();
+    run_deeper(enter_sync);
+    launch_repeatedly();
+    CU(cuCtxSynchronize, );
+}
+
+static void enter_sync_and_launch_deeper(void)
+{
+    enter_sync();
+    run_deeper(launch_repeatedly);
+}
+
+static void no_exit_then_deeper(void)
+{
+    begin();
+    run_deeper(enter_sync_and_launch_deeper);
+    CU(cuCtxSynchronize, );
+}
+
 static void no_entry(void)
 {
     begin();
@@ -115,6 +142,8 @@ static void stopped_collector(void)
 
 const struct scenario scenarios[] = {
     {"nested", nested},
+    {"no-exit-then-higher", no_exit_then_higher},
+    {"no-exit-then-deeper", no_exit_then_deeper},
     {"no-entry", no_entry},
     {"stopped-collector", stopped_collector},
     {0},

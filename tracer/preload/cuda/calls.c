@@ -12,7 +12,8 @@
 
 enum {
     /* CUDA 13.5 has 877. */
-    MOST_CALLBACK_IDS = 2048
+    MOST_CALLBACK_IDS = 2048,
+    MOST_NESTED_CALLS = 1024,
 };
 
 static struct frs_driver_entry entries[MOST_CALLBACK_IDS];
@@ -21,6 +22,7 @@ static _Thread_local struct open_call {
     const struct frs_driver_entry *entry; /* NULL between calls */
     uintptr_t frame;                      /* how deep the stack was on entry */
     uint32_t correlation;
+    uint32_t nested_calls;
     frs_call_token token; /* 0 if libfreshet reports it */
     bool is_routine;      /* then `described` may be another call's */
 
@@ -251,8 +253,26 @@ FRS_INLINE void close_call(struct open_call *open, const void *params, CUresult 
     open->entry = NULL;
 }
 
+/*
+ * An entry within a call is the driver calling itself, or else the first call's exit never came.
+ * The former lies deeper in the stack, but so may the program's next calls: hence the limit.
+ */
+FRS_SLOW_PATH static bool nest(struct open_call *open, uintptr_t frame, uint32_t correlation)
+{
+    if (frame >= open->frame || open->nested_calls == MOST_NESTED_CALLS)
+        return false;
+    open->nested_calls++;
+    frs_emit_bind(correlation);
+    return true;
+}
+
+/* No exit is written, so its row has no end and no result. */
 FRS_SLOW_PATH static void close_unreturned_call(struct open_call *open)
 {
+    if (open->nested_calls)
+        frs_emit_note(FRS_NOTE_DROPPED, open->nested_calls,
+                      "calls that were taken for part of one whose return CUPTI never reported");
+    open->token = 0;
     close_call(open, NULL, CUDA_ERROR_UNKNOWN);
 }
 
@@ -268,21 +288,17 @@ FRS_NOT_INLINE void on_exit_site(const struct frs_driver_entry *entry,
 FRS_NOT_INLINE void on_entry_site(const struct frs_driver_entry *entry,
                                   const CUpti_CallbackData *data)
 {
-    /*
-     * An entry within a call is the driver calling itself, or else the first call's exit never
-     * came. Only the former lies deeper in the stack.
-     */
     struct open_call *open = FRS_THREADS_OWN(this_thread);
     uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
-    if (open->entry && frame < open->frame) {
-        frs_emit_bind(data->correlationId);
-        return;
-    }
-    if (open->entry)
+    if (open->entry) {
+        if (nest(open, frame, data->correlationId))
+            return;
         close_unreturned_call(open);
+    }
     open->entry = entry;
     open->frame = frame;
     open->correlation = data->correlationId;
+    open->nested_calls = 0;
     open->is_routine = is_routine_call(open, data);
     if (!open->is_routine) {
         enter(open, data);
