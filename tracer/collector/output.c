@@ -1,7 +1,7 @@
 #include "tracer/collector/output.h"
 
 #include <pthread.h>
-#include <signal.h>
+
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -9,6 +9,7 @@
 
 #include "common/clock.h"
 #include "common/outfile.h"
+#include "common/thread.h"
 #include "tracer/collector/scribe.h"
 #include "tracer/link.h"
 
@@ -256,14 +257,8 @@ static int start_thread(struct frs_output *output)
     pthread_condattr_destroy(&monotonic);
     pthread_mutex_init(&output->lock, NULL);
 
-    /* That includes SIGXFSZ, so a write past the limit on file size fails like any other. */
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    int cause = pthread_create(&output->thread, NULL, serve, output);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return cause ? frs_fail(-cause, "cannot start a thread: %s", strerror(cause)) : 0;
+    /* SIGXFSZ is blocked too, so a write past the limit on file size fails like any other. */
+    return frs_thread_start(&output->thread, serve, output);
 }
 
 int frs_output_open(const struct frs_output_setup *setup, struct frs_output **out)

@@ -141,11 +141,12 @@ void frs_on_range_end(struct frs_process *process, struct frs_lane *lane, const 
     }
 }
 
-/* The ends of open ranges may be among what was lost, and so may records of events. */
+/* What was lost may hold the ends of open ranges, records of events, and the last site's call. */
 void frs_on_gap(struct frs_process *process, struct frs_lane *lane, const void *record)
 {
     (void)record;
     abandon_ranges(process, lane);
+    lane->next_stack_id = FRS_NULL;
     process->epoch++;
 }
 

@@ -99,7 +99,8 @@ FRS_INLINE struct frs_entry_room frs_entry_begin(struct frs_thread *thread, cons
         return room;
     room.name = frs_ring_name(room.writer, op_name);
     room.api = frs_ring_api(room.writer, api);
-    if (frs_ring_reserve(room.writer, FRS_LONGEST_CALL))
+    bool has_texts = (room.api || !api) && (room.name || !op_name);
+    if (has_texts && frs_ring_reserve(room.writer, FRS_LONGEST_CALL))
         return room;
     room.writer->open_token = 0;
     frs_count_loss(FRS_LOSS_CALL);

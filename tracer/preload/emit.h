@@ -68,7 +68,7 @@ void frs_emit_thread_name(uint32_t tid, const char *name);
 void frs_emit_graph_node(uint64_t graph, uint32_t node, const struct frs_observed_op *op);
 void frs_emit_graph_edge(uint64_t graph, uint32_t from_node, uint32_t to_node, bool programmatic);
 
-/* `domain` is NULL for the default one. Each domain nests by itself. */
+/* `domain` is NULL for the default one, and lasts as long as its range. Each nests by itself. */
 void frs_emit_range_push(const char *domain, const char *name);
 void frs_emit_range_pop(const char *domain);
 void frs_emit_mark(const char *domain, const char *name);

@@ -45,19 +45,37 @@ static void end(unsigned state, enum frs_range_kind kind, const char *domain, ui
         frs_window_end_range();
 }
 
+static struct frs_pushed_range *pushed_at(struct frs_thread *thread, uint32_t depth)
+{
+    return &thread->ranges[depth % FRS_TRACKED_RANGES];
+}
+
 void frs_emit_range_push(const char *domain, const char *name)
 {
     unsigned state = begin(FRS_RANGE_ANNOTATION, domain, name, NULL);
     struct frs_thread *thread = &frs_this_thread;
-    thread->range_states[thread->range_depth++ % FRS_TRACKED_RANGES] = state;
+    *pushed_at(thread, thread->range_depth++) = (struct frs_pushed_range){domain, state};
+}
+
+static bool is_same_domain(const char *a, const char *b)
+{
+    return a == b || (a && b && strcmp(a, b) == 0);
 }
 
 void frs_emit_range_pop(const char *domain)
 {
     struct frs_thread *thread = &frs_this_thread;
-    if (thread->range_depth)
-        end(thread->range_states[--thread->range_depth % FRS_TRACKED_RANGES], FRS_RANGE_ANNOTATION,
-            domain, NULL);
+    uint32_t depth = thread->range_depth;
+    uint32_t floor = depth - FRS_MIN(depth, FRS_TRACKED_RANGES);
+    while (depth > floor && !is_same_domain(pushed_at(thread, depth - 1)->domain, domain))
+        depth--;
+    if (depth == floor)
+        return;
+    unsigned state = pushed_at(thread, depth - 1)->state;
+    for (; depth < thread->range_depth; depth++)
+        *pushed_at(thread, depth - 1) = *pushed_at(thread, depth);
+    thread->range_depth--;
+    end(state, FRS_RANGE_ANNOTATION, domain, NULL);
 }
 
 void frs_emit_mark(const char *domain, const char *name)

@@ -54,7 +54,11 @@ struct frs_thread {
     struct frs_ring_writer *writer;
     const struct frs_observed_call *observed; /* the call of libfreshet's that it is in, or NULL */
     uint32_t range_depth;
-    uint8_t range_states[FRS_TRACKED_RANGES]; /* of the open ones, by depth */
+    /* The innermost of the open ones, of all domains, by depth. */
+    struct frs_pushed_range {
+        const char *domain;
+        unsigned state;
+    } ranges[FRS_TRACKED_RANGES];
 };
 
 extern _Thread_local struct frs_thread frs_this_thread;

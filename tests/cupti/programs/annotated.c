@@ -41,6 +41,8 @@ static void ranges(void)
     nvtxRangePushW(L"\u00e9\u4e16\U0001F600");
     nvtxRangePop();
     nvtxRangePushEx(&plain);
+    /* Nothing is open in that domain. */
+    nvtxDomainRangePop(domain);
     nvtxRangePop();
     nvtxDomainRangePushEx(domain, &registered);
     nvtxRangePop();
