@@ -238,8 +238,7 @@ int frs_findings_finish(struct frs_findings *findings)
     if (findings->err || findings->subject->err)
         return findings->err ? findings->err : findings->subject->err;
     frs_vec_sort(&findings->list, compare_findings);
-    frs_estimate_savings(findings);
-    return 0;
+    return frs_estimate_savings(findings);
 }
 
 void frs_findings_free(struct frs_findings *findings)

@@ -70,7 +70,7 @@ bool frs_findings_want(const struct frs_findings *findings, size_t rule);
 /* Sorts them, worst first, and simulates the fixes. The subject's orders are stale afterwards. */
 int frs_findings_finish(struct frs_findings *findings);
 /* Its last part. */
-void frs_estimate_savings(struct frs_findings *findings);
+int frs_estimate_savings(struct frs_findings *findings);
 void frs_findings_free(struct frs_findings *findings);
 
 size_t frs_findings_count(const struct frs_findings *findings, enum frs_severity severity);

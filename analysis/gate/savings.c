@@ -41,24 +41,26 @@ static bool describe_fix(const struct frs_finding *finding, struct frs_what_if *
     }
 }
 
-/* A trace that cannot be simulated still has its findings. */
-void frs_estimate_savings(struct frs_findings *findings)
+int frs_estimate_savings(struct frs_findings *findings)
 {
     struct frs_schedule *schedule = findings->subject->schedule;
     struct frs_model model = {0};
     int64_t before_ns = 0;
     int simulated = 0;
+    int err = 0;
     frs_vec_each(finding, &findings->list) {
         struct frs_what_if fix;
         if (!describe_fix(finding, &fix) || simulated == MAX_SIMULATED_FIXES)
             continue;
-        if (simulated++ == 0 &&
-            (frs_model_fit(schedule, &model) || simulate_span(schedule, &model, NULL, &before_ns)))
+        if (simulated++ == 0 && ((err = frs_model_fit(schedule, &model)) ||
+                                 (err = simulate_span(schedule, &model, NULL, &before_ns))))
             break;
         int64_t after_ns;
-        if (simulate_span(schedule, &model, &fix, &after_ns))
+        if ((err = simulate_span(schedule, &model, &fix, &after_ns)))
             break;
         finding->saved_ns = FRS_MAX(before_ns - after_ns, 0);
     }
     frs_model_free(&model);
+    /* A trace that cannot be simulated still has its findings. */
+    return err == -ENOMEM ? err : 0;
 }

@@ -3,6 +3,7 @@
  * and leaves no partial file. FRESHET_TEST_FULL=1 tries every point, and not a sample.
  */
 #include <glob.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -117,18 +118,20 @@ static bool judge(struct outcome usual, struct outcome outcome, const char *faul
     return true;
 }
 
-static void fail_at_points(const char *const *command, const char *kind)
+/* Among the last `most_points` of the command. */
+static void fail_at_points(const char *const *command, const char *kind, long most_points)
 {
     lay_out_inputs();
     const char *preload = frs_test_format("LD_PRELOAD=%s", frs_built("tests/faults/saboteur.so"));
     struct outcome usual =
         run_command((const char *[]){preload, kind, "FAULT_COUNT_FILE=count", NULL}, command);
     ck_assert_msg(usual.run.status < 2, "%s", usual.run.err);
-    long points = strtol(frs_read_file("count", NULL), NULL, 10);
+    long last = strtol(frs_read_file("count", NULL), NULL, 10) - 1;
+    long points = FRS_MIN(last + 1, most_points);
     long runs = getenv("FRESHET_TEST_FULL") ? 2 * points : FRS_MIN(2 * points, SAMPLES);
     int refusals = 0;
     for (long run = 0; run < runs; run++) {
-        const char *at = frs_test_format("FAULT_AT=%ld", points - 1 - run * points / runs);
+        const char *at = frs_test_format("FAULT_AT=%ld", last - run * points / runs);
         const char *lasts = run % 2 ? "FAULT_LASTS=1" : NULL;
         refusals +=
             judge(usual, run_command((const char *[]){preload, kind, at, lasts, NULL}, command),
@@ -139,12 +142,19 @@ static void fail_at_points(const char *const *command, const char *kind)
 
 FRS_TEST_LOOP(a_failed_allocation_gives_the_usual_result_or_none, ALL)
 {
-    fail_at_points(command_at(_i), "FAULT_KIND=allocation");
+    fail_at_points(command_at(_i), "FAULT_KIND=allocation", LONG_MAX);
+}
+
+/* The savings are simulated last of all, so an even sample would mostly miss them. */
+FRS_TEST(findings_are_not_given_without_their_savings)
+{
+    fail_at_points((const char *[]){"diff", "t.db", "profile.json", NULL}, "FAULT_KIND=allocation",
+                   SAMPLES);
 }
 
 FRS_TEST_LOOP(a_full_disk_gives_the_usual_result_or_none, FRS_COUNT(writing_sqlite))
 {
-    fail_at_points(writing_sqlite[_i], "FAULT_KIND=write");
+    fail_at_points(writing_sqlite[_i], "FAULT_KIND=write", LONG_MAX);
 }
 
 FRS_TEST_LOOP(a_limit_on_file_size_is_an_error_and_not_a_signal, WRITING)
