@@ -58,7 +58,8 @@ static int run_script(struct frs_statements *statements, FILE *script, const cha
                                          : frs_statements_feed(statements, line);
     }
     free(line);
-    if (!err && ferror(script))
+    /* Not ferror(), which older C libraries leave clear when getline() runs out of memory. */
+    if (!err && !statements->has_quit && !feof(script))
         err = frs_fail_errno("cannot read %s", name);
     return err ? err : frs_statements_flush(statements);
 }

@@ -152,6 +152,13 @@ FRS_TEST(findings_are_not_given_without_their_savings)
                    SAMPLES);
 }
 
+FRS_TEST(sql_that_does_not_fit_in_memory_is_not_taken_for_none)
+{
+    frs_assert_refused(RUN("prlimit", "--as=200000000", frs_built("freshet"), "query",
+                           frs_source("tests/schema/fixtures/version-1.db"), "--file=/dev/zero"),
+                       "Cannot allocate memory");
+}
+
 FRS_TEST_LOOP(a_full_disk_gives_the_usual_result_or_none, FRS_COUNT(writing_sqlite))
 {
     fail_at_points(writing_sqlite[_i], "FAULT_KIND=write", LONG_MAX);
