@@ -35,9 +35,10 @@ static inline int64_t frs_loaded_end(const struct frs_schedule_store *store,
 
 /* The steps, in their order. */
 int frs_schedule_load(struct frs_schedule *schedule, struct frs_load *load);
+int frs_schedule_find_turns(struct frs_schedule *schedule, const struct frs_load *load);
+/* Only for a part, whose turns are then found again. */
 int frs_schedule_select(struct frs_schedule *schedule, struct frs_load *load,
                         const struct frs_part *part);
-int frs_schedule_find_turns(struct frs_schedule *schedule, const struct frs_load *load);
 int frs_schedule_place_ops(struct frs_schedule *schedule, struct frs_load *load);
 /* Uses up load->calls and load->ops. */
 int frs_schedule_lay_out(struct frs_schedule *schedule, struct frs_load *load);

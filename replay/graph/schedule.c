@@ -96,8 +96,7 @@ static struct op_run ops_between(const struct frs_nodes *nodes, uint32_t first, 
     return (struct op_run){frs_nodes_item(nodes, first), last - first + 1};
 }
 
-/* The result is made in one expression: a local that is amended and then copied is twice as slow.
- */
+/* The result is one expression, since copying a local that was just amended stalls the CPU. */
 struct frs_scheduled_call frs_schedule_call(const struct frs_schedule *schedule, uint32_t call)
 {
     const struct frs_schedule_store *store = schedule->store;

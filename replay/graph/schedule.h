@@ -63,8 +63,7 @@ struct frs_edge {
     uint32_t from;
     enum frs_reason reason;
     enum frs_certainty certainty;
-    /* A dependent launch: the target may start before `from` ends, and its cost counts from then.
-     */
+    /* A dependent launch: the target may start before `from` ends. Its cost counts from then. */
     bool may_overlap;
     /* False for a query that merely succeeded. It shows an order, but no replay waits for it. */
     bool is_replayed;

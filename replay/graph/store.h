@@ -155,8 +155,7 @@ static inline uint32_t frs_host_tail(const struct frs_schedule_store *store, uin
                : store->calls[call].node;
 }
 
-/* Whether it waits for the device, what-ifs aside. A query does only at the end of a run of polls.
- */
+/* Whether it waits for the device, what-ifs aside. A query does only if it ends a run of polls. */
 static inline bool frs_holds_host(const struct frs_schedule_store *store, uint32_t call)
 {
     const struct frs_stored_call *stored = &store->calls[call];
