@@ -66,7 +66,9 @@ static int copy_row(sqlite3_stmt *row, void *context)
         const unsigned char *text =
             sqlite3_column_type(row, i) == SQLITE_TEXT ? sqlite3_column_text(row, i) : NULL;
         if (!text || is_ascii(text)) {
-            sqlite3_bind_value(copier->insert, i + 1, sqlite3_column_value(row, i));
+            /* This copies a text, and leaves NULL if it cannot. */
+            if (sqlite3_bind_value(copier->insert, i + 1, sqlite3_column_value(row, i)))
+                return frs_db_fail(copier->db);
             continue;
         }
         /* Python and DuckDB refuse a whole result for one byte that is not UTF-8. */

@@ -41,9 +41,10 @@ static int weigh_frame(const void *row, void *context)
     return 0;
 }
 
-static struct frs_name describe_frame(const struct frs_trace *trace,
+static struct frs_name describe_frame(struct frs_subject *subject,
                                       const struct frs_frame_row *frame)
 {
+    const struct frs_trace *trace = subject->trace;
     const char *file = frs_trace_text(trace, frame->file);
     const char *place = file ? file : frs_trace_text(trace, frame->module);
     const char *function = frs_trace_text(trace, frame->function);
@@ -51,6 +52,8 @@ static struct frs_name describe_frame(const struct frs_trace *trace,
     if (file && frame->line != FRS_NULL)
         snprintf(line, sizeof line, ":%" PRId64, frame->line);
     char *brief = function ? frs_short_name(function) : NULL;
+    if (function && !brief)
+        subject->err = frs_fail_memory();
     struct frs_name name;
     snprintf(name.text, sizeof name.text, "%.300s%s%s%.160s", place ? place : "", line,
              place && brief ? " in " : "", brief ? brief : "");
@@ -71,7 +74,7 @@ const char *frs_call_site(struct frs_subject *subject, uint32_t call)
                                      weigh_frame, &search);
         subject->err = err ? err : subject->err;
         site = frs_subject_remember(subject, &subject->sites, stack_id,
-                                    describe_frame(subject->trace, &search.best).text);
+                                    describe_frame(subject, &search.best).text);
     }
     return *site ? site : NULL;
 }
