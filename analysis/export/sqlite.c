@@ -1,4 +1,3 @@
-#include <fnmatch.h>
 #include <string.h>
 
 #include "analysis/export/export.h"
@@ -20,9 +19,16 @@ static bool is_primary_key(struct frs_relation relation, const char *column)
 /* What joins and time windows use, but for ids that most rows share. */
 static bool is_indexed(struct frs_relation relation, const char *column)
 {
-    return !is_primary_key(relation, column) &&
-           fnmatch("@(id|start_ns|*_op|!(process|device|context|native)_id)", column,
-                   FNM_EXTMATCH) == 0;
+    static const char *const shared[] = {"process_id", "device_id", "context_id", "native_id"};
+    for (size_t i = 0; i < FRS_COUNT(shared); i++) {
+        if (strcmp(column, shared[i]) == 0)
+            return false;
+    }
+    const char *last_word = strrchr(column, '_');
+    if (!last_word)
+        return strcmp(column, "id") == 0 && !is_primary_key(relation, column);
+    return strcmp(last_word, "_id") == 0 || strcmp(last_word, "_op") == 0 ||
+           strcmp(column, "start_ns") == 0;
 }
 
 static int create_table(struct copier *copier, struct frs_relation relation, sqlite3_stmt *select,
@@ -36,7 +42,7 @@ static int create_table(struct copier *copier, struct frs_relation relation, sql
         const char *type = is_primary_key(relation, column) ? "INTEGER PRIMARY KEY"
                                                             : sqlite3_column_decltype(select, i);
         /* A stranger's trace chooses the names and types in its plain tables. */
-        bool is_sound = type && fnmatch("*([A-Z ])", type, FNM_EXTMATCH) == 0;
+        bool is_sound = type && !type[strspn(type, "ABCDEFGHIJKLMNOPQRSTUVWXYZ ")];
         const char *after = i + 1 < count ? ", " : ")";
         sqlite3_str_appendf(create, "\"%w\" %s%s", column, is_sound ? type : "", after);
         sqlite3_str_appendf(insert, "?%s", after);

@@ -4,6 +4,8 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "common/error.h"
+
 enum {
     SYNC = FRS_CALL_FLAG_SYNCHRONOUS,
     WIDE = FRS_CALL_FLAG_VALUE_64,
@@ -71,8 +73,9 @@ static const struct {
     {"ProfilerStop", {FRS_ACTION_PROFILER_STOP, 0}},
 };
 
-struct frs_api frs_api_named(const char *name)
+int frs_api_named(const char *name, struct frs_api *api)
 {
+    *api = (struct frs_api){FRS_ACTION_OTHER, 0};
     static const char *const prefixes[] = {"cuda", "cu", "hip"};
     for (size_t i = 0; i < FRS_COUNT(prefixes); i++) {
         size_t length = strlen(prefixes[i]);
@@ -81,12 +84,15 @@ struct frs_api frs_api_named(const char *name)
         char stem[80];
         snprintf(stem, sizeof stem, "%.*s", (int)strcspn(name + length, "_"), name + length);
         for (size_t j = 0; j < FRS_COUNT(rules); j++) {
-            if (fnmatch(rules[j].pattern, stem, FNM_EXTMATCH) == 0)
-                return rules[j].api;
+            int result = fnmatch(rules[j].pattern, stem, FNM_EXTMATCH);
+            if (result == FNM_NOMATCH)
+                continue;
+            *api = rules[j].api;
+            return result ? frs_fail_memory() : 0;
         }
         break;
     }
-    return (struct frs_api){FRS_ACTION_OTHER, 0};
+    return 0;
 }
 
 size_t frs_api_name_length(const char *name)

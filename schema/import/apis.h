@@ -8,7 +8,8 @@ struct frs_api {
     int flags; /* calls.flags */
 };
 
-struct frs_api frs_api_named(const char *name);
+/* Matching a name allocates, so this can fail with -ENOMEM. */
+int frs_api_named(const char *name, struct frs_api *api);
 
 /* The length of a name without the release that CUPTI appends: cudaMalloc_v3020. */
 size_t frs_api_name_length(const char *name);

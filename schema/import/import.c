@@ -151,8 +151,8 @@ static void add_traces(struct job *job, struct frs_recording *recording)
         const char *message = frs_error_message();
         size_t folder_length = basename(file->path) - file->path;
         message += strncmp(message, file->path, folder_length) == 0 ? folder_length : 0;
-        bool is_hole = err == -EBADMSG &&
-                       fnmatch("*.@(json|sqlite|db)*", basename(file->path), FNM_EXTMATCH) == 0;
+        bool is_hole = err == -EBADMSG && fnmatch("*.@(json|sqlite|db)*", basename(file->path),
+                                                  FNM_EXTMATCH) != FNM_NOMATCH;
         frs_recording_note(recording, is_hole ? FRS_NOTE_PROBLEM : FRS_NOTE_SKIPPED, 1, "%s",
                            message);
     }

@@ -83,8 +83,9 @@ void frs_recording_add_call(struct frs_recording *recording, const char *api,
         return;
     if ((size_t)number == recording->apis.count) {
         name = recording->api_names.words.items[number].bytes;
-        struct frs_recorded_api known = {frs_api_named(name),
-                                         frs_writer_text(recording->writer, *name ? name : NULL)};
+        struct frs_recorded_api known = {
+            .name = frs_writer_text(recording->writer, *name ? name : NULL)};
+        frs_recording_check(recording, frs_api_named(name, &known.api));
         frs_recording_check(recording, frs_vec_push(&recording->apis, known));
     }
     call.api = (int32_t)number;

@@ -148,6 +148,13 @@ FRS_TEST(only_nvidias_first_default_stream_is_taken_for_legacy)
     frs_assert_rows(second, "SELECT native_id, kind FROM streams", "7,");
 }
 
+static struct frs_api api_named(const char *name)
+{
+    struct frs_api api;
+    frs_assert_ok(frs_api_named(name, &api));
+    return api;
+}
+
 FRS_TEST(names_of_all_three_apis_map_to_actions)
 {
     static const char *const cases[][2] = {
@@ -179,9 +186,8 @@ FRS_TEST(names_of_all_three_apis_map_to_actions)
         {"INVALID", "other"},
     };
     for (size_t i = 0; i < FRS_COUNT(cases); i++)
-        ck_assert_msg(frs_api_named(cases[i][0]).action ==
-                          frs_word_number(&frs_actions, cases[i][1]),
+        ck_assert_msg(api_named(cases[i][0]).action == frs_word_number(&frs_actions, cases[i][1]),
                       "%s", cases[i][0]);
-    ck_assert_int_eq(frs_api_named("cudaMemcpy2D").flags, FRS_CALL_FLAG_SYNCHRONOUS);
-    ck_assert_int_eq(frs_api_named("cudaMemcpy2DAsync").flags, 0);
+    ck_assert_int_eq(api_named("cudaMemcpy2D").flags, FRS_CALL_FLAG_SYNCHRONOUS);
+    ck_assert_int_eq(api_named("cudaMemcpy2DAsync").flags, 0);
 }
