@@ -59,14 +59,16 @@ static void call_driver(CUpti_CallbackId id, const void *params, const char *ker
 
 static void report_launch(const char *kernel)
 {
-    static const cuLaunchKernel_params launch = {NULL, 64, 1, 1, 256, 1, 1, .hStream = NULL};
+    static _Thread_local cuLaunchKernel_params launch = {NULL, 64, 1, 1,
+                                                         256,  1,  1, .hStream = NULL};
+    launch.f = (CUfunction)kernel;
     call_driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &launch, kernel);
 }
 
 static void report_extended_launch(const char *kernel)
 {
     static const CUlaunchConfig config = {64, 1, 1, 256, 1, 1, .hStream = NULL};
-    static const cuLaunchKernelEx_params launch = {.config = &config};
+    const cuLaunchKernelEx_params launch = {.config = &config, .f = (CUfunction)kernel};
     call_driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, &launch, kernel);
 }
 

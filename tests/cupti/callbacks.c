@@ -19,6 +19,14 @@ FRS_TEST_LOOP(what_the_driver_calls_within_a_call_belongs_to_that_call, 2)
     assert_rows("SELECT grid_x, count(*) FROM ops GROUP BY call_id", "1,1\n2,3");
 }
 
+FRS_TEST_LOOP(a_kernel_that_takes_over_a_handle_or_an_address_has_its_own_name, 2)
+{
+    frs_use_standin();
+    RECORD_CALLBACKS("reused-handles");
+    assert_rows("SELECT substr(name, 1, 1), count(*) FROM ops WHERE grid_x = 2 GROUP BY 1",
+                "a,4\nb,4\nc,4\nd,4\ne,4\nf,4");
+}
+
 FRS_TEST_LOOP(an_exit_with_no_entry_is_no_call, 2)
 {
     frs_use_standin();

@@ -92,12 +92,12 @@ struct frs_entry_room {
 };
 
 FRS_INLINE struct frs_entry_room frs_entry_begin(struct frs_thread *thread, const char *api,
-                                                 const char *op_name)
+                                                 const char *op_name, uint64_t name_proof)
 {
     struct frs_entry_room room = {frs_ring_begin(thread, FRS_LOSS_CALL), 0, 0};
     if (!room.writer)
         return room;
-    room.name = frs_ring_name(room.writer, op_name);
+    room.name = frs_ring_name(room.writer, op_name, name_proof);
     room.api = frs_ring_api(room.writer, api);
     bool has_texts = (room.api || !api) && (room.name || !op_name);
     if (has_texts && frs_ring_reserve(room.writer, FRS_LONGEST_CALL))
@@ -113,6 +113,7 @@ FRS_INLINE frs_call_token frs_entry_end(struct frs_entry_room room,
                                         uint32_t correlation)
 {
     struct frs_ring_writer *writer = room.writer;
+    frs_prefetch(writer->cursor, 8 * FRS_CACHE_LINE_BYTES, 2 * FRS_CACHE_LINE_BYTES);
     frs_call_token token = writer->open_token = ++writer->last_token;
     char *end = frs_pack_call(writer, call, room.api, &marks);
     if (call->op) {

@@ -33,7 +33,7 @@ FRS_INLINE frs_call_token enter(struct frs_thread *thread, const struct frs_obse
     if (!frs_takes_all_calls() && !follow_rules(call, &marks))
         return 0;
     struct frs_entry_room room =
-        frs_entry_begin(thread, call->api, call->op ? call->op->name : NULL);
+        frs_entry_begin(thread, call->api, call->op ? call->op->name : NULL, 0);
     return room.writer ? frs_entry_end(room, call, marks, correlation) : 0;
 }
 
@@ -92,7 +92,7 @@ static void emit_with_op(struct frs_record *record, size_t size, struct frs_op_p
         return;
     if (op) {
         record->marks |= FRS_MARK_OP;
-        frs_pack_op(part, op, frs_ring_name(writer, op->name));
+        frs_pack_op(part, op, frs_ring_name(writer, op->name, 0));
     }
     frs_ring_put(writer, FRS_LOSS_OTHER, record, size, NULL);
     frs_ring_end(writer);

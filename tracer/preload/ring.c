@@ -251,5 +251,6 @@ uint16_t frs_ring_send_text(struct frs_ring_writer *writer, uint16_t slot, const
     writer->copied_bytes += length + 1;
     writer->texts[slot].original = text;
     writer->texts[slot].copy = copy;
+    writer->texts[slot].proof = 0;
     return slot;
 }

@@ -41,6 +41,7 @@ struct frs_ring_writer {
     struct {
         const char *original;
         const char *copy;
+        uint64_t proof; /* given when the two were last compared, or 0 */
     } texts[FRS_TEXT_SLOTS];
     size_t copied_bytes;
     char copies[FRS_TEXT_COPY_BYTES];
@@ -148,13 +149,20 @@ FRS_INLINE uint16_t frs_ring_api(struct frs_ring_writer *writer, const char *api
     return writer->texts[slot].original == api ? slot : frs_ring_send_text(writer, slot, api);
 }
 
-/* The same for a borrowed text, whose address may have held another before. */
-FRS_INLINE uint16_t frs_ring_name(struct frs_ring_writer *writer, const char *name)
+/*
+ * The same for a borrowed text, whose address may have held another before. It is compared with the
+ * one that was sent, unless its `proof` is not 0 and has not changed: the caller's word that the
+ * text has not either.
+ */
+FRS_INLINE uint16_t frs_ring_name(struct frs_ring_writer *writer, const char *name, uint64_t proof)
 {
     if (!name)
         return FRS_NO_TEXT;
     size_t slot = frs_ring_slot(writer, name, FRS_FIRST_NAME_SLOT, FRS_NAME_HOMES);
-    if (writer->texts[slot].original == name && strcmp(writer->texts[slot].copy, name) == 0)
+    if (writer->texts[slot].original == name && proof && writer->texts[slot].proof == proof)
         return slot;
-    return frs_ring_send_text(writer, slot, name);
+    if (writer->texts[slot].original != name || strcmp(writer->texts[slot].copy, name) != 0)
+        return frs_ring_send_text(writer, slot, name);
+    writer->texts[slot].proof = proof;
+    return slot;
 }

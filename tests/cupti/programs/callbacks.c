@@ -23,6 +23,7 @@ enum {
 
 static void (*call_back)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
 static uint32_t context_id;
+static char kernel_name[] = "test_empty";
 
 /* The launch lets the tracer learn the context, after which calls may take its short path. */
 static void begin(void)
@@ -41,7 +42,7 @@ static void feign(CUpti_ApiCallbackSite site, CUpti_CallbackId id, const void *p
     CUpti_CallbackData data = {.callbackSite = site,
                                .functionParams = params,
                                .functionReturnValue = &(CUresult){CUDA_SUCCESS},
-                               .symbolName = "test_empty",
+                               .symbolName = kernel_name,
                                .context = context,
                                .contextUid = context_id,
                                .correlationId = FEIGNED_CORRELATION};
@@ -114,6 +115,41 @@ static void no_entry(void)
     CU(cuCtxSynchronize, );
 }
 
+/* Every kernel's name lies at one address. It is launched often enough to be taken on trust. */
+static void launch_as(char letter, uintptr_t handle)
+{
+    cuLaunchKernel_params params = {(CUfunction)handle, 2, 1, 1, 32, 1, 1, .hStream = NULL};
+    kernel_name[0] = letter;
+    for (int i = 0; i < 4; i++) {
+        feign(CUPTI_API_ENTER, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &params);
+        feign(CUPTI_API_EXIT, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &params);
+    }
+}
+
+static void feign_call(CUpti_CallbackId id, const void *params)
+{
+    feign(CUPTI_API_ENTER, id, params);
+    feign(CUPTI_API_EXIT, id, params);
+}
+
+static void reused_handles(void)
+{
+    begin();
+    launch_as('a', 0x1000);
+    launch_as('b', 0x2000);
+    feign_call(CUPTI_DRIVER_TRACE_CBID_cuModuleUnload, &(cuModuleUnload_params){NULL});
+    launch_as('c', 0x2000);
+    feign_call(CUPTI_DRIVER_TRACE_CBID_cuLibraryUnload, &(cuLibraryUnload_params){NULL});
+    launch_as('d', 0x2000);
+    call_back(CUPTI_CB_DOMAIN_RESOURCE, CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
+              &(CUpti_ResourceData){0});
+    launch_as('e', 0x2000);
+    feign_call(CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2,
+               &(cuCtxDestroy_v2_params){(CUcontext)0x3000});
+    launch_as('f', 0x2000);
+    CU(cuCtxSynchronize, );
+}
+
 static void ignore(int signal)
 {
     (void)signal;
@@ -142,6 +178,7 @@ static void stopped_collector(void)
 
 const struct scenario scenarios[] = {
     {"nested", nested},
+    {"reused-handles", reused_handles},
     {"no-exit-then-higher", no_exit_then_higher},
     {"no-exit-then-deeper", no_exit_then_deeper},
     {"no-entry", no_entry},

@@ -18,6 +18,9 @@ enum {
 
 static struct frs_driver_entry entries[MOST_CALLBACK_IDS];
 
+/* Goes up whenever a kernel may be unloaded, after which its handle may name another. */
+static _Atomic uint64_t unload_count;
+
 static _Thread_local struct open_call {
     const struct frs_driver_entry *entry; /* NULL between calls */
     uintptr_t frame;                      /* how deep the stack was on entry */
@@ -59,6 +62,17 @@ int frs_calls_enable(void)
                                                  CUPTI_CB_DOMAIN_DRIVER_API, id) == CUPTI_SUCCESS;
     }
     return enabled > 0 ? 0 : frs_fail(-EIO, "CUPTI refused every driver callback");
+}
+
+void frs_calls_on_unload(void)
+{
+    unload_count++;
+}
+
+/* Kernels' names are long, and this spares comparing one at every launch. */
+FRS_INLINE uint64_t name_proof(uint64_t kernel)
+{
+    return kernel + atomic_load_explicit(&unload_count, memory_order_relaxed) * FRS_HASH_FACTOR;
 }
 
 static int32_t ordinal_of(uint64_t context)
@@ -103,17 +117,11 @@ FRS_INLINE uint32_t correlation_of(const struct frs_observed_call *call,
     return may_be_named && !(call->flags & FRS_CALL_FLAG_CAPTURED) ? data->correlationId : 0;
 }
 
-/* In other callbacks CUPTI has been known to leave a wild pointer there. */
-static bool has_symbol_name(const struct frs_driver_function *function)
-{
-    return function->layout == FRS_LAYOUT_LAUNCH || function->layout == FRS_LAYOUT_COOPERATIVE ||
-           function->layout == FRS_LAYOUT_LAUNCH_CONFIG;
-}
-
 FRS_INLINE void describe(struct open_call *open, const CUpti_CallbackData *data)
 {
     frs_describe_call(open->entry, data->functionParams, &open->current, 0, &open->described);
-    if (has_symbol_name(open->entry->function) && data->context)
+    /* In other callbacks CUPTI has been known to leave a wild pointer there. */
+    if (open->entry->function->kernel.size && data->context)
         open->described.op.name = data->symbolName;
     if (open->described.has_second_event)
         frs_emit_note(FRS_NOTE_UNKNOWN, 1, "launches that record two events, of which one is kept");
@@ -143,6 +151,9 @@ FRS_NOT_INLINE void enter(struct open_call *open, const CUpti_CallbackData *data
         frs_primary_foresee(function, data->functionParams, call);
     if (call->action == FRS_ACTION_CONTEXT_DESTROY || call->action == FRS_ACTION_PROFILER_STOP)
         frs_activity_flush();
+    /* Unloading has no action of its own, and a false alarm costs only a comparison. */
+    if (call->action == FRS_ACTION_CONTEXT_DESTROY || call->action == FRS_ACTION_OTHER)
+        frs_calls_on_unload();
     if (call->action == FRS_ACTION_GRAPH_INSTANTIATE)
         frs_graphs_instantiating();
     if (leaves_records(call))
@@ -224,16 +235,20 @@ FRS_NOT_INLINE void enter_routine(struct open_call *open, const CUpti_CallbackDa
 {
     const struct frs_observed_call *call = &open->described.call;
     describe(open, data);
-    struct frs_entry_room room =
-        frs_entry_begin(open->thread, call->api, call->op ? call->op->name : NULL);
+    const char *name = call->op ? call->op->name : NULL;
+    uint64_t proof =
+        name ? name_proof(frs_argument_read(open->entry->function->kernel, data->functionParams))
+             : 0;
+    struct frs_entry_room room = frs_entry_begin(open->thread, call->api, name, proof);
     open->token = room.writer ? frs_entry_end(room, call, 0, correlation_of(call, data)) : 0;
 }
 
 /* The commonest call of all goes straight from its arguments to the ring. */
 FRS_INLINE void enter_routine_launch(struct open_call *open, const CUpti_CallbackData *data)
 {
-    struct frs_entry_room room = frs_entry_begin(open->thread, open->entry->name, data->symbolName);
     const cuLaunchKernel_params *launch = data->functionParams;
+    struct frs_entry_room room = frs_entry_begin(open->thread, open->entry->name, data->symbolName,
+                                                 name_proof((uintptr_t)launch->f));
     struct frs_observed_op op = frs_op_of_kind(FRS_OP_KERNEL);
     FRS_DESCRIBE_SHAPE(&op, launch);
     struct frs_observed_call call = {

@@ -8,3 +8,6 @@ int frs_calls_enable(void);
 
 /* Keeps errno. */
 void frs_calls_on_callback(CUpti_CallbackId id, const CUpti_CallbackData *data);
+
+/* A module is about to be unloaded, perhaps by no call that is traced. */
+void frs_calls_on_unload(void);

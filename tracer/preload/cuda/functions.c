@@ -80,9 +80,11 @@
 
 static const struct frs_driver_function functions[] = {
     /* Launches */
-    QUEUED(cuLaunchKernel, LAUNCH, .layout = FRS_LAYOUT_LAUNCH),
-    QUEUED(cuLaunchCooperativeKernel, LAUNCH, .layout = FRS_LAYOUT_COOPERATIVE),
-    WITH(cuLaunchKernelEx, LAUNCH, detail, config, .layout = FRS_LAYOUT_LAUNCH_CONFIG),
+    QUEUED(cuLaunchKernel, LAUNCH, .layout = FRS_LAYOUT_LAUNCH, .kernel = ARG(cuLaunchKernel, f)),
+    QUEUED(cuLaunchCooperativeKernel, LAUNCH, .layout = FRS_LAYOUT_COOPERATIVE,
+           .kernel = ARG(cuLaunchCooperativeKernel, f)),
+    WITH(cuLaunchKernelEx, LAUNCH, detail, config, .layout = FRS_LAYOUT_LAUNCH_CONFIG,
+         .kernel = ARG(cuLaunchKernelEx, f)),
     WITH(cuLaunchCooperativeKernelMultiDevice, LAUNCH, detail, launchParamsList,
          .count = ARG(cuLaunchCooperativeKernelMultiDevice, numDevices),
          .layout = FRS_LAYOUT_LAUNCH_LIST),

@@ -51,6 +51,7 @@ struct frs_driver_function {
     struct frs_argument stream, event, graph, context;
     struct frs_argument address, source, bytes, count;
     struct frs_argument value, options, priority, detail;
+    struct frs_argument kernel;  /* of the launches whose callbacks give its name */
     struct frs_argument created; /* points at the handle or address that the call makes */
 };
 
