@@ -9,7 +9,7 @@
 
 void frs_bench_use_card(void)
 {
-    if (getenv("FRESHET_TEST_FULL"))
+    if (frs_test_is_full())
         frs_use_driver();
     else
         frs_use_gpu();

@@ -110,7 +110,7 @@ static struct frs_run run_capped(const char *const *words)
 
 FRS_TEST_LOOP(every_command_copes_with_a_crowd, FRS_COUNT(crowds))
 {
-    write_crowd(crowds[_i], getenv("FRESHET_TEST_FULL") ? 250000 : 5000);
+    write_crowd(crowds[_i], frs_test_is_full() ? 250000 : 5000);
     for (size_t i = 0; i < FRS_COUNT(commands); i++) {
         struct frs_run run = run_capped(commands[i]);
         ck_assert_msg(run.status < 2, "%s: %s", commands[i][0], run.err);

@@ -128,7 +128,7 @@ static void fail_at_points(const char *const *command, const char *kind, long mo
     ck_assert_msg(usual.run.status < 2, "%s", usual.run.err);
     long last = strtol(frs_read_file("count", NULL), NULL, 10) - 1;
     long points = FRS_MIN(last + 1, most_points);
-    long runs = getenv("FRESHET_TEST_FULL") ? 2 * points : FRS_MIN(2 * points, SAMPLES);
+    long runs = frs_test_is_full() ? 2 * points : FRS_MIN(2 * points, SAMPLES);
     int refusals = 0;
     for (long run = 0; run < runs; run++) {
         const char *at = frs_test_format("FAULT_AT=%ld", last - run * points / runs);

@@ -40,7 +40,7 @@ static bool run_changed(int seed, int changes, uint64_t *state)
 
 FRS_TEST(the_target_survives_changes_to_its_seeds)
 {
-    int rounds = frs_fuzz_target.quick_rounds * (getenv("FRESHET_TEST_FULL") ? 50 : 1);
+    int rounds = frs_fuzz_target.quick_rounds * (frs_test_is_full() ? 50 : 1);
     uint64_t state = 1;
     int accepted = 0;
     for (int round = 0; round < rounds; round++)

@@ -13,7 +13,7 @@ enum {
 /* A batch goes on until at least a third as many have changed the order. */
 static int seeds_per_batch(void)
 {
-    return getenv("FRESHET_TEST_FULL") ? 150 : 9;
+    return frs_test_is_full() ? 150 : 9;
 }
 
 /* Whether `after` orders two ops that `before` does not. */

@@ -56,7 +56,7 @@ FRS_TEST_LOOP(demo_runs_of_any_length_under_load_do_not_differ, 2)
     const char *device = choose_device(_i);
     uint64_t state = 1 + _i;
     const char *first = NULL;
-    for (int pair = 0; pair < (getenv("FRESHET_TEST_FULL") ? 50 : 2); pair++) {
+    for (int pair = 0; pair < (frs_test_is_full() ? 50 : 2); pair++) {
         struct frs_job load[] = {START("timeout", "60", "sha256sum", "/dev/zero"),
                                  START("timeout", "60", "sha256sum", "/dev/zero")};
         int counts[] = {1 + (int)frs_random(&state, 12), 1 + (int)frs_random(&state, 12)};

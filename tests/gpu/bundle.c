@@ -26,7 +26,7 @@ FRS_TEST(a_moved_bundle_rehearses_on_the_standin_and_says_so)
 {
     make_and_move();
     struct frs_run run =
-        RUN_BUNDLE("--rehearse", "out", getenv("FRESHET_TEST_FULL") ? "*" : "framework-counts");
+        RUN_BUNDLE("--rehearse", "out", frs_test_is_full() ? "*" : "framework-counts");
     frs_assert_status(run, 0);
     frs_assert_contains(run.out, "REHEARSAL on the stand-in");
     frs_assert_contains(run.out, "rehearsed framework-counts         counts_of_a_ctypes_program");

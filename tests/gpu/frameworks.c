@@ -160,7 +160,7 @@ static int find_benchmarks(void)
 
 FRS_TEST_LOOP(benchmark_runs_and_its_figures_are_kept, find_benchmarks())
 {
-    if (getenv("FRESHET_TEST_FULL"))
+    if (frs_test_is_full())
         frs_use_driver();
     else
         frs_use_gpu();

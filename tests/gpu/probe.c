@@ -26,7 +26,7 @@ void begin_watched(void)
 
 int64_t sized(int64_t on_gpu, int64_t on_standin)
 {
-    return frs_driver_is_real() || getenv("FRESHET_TEST_FULL") ? on_gpu : on_standin;
+    return frs_driver_is_real() || frs_test_is_full() ? on_gpu : on_standin;
 }
 
 void measured(const char *format, ...)

@@ -170,7 +170,7 @@ FRS_TEST(probe_06_the_default_clock_is_causal)
         int64_t entry_ns, return_ns;
     } rounds[600];
     /* A minute would take an eighth of the bundle's time. */
-    size_t count = getenv("FRESHET_TEST_FULL") ? FRS_COUNT(rounds) : (size_t)sized(200, 3);
+    size_t count = frs_test_is_full() ? FRS_COUNT(rounds) : (size_t)sized(200, 3);
     for (size_t i = 0; i < count; i++) {
         rounds[i].entry_ns = watch_clock_ns();
         rig_empty(NULL);

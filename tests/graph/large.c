@@ -46,7 +46,7 @@ static long peak_bytes(void)
 
 FRS_TEST(building_and_simulating_take_under_105_bytes_an_op)
 {
-    int64_t op_count = getenv("FRESHET_TEST_FULL") ? 10000000 : 1000000;
+    int64_t op_count = frs_test_is_full() ? 10000000 : 1000000;
     write_steps(op_count);
     struct fixture fixture = fixture_open("t.db", NULL);
     assert_near(fixture_simulate(&fixture, NULL).span_ns, fixture_recorded(&fixture).span_ns,

@@ -7,7 +7,7 @@
 
 static uint64_t seed_count(void)
 {
-    return getenv("FRESHET_TEST_FULL") ? 2000 : 32;
+    return frs_test_is_full() ? 2000 : 32;
 }
 
 struct closure {

@@ -264,7 +264,7 @@ FRS_TEST(mangled_files_are_imported_or_refused_and_never_crash)
     const char *text = frs_sample_profile(0, 1711964646000000001);
     size_t size = strlen(text);
     uint64_t seed = 7;
-    int imported = 0, rounds = getenv("FRESHET_TEST_FULL") ? 3000 : 150;
+    int imported = 0, rounds = frs_test_is_full() ? 3000 : 150;
     char *copy = frs_test_format("%s", text);
     for (int round = 0; round < rounds; round++) {
         memcpy(copy, text, size + 1);

@@ -56,7 +56,7 @@ static long peak_kib_for(long steps)
 
 FRS_TEST(a_kept_row_takes_at_most_a_hundred_bytes_of_memory)
 {
-    if (getenv("FRESHET_TEST_FULL")) {
+    if (frs_test_is_full()) {
         long steps = 2300000;
         ck_assert_int_le(peak_kib_for(steps) * 1024, steps * ROWS_PER_STEP * MAX_BYTES_PER_ROW);
     } else {

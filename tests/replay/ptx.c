@@ -31,7 +31,7 @@ FRS_TEST_LOOP(ptxas_confirms_every_register_count, FRS_COUNT(architectures))
     if (!*FRS_PTXAS)
         frs_test_skip("no ptxas");
     ck_assert_int_le(assembled_registers(FRS_PROXY_THIN, architectures[_i]), 16);
-    int step = _i == 0 || getenv("FRESHET_TEST_FULL") ? 1 : 15;
+    int step = _i == 0 || frs_test_is_full() ? 1 : 15;
     for (int variant = FRS_PROXY_VARIANTS - 1; variant > FRS_PROXY_THIN; variant -= step) {
         int wanted = frs_proxy_registers(variant);
         int used = assembled_registers(variant, architectures[_i]);

@@ -10,7 +10,7 @@ static const char *const what_ifs[] = {"--scale=*=1", "--scale-host=0", "--scale
 
 static uint64_t seed_count(void)
 {
-    return getenv("FRESHET_TEST_FULL") ? 300 : 8;
+    return frs_test_is_full() ? 300 : 8;
 }
 
 static void replay(const char *device, uint64_t seed, const char *what_if)

@@ -292,7 +292,7 @@ static int count_violations(uint64_t seed, bool drops_waits)
 
 CONFORMANCE(random_programs_run_in_no_forbidden_order)
 {
-    uint64_t seeds = getenv("FRESHET_TEST_FULL") ? 2000 : 60;
+    uint64_t seeds = frs_test_is_full() ? 2000 : 60;
     for (uint64_t seed = 1; seed <= seeds; seed++)
         ck_assert_msg(count_violations(seed, false) == 0, "seed %lu broke an order", seed);
 }

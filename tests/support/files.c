@@ -71,6 +71,12 @@ const char *frs_real_trace(const char *name)
     return path;
 }
 
+bool frs_test_is_full(void)
+{
+    const char *setting = getenv("FRESHET_TEST_FULL");
+    return setting && strcmp(setting, "1") == 0;
+}
+
 char *frs_read_file(const char *path, size_t *size)
 {
     FILE *file = fopen(path, "rb");

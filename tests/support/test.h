@@ -31,6 +31,9 @@
 
 void frs_test_register(const TTest *test, int count);
 
+/* True under FRESHET_TEST_FULL=1, which asks for sizes that would take CI too long. */
+bool frs_test_is_full(void);
+
 /* Ends the test as skipped, never as passed. */
 _Noreturn void frs_test_skip(const char *reason);
 

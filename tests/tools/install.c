@@ -14,7 +14,7 @@ static char *shell(const char *script)
 
 static void needs_full_run(void)
 {
-    if (!getenv("FRESHET_TEST_FULL"))
+    if (!frs_test_is_full())
         frs_test_skip("builds Freshet again; set FRESHET_TEST_FULL=1");
 }
 

@@ -44,7 +44,7 @@ static bool copy_survives_kill(const char *device, uint64_t *seed)
     const char *has_them =
         frs_test_format("SELECT count(*) >= %ld, (" COMPLETE ") " MIXED_CALLS, progress->calls);
     /* Only a run that has the machine to itself can promise a time. */
-    if (scaled(false, true)) {
+    if (frs_test_is_full()) {
         frs_sleep_ns(FRS_NS_PER_S);
     } else {
         await_query(TRACE, has_them, "1,0");

@@ -15,8 +15,7 @@ const char *choose_device(int index)
 
 long scaled(long usual, long full)
 {
-    const char *setting = getenv("FRESHET_TEST_FULL");
-    return setting && strcmp(setting, "1") == 0 ? full : usual;
+    return frs_test_is_full() ? full : usual;
 }
 
 void await_file(const char *path)

@@ -36,7 +36,7 @@ FRS_TEST_LOOP(eight_threads_lose_no_call_in_memory_that_does_not_grow, 2)
     const char *device = choose_device(_i);
     long kib = record_calls(device, scaled(800000, 3000000));
     ck_assert_int_lt(kib, 128 << 10);
-    if (!scaled(false, true))
+    if (!frs_test_is_full())
         return;
     long more_kib = record_calls(device, 30000000);
     ck_assert_int_lt(more_kib, 128 << 10);
