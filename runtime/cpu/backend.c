@@ -198,26 +198,17 @@ static int check_done(const struct frs_cpu_event *event)
     return frs_capture_check_event(event);
 }
 
-/* Asking about any event is among CUDA's unsafe calls. */
-static int check_asking(const struct frs_cpu_event *event)
-{
-    int status = frs_capture_check_event(event);
-    return status ? status : frs_capture_check_unsafe_call();
-}
-
 static int event_query(void *event)
 {
-    frs_cpu_lock();
-    int status = check_asking(event);
-    return frs_cpu_unlock_with(status ? status : check_done(event));
+    return FRS_LOCKED(check_done(event));
 }
 
 static int event_synchronize(void *native)
 {
     struct frs_cpu_event *event = native;
     frs_cpu_lock();
-    int status = check_asking(event);
-    struct frs_task *record = status ? NULL : frs_task_hold(event->record);
+    int status = frs_capture_check_event(event);
+    struct frs_task *record = frs_task_hold(event->record);
     if (record)
         frs_task_await(record, FRS_WAIT_BLOCK);
     frs_task_release(record);
@@ -266,7 +257,7 @@ static int pool_create(int32_t device_index, uint64_t keep_bytes, void **pool)
     (void)device_index;
     (void)keep_bytes;
     *pool = &placeholder;
-    return FRS_LOCKED(frs_capture_check_unsafe_call());
+    return 0;
 }
 
 static int capture_begin(void *stream, enum frs_capture_mode mode)

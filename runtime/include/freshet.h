@@ -464,8 +464,9 @@ struct frs_graph_exec {
 };
 
 /*
- * Who is barred from unsafe calls until the capture ends. Those include frs_memory_alloc(),
- * frs_memory_free(), frs_memory_pool_create(), frs_event_query() and frs_event_synchronize().
+ * Who is barred from unsafe calls until the capture ends. Those include frs_memory_alloc() and
+ * frs_memory_free(); on CUDA also frs_memory_pool_create(), frs_event_query() and
+ * frs_event_synchronize(), which the CPU backend allows.
  */
 enum frs_capture_mode {
     FRS_CAPTURE_GLOBAL,       /* every thread */

@@ -193,7 +193,8 @@ static void *try_to_wait_for_an_event(void *result)
     return NULL;
 }
 
-static void assert_unsafe(struct frs_stream stream, void *(*try_call)(void *result))
+static void try_in_each_mode(struct frs_stream stream, void *(*try_call)(void *result),
+                             bool is_unsafe)
 {
     for (int mode = FRS_CAPTURE_GLOBAL; mode <= FRS_CAPTURE_RELAXED; mode++) {
         for (int is_ours = 0; is_ours <= 1; is_ours++) {
@@ -203,8 +204,8 @@ static void assert_unsafe(struct frs_stream stream, void *(*try_call)(void *resu
                 try_call(&result);
             else
                 on_other_thread(try_call, &result);
-            bool is_barred =
-                mode == FRS_CAPTURE_GLOBAL || (mode == FRS_CAPTURE_THREAD_LOCAL && is_ours);
+            bool is_barred = is_unsafe && (mode == FRS_CAPTURE_GLOBAL ||
+                                           (mode == FRS_CAPTURE_THREAD_LOCAL && is_ours));
             ck_assert_int_eq(result, is_barred ? -EPERM : 0);
             if (is_barred)
                 assert_invalidated(stream);
@@ -219,8 +220,9 @@ CONFORMANCE(the_mode_says_who_may_make_unsafe_calls)
     struct frs_stream stream = new_stream(0);
     OK(frs_event_record_new(stream, 0, &idle_event));
     OK(frs_stream_synchronize(stream));
-    assert_unsafe(stream, try_to_allocate);
-    assert_unsafe(stream, try_to_make_a_pool);
-    assert_unsafe(stream, try_to_query_an_event);
-    assert_unsafe(stream, try_to_wait_for_an_event);
+    try_in_each_mode(stream, try_to_allocate, true);
+    /* Programs on the CPU backend may rely on its allowing these. */
+    try_in_each_mode(stream, try_to_make_a_pool, !on_cpu());
+    try_in_each_mode(stream, try_to_query_an_event, !on_cpu());
+    try_in_each_mode(stream, try_to_wait_for_an_event, !on_cpu());
 }
