@@ -17,6 +17,7 @@ enum {
     FRS_PLAN_MAX_STEPS = 1 << 25,
     FRS_PLAN_MAX_GRAPH_NODES = 1 << 18,
     FRS_PLAN_MAX_BUFFER_BYTES = 256 << 20,
+    FRS_PLAN_MAX_PIECES = 64, /* of a copy or memset that is larger than its buffers */
 };
 #define FRS_PLAN_MAX_OP_NS (60 * FRS_NS_PER_S)
 

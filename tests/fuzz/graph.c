@@ -93,8 +93,10 @@ static void check_plan(const struct frs_schedule *schedule, bool has_footprint)
             bool follows = step->kind == FRS_STEP_FOLLOW || step->kind == FRS_STEP_TAKE_OVER;
             frs_fuzz_require(!follows || step->object < step - plan.steps.items);
         }
+        int64_t buffer_bytes = plan.settings.buffer_bytes;
+        frs_fuzz_require(buffer_bytes <= FRS_PLAN_MAX_BUFFER_BYTES);
         frs_vec_each(work, &plan.works) {
-            frs_fuzz_require(work->bytes >= 0 && work->bytes <= FRS_PLAN_MAX_BUFFER_BYTES);
+            frs_fuzz_require(work->bytes >= 0 && work->bytes <= FRS_PLAN_MAX_PIECES * buffer_bytes);
             frs_fuzz_require(work->duration_ns >= 0 && work->duration_ns <= FRS_PLAN_MAX_OP_NS);
         }
     }

@@ -8,7 +8,6 @@
 enum {
     /* Below this a copy's time is latency, which more or fewer bytes would not change. */
     SCALABLE_BYTES = 1 << 20,
-    MOST_PIECES = 64,
     CPU_COPY_BYTES = 256,
     MOST_BLOCKS = 1 << 30,
     DEPENDENT_LAUNCH_MAJOR = 9,
@@ -95,7 +94,7 @@ static const char *obstacle(const struct frs_planner *planner, const struct frs_
     if (op->factor != 1 &&
         (shape->bytes < SCALABLE_BYTES || bytes < SCALABLE_BYTES || bytes > (double)buffer_bytes))
         return "scaled copies and memsets, given a timed proxy";
-    if (bytes > (double)buffer_bytes * MOST_PIECES)
+    if (bytes > (double)buffer_bytes * FRS_PLAN_MAX_PIECES)
         return "copies and memsets too large for the buffers, given a timed proxy";
     return NULL;
 }

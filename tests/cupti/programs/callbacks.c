@@ -59,7 +59,9 @@ static void feign_launch(CUpti_ApiCallbackSite site)
 
 static __attribute__((noinline)) void run_deeper(void (*function)(void))
 {
-    volatile char *padding = alloca(DEEP_BYTES);
+    /* Clang would shrink a block of known size to the bytes that are used. */
+    volatile size_t size = DEEP_BYTES;
+    volatile char *padding = alloca(size);
     padding[0] = 0;
     function();
     padding[0] = 1;
