@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "common/search.h"
 #include "schema/chunk/lanes.h"
 
 /* A sort costs about as much as this many scans of a column. */
@@ -260,19 +261,6 @@ static size_t row_at(const struct column *column, size_t rank)
     return column->order ? column->order[rank] : rank;
 }
 
-static size_t first_at_least(const struct column *column, size_t count, int64_t value)
-{
-    size_t low = 0;
-    while (low < count) {
-        size_t middle = (low + count) / 2;
-        if (frs_cell(column->cells, row_at(column, middle)) < value)
-            low = middle + 1;
-        else
-            count = middle;
-    }
-    return low;
-}
-
 int frs_chunk_select(struct frs_chunk *chunk, int column, struct frs_bounds wanted,
                      uint16_t rows[FRS_CHUNK_ROWS], size_t *count)
 {
@@ -287,7 +275,7 @@ int frs_chunk_select(struct frs_chunk *chunk, int column, struct frs_bounds want
     size_t total = chunk->head->rows;
     size_t found = 0;
     if (state->is_rising || state->order) {
-        size_t rank = first_at_least(state, total, wanted.min);
+        size_t rank = FRS_COUNT_LEADING(i, total, frs_cell(cells, row_at(state, i)) < wanted.min);
         for (; rank < total && frs_cell(cells, row_at(state, rank)) <= wanted.max; rank++)
             rows[found++] = row_at(state, rank);
     } else {

@@ -117,21 +117,19 @@ static void no_entry(void)
     CU(cuCtxSynchronize, );
 }
 
+static void feign_call(CUpti_CallbackId id, const void *params)
+{
+    feign(CUPTI_API_ENTER, id, params);
+    feign(CUPTI_API_EXIT, id, params);
+}
+
 /* Every kernel's name lies at one address. It is launched often enough to be taken on trust. */
 static void launch_as(char letter, uintptr_t handle)
 {
     cuLaunchKernel_params params = {(CUfunction)handle, 2, 1, 1, 32, 1, 1, .hStream = NULL};
     kernel_name[0] = letter;
-    for (int i = 0; i < 4; i++) {
-        feign(CUPTI_API_ENTER, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &params);
-        feign(CUPTI_API_EXIT, CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &params);
-    }
-}
-
-static void feign_call(CUpti_CallbackId id, const void *params)
-{
-    feign(CUPTI_API_ENTER, id, params);
-    feign(CUPTI_API_EXIT, id, params);
+    for (int i = 0; i < 4; i++)
+        feign_call(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, &params);
 }
 
 static void reused_handles(void)
