@@ -2,13 +2,26 @@
 
 #include <string.h>
 
+/* Only the file that could not be written remembers why a COMMIT failed: the log, or the main one.
+ */
+static int last_file_errno(sqlite3 *db)
+{
+    int system_errno = 0;
+    sqlite3_file *log = NULL;
+    sqlite3_file_control(db, "main", SQLITE_FCNTL_JOURNAL_POINTER, &log);
+    if (log && log->pMethods)
+        log->pMethods->xFileControl(log, SQLITE_FCNTL_LAST_ERRNO, &system_errno);
+    if (system_errno <= 0)
+        sqlite3_file_control(db, "main", SQLITE_FCNTL_LAST_ERRNO, &system_errno);
+    return system_errno;
+}
+
 int frs_db_fail(sqlite3 *db)
 {
     int code = sqlite3_errcode(db) & 0xff;
     int system_errno = sqlite3_system_errno(db);
-    /* Only the file remembers why a COMMIT failed. */
     if (code == SQLITE_IOERR && system_errno <= 0)
-        sqlite3_file_control(db, "main", SQLITE_FCNTL_LAST_ERRNO, &system_errno);
+        system_errno = last_file_errno(db);
     if ((code == SQLITE_IOERR || code == SQLITE_CANTOPEN) && system_errno > 0)
         return frs_fail(-system_errno, "%s", strerror(system_errno));
     frs_error_set("%s", sqlite3_errmsg(db));

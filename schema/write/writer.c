@@ -294,10 +294,10 @@ int frs_writer_commit(struct frs_writer *writer)
 }
 
 /*
- * The trace is whole by now, so these may fail: for want of room, or because a reader has the file
- * open, in which case it stays in WAL mode.
+ * The trace is whole by now, so the rewrite may fail for want of room. So may leaving WAL mode,
+ * while a reader has the file open.
  */
-static void tidy_live_file(struct frs_writer *writer)
+static int tidy_live_file(struct frs_writer *writer)
 {
     int64_t pages;
     int64_t free_pages;
@@ -305,8 +305,10 @@ static void tidy_live_file(struct frs_writer *writer)
         frs_db_read_int(writer->db, "PRAGMA freelist_count", &free_pages) == 0 &&
         pages < MAX_VACUUM_PAGES && pages < free_pages * PAGES_PER_FREE_PAGE)
         frs_db_run(writer->db, "VACUUM");
-    if (checkpoint(writer) == 0)
-        frs_db_run(writer->db, "PRAGMA journal_mode = MEMORY");
+    if (checkpoint(writer))
+        return FRS_END_IS_IN_LOG;
+    frs_db_run(writer->db, "PRAGMA journal_mode = MEMORY");
+    return 0;
 }
 
 int frs_writer_finish(struct frs_writer *writer, bool complete)
@@ -314,7 +316,7 @@ int frs_writer_finish(struct frs_writer *writer, bool complete)
     frs_writer_meta_int(writer, "complete", complete);
     int err = end_transaction(writer);
     if (!err && writer->mode == FRS_WRITE_LIVE)
-        tidy_live_file(writer);
+        err = tidy_live_file(writer);
     frs_writer_abandon(writer);
     return err;
 }

@@ -131,19 +131,40 @@ FRS_TEST(with_the_collector_dead_the_program_runs_on)
     frs_assert_contains(frs_finish(job).err, "the collector has gone");
 }
 
+static void limit_file_size(pid_t pid, rlim_t bytes)
+{
+    ck_assert_int_eq(prlimit(pid, RLIMIT_FSIZE, &(struct rlimit){bytes, RLIM_INFINITY}, NULL), 0);
+}
+
 FRS_TEST(a_full_disk_is_reported_and_leaves_the_program_unharmed)
 {
     struct frs_job job = START(RECORDED, SUBJECT, "cpu", "setup", "touch:ready", "await:full",
                                "work:300000", "exit:6");
     await_file("ready");
     await_query(TRACE, "SELECT count(*) FROM calls", "4");
-    ck_assert_int_eq(prlimit(job.pid, RLIMIT_FSIZE, &(struct rlimit){100000, 100000}, NULL), 0);
+    limit_file_size(job.pid, 100000);
     frs_write_text("full", "");
     struct frs_run run = frs_finish(job);
     frs_assert_status(run, 6);
     frs_assert_contains(run.err, "the rest is lost");
     assert_query(COMPLETE, "0");
     ck_assert_int_ge(frs_query_int(TRACE, "SELECT count(*) FROM calls"), SUBJECT_SETUP_CALLS);
+}
+
+FRS_TEST(a_save_that_fails_is_said_while_the_program_runs)
+{
+    struct frs_job job = START(RECORDED, "--last=100", SUBJECT, "cpu", "handle", "setup",
+                               "touch:ready", "await:said");
+    await_file("ready");
+    limit_file_size(job.pid, 1000);
+    kill(job.pid, SIGTERM);
+    const char *err = frs_test_format("/proc/self/fd/%d", job.err_fd);
+    while (!strstr(frs_read_file(err, NULL), TRACE " was not brought up to date"))
+        frs_sleep_ns(10 * FRS_NS_PER_MS);
+    limit_file_size(job.pid, RLIM_INFINITY);
+    frs_write_text("said", "");
+    frs_assert_status(frs_finish(job), 0);
+    assert_query("SELECT count(*), (" COMPLETE ") FROM calls", "4,1");
 }
 
 FRS_TEST_LOOP(a_stalled_folder_holds_nothing_up_and_loses_nothing, 2)

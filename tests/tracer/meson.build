@@ -10,6 +10,9 @@ foreach name : ['record', 'guest', 'loss', 'control', 'scale', 'doctor']
 endforeach
 test('tracer-joins', executable('test-joins', 'joins.c', dependencies: [test_dep, collector_dep]),
      suite: ['tracer', 'asan', 'tsan'], kwargs: tap)
+test('tracer-full-disk',
+     executable('test-full-disk', 'full-disk.c', dependencies: [test_dep, collector_dep]),
+     suite: ['tracer', 'asan'], kwargs: tap)
 test('tracer-journal',
      executable('test-journal', 'journal.c', dependencies: [test_dep, collector_dep]),
      suite: ['tracer', 'asan'], kwargs: tap)

@@ -191,6 +191,20 @@ static void review(struct frs_collector *collector, int64_t now)
     }
 }
 
+static void say_new_failures(struct frs_collector *collector,
+                             const struct frs_output_status *status)
+{
+    if (status->failure[0] && !collector->has_said_failure) {
+        collector->setup.say("%s", status->failure);
+        collector->has_said_failure = true;
+    }
+    if (status->failed_save_count != collector->said_save_count) {
+        collector->setup.say("%s was not brought up to date: %s", status->path,
+                             status->save_failure);
+        collector->said_save_count = status->failed_save_count;
+    }
+}
+
 static void commit_if_due(struct frs_collector *collector, int64_t now)
 {
     if (now < collector->commit_ns || collector->is_finished)
@@ -200,10 +214,7 @@ static void commit_if_due(struct frs_collector *collector, int64_t now)
     if (status.is_committing)
         return;
     collector->commit_ns = now + COMMIT_PERIOD_NS;
-    if (status.failure[0] && !collector->has_said_failure) {
-        collector->setup.say("%s", status.failure);
-        collector->has_said_failure = true;
-    }
+    say_new_failures(collector, &status);
     if (!collector->setup.options.last_ns)
         frs_give_order(collector, (struct frs_order){.kind = FRS_ORDER_COMMIT});
     review(collector, now);

@@ -58,6 +58,13 @@ static void report_failure(struct frs_output *output)
     pthread_mutex_unlock(&output->lock);
 }
 
+static void report_cut(struct frs_output *output)
+{
+    frs_error_prefix("the trace stops at its last %s, and the rest is lost",
+                     output->setup.is_flight_recorder ? "snapshot" : "commit");
+    report_failure(output);
+}
+
 static const char *local_path(const struct frs_output *output)
 {
     return output->place.spool[0] ? output->place.spool : output->place.path;
@@ -94,8 +101,7 @@ static int commit(struct frs_output *output)
 {
     int err = frs_scribe_commit(&output->live);
     if (err) {
-        frs_error_prefix("the trace stops at its last commit, and the rest is lost");
-        report_failure(output);
+        report_cut(output);
         frs_scribe_abandon(&output->live);
     }
     return err;
@@ -118,27 +124,67 @@ static int save(struct frs_output *output, const struct frs_order *order)
     return err;
 }
 
-static int finish_live(struct frs_output *output, const struct frs_order *order)
+/* A later save or the finish may succeed, so this is no failure of the trace. */
+static void report_failed_save(struct frs_output *output)
 {
-    int err = output->live.writer ? frs_scribe_finish(&output->live, order->is_complete) : -EIO;
-    if (err)
+    pthread_mutex_lock(&output->lock);
+    struct frs_output_status *status = &output->status;
+    if (!status->failure[0]) {
+        snprintf(status->save_failure, sizeof status->save_failure, "%s", frs_error_message());
+        status->failed_save_count++;
+    }
+    pthread_mutex_unlock(&output->lock);
+}
+
+static int close_live(struct frs_output *output, bool is_complete)
+{
+    int err = frs_scribe_finish(&output->live, is_complete);
+    if (err == FRS_END_IS_IN_LOG) {
+        frs_error_prefix("%s is whole only with its -wal file beside it", local_path(output));
         report_failure(output);
+    } else if (err) {
+        report_cut(output);
+    }
+    return err;
+}
+
+/* Where the trace is matters also after an earlier failure, which this then goes on from. */
+static void report_left_in_spool(struct frs_output *output)
+{
+    report_failure(output);
+    pthread_mutex_lock(&output->lock);
+    char *failure = output->status.failure;
+    size_t length = strlen(failure);
+    snprintf(failure + length, sizeof output->status.failure - length, "; the trace is in %.512s",
+             output->place.spool);
+    pthread_mutex_unlock(&output->lock);
+}
+
+static void finish_live(struct frs_output *output, const struct frs_order *order)
+{
+    int err = output->live.writer ? close_live(output, order->is_complete) : -EIO;
     if (!output->place.spool[0])
-        return 0;
+        return;
     err = err ? publish(output, order, output->place.path)
               : frs_place_publish(output->place.spool, output->place.path);
     if (err)
-        frs_error_set("%s; the trace is in %s", frs_error_message(), output->place.spool);
-    return err;
+        report_left_in_spool(output);
+}
+
+static void finish_flight(struct frs_output *output, const struct frs_order *order)
+{
+    if (publish(output, order, output->place.path))
+        report_cut(output);
+    if (output->place.spool[0])
+        unlink(output->place.spool);
 }
 
 static void finish(struct frs_output *output, const struct frs_order *order)
 {
-    bool is_flight = output->setup.is_flight_recorder;
-    if (is_flight ? publish(output, order, output->place.path) : finish_live(output, order))
-        report_failure(output);
-    if (is_flight && output->place.spool[0])
-        unlink(output->place.spool);
+    if (output->setup.is_flight_recorder)
+        finish_flight(output, order);
+    else
+        finish_live(output, order);
     struct stat file = {0};
     stat(output->place.path, &file);
     pthread_mutex_lock(&output->lock);
@@ -206,6 +252,8 @@ static void serve_first(struct frs_output *output)
     if (order->connection)
         frs_link_answer_text(order->connection, err,
                              err ? frs_error_message() : output->place.path);
+    else if (err && order->kind == FRS_ORDER_SAVE)
+        report_failed_save(output);
     frs_blocks_free(&order->blocks);
 
     pthread_mutex_lock(&output->lock);

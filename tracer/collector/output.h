@@ -53,6 +53,9 @@ bool frs_output_keeps_up(struct frs_output *output);
 struct frs_output_status {
     char path[PATH_MAX];
     char failure[1024]; /* why the trace is cut short; "" if it is not */
+    /* Of the saves that no connection asked for, and that left the trace able to go on. */
+    char save_failure[1024];
+    int failed_save_count;
     bool is_committing;
     bool is_done;
     int64_t busy_ns; /* how long the order at hand has taken */

@@ -40,6 +40,7 @@ struct frs_collector {
     int64_t census_ns;
     bool is_stalled;
     bool has_said_failure;
+    int said_save_count; /* of failed saves */
     bool has_lost_owner; /* it ended without exiting */
     bool is_finished;
 };
