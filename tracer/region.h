@@ -4,7 +4,8 @@
  *
  * Positions count bytes and never wrap. A ring is cut into blocks, and no record crosses one's end.
  * The writer leases a block at a time, so between blocks it reads nothing that the collector
- * writes.
+ * writes. It puts each block in the first free place of the ring, so that a thread which the
+ * collector keeps up with goes back and forth between two places, whose pages it has already.
  */
 #pragma once
 
@@ -16,6 +17,7 @@ enum {
     FRS_BLOCK_BYTES = 64 << 10,
     FRS_SMALLEST_RING_BYTES = 2 * FRS_BLOCK_BYTES,
     FRS_RING_BYTES = 2 << 20,
+    FRS_MOST_PLACES = FRS_RING_BYTES / FRS_BLOCK_BYTES,
     FRS_MOST_RINGS = 4096,
     FRS_MESSAGE_BYTES = 512,
 };
@@ -35,9 +37,16 @@ struct frs_ring_control {
     _Alignas(64) _Atomic uint64_t head;
     /* The end of the writer's block. Both sides change it by compare-and-swap. */
     _Atomic uint64_t lease;
+    /* Where the latest blocks lie, by frs_block_place(). Each is set before the head enters it. */
+    _Atomic uint8_t places[FRS_MOST_PLACES];
     /* The end of what has been read: the collector releases it, and the writer acquires it. */
     _Alignas(64) _Atomic uint64_t tail;
 };
+
+static inline _Atomic uint8_t *frs_block_place(struct frs_ring_control *control, uint64_t position)
+{
+    return &control->places[position / FRS_BLOCK_BYTES % FRS_MOST_PLACES];
+}
 
 struct frs_region {
     _Atomic uint32_t rings_used;

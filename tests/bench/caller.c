@@ -2,7 +2,7 @@
  * Reports launches to the preload with no launch between entry and exit, so that all its time is
  * the tracer's. A question is a way to report ("libfreshet", a driver function whose callbacks
  * are made, or "clock" for two reads of the clock instead), then nothing, "on all cores", "after
- * idling" or "intrusions".
+ * idling", "at a slow pace" or "intrusions".
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -151,6 +151,8 @@ static double answer(const char *question)
         return count_intrusions(report);
     if (strstr(question, "all cores"))
         return frs_time_burst(report, FRS_BURST_ON_ALL_CORES);
+    if (strstr(question, "slow pace"))
+        return frs_time_burst(report, FRS_BURST_AT_A_SLOW_PACE);
     return frs_time_burst(report, strstr(question, "idling") ? FRS_BURST_AFTER_IDLING
                                                              : FRS_BURST_ON_ONE_CORE);
 }

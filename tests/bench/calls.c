@@ -51,6 +51,12 @@ static void compare(struct frs_questions questions, const char *baseline, double
     frs_bench_compare(&comparison, &questions);
 }
 
+static void print_time(struct frs_subject *caller, const char *question)
+{
+    printf("       A call from %s: %.0f ns\n", question, frs_subject_ask(caller, question));
+    fflush(stdout);
+}
+
 FRS_TEST_LOOP(against_the_clock, FRS_COUNT(ways))
 {
     const char *way = ways[_i];
@@ -58,9 +64,8 @@ FRS_TEST_LOOP(against_the_clock, FRS_COUNT(ways))
     compare((struct frs_questions){&caller, way, &caller, "clock"}, "two clock reads", 1.2);
     compare((struct frs_questions){&caller, frs_test_format("%s on all cores", way), &caller, way},
             "one thread", 1.2);
-    const char *idling = frs_test_format("%s after idling", way);
-    printf("       A call from %s: %.0f ns\n", idling, frs_subject_ask(&caller, idling));
-    fflush(stdout);
+    print_time(&caller, frs_test_format("%s at a slow pace", way));
+    print_time(&caller, frs_test_format("%s after idling", way));
     double intrusions = frs_subject_ask(&caller, frs_test_format("%s intrusions", way));
     stop_caller(&caller);
     if (intrusions < 0)

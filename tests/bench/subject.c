@@ -13,10 +13,11 @@
 #define DRAIN_NS (15 * FRS_NS_PER_MS)
 /* Long enough for the collector to give a ring's pages back. */
 #define IDLING_NS (2500 * FRS_NS_PER_MS)
+#define SLOW_PERIOD_NS (250 * FRS_NS_PER_US)
 
 enum {
-    WARM_UPS = 2, /* once round a ring */
-    SLICES = 16,  /* each is longer than a block of a ring */
+    WARM_UPS = 2,
+    SLICES = 16, /* each is longer than a block of a ring */
     KERNELS = 64,
     NAME_BYTES = 136,
 };
@@ -26,6 +27,7 @@ static char names[KERNELS][NAME_BYTES];
 struct burst {
     frs_launch_reporter *report;
     int warm_ups;
+    bool is_slow;
     atomic_int absent; /* threads that are not yet running */
     _Atomic int64_t total_ns;
 };
@@ -81,6 +83,28 @@ static int compare_times(const void *left, const void *right)
     return FRS_COMPARE(*(const int64_t *)left, *(const int64_t *)right);
 }
 
+static int64_t time_launches(frs_launch_reporter *report, int count)
+{
+    int64_t start_ns = frs_now_ns();
+    frs_report_launches(report, count);
+    return frs_now_ns() - start_ns;
+}
+
+/* Each is timed alone, less what timing nothing takes. */
+static int64_t time_slow_launches(frs_launch_reporter *report, int count)
+{
+    int64_t total_ns = 0;
+    for (int i = 0; i < count; i++) {
+        for (int64_t due_ns = frs_now_ns() + SLOW_PERIOD_NS; frs_now_ns() < due_ns;)
+            continue;
+        int64_t before_ns = frs_now_ns();
+        int64_t start_ns = frs_now_ns();
+        report(names[i % KERNELS]);
+        total_ns += frs_now_ns() - start_ns - (start_ns - before_ns);
+    }
+    return total_ns;
+}
+
 static void *take_part(void *argument)
 {
     struct burst *burst = argument;
@@ -93,11 +117,9 @@ static void *take_part(void *argument)
     for (burst->absent--; burst->absent > 0;)
         sched_yield();
     int64_t slices_ns[SLICES];
-    for (int i = 0; i < SLICES; i++) {
-        int64_t start_ns = frs_now_ns();
-        frs_report_launches(burst->report, FRS_BURST_CALLS / SLICES);
-        slices_ns[i] = frs_now_ns() - start_ns;
-    }
+    for (int i = 0; i < SLICES; i++)
+        slices_ns[i] = burst->is_slow ? time_slow_launches(burst->report, FRS_BURST_CALLS / SLICES)
+                                      : time_launches(burst->report, FRS_BURST_CALLS / SLICES);
     qsort(slices_ns, SLICES, sizeof *slices_ns, compare_times);
     burst->total_ns += slices_ns[SLICES / 2] * SLICES;
     return NULL;
@@ -120,10 +142,11 @@ double frs_time_burst(frs_launch_reporter *report, enum frs_burst_kind kind)
     if (sched_getaffinity(0, sizeof cores, &cores))
         abort();
     int count = kind == FRS_BURST_ON_ALL_CORES ? CPU_COUNT(&cores) : 1;
-    struct burst burst = {report, kind == FRS_BURST_AFTER_IDLING ? 0 : WARM_UPS, count, 0};
+    bool idles = kind == FRS_BURST_AFTER_IDLING || kind == FRS_BURST_AT_A_SLOW_PACE;
+    struct burst burst = {report, idles ? 0 : WARM_UPS, kind == FRS_BURST_AT_A_SLOW_PACE, count, 0};
     pthread_t threads[CPU_SETSIZE];
     await_drain();
-    if (kind == FRS_BURST_AFTER_IDLING)
+    if (idles)
         frs_sleep_ns(IDLING_NS);
     for (int core = 0, started = 0; started < count; core++) {
         if (CPU_ISSET(core, &cores))

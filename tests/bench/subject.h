@@ -20,7 +20,9 @@ void frs_report_launches(frs_launch_reporter *report, int count);
 enum frs_burst_kind {
     FRS_BURST_ON_ONE_CORE,
     FRS_BURST_ON_ALL_CORES,
-    FRS_BURST_AFTER_IDLING, /* on one core; the others follow earlier bursts */
+    /* These are on one core. The two above follow earlier bursts. */
+    FRS_BURST_AFTER_IDLING,
+    FRS_BURST_AT_A_SLOW_PACE, /* after idling, 4,000 calls a second */
 };
 
 /*

@@ -108,6 +108,7 @@ static void play_record(struct guest *guest, struct frs_bytes_in *input)
     put(guest, ring, &record, size);
     if (twist == BREAK_CONTROL) {
         guest->region->rings[ring].head = record.words[0];
+        guest->region->rings[ring].places[1] = record.words[2];
         guest->region->rings_used = record.head.detail;
         guest->region->dropped[choice % FRS_LOSS_COUNT] = record.words[1];
     }
@@ -125,6 +126,8 @@ static struct frs_region *shared_region(void)
     if (!region)
         region = memset(aligned_alloc(64, size), 0, size);
     region->rings_used = RINGS;
+    for (size_t i = 0; i < (size_t)RINGS * FRS_MOST_PLACES; i++)
+        region->rings[i / FRS_MOST_PLACES].places[i % FRS_MOST_PLACES] = i % FRS_MOST_PLACES;
     return region;
 }
 

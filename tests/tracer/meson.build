@@ -19,6 +19,11 @@ test('tracer-journal',
 test('tracer-stamps', executable('test-stamps', 'stamps.c', '../../tracer/preload/stamp.c',
                                  dependencies: test_dep),
      suite: 'tracer', kwargs: tap)
+test('tracer-rings',
+     executable('test-rings', 'rings.c', '../../tracer/preload/ring.c',
+                '../../tracer/preload/stamp.c', '../../tracer/collector/reader.c',
+                dependencies: test_dep),
+     suite: ['tracer', 'asan', 'tsan'], kwargs: tap)
 test('tracer-names', executable('test-names', 'names.c', '../../tracer/preload/ring.c',
                                 '../../tracer/preload/stamp.c', dependencies: test_dep),
      suite: 'tracer', kwargs: tap)

@@ -9,6 +9,8 @@ enum {
     /* No less than the largest struct of records.h with all its parts. */
     ZEROED_BYTES = 192,
     PREFETCH_BYTES = 1024,
+    /* What a thread keeps while it makes any calls: a burst of them between two drains fits. */
+    WARM_BYTES = 4 * FRS_BLOCK_BYTES,
 };
 
 void frs_reader_refresh(struct frs_ring_reader *reader)
@@ -20,12 +22,26 @@ void frs_reader_refresh(struct frs_ring_reader *reader)
         reader->damage_count++;
 }
 
-/* A writer waits for whole blocks, so finer news would only move the cache line about. */
+FRS_SLOW_PATH static void enter_block(struct frs_ring_reader *reader, uint64_t position)
+{
+    size_t place = *frs_block_place(reader->control, position);
+    reader->block_offset = place * FRS_BLOCK_BYTES & (reader->size - 1);
+    reader->farthest_offset = FRS_MAX(reader->farthest_offset, reader->block_offset);
+    reader->has_moved = true;
+    /* A writer waits for whole blocks, so finer news would only move the cache line about. */
+    atomic_store_explicit(&reader->control->tail, position, memory_order_release);
+}
+
 static void move_to(struct frs_ring_reader *reader, uint64_t position)
 {
     if ((position ^ reader->position) >= FRS_BLOCK_BYTES)
-        atomic_store_explicit(&reader->control->tail, position, memory_order_release);
+        enter_block(reader, position);
     reader->position = position;
+}
+
+static const char *next_bytes(const struct frs_ring_reader *reader)
+{
+    return reader->bytes + reader->block_offset + reader->position % FRS_BLOCK_BYTES;
 }
 
 bool frs_reader_peek(struct frs_ring_reader *reader, int64_t latest_ns)
@@ -36,7 +52,7 @@ bool frs_reader_peek(struct frs_ring_reader *reader, int64_t latest_ns)
         if (FRS_MIN(published, in_block) < sizeof reader->next)
             break;
         struct frs_record *next = &reader->next;
-        memcpy(next, reader->bytes + (reader->position & (reader->size - 1)), sizeof *next);
+        memcpy(next, next_bytes(reader), sizeof *next);
         if (next->type == FRS_RECORD_SKIP && in_block <= published) {
             move_to(reader, reader->position + in_block);
             continue;
@@ -58,7 +74,7 @@ bool frs_reader_peek(struct frs_ring_reader *reader, int64_t latest_ns)
 void frs_reader_take(struct frs_ring_reader *reader, union frs_record_copy *copy)
 {
     size_t size = (size_t)reader->next.words * 8;
-    const char *record = reader->bytes + (reader->position & (reader->size - 1));
+    const char *record = next_bytes(reader);
     /* The ring is in another core's cache. Lines that are still being written are left there. */
     if (reader->head - reader->position > 2 * PREFETCH_BYTES)
         frs_prefetch(record, PREFETCH_BYTES, 2 * FRS_CACHE_LINE_BYTES);
@@ -70,20 +86,26 @@ void frs_reader_take(struct frs_ring_reader *reader, union frs_record_copy *copy
     move_to(reader, reader->position + size);
 }
 
+static void give_back(const struct frs_ring_reader *reader, size_t from, size_t to)
+{
+    if (from < to)
+        madvise(reader->bytes + from, to - from, MADV_REMOVE);
+}
+
 void frs_reader_review(struct frs_ring_reader *reader)
 {
-    bool is_busy = reader->position - reader->position_at_review > reader->size / 2;
+    uint64_t taken = reader->position - reader->position_at_review;
     reader->position_at_review = reader->position;
-    uint64_t block = reader->position - reader->position % FRS_BLOCK_BYTES;
-    /* While the writer is held in the block that is being read, all others are free. */
-    uint64_t lease = block + FRS_BLOCK_BYTES;
-    if (is_busy || block == reader->position_at_trim ||
-        !atomic_compare_exchange_strong(&reader->control->lease, &lease, lease | FRS_LEASE_FROZEN))
+    size_t kept = taken ? WARM_BYTES : 0;
+    if (taken > reader->size / 2 || !reader->has_moved || reader->farthest_offset < kept)
         return;
-    size_t before = block & (reader->size - 1);
-    size_t after = before + FRS_BLOCK_BYTES;
-    madvise(reader->bytes, before, MADV_REMOVE);
-    madvise(reader->bytes + after, reader->size - after, MADV_REMOVE);
+    /* While the writer is held in the block that is being read, all others are free. */
+    uint64_t lease = reader->position - reader->position % FRS_BLOCK_BYTES + FRS_BLOCK_BYTES;
+    if (!atomic_compare_exchange_strong(&reader->control->lease, &lease, lease | FRS_LEASE_FROZEN))
+        return;
+    give_back(reader, kept, reader->block_offset);
+    give_back(reader, FRS_MAX(kept, reader->block_offset + FRS_BLOCK_BYTES), reader->size);
     atomic_store(&reader->control->lease, lease);
-    reader->position_at_trim = block;
+    reader->farthest_offset = reader->block_offset;
+    reader->has_moved = kept > 0;
 }

@@ -13,10 +13,12 @@ struct frs_ring_reader {
     uint32_t size;
     uint64_t position;
     uint64_t head;
+    size_t block_offset;    /* where the block of `position` lies in `bytes` */
+    size_t farthest_offset; /* of the blocks that may have pages */
+    bool has_moved;         /* to another block, since all other pages were given back */
     struct frs_record next; /* after frs_reader_peek() */
     int64_t damage_count;   /* of the times that nonsense made it skip to the head */
     uint64_t position_at_review;
-    uint64_t position_at_trim;
 };
 
 /* A record, and after it zeros: any struct of records.h can be read, and any text ends. */
@@ -34,5 +36,5 @@ bool frs_reader_peek(struct frs_ring_reader *reader, int64_t latest_ns);
 /* Moves past the record that was peeked at. */
 void frs_reader_take(struct frs_ring_reader *reader, union frs_record_copy *copy);
 
-/* Call about once a second: gives back the pages of a ring that has seen little use since. */
+/* Call about once a second: gives back the pages that the ring has had little use for since. */
 void frs_reader_review(struct frs_ring_reader *reader);

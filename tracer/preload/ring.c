@@ -138,6 +138,15 @@ static char *block_end(const struct frs_ring_writer *writer)
     return (char *)(uintptr_t)(writer->lease - writer->origin);
 }
 
+/* The blocks from the tail's up to `end` are in use, and there are fewer of them than places. */
+static size_t first_free_place(struct frs_ring_control *control, uint64_t tail, uint64_t end)
+{
+    uint64_t in_use = 0;
+    for (uint64_t block = tail - tail % FRS_BLOCK_BYTES; block < end; block += FRS_BLOCK_BYTES)
+        in_use |= UINT64_C(1) << *frs_block_place(control, block) % FRS_MOST_PLACES;
+    return __builtin_ctzll(~in_use);
+}
+
 static bool take_block(struct frs_ring_writer *writer)
 {
     uint64_t start = writer->lease;
@@ -146,8 +155,10 @@ static bool take_block(struct frs_ring_writer *writer)
     if (end - tail > frs_guest.geometry.ring_bytes ||
         !atomic_compare_exchange_strong(&writer->control->lease, &start, end))
         return false;
+    size_t place = first_free_place(writer->control, tail, start);
+    atomic_store_explicit(frs_block_place(writer->control, start), place, memory_order_relaxed);
     *(struct frs_record *)writer->cursor = (struct frs_record){.type = FRS_RECORD_SKIP};
-    writer->cursor = writer->bytes + start % frs_guest.geometry.ring_bytes;
+    writer->cursor = writer->bytes + place * FRS_BLOCK_BYTES;
     writer->origin = start - (uintptr_t)writer->cursor;
     writer->lease = end;
     return true;
