@@ -67,7 +67,9 @@ static void report_launch(const char *kernel)
 
 static void report_extended_launch(const char *kernel)
 {
-    static const CUlaunchConfig config = {64, 1, 1, 256, 1, 1, .hStream = NULL};
+    static CUlaunchAttribute cluster = {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION,
+                                        .value.clusterDim = {2, 1, 1}};
+    static const CUlaunchConfig config = {64, 1, 1, 256, 1, 1, .attrs = &cluster, .numAttrs = 1};
     const cuLaunchKernelEx_params launch = {.config = &config, .f = (CUfunction)kernel};
     call_driver(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, &launch, kernel);
 }

@@ -13,7 +13,7 @@ static struct frs_driver_call described;
 static const struct frs_observed_call *describe(const char *name, const void *params)
 {
     struct frs_driver_entry entry = {frs_driver_function_named(name), name,
-                                     frs_driver_name_is_per_thread(name), false};
+                                     .is_per_thread = frs_driver_name_is_per_thread(name)};
     struct frs_observed_place current = {.is_cuda = true, .context = CURRENT};
     ck_assert_ptr_nonnull(entry.function);
     frs_describe_call(&entry, params, &current, 0, &described);

@@ -27,6 +27,33 @@ FRS_TEST_LOOP(a_kernel_that_takes_over_a_handle_or_an_address_has_its_own_name, 
                 "a,4\nb,4\nc,4\nd,4\ne,4\nf,4");
 }
 
+/* Every column that does not depend on timing or on where the program was loaded. */
+static const char *timeless_rows(const char *table)
+{
+    const char *columns = frs_query(
+        "t.db", frs_test_format("SELECT group_concat(name, ' || '' '' || ') FROM (SELECT "
+                                "'quote(' || name || ')' AS name FROM pragma_table_info('%s') "
+                                "WHERE name NOT GLOB '*_ns' AND name NOT GLOB '*stack*')",
+                                table));
+    return frs_query("t.db", frs_test_format("SELECT %s FROM %s ORDER BY id", columns, table));
+}
+
+FRS_TEST(the_short_paths_write_what_the_long_one_does)
+{
+    static const char *const tables[] = {"calls", "ops", "streams"};
+    const char *rows[2][FRS_COUNT(tables)];
+    frs_use_standin();
+    for (int is_long = 0; is_long < 2; is_long++) {
+        RECORD(PATH_OPTION(is_long), "--", PROGRAM("callbacks"), "commonest");
+        assert_rows("SELECT count(*), count(cluster_x) FROM ops WHERE grid_z = 4", "32,24");
+        assert_rows("SELECT count FROM notes WHERE message LIKE '%two events%'", "4");
+        for (size_t i = 0; i < FRS_COUNT(tables); i++)
+            rows[is_long][i] = timeless_rows(tables[i]);
+    }
+    for (size_t i = 0; i < FRS_COUNT(tables); i++)
+        ck_assert_str_eq(rows[0][i], rows[1][i]);
+}
+
 FRS_TEST_LOOP(an_exit_with_no_entry_is_no_call, 2)
 {
     frs_use_standin();

@@ -150,6 +150,52 @@ static void reused_handles(void)
     CU(cuCtxSynchronize, );
 }
 
+#define FEIGN(function, ...) \
+    feign_call(CUPTI_DRIVER_TRACE_CBID_##function, &(function##_params){__VA_ARGS__})
+
+static void feign_configured_launches(CUstream stream, CUevent event)
+{
+    CUlaunchAttribute attributes[] = {
+        {CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION, .value.clusterDim = {2, 3, 4}},
+        {CU_LAUNCH_ATTRIBUTE_PRIORITY, .value.priority = -2},
+        {CU_LAUNCH_ATTRIBUTE_COOPERATIVE, .value.cooperative = 1},
+        {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+         .value.programmaticStreamSerializationAllowed = 1},
+        {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT, .value.programmaticEvent.event = event},
+        {CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT, .value.launchCompletionEvent.event = event},
+    };
+    for (unsigned count = 0; count <= sizeof attributes / sizeof *attributes; count++) {
+        CUlaunchConfig config = {2, 3, 4, 32, 2, 1, 128, stream, attributes, count};
+        FEIGN(cuLaunchKernelEx, .config = &config);
+        FEIGN(cuLaunchKernelEx_ptsz, .config = &config);
+    }
+    FEIGN(cuLaunchKernelEx, .config = NULL);
+}
+
+/* Each call that has a short path of its own, on the null stream and on another. */
+static void commonest(void)
+{
+    begin();
+    CUevent event = (CUevent)0x6000;
+    for (uintptr_t handle = 0; handle <= 0x5000; handle += 0x5000) {
+        CUstream stream = (CUstream)handle;
+        FEIGN(cuLaunchKernel, NULL, 2, 3, 4, 32, 2, 1, 128, .hStream = stream);
+        FEIGN(cuLaunchKernel_ptsz, NULL, 2, 3, 4, 32, 2, 1, 128, .hStream = stream);
+        feign_configured_launches(stream, event);
+        FEIGN(cuEventRecord, event, stream);
+        FEIGN(cuEventRecord_ptsz, event, stream);
+        FEIGN(cuEventRecordWithFlags, event, stream, CU_EVENT_RECORD_EXTERNAL);
+        FEIGN(cuStreamWaitEvent, stream, event, CU_EVENT_WAIT_EXTERNAL);
+        FEIGN(cuStreamWaitEvent_ptsz, stream, event, 0);
+        FEIGN(cuStreamWaitValue32_v2, stream, 0x7000, 5, CU_STREAM_WAIT_VALUE_EQ);
+        FEIGN(cuStreamQuery, stream);
+        FEIGN(cuStreamSynchronize_ptsz, stream);
+        FEIGN(cuEventQuery, event);
+        FEIGN(cuEventSynchronize, event);
+    }
+    CU(cuCtxSynchronize, );
+}
+
 static void ignore(int signal)
 {
     (void)signal;
@@ -178,6 +224,7 @@ static void stopped_collector(void)
 
 const struct scenario scenarios[] = {
     {"nested", nested},
+    {"commonest", commonest},
     {"reused-handles", reused_handles},
     {"no-exit-then-higher", no_exit_then_higher},
     {"no-exit-then-deeper", no_exit_then_deeper},

@@ -8,6 +8,7 @@
 #include "tracer/preload/cuda/activity.h"
 #include "tracer/preload/cuda/capture.h"
 #include "tracer/preload/cuda/graphs.h"
+#include "tracer/preload/cuda/launch.h"
 #include "tracer/preload/cuda/primary.h"
 
 enum {
@@ -46,6 +47,14 @@ static bool is_routine(const struct frs_driver_function *function)
             kind == FRS_CALL_SYNCHRONIZE || kind == FRS_CALL_QUERY);
 }
 
+static bool only_orders(const struct frs_driver_function *function)
+{
+    bool has_more = function->context.size || function->graph.size || function->address.size ||
+                    function->bytes.size || function->value.size || function->detail.size;
+    return is_routine(function) && frs_action_kind(function->action) != FRS_CALL_ENQUEUE &&
+           !has_more;
+}
+
 int frs_calls_enable(void)
 {
     int enabled = 0;
@@ -56,7 +65,7 @@ int frs_calls_enable(void)
         if (!function)
             continue;
         entries[id] = (struct frs_driver_entry){function, name, frs_driver_name_is_per_thread(name),
-                                                is_routine(function)};
+                                                is_routine(function), only_orders(function)};
         /* A driver older than its CUPTI may refuse a function that it lacks. */
         enabled += frs_cupti.cuptiEnableCallback(1, frs_cupti.subscriber,
                                                  CUPTI_CB_DOMAIN_DRIVER_API, id) == CUPTI_SUCCESS;
@@ -117,6 +126,11 @@ FRS_INLINE uint32_t correlation_of(const struct frs_observed_call *call,
     return may_be_named && !(call->flags & FRS_CALL_FLAG_CAPTURED) ? data->correlationId : 0;
 }
 
+FRS_SLOW_PATH static void note_second_event(void)
+{
+    frs_emit_note(FRS_NOTE_UNKNOWN, 1, "launches that record two events, of which one is kept");
+}
+
 FRS_INLINE void describe(struct open_call *open, const CUpti_CallbackData *data)
 {
     frs_describe_call(open->entry, data->functionParams, &open->current, 0, &open->described);
@@ -124,7 +138,7 @@ FRS_INLINE void describe(struct open_call *open, const CUpti_CallbackData *data)
     if (open->entry->function->kernel.size && data->context)
         open->described.op.name = data->symbolName;
     if (open->described.has_second_event)
-        frs_emit_note(FRS_NOTE_UNKNOWN, 1, "launches that record two events, of which one is kept");
+        note_second_event();
 }
 
 static void note_unlisted(const char *name)
@@ -243,7 +257,7 @@ FRS_NOT_INLINE void enter_routine(struct open_call *open, const CUpti_CallbackDa
     open->token = room.writer ? frs_entry_end(room, call, 0, correlation_of(call, data)) : 0;
 }
 
-/* The commonest call of all goes straight from its arguments to the ring. */
+/* The commonest calls go straight from their arguments to the ring. */
 FRS_INLINE void enter_routine_launch(struct open_call *open, const CUpti_CallbackData *data)
 {
     const cuLaunchKernel_params *launch = data->functionParams;
@@ -255,6 +269,43 @@ FRS_INLINE void enter_routine_launch(struct open_call *open, const CUpti_Callbac
         .action = FRS_ACTION_LAUNCH, .place = open->current, .op = &op};
     call.place.stream = frs_stream_meant((uintptr_t)launch->hStream, open->entry);
     open->token = room.writer ? frs_entry_end(room, &call, 0, data->correlationId) : 0;
+}
+
+FRS_NOT_INLINE void enter_configured_launch(struct open_call *open, const CUpti_CallbackData *data)
+{
+    const cuLaunchKernelEx_params *launch = data->functionParams;
+    if (!launch->config) {
+        enter_routine(open, data);
+        return;
+    }
+    struct frs_entry_room room = frs_entry_begin(open->thread, open->entry->name, data->symbolName,
+                                                 name_proof((uintptr_t)launch->f));
+    struct frs_driver_call described = {.op = frs_op_of_kind(FRS_OP_KERNEL)};
+    struct frs_observed_call *call = &described.call;
+    *call = (struct frs_observed_call){.action = FRS_ACTION_LAUNCH, .place = open->current};
+    frs_describe_config(launch->config, &described);
+    struct frs_observed_op op = described.op;
+    call->op = &op;
+    call->place.stream = frs_stream_meant(call->place.stream, open->entry);
+    open->token = room.writer ? frs_entry_end(room, call, 0, data->correlationId) : 0;
+    if (described.has_second_event)
+        note_second_event();
+}
+
+FRS_NOT_INLINE void enter_ordering(struct open_call *open, const CUpti_CallbackData *data)
+{
+    const struct frs_driver_function *function = open->entry->function;
+    struct frs_entry_room room = frs_entry_begin(open->thread, open->entry->name, NULL, 0);
+    struct frs_observed_call call = {
+        .action = function->action,
+        .flags = function->flags,
+        .place = open->current,
+        .event = frs_argument_read(function->event, data->functionParams),
+    };
+    if (function->stream.size)
+        call.place.stream = frs_stream_meant(
+            frs_argument_read(function->stream, data->functionParams), open->entry);
+    open->token = room.writer ? frs_entry_end(room, &call, 0, correlation_of(&call, data)) : 0;
 }
 
 FRS_INLINE void close_call(struct open_call *open, const void *params, CUresult result)
@@ -323,6 +374,10 @@ FRS_NOT_INLINE void on_entry_site(const struct frs_driver_entry *entry,
         frs_activity_expect();
     if (entry->function->layout == FRS_LAYOUT_LAUNCH)
         enter_routine_launch(open, data);
+    else if (entry->only_orders)
+        enter_ordering(open, data);
+    else if (entry->function->layout == FRS_LAYOUT_LAUNCH_CONFIG)
+        enter_configured_launch(open, data);
     else
         enter_routine(open, data);
 }

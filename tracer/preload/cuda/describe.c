@@ -4,6 +4,7 @@
 
 #include "common/hot.h"
 #include "common/map.h"
+#include "tracer/preload/cuda/launch.h"
 
 #define ARGUMENT(role) frs_argument_read(function->role, params)
 
@@ -13,55 +14,6 @@ _Static_assert(offsetof(CUDA_MEMCPY3D, Depth) == offsetof(CUDA_MEMCPY3D_PEER, De
 _Static_assert(offsetof(cuLaunchKernel_params, sharedMemBytes) ==
                    offsetof(cuLaunchCooperativeKernel_params, sharedMemBytes),
                "a cooperative launch is read as a plain one");
-
-static void set_launch_event(struct frs_driver_call *out, CUevent event)
-{
-    out->has_second_event = out->call.event && event;
-    if (event) {
-        out->call.event = (uintptr_t)event;
-        out->call.flags |= FRS_CALL_FLAG_EARLY_EVENT;
-    }
-}
-
-static void describe_attribute(const CUlaunchAttribute *attribute, struct frs_driver_call *out)
-{
-    const CUlaunchAttributeValue *value = &attribute->value;
-    struct frs_observed_op *op = &out->op;
-    switch (attribute->id) {
-    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
-        op->flags |= value->cooperative ? FRS_OP_FLAG_COOPERATIVE : 0;
-        break;
-    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
-        if (value->programmaticStreamSerializationAllowed)
-            op->flags |= FRS_OP_FLAG_DEPENDENT_LAUNCH;
-        break;
-    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
-        op->cluster[0] = value->clusterDim.x;
-        op->cluster[1] = value->clusterDim.y;
-        op->cluster[2] = value->clusterDim.z;
-        break;
-    case CU_LAUNCH_ATTRIBUTE_PRIORITY:
-        op->has_priority = true;
-        op->priority = value->priority;
-        break;
-    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
-        set_launch_event(out, value->programmaticEvent.event);
-        break;
-    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
-        set_launch_event(out, value->launchCompletionEvent.event);
-        break;
-    default:
-        break;
-    }
-}
-
-static void describe_config(const CUlaunchConfig *config, struct frs_driver_call *out)
-{
-    FRS_DESCRIBE_SHAPE(&out->op, config);
-    out->call.place.stream = (uintptr_t)config->hStream;
-    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++)
-        describe_attribute(&config->attrs[i], out);
-}
 
 /* Whether a plain address is device or managed memory, or pinned, only the record tells. */
 static void describe_sides(enum frs_side from, enum frs_side to, struct frs_observed_op *op)
@@ -186,7 +138,7 @@ static void describe_detail(const struct frs_driver_function *function, const vo
 {
     switch (function->layout) {
     case FRS_LAYOUT_LAUNCH_CONFIG:
-        describe_config(detail, out);
+        frs_describe_config(detail, out);
         break;
     case FRS_LAYOUT_LAUNCH_LIST:
         /* The other devices' kernels come as further records of the same call. */

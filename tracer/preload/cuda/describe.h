@@ -22,6 +22,8 @@ struct frs_driver_entry {
     bool is_per_thread;
     /* Its calls make, change and destroy nothing that the tracer keeps track of. */
     bool is_routine;
+    /* A routine one whose arguments are at most a stream and an event. */
+    bool only_orders;
 };
 
 /* An op of which nothing else is known. */
