@@ -96,6 +96,16 @@ FRS_TEST(a_missing_cupti_is_named_and_the_program_runs)
     assert_problem(RECORD("--", PROGRAM("pipeline-linked"), "pipeline"), "/absent/libcupti.so");
 }
 
+FRS_TEST(a_tracer_that_cannot_start_leaves_cupti_to_the_program)
+{
+    frs_use_standin();
+    ck_assert_str_eq(RECORD("--", PROGRAM("rival"), "subscribe").out, "subscribed: 39\n");
+    frs_standin_set("STANDIN_NO_RECORDS", "1");
+    struct frs_run run = RECORD("--", PROGRAM("rival"), "subscribe");
+    assert_problem(run, "cuptiActivityRegisterCallbacks failed");
+    ck_assert_str_eq(run.out, "subscribed: 0\n");
+}
+
 FRS_TEST(a_profiler_that_starts_later_is_refused)
 {
     frs_use_driver();

@@ -38,6 +38,7 @@ void frs_keep_trace(const char *path, const char *name);
  * STANDIN_FAIL=cuMemAlloc:2    calls of that name, in any _v2 or _ptsz form, return that code.
  *                              "cuLaunchKernel:719@3" fails only the third. Commas join several.
  * STANDIN_CUPTI_TAKEN=1        cuptiSubscribe returns MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED
+ * STANDIN_NO_RECORDS=1         cuptiActivityRegisterCallbacks returns NOT_SUPPORTED
  * STANDIN_FIRST_CORRELATION=1  near 4294967295, the ids wrap
  * STANDIN_SKEW_NS=0            added to the GPU times in records; may be negative
  * STANDIN_STEP_NS=0            CUPTI's clock (records and cuptiGetTimestamp) jumps by this much...

@@ -32,7 +32,8 @@ typedef CUpti_ActivityDevice5 device_record;
 /* standin.h says what each one does. */
 struct knobs {
     int64_t devices, compute, sms, memory_mib, driver_version, queue_depth;
-    int64_t cupti_taken, first_correlation, skew_ns, step_ns, step_after, late_flushes, withhold;
+    int64_t cupti_taken, no_records, first_correlation, skew_ns, step_ns, step_after, late_flushes,
+        withhold;
     int64_t zero_every, reverse_every, drop_every, fatal_after, init_ms, split_copies;
 };
 

@@ -8,6 +8,14 @@
     "OR event_id AND event_id NOT IN (SELECT id FROM events) OR stream_id NOT IN (SELECT id FROM " \
     "streams)"
 
+FRS_TEST(a_range_whose_name_has_brackets_opens_the_window)
+{
+    frs_assert_status(RUN(RECORDED, "--range=layer[0]", SUBJECT, "cpu", "setup", "push:layer[1]",
+                          "fill:1", "pop", "push:layer[0]", "fill:2", "pop", "sync"),
+                      0);
+    assert_query(FILLS, "2");
+}
+
 FRS_TEST_LOOP(a_late_window_has_only_its_calls_but_knows_their_objects, 2)
 {
     frs_assert_status(RUN(RECORDED, "--range", "step ?", SUBJECT, choose_device(_i), "setup",

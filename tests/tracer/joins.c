@@ -5,6 +5,7 @@
 #include "tests/support/test.h"
 #include "tracer/collector/process.h"
 #include "tracer/records.h"
+#include "tracer/stack_message.h"
 
 #define assert_query(sql, wanted) ck_assert_str_eq(frs_query("t.db", sql), wanted)
 
@@ -180,6 +181,31 @@ FRS_TEST(a_reused_handle_is_a_new_object_whichever_ring_is_read_first)
         "SELECT group_concat(stream_id, '') FROM (SELECT stream_id FROM calls ORDER BY id)",
         "111223");
     assert_query("SELECT id, kind FROM streams", "1,nonblocking\n2,nonblocking\n3,");
+}
+
+static void name_site(enum frs_stack_message_type type)
+{
+    struct {
+        struct frs_record head;
+        struct frs_stack_message message;
+        struct frs_stack_frame frame;
+        char texts[8];
+    } site = {{.type = FRS_RECORD_EXTENSION}, {1, type}, {7, true}, "a.py\0fn"};
+    site.head.detail = type == FRS_STACK_USE ? sizeof site.message : sizeof site - sizeof site.head;
+    put(&site.head, sizeof site.head + site.head.detail);
+}
+
+FRS_TEST(the_site_of_a_dropped_call_does_not_pass_to_the_next)
+{
+    begin();
+    name_site(FRS_STACK_DEFINITION);
+    name_site(FRS_STACK_USE);
+    make(FRS_ACTION_STREAM_SYNC, STREAM, 0, 0);
+    name_site(FRS_STACK_USE);
+    put(&(struct frs_record){.type = FRS_RECORD_GAP}, sizeof(struct frs_record));
+    make(FRS_ACTION_STREAM_SYNC, STREAM, 0, 0);
+    end();
+    assert_query("SELECT id, stack_id FROM calls ORDER BY id", "1,1\n2,");
 }
 
 FRS_TEST(default_streams_belong_to_a_context_and_a_thread)

@@ -3,10 +3,9 @@
 #include <sched.h>
 #include <sys/mman.h>
 
-
 #include "tests/support/test.h"
 #include "tracer/collector/reader.h"
-#include "tracer/preload/ring.h"
+#include "tracer/preload/call.h"
 
 enum {
     TEXT_BYTES = 1000,
@@ -18,6 +17,7 @@ struct frs_guest frs_guest;
 static struct frs_ring_reader reader;
 static uint32_t sent_count;
 static uint32_t taken_count;
+static void (*when_full)(void);
 
 bool frs_join(void)
 {
@@ -27,6 +27,8 @@ bool frs_join(void)
 /* So that a full ring refuses a record without a wait. */
 bool frs_collector_has_gone(void)
 {
+    if (when_full)
+        when_full();
     return true;
 }
 
@@ -151,6 +153,18 @@ FRS_TEST(a_slow_thread_keeps_a_few_blocks_and_an_idle_one_only_its_last)
     ck_assert_int_eq(blocks_with_pages(), 1);
     send_at_a_slow_pace(3);
     assert_all_arrive();
+}
+
+FRS_TEST(a_call_whose_name_found_no_room_is_dropped_even_if_room_comes_then)
+{
+    static char name[FRS_LONGEST_TEXT];
+    memset(name, 'k', sizeof name - 1);
+    open_ring(FRS_SMALLEST_RING_BYTES);
+    send_some(2 * RECORDS_A_BLOCK - 2);
+    when_full = assert_all_arrive;
+    ck_assert_ptr_null(frs_entry_begin(&frs_this_thread, "launch", name, 0).writer);
+    ck_assert_uint_eq(frs_guest.region->dropped[FRS_LOSS_CALL], 1);
+    ck_assert_ptr_nonnull(frs_entry_begin(&frs_this_thread, "launch", name, 0).writer);
 }
 
 static void *send_all(void *count)

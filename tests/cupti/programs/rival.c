@@ -95,7 +95,22 @@ static void early(void)
     stop();
 }
 
+static void ignore(void *data, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *call)
+{
+    (void)data, (void)domain, (void)id, (void)call;
+}
+
+static void subscribe(void)
+{
+    CUpti_SubscriberHandle subscriber;
+    use_device(0);
+    load_cupti();
+    printf("subscribed: %d\n", CUPTI(cuptiSubscribe, &subscriber, ignore, NULL));
+    run(1);
+}
+
 const struct scenario scenarios[] = {{"late", late},
+                                     {"subscribe", subscribe},
                                      {"late-by-handle", late_by_handle},
                                      {"finalize-by-handle", finalize_by_handle},
                                      {"early", early},

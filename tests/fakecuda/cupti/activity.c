@@ -271,6 +271,7 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc func
                                            CUpti_BuffersCallbackCompleteFunc funcBufferCompleted)
 {
     REQUIRE(funcBufferRequested && funcBufferCompleted, CUPTI_ERROR_INVALID_PARAMETER);
+    REQUIRE(!standin_tools.knobs()->no_records, CUPTI_ERROR_NOT_SUPPORTED);
     complete = funcBufferCompleted;
     request = funcBufferRequested;
     if (atomic_compare_exchange_strong(&owner, &(pid_t){0}, getpid())) {

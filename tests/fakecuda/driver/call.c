@@ -79,6 +79,7 @@ static void read_knobs(void)
         .driver_version = knob("STANDIN_DRIVER_VERSION", CUDA_VERSION),
         .queue_depth = knob("STANDIN_QUEUE_DEPTH", 1024),
         .cupti_taken = knob("STANDIN_CUPTI_TAKEN", 0),
+        .no_records = knob("STANDIN_NO_RECORDS", 0),
         .first_correlation = knob("STANDIN_FIRST_CORRELATION", 1),
         .skew_ns = knob("STANDIN_SKEW_NS", 0),
         .step_ns = knob("STANDIN_STEP_NS", 0),

@@ -99,12 +99,16 @@ static int start_tracing(void)
         return err;
     frs_emit_versions(0, (int)frs_cupti.version);
     err = subscribe();
-    if (!err)
-        err = frs_calls_enable();
-    if (!err)
-        err = frs_activity_start();
     if (err)
         return err;
+    err = frs_calls_enable();
+    if (!err)
+        err = frs_activity_start();
+    if (err) {
+        /* CUPTI takes one subscriber, and the program may have a profiler of its own. */
+        frs_cupti.cuptiUnsubscribe(frs_cupti.subscriber);
+        return err;
+    }
 
     for (size_t i = 0; i < FRS_COUNT(resources); i++)
         frs_cupti.cuptiEnableCallback(1, frs_cupti.subscriber, CUPTI_CB_DOMAIN_RESOURCE,

@@ -20,7 +20,8 @@
     X(cuptiGetResultString)              \
     X(cuptiGetTimestamp)                 \
     X(cuptiGetVersion)                   \
-    X(cuptiSubscribe)
+    X(cuptiSubscribe)                    \
+    X(cuptiUnsubscribe)
 
 #define FRS_ENTRY_POINT(name) __typeof__(name) *name;
 
