@@ -85,6 +85,11 @@ static int64_t *own_column(const struct frs_chunk_builder *builder, int column)
     return builder->own_values + (size_t)builder->place[column] * COLUMN_STRIDE;
 }
 
+FRS_INLINE uint64_t rotate(uint64_t value, size_t bits)
+{
+    return value << bits % 64 | value >> -bits % 64;
+}
+
 /* Puts a row's values where the next shape and the next row would go. Returns the shape's hash. */
 FRS_INLINE uint64_t split_by(const enum frs_storage *storages, size_t count, const int64_t *row,
                              int64_t *shape, int64_t *own)
@@ -95,7 +100,7 @@ FRS_INLINE uint64_t split_by(const enum frs_storage *storages, size_t count, con
         int64_t value = row[i];
         if (frs_storage_is_shape(storages[i])) {
             *shape++ = value;
-            hash = (hash << 13 | hash >> 51) + (uint64_t)value * FRS_HASH_FACTOR;
+            hash += rotate((uint64_t)value * FRS_HASH_FACTOR, 13 * i);
         } else {
             *own = value;
             frs_prefetch(own, 2 * FRS_CACHE_LINE_BYTES, sizeof *own);

@@ -8,9 +8,12 @@
 #include "schema/write/totals.h"
 
 enum {
-    PAGE_BYTES = 1024,
+    /* Small, because most tables fit in one page and a small trace would be mostly padding. */
+    WHOLE_PAGE_BYTES = 1024,
+    /* Through a log, each page takes four system calls. */
+    LIVE_PAGE_BYTES = 2048,
     /* A rewrite delays the exit, so it must be short, and free at least one page in so many. */
-    MAX_VACUUM_PAGES = 16 << 10,
+    MAX_VACUUM_PAGES = (16 << 20) / LIVE_PAGE_BYTES,
     PAGES_PER_FREE_PAGE = 32,
 };
 
@@ -64,12 +67,10 @@ static int create_plain_table(struct frs_writer *writer, enum frs_table table)
     return frs_db_prepare_built(writer->db, sql, &writer->store_row[table]);
 }
 
-/*
- * Small pages, because most tables fit in one and a small trace would be mostly padding. No fsync:
- * a kill needs none, and waiting for the disk would fill the tracer's rings.
- */
+/* No fsync: a kill needs none, and waiting for the disk would fill the tracer's rings. */
 static int begin_file(struct frs_writer *writer)
 {
+    bool is_live = writer->mode == FRS_WRITE_LIVE;
     sqlite3_str *sql = sqlite3_str_new(writer->db);
     sqlite3_str_appendf(sql,
                         "PRAGMA page_size = %d; PRAGMA synchronous = OFF;"
@@ -77,7 +78,7 @@ static int begin_file(struct frs_writer *writer)
                         "PRAGMA journal_mode = MEMORY; PRAGMA journal_mode = %s;"
                         "PRAGMA wal_autocheckpoint = 0; BEGIN; PRAGMA application_id = %d;"
                         "CREATE TABLE meta(key TEXT PRIMARY KEY, value) WITHOUT ROWID",
-                        PAGE_BYTES, writer->mode == FRS_WRITE_LIVE ? "WAL" : "OFF",
+                        is_live ? LIVE_PAGE_BYTES : WHOLE_PAGE_BYTES, is_live ? "WAL" : "OFF",
                         FRS_APPLICATION_ID);
     int err = frs_db_run_built(writer->db, sql);
     if (!err)
@@ -264,8 +265,8 @@ static int grow_main_file(struct frs_writer *writer)
     if (err)
         return err;
     /* SQLite acts on a size hint only for a file that grows by chunks. */
-    int chunk_bytes = PAGE_BYTES;
-    sqlite3_int64 bytes = pages * PAGE_BYTES;
+    int chunk_bytes = LIVE_PAGE_BYTES;
+    sqlite3_int64 bytes = pages * LIVE_PAGE_BYTES;
     sqlite3_file_control(writer->db, "main", SQLITE_FCNTL_CHUNK_SIZE, &chunk_bytes);
     if (sqlite3_file_control(writer->db, "main", SQLITE_FCNTL_SIZE_HINT, &bytes) == SQLITE_OK)
         return 0;

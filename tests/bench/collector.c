@@ -2,6 +2,7 @@
  * The collector's whole process, against prepared inserts of the same rows into the plain export's
  * tables. Both are in CPU time, so the collector gains nothing from its second thread.
  */
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -95,6 +96,16 @@ static double measure_rate(void *context, bool is_baseline)
     return (double)rows->count / seconds / 1e6;
 }
 
+/* Else the collector's process would be charged for unmapping them, between its fork and exec. */
+static void keep_from_children(int64_t *cells, size_t count)
+{
+    size_t page_bytes = getpagesize();
+    size_t skipped = -(uintptr_t)cells % page_bytes;
+    if (count * sizeof *cells > skipped + page_bytes)
+        madvise((char *)cells + skipped, count * sizeof *cells - skipped - page_bytes,
+                MADV_DONTFORK);
+}
+
 FRS_TEST(collector)
 {
     struct rows rows = {0};
@@ -103,6 +114,7 @@ FRS_TEST(collector)
     for (size_t i = 0; i < FRS_COUNT(tables); i++) {
         rows.table = tables[i];
         frs_assert_ok(frs_trace_scan(rows.trace, rows.table, keep_row, &rows));
+        keep_from_children(rows.cells[rows.table].items, rows.cells[rows.table].count);
     }
     struct frs_comparison comparison = {
         frs_test_format("The collector on %ld rows", (long)rows.count),
@@ -110,7 +122,7 @@ FRS_TEST(collector)
         "M rows a CPU second",
         5,
         .is_minimum = true,
-        .rounds = 7,
+        .rounds = 15,
         .measure = measure_rate};
     frs_bench_compare(&comparison, &rows);
     frs_trace_close(rows.trace);

@@ -1,5 +1,5 @@
 /* Joins the records of what has run, or stalled, to the work that awaits them. */
-#include "tracer/collector/work.h"
+#include "tracer/collector/index.h"
 
 enum {
     MOST_SIBLINGS = 16

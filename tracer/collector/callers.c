@@ -70,6 +70,9 @@ static bool attend(struct frs_collector *collector, struct frs_caller *caller, i
 
 static void accept_callers(struct frs_collector *collector)
 {
+    /* Even an accept that finds nobody makes a socket and destroys it. */
+    if (poll(&(struct pollfd){.fd = collector->setup.listener, .events = POLLIN}, 1, 0) == 0)
+        return;
     for (int fd; (fd = accept4(collector->setup.listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
         if (frs_link_peer(fd) < 0 ||
             frs_vec_push(&collector->callers, (struct frs_caller){fd, frs_now_ns(), false}))

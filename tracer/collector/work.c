@@ -1,5 +1,7 @@
 #include "tracer/collector/work.h"
 
+#include "tracer/collector/index.h"
+
 enum {
     MOST_WAITING = 1 << 18,
     MOST_SETTLED = 1 << 15,

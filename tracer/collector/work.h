@@ -72,12 +72,6 @@ static inline void frs_learn_blocking(struct frs_work *work, const struct frs_op
  */
 void frs_file_work(struct frs_process *process, struct frs_work *work);
 
-/* index.c. A key of 0 finds nothing. Work takes the place of any other under the same key. */
-struct frs_work *frs_find_work(struct frs_process *process, enum frs_work_key by, uint64_t key);
-void frs_index_work(struct frs_process *process, enum frs_work_key by, uint64_t key,
-                    struct frs_work *work);
-void frs_unindex_work(struct frs_process *process, enum frs_work_key by, struct frs_work *work);
-
 /* ops.c: the rows of ops, without their times. */
 void frs_clear_op(struct frs_op_row *row);
 void frs_bare_op(struct frs_op_row *row, const struct frs_work *work); /* with no id or shape */
