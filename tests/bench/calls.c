@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
+#include "replay/execute/measure.h"
 #include "tests/bench/bench.h"
 #include "tests/fakecuda/standin.h"
 
@@ -18,7 +19,8 @@
 #define LTTNG(...) frs_run(AS_USER("lttng", "--no-sessiond", "--group=freshet-none", __VA_ARGS__))
 
 enum {
-    ROUNDS = 15,
+    ROUNDS = 45,
+    IDLING_ROUNDS = 5,
     DAEMON_TRIES = 200,
 };
 
@@ -53,7 +55,13 @@ static void compare(struct frs_questions questions, const char *baseline, double
 
 static void print_time(struct frs_subject *caller, const char *question)
 {
-    printf("       A call from %s: %.0f ns\n", question, frs_subject_ask(caller, question));
+    int64_t times_ns[IDLING_ROUNDS];
+    for (int i = 0; i < IDLING_ROUNDS; i++)
+        times_ns[i] = (int64_t)frs_subject_ask(caller, question);
+    printf("       A call from %s: %ld ns (%ld to %ld)\n", question,
+           (long)frs_quartile(times_ns, IDLING_ROUNDS, 2),
+           (long)frs_quartile(times_ns, IDLING_ROUNDS, 0),
+           (long)frs_quartile(times_ns, IDLING_ROUNDS, 4));
     fflush(stdout);
 }
 
