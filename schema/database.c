@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-/* Only the file that could not be written remembers why a COMMIT failed: the log, or the main one.
- */
+/* Only the file remembers why a COMMIT failed: the log, or else the main one. */
 static int last_file_errno(sqlite3 *db)
 {
     int system_errno = 0;

@@ -5,9 +5,9 @@ preload_sources = files(
 collector_sources = files(
   'link.c', 'collector/arrivals.c', 'collector/callers.c', 'collector/calls.c', 'collector/clock.c',
   'collector/collector.c', 'collector/flight.c', 'collector/graphs.c', 'collector/guests.c',
-   'collector/journal.c', 'collector/objects.c', 'collector/ops.c',
-  'collector/output.c', 'collector/place.c', 'collector/process.c', 'collector/reader.c',
-  'collector/scribe.c', 'collector/sink.c', 'collector/threads.c', 'collector/work.c')
+  'collector/journal.c', 'collector/objects.c', 'collector/ops.c', 'collector/output.c',
+  'collector/place.c', 'collector/process.c', 'collector/reader.c', 'collector/scribe.c',
+  'collector/sink.c', 'collector/threads.c', 'collector/work.c')
 preload_libs = [common_dep, threads_dep]
 collector_libs = [common_dep, schema_dep, sqlite_dep, threads_dep]
 

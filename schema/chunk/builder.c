@@ -100,6 +100,7 @@ FRS_INLINE uint64_t split_by(const enum frs_storage *storages, size_t count, con
         int64_t value = row[i];
         if (frs_storage_is_shape(storages[i])) {
             *shape++ = value;
+            /* A sum of terms that do not wait for each other. */
             hash += rotate((uint64_t)value * FRS_HASH_FACTOR, 13 * i);
         } else {
             *own = value;

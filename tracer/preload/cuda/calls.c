@@ -284,6 +284,7 @@ FRS_NOT_INLINE void enter_configured_launch(struct open_call *open, const CUpti_
     struct frs_observed_call *call = &described.call;
     *call = (struct frs_observed_call){.action = FRS_ACTION_LAUNCH, .place = open->current};
     frs_describe_config(launch->config, &described);
+    /* A struct that points into itself would have to be kept in memory. */
     struct frs_observed_op op = described.op;
     call->op = &op;
     call->place.stream = frs_stream_meant(call->place.stream, open->entry);
