@@ -106,6 +106,14 @@ FRS_TEST(a_tracer_that_cannot_start_leaves_cupti_to_the_program)
     ck_assert_str_eq(run.out, "subscribed: 0\n");
 }
 
+FRS_TEST(a_tracer_without_its_thread_leaves_nothing_behind_in_cupti)
+{
+    frs_use_standin();
+    struct frs_run run = RECORD("--", PROGRAM("rival"), "late-without-thread");
+    assert_problem(run, "cannot start a thread");
+    ck_assert_str_eq(run.out, "registered: 0\nrecords: 1\n");
+}
+
 FRS_TEST(a_profiler_that_starts_later_is_refused)
 {
     frs_use_driver();
@@ -127,6 +135,13 @@ FRS_TEST(a_profiler_that_takes_the_records_unseen_is_named)
     frs_use_standin();
     assert_problem(RECORD("--", PROGRAM("rival"), "late-by-handle"), "another profiler");
     assert_rows("SELECT grid_x FROM ops ORDER BY id", "1\n2\n3");
+}
+
+FRS_TEST(a_profiler_that_is_handed_the_tracers_buffer_can_free_it)
+{
+    frs_use_standin();
+    frs_standin_set("STANDIN_WITHHOLD", "1");
+    frs_assert_contains(RECORD("--", PROGRAM("rival"), "late-by-handle").out, "another's buffer");
 }
 
 FRS_TEST(a_profiler_that_shuts_cupti_down_unseen_is_named)

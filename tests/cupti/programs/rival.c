@@ -1,16 +1,38 @@
 /* A program with a profiler of its own. Kernels 1, 2 and 3 run before, during and after that. */
 #include <cupti.h>
 #include <dlfcn.h>
+#include <errno.h>
+#include <pthread.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "client.h"
+
+enum {
+    BUFFER_BYTES = 1 << 16
+};
 
 /* RTLD_DEFAULT binds as linking would; a handle goes straight to the library. */
 static void *scope = RTLD_DEFAULT;
 static int records;
+static bool refuses_tracers_thread;
 
 #define CUPTI(function, ...) ((__typeof__(function) *)dlsym(scope, #function))(__VA_ARGS__)
+
+/* The tracer finds this before libc's. */
+__attribute__((visibility("default"))) int pthread_create(pthread_t *newthread,
+                                                          const pthread_attr_t *attr,
+                                                          void *(*start_routine)(void *), void *arg)
+{
+    __typeof__(pthread_create) *create = dlsym(RTLD_NEXT, "pthread_create");
+    Dl_info owner;
+    if (refuses_tracers_thread && dladdr(start_routine, &owner) &&
+        strstr(owner.dli_fname, "libfreshet-trace"))
+        return EAGAIN;
+    return create(newthread, attr, start_routine, arg);
+}
 
 static void *load_cupti(void)
 {
@@ -23,19 +45,25 @@ static void *load_cupti(void)
     return library;
 }
 
+/* As in NVIDIA's samples, buffers come from malloc, are not zeroed, and go to free. */
 static void lend(uint8_t **buffer, size_t *size, size_t *most_records)
 {
-    *size = 1 << 16;
-    *buffer = calloc(1, *size);
+    *size = BUFFER_BYTES;
+    *buffer = malloc(*size);
+    expect(*buffer != NULL, 1, "malloc");
+    memset(*buffer, 0xff, *size);
     *most_records = 0;
 }
 
 static void take(CUcontext owner, uint32_t stream, uint8_t *buffer, size_t size, size_t used)
 {
-    (void)owner, (void)stream, (void)size;
+    (void)owner, (void)stream;
+    if (size != BUFFER_BYTES)
+        puts("given another's buffer");
     for (CUpti_Activity *record = NULL;
          CUPTI(cuptiActivityGetNextRecord, buffer, used, &record) == CUPTI_SUCCESS;)
         records += record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
+    free(buffer);
 }
 
 static void run(unsigned grid)
@@ -77,6 +105,12 @@ static void late_by_handle(void)
     late();
 }
 
+static void late_without_thread(void)
+{
+    refuses_tracers_thread = true;
+    late();
+}
+
 static void finalize_by_handle(void)
 {
     use_device(0);
@@ -112,6 +146,7 @@ static void subscribe(void)
 const struct scenario scenarios[] = {{"late", late},
                                      {"subscribe", subscribe},
                                      {"late-by-handle", late_by_handle},
+                                     {"late-without-thread", late_without_thread},
                                      {"finalize-by-handle", finalize_by_handle},
                                      {"early", early},
                                      {0}};

@@ -65,6 +65,7 @@ static int64_t ops_ended;
 static _Atomic CUpti_BuffersCallbackRequestFunc request;
 static _Atomic CUpti_BuffersCallbackCompleteFunc complete;
 static atomic_bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
+static atomic_bool expects_zeroes;
 static atomic_size_t dropped_count;
 static _Atomic int64_t stepped_at_ns = INT64_MAX;
 static _Atomic pid_t owner;
@@ -123,6 +124,11 @@ static void note_if_due(const struct buffer *buffer)
     }
 }
 
+static bool is_zeroed(const uint8_t *bytes, size_t size)
+{
+    return bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
 /* The calling thread's buffer, with room for a record; NULL if the client gives none. */
 static struct buffer *buffer_with_room(size_t size)
 {
@@ -142,6 +148,8 @@ static struct buffer *buffer_with_room(size_t size)
         return NULL;
     if ((uintptr_t)fresh.bytes % 8 || fresh.size < size)
         die("an activity buffer is misaligned or too small");
+    if (expects_zeroes && !is_zeroed(fresh.bytes, fresh.size))
+        die("an activity buffer is not zeroed, as ZEROED_OUT_ACTIVITY_BUFFER promised");
     fresh.records_left = fresh.records_left ? fresh.records_left : SIZE_MAX;
     newest = memcpy(zeroed(sizeof fresh), &fresh, sizeof fresh);
     must(frs_map_put(&open_buffers, thread, (intptr_t)newest));
@@ -331,8 +339,10 @@ CUptiResult cuptiActivitySetAttribute(CUpti_ActivityAttribute attr, size_t *valu
     REQUIRE(valueSize && value, CUPTI_ERROR_INVALID_PARAMETER);
     bool is_flag = attr == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER ||
                    attr >= CUPTI_ACTIVITY_ATTR_MEM_ALLOCATION_TYPE_HOST_PINNED;
-    return *valueSize >= (is_flag ? 1 : sizeof(size_t)) ? CUPTI_SUCCESS
-                                                        : CUPTI_ERROR_INVALID_PARAMETER;
+    REQUIRE(*valueSize >= (is_flag ? 1 : sizeof(size_t)), CUPTI_ERROR_INVALID_PARAMETER);
+    if (attr == CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER)
+        expects_zeroes = *(const uint8_t *)value;
+    return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiActivityGetNumDroppedRecords(CUcontext context, uint32_t streamId, size_t *dropped)

@@ -26,6 +26,7 @@ static atomic_bool is_ours;
 static atomic_bool is_timing;
 static atomic_bool is_driver_ready;
 static atomic_bool is_exiting;
+static atomic_bool is_thread_dismissed;
 /* Held only to change is_timing. The buffer callbacks never take it. */
 static pthread_mutex_t switching = PTHREAD_MUTEX_INITIALIZER;
 
@@ -174,8 +175,10 @@ static void check_subscription(void)
 static void *fetch_records(void *unused)
 {
     /* This thread starts within cuInit, which goes on long after the injection. */
-    while (!is_driver_ready && !is_exiting)
+    while (!is_driver_ready && !is_exiting && !is_thread_dismissed)
         wait_for(&exiting, FLUSH_PERIOD_NS);
+    if (is_thread_dismissed)
+        return unused;
     int driver_version = 0;
     if (frs_driver.version)
         frs_driver.version(&driver_version);
@@ -212,15 +215,17 @@ static int start_thread(void)
 
 int frs_activity_start(void)
 {
-    uint8_t is_zeroed = 1;
-    size_t size = sizeof is_zeroed;
-    frs_buffers_prepare();
-    frs_cupti.cuptiActivitySetAttribute(CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size,
-                                        &is_zeroed);
-    int err = frs_cupti_check(frs_cupti.cuptiActivityRegisterCallbacks(lend_buffer, read_buffer),
-                              "cuptiActivityRegisterCallbacks");
+    /* The thread comes first, because buffer callbacks cannot be taken back. */
+    int err = start_thread();
     if (err)
         return err;
+    frs_buffers_prepare();
+    err = frs_cupti_check(frs_cupti.cuptiActivityRegisterCallbacks(lend_buffer, read_buffer),
+                          "cuptiActivityRegisterCallbacks");
+    if (err) {
+        is_thread_dismissed = true;
+        return err;
+    }
 
     frs_emit_clock(read_clock);
     frs_cupti.cuptiActivityEnable(CUPTI_ACTIVITY_KIND_DEVICE);
@@ -230,11 +235,8 @@ int frs_activity_start(void)
 
     is_ours = true;
     check_subscription();
-    err = start_thread();
-    if (err)
-        frs_activity_abandon();
     frs_activity_resume();
-    return err;
+    return 0;
 }
 
 void frs_activity_finish(void)

@@ -13,6 +13,7 @@
     CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, CUPTI_ACTIVITY_KIND_MEMCPY, \
         CUPTI_ACTIVITY_KIND_MEMCPY2, CUPTI_ACTIVITY_KIND_MEMSET
 
+/* On failure it leaves CUPTI as it was. */
 int frs_activity_start(void);
 
 /* A call has come, so cuInit has returned. Until then the thread leaves CUDA alone. */

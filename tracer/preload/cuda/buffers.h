@@ -1,4 +1,7 @@
-/* The zeroed buffers that CUPTI writes records into. Any thread; no lock. */
+/*
+ * The buffers that CUPTI writes records into. Any thread. They are zeroed in case another profiler
+ * promises CUPTI so. The tracer never does, since the promise would bind a later profiler too.
+ */
 #pragma once
 
 #include "common/base.h"
@@ -8,7 +11,7 @@ enum {
     FRS_BUFFER_BYTES = 256 << 10
 };
 
-/* Maps the first few, so that the program's threads seldom have to. */
+/* Makes the first few, so that the program's threads seldom have to. */
 void frs_buffers_prepare(void);
 
 /* NULL if memory ran out. */

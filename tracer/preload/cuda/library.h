@@ -12,7 +12,6 @@
     X(cuptiActivityGetNextRecord)        \
     X(cuptiActivityGetNumDroppedRecords) \
     X(cuptiActivityRegisterCallbacks)    \
-    X(cuptiActivitySetAttribute)         \
     X(cuptiEnableCallback)               \
     X(cuptiGetCallbackName)              \
     X(cuptiGetDeviceId)                  \
