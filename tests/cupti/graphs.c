@@ -125,6 +125,20 @@ FRS_TEST(a_capture_ends_with_its_context)
     assert_rows("SELECT flags FROM calls WHERE action = 'launch' ORDER BY id", "1\n0");
 }
 
+FRS_TEST_LOOP(a_stream_leaves_its_capture_with_its_own_context_and_with_no_other, 3)
+{
+    static const char *const cases[][2] = {
+        {"other-context-ends", "1\n0"},
+        {"own-context-ends", "1\n0\n0"},
+        {"side-context-ends", "1\n0"},
+    };
+    frs_use_standin();
+    frs_standin_set("STANDIN_DEVICES", "2");
+    RECORD("--", PROGRAM("graphs"), cases[_i][0]);
+    assert_whole();
+    assert_rows("SELECT flags FROM calls WHERE action = 'launch' ORDER BY id", cases[_i][1]);
+}
+
 FRS_TEST(nodes_with_zero_times_are_null_and_counted)
 {
     frs_use_standin();

@@ -215,10 +215,73 @@ static void abandoned(void)
     CU(cuStreamSynchronize, CU_STREAM_PER_THREAD);
 }
 
+/* Device 0's stream begins a capture while device 1 is current. */
+static CUstream begin_capture_from_other_device(void)
+{
+    use_device(0);
+    CUstream stream = new_stream(CU_STREAM_NON_BLOCKING);
+    use_device(1);
+    CU(cuStreamBeginCapture, stream, CU_STREAM_CAPTURE_MODE_RELAXED);
+    return stream;
+}
+
+/* Kernel 1 is captured, and kernel 2 runs. */
+static void other_context_ends(void)
+{
+    CUstream stream = begin_capture_from_other_device();
+    CUgraph graph;
+    CU(cuDevicePrimaryCtxRelease, 1);
+    use_device(0);
+    launch(1, stream);
+    CU(cuStreamEndCapture, stream, &graph);
+    launch(2, stream);
+    CU(cuStreamSynchronize, stream);
+}
+
+/* Kernel 1 is captured. Kernel 2 runs on a stream that had joined, and 3 on the reused handle. */
+static void own_context_ends(void)
+{
+    CUstream origin = begin_capture_from_other_device();
+    CUstream side = new_stream(CU_STREAM_NON_BLOCKING);
+    use_device(0);
+    hand_over(origin, side);
+    use_device(1);
+    launch(1, side);
+    CU(cuDevicePrimaryCtxReset, 0);
+    launch(2, side);
+    CUstream heir = new_stream(CU_STREAM_NON_BLOCKING);
+    expect(heir == origin, 1, "reusing the handle");
+    launch(3, heir);
+    CU(cuCtxSynchronize, );
+}
+
+/* A stream that had joined goes with its context. Kernel 1 is captured; 2, on its handle, runs. */
+static void side_context_ends(void)
+{
+    CUstream origin = begin_capture_from_other_device();
+    CUstream side = new_stream(CU_STREAM_NON_BLOCKING);
+    use_device(0);
+    hand_over(origin, side);
+    CU(cuDevicePrimaryCtxReset, 1);
+    launch(1, origin);
+    CUstream heir = new_stream(CU_STREAM_NON_BLOCKING);
+    expect(heir == side, 1, "reusing the handle");
+    launch(2, heir);
+    CU(cuStreamSynchronize, heir);
+}
+
 const struct scenario scenarios[] = {
-    {"diamond", diamond},     {"nested", nested},
-    {"updates", updates},     {"switched", switched},
-    {"dependent", dependent}, {"large-copy", large_copy},
-    {"spoilt", spoilt},       {"begun-elsewhere", begun_elsewhere},
-    {"abandoned", abandoned}, {0},
+    {"diamond", diamond},
+    {"nested", nested},
+    {"updates", updates},
+    {"switched", switched},
+    {"dependent", dependent},
+    {"large-copy", large_copy},
+    {"spoilt", spoilt},
+    {"begun-elsewhere", begun_elsewhere},
+    {"abandoned", abandoned},
+    {"other-context-ends", other_context_ends},
+    {"own-context-ends", own_context_ends},
+    {"side-context-ends", side_context_ends},
+    {0},
 };

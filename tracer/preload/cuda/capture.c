@@ -1,6 +1,7 @@
 #include "tracer/preload/cuda/capture.h"
 
 #include "common/map.h"
+#include "tracer/preload/cuda/owners.h"
 
 enum {
     SLOTS = 1 << 15,
@@ -14,7 +15,7 @@ enum {
 static struct member {
     _Atomic uint64_t handle;
     _Atomic uint64_t capture;
-    _Atomic uint64_t context; /* of a stream that began one */
+    _Atomic uint64_t context; /* of a stream that began one, if known */
 } members[SLOTS];
 
 atomic_int frs_open_captures;
@@ -71,6 +72,14 @@ static uint64_t stream_key(const struct frs_observed_place *place)
     return place->stream == FRS_OBSERVED_LEGACY_STREAM ? 0 : place->stream;
 }
 
+/* A created stream can be used while any context is current. */
+static uint64_t context_of_stream(const struct frs_observed_place *place)
+{
+    if (place->stream == FRS_OBSERVED_PER_THREAD_STREAM)
+        return place->context;
+    return frs_owner_of(place->stream);
+}
+
 static uint64_t capture_joined_by(const struct frs_driver_call *call)
 {
     if (call->call.action != FRS_ACTION_STREAM_WAIT || call->is_external)
@@ -124,6 +133,26 @@ static void end_captures_in(uint64_t context)
     }
 }
 
+/* The handle of a stream or an event now names another object, or none. */
+static void forget(uint64_t handle)
+{
+    if (!frs_capture_is_open())
+        return;
+    end_capture(handle);
+    vacate(find(handle));
+}
+
+/* The handle's last object may have gone unseen, with its context. */
+static void follow_creation(const struct frs_driver_call *call)
+{
+    const struct frs_observed_call *told = &call->call;
+    forget(told->event);
+    if (told->action == FRS_ACTION_STREAM_CREATE) {
+        forget(told->place.stream);
+        frs_owner_set(told->place.stream, call->is_green ? 0 : told->place.context);
+    }
+}
+
 static bool follow_event(const struct frs_driver_call *call, uint64_t stream)
 {
     const struct frs_observed_call *told = &call->call;
@@ -141,6 +170,8 @@ static bool follow_event(const struct frs_driver_call *call, uint64_t stream)
 bool frs_capture_follow(const struct frs_driver_call *call, CUresult result)
 {
     enum frs_action action = call->call.action;
+    if (frs_action_kind(action) == FRS_CALL_CREATE && result == CUDA_SUCCESS)
+        follow_creation(call);
     if (action != FRS_ACTION_CAPTURE_BEGIN && !frs_capture_is_open())
         return true;
 
@@ -152,12 +183,10 @@ bool frs_capture_follow(const struct frs_driver_call *call, CUresult result)
         return true;
 
     if (action == FRS_ACTION_CAPTURE_BEGIN && stream)
-        return begin_capture(stream, call->call.place.context);
+        return begin_capture(stream, context_of_stream(&call->call.place));
     if (action == FRS_ACTION_CONTEXT_DESTROY && call->call.place.context)
         end_captures_in(call->call.place.context);
-    if (action == FRS_ACTION_STREAM_DESTROY) {
-        end_capture(stream);
-        vacate(find(stream));
-    }
+    if (action == FRS_ACTION_STREAM_DESTROY)
+        forget(stream);
     return call->call.event ? follow_event(call, stream) : true;
 }

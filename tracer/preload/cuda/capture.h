@@ -1,6 +1,7 @@
 /*
  * Which streams are being captured into a graph. Asking the driver is not allowed from a callback,
- * so this follows the calls. It takes no lock, and costs one load while no capture is open.
+ * so this follows the calls. A routine call takes no lock here, and one load while no capture is
+ * open.
  */
 #pragma once
 

@@ -207,6 +207,7 @@ static void describe_by_action(const struct frs_driver_function *function, const
         call->stream_kind = ARGUMENT(options) & CU_STREAM_NON_BLOCKING ? FRS_STREAM_KIND_NONBLOCKING
                                                                        : FRS_STREAM_KIND_BLOCKING;
         call->priority = (int32_t)ARGUMENT(priority);
+        out->is_green = function->layout == FRS_LAYOUT_GREEN_STREAM;
         break;
     case FRS_ACTION_EVENT_CREATE:
         call->event_flags = ARGUMENT(options);

@@ -12,6 +12,8 @@ struct frs_driver_call {
     bool is_external;
     /* A launch whose attributes record two events; a call has room for one. */
     bool has_second_event;
+    /* Set only by a stream's creation: the stream is a green context's, not the current one's. */
+    bool is_green;
     /* More than 1 for a batch of value operations, each of which is reported as a call. */
     uint32_t part_count;
 };

@@ -24,6 +24,7 @@ enum frs_layout {
     FRS_LAYOUT_COPY_OPAQUE,   /* only the activity record tells what was copied */
     FRS_LAYOUT_VALUE_BATCH,   /* detail: `count` CUstreamBatchMemOpParams */
     FRS_LAYOUT_NODE_SWITCH,   /* detail: a CUgraphNode; value: whether it is to run */
+    FRS_LAYOUT_GREEN_STREAM,  /* the stream is not made in the current context */
     /* detail: a device, whose primary context the call may make or destroy */
     FRS_LAYOUT_PRIMARY_RETAIN,
     FRS_LAYOUT_PRIMARY_RELEASE,
