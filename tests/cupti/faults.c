@@ -137,11 +137,11 @@ FRS_TEST(a_profiler_that_takes_the_records_unseen_is_named)
     assert_rows("SELECT grid_x FROM ops ORDER BY id", "1\n2\n3");
 }
 
-FRS_TEST(a_profiler_that_is_handed_the_tracers_buffer_can_free_it)
+FRS_TEST(a_profiler_that_takes_over_can_free_the_tracers_buffer_and_need_not_zero_its_own)
 {
     frs_use_standin();
     frs_standin_set("STANDIN_WITHHOLD", "1");
-    frs_assert_contains(RECORD("--", PROGRAM("rival"), "late-by-handle").out, "another's buffer");
+    frs_assert_contains(RECORD("--", PROGRAM("rival"), "twice-by-handle").out, "another's buffer");
 }
 
 FRS_TEST(a_profiler_that_shuts_cupti_down_unseen_is_named)

@@ -105,6 +105,15 @@ static void late_by_handle(void)
     late();
 }
 
+/* The second round needs a buffer of the profiler's own. */
+static void twice_by_handle(void)
+{
+    late_by_handle();
+    start();
+    run(4);
+    stop();
+}
+
 static void late_without_thread(void)
 {
     refuses_tracers_thread = true;
@@ -146,6 +155,7 @@ static void subscribe(void)
 const struct scenario scenarios[] = {{"late", late},
                                      {"subscribe", subscribe},
                                      {"late-by-handle", late_by_handle},
+                                     {"twice-by-handle", twice_by_handle},
                                      {"late-without-thread", late_without_thread},
                                      {"finalize-by-handle", finalize_by_handle},
                                      {"early", early},
