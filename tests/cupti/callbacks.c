@@ -8,6 +8,9 @@
 #define CALLS                                                       \
     "SELECT action, result, end_ns IS NULL FROM calls WHERE id >= " \
     "(SELECT min(id) FROM calls WHERE action = 'launch') ORDER BY id"
+#define LAUNCHES                                                                                   \
+    "SELECT c.flags, grid_x FROM calls c LEFT JOIN ops ON call_id = c.id WHERE action = 'launch' " \
+    "ORDER BY c.id"
 #define DROPPED "(SELECT value FROM meta WHERE key = 'dropped_records')"
 
 FRS_TEST_LOOP(what_the_driver_calls_within_a_call_belongs_to_that_call, 2)
@@ -80,6 +83,15 @@ FRS_TEST_LOOP(calls_mistaken_for_nested_ones_are_counted_and_the_mistake_ends, 2
     assert_rows(kept_and_lost, "0,5");
     RECORD_CALLBACKS("no-exit-then-deeper", "1500");
     assert_rows(kept_and_lost, "476,1024");
+}
+
+FRS_TEST_LOOP(the_late_exit_of_a_destroy_leaves_the_handles_next_object_alone, 4)
+{
+    static const char *const objects[] = {"stream", "event", "context", "graph"};
+    frs_use_standin();
+    RECORD("--", PROGRAM("callbacks"), frs_test_format("late-%s-destroy", objects[_i]));
+    assert_whole();
+    assert_rows(LAUNCHES, "0,1\n1,\n0,3");
 }
 
 FRS_TEST_LOOP(a_full_ring_loses_whole_calls_counts_them_and_keeps_errno, 2)

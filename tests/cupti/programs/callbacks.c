@@ -196,6 +196,128 @@ static void commonest(void)
     CU(cuCtxSynchronize, );
 }
 
+/*
+ * In each of these, the exit of a destroy comes late: another thread has been given the handle, and
+ * has put it to use. Kernel 2 is captured, and kernel 3 runs.
+ */
+static CUstream origin, side;
+static CUevent fork_event;
+static CUgraph graph;
+static CUgraphExec executable;
+
+static void destroy_slowly(CUpti_CallbackId id, const void *params, void *(*meanwhile)(void *))
+{
+    feign(CUPTI_API_ENTER, id, params);
+    on_new_thread(meanwhile, context);
+    feign(CUPTI_API_EXIT, id, params);
+}
+
+static void begin_capture(void)
+{
+    CU(cuStreamBeginCapture, origin, CU_STREAM_CAPTURE_MODE_RELAXED);
+}
+
+static void end_capture(void)
+{
+    CU(cuStreamEndCapture, origin, &graph);
+}
+
+static void finish_capture_and_run(void)
+{
+    launch(2, origin);
+    end_capture();
+    launch(3, origin);
+    CU(cuCtxSynchronize, );
+}
+
+static void *replace_stream(void *current)
+{
+    CU(cuCtxSetCurrent, current);
+    CU(cuStreamDestroy, origin);
+    expect(new_stream(CU_STREAM_NON_BLOCKING) == origin, 1, "reusing the handle");
+    begin_capture();
+    return NULL;
+}
+
+static void late_stream_destroy(void)
+{
+    begin();
+    origin = new_stream(CU_STREAM_NON_BLOCKING);
+    destroy_slowly(CUPTI_DRIVER_TRACE_CBID_cuStreamDestroy_v2, &(cuStreamDestroy_v2_params){origin},
+                   replace_stream);
+    finish_capture_and_run();
+}
+
+static void *replace_event(void *current)
+{
+    CU(cuCtxSetCurrent, current);
+    CU(cuEventDestroy, fork_event);
+    expect(new_event() == fork_event, 1, "reusing the handle");
+    CU(cuEventRecord, fork_event, origin);
+    return NULL;
+}
+
+static void late_event_destroy(void)
+{
+    begin();
+    origin = new_stream(CU_STREAM_NON_BLOCKING);
+    side = new_stream(CU_STREAM_NON_BLOCKING);
+    fork_event = new_event();
+    begin_capture();
+    destroy_slowly(CUPTI_DRIVER_TRACE_CBID_cuEventDestroy_v2,
+                   &(cuEventDestroy_v2_params){fork_event}, replace_event);
+    CU(cuStreamWaitEvent, side, fork_event, 0);
+    launch(2, side);
+    CU(cuEventRecord, fork_event, side);
+    CU(cuStreamWaitEvent, origin, fork_event, 0);
+    end_capture();
+    launch(3, origin);
+    CU(cuCtxSynchronize, );
+}
+
+static void *replace_context(void *current)
+{
+    CU(cuCtxSetCurrent, current);
+    origin = new_stream(CU_STREAM_NON_BLOCKING);
+    begin_capture();
+    return NULL;
+}
+
+static void late_context_destroy(void)
+{
+    begin();
+    destroy_slowly(CUPTI_DRIVER_TRACE_CBID_cuCtxDestroy_v2, &(cuCtxDestroy_v2_params){context},
+                   replace_context);
+    finish_capture_and_run();
+}
+
+static void *replace_executable(void *current)
+{
+    CUgraphExec heir;
+    CU(cuCtxSetCurrent, current);
+    CU(cuGraphExecDestroy, executable);
+    CU(cuGraphInstantiate, &heir, graph, 0);
+    expect(heir == executable, 1, "reusing the handle");
+    return NULL;
+}
+
+/* The graph's one node is switched off, so its launch leaves no op. */
+static void late_graph_destroy(void)
+{
+    CUgraphNode node;
+    begin();
+    origin = new_stream(CU_STREAM_NON_BLOCKING);
+    begin_capture();
+    finish_capture_and_run();
+    CU(cuGraphGetNodes, graph, &node, &(size_t){1});
+    CU(cuGraphInstantiate, &executable, graph, 0);
+    destroy_slowly(CUPTI_DRIVER_TRACE_CBID_cuGraphExecDestroy,
+                   &(cuGraphExecDestroy_params){executable}, replace_executable);
+    CU(cuGraphNodeSetEnabled, executable, node, 0);
+    CU(cuGraphLaunch, executable, origin);
+    CU(cuCtxSynchronize, );
+}
+
 static void ignore(int signal)
 {
     (void)signal;
@@ -229,6 +351,10 @@ const struct scenario scenarios[] = {
     {"no-exit-then-higher", no_exit_then_higher},
     {"no-exit-then-deeper", no_exit_then_deeper},
     {"no-entry", no_entry},
+    {"late-stream-destroy", late_stream_destroy},
+    {"late-event-destroy", late_event_destroy},
+    {"late-context-destroy", late_context_destroy},
+    {"late-graph-destroy", late_graph_destroy},
     {"stopped-collector", stopped_collector},
     {0},
 };

@@ -163,6 +163,7 @@ FRS_NOT_INLINE void enter(struct open_call *open, const CUpti_CallbackData *data
 
     if (frs_is_about_primary(function))
         frs_primary_foresee(function, data->functionParams, call);
+    frs_capture_foresee(call);
     if (call->action == FRS_ACTION_CONTEXT_DESTROY || call->action == FRS_ACTION_PROFILER_STOP)
         frs_activity_flush();
     /* Unloading has no action of its own, and a false alarm costs only a comparison. */
@@ -170,6 +171,9 @@ FRS_NOT_INLINE void enter(struct open_call *open, const CUpti_CallbackData *data
         frs_calls_on_unload();
     if (call->action == FRS_ACTION_GRAPH_INSTANTIATE)
         frs_graphs_instantiating();
+    /* By the exit, another thread may have been given the handle. */
+    if (call->action == FRS_ACTION_GRAPH_DESTROY)
+        frs_graphs_destroyed((CUgraphExec)call->graph);
     if (leaves_records(call))
         frs_activity_resume();
     if (call->op && call->action == FRS_ACTION_LAUNCH)
@@ -192,8 +196,6 @@ static void follow_graphs(const struct frs_driver_function *function, const void
                             call->value != 0);
     else if (call->action == FRS_ACTION_GRAPH_UPDATE)
         frs_graphs_updated(executable);
-    else if (call->action == FRS_ACTION_GRAPH_DESTROY)
-        frs_graphs_destroyed(executable);
 }
 
 static void follow_success(struct open_call *open, const void *params)

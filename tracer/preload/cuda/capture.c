@@ -142,6 +142,20 @@ static void forget(uint64_t handle)
     vacate(find(handle));
 }
 
+void frs_capture_foresee(const struct frs_observed_call *call)
+{
+    const struct frs_observed_place *place = &call->place;
+    if (call->action == FRS_ACTION_STREAM_DESTROY) {
+        forget(place->stream);
+        frs_owner_set(place->stream, 0);
+    } else if (call->action == FRS_ACTION_EVENT_DESTROY) {
+        forget(call->event);
+    } else if (call->action == FRS_ACTION_CONTEXT_DESTROY && place->context &&
+               frs_capture_is_open()) {
+        end_captures_in(place->context);
+    }
+}
+
 /* The handle's last object may have gone unseen, with its context. */
 static void follow_creation(const struct frs_driver_call *call)
 {
@@ -160,7 +174,7 @@ static bool follow_event(const struct frs_driver_call *call, uint64_t stream)
                    (told->flags & FRS_CALL_FLAG_EARLY_EVENT);
     if (records && !call->is_external && capture_of(stream))
         return enrol(told->event, capture_of(stream));
-    if (records || told->action == FRS_ACTION_EVENT_DESTROY)
+    if (records)
         vacate(find(told->event));
     else if (stream && capture_joined_by(call))
         return enrol(stream, capture_joined_by(call));
@@ -184,9 +198,5 @@ bool frs_capture_follow(const struct frs_driver_call *call, CUresult result)
 
     if (action == FRS_ACTION_CAPTURE_BEGIN && stream)
         return begin_capture(stream, context_of_stream(&call->call.place));
-    if (action == FRS_ACTION_CONTEXT_DESTROY && call->call.place.context)
-        end_captures_in(call->call.place.context);
-    if (action == FRS_ACTION_STREAM_DESTROY)
-        forget(stream);
     return call->call.event ? follow_event(call, stream) : true;
 }

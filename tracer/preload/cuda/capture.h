@@ -19,5 +19,11 @@ static inline bool frs_capture_is_open(void)
 /* On entry: whether the call goes into a graph instead of running. */
 bool frs_capture_takes(const struct frs_driver_call *call);
 
+/*
+ * On entry: takes what the call destroys out of its capture. By the exit, another thread may have
+ * been given the handle.
+ */
+void frs_capture_foresee(const struct frs_observed_call *call);
+
 /* On return. False if there was no room to remember a stream or an event. */
 bool frs_capture_follow(const struct frs_driver_call *call, CUresult result);
