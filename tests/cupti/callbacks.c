@@ -85,6 +85,18 @@ FRS_TEST_LOOP(calls_mistaken_for_nested_ones_are_counted_and_the_mistake_ends, 2
     assert_rows(kept_and_lost, "476,1024");
 }
 
+FRS_TEST(green_contexts_keep_their_primary_context_alive)
+{
+    frs_use_standin();
+    frs_standin_set("STANDIN_DEVICES", "2");
+    RECORD("--", PROGRAM("callbacks"), "green");
+    assert_whole();
+    assert_rows("SELECT action, ordinal FROM calls JOIN devices d ON d.id = device_id "
+                "WHERE api GLOB 'cuGreen*' OR api GLOB '*Release*' ORDER BY calls.id",
+                "other,0\nother,0\nother,0\nother,0\ncontext_destroy,0");
+    assert_rows("SELECT count(*), count(DISTINCT stream_id) FROM ops", "2,1");
+}
+
 FRS_TEST_LOOP(the_late_exit_of_a_destroy_leaves_the_handles_next_object_alone, 4)
 {
     static const char *const objects[] = {"stream", "event", "context", "graph"};

@@ -196,6 +196,22 @@ static void commonest(void)
     CU(cuCtxSynchronize, );
 }
 
+/* Two green contexts outlive the program's own hold on device 0, and go while device 1 is current.
+ */
+static void green(void)
+{
+    CUgreenCtx greens[] = {(CUgreenCtx)0x8000, (CUgreenCtx)0x9000};
+    begin();
+    for (int i = 0; i < 2; i++)
+        FEIGN(cuGreenCtxCreate, &greens[i], .dev = 0);
+    FEIGN(cuDevicePrimaryCtxRelease_v2, 0);
+    launch(2, NULL);
+    CU(cuCtxSynchronize, );
+    use_device(1);
+    for (int i = 0; i < 2; i++)
+        FEIGN(cuGreenCtxDestroy, greens[i]);
+}
+
 /*
  * In each of these, the exit of a destroy comes late: another thread has been given the handle, and
  * has put it to use. Kernel 2 is captured, and kernel 3 runs.
@@ -351,6 +367,7 @@ const struct scenario scenarios[] = {
     {"no-exit-then-higher", no_exit_then_higher},
     {"no-exit-then-deeper", no_exit_then_deeper},
     {"no-entry", no_entry},
+    {"green", green},
     {"late-stream-destroy", late_stream_destroy},
     {"late-event-destroy", late_event_destroy},
     {"late-context-destroy", late_context_destroy},

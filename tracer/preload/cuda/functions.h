@@ -29,6 +29,8 @@ enum frs_layout {
     FRS_LAYOUT_PRIMARY_RETAIN,
     FRS_LAYOUT_PRIMARY_RELEASE,
     FRS_LAYOUT_PRIMARY_RESET,
+    FRS_LAYOUT_GREEN_CREATE,
+    FRS_LAYOUT_GREEN_DESTROY, /* detail: a green context, whose device is meant */
 };
 
 /* The sides of a copy, as far as the function's name tells. */

@@ -1,4 +1,7 @@
-/* A primary context is made by the first retain, and destroyed by the last release or a reset. */
+/*
+ * A primary context is made by the first retain, and destroyed by the last release or a reset. A
+ * green context retains its device's for as long as it lives.
+ */
 #pragma once
 
 #include "tracer/preload/cuda/functions.h"
@@ -7,7 +10,9 @@ static inline bool frs_is_about_primary(const struct frs_driver_function *functi
 {
     return function->layout == FRS_LAYOUT_PRIMARY_RETAIN ||
            function->layout == FRS_LAYOUT_PRIMARY_RELEASE ||
-           function->layout == FRS_LAYOUT_PRIMARY_RESET;
+           function->layout == FRS_LAYOUT_PRIMARY_RESET ||
+           function->layout == FRS_LAYOUT_GREEN_CREATE ||
+           function->layout == FRS_LAYOUT_GREEN_DESTROY;
 }
 
 /* On entry to such a function: gives the call its context, and the action that it will have. */
