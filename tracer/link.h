@@ -19,7 +19,7 @@
 
 enum {
     /* Goes up with every change to this file, region.h or records.h. */
-    FRS_LINK_VERSION = 3,
+    FRS_LINK_VERSION = 4,
     FRS_LINK_NAME_BYTES = 100,
     /* Where a collector that the preload started finds its socket. */
     FRS_INHERITED_LISTENER = 3,

@@ -16,7 +16,7 @@ enum frs_record_type {
     FRS_RECORD_THREAD_NAME, /* detail: any thread of the process; then its name */
     FRS_RECORD_ENTER,       /* frs_call_record, then the parts that its marks name */
     FRS_RECORD_LEAVE,       /* detail: the result. As long as an ENTER if the call made something */
-    FRS_RECORD_BIND,        /* detail: a further correlation id of the open call */
+    FRS_RECORD_BIND,        /* frs_bind_record, or only its head */
     FRS_RECORD_OP_RAN,      /* frs_ran_record */
     FRS_RECORD_GPU_OP,      /* frs_gpu_op_record */
     FRS_RECORD_GRAPH_NODE,  /* frs_node_record */
@@ -82,6 +82,13 @@ struct frs_call_record {
     uint16_t api; /* a text slot */
     uint16_t action;
     uint16_t flags; /* FRS_CALL_FLAG_* */
+};
+
+struct frs_bind_record {
+    struct frs_record head; /* detail: a further correlation id of the open call */
+    /* CUDA's handles of where that id's work goes. Without them, it goes where the call's does. */
+    uint64_t context;
+    uint64_t stream;
 };
 
 struct frs_extras_part {

@@ -28,7 +28,8 @@ enum {
 enum frs_loss {
     FRS_LOSS_CALL,
     FRS_LOSS_RANGE,
-    FRS_LOSS_OTHER, /* what completes a row, such as an op's times */
+    FRS_LOSS_OTHER,  /* what completes a row, such as an op's times */
+    FRS_LOSS_NESTED, /* calls that were taken for part of one whose exit never came */
     FRS_LOSS_COUNT
 };
 
@@ -52,6 +53,8 @@ struct frs_region {
     _Atomic uint32_t rings_used;
     _Atomic uint32_t has_exited; /* in an orderly way */
     _Atomic uint64_t dropped[FRS_LOSS_COUNT];
+    /* Calls taken for part of one that is still open. Those left at the end are FRS_LOSS_NESTED. */
+    _Atomic uint32_t unsettled_calls;
     /* The collector has done with this process. Released after `farewell`, a warning or "". */
     _Atomic uint32_t is_released;
     char farewell[FRS_MESSAGE_BYTES];

@@ -85,6 +85,55 @@ FRS_TEST_LOOP(calls_mistaken_for_nested_ones_are_counted_and_the_mistake_ends, 2
     assert_rows(kept_and_lost, "476,1024");
 }
 
+FRS_TEST_LOOP(mistaken_calls_are_counted_though_no_later_call_shows_the_mistake, 3)
+{
+    static const char *const endings[] = {"thread-ends", "process-ends", "killed"};
+    frs_use_standin();
+    FRESHET("record", "-o", "t.db", "--", PROGRAM("callbacks"),
+            frs_test_format("no-exit-then-%s", endings[_i]), "5");
+    assert_rows("SELECT count(*) - 1, " DROPPED " FROM calls WHERE action = 'launch'", "0,5");
+}
+
+FRS_TEST_LOOP(the_op_of_a_mistaken_call_is_on_its_own_stream, 2)
+{
+    frs_use_standin();
+    RECORD_CALLBACKS("mistaken-launch");
+    assert_rows("SELECT grid_x, s.kind, action FROM ops o JOIN streams s ON s.id = o.stream_id "
+                "JOIN calls c ON c.id = call_id ORDER BY 1",
+                "1,legacy,launch\n2,nonblocking,stream_sync\n3,nonblocking,launch");
+}
+
+FRS_TEST_LOOP(a_mistaken_call_still_begins_or_ends_its_capture, 2)
+{
+    frs_use_standin();
+    RECORD("--", PROGRAM("callbacks"), _i ? "mistaken-end-capture" : "mistaken-begin-capture");
+    assert_rows(LAUNCHES, "0,1\n1,\n0,3");
+}
+
+FRS_TEST(a_mistaken_unload_still_frees_its_kernels_handles)
+{
+    frs_use_standin();
+    RECORD("--", PROGRAM("callbacks"), "mistaken-unload");
+    assert_rows("SELECT substr(name, 1, 1), count(*) FROM ops WHERE grid_x = 2 GROUP BY 1",
+                "a,4\nb,4");
+}
+
+FRS_TEST_LOOP(a_retain_counts_once_whether_it_is_mistaken_or_nested, 2)
+{
+    frs_use_standin();
+    RECORD("--", PROGRAM("callbacks"), _i ? "nested-retain" : "mistaken-retain");
+    assert_rows("SELECT action FROM calls WHERE api GLOB '*Release*' ORDER BY id",
+                "other\ncontext_destroy");
+}
+
+FRS_TEST_LOOP(a_call_does_not_end_with_a_nested_one_that_looks_the_same, 2)
+{
+    frs_use_standin();
+    RECORD_CALLBACKS("nested-twin");
+    assert_whole();
+    assert_rows(CALLS, "launch,0,0\nstream_query,600,0\ndevice_sync,0,0");
+}
+
 FRS_TEST(green_contexts_keep_their_primary_context_alive)
 {
     frs_use_standin();

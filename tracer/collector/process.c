@@ -221,7 +221,7 @@ size_t frs_process_drain(struct frs_process *process)
     return taken;
 }
 
-static void report_losses(struct frs_process *process)
+static void report_losses(struct frs_process *process, bool has_ended)
 {
     static const struct {
         enum frs_note_kind kind;
@@ -231,9 +231,13 @@ static void report_losses(struct frs_process *process)
         [FRS_LOSS_RANGE] = {FRS_NOTE_DROPPED, "ranges that found no room in a ring"},
         [FRS_LOSS_OTHER] = {FRS_NOTE_PROBLEM, "ends of ops and ranges, and other details, that "
                                               "found no room in a ring"},
+        [FRS_LOSS_NESTED] = {FRS_NOTE_DROPPED, "calls that were taken for part of one whose "
+                                               "return CUPTI never reported"},
     };
     for (int loss = 0; loss < FRS_LOSS_COUNT; loss++) {
         uint64_t total = process->setup.region->dropped[loss];
+        if (loss == FRS_LOSS_NESTED && has_ended)
+            total += process->setup.region->unsettled_calls;
         uint64_t count = FRS_MIN(total - process->reported_losses[loss], UINT32_MAX);
         process->reported_losses[loss] = total;
         if (count)
@@ -250,7 +254,7 @@ static void report_losses(struct frs_process *process)
 
 void frs_process_show(struct frs_process *process)
 {
-    report_losses(process);
+    report_losses(process, false);
     for (int id = 0; id < FRS_EXTENSION_COUNT; id++) {
         struct frs_origin origin = origin_for(process, id);
         if (*origin.state)
@@ -288,7 +292,7 @@ void frs_process_tidy(struct frs_process *process)
 int64_t frs_process_close(struct frs_process *process)
 {
     frs_process_drain(process);
-    report_losses(process);
+    report_losses(process, true);
     frs_sink_set_unfinished(process->sink, true);
     frs_vec_each(lane, &process->lanes) {
         frs_end_thread(process, *lane);

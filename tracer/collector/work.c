@@ -230,6 +230,25 @@ static void set_sibling(struct frs_process *process, struct frs_work *work,
         frs_index_work(process, FRS_BY_TOKEN, sibling->token, sibling);
 }
 
+/* The stream that a nested call named, if that is not the open call's; else NULL. */
+static struct frs_known_stream *other_stream(struct frs_process *process, struct frs_lane *lane,
+                                             const struct frs_bind_record *bind)
+{
+    if (bind->head.type != FRS_RECORD_BIND || !bind->stream)
+        return NULL;
+    struct frs_known_context *context = frs_find_context(process, FRS_MARK_CUDA, bind->context, -1);
+    struct frs_known_stream *stream =
+        frs_find_stream(process, lane, FRS_MARK_CUDA, context, bind->stream);
+    return stream == lane->open.stream ? NULL : stream;
+}
+
+static void move_work(struct frs_work *work, struct frs_known_stream *stream)
+{
+    frs_release_stream(work->stream);
+    work->stream = frs_hold_stream(stream);
+    work->context = stream->context;
+}
+
 void frs_on_bind(struct frs_process *process, struct frs_lane *lane, const void *record)
 {
     uint32_t correlation = ((const struct frs_record *)record)->detail;
@@ -242,10 +261,13 @@ void frs_on_bind(struct frs_process *process, struct frs_lane *lane, const void 
     struct frs_work *former = frs_find_work(process, FRS_BY_CORRELATION, correlation);
     if (!work || (former && former->call_id == work->call_id))
         return;
-    if (work->correlation) {
+    struct frs_known_stream *stream = other_stream(process, lane, record);
+    if (work->correlation || stream) {
         work = new_work(process, open, 0);
         if (!work)
             return;
+        if (stream)
+            move_work(work, stream);
         set_sibling(process, work, open->work);
     } else if (former && correlation == lane->last_correlation) {
         /* One call of the CUDA runtime made both. Any other repeat is an id that has wrapped. */

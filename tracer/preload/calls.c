@@ -57,7 +57,7 @@ frs_call_token frs_emit_enter(const struct frs_observed_call *call, uint32_t cor
     struct frs_thread *thread = FRS_THREADS_OWN(frs_this_thread);
     if (!thread->observed)
         return enter(thread, call, 0, correlation);
-    frs_emit_bind(correlation);
+    frs_emit_bind(correlation, NULL);
     return 0;
 }
 
@@ -66,7 +66,7 @@ void frs_emit_leave(frs_call_token token, const struct frs_observed_call *call, 
     leave(FRS_THREADS_OWN(frs_this_thread), token, call, result);
 }
 
-void frs_emit_bind(uint32_t correlation)
+void frs_emit_bind(uint32_t correlation, const struct frs_observed_place *place)
 {
     struct frs_thread *thread = FRS_THREADS_OWN(frs_this_thread);
     struct frs_ring_writer *writer = thread->writer;
@@ -75,11 +75,32 @@ void frs_emit_bind(uint32_t correlation)
     /* It need only follow its call's entry, so it takes no stamp of its own. */
     struct frs_record head = {
         .type = FRS_RECORD_BIND, .detail = correlation, .time_ns = writer->stamper.last_ns};
-    if (frs_ring_reserve(writer, sizeof head))
-        frs_ring_publish_stamped(writer, head, sizeof head);
+    size_t size = place ? sizeof(struct frs_bind_record) : sizeof head;
+    struct frs_bind_record *record = frs_ring_reserve(writer, size);
+    if (record && place) {
+        record->context = place->context;
+        record->stream = place->stream;
+    }
+    if (record)
+        frs_ring_publish_stamped(writer, head, size);
     else
         frs_count_loss(FRS_LOSS_OTHER);
     frs_ring_end(writer);
+}
+
+void frs_count_nested_call(void)
+{
+    if (frs_is_joined())
+        frs_guest.region->unsettled_calls++;
+}
+
+void frs_settle_nested_calls(uint32_t count, bool are_lost)
+{
+    if (!frs_is_joined())
+        return;
+    if (are_lost)
+        frs_guest.region->dropped[FRS_LOSS_NESTED] += count;
+    frs_guest.region->unsettled_calls -= count;
 }
 
 /* `part` lies within `record`. */

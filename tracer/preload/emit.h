@@ -40,8 +40,15 @@ void frs_emit_leave(frs_call_token token, const struct frs_observed_call *call, 
 /* The call between libfreshet's enter and leave, or NULL. */
 const struct frs_observed_call *frs_observed_call(void);
 
-/* Records with this correlation id belong to the call that this thread is in, of either source. */
-void frs_emit_bind(uint32_t correlation);
+/*
+ * Records with this correlation id belong to the call that this thread is in, of either source.
+ * Their ops are on that call's stream, or on `place` unless it is NULL.
+ */
+void frs_emit_bind(uint32_t correlation, const struct frs_observed_place *place);
+
+/* A call that is given no row, as part of another. Unless it is settled, it counts as dropped. */
+void frs_count_nested_call(void);
+void frs_settle_nested_calls(uint32_t count, bool are_lost);
 
 /* An activity record. What `op` leaves unknown (-1, NULL, 0) is taken from the call. */
 void frs_emit_gpu_op(const struct frs_gpu_run *run, const struct frs_observed_op *op);

@@ -23,7 +23,12 @@ enum {
 
 static void (*call_back)(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data);
 static uint32_t context_id;
+static CUresult feigned_result;
 static char kernel_name[] = "test_empty";
+static CUstream origin, side;
+static CUevent fork_event;
+static CUgraph graph;
+static CUgraphExec executable;
 
 /* The launch lets the tracer learn the context, after which calls may take its short path. */
 static void begin(void)
@@ -41,7 +46,7 @@ static void feign(CUpti_ApiCallbackSite site, CUpti_CallbackId id, const void *p
 {
     CUpti_CallbackData data = {.callbackSite = site,
                                .functionParams = params,
-                               .functionReturnValue = &(CUresult){CUDA_SUCCESS},
+                               .functionReturnValue = &feigned_result,
                                .symbolName = kernel_name,
                                .context = context,
                                .contextUid = context_id,
@@ -108,6 +113,47 @@ static void no_exit_then_deeper(void)
     begin();
     run_deeper(enter_sync_and_launch_deeper);
     CU(cuCtxSynchronize, );
+}
+
+static void *lose_exit_on_thread(void *unused)
+{
+    use_device(0);
+    enter_sync_and_launch_deeper();
+    return unused;
+}
+
+static void no_exit_then_thread_ends(void)
+{
+    begin();
+    on_new_thread(lose_exit_on_thread, NULL);
+    CU(cuCtxSynchronize, );
+}
+
+static void no_exit_then_process_ends(void)
+{
+    begin();
+    enter_sync_and_launch_deeper();
+}
+
+static void no_exit_then_killed(void)
+{
+    no_exit_then_process_ends();
+    raise(SIGKILL);
+}
+
+/* The function runs where its calls look nested, after a call whose exit never comes. */
+static void (*mistaken)(void);
+
+static void enter_sync_and_run_mistaken(void)
+{
+    enter_sync();
+    run_deeper(mistaken);
+}
+
+static void run_mistaken(void (*function)(void))
+{
+    mistaken = function;
+    run_deeper(enter_sync_and_run_mistaken);
 }
 
 static void no_entry(void)
@@ -216,11 +262,6 @@ static void green(void)
  * In each of these, the exit of a destroy comes late: another thread has been given the handle, and
  * has put it to use. Kernel 2 is captured, and kernel 3 runs.
  */
-static CUstream origin, side;
-static CUevent fork_event;
-static CUgraph graph;
-static CUgraphExec executable;
-
 static void destroy_slowly(CUpti_CallbackId id, const void *params, void *(*meanwhile)(void *))
 {
     feign(CUPTI_API_ENTER, id, params);
@@ -334,6 +375,99 @@ static void late_graph_destroy(void)
     CU(cuCtxSynchronize, );
 }
 
+static void launch_on_origin(void)
+{
+    launch(2, origin);
+}
+
+static void mistaken_launch(void)
+{
+    begin();
+    origin = new_stream(CU_STREAM_NON_BLOCKING);
+    run_mistaken(launch_on_origin);
+    launch(3, origin);
+    CU(cuCtxSynchronize, );
+}
+
+static void mistaken_begin_capture(void)
+{
+    begin();
+    origin = new_stream(CU_STREAM_NON_BLOCKING);
+    run_mistaken(begin_capture);
+    finish_capture_and_run();
+}
+
+static void mistaken_end_capture(void)
+{
+    begin();
+    origin = new_stream(CU_STREAM_NON_BLOCKING);
+    begin_capture();
+    launch(2, origin);
+    run_mistaken(end_capture);
+    launch(3, origin);
+    CU(cuCtxSynchronize, );
+}
+
+static void feign_unload(void)
+{
+    FEIGN(cuLibraryUnload, NULL);
+}
+
+static void mistaken_unload(void)
+{
+    begin();
+    launch_as('a', 0x1000);
+    run_mistaken(feign_unload);
+    launch_as('b', 0x1000);
+    CU(cuCtxSynchronize, );
+}
+
+static void retain(void)
+{
+    CU(cuDevicePrimaryCtxRetain, &context, 0);
+}
+
+static void release_twice(void)
+{
+    CU(cuDevicePrimaryCtxRelease, 0);
+    CU(cuDevicePrimaryCtxRelease, 0);
+}
+
+static void mistaken_retain(void)
+{
+    begin();
+    run_mistaken(retain);
+    release_twice();
+}
+
+/* The driver carries out a retain by calling itself. */
+static void nested_retain(void)
+{
+    cuDevicePrimaryCtxRetain_params params = {&context, 0};
+    begin();
+    feign(CUPTI_API_ENTER, CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain, &params);
+    run_deeper(retain);
+    feign(CUPTI_API_EXIT, CUPTI_DRIVER_TRACE_CBID_cuDevicePrimaryCtxRetain, &params);
+    release_twice();
+}
+
+static void feign_query(void)
+{
+    FEIGN(cuStreamQuery, NULL);
+}
+
+/* The inner call has the outer one's function and correlation id, but another result. */
+static void nested_twin(void)
+{
+    static const cuStreamQuery_params params = {NULL};
+    begin();
+    feign(CUPTI_API_ENTER, CUPTI_DRIVER_TRACE_CBID_cuStreamQuery, &params);
+    run_deeper(feign_query);
+    feigned_result = CUDA_ERROR_NOT_READY;
+    feign(CUPTI_API_EXIT, CUPTI_DRIVER_TRACE_CBID_cuStreamQuery, &params);
+    CU(cuCtxSynchronize, );
+}
+
 static void ignore(int signal)
 {
     (void)signal;
@@ -366,6 +500,16 @@ const struct scenario scenarios[] = {
     {"reused-handles", reused_handles},
     {"no-exit-then-higher", no_exit_then_higher},
     {"no-exit-then-deeper", no_exit_then_deeper},
+    {"no-exit-then-thread-ends", no_exit_then_thread_ends},
+    {"no-exit-then-process-ends", no_exit_then_process_ends},
+    {"no-exit-then-killed", no_exit_then_killed},
+    {"mistaken-launch", mistaken_launch},
+    {"mistaken-begin-capture", mistaken_begin_capture},
+    {"mistaken-end-capture", mistaken_end_capture},
+    {"mistaken-unload", mistaken_unload},
+    {"mistaken-retain", mistaken_retain},
+    {"nested-retain", nested_retain},
+    {"nested-twin", nested_twin},
     {"no-entry", no_entry},
     {"green", green},
     {"late-stream-destroy", late_stream_destroy},

@@ -9,6 +9,7 @@
 #include "tracer/preload/cuda/capture.h"
 #include "tracer/preload/cuda/graphs.h"
 #include "tracer/preload/cuda/launch.h"
+#include "tracer/preload/cuda/nested.h"
 #include "tracer/preload/cuda/primary.h"
 
 enum {
@@ -28,6 +29,7 @@ static _Thread_local struct open_call {
     uint32_t correlation;
     uint32_t nested_calls;
     frs_call_token token; /* 0 if libfreshet reports it */
+    uint32_t open_twins;  /* nested calls whose exit will look like this one's */
     bool is_routine;      /* then `described` may be another call's */
 
     /* As of the last call. */
@@ -166,8 +168,7 @@ FRS_NOT_INLINE void enter(struct open_call *open, const CUpti_CallbackData *data
     frs_capture_foresee(call);
     if (call->action == FRS_ACTION_CONTEXT_DESTROY || call->action == FRS_ACTION_PROFILER_STOP)
         frs_activity_flush();
-    /* Unloading has no action of its own, and a false alarm costs only a comparison. */
-    if (call->action == FRS_ACTION_CONTEXT_DESTROY || call->action == FRS_ACTION_OTHER)
+    if (frs_may_unload(call->action))
         frs_calls_on_unload();
     if (call->action == FRS_ACTION_GRAPH_INSTANTIATE)
         frs_graphs_instantiating();
@@ -222,6 +223,13 @@ static void report_other_parts(const struct open_call *open, const void *params)
     }
 }
 
+static void end_nesting(struct open_call *open, bool has_returned)
+{
+    frs_settle_nested_calls(open->nested_calls, !has_returned);
+    open->nested_calls = 0;
+    open->open_twins = 0;
+}
+
 FRS_NOT_INLINE void leave(struct open_call *open, const void *params, CUresult result)
 {
     int saved_errno = errno;
@@ -230,12 +238,14 @@ FRS_NOT_INLINE void leave(struct open_call *open, const void *params, CUresult r
         follow_success(open, params);
     else if (call->action == FRS_ACTION_GRAPH_INSTANTIATE)
         frs_graphs_instantiated(NULL, NULL);
-    if (!frs_capture_follow(&open->described, result))
-        frs_emit_note(FRS_NOTE_UNKNOWN, 1, "streams and events past what one capture can hold");
+    frs_capture_follow(&open->described, result);
 
     frs_emit_leave(open->token, call, result);
     if (open->described.part_count > 1 && result == CUDA_SUCCESS)
         report_other_parts(open, params);
+    /* The driver may have called itself to answer our questions about a graph. */
+    if (open->nested_calls)
+        end_nesting(open, true);
     errno = saved_errno;
 }
 
@@ -322,25 +332,45 @@ FRS_INLINE void close_call(struct open_call *open, const void *params, CUresult 
     open->entry = NULL;
 }
 
+FRS_INLINE bool looks_like(const struct open_call *open, const struct frs_driver_entry *entry,
+                           const CUpti_CallbackData *data)
+{
+    return open->entry == entry && open->correlation == data->correlationId;
+}
+
 /*
  * An entry within a call is the driver calling itself, or else the first call's exit never came.
  * The former lies deeper in the stack, but so may the program's next calls: hence the limit.
  */
-FRS_SLOW_PATH static bool nest(struct open_call *open, uintptr_t frame, uint32_t correlation)
+FRS_SLOW_PATH static bool nest(struct open_call *open, uintptr_t frame,
+                               const struct frs_driver_entry *entry, const CUpti_CallbackData *data)
 {
     if (frame >= open->frame || open->nested_calls == MOST_NESTED_CALLS)
         return false;
     open->nested_calls++;
-    frs_emit_bind(correlation);
+    open->open_twins += looks_like(open, entry, data);
+    frs_nested_enter(open->entry->function, entry, data);
     return true;
+}
+
+FRS_SLOW_PATH static void on_exit_after_nesting(struct open_call *open,
+                                                const struct frs_driver_entry *entry,
+                                                const CUpti_CallbackData *data)
+{
+    bool is_alike = looks_like(open, entry, data);
+    if (is_alike && !open->open_twins) {
+        end_nesting(open, true);
+        close_call(open, data->functionParams, frs_result_of(data));
+    } else {
+        open->open_twins -= is_alike;
+        frs_nested_leave(open->entry->function, entry, data);
+    }
 }
 
 /* No exit is written, so its row has no end and no result. */
 FRS_SLOW_PATH static void close_unreturned_call(struct open_call *open)
 {
-    if (open->nested_calls)
-        frs_emit_note(FRS_NOTE_DROPPED, open->nested_calls,
-                      "calls that were taken for part of one whose return CUPTI never reported");
+    end_nesting(open, false);
     open->token = 0;
     close_call(open, NULL, CUDA_ERROR_UNKNOWN);
 }
@@ -349,9 +379,10 @@ FRS_NOT_INLINE void on_exit_site(const struct frs_driver_entry *entry,
                                  const CUpti_CallbackData *data)
 {
     struct open_call *open = FRS_THREADS_OWN(this_thread);
-    const CUresult *result = data->functionReturnValue;
-    if (open->entry == entry && open->correlation == data->correlationId)
-        close_call(open, data->functionParams, result ? *result : CUDA_ERROR_UNKNOWN);
+    if (open->nested_calls && open->entry)
+        on_exit_after_nesting(open, entry, data);
+    else if (looks_like(open, entry, data))
+        close_call(open, data->functionParams, frs_result_of(data));
 }
 
 FRS_NOT_INLINE void on_entry_site(const struct frs_driver_entry *entry,
@@ -360,14 +391,13 @@ FRS_NOT_INLINE void on_entry_site(const struct frs_driver_entry *entry,
     struct open_call *open = FRS_THREADS_OWN(this_thread);
     uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
     if (open->entry) {
-        if (nest(open, frame, data->correlationId))
+        if (nest(open, frame, entry, data))
             return;
         close_unreturned_call(open);
     }
     open->entry = entry;
     open->frame = frame;
     open->correlation = data->correlationId;
-    open->nested_calls = 0;
     open->is_routine = is_routine_call(open, data);
     if (!open->is_routine) {
         enter(open, data);

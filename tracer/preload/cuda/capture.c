@@ -2,6 +2,7 @@
 
 #include "common/map.h"
 #include "tracer/preload/cuda/owners.h"
+#include "tracer/preload/emit.h"
 
 enum {
     SLOTS = 1 << 15,
@@ -105,6 +106,9 @@ bool frs_capture_takes(const struct frs_driver_call *call)
 
 static bool begin_capture(uint64_t stream, uint64_t context)
 {
+    /* The driver may begin it by calling itself. */
+    if (capture_of(stream) == stream)
+        return true;
     struct member *origin = enrol(stream, stream);
     if (!origin)
         return false;
@@ -181,7 +185,8 @@ static bool follow_event(const struct frs_driver_call *call, uint64_t stream)
     return true;
 }
 
-bool frs_capture_follow(const struct frs_driver_call *call, CUresult result)
+/* False if there was no room to remember a stream or an event. */
+static bool follow(const struct frs_driver_call *call, CUresult result)
 {
     enum frs_action action = call->call.action;
     if (frs_action_kind(action) == FRS_CALL_CREATE && result == CUDA_SUCCESS)
@@ -199,4 +204,10 @@ bool frs_capture_follow(const struct frs_driver_call *call, CUresult result)
     if (action == FRS_ACTION_CAPTURE_BEGIN && stream)
         return begin_capture(stream, context_of_stream(&call->call.place));
     return call->call.event ? follow_event(call, stream) : true;
+}
+
+void frs_capture_follow(const struct frs_driver_call *call, CUresult result)
+{
+    if (!follow(call, result))
+        frs_emit_note(FRS_NOTE_UNKNOWN, 1, "streams and events past what one capture can hold");
 }

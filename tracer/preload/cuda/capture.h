@@ -25,5 +25,5 @@ bool frs_capture_takes(const struct frs_driver_call *call);
  */
 void frs_capture_foresee(const struct frs_observed_call *call);
 
-/* On return. False if there was no room to remember a stream or an event. */
-bool frs_capture_follow(const struct frs_driver_call *call, CUresult result);
+/* On return. */
+void frs_capture_follow(const struct frs_driver_call *call, CUresult result);
