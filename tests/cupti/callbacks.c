@@ -1,5 +1,7 @@
 /* Callbacks that nest, lack their other half or find the ring full, on both of the tracer's paths.
  */
+#include <cuda.h>
+
 #include "tests/cupti/traced.h"
 
 #define RECORD_CALLBACKS(...) RECORD(PATH_OPTION(_i), "--", PROGRAM("callbacks"), __VA_ARGS__)
@@ -145,6 +147,15 @@ FRS_TEST(green_contexts_keep_their_primary_context_alive)
                 "other,0\nother,0\nother,0\nother,0\ncontext_destroy,0");
     assert_rows("SELECT count(*), count(DISTINCT stream_id) FROM ops", "2,1");
 }
+
+#if CUDA_VERSION >= 12050
+FRS_TEST(a_green_contexts_stream_does_not_end_with_the_context_that_was_current)
+{
+    frs_use_standin();
+    RECORD("--", PROGRAM("callbacks"), "green-stream");
+    assert_rows(LAUNCHES, "0,1\n1,\n0,3");
+}
+#endif
 
 FRS_TEST_LOOP(the_late_exit_of_a_destroy_leaves_the_handles_next_object_alone, 4)
 {

@@ -375,6 +375,19 @@ static void late_graph_destroy(void)
     CU(cuCtxSynchronize, );
 }
 
+#if CUDA_VERSION >= 12050
+/* The context that was current when a green context's stream was made ends during its capture. */
+static void green_stream(void)
+{
+    begin();
+    origin = new_stream(CU_STREAM_NON_BLOCKING);
+    FEIGN(cuGreenCtxStreamCreate, &origin, (CUgreenCtx)0x8000, CU_STREAM_NON_BLOCKING, 0);
+    begin_capture();
+    FEIGN(cuCtxDestroy_v2, context);
+    finish_capture_and_run();
+}
+#endif
+
 static void launch_on_origin(void)
 {
     launch(2, origin);
@@ -512,6 +525,9 @@ const struct scenario scenarios[] = {
     {"nested-twin", nested_twin},
     {"no-entry", no_entry},
     {"green", green},
+#if CUDA_VERSION >= 12050
+    {"green-stream", green_stream},
+#endif
     {"late-stream-destroy", late_stream_destroy},
     {"late-event-destroy", late_event_destroy},
     {"late-context-destroy", late_context_destroy},

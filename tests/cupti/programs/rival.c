@@ -50,8 +50,8 @@ static void lend(uint8_t **buffer, size_t *size, size_t *most_records)
 {
     *size = BUFFER_BYTES;
     *buffer = malloc(*size);
-    expect(*buffer != NULL, 1, "malloc");
-    memset(*buffer, 0xff, *size);
+    if (*buffer)
+        memset(*buffer, 0xff, *size);
     *most_records = 0;
 }
 
