@@ -1,6 +1,10 @@
 # For code that reads traces without minding which SQLite does it.
 schema_headers_dep = common_dep
 
+iberty_dep = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
+names_lib = static_library('names', 'names.c', dependencies: [common_dep, iberty_dep])
+names_dep = declare_dependency(link_with: names_lib, dependencies: [common_dep, iberty_dep])
+
 chunk_deps = [common_dep, zstd_dep, zlib_dep]
 chunk_lib = static_library(
   'chunk',

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/output/names.h"
+#include "schema/names.h"
 
 #define TABLES(X)      \
     X(deps)            \

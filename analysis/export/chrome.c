@@ -4,9 +4,9 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/output/names.h"
 #include "analysis/output/text.h"
 #include "replay/graph/deps.h"
+#include "schema/names.h"
 
 typedef FRS_VEC(struct frs_segment) segments;
 

@@ -4,6 +4,8 @@
 #include <stdarg.h>
 #include <string.h>
 
+#include "analysis/gate/filter.h"
+
 enum {
     MAX_MESSAGE_BYTES = 1536
 };
@@ -25,64 +27,17 @@ bool frs_findings_want(const struct frs_findings *findings, size_t rule)
     return facts->severity != FRS_SEVERITY_OFF && (facts->commands & findings->command);
 }
 
-static bool path_is_in(const char *path, const struct frs_globs *ranges)
-{
-    for (const char *next; path; path = next ? next + strlen(FRS_PATH_SEPARATOR) : NULL) {
-        next = strstr(path, FRS_PATH_SEPARATOR);
-        struct frs_name name;
-        snprintf(name.text, sizeof name.text, "%.*s",
-                 (int)(next ? (size_t)(next - path) : strlen(path)), path);
-        if (frs_globs_match(ranges, name.text))
-            return true;
-    }
-    return false;
-}
-
-static bool thread_matches(const struct frs_subject *subject, uint32_t thread,
-                           const struct frs_globs *threads)
-{
-    char tid[24];
-    snprintf(tid, sizeof tid, "%" PRId64, subject->schedule->threads[thread].tid);
-    return frs_globs_match(threads, frs_thread_name(subject, thread).text) ||
-           frs_globs_match(threads, tid);
-}
-
-static bool filter_matches(struct frs_subject *subject, const struct frs_filter *filter,
-                           const struct frs_breach *breach, const char *message)
-{
-    bool has_call = breach->call != FRS_NONE;
-    if (filter->ranges.list.count &&
-        !(has_call ? frs_call_is_in(subject, breach->call, &filter->ranges)
-                   : path_is_in(breach->range, &filter->ranges)))
-        return false;
-    if (filter->threads.list.count &&
-        !(has_call && thread_matches(subject, frs_thread_of_call(subject->schedule, breach->call),
-                                     &filter->threads)))
-        return false;
-    if (filter->sites.list.count &&
-        !(has_call && frs_globs_match(&filter->sites, frs_call_site(subject, breach->call))))
-        return false;
-    return !filter->messages.list.count || frs_globs_match(&filter->messages, message);
-}
-
 static bool is_reported(struct frs_findings *findings, const struct frs_breach *breach,
                         const char *message)
 {
-    const struct frs_policy *policy = findings->policy;
-    const struct frs_rule *rule = &policy->rules.items[breach->rule];
-    if (!filter_matches(findings->subject, &policy->only, breach, message) ||
-        !filter_matches(findings->subject, &rule->only, breach, message))
-        return false;
-    frs_vec_each(waiver, &policy->waivers) {
-        if (frs_globs_match(&waiver->rules, rule->name) &&
-            filter_matches(findings->subject, &waiver->where, breach, message)) {
-            findings->waived++;
-            if (frs_map_put(&findings->waived_calls, breach->call, (int64_t)breach->rule))
-                findings->err = -ENOMEM;
-            return false;
-        }
+    enum frs_standing standing =
+        frs_standing_of(findings->policy, findings->subject, breach, message);
+    if (standing == FRS_STANDING_WAIVED) {
+        findings->waived++;
+        if (frs_map_put(&findings->waived_calls, breach->call, (int64_t)breach->rule))
+            findings->err = -ENOMEM;
     }
-    return true;
+    return standing == FRS_STANDING_REPORTED;
 }
 
 static struct frs_finding *find_group(struct frs_findings *findings, struct frs_finding first,
@@ -183,40 +138,6 @@ void frs_findings_doubt_trace(struct frs_findings *findings, const struct frs_su
         frs_findings_doubt(findings, "%s is empty: it holds no GPU work", name);
 }
 
-static void doubt_ranges(struct frs_findings *findings, const struct frs_globs *ranges)
-{
-    const struct frs_subject *subject = findings->subject;
-    bool is_met = ranges->list.count == 0;
-    for (size_t i = 0; i < subject->nesting->count && !is_met; i++)
-        is_met = frs_globs_match(ranges, frs_range_name(subject, &subject->nesting->ranges[i]));
-    if (!is_met)
-        frs_findings_doubt(findings, "no range matches '%s'", ranges->list.items[0]);
-}
-
-static void doubt_filter(struct frs_findings *findings, const struct frs_filter *filter)
-{
-    doubt_ranges(findings, &filter->ranges);
-    bool is_met = filter->threads.list.count == 0;
-    for (uint32_t thread = 0; thread < findings->subject->schedule->thread_count && !is_met;
-         thread++)
-        is_met = thread_matches(findings->subject, thread, &filter->threads);
-    if (!is_met)
-        frs_findings_doubt(findings, "no thread matches '%s'", filter->threads.list.items[0]);
-}
-
-/* A misspelt limit would turn its rules off without a word. */
-static void doubt_limits(struct frs_findings *findings)
-{
-    const struct frs_policy *policy = findings->policy;
-    doubt_filter(findings, &policy->only);
-    for (size_t rule = 0; rule < policy->rules.count; rule++) {
-        if (frs_findings_want(findings, rule))
-            doubt_filter(findings, &policy->rules.items[rule].only);
-    }
-    if (frs_findings_want(findings, FRS_RULE_HOST_SYNC))
-        doubt_ranges(findings, &policy->sync_free_ranges);
-}
-
 static int compare_findings(const void *left, const void *right)
 {
     const struct frs_finding *a = left, *b = right;
@@ -234,7 +155,7 @@ static int compare_findings(const void *left, const void *right)
 
 int frs_findings_finish(struct frs_findings *findings)
 {
-    doubt_limits(findings);
+    frs_doubt_limits(findings);
     if (findings->err || findings->subject->err)
         return findings->err ? findings->err : findings->subject->err;
     frs_vec_sort(&findings->list, compare_findings);

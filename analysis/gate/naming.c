@@ -5,7 +5,7 @@
 #include <strings.h>
 
 #include "analysis/gate/subject.h"
-#include "analysis/output/names.h"
+#include "schema/names.h"
 
 static const char *known(const char *text)
 {

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analysis/gate/place.h"
-#include "analysis/output/names.h"
+#include "schema/names.h"
 
 struct site_search {
     const struct frs_trace *trace;

@@ -1,9 +1,9 @@
 /* demangle(name) and short_name(name). */
 #include <string.h>
 
-#include "analysis/output/names.h"
 #include "analysis/sql/tables.h"
 #include "common/dictionary.h"
+#include "schema/names.h"
 
 /* A trace has few names and many rows, so each result is kept, up to a limit. */
 enum {

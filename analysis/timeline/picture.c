@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/output/names.h"
 #include "replay/graph/deps.h"
+#include "schema/names.h"
 
 enum {
     MAX_STREAM_LANES = 24, /* the quieter streams share one more */

@@ -1,4 +1,4 @@
-graph_deps = [schema_headers_dep, math_dep]
+graph_deps = [schema_headers_dep, names_dep, math_dep]
 graph_lib = static_library(
   'graph',
   files('bind.c', 'blocks.c', 'build.c', 'collectives.c', 'connect.c', 'costs.c', 'deps.c', 'ids.c',

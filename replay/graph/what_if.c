@@ -6,6 +6,7 @@
 #include "common/glob.h"
 #include "replay/graph/build.h"
 #include "replay/graph/range_filter.h"
+#include "schema/names.h"
 
 static int check_factor(double factor)
 {
@@ -33,7 +34,11 @@ static int scale_ops(struct frs_schedule *schedule, const struct frs_scale *scal
             continue;
         if (frs_glob_matches(scale->glob, ""))
             shape->unseen_factor *= scale->factor;
-        if (frs_glob_matches(scale->glob, name ? name : "")) {
+        bool is_chosen;
+        int err = frs_glob_chooses_op(scale->glob, name, shape->row->kind, &is_chosen);
+        if (err)
+            return err;
+        if (is_chosen) {
             shape->factor *= scale->factor;
             has_matched = is_scaled[i] = true;
         }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/output/names.h"
+#include "schema/names.h"
 #include "tests/support/test.h"
 
 #define assert_escaped(style, text, wanted) \
@@ -43,6 +43,8 @@ FRS_TEST(short_names_drop_types_and_keep_what_is_no_signature)
         {"Memcpy HtoD (Pinned -> Device)", "Memcpy HtoD (Pinned -> Device)"},
         {"ampere_sgemm_128x64_nn", "ampere_sgemm_128x64_nn"},
         {"<unnamed>", "<unnamed>"},
+        {"void at::native::<unnamed>::fill<4>(int)", "at::native::fill"},
+        {"<unnamed>::fused(float*)", "fused"},
         {"_Znot mangled", "_Znot mangled"},
     };
     for (size_t i = 0; i < FRS_COUNT(pairs); i++)

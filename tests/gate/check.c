@@ -139,16 +139,3 @@ FRS_TEST(a_lossy_or_empty_trace_never_passes)
     frs_assert_status(FRESHET("check", write_lossy("flawed.db", "UP@1 a@1 sync")), 1);
     frs_assert_status(FRESHET("diff", whole, "flawed.db"), 1);
 }
-
-FRS_TEST(budgets_are_opt_in)
-{
-    const char *fast = repeat("[step gemm@1*100 ]", 3), *slow = repeat("[step gemm@1*150 ]", 3);
-    assert_verdict(DIFF(fast, slow), 0, "");
-    assert_verdict(DIFF(fast, slow, "--budget", "step=10%"), 1, "over-budget:1");
-    assert_verdict(DIFF(fast, slow, "--budget", "gemm=60%"), 0, "");
-    assert_verdict(CHECK(slow, "--budget", "ge*=149us"), 1, "over-budget:1");
-    assert_verdict(CHECK(slow, "--budget", "step=150us"), 0, "");
-    frs_assert_refused(CHECK(slow, "--budget", "stpe=1ms"), "stpe");
-    frs_assert_status(FRESHET("diff", "base.db", "--save", "baseline"), 0);
-    frs_assert_refused(FRESHET("diff", "baseline", "new.db", "--budget", "step=1%"), "no times");
-}

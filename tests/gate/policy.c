@@ -26,6 +26,24 @@ FRS_TEST(a_limit_that_matches_nothing_does_not_pass)
                        "no thread matches 'mian'");
 }
 
+FRS_TEST(no_limit_or_waiver_hides_a_finding_whose_place_is_unknown)
+{
+    const char *script = "[step a@1 ]";
+    const char *rule = "mine=SELECT name FROM ops";
+    assert_verdict(CHECK(script, "--sql", rule, "--range", "step", "--thread", "1"), 1, "mine:1");
+    assert_verdict(CHECK(script, "--sql", rule, "--waive", "mine,range=*"), 1, "mine:1");
+    frs_write_text("freshet.ini", "[pageable-copy]\nsite = model.py:*");
+    assert_verdict(CHECK("UP@1", "-c", "freshet.ini"), 1, "pageable-copy:1");
+    assert_verdict(CHECK("UP@1", "--waive", "*,site=*"), 1, "pageable-copy:1");
+}
+
+FRS_TEST(a_waiver_can_name_a_range_with_commas)
+{
+    const char *script = "[mm(2,3) UP@1 ]";
+    assert_verdict(CHECK(script, "--waive", "*,range=mm(2,3),thread=1"), 0, "");
+    frs_assert_refused(CHECK(script, "--waive", "*,range=mm(2,3),thraed=1"), "'thraed'");
+}
+
 FRS_TEST(a_choice_of_only_the_other_commands_rules_does_not_pass)
 {
     frs_assert_refused(CHECK("UP@1", "--rule", "new-sync"), "a rule of 'freshet diff'");
@@ -38,6 +56,7 @@ FRS_TEST(one_refused_output_leaves_no_other)
 {
     frs_write_text("r.md", "");
     frs_assert_refused(CHECK("UP@1", "--junit", "r.xml", "--markdown", "r.md"), "r.md exists");
+    frs_assert_refused(CHECK("UP@1", "-f", "--junit", "r", "--markdown", "r"), "both name r");
     ck_assert_str_eq(RUN("ls").out, "r.md\nt.db\n");
 }
 

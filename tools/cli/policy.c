@@ -19,6 +19,19 @@ static int split(char *equals, const char **value)
     return 0;
 }
 
+/* As strsep(), but a comma that no key follows is part of the value, as in "test_mm[2,3]". */
+static char *next_filter(char **text)
+{
+    char *filter = *text;
+    char *comma = strchr(filter, ',');
+    while (comma && comma[1 + strspn(comma + 1, "abcdefghijklmnopqrstuvwxyz")] != '=')
+        comma = strchr(comma + 1, ',');
+    *text = comma ? comma + 1 : NULL;
+    if (comma)
+        *comma = '\0';
+    return filter;
+}
+
 static int add_waiver(struct frs_policy *policy, char *text)
 {
     struct frs_section section;
@@ -26,7 +39,7 @@ static int add_waiver(struct frs_policy *policy, char *text)
     if (!err)
         err = frs_policy_set(policy, section, "rule", strsep(&text, ","));
     while (!err && text) {
-        char *key = strsep(&text, ",");
+        char *key = next_filter(&text);
         const char *value;
         err = split(strchr(key, '='), &value);
         if (!err)

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "analysis/output/names.h"
 #include "analysis/output/text.h"
 #include "common/map.h"
+#include "schema/names.h"
 
 enum {
     /* Latencies closer than this are the same, as far as the clocks can tell. */

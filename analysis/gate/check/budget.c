@@ -2,88 +2,183 @@
 #include <string.h>
 
 #include "analysis/gate/check/check.h"
+#include "analysis/gate/filter.h"
 #include "analysis/output/text.h"
 #include "common/glob.h"
+#include "schema/names.h"
 
+/* One run of an op, or one instance of a range. */
 struct sample {
-    int64_t name; /* in the budget's dictionary */
     int64_t ns;
+    uint32_t name; /* in the budget's dictionary */
+    uint32_t op;   /* which gives it its place */
+    enum frs_standing standing;
 };
 
 struct samples {
     FRS_VEC(struct sample) list;
 };
 
-static int add_sample(struct samples *samples, struct frs_dictionary *names, const char *name,
-                      int64_t ns)
-{
-    int64_t number = frs_dictionary_add(names, name, strlen(name));
-    return number < 0 ? frs_fail_memory()
-                      : frs_vec_push(&samples->list, (struct sample){number, ns});
-}
-
-struct widening {
-    const struct frs_nesting *nesting;
-    struct frs_interval *spans; /* for each range; empty at first */
-    struct frs_interval op;
+/* The ops of an instance of a range. It stands as the strongest of them does. */
+struct span {
+    struct frs_interval times; /* empty at first */
+    uint32_t op;
+    enum frs_standing standing;
 };
+
+struct sampler {
+    const struct frs_policy *policy;
+    const char *glob;
+    struct frs_dictionary names;
+    /* Of the trace at hand. */
+    struct frs_subject *subject;
+    struct samples *samples;
+    struct span *spans;           /* for each range */
+    struct frs_map chosen_shapes; /* whether the glob chooses each that has been met */
+    struct span op;
+};
+
+static int add_sample(struct sampler *sampler, const char *name, int64_t ns,
+                      const struct span *span)
+{
+    int64_t number = frs_dictionary_add(&sampler->names, name, strlen(name));
+    struct sample sample = {ns, (uint32_t)number, span->op, span->standing};
+    return number < 0 ? frs_fail_memory() : frs_vec_push(&sampler->samples->list, sample);
+}
 
 static int widen(const struct frs_nested_range *range, void *context)
 {
-    const struct widening *widening = context;
-    struct frs_interval *span = &widening->spans[range - widening->nesting->ranges];
-    if (span->start_ns == 0 && span->end_ns == 0)
-        *span = widening->op;
-    span->start_ns = FRS_MIN(span->start_ns, widening->op.start_ns);
-    span->end_ns = FRS_MAX(span->end_ns, widening->op.end_ns);
+    const struct sampler *sampler = context;
+    const struct span *op = &sampler->op;
+    struct span *span = &sampler->spans[range - sampler->subject->nesting->ranges];
+    if (span->times.start_ns == 0 && span->times.end_ns == 0)
+        *span = *op;
+    span->times.start_ns = FRS_MIN(span->times.start_ns, op->times.start_ns);
+    span->times.end_ns = FRS_MAX(span->times.end_ns, op->times.end_ns);
+    if (op->standing < span->standing) {
+        span->op = op->op;
+        span->standing = op->standing;
+    }
     return 0;
+}
+
+/* The name that findings give an op chooses it too. */
+static int choose_op(struct sampler *sampler, uint32_t op, bool *is_chosen)
+{
+    struct frs_subject *subject = sampler->subject;
+    const struct frs_op_row *shape = frs_shape_of_op(subject->schedule, op);
+    int64_t known = frs_map_get(&sampler->chosen_shapes, (uintptr_t)shape, -1);
+    *is_chosen = known == true;
+    if (known >= 0)
+        return 0;
+    int err = frs_glob_chooses_op(sampler->glob, frs_trace_text(subject->trace, shape->name),
+                                  shape->kind, is_chosen);
+    *is_chosen = *is_chosen || frs_glob_matches(sampler->glob, frs_op_name(subject, op));
+    return err ? err : frs_map_put(&sampler->chosen_shapes, (uintptr_t)shape, *is_chosen);
+}
+
+static struct frs_breach breach_at(const struct frs_subject *subject, uint32_t op)
+{
+    return frs_breach(FRS_RULE_OVER_BUDGET, frs_schedule_op(subject->schedule, op).call, op);
+}
+
+static int sample_op(struct sampler *sampler, uint32_t index)
+{
+    struct frs_subject *subject = sampler->subject;
+    struct frs_scheduled_op op = frs_schedule_op(subject->schedule, index);
+    if (op.is_untimed)
+        return 0;
+    struct frs_breach breach = breach_at(subject, index);
+    sampler->op = (struct span){frs_op_times(subject, index), index,
+                                frs_standing_of(sampler->policy, subject, &breach, NULL)};
+    if (breach.call != FRS_NONE)
+        frs_walk_call_ranges(subject, breach.call, widen, sampler);
+    bool is_chosen;
+    int err = choose_op(sampler, index, &is_chosen);
+    if (err || !is_chosen)
+        return err;
+    return add_sample(sampler, frs_op_name(subject, index), op.duration_ns, &sampler->op);
+}
+
+static int take_samples(struct sampler *sampler)
+{
+    const struct frs_subject *subject = sampler->subject;
+    sampler->spans = calloc(subject->nesting->count + 1, sizeof *sampler->spans);
+    int err = sampler->spans ? 0 : frs_fail_memory();
+    for (uint32_t index = 0; index < subject->schedule->op_count && !err; index++)
+        err = sample_op(sampler, index);
+    for (size_t i = 0; i < subject->nesting->count && !err; i++) {
+        const struct span *span = &sampler->spans[i];
+        const char *name = frs_range_name(subject, &subject->nesting->ranges[i]);
+        int64_t ns = span->times.end_ns - span->times.start_ns;
+        if (ns > 0 && frs_glob_matches(sampler->glob, name))
+            err = add_sample(sampler, frs_range_pattern(name).text, ns, span);
+    }
+    free(sampler->spans);
+    frs_map_free(&sampler->chosen_shapes);
+    return err ? err : subject->err;
 }
 
 static int compare_samples(const void *left, const void *right)
 {
     const struct sample *a = left, *b = right;
-    return a->name != b->name ? FRS_COMPARE(a->name, b->name) : FRS_COMPARE(a->ns, b->ns);
+    if (a->name != b->name)
+        return FRS_COMPARE(a->name, b->name);
+    if (a->standing != b->standing)
+        return FRS_COMPARE(a->standing, b->standing);
+    return a->ns != b->ns ? FRS_COMPARE(a->ns, b->ns) : FRS_COMPARE(a->op, b->op);
 }
 
-/* An op's duration, or the span of the ops of one instance of a range. */
-static int take_samples(struct frs_subject *subject, const char *glob, struct frs_dictionary *names,
-                        struct samples *samples)
+/*
+ * Leaves one sample for each name, in order: the median of those that stand strongest. So what is
+ * waived or outside the limits counts only if there is nothing else, and is then not reported.
+ */
+static int find_medians(struct sampler *sampler, struct frs_subject *subject,
+                        struct samples *medians)
 {
-    struct frs_interval *spans = calloc(subject->nesting->count + 1, sizeof *spans);
-    int err = spans ? 0 : frs_fail_memory();
-    for (uint32_t index = 0; index < subject->schedule->op_count && !err; index++) {
-        struct frs_scheduled_op op = frs_schedule_op(subject->schedule, index);
-        if (!op.is_untimed && op.call != FRS_NONE)
-            frs_walk_call_ranges(
-                subject, op.call, widen,
-                &(struct widening){subject->nesting, spans, frs_op_times(subject, index)});
-        if (!op.is_untimed && frs_glob_matches(glob, frs_op_name(subject, index)))
-            err = add_sample(samples, names, frs_op_name(subject, index), op.duration_ns);
+    sampler->subject = subject;
+    sampler->samples = medians;
+    int err = take_samples(sampler);
+    frs_vec_sort(&medians->list, compare_samples);
+    struct sample *list = medians->list.items;
+    size_t kept = 0;
+    for (size_t first = 0, end = 0; first < medians->list.count; first = end) {
+        size_t strongest = 0;
+        for (; end < medians->list.count && list[end].name == list[first].name; end++)
+            strongest += list[end].standing == list[first].standing;
+        list[kept++] = list[first + strongest / 2];
     }
-    for (size_t i = 0; i < subject->nesting->count && !err; i++) {
-        const char *name = frs_range_name(subject, &subject->nesting->ranges[i]);
-        if (spans[i].end_ns > spans[i].start_ns && frs_glob_matches(glob, name))
-            err = add_sample(samples, names, frs_range_pattern(name).text,
-                             spans[i].end_ns - spans[i].start_ns);
-    }
-    free(spans);
+    medians->list.count = kept;
     return err;
 }
 
-/* By name. */
-static int find_medians(struct frs_subject *subject, const char *glob, struct frs_dictionary *names,
-                        struct frs_map *medians)
+static void judge(struct frs_findings *findings, const struct sampler *sampler,
+                  const struct sample *median, double limit_ns)
 {
-    struct samples samples = {0};
-    int err = take_samples(subject, glob, names, &samples);
-    frs_vec_sort(&samples.list, compare_samples);
-    const struct sample *list = samples.list.items;
-    for (size_t first = 0, end = 0; first < samples.list.count && !err; first = end) {
-        while (end < samples.list.count && list[end].name == list[first].name)
-            end++;
-        err = frs_map_put(medians, list[first].name, list[(first + end) / 2].ns);
+    if ((double)median->ns > limit_ns)
+        frs_findings_add(findings, breach_at(findings->subject, median->op),
+                         "%s takes a median %s on the device, over its budget of %s",
+                         sampler->names.words.items[median->name].bytes,
+                         frs_duration(median->ns).text, frs_duration((int64_t)limit_ns).text);
+}
+
+/* The new trace's names were numbered first, so each is its median's index. */
+static int judge_growth(struct frs_findings *findings, struct sampler *sampler,
+                        const struct samples *medians, struct frs_subject *base, double growth)
+{
+    struct samples before = {0};
+    int err = find_medians(sampler, base, &before);
+    size_t compared = 0;
+    frs_vec_each(old, &before.list) {
+        if (err || old->name >= medians->list.count)
+            break;
+        judge(findings, sampler, &medians->list.items[old->name], (double)old->ns * (1 + growth));
+        compared++;
     }
-    frs_vec_free(&samples.list);
+    if (!err && compared == 0)
+        frs_findings_doubt(findings, "nothing that matches the budget for '%s' is in the base too",
+                           sampler->glob);
+    frs_vec_free(&before.list);
     return err;
 }
 
@@ -96,28 +191,20 @@ static int check_budget(struct frs_findings *findings, struct frs_subject *base,
                         "the budget for '%s' is relative, which needs diff and a trace as its "
                         "base: a baseline holds no times",
                         budget->glob);
-    struct frs_dictionary names = {0};
-    struct frs_map medians = {0}, before = {0};
-    int err = find_medians(findings->subject, budget->glob, &names, &medians);
-    if (!err && is_relative)
-        err = find_medians(base, budget->glob, &names, &before);
-    if (!err && medians.count == 0)
+    struct sampler sampler = {.policy = findings->policy, .glob = budget->glob};
+    struct samples medians = {0};
+    int err = find_medians(&sampler, findings->subject, &medians);
+    if (!err && medians.list.count == 0) {
         frs_findings_doubt(findings, "no range or kernel matches the budget for '%s'",
                            budget->glob);
-    for (size_t number = 0; number < names.words.count && !err; number++) {
-        int64_t median_ns = frs_map_get(&medians, number, 0);
-        int64_t before_ns = frs_map_get(&before, number, FRS_NULL);
-        double limit_ns =
-            is_relative ? (double)before_ns * (1 + budget->growth) : (double)budget->limit_ns;
-        const char *name = names.words.items[number].bytes;
-        if (limit_ns >= 0 && (double)median_ns > limit_ns)
-            frs_findings_add(findings, frs_breach(FRS_RULE_OVER_BUDGET, FRS_NONE, FRS_NONE),
-                             "%s takes a median %s on the device, over its budget of %s", name,
-                             frs_duration(median_ns).text, frs_duration((int64_t)limit_ns).text);
+    } else if (!err && is_relative) {
+        err = judge_growth(findings, &sampler, &medians, base, budget->growth);
+    } else if (!err) {
+        frs_vec_each(median, &medians.list)
+            judge(findings, &sampler, median, (double)budget->limit_ns);
     }
-    frs_map_free(&medians);
-    frs_map_free(&before);
-    frs_dictionary_free(&names);
+    frs_vec_free(&medians.list);
+    frs_dictionary_free(&sampler.names);
     return err;
 }
 

@@ -9,7 +9,7 @@ struct query {
     size_t rule;
 };
 
-/* A column named call_id or op_id places the row, so that limits and waivers apply to it. */
+/* A column named call_id or op_id places the row, so that limits and waivers can tell it apart. */
 static int report_row(sqlite3_stmt *row, void *context)
 {
     const struct query *query = context;

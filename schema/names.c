@@ -1,11 +1,13 @@
-#include "analysis/output/names.h"
+#include "schema/names.h"
 
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "common/glob.h"
 #include "common/vec.h"
+#include "common/vocabulary.h"
 
 /*
  * CUDA's templates exceed the demangler's own recursion limit, so it is lifted, and these keep a
@@ -62,17 +64,28 @@ static bool is_signature(const char *name)
     return bracket && (bracket == name || bracket[-1] != ' ' || strncmp(name, "void ", 5) == 0);
 }
 
+/* The demangler's spelling, and that of Nsight Systems. */
+static size_t anonymous_scope_length(const char *text)
+{
+    static const char *const scopes[] = {"(anonymous namespace)::", "<unnamed>::"};
+    for (size_t i = 0; i < FRS_COUNT(scopes); i++) {
+        if (strncmp(text, scopes[i], strlen(scopes[i])) == 0)
+            return strlen(scopes[i]);
+    }
+    return 0;
+}
+
 char *frs_short_name(const char *name)
 {
-    static const char anonymous[] = "(anonymous namespace)::";
     char *text = frs_demangle(name);
     if (!text || !is_signature(text))
         return text;
     size_t length = 0;
     int depth = 0;
     for (const char *next = text; *next; next++) {
-        if (strncmp(next, anonymous, strlen(anonymous)) == 0)
-            next += strlen(anonymous) - 1;
+        size_t scope_length = anonymous_scope_length(next);
+        if (scope_length)
+            next += scope_length - 1;
         else if (*next == '(' && depth == 0 && length > 0)
             break;
         else if (*next == '<' || *next == '(')
@@ -89,4 +102,21 @@ char *frs_short_name(const char *name)
         return text;
     free(text);
     return frs_demangle(name);
+}
+
+int frs_glob_chooses_op(const char *glob, const char *name, int64_t kind, bool *is_chosen)
+{
+    if (!name) {
+        const char *word = frs_word(&frs_op_kinds, kind);
+        *is_chosen = frs_glob_matches(glob, "") || (word && strcmp(glob, word) == 0);
+        return 0;
+    }
+    char *full = frs_demangle(name);
+    char *brief = frs_short_name(name);
+    int err = full && brief ? 0 : frs_fail_memory();
+    *is_chosen = frs_glob_matches(glob, name) || frs_glob_matches(glob, full) ||
+                 frs_glob_matches(glob, brief);
+    free(full);
+    free(brief);
+    return err;
 }

@@ -1,0 +1,21 @@
+/* Which breaches the policy's limits and waivers leave standing. */
+#pragma once
+
+#include "analysis/gate/findings.h"
+
+/* The strongest comes first. */
+enum frs_standing {
+    FRS_STANDING_REPORTED,
+    FRS_STANDING_WAIVED,
+    FRS_STANDING_OUTSIDE_LIMITS,
+};
+
+/*
+ * What is not known of a breach never hides it: a limit lets it through, and a waiver does not
+ * cover it. That goes for a NULL message too.
+ */
+enum frs_standing frs_standing_of(const struct frs_policy *policy, struct frs_subject *subject,
+                                  const struct frs_breach *breach, const char *message);
+
+/* A misspelt range or thread would turn its rules off without a word. */
+void frs_doubt_limits(struct frs_findings *findings);
