@@ -90,6 +90,20 @@ int frs_outfile_expand(const char *pattern, int64_t pid, char path[PATH_MAX])
     return used ? 0 : frs_fail(-EINVAL, "the output name is empty");
 }
 
+/* SQLite locks this file for as long as it has the log open, which a finished trace lacks. */
+static bool is_being_recorded(const char *path)
+{
+    char index_path[PATH_MAX + 8];
+    snprintf(index_path, sizeof index_path, "%s-shm", path);
+    int fd = open(index_path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    struct flock lock = {.l_type = F_WRLCK};
+    bool is_locked = fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+    close(fd);
+    return is_locked;
+}
+
 int frs_outfile_check(const char *path, bool overwrite)
 {
     struct stat status;
@@ -97,6 +111,9 @@ int frs_outfile_check(const char *path, bool overwrite)
         return frs_fail(-EINVAL, "%s is not a regular file", path);
     if (!overwrite && lstat(path, &status) == 0)
         return frs_fail(-EEXIST, "%s exists; use -f to overwrite it", path);
+    if (is_being_recorded(path))
+        return frs_fail(-EBUSY, "%s is still being recorded, or is unfinished and open elsewhere",
+                        path);
     return 0;
 }
 

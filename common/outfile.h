@@ -11,7 +11,7 @@ int64_t frs_launcher_rank(void);
 /* Expands %p (pid), %h (host), %r (rank, else 0), %q{VARIABLE} and %%. */
 int frs_outfile_expand(const char *pattern, int64_t pid, char path[PATH_MAX]);
 
-/* Refuses anything but a regular file; and without `overwrite`, that too, with -EEXIST. */
+/* Refuses a live trace and all but regular files; without `overwrite`, any file, with -EEXIST. */
 int frs_outfile_check(const char *path, bool overwrite);
 
 /* Makes an empty file whose name is `stem` and an ending of its own. */

@@ -3,9 +3,11 @@
 #include "tools/cli/findings.h"
 #include "tools/cli/input.h"
 #include "tools/cli/policy.h"
+#include "tools/cli/quotes.h"
 
 static int run(const struct frs_args *args)
 {
+    frs_warn_of_quoted_words();
     struct frs_policy policy;
     struct frs_trace *trace = NULL;
     struct frs_subject subject = {0};

@@ -45,6 +45,8 @@ static int write_trace(const struct frs_args *args, struct frs_outfile *file,
     err = frs_import(args->operands, args->operand_count, file->draft, options);
     if (!err)
         err = frs_trace_open(file->draft, trace);
+    if (!err)
+        err = frs_say_repeated_process(*trace);
     return frs_outfile_end(file, err);
 }
 

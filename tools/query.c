@@ -8,6 +8,7 @@
 #include "analysis/sql/statements.h"
 #include "tools/cli/command.h"
 #include "tools/cli/input.h"
+#include "tools/cli/quotes.h"
 
 enum {
     HISTORY_LINES = 1000
@@ -80,6 +81,7 @@ static int run_input(struct frs_statements *statements, const char *sql, const c
 
 static int run(const struct frs_args *args)
 {
+    frs_warn_of_quoted_words();
     const char *path = frs_args_text(args, "file", NULL);
     const char *sql = args->operands[1];
     if (sql && path)

@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
+#include "tools/cli/output.h"
 #include "tools/launch/launch.h"
 #include "tools/launch/options.h"
 
@@ -40,11 +41,14 @@ static int run(const struct frs_args *args)
     int err = frs_args_format(args, &unused);
     if (!err)
         err = frs_read_recording_options(args, &recording);
+    const char *output = frs_args_text(args, "output", frs_default_output());
+    if (!err)
+        err = frs_output_spare_arguments(args, output);
     if (err)
         return err;
     struct frs_launch launch = {
         .argv = (char *const *)args->operands,
-        .output = frs_args_text(args, "output", frs_default_output()),
+        .output = output,
         .overwrite = frs_args_has(args, "force"),
         .options = &recording,
         .summarize = true,

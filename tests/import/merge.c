@@ -1,4 +1,5 @@
 /* Several inputs as one trace. */
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -63,6 +64,28 @@ FRS_TEST(other_files_in_a_folder_are_named_and_passed_over)
                        "job/README: not a trace");
     frs_assert_refused(FRESHET("import", "job/logs", "-o", "t.db"),
                        "no trace in the folder job/logs");
+}
+
+FRS_TEST(a_rank_in_a_folder_is_not_replaced_by_the_merge_of_the_rest)
+{
+    static const char cause[] = "both an input and the output";
+    write_ranks();
+    frs_assert_refused(FRESHET("import", "job", "-fo", "job/b.json"), cause);
+    ck_assert_str_eq(frs_read_file("job/b.json", NULL), frs_sample_profile(0, BASE_NS + 7));
+    frs_assert_status(FRESHET("import", "job/b.json", "-o", "job/b.db"), 0);
+    ck_assert_int_eq(remove("job/b.json"), 0);
+    frs_assert_refused(FRESHET("import", "job", "-fo", "job/b.db"), cause);
+    frs_assert_rows("job/b.db", "SELECT rank FROM processes", "0");
+    ck_assert_str_eq(RUN("ls", "job").out, "a.json\nb.db\n");
+}
+
+FRS_TEST(a_merged_trace_among_its_own_inputs_is_pointed_out)
+{
+    static const char warning[] = "comes more than once";
+    write_ranks();
+    ck_assert_ptr_null(strstr(FRESHET("import", "job", "-o", "job/all.db").err, warning));
+    frs_assert_contains(FRESHET("query", "job", "SELECT count(*) FROM ops").err, warning);
+    frs_assert_contains(FRESHET("import", "job", "-o", "t.db").err, warning);
 }
 
 FRS_TEST_LOOP(a_rank_that_was_killed_makes_the_whole_incomplete, 3)

@@ -32,12 +32,17 @@ FRS_TEST(record_takes_a_format_as_the_other_commands_do)
     frs_assert_refused(FRESHET("record", "--format=xml", "--", "true"), "not 'xml'");
 }
 
+static void record_demo(const char *path)
+{
+    frs_assert_status(FRESHET("record", "-o", path, "--", frs_built("freshet-demo"), "--device=cpu",
+                              "--iterations=2"),
+                      0);
+}
+
 FRS_TEST(no_output_replaces_an_input)
 {
     static const char cause[] = "both an input and the output";
-    frs_assert_status(FRESHET("record", "-o", "t.svg", "--", frs_built("freshet-demo"),
-                              "--device=cpu", "--iterations=2"),
-                      0);
+    record_demo("t.svg");
     frs_write_text("rules.ini", "");
     frs_assert_refused(FRESHET("replay", "t.svg", "--device=sim", "-fo", "./t.svg"), cause);
     frs_assert_refused(FRESHET("timeline", "t.svg", "-fo", "t.svg"), cause);
@@ -46,6 +51,31 @@ FRS_TEST(no_output_replaces_an_input)
     frs_assert_refused(FRESHET("check", "t.svg", "-fc", "rules.ini", "--markdown", "rules.ini"),
                        cause);
     ck_assert_int_eq(frs_query_int("t.svg", "SELECT count(*) FROM ranges"), 2);
+}
+
+FRS_TEST(a_forgotten_output_name_costs_no_trace_and_no_script)
+{
+    record_demo("rank0.db");
+    record_demo("rank1.db");
+    frs_assert_refused(FRESHET("check", "-f", "--junit", "rank0.db", "rank1.db"), "is a database");
+    frs_assert_refused(FRESHET("diff", "-f", "--save", "rank0.db", "rank1.db"), "is a database");
+    ck_assert_int_eq(frs_query_int("rank0.db", "SELECT count(*) FROM ranges"), 2);
+    frs_write_text("train.sh", "true");
+    frs_assert_refused(FRESHET("record", "-fo", "train.sh", "--", "sh", "train.sh"),
+                       "the program's own file");
+    ck_assert_str_eq(frs_read_file("train.sh", NULL), "true");
+    frs_assert_status(FRESHET("record", "-fo", "rank0.db", "--", "ls", "rank0.db"), 0);
+    ck_assert_str_eq(RUN("ls").out, "rank0.db\nrank1.db\ntrain.sh\n");
+}
+
+FRS_TEST(a_misspelt_column_in_double_quotes_is_pointed_out)
+{
+    record_demo("t.db");
+    const char *warning = "\"bytse\" is no column";
+    frs_assert_contains(FRESHET("query", "t.db", "SELECT sum(\"bytse\") FROM ops").err, warning);
+    frs_assert_contains(
+        FRESHET("check", "t.db", "--sql", "r=SELECT 1 FROM ops WHERE \"bytse\" = 0").err, warning);
+    ck_assert_str_eq(FRESHET("query", "t.db", "SELECT sum(\"bytes\") FROM ops").err, "");
 }
 
 FRS_TEST(a_signal_leaves_no_draft)

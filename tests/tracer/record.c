@@ -74,6 +74,21 @@ FRS_TEST(an_old_file_goes_only_with_force_and_only_if_the_program_starts)
     ck_assert_str_eq(RUN("ls").out, TRACE "\n");
 }
 
+FRS_TEST(a_trace_is_not_overwritten_while_it_is_recorded)
+{
+    struct frs_job job = START(RECORDED, SUBJECT, "cpu", "setup", "await:go");
+    await_file(TRACE "-shm");
+    await_query(TRACE, "SELECT count(*) > 0 FROM calls", "1");
+    frs_assert_refused(RUN(RECORDED, "-f", "true"), "still being recorded");
+    frs_assert_status(FRESHET("record", "-o", "other.db", "true"), 0);
+    frs_assert_refused(FRESHET("export", "other.db", "--to", "sqlite", "-fo", TRACE),
+                       "still being recorded");
+    frs_write_text("go", "");
+    frs_assert_status(frs_finish(job), 0);
+    ck_assert_int_eq(frs_query_int(TRACE, "SELECT count(*) FROM calls"), SUBJECT_SETUP_CALLS);
+    frs_assert_status(RUN(RECORDED, "-f", "true"), 0);
+}
+
 FRS_TEST(bad_options_are_refused_before_the_program_runs)
 {
     frs_assert_refused(RUN(RECORDED, "--delay", "soon", "touch", "ran"), "--delay takes a time");

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analysis/clocks/clocks.h"
+#include "common/map.h"
 #include "tools/cli/progress.h"
 
 enum {
@@ -57,6 +58,27 @@ void frs_say_notes(const struct frs_trace *trace, bool only_losses)
         frs_say("%zu more notes are in the table notes", left_out);
 }
 
+int frs_say_repeated_process(const struct frs_trace *trace)
+{
+    const struct frs_process_row *processes = frs_trace_rows(trace, FRS_TABLE_PROCESSES);
+    struct frs_map seen = {0};
+    int err = 0;
+    for (size_t i = 0; !err && i < frs_trace_count(trace, FRS_TABLE_PROCESSES); i++) {
+        const struct frs_process_row *process = &processes[i];
+        uint64_t key =
+            frs_hash_mix(frs_hash_mix(frs_hash_mix(0, process->host), process->pid), process->rank);
+        if (process->pid != FRS_NULL && frs_map_find(&seen, key)) {
+            frs_say("the process with pid %" PRId64 " comes more than once; if a merged trace lies "
+                                                    "among its own inputs, all is counted twice",
+                    process->pid);
+            break;
+        }
+        err = frs_map_put(&seen, key, true);
+    }
+    frs_map_free(&seen);
+    return err;
+}
+
 static int import_and_open(const char *const *paths, size_t count, struct frs_trace **trace)
 {
     struct frs_progress progress;
@@ -78,6 +100,8 @@ static int import_and_open(const char *const *paths, size_t count, struct frs_tr
     char name[PATH_MAX + 32];
     snprintf(name, sizeof name, count > 1 ? "%s and %zu more" : "%s", paths[0], count - 1);
     err = frs_trace_rename(*trace, name);
+    if (!err)
+        err = frs_say_repeated_process(*trace);
     if (err) {
         frs_trace_close(*trace);
         *trace = NULL;

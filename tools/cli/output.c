@@ -1,5 +1,6 @@
 #include "tools/cli/output.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -45,6 +46,31 @@ static bool is_input(const struct frs_args *args, const char *path)
     return found;
 }
 
+static bool is_database(const char *path)
+{
+    static const char magic[] = "SQLite format 3";
+    char start[sizeof magic];
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    bool matches = pread(fd, start, sizeof start, 0) == sizeof start &&
+                   memcmp(start, magic, sizeof magic) == 0;
+    close(fd);
+    return matches;
+}
+
+int frs_output_spare_arguments(const struct frs_args *args, const char *pattern)
+{
+    char path[PATH_MAX];
+    struct stat status;
+    int err = frs_outfile_expand(pattern, getpid(), path);
+    if (err || stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size == 0)
+        return err;
+    if (is_input(args, path) && !is_database(path))
+        return frs_fail(-EINVAL, "%s is both the program's own file and the output", path);
+    return 0;
+}
+
 int frs_output_begin(const struct frs_args *args, const char *pattern, struct frs_outfile *file)
 {
     int err = frs_outfile_expand(pattern, getpid(), file->path);
@@ -57,12 +83,23 @@ int frs_output_begin(const struct frs_args *args, const char *pattern, struct fr
     return err;
 }
 
+/* In "--junit rank*.db", where the report's name was forgotten, the first trace takes its place. */
+static int begin_text(const struct frs_args *args, const char *option, struct frs_outfile *file)
+{
+    int err = frs_output_begin(args, frs_args_text(args, option, NULL), file);
+    if (err || !is_database(file->path))
+        return err;
+    return frs_outfile_end(file, frs_fail(-EINVAL, "%s is a database, which --%s does not replace",
+                                          file->path, option));
+}
+
 int frs_output_check(const struct frs_args *args, const char *option)
 {
-    const char *pattern = frs_args_text(args, option, NULL);
+    if (!frs_args_has(args, option))
+        return 0;
     struct frs_outfile file;
-    int err = pattern ? frs_output_begin(args, pattern, &file) : 0;
-    if (pattern && !err)
+    int err = begin_text(args, option, &file);
+    if (!err)
         unlink(file.draft);
     return err;
 }
@@ -70,11 +107,10 @@ int frs_output_check(const struct frs_args *args, const char *option)
 int frs_output_write(const struct frs_args *args, const char *option, frs_output_writer *write,
                      void *context)
 {
-    const char *pattern = frs_args_text(args, option, NULL);
-    if (!pattern)
+    if (!frs_args_has(args, option))
         return 0;
     struct frs_outfile file;
-    int err = frs_output_begin(args, pattern, &file);
+    int err = begin_text(args, option, &file);
     if (err)
         return err;
     FILE *out = fopen(file.draft, "we");

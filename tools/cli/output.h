@@ -10,7 +10,10 @@
  */
 int frs_output_begin(const struct frs_args *args, const char *pattern, struct frs_outfile *file);
 
-/* If `option` was given, writes the file that it names, whole or not at all. */
+/* For `record`: refuses a file on the program's command line, unless it may be an older trace. */
+int frs_output_spare_arguments(const struct frs_args *args, const char *pattern);
+
+/* If `option` was given, writes the text file that it names, whole or not at all. */
 typedef int frs_output_writer(void *context, FILE *out);
 int frs_output_write(const struct frs_args *args, const char *option, frs_output_writer *write,
                      void *context);
