@@ -61,14 +61,10 @@ static void start_bare_cupti(void)
 {
     static const CUpti_ActivityKind kinds[] = {FRS_TIMED_KINDS, CUPTI_ACTIVITY_KIND_OVERHEAD};
     CUpti_SubscriberHandle subscriber;
-    uint8_t is_zeroed = 1;
-    size_t size = sizeof is_zeroed;
     frs_buffers_prepare();
     CALL(cuptiSubscribe, &subscriber, on_callback, NULL);
     CALL(cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_DRIVER_API,
          CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel);
-    TRY_CALL(cuptiActivitySetAttribute, CUPTI_ACTIVITY_ATTR_ZEROED_OUT_ACTIVITY_BUFFER, &size,
-             &is_zeroed);
     CALL(cuptiActivityRegisterCallbacks, lend_buffer, take_buffer_back);
     for (size_t i = 0; i < FRS_COUNT(kinds); i++)
         CALL(cuptiActivityEnable, kinds[i]);

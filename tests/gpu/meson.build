@@ -9,8 +9,8 @@ probe_dep = declare_dependency(
   link_with: static_library('probe', 'probe.c', dependencies: [common_dep, check_dep, cuda_dep]),
   dependencies: [rig_dep, standin_dep])
 
-executable('probe-program', 'probe_program.c', dependencies: rig_dep)
-shared_library('probe-tool', 'probe_tool.c', dependencies: rig_dep)
+probe_programs = [executable('probe-program', 'probe_program.c', dependencies: rig_dep),
+                  shared_library('probe-tool', 'probe_tool.c', dependencies: rig_dep)]
 configure_file(input: 'workloads.py', kwargs: copied)
 
 # In the bundle each test() is a check with its own time limit, and higher priorities go first.
@@ -47,6 +47,6 @@ test('interpreter', executable('test-interpreter', 'standin_ptx.c', dependencies
      suite: ['fakecuda', 'gpu', 'asan', 'tsan'], kwargs: tap)
 test('standin', executable('test-standin', 'standin_cupti.c', dependencies: probe_dep,
                            c_args: '-DFRS_REAL_CUPTI="@0@"'.format(real_cupti)),
-     suite: 'fakecuda', kwargs: tap)
+     depends: probe_programs, suite: 'fakecuda', kwargs: tap)
 test('bundle', executable('test-bundle', 'bundle.c', dependencies: probe_dep), suite: 'bundle',
      kwargs: tap)
