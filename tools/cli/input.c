@@ -68,8 +68,8 @@ int frs_say_repeated_process(const struct frs_trace *trace)
         uint64_t key =
             frs_hash_mix(frs_hash_mix(frs_hash_mix(0, process->host), process->pid), process->rank);
         if (process->pid != FRS_NULL && frs_map_find(&seen, key)) {
-            frs_say("the process with pid %" PRId64 " comes more than once; if a merged trace lies "
-                                                    "among its own inputs, all is counted twice",
+            frs_say("pid %" PRId64 " comes more than once; if a merged trace lies "
+                    "among its own inputs, all is counted twice",
                     process->pid);
             break;
         }
@@ -122,6 +122,10 @@ int frs_open_input(const char *path, struct frs_trace **trace)
 int frs_open_for_analysis(const char *const *paths, int count, struct frs_trace **trace)
 {
     int err = count == 1 ? frs_open_input(paths[0], trace) : import_and_open(paths, count, trace);
+    /* Launchers end their workers so, which is why this alone does not make a trace lossy. */
+    if (!err && frs_trace_meta_int(*trace, "killed") == 1 && !frs_trace_is_lossy(*trace))
+        frs_say("a process of %s crashed, was killed or ran another program: see the table notes",
+                frs_trace_name(*trace));
     size_t ops = err ? 0 : frs_trace_count(*trace, FRS_TABLE_OPS);
     if (ops >= SLOW_OP_COUNT && isatty(STDERR_FILENO))
         frs_say("analysing the %.1f million ops of %s, at a few seconds a million",

@@ -101,6 +101,9 @@ static void say_summary(const struct frs_launch *launch,
             tally->rows[FRS_TABLE_CALLS], tally->rows[FRS_TABLE_OPS], tally->rows[FRS_TABLE_RANGES],
             summary->process_count, summary->process_count == 1 ? "" : "es", summary->output.path,
             (double)summary->output.bytes / 1000, losses);
+    if (summary->killed_count)
+        frs_say("processes that crashed, were killed or ran another program: %" PRId64,
+                summary->killed_count);
 }
 
 static void report_other_injection(struct frs_collector *collector, const char *variable)

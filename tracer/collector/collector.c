@@ -261,6 +261,7 @@ void frs_collector_finish(struct frs_collector *collector, bool was_killed,
     frs_output_close(collector->output, &summary->output);
     summary->tally = *frs_sink_tally(collector->sink);
     summary->process_count = collector->process_count;
+    summary->killed_count = collector->killed_count;
     summary->why_empty = why_empty(collector);
     frs_dismiss_callers(collector);
     frs_sink_free(collector->sink);

@@ -48,6 +48,7 @@ struct frs_recording_summary {
     struct frs_output_status output;
     struct frs_tally tally;
     int64_t process_count;
+    int64_t killed_count;  /* of those, that ended without exiting */
     const char *why_empty; /* NULL if something was recorded */
 };
 

@@ -75,10 +75,13 @@ void frs_close_guest(struct frs_collector *collector, struct frs_guest_link *gue
     int64_t id = frs_process_close(guest->process);
     guest->process = NULL;
     collector->has_lost_owner |= was_killed && collector->setup.owner;
-    if (was_killed)
-        frs_sink_note(
-            collector->sink, id, FRS_NOTE_INFO, 1,
-            "the process ended without exiting: it crashed, was killed or ran another program");
+    if (!was_killed)
+        return;
+    collector->killed_count++;
+    frs_sink_meta(collector->sink, "killed", 1);
+    frs_sink_note(
+        collector->sink, id, FRS_NOTE_INFO, 1,
+        "the process ended without exiting: it crashed, was killed or ran another program");
 }
 
 void frs_remove_guest(struct frs_collector *collector, size_t index, bool was_killed)

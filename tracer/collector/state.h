@@ -34,6 +34,7 @@ struct frs_collector {
     FRS_VEC(struct frs_guest_link) guests;
     FRS_VEC(struct frs_caller) callers;
     int64_t process_count;
+    int64_t killed_count; /* of processes that ended without exiting */
 
     int64_t commit_ns; /* when each is due next */
     int64_t tidy_ns;
