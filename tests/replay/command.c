@@ -5,6 +5,7 @@
 
 #include "common/clock.h"
 #include "tests/replay/fixture.h"
+#include "tests/sketch/script.h"
 
 #define SIM(...) REPLAY("--device", "sim", __VA_ARGS__)
 
@@ -66,6 +67,17 @@ FRS_TEST(host_time_and_syncs_can_be_taken_out)
     ck_assert_int_eq(field_ms(SIM(TRACE, "--scale-host", "3"), "replayed_span_ns"), 90);
     ck_assert_int_eq(field_ms(SIM(TRACE, "--remove-sync", "stream_sync"), "replayed_span_ns"), 40);
     ck_assert_int_eq(field_ms(SIM(TRACE, "--range", "second*"), "replayed_span_ns"), 30);
+}
+
+FRS_TEST(a_part_whose_recorded_span_holds_other_work_says_so)
+{
+    static const char warning[] = "ops outside the part that ran among its own";
+    write_script(TRACE, "before@1 [step a@1 ] other@1 other@1 [step a@1 ] after@1");
+    frs_assert_contains(SIM(TRACE, "--range", "step").out, frs_test_format("%s: 2;", warning));
+    write_script("whole.db", "before@1 [step a@1 a@1 ] after@1");
+    struct frs_run run = SIM("whole.db", "--range", "step");
+    ck_assert_int_eq(replay_field(run, "ops"), 2);
+    ck_assert_ptr_null(strstr(run.out, warning));
 }
 
 FRS_TEST(a_kept_simulation_has_the_simulated_times_and_its_sources)

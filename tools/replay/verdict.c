@@ -54,6 +54,12 @@ int frs_warn_of_gaps(struct frs_replay_result *result)
         frs_warn(result, "the trace is incomplete or lost records, so work may be missing");
     if (summary.untimed_ops)
         frs_warn(result, "ops with no recorded times, which take none: %zu", summary.untimed_ops);
+    if (summary.ops_between)
+        frs_warn(
+            result,
+            "ops outside the part that ran among its own: %zu; the recorded figures include any "
+            "wait for them, so judge a what-if against a replay without it (-o, then --baseline)",
+            summary.ops_between);
     if (summary.early_ops)
         frs_note(result,
                  "the trace's clocks disagree: %zu ops start before their calls, by up to %s",
@@ -191,7 +197,8 @@ void frs_note_limits(struct frs_replay_result *result, bool is_check)
         frs_warn(result, "ops that the replay's trace has no times for: %zu", result->missing_ops);
     if (result->fixed_collectives)
         frs_note(result,
-                 "the times of %zu collectives, which include waiting for peers, were held fixed",
+                 "the times of %zu collectives, which include waiting for peers, were held fixed "
+                 "but for any --scale",
                  result->fixed_collectives);
     if (result->model->host_bound > TOO_HOST_BOUND)
         frs_warn(result,
