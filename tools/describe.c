@@ -82,6 +82,9 @@ static void print_completion(void)
            "_freshet() {\n"
            "    local words word=${COMP_WORDS[COMP_CWORD]} previous=${COMP_WORDS[COMP_CWORD - 1]}\n"
            "    [ \"$previous\" != = ] || previous=${COMP_WORDS[COMP_CWORD - 2]}\n"
+           "    word=${word#=}\n"
+           "    COMPREPLY=()\n"
+           "    [[ \" ${COMP_WORDS[*]:0:COMP_CWORD - 1} \" != *' -- '* ]] || return 0\n"
            "    case \"${COMP_WORDS[1]} $previous ${word:0:1}\" in\n"
            "    'record -- '*) COMPREPLY=($(compgen -c -- \"$word\")) && return ;;\n");
     for (size_t i = 0; frs_commands[i]; i++) {

@@ -85,6 +85,10 @@ int frs_pictures_take(const struct frs_explainer *explainers, size_t count,
     if (to_ns <= from_ns)
         return frs_fail(-EINVAL, "that leaves no time to draw: the work runs from %s to %s",
                         frs_duration(all.start_ns).text, frs_duration(all.end_ns).text);
+    if (part->range && (to_ns <= all.start_ns || from_ns >= all.end_ns))
+        return frs_fail(-EINVAL, "that time lies outside the range '%s', which runs from %s to %s",
+                        part->range, frs_duration(all.start_ns).text,
+                        frs_duration(all.end_ns).text);
     view.length_ns = to_ns - from_ns;
     int err = 0;
     for (size_t i = 0; !err && i < count; i++) {

@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "tests/analysis/scene.h"
+#include "tests/sketch/script.h"
 #include "tests/support/test.h"
 
 static void write_pipeline(const char *kernel)
@@ -84,4 +85,12 @@ FRS_TEST(a_refused_drawing_leaves_no_file)
                        "from 10.0 us to 170.0 us");
     frs_assert_refused(FRESHET("timeline", "t.db", "-o", "t.svg", "--format=xml"), "not 'xml'");
     ck_assert_str_eq(RUN("ls").out, "t.db\n");
+}
+
+FRS_TEST(a_window_that_misses_the_range_is_refused)
+{
+    write_script("t.db", "[first a@1*1000 sync ] [second b@1*1000 sync ]");
+    frs_assert_refused(FRESHET("timeline", "t.db", "--range=second", "--from=0", "--until=500us"),
+                       "outside the range 'second'");
+    frs_assert_status(FRESHET("timeline", "t.db", "--range=first", "--from=0", "--until=500us"), 0);
 }

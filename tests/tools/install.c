@@ -46,8 +46,12 @@ FRS_TEST(an_installed_tree_works_after_it_is_moved)
     ck_assert_str_eq(
         shell(". tree/share/bash-completion/completions/freshet.bash\n"
               "COMP_WORDS=(freshet rep); COMP_CWORD=1; _freshet; echo \"${COMPREPLY[*]}\"\n"
-              "COMP_WORDS=(freshet report --t); COMP_CWORD=2; _freshet; echo \"${COMPREPLY[*]}\""),
-        "replay report\n--top\n");
+              "COMP_WORDS=(freshet report --t); COMP_CWORD=2; _freshet; echo \"${COMPREPLY[*]}\"\n"
+              "COMP_WORDS=(freshet report --format =); COMP_CWORD=3; _freshet\n"
+              "echo \"${COMPREPLY[*]}\"\n"
+              "COMP_WORDS=(freshet record -- ./p --l); COMP_CWORD=4; _freshet\n"
+              "echo \"${COMPREPLY[*]}\""),
+        "replay report\n--top\ntable csv json\n\n");
 }
 
 FRS_TEST(the_package_of_a_clone_works_with_the_clone_gone)
