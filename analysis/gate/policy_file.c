@@ -12,6 +12,7 @@ enum {
 struct reader {
     struct frs_policy *policy;
     struct frs_section section;
+    bool section_has_query;
     size_t query_indent;
     FRS_VEC(char) query; /* empty unless the last key was "query" */
 };
@@ -41,6 +42,7 @@ static int read_line(char *line, void *context)
     char *last = text + strlen(text) - 1;
     if (*text == '[' && *last == ']') {
         *last = '\0';
+        reader->section_has_query = false;
         return frs_policy_section(reader->policy, frs_trim(text + 1), &reader->section);
     }
     /* A budget's key is a name, which may hold '=' itself. */
@@ -52,9 +54,12 @@ static int read_line(char *line, void *context)
     const char *key = frs_trim(text);
     const char *value = frs_trim(equals + 1);
     reader->query_indent = indent;
-    if (strcmp(key, "query") == 0)
-        return extend_query(reader, value);
-    return frs_policy_set(reader->policy, reader->section, key, value);
+    if (strcmp(key, "query") != 0)
+        return frs_policy_set(reader->policy, reader->section, key, value);
+    if (reader->section_has_query)
+        return frs_fail(-EINVAL, "a rule has one query; give the next a section of its own");
+    reader->section_has_query = true;
+    return extend_query(reader, value);
 }
 
 int frs_policy_read(struct frs_policy *policy, const char *path)

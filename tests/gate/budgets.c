@@ -53,6 +53,10 @@ FRS_TEST(growth_over_a_base_that_has_nothing_to_compare_does_not_pass)
     struct frs_run run = DIFF("a@1", "a@1 gemm@1", "--budget", "gemm=10%");
     frs_assert_status(run, 2);
     frs_assert_contains(run.err, "'gemm' is in the base");
+    run =
+        DIFF("[warm-up gemm@1*900 ]", "[step gemm@1 ]", "--budget", "gemm=10%", "--range", "step");
+    frs_assert_status(run, 2);
+    frs_assert_contains(run.err, "'gemm' is in the base");
 }
 
 /* As stored, in full, as `report` shows it, and by a word of its template arguments. */

@@ -88,6 +88,8 @@ static const struct {
     {"[budget]\nstep = fast", "'fast'"},
     {"[sql race]", "already"},
     {"[sql mine]", "has no query"},
+    {"[sql mine]\nquery = SELECT 1\nquery = SELECT 1 WHERE 0",
+     "freshet.ini:3: a rule has one query"},
     {"[sql mine]\nquery = SELECT * FROM nothing", "rule 'mine'"},
     {"[sql mine]\nquery = SELECT 1 WHERE 0; SELECT 2", "one SELECT"},
     {"[sql mine]\nquery = DELETE FROM meta", "rule 'mine'"},

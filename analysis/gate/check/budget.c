@@ -172,7 +172,11 @@ static int judge_growth(struct frs_findings *findings, struct sampler *sampler,
     frs_vec_each(old, &before.list) {
         if (err || old->name >= medians->list.count)
             break;
-        judge(findings, sampler, &medians->list.items[old->name], (double)old->ns * (1 + growth));
+        const struct sample *median = &medians->list.items[old->name];
+        /* The base has it only where it is waived or outside the limits. */
+        if (old->standing > median->standing)
+            continue;
+        judge(findings, sampler, median, (double)old->ns * (1 + growth));
         compared++;
     }
     if (!err && compared == 0)

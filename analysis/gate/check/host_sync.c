@@ -95,6 +95,8 @@ static int note_if_starving(struct sweep *sweep, uint32_t index,
     uint64_t place =
         frs_hash_mix(frs_hash_bytes(path.text, strlen(path.text)), call->shape->action);
     place = frs_hash_mix(place, (uintptr_t)frs_call_site(subject, index));
+    /* What each rank does once is no habit. */
+    place = frs_hash_mix(place, subject->schedule->threads[call->thread].process_id);
     int err = frs_map_put(&sweep->repeats, place, frs_map_get(&sweep->repeats, place, 0) + 1);
     return err ? err : frs_vec_push(&sweep->starving, (struct starving_call){index, place});
 }
