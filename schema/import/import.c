@@ -175,8 +175,7 @@ static int read_ranks(const char *path, struct frs_map *ranks)
     return err;
 }
 
-/* An earlier result is a trace, and shares a rank with its inputs. Any other file is one of them.
- */
+/* An earlier result is a trace that shares a rank with its inputs. Any other file is an input. */
 static int spare_input(const struct job *job)
 {
     const char *output = job->options.final_path;
