@@ -1,5 +1,6 @@
 #include "schema/untrusted.h"
 
+#include <fcntl.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,6 +12,8 @@ enum {
     BUSY_TIMEOUT_MS = 5000,
     SQLITE_HEADER_BYTES = 100
 };
+
+static const char signature[] = "SQLite format 3";
 
 static bool has_beside(const char *real_path, const char *suffix)
 {
@@ -56,17 +59,27 @@ static int connect_to(const char *real_path, bool is_immutable, sqlite3 **db)
     return frs_db_run(*db, "PRAGMA cell_size_check = ON; BEGIN");
 }
 
+/* How much of SQLite's signature a file has room for, if that is how it begins; else 0. */
+static size_t count_signature_bytes(const char *path)
+{
+    char start[sizeof signature];
+    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    ssize_t size = pread(fd, start, sizeof start, 0);
+    close(fd);
+    return size > 0 && memcmp(start, signature, size) == 0 ? (size_t)size : 0;
+}
+
+bool frs_is_database(const char *path)
+{
+    return count_signature_bytes(path) == sizeof signature;
+}
+
 /* SQLite takes such a file for an empty or a foreign one. */
 static bool is_part_of_a_header(const char *path, int64_t file_bytes)
 {
-    static const char signature[] = "SQLite format 3";
-    char start[sizeof signature];
-    FILE *file = file_bytes < SQLITE_HEADER_BYTES ? fopen(path, "rbe") : NULL;
-    if (!file)
-        return false;
-    size_t size = fread(start, 1, sizeof start, file);
-    fclose(file);
-    return size > 0 && memcmp(start, signature, size) == 0;
+    return file_bytes < SQLITE_HEADER_BYTES && count_signature_bytes(path) > 0;
 }
 
 int frs_untrusted_open(const char *path, sqlite3 **db)

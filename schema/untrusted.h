@@ -17,3 +17,6 @@ int frs_untrusted_open(const char *path, sqlite3 **db);
 
 /* Fails unless all its tables are ordinary ones. Call it before reading any. */
 int frs_untrusted_check_tables(sqlite3 *db);
+
+/* By its first bytes. It drops any locks that this process holds on the file. */
+bool frs_is_database(const char *path);

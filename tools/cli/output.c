@@ -1,10 +1,11 @@
 #include "tools/cli/output.h"
 
-#include <fcntl.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "schema/untrusted.h"
 
 static char draft[PATH_MAX];
 
@@ -46,19 +47,6 @@ static bool is_input(const struct frs_args *args, const char *path)
     return found;
 }
 
-static bool is_database(const char *path)
-{
-    static const char magic[] = "SQLite format 3";
-    char start[sizeof magic];
-    int fd = open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
-    if (fd < 0)
-        return false;
-    bool matches = pread(fd, start, sizeof start, 0) == sizeof start &&
-                   memcmp(start, magic, sizeof magic) == 0;
-    close(fd);
-    return matches;
-}
-
 int frs_output_spare_arguments(const struct frs_args *args, const char *pattern)
 {
     char path[PATH_MAX];
@@ -66,7 +54,7 @@ int frs_output_spare_arguments(const struct frs_args *args, const char *pattern)
     int err = frs_outfile_expand(pattern, getpid(), path);
     if (err || stat(path, &status) || !S_ISREG(status.st_mode) || status.st_size == 0)
         return err;
-    if (is_input(args, path) && !is_database(path))
+    if (is_input(args, path) && !frs_is_database(path))
         return frs_fail(-EINVAL, "%s is both the program's own file and the output", path);
     return 0;
 }
@@ -87,7 +75,7 @@ int frs_output_begin(const struct frs_args *args, const char *pattern, struct fr
 static int begin_text(const struct frs_args *args, const char *option, struct frs_outfile *file)
 {
     int err = frs_output_begin(args, frs_args_text(args, option, NULL), file);
-    if (err || !is_database(file->path))
+    if (err || !frs_is_database(file->path))
         return err;
     return frs_outfile_end(file, frs_fail(-EINVAL, "%s is a database, which --%s does not replace",
                                           file->path, option));

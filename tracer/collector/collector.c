@@ -134,7 +134,8 @@ static void finish_trace(struct frs_collector *collector, bool was_killed)
         frs_close_guest(collector, guest, false);
     if (why_empty(collector))
         frs_sink_note(collector->sink, FRS_NULL, FRS_NOTE_INFO, 1, why_empty(collector));
-    bool is_complete = !was_killed && !collector->has_lost_owner;
+    bool has_lost_owner = collector->setup.owner && collector->killed_count;
+    bool is_complete = !was_killed && !has_lost_owner;
     /* The program may have got over its stall since the last review. */
     if (collector->is_stalled && !frs_sink_tally(collector->sink)->untimed && is_complete)
         frs_sink_meta(collector->sink, "stalled", 0);

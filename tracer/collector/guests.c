@@ -74,7 +74,6 @@ void frs_close_guest(struct frs_collector *collector, struct frs_guest_link *gue
         return;
     int64_t id = frs_process_close(guest->process);
     guest->process = NULL;
-    collector->has_lost_owner |= was_killed && collector->setup.owner;
     if (!was_killed)
         return;
     collector->killed_count++;

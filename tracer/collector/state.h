@@ -42,7 +42,6 @@ struct frs_collector {
     bool is_stalled;
     bool has_said_failure;
     int said_save_count; /* of failed saves */
-    bool has_lost_owner; /* it ended without exiting */
     bool is_finished;
 };
 

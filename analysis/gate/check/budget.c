@@ -77,22 +77,17 @@ static int choose_op(struct sampler *sampler, uint32_t op, bool *is_chosen)
     return err ? err : frs_map_put(&sampler->chosen_shapes, (uintptr_t)shape, *is_chosen);
 }
 
-static struct frs_breach breach_at(const struct frs_subject *subject, uint32_t op)
-{
-    return frs_breach(FRS_RULE_OVER_BUDGET, frs_schedule_op(subject->schedule, op).call, op);
-}
-
 static int sample_op(struct sampler *sampler, uint32_t index)
 {
     struct frs_subject *subject = sampler->subject;
     struct frs_scheduled_op op = frs_schedule_op(subject->schedule, index);
     if (op.is_untimed)
         return 0;
-    struct frs_breach breach = breach_at(subject, index);
+    struct frs_breach breach = frs_breach(FRS_RULE_OVER_BUDGET, op.call, index);
     sampler->op = (struct span){frs_op_times(subject, index), index,
                                 frs_standing_of(sampler->policy, subject, &breach, NULL)};
-    if (breach.call != FRS_NONE)
-        frs_walk_call_ranges(subject, breach.call, widen, sampler);
+    if (op.call != FRS_NONE)
+        frs_walk_call_ranges(subject, op.call, widen, sampler);
     bool is_chosen;
     int err = choose_op(sampler, index, &is_chosen);
     if (err || !is_chosen)
@@ -155,8 +150,9 @@ static int find_medians(struct sampler *sampler, struct frs_subject *subject,
 static void judge(struct frs_findings *findings, const struct sampler *sampler,
                   const struct sample *median, double limit_ns)
 {
+    uint32_t call = frs_schedule_op(findings->subject->schedule, median->op).call;
     if ((double)median->ns > limit_ns)
-        frs_findings_add(findings, breach_at(findings->subject, median->op),
+        frs_findings_add(findings, frs_breach(FRS_RULE_OVER_BUDGET, call, median->op),
                          "%s takes a median %s on the device, over its budget of %s",
                          sampler->names.words.items[median->name].bytes,
                          frs_duration(median->ns).text, frs_duration((int64_t)limit_ns).text);

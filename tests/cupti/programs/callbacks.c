@@ -242,8 +242,7 @@ static void commonest(void)
     CU(cuCtxSynchronize, );
 }
 
-/* Two green contexts outlive the program's own hold on device 0, and go while device 1 is current.
- */
+/* Two green contexts outlive the program's hold on device 0, and go while device 1 is current. */
 static void green(void)
 {
     CUgreenCtx greens[] = {(CUgreenCtx)0x8000, (CUgreenCtx)0x9000};
