@@ -5,7 +5,7 @@
 #include "common/clock.h"
 #include "common/map.h"
 #include "common/sort.h"
-#include "replay/graph/collectives.h"
+#include "schedule/graph/collectives.h"
 
 enum {
     MIN_MATCHES = 3

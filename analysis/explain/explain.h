@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/dictionary.h"
-#include "replay/graph/times.h"
+#include "schedule/graph/times.h"
 #include "schema/nesting.h"
 
 #define FRS_CAUSES(X)                             \

@@ -1,5 +1,5 @@
 #include "analysis/explain/explain.h"
-#include "replay/graph/collectives.h"
+#include "schedule/graph/collectives.h"
 
 #define WORD(symbol, word) word,
 static const char *const cause_words[] = {FRS_CAUSES(WORD)};

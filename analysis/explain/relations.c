@@ -1,8 +1,8 @@
 /* Derived tables that relate ops to each other, to ranges and to ranks. */
 #include "analysis/explain/derived.h"
 #include "common/bits.h"
-#include "replay/graph/collectives.h"
-#include "replay/graph/deps.h"
+#include "schedule/graph/collectives.h"
+#include "schedule/graph/deps.h"
 
 static int emit_dep(const struct frs_dep *dep, void *out)
 {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "analysis/output/text.h"
-#include "replay/graph/deps.h"
+#include "schedule/graph/deps.h"
 #include "schema/names.h"
 
 typedef FRS_VEC(struct frs_segment) segments;

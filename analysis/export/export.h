@@ -3,7 +3,7 @@
 
 #include "common/dictionary.h"
 #include "common/watcher.h"
-#include "replay/graph/schedule.h"
+#include "schedule/graph/schedule.h"
 
 struct frs_export {
     struct frs_trace *trace;

@@ -1,7 +1,7 @@
 /* What the fix of a finding would take off the span, by simulation. */
 #include "analysis/gate/findings.h"
-#include "replay/graph/what_if.h"
-#include "replay/simulate/simulate.h"
+#include "schedule/graph/what_if.h"
+#include "schedule/simulate/simulate.h"
 
 enum {
     MAX_SIMULATED_FIXES = 5 /* each takes a pass over the whole trace */

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "common/dictionary.h"
-#include "replay/graph/deps.h"
-#include "replay/graph/times.h"
+#include "schedule/graph/deps.h"
+#include "schedule/graph/times.h"
 #include "schema/nesting.h"
 
 /* Names are cut to fit, so that no message or baseline line is unbounded. */

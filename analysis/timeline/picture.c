@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "replay/graph/deps.h"
+#include "schedule/graph/deps.h"
 #include "schema/names.h"
 
 enum {

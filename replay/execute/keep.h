@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "replay/graph/times.h"
+#include "schedule/graph/times.h"
 #include "schema/writer.h"
 
 /* The recorded rows, with simulated times. */

@@ -1,7 +1,7 @@
 /* Judges a run of a schedule from its times alone, whether recorded, simulated or measured. */
 #pragma once
 
-#include "replay/graph/times.h"
+#include "schedule/graph/times.h"
 
 /* X(enumerator, name in results, name for people) */
 #define FRS_FIGURES(X)                                                         \

@@ -8,7 +8,7 @@
 
 #include "common/clock.h"
 #include "common/vec.h"
-#include "replay/graph/times.h"
+#include "schedule/graph/times.h"
 
 enum {
     FRS_PLAN_MAX_THREADS = 512,

@@ -3,10 +3,10 @@
  * An input is a struct choices and then rows (rows.h).
  */
 #include "replay/execute/plan.h"
-#include "replay/graph/collectives.h"
-#include "replay/graph/deps.h"
-#include "replay/graph/what_if.h"
-#include "replay/simulate/simulate.h"
+#include "schedule/graph/collectives.h"
+#include "schedule/graph/deps.h"
+#include "schedule/graph/what_if.h"
+#include "schedule/simulate/simulate.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/memory.h"
 #include "tests/fuzz/rows.h"

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/error.h"
-#include "replay/simulate/simulate.h"
+#include "schedule/simulate/simulate.h"
 
 struct score {
     double span_error; /* all in percent */

@@ -1,9 +1,9 @@
 /* A trace with its schedule and its model, for the tests in this folder. */
 #pragma once
 
-#include "replay/graph/deps.h"
-#include "replay/graph/what_if.h"
-#include "replay/simulate/simulate.h"
+#include "schedule/graph/deps.h"
+#include "schedule/graph/what_if.h"
+#include "schedule/simulate/simulate.h"
 #include "tests/sketch/sketch.h"
 
 struct fixture {

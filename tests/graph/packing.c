@@ -1,5 +1,5 @@
 /* Packed nodes, edges and times give back what they were given. */
-#include "replay/graph/nodes.h"
+#include "schedule/graph/nodes.h"
 #include "tests/graph/fixture.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "replay/graph/collectives.h"
+#include "schedule/graph/collectives.h"
 #include "tests/graph/fixture.h"
 
 static struct fixture open_real(const char *name)

@@ -1,7 +1,7 @@
 /* The simulator's model of a device: what ops contend for, and peers on other ranks. */
 #include <math.h>
 
-#include "replay/graph/collectives.h"
+#include "schedule/graph/collectives.h"
 #include "tests/graph/fixture.h"
 
 FRS_TEST(constants_come_from_the_trace_and_recorded_delays_do_not)

@@ -1,7 +1,7 @@
 /* The traces that a subcommand reads. */
 #pragma once
 
-#include "replay/graph/schedule.h"
+#include "schedule/graph/schedule.h"
 #include "tools/cli/command.h"
 
 /*

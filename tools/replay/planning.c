@@ -2,7 +2,7 @@
 
 #include "analysis/output/text.h"
 #include "common/clock.h"
-#include "replay/simulate/latency.h"
+#include "schedule/simulate/latency.h"
 
 /* Without --timeout: the longest replay, and what the watchdog allows beyond ten times its due. */
 #define LONGEST_REPLAY_NS (600 * FRS_NS_PER_S)

@@ -3,7 +3,7 @@
 
 #include "common/vec.h"
 #include "replay/execute/measure.h"
-#include "replay/simulate/simulate.h"
+#include "schedule/simulate/simulate.h"
 #include "tools/cli/command.h"
 
 enum frs_remark_kind {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "common/vec.h"
-#include "replay/graph/what_if.h"
+#include "schedule/graph/what_if.h"
 #include "tools/cli/command.h"
 
 /* clang-format off */

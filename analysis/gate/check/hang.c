@@ -8,7 +8,7 @@
 #include "analysis/gate/check/check.h"
 #include "analysis/output/text.h"
 #include "common/clock.h"
-#include "replay/graph/collectives.h"
+#include "schedule/graph/collectives.h"
 
 #define DEFAULT_PATIENCE_NS (200 * FRS_NS_PER_MS)
 

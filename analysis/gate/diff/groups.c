@@ -4,7 +4,7 @@
 
 #include "common/error.h"
 #include "common/search.h"
-#include "replay/graph/schedule.h"
+#include "schedule/graph/schedule.h"
 
 int frs_groups_make(const uint32_t *keys, size_t count, size_t group_count,
                     struct frs_groups *groups)

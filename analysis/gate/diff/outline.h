@@ -10,7 +10,7 @@
 #include <stdio.h>
 
 #include "common/dictionary.h"
-#include "replay/graph/schedule.h"
+#include "schedule/graph/schedule.h"
 
 enum {
     FRS_MANY = 4, /* counts stop here, so that longer loops look alike */

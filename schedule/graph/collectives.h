@@ -1,0 +1,32 @@
+/* NCCL kernels, matched across the ranks of a trace. */
+#pragma once
+
+#include "common/vec.h"
+#include "schedule/graph/schedule.h"
+
+struct frs_collective {
+    uint32_t op;
+    int64_t rank;         /* FRS_NULL if its process has none */
+    int64_t sequence;     /* from 1, within its rank and communicator */
+    int64_t communicator; /* for frs_trace_text(); FRS_NULL where unknown */
+    /*
+     * The transfer is the shortest duration among the peers: that of the rank that arrived last.
+     * The wait is the rest. Both are FRS_NULL with no timed peer in the trace.
+     */
+    int64_t wait_ns;
+    int64_t transfer_ns;
+    /* From the last peer's start to its own end; FRS_NULL if it ended without waiting for that. */
+    int64_t joint_ns;
+    uint32_t group;      /* the same for peers, which are next to each other in the list */
+    uint32_t peer_count; /* itself included */
+    bool is_last;        /* it is the one that arrived last */
+};
+
+struct frs_collectives {
+    FRS_VEC(struct frs_collective) list;
+};
+
+bool frs_op_is_collective(const struct frs_trace *trace, const struct frs_op_row *op);
+
+/* Free with frs_vec_free(&out->list). */
+int frs_match_collectives(const struct frs_schedule *schedule, struct frs_collectives *out);

@@ -1,0 +1,355 @@
+/*
+ * CUDA's ordering rules, as edges. They follow from the calls' bindings and the what-if alone.
+ *
+ * A rule that concerns many streams makes edges only from those that have had work since it last
+ * applied, which keeps the edges linear in the calls.
+ */
+#include "schedule/graph/build.h"
+#include "schedule/graph/launches.h"
+
+/* Each is a set of streams that something waits for together. */
+enum join_kind {
+    JOIN_DEVICE,        /* all of a device's, for a device sync */
+    JOIN_LEGACY_ACTION, /* a context's blocking ones, for the next action on its legacy stream */
+    JOIN_LEGACY_SYNC,   /* the same, for a sync of its legacy stream */
+    JOIN_KINDS
+};
+
+struct join {
+    FRS_VEC(uint32_t) streams; /* with work since `node` */
+    uint32_t node;
+};
+
+struct stream_state {
+    uint32_t tail;
+    uint32_t seen_legacy, seen_gate;
+    size_t joins[JOIN_KINDS];
+    uint32_t unjoined[JOIN_KINDS]; /* its latest node that each join has yet to take in */
+};
+
+struct connector {
+    struct frs_schedule *schedule;
+    struct frs_schedule_store *store;
+    struct stream_state *streams;
+    struct join *joins; /* one for each device slot, then two for each stream */
+    size_t join_count;
+    uint32_t *gates;              /* by device slot: its latest context-wide wait */
+    uint32_t *thread_tails;       /* by thread */
+    struct frs_map last_launches; /* by executable graph */
+    struct frs_launch_scratch scratch;
+    int err;
+};
+
+static void open_node(struct connector *c, uint32_t node)
+{
+    frs_nodes_open(&c->store->nodes, node);
+}
+
+static void add_edge(struct connector *c, struct frs_edge edge)
+{
+    c->err = c->err ? c->err : frs_nodes_add_edge(&c->store->nodes, edge);
+}
+
+static void add(struct connector *c, uint32_t from, enum frs_reason reason,
+                enum frs_certainty certainty)
+{
+    add_edge(c, frs_new_edge(from, reason, certainty));
+}
+
+static struct join *join_of(const struct connector *c, uint32_t stream, enum join_kind kind)
+{
+    return &c->joins[c->streams[stream].joins[kind]];
+}
+
+static void mark_unjoined(struct connector *c, uint32_t stream, enum join_kind kind, uint32_t node)
+{
+    struct stream_state *state = &c->streams[stream];
+    if (!c->err && state->unjoined[kind] == FRS_NONE)
+        c->err = frs_vec_push(&join_of(c, stream, kind)->streams, stream);
+    state->unjoined[kind] = node;
+}
+
+static void take_in(struct connector *c, struct join *join, enum join_kind kind,
+                    enum frs_reason reason)
+{
+    frs_vec_each(stream, &join->streams) {
+        add(c, c->streams[*stream].unjoined[kind], reason, FRS_CERTAIN);
+        c->streams[*stream].unjoined[kind] = FRS_NONE;
+    }
+    join->streams.count = 0;
+}
+
+static void join_at(struct connector *c, struct join *join, enum join_kind kind, uint32_t marker)
+{
+    enum frs_reason reason = kind == JOIN_DEVICE ? FRS_REASON_STREAM : FRS_REASON_LEGACY;
+    add(c, join->node, reason, FRS_CERTAIN);
+    take_in(c, join, kind, reason);
+    join->node = marker;
+}
+
+/* How a stream takes part in the legacy stream's rule, for this call. */
+static int64_t legacy_kind(const struct connector *c, uint32_t stream, uint32_t call)
+{
+    if (call == FRS_NONE || c->store->calls[call].is_freed || c->store->calls[call].is_guessed)
+        return FRS_STREAM_KIND_NONBLOCKING;
+    int64_t kind = c->schedule->streams[stream].kind;
+    return kind == FRS_STREAM_KIND_PER_THREAD ? FRS_STREAM_KIND_BLOCKING : kind;
+}
+
+/* A dependent launch says so, or shows it by starting early. */
+static bool starts_early(const struct connector *c, uint32_t before, uint32_t node)
+{
+    const struct frs_schedule_store *store = c->store;
+    if (before == FRS_NONE || frs_nodes_kind(&store->nodes, node) != FRS_NODE_OP ||
+        frs_nodes_kind(&store->nodes, before) != FRS_NODE_OP)
+        return false;
+    const struct frs_op_shape *shape = frs_op_shape(store, frs_nodes_item(&store->nodes, node));
+    if (shape->stream != frs_op_shape(store, frs_nodes_item(&store->nodes, before))->stream)
+        return false;
+    if (frs_has_flag(shape->row->flags, FRS_OP_FLAG_DEPENDENT_LAUNCH))
+        return true;
+    struct frs_interval first = frs_times_unpack(&store->recorded, before);
+    int64_t start_ns = frs_times_start(&store->recorded, node);
+    return first.start_ns != FRS_NULL && first.start_ns <= start_ns && start_ns < first.end_ns;
+}
+
+/* The edges into the first node of an action on a stream. */
+static void enter_stream(struct connector *c, uint32_t stream, uint32_t node, uint32_t call)
+{
+    if (stream == FRS_NONE)
+        return;
+    struct stream_state *state = &c->streams[stream];
+    struct frs_edge in_line = frs_new_edge(state->tail, FRS_REASON_STREAM, FRS_CERTAIN);
+    in_line.may_overlap = starts_early(c, state->tail, node);
+    add_edge(c, in_line);
+    uint32_t gate = c->gates[frs_device_slot(c->schedule, c->store->stream_devices[stream])];
+    if (gate != state->seen_gate)
+        add(c, gate, FRS_REASON_STREAM, FRS_CERTAIN);
+    state->seen_gate = gate;
+    struct join *legacy = join_of(c, stream, JOIN_LEGACY_ACTION);
+    int64_t kind = legacy_kind(c, stream, call);
+    if (kind == FRS_STREAM_KIND_LEGACY) {
+        take_in(c, legacy, JOIN_LEGACY_ACTION, FRS_REASON_LEGACY);
+    } else if (kind == FRS_STREAM_KIND_BLOCKING && legacy->node != state->seen_legacy) {
+        add(c, legacy->node, FRS_REASON_LEGACY, FRS_CERTAIN);
+        state->seen_legacy = legacy->node;
+    }
+}
+
+/* `node` is the last of the action. */
+static void leave_stream(struct connector *c, uint32_t stream, uint32_t node, uint32_t call)
+{
+    if (stream == FRS_NONE)
+        return;
+    c->streams[stream].tail = node;
+    mark_unjoined(c, stream, JOIN_DEVICE, node);
+    int64_t kind = legacy_kind(c, stream, call);
+    if (kind == FRS_STREAM_KIND_LEGACY) {
+        join_of(c, stream, JOIN_LEGACY_ACTION)->node = node;
+    } else if (kind == FRS_STREAM_KIND_BLOCKING) {
+        mark_unjoined(c, stream, JOIN_LEGACY_ACTION, node);
+        mark_unjoined(c, stream, JOIN_LEGACY_SYNC, node);
+    }
+}
+
+static void append(struct connector *c, uint32_t stream, uint32_t node, uint32_t call)
+{
+    add(c, c->store->calls[call].node, FRS_REASON_LAUNCH, FRS_CERTAIN);
+    enter_stream(c, stream, node, call);
+    leave_stream(c, stream, node, call);
+}
+
+static void connect_graph(struct connector *c, const struct frs_scheduled_call *call,
+                          uint32_t index)
+{
+    uint32_t opening = call->node + 1;
+    uint32_t closing = opening + call->op_count + 1;
+    open_node(c, opening);
+    add(c, call->node, FRS_REASON_LAUNCH, FRS_CERTAIN);
+    enter_stream(c, call->stream, opening, index);
+    /* Launches of one executable graph run one at a time, whatever their streams. */
+    int64_t graph = frs_graph_of(call->shape, frs_shape_of_op(c->schedule, call->first_op));
+    if (graph != FRS_NULL) {
+        uint32_t last = frs_map_get(&c->last_launches, graph, FRS_NONE);
+        if (last != FRS_NONE && frs_schedule_node(c->schedule, last).stream != call->stream)
+            add(c, last, FRS_REASON_GRAPH, FRS_CERTAIN);
+        c->err = c->err ? c->err : frs_map_put(&c->last_launches, graph, closing);
+    }
+    c->err = c->err ? c->err : frs_connect_graph_launch(c->schedule, &c->scratch, call);
+    leave_stream(c, call->stream, closing, index);
+}
+
+/* The only op that a trace names as a source is a launch that records an event as it begins. */
+static bool may_overlap_source(const struct connector *c, const struct frs_scheduled_call *call)
+{
+    return call->source != FRS_NONE && call->certainty == FRS_CERTAIN &&
+           frs_nodes_kind(&c->store->nodes, call->source) == FRS_NODE_OP;
+}
+
+static void connect_marker(struct connector *c, const struct frs_scheduled_call *call,
+                           uint32_t index, uint32_t marker)
+{
+    uint32_t slot = frs_device_slot(c->schedule, call->device);
+    if (call->role == FRS_ROLE_SYNC_STREAM) {
+        if (call->stream != FRS_NONE &&
+            legacy_kind(c, call->stream, index) == FRS_STREAM_KIND_LEGACY)
+            join_at(c, join_of(c, call->stream, JOIN_LEGACY_SYNC), JOIN_LEGACY_SYNC, marker);
+    } else if (call->role == FRS_ROLE_SYNC_DEVICE ||
+               (call->role == FRS_ROLE_RECORD && call->stream == FRS_NONE)) {
+        join_at(c, &c->joins[slot], JOIN_DEVICE, marker);
+    } else if (call->role != FRS_ROLE_HOST) {
+        append(c, call->stream, marker, index);
+    }
+    if (call->role != FRS_ROLE_WAIT)
+        return;
+    bool is_value = call->shape->action == FRS_ACTION_WAIT_VALUE;
+    struct frs_edge edge =
+        frs_new_edge(call->source, is_value ? FRS_REASON_VALUE : FRS_REASON_EVENT, call->certainty);
+    edge.may_overlap = may_overlap_source(c, call);
+    add_edge(c, edge);
+    if (call->stream == FRS_NONE) {
+        add(c, c->gates[slot], FRS_REASON_STREAM, FRS_CERTAIN);
+        c->gates[slot] = marker;
+    }
+}
+
+static void hold_host(struct connector *c, const struct frs_scheduled_call *call, uint32_t from)
+{
+    bool is_query = frs_action_kind(call->shape->action) == FRS_CALL_QUERY;
+    add_edge(c, (struct frs_edge){.from = from,
+                                  .reason = FRS_REASON_HOST,
+                                  .certainty = is_query ? FRS_INCIDENTAL : call->certainty,
+                                  .may_overlap = may_overlap_source(c, call),
+                                  .is_replayed = call->blocks});
+}
+
+static void connect_return(struct connector *c, const struct frs_scheduled_call *call,
+                           uint32_t index)
+{
+    const struct frs_stored_call *stored = &c->store->calls[index];
+    add(c, call->node, FRS_REASON_THREAD, FRS_CERTAIN);
+    if (!stored->waits || stored->is_removed)
+        return;
+    uint32_t marker = call->node + 1;
+    if (call->role == FRS_ROLE_SYNC_EVENT) {
+        hold_host(c, call, call->source);
+    } else if (call->role == FRS_ROLE_SYNC_STREAM && call->stream != FRS_NONE) {
+        hold_host(c, call, c->streams[call->stream].tail);
+        if (join_of(c, call->stream, JOIN_LEGACY_SYNC)->node == marker)
+            hold_host(c, call, marker);
+    } else if (call->role != FRS_ROLE_SYNC_STREAM) {
+        hold_host(c, call, stored->waits_for_ops ? call->last_node - 1 : marker);
+    }
+}
+
+/* Returns the call's last node. */
+static uint32_t connect_call(struct connector *c, uint32_t index)
+{
+    const struct frs_nodes *nodes = &c->store->nodes;
+    struct frs_scheduled_call call = frs_schedule_call(c->schedule, index);
+    open_node(c, call.node);
+    add(c, c->thread_tails[call.thread], FRS_REASON_THREAD, FRS_CERTAIN);
+    if (call.handover != FRS_NONE)
+        add(c, frs_host_tail(c->store, call.handover), FRS_REASON_HANDOVER, FRS_INFERRED);
+    c->thread_tails[call.thread] = frs_host_tail(c->store, index);
+    uint32_t node = call.node + 1;
+    if (c->store->calls[index].is_graph) {
+        connect_graph(c, &call, index);
+        node += call.op_count + 2;
+    }
+    for (; node <= call.last_node; node++) {
+        open_node(c, node);
+        enum frs_node_kind kind = frs_nodes_kind(nodes, node);
+        if (kind == FRS_NODE_OP)
+            append(c, frs_stream_of_op(c->schedule, frs_nodes_item(nodes, node)), node, index);
+        else if (kind == FRS_NODE_MARKER)
+            connect_marker(c, &call, index, node);
+        else
+            connect_return(c, &call, index);
+    }
+    return call.last_node;
+}
+
+static void connect_op_without_call(struct connector *c, uint32_t node, uint32_t call_before)
+{
+    uint32_t op = frs_nodes_item(&c->store->nodes, node);
+    uint32_t stream = frs_stream_of_op(c->schedule, op);
+    open_node(c, node);
+    add(c, call_before, FRS_REASON_LAUNCH, FRS_INFERRED);
+    add(c, frs_map_get(&c->store->op_sources, op, FRS_NONE), FRS_REASON_EVENT, FRS_INFERRED);
+    enter_stream(c, stream, node, FRS_NONE);
+    leave_stream(c, stream, node, FRS_NONE);
+}
+
+static void connect_nodes(struct connector *c)
+{
+    struct frs_schedule *schedule = c->schedule;
+    struct frs_map last_calls = {0}; /* by process: its latest entry */
+    for (uint32_t node = 0; !c->err && node < schedule->node_count; node++) {
+        uint32_t item = frs_nodes_item(&c->store->nodes, node);
+        if (frs_nodes_kind(&c->store->nodes, node) == FRS_NODE_OP) {
+            int64_t process = frs_process_of_device(schedule, frs_device_of_op(schedule, item));
+            connect_op_without_call(c, node, frs_map_get(&last_calls, process, FRS_NONE));
+            continue;
+        }
+        if (c->store->summary.ops_without_call)
+            c->err =
+                frs_map_put(&last_calls, frs_call_shape(c->store, item)->row->process_id, node);
+        node = connect_call(c, item);
+    }
+    open_node(c, schedule->node_count);
+    schedule->edge_count = c->store->nodes.edge_count;
+    frs_map_free(&last_calls);
+}
+
+/* The streams of one context share the legacy joins of the first of them. */
+static int assign_joins(struct connector *c)
+{
+    const struct frs_schedule *schedule = c->schedule;
+    struct frs_map first_streams = {0};
+    int err = 0;
+    for (size_t i = 0; i < c->join_count; i++)
+        c->joins[i].node = FRS_NONE;
+    for (uint32_t i = 0; !err && i < schedule->stream_count; i++) {
+        uint32_t slot = frs_device_slot(schedule, c->store->stream_devices[i]);
+        uint64_t context = frs_hash_mix(frs_hash_mix(slot, schedule->streams[i].process_id),
+                                        schedule->streams[i].context_id);
+        size_t first = frs_map_get(&first_streams, context, i);
+        size_t legacy = schedule->device_count + 1 + 2 * first;
+        c->streams[i] = (struct stream_state){FRS_NONE,
+                                              FRS_NONE,
+                                              FRS_NONE,
+                                              {slot, legacy, legacy + 1},
+                                              {FRS_NONE, FRS_NONE, FRS_NONE}};
+        err = frs_map_put(&first_streams, context, first);
+    }
+    frs_map_free(&first_streams);
+    return err;
+}
+
+int frs_schedule_connect(struct frs_schedule *schedule)
+{
+    struct connector c = {
+        .schedule = schedule,
+        .store = schedule->store,
+        .streams = calloc(schedule->stream_count + 1, sizeof *c.streams),
+        .join_count = schedule->device_count + 1 + 2 * (size_t)schedule->stream_count,
+        .gates = frs_nones(schedule->device_count + 1),
+        .thread_tails = frs_nones(schedule->thread_count),
+    };
+    c.joins = calloc(c.join_count, sizeof *c.joins);
+    c.err =
+        c.streams && c.joins && c.gates && c.thread_tails ? assign_joins(&c) : frs_fail_memory();
+    c.err = c.err ? c.err : frs_launch_scratch_init(&c.scratch, &c.store->topology);
+    if (!c.err)
+        connect_nodes(&c);
+    for (size_t i = 0; c.joins && i < c.join_count; i++)
+        frs_vec_free(&c.joins[i].streams);
+    free(c.streams);
+    free(c.joins);
+    free(c.gates);
+    free(c.thread_tails);
+    frs_launch_scratch_free(&c.scratch);
+    frs_map_free(&c.last_launches);
+    return c.err;
+}

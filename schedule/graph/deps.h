@@ -1,0 +1,51 @@
+/* The schedule graph seen as an order among ops alone. */
+#pragma once
+
+#include "schedule/graph/schedule.h"
+
+/* Ops and the call are numbers in the schedule, not ids. */
+struct frs_dep {
+    uint32_t from_op;
+    uint32_t to_op;
+    uint32_t call;          /* the wait, the blocking call or the launch; may be FRS_NONE */
+    enum frs_reason reason; /* up to FRS_REASON_VALUE */
+    bool is_inferred;       /* it rests on an inferred or incidental edge */
+    bool may_overlap;
+};
+
+enum frs_edge_set {
+    FRS_EDGES_CERTAIN,
+    FRS_EDGES_REPLAYED,
+    FRS_EDGES_ALL,
+};
+
+static inline bool frs_edge_is_in(struct frs_edge edge, enum frs_edge_set set)
+{
+    return set == FRS_EDGES_ALL ||
+           (set == FRS_EDGES_CERTAIN ? edge.certainty == FRS_CERTAIN : edge.is_replayed);
+}
+
+/* Anything but 0 ends the walk and is its result. */
+typedef int frs_dep_visitor(const struct frs_dep *dep, void *context);
+
+/*
+ * Visits edges between ops that imply the same order as the graph's, by rising to_op. They need not
+ * be minimal. Those not marked inferred imply the same order as the graph's certain edges.
+ */
+int frs_schedule_deps(const struct frs_schedule *schedule, enum frs_edge_set set,
+                      frs_dep_visitor *visit, void *context);
+
+/* Answers "does this come before that?". One thread at a time; stale after a what-if. */
+struct frs_order;
+
+int frs_order_create(const struct frs_schedule *schedule, enum frs_edge_set set,
+                     struct frs_order **out);
+/* Accepts NULL. */
+void frs_order_free(struct frs_order *order);
+
+/*
+ * True if there is a path from one node to the other; between ops, if the first must end before the
+ * second starts. Nearby nodes take a short search. Distant ones take one pass over the graph for
+ * the first node's stream, which is remembered, and constant time from then on.
+ */
+bool frs_order_precedes(struct frs_order *order, uint32_t from_node, uint32_t to_node);

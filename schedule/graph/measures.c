@@ -1,0 +1,175 @@
+/* Measures a run: how busy its devices were, which orderings it broke, and how far it strayed. */
+#include <string.h>
+
+#include "common/sort.h"
+#include "schedule/graph/deps.h"
+#include "schedule/graph/store.h"
+
+struct meter {
+    const struct frs_schedule_store *store;
+    const struct frs_times *times;
+};
+
+static int compare_starts(const void *left, const void *right, void *context)
+{
+    const struct meter *meter = context;
+    uint32_t a = *(const uint32_t *)left;
+    uint32_t b = *(const uint32_t *)right;
+    return FRS_COMPARE(frs_times_start(meter->times, meter->store->ops[a].node),
+                       frs_times_start(meter->times, meter->store->ops[b].node));
+}
+
+int frs_ops_by_start(const struct frs_schedule *schedule, const struct frs_times *times,
+                     struct frs_op_list *out)
+{
+    struct meter meter = {schedule->store, times};
+    if (frs_vec_reserve(out, schedule->op_count))
+        return -ENOMEM;
+    for (uint32_t op = 0; op < schedule->op_count; op++)
+        if (frs_times_has_end(times, meter.store->ops[op].node))
+            out->items[out->count++] = op;
+    return frs_sort_numbers(out->items, out->count, compare_starts, &meter);
+}
+
+/* How far ops that have started reach: on the stream that reaches furthest, and on any other. */
+struct reach {
+    uint32_t stream;
+    int64_t any_ns; /* migrations too, which are on no stream */
+    int64_t first_ns, second_ns;
+};
+
+static void extend(struct reach *reach, struct frs_interval time, uint32_t stream,
+                   struct frs_activity *out)
+{
+    if (out->timed_ops++ == 0) {
+        *reach = (struct reach){stream, time.start_ns, time.start_ns, time.start_ns};
+        out->first_ns = time.start_ns;
+    }
+    out->span_ns = FRS_MAX(out->span_ns, time.end_ns - out->first_ns);
+    out->busy_ns = frs_add_capped(out->busy_ns, time.end_ns - time.start_ns);
+    out->idle_ns += FRS_MAX(time.start_ns - reach->any_ns, 0);
+    reach->any_ns = FRS_MAX(reach->any_ns, time.end_ns);
+    if (stream == FRS_NONE)
+        return;
+    if (stream != reach->stream) {
+        int64_t shared_ns = FRS_MIN(time.end_ns, reach->first_ns);
+        out->overlap_ns += FRS_MAX(shared_ns - FRS_MAX(time.start_ns, reach->second_ns), 0);
+        reach->second_ns = FRS_MAX(reach->second_ns, shared_ns);
+    }
+    if (time.end_ns > reach->first_ns) {
+        reach->first_ns = time.end_ns;
+        reach->stream = stream;
+    }
+}
+
+int frs_measure_devices(const struct frs_schedule *schedule, const struct frs_times *times,
+                        const struct frs_op_list *by_start, struct frs_activity *by_slot)
+{
+    struct reach *reaches = calloc(schedule->device_count + 1, sizeof *reaches);
+    if (!reaches)
+        return frs_fail_memory();
+    memset(by_slot, 0, (schedule->device_count + 1) * sizeof *by_slot);
+    frs_vec_each(op, by_start) {
+        const struct frs_op_shape *shape = frs_op_shape(schedule->store, *op);
+        uint32_t slot = frs_device_slot(schedule, shape->device);
+        extend(&reaches[slot], frs_times_of_op(schedule, times, *op), shape->stream,
+               &by_slot[slot]);
+    }
+    free(reaches);
+    return 0;
+}
+
+/* sum->first_ns is already that of all devices. */
+static void add_device(struct frs_activity *sum, const struct frs_activity *device)
+{
+    if (!device->timed_ops)
+        return;
+    sum->timed_ops += device->timed_ops;
+    sum->span_ns = FRS_MAX(sum->span_ns, device->first_ns + device->span_ns - sum->first_ns);
+    sum->busy_ns = frs_add_capped(sum->busy_ns, device->busy_ns);
+    sum->idle_ns = frs_add_capped(sum->idle_ns, device->idle_ns);
+    sum->overlap_ns = frs_add_capped(sum->overlap_ns, device->overlap_ns);
+}
+
+int frs_measure_activity(const struct frs_schedule *schedule, const struct frs_times *times,
+                         struct frs_activity *out)
+{
+    struct frs_op_list ops = {0};
+    struct frs_activity *devices = calloc(schedule->device_count + 1, sizeof *devices);
+    int err = devices ? frs_ops_by_start(schedule, times, &ops) : frs_fail_memory();
+    err = err ? err : frs_measure_devices(schedule, times, &ops, devices);
+    *out = (struct frs_activity){0};
+    if (!err && ops.count) {
+        out->first_ns = frs_times_of_op(schedule, times, ops.items[0]).start_ns;
+        for (uint32_t slot = 0; slot <= schedule->device_count; slot++)
+            add_device(out, &devices[slot]);
+    }
+    frs_vec_free(&ops);
+    free(devices);
+    return err;
+}
+
+struct judge {
+    const struct frs_schedule *schedule;
+    const struct frs_times *times;
+    int64_t slack_ns;
+    struct frs_breaks *out;
+};
+
+static int judge_dep(const struct frs_dep *dep, void *context)
+{
+    struct judge *judge = context;
+    struct frs_interval from = frs_times_of_op(judge->schedule, judge->times, dep->from_op);
+    struct frs_interval to = frs_times_of_op(judge->schedule, judge->times, dep->to_op);
+    if (from.end_ns == FRS_NULL || to.end_ns == FRS_NULL)
+        return 0;
+    int64_t early_ns = (dep->may_overlap ? from.start_ns : from.end_ns) - to.start_ns;
+    struct frs_breaks *out = judge->out;
+    out->checked++;
+    if (early_ns > judge->slack_ns && out->broken++ == 0)
+        *out = (struct frs_breaks){out->checked, 1,           dep->from_op, dep->to_op,
+                                   dep->call,    dep->reason, early_ns};
+    return 0;
+}
+
+int frs_count_breaks(const struct frs_schedule *schedule, const struct frs_times *times,
+                     int64_t slack_ns, struct frs_breaks *out)
+{
+    struct judge judge = {schedule, times, slack_ns, out};
+    *out = (struct frs_breaks){.from_op = FRS_NONE, .to_op = FRS_NONE, .call = FRS_NONE};
+    return frs_schedule_deps(schedule, FRS_EDGES_REPLAYED, judge_dep, &judge);
+}
+
+struct frs_divergence frs_compare_starts(const struct frs_schedule *schedule,
+                                         const struct frs_times *base,
+                                         const struct frs_times *other, int64_t tolerance_ns)
+{
+    const struct frs_stored_op *ops = schedule->store->ops;
+    int64_t base_ns = INT64_MAX;
+    int64_t other_ns = INT64_MAX;
+    for (uint32_t op = 0; op < schedule->op_count; op++) {
+        uint32_t node = ops[op].node;
+        if (frs_times_has_end(base, node) && frs_times_has_end(other, node)) {
+            base_ns = FRS_MIN(base_ns, frs_times_start(base, node));
+            other_ns = FRS_MIN(other_ns, frs_times_start(other, node));
+        }
+    }
+    struct frs_divergence out = {.first_op = FRS_NONE};
+    for (uint32_t op = 0; op < schedule->op_count; op++) {
+        uint32_t node = ops[op].node;
+        if (!frs_times_has_end(base, node) || !frs_times_has_end(other, node))
+            continue;
+        int64_t late_ns =
+            (frs_times_start(other, node) - other_ns) - (frs_times_start(base, node) - base_ns);
+        out.compared++;
+        out.worst_ns = FRS_MAX(out.worst_ns, llabs(late_ns));
+        if (llabs(late_ns) <= tolerance_ns) {
+            out.within++;
+        } else if (out.first_op == FRS_NONE ||
+                   frs_times_start(base, node) < frs_times_start(base, ops[out.first_op].node)) {
+            out.first_op = op;
+            out.first_ns = late_ns;
+        }
+    }
+    return out;
+}
