@@ -1,6 +1,6 @@
 # Each subcommand is defined in the file of its name. --help lists them in this order.
-# cli/ has what they share, launch/ runs a program under the collector, and replay/ joins the
-# simulator, the executor and the collector, which no other folder may.
+# cli/ has what they share, launch/ runs a program under the collector, and replay/ has that
+# subcommand's options and printing.
 subcommands = ['record', 'import', 'query', 'replay', 'report', 'check', 'diff', 'timeline',
                'export', 'snapshot', 'doctor', 'collect', 'execute', 'describe']
 
@@ -11,8 +11,7 @@ command_sources = files(
   'cli/namesakes.c', 'cli/output.c', 'cli/policy.c', 'cli/progress.c', 'cli/quotes.c',
   'launch/emulator.c', 'launch/launch.c', 'launch/options.c', 'launch/program.c',
   'launch/witness.c',
-  'replay/baseline.c', 'replay/planning.c', 'replay/print.c', 'replay/result.c', 'replay/runs.c',
-  'replay/selection.c', 'replay/session.c', 'replay/target.c', 'replay/verdict.c')
+  'replay/print.c', 'replay/selection.c')
 listed = []
 foreach name : subcommands
   command_sources += files(name + '.c')

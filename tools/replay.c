@@ -1,41 +1,43 @@
 /* freshet replay: runs a trace's schedule again, and compares. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
 
+#include "common/locate.h"
+#include "replay/session/session.h"
 #include "runtime/emulator/emulator.h"
+#include "tools/cli/input.h"
 #include "tools/cli/output.h"
+#include "tools/cli/progress.h"
 #include "tools/launch/emulator.h"
-#include "tools/replay/session.h"
-#include "tools/replay/target.h"
+#include "tools/launch/launch.h"
+#include "tools/replay/print.h"
+#include "tools/replay/selection.h"
 
 enum {
     CHECK_REPEATS = 3
 };
 #define DEFAULT_TOLERANCE_PERCENT 5.0
 
-static int choose_device(const char *name, struct frs_replay *replay)
+/* The child has said why it failed, so there is nothing to add. */
+#define ALREADY_SAID (-ECHILD)
+
+static int launch_executor(const char *plan, const char *const *environment, const char *output)
 {
-    struct frs_replay_result *result = &replay->result;
-    struct frs_target *target = &replay->options.target;
-    replay->says_device = !name;
-    if (name && strcmp(name, "sim") == 0) {
-        result->is_simulated = true;
-        result->device = name;
-        result->device_name = "the simulator";
-        return 0;
-    }
-    int err = frs_target_open(name, target);
-    if (err)
+    char program[PATH_MAX];
+    struct frs_launch launch = {.argv = (char *const[]){program, "execute", (char *)plan, NULL},
+                                .environment = environment,
+                                .output = output,
+                                .source = "replay"};
+    int status;
+    int err = frs_locate("freshet", program);
+    if (err || (err = frs_launch(&launch, &status)))
         return err;
-    bool is_on_cpu = result->is_on_cpu = target->device.type == FRS_DEVICE_CPU;
-    if (is_on_cpu && !name && replay->is_check)
-        return frs_fail(-ENODEV, "there is no GPU, and --check does not fall back; name "
-                                 "--device cpu or --device sim to check on that");
-    if (is_on_cpu && replay->options.has_footprint)
-        return frs_fail(-EINVAL, "--proxy footprint needs a GPU or --device sim: a CPU has no SMs");
-    result->device = is_on_cpu ? "cpu" : frs_device_print(target->device, replay->device);
-    result->device_name = target->info.name;
-    return 0;
+    if (WIFSIGNALED(status))
+        return frs_fail(-EINTR, "the replay was stopped: %s", strsignal(WTERMSIG(status)));
+    if (WEXITSTATUS(status) == FRS_EXIT_ERROR)
+        return ALREADY_SAID;
+    return status ? frs_fail(-EIO, "the executor exited with status %d", WEXITSTATUS(status)) : 0;
 }
 
 static int read_tolerance(const struct frs_args *args, double *percent)
@@ -57,14 +59,9 @@ static int read_options(const struct frs_args *args, struct frs_replay *replay)
     static const char *const copy_kinds[] = {"real", "timed", NULL};
     int proxy = 0;
     int copies = 0;
-    replay->trace_path = args->operands[0];
     replay->baseline_path = frs_args_text(args, "baseline", NULL);
     replay->is_check = frs_args_has(args, "check");
-    int err = frs_selection_read(args, &replay->selection);
-    if (!err)
-        err = frs_args_format(args, &replay->format);
-    if (!err)
-        err = frs_args_choice(args, "proxy", proxies, &proxy);
+    int err = frs_args_choice(args, "proxy", proxies, &proxy);
     if (!err)
         err = frs_args_choice(args, "copies", copy_kinds, &copies);
     if (!err)
@@ -80,26 +77,58 @@ static int read_options(const struct frs_args *args, struct frs_replay *replay)
     if (!err && frs_emulator_libraries() && setenv(FRS_EMULATOR_STRICT, "1", true))
         err = frs_fail_memory();
     if (!err)
-        err = choose_device(frs_args_text(args, "device", NULL), replay);
+        err = frs_replay_choose_device(replay, frs_args_text(args, "device", NULL));
     bool is_noisy = replay->is_check && !replay->result.is_simulated;
     replay->result.repeats = is_noisy ? CHECK_REPEATS : 1;
     return err ? err : frs_args_int(args, "repeat", 1, FRS_MOST_REPEATS, &replay->result.repeats);
 }
 
+static int open_and_run(const struct frs_args *args, struct frs_replay *replay, const char *output)
+{
+    const struct frs_replay_result *result = &replay->result;
+    int err = frs_open_to_copy(args->operands[0], false, &replay->trace);
+    if (err || (err = frs_replay_prepare(replay)))
+        return err;
+    if (!frs_args_has(args, "device"))
+        frs_say("replaying on %s%s", result->device, result->is_on_cpu ? ": no GPU was found" : "");
+    if (!result->is_simulated)
+        frs_progress_defer_signals(replay->watcher.context);
+    return frs_replay_run(replay, output);
+}
+
 static int run(const struct frs_args *args)
 {
-    struct frs_replay replay = {.result.diverged_op_id = FRS_NULL};
+    struct frs_progress progress;
+    struct frs_replay replay = {.options.launch_executor = launch_executor,
+                                .watcher = {frs_progress_step, &progress},
+                                .result = {.diverged_op_id = FRS_NULL, .warn = frs_say}};
     const char *output = frs_args_text(args, "output", NULL);
+    struct frs_selection selection;
     struct frs_outfile file;
-    int status = read_options(args, &replay);
+    enum frs_format format;
+    int status = frs_selection_read(args, &selection);
+    replay.part = selection.part;
+    replay.what_if = selection.has_what_if ? &selection.what_if : NULL;
+    if (!status)
+        status = frs_args_format(args, &format);
+    if (!status)
+        status = read_options(args, &replay);
     if (!status && output)
         status = frs_output_begin(args, output, &file);
+    if (!status) {
+        frs_progress_begin(&progress, "replaying");
+        status = open_and_run(args, &replay, output ? file.draft : NULL);
+        status = output ? frs_outfile_end(&file, status) : status;
+        frs_progress_end(&progress);
+    }
     if (!status)
-        status = frs_replay_run(&replay, output ? &file : NULL);
-    if (!status)
-        status = frs_replay_conclude(&replay);
+        status = frs_replay_result_print(&replay.result, format);
+    if (!status && replay.is_check)
+        status = frs_replay_verdict(&replay);
     frs_replay_free(&replay);
-    return status == FRS_ALREADY_SAID ? FRS_EXIT_ERROR : status;
+    frs_trace_close(replay.trace);
+    frs_selection_free(&selection);
+    return status == ALREADY_SAID ? FRS_EXIT_ERROR : status;
 }
 
 const struct frs_command frs_command_replay = {

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-#include "common/base.h"
+#include "common/duration.h"
 
 enum frs_text_style {
     FRS_TEXT_TERMINAL, /* one line; control characters as \x1b */
@@ -22,12 +22,3 @@ void frs_text_write(FILE *out, enum frs_text_style style, const char *text);
 
 /* The same into a new string; NULL if memory ran out. */
 char *frs_text_escape(enum frs_text_style style, const char *text);
-
-/* A duration for people, with three or four figures: "12.4 ms". "-" for FRS_NULL. */
-struct frs_duration_text {
-    char text[24];
-};
-struct frs_duration_text frs_duration(int64_t ns);
-
-/* Reads a number with ns, us, ms or s; a bare one is seconds. False if it is no such time. */
-bool frs_parse_duration(const char *text, int64_t *ns);

@@ -1,19 +1,19 @@
 /*
  * Each thread keeps a modelled clock, `due`, which only its delays and its waits for the device or
- * for another thread move on. Steps are made at that clock's time, so what a real call or a sleep
- * takes too long comes off the next delays, and errors do not add up.
+ * for another thread move on. Instructions are made at that clock's time, so what a real call or a
+ * sleep takes too long comes off the next delays, and errors do not add up.
  */
 #include "replay/execute/execute.h"
 
 #include <pthread.h>
 #include <sys/prctl.h>
 
+#include "replay/execute/delay.h"
 #include "replay/execute/issue.h"
-#include "replay/execute/pace.h"
 
 /* A thread held up longer than this, as by a full launch queue, does not make the rest up. */
 #define MOST_LATE_NS (20 * FRS_NS_PER_MS)
-/* For every thread to wake before its first step is due. */
+/* For every thread to wake before its first instruction is due. */
 #define HEAD_START_NS FRS_NS_PER_MS
 
 enum {
@@ -27,7 +27,7 @@ struct worker {
     struct run *run;
     struct frs_overheads overheads;
     pthread_t thread;
-    pthread_cond_t progressed; /* it made a step that another follows */
+    pthread_cond_t progressed; /* it made an instruction that another follows */
     int64_t due_ns;
     int64_t seen_ns;  /* the real clock, when it was last read */
     int unseen_calls; /* since then */
@@ -35,7 +35,7 @@ struct worker {
 
 struct run {
     const struct frs_plan *plan;
-    struct frs_stage stage;
+    struct frs_resources resources;
     frs_give_up_fn *give_up;
     struct worker *workers;
     pthread_barrier_t together;
@@ -44,7 +44,8 @@ struct run {
     pthread_mutex_t lock; /* for the fields below */
     pthread_cond_t finished;
     bool is_finished;
-    int64_t *made_at_ns; /* by step: the clock once a followed step was made, or FRS_NULL */
+    int64_t *made_at_ns; /* by instruction: the clock once a followed instruction was made, or
+                            FRS_NULL */
 };
 
 static void must(const struct run *run, int err)
@@ -53,31 +54,32 @@ static void must(const struct run *run, int err)
         run->give_up(frs_error_message());
 }
 
-static int64_t await(struct run *run, uint32_t step)
+static int64_t await(struct run *run, uint32_t instruction)
 {
-    struct worker *leader = &run->workers[run->plan->steps.items[step].thread];
+    struct worker *leader = &run->workers[run->plan->instructions.items[instruction].thread];
     pthread_mutex_lock(&run->lock);
-    while (run->made_at_ns[step] == FRS_NULL)
+    while (run->made_at_ns[instruction] == FRS_NULL)
         pthread_cond_wait(&leader->progressed, &run->lock);
-    int64_t made_at_ns = run->made_at_ns[step];
+    int64_t made_at_ns = run->made_at_ns[instruction];
     pthread_mutex_unlock(&run->lock);
     return made_at_ns;
 }
 
-static void announce(struct worker *worker, uint32_t step)
+static void announce(struct worker *worker, uint32_t instruction)
 {
     pthread_mutex_lock(&worker->run->lock);
-    worker->run->made_at_ns[step] = worker->due_ns;
+    worker->run->made_at_ns[instruction] = worker->due_ns;
     pthread_mutex_unlock(&worker->run->lock);
     pthread_cond_broadcast(&worker->progressed);
 }
 
-static bool may_wait(const struct frs_step *step, const struct frs_planned_work *work)
+static bool may_wait(const struct frs_instruction *instruction, const struct frs_planned_work *work)
 {
     if (work)
         return frs_work_blocks(work);
-    return step->kind == FRS_STEP_SYNC_EVENT || step->kind == FRS_STEP_SYNC_STREAM ||
-           step->kind == FRS_STEP_SYNC_DEVICE;
+    return instruction->kind == FRS_INSTRUCTION_SYNC_EVENT ||
+           instruction->kind == FRS_INSTRUCTION_SYNC_STREAM ||
+           instruction->kind == FRS_INSTRUCTION_SYNC_DEVICE;
 }
 
 /* Moves the thread's clock on after a call: by what it waited for the device, if it `waits`. */
@@ -95,17 +97,18 @@ static void note_return(struct worker *worker, int64_t entered_ns, bool waits)
     worker->due_ns = FRS_MAX(worker->due_ns, returned_ns - MOST_LATE_NS);
 }
 
-static void make_call(struct worker *worker, const struct frs_stage *stage,
-                      const struct frs_step *step, const struct frs_planned_work *work)
+static void make_call(struct worker *worker, const struct frs_resources *resources,
+                      const struct frs_instruction *instruction,
+                      const struct frs_planned_work *work)
 {
     /* A delay includes the call's own cost, so the call should end when the delay does. */
     int64_t begin_ns = worker->due_ns - worker->overheads.call_ns;
-    bool waits = may_wait(step, work);
+    bool waits = may_wait(instruction, work);
     /* A thread that is known to be late goes on at once: a look at the clock would slow it more. */
     bool is_hurried =
         !waits && begin_ns <= worker->seen_ns && ++worker->unseen_calls < MOST_UNSEEN_CALLS;
-    int64_t entered_ns = is_hurried ? 0 : frs_pace_until(begin_ns);
-    must(worker->run, frs_issue_step(stage, step, work));
+    int64_t entered_ns = is_hurried ? 0 : frs_delay_until(begin_ns);
+    must(worker->run, frs_issue_instruction(resources, instruction, work));
     if (!is_hurried)
         note_return(worker, entered_ns, waits);
 }
@@ -115,28 +118,29 @@ static void prefetch_past(const void *item)
     __builtin_prefetch((const void *)((uintptr_t)item + PREFETCH_BYTES));
 }
 
-static void make_steps(struct worker *worker, uint32_t first)
+static void make_instructions(struct worker *worker, uint32_t first)
 {
     /* Copies, or each call would be followed by a chain of loads to find them again. */
-    const struct frs_stage stage = worker->run->stage;
-    const struct frs_step *steps = stage.plan->steps.items;
-    const struct frs_planned_work *works = stage.plan->works.items;
+    const struct frs_resources resources = worker->run->resources;
+    const struct frs_instruction *instructions = resources.plan->instructions.items;
+    const struct frs_planned_work *works = resources.plan->works.items;
     for (uint32_t number = first, next; number != FRS_NONE; number = next) {
-        const struct frs_step *step = &steps[number];
-        const struct frs_planned_work *work = frs_step_work(step, works);
-        prefetch_past(step);
+        const struct frs_instruction *instruction = &instructions[number];
+        const struct frs_planned_work *work = frs_instruction_work(instruction, works);
+        prefetch_past(instruction);
         if (work)
             prefetch_past(work);
-        next = step->next;
-        worker->due_ns += step->delay_ns;
-        if (step->kind == FRS_STEP_FOLLOW || step->kind == FRS_STEP_TAKE_OVER) {
-            int64_t made_at_ns = await(worker->run, step->object);
-            if (step->kind == FRS_STEP_TAKE_OVER)
+        next = instruction->next;
+        worker->due_ns += instruction->delay_ns;
+        if (instruction->kind == FRS_INSTRUCTION_FOLLOW ||
+            instruction->kind == FRS_INSTRUCTION_TAKE_OVER) {
+            int64_t made_at_ns = await(worker->run, instruction->object);
+            if (instruction->kind == FRS_INSTRUCTION_TAKE_OVER)
                 worker->due_ns = FRS_MAX(worker->due_ns, made_at_ns);
-        } else if (step->kind != FRS_STEP_PASS) {
-            make_call(worker, &stage, step, work);
+        } else if (instruction->kind != FRS_INSTRUCTION_PASS) {
+            make_call(worker, &resources, instruction, work);
         }
-        if (step->is_followed)
+        if (instruction->is_followed)
             announce(worker, number);
     }
 }
@@ -146,11 +150,11 @@ static void *run_worker(void *argument)
     struct worker *worker = argument;
     struct run *run = worker->run;
     uint32_t thread = worker - run->workers;
-    must(run, frs_stage_warm_thread(&run->stage, thread));
+    must(run, frs_resources_warm_thread(&run->resources, thread));
     pthread_barrier_wait(&run->together);
     pthread_barrier_wait(&run->together);
     worker->due_ns = run->start_ns - run->plan->settings.skip_ns;
-    make_steps(worker, run->plan->threads.items[thread]);
+    make_instructions(worker, run->plan->threads.items[thread]);
     return NULL;
 }
 
@@ -179,7 +183,7 @@ static void start(struct run *run, pthread_t *thread, void *(*function)(void *),
 static void run_threads(struct run *run)
 {
     size_t count = run->plan->threads.count;
-    for (size_t i = 0; i < run->plan->steps.count; i++)
+    for (size_t i = 0; i < run->plan->instructions.count; i++)
         run->made_at_ns[i] = FRS_NULL;
     pthread_barrier_init(&run->together, NULL, count + 1);
     for (size_t i = 0; i < count; i++) {
@@ -205,19 +209,19 @@ void frs_execute(struct frs_plan *plan, frs_give_up_fn *give_up)
                       .workers = calloc(plan->threads.count, sizeof *run.workers),
                       .lock = PTHREAD_MUTEX_INITIALIZER,
                       .finished = PTHREAD_COND_INITIALIZER,
-                      .made_at_ns = calloc(plan->steps.count, sizeof *run.made_at_ns)};
+                      .made_at_ns = calloc(plan->instructions.count, sizeof *run.made_at_ns)};
     if (run.workers && run.made_at_ns) {
         pthread_t watchdog;
         start(&run, &watchdog, watch, &run);
-        must(&run, frs_stage_open(plan, &run.stage));
+        must(&run, frs_resources_open(plan, &run.resources));
         run_threads(&run);
-        must(&run, frs_stage_drain(&run.stage));
+        must(&run, frs_resources_drain(&run.resources));
         pthread_mutex_lock(&run.lock);
         run.is_finished = true;
         pthread_cond_signal(&run.finished);
         pthread_mutex_unlock(&run.lock);
         pthread_join(watchdog, NULL);
-        frs_stage_close(&run.stage);
+        frs_resources_close(&run.resources);
     } else {
         must(&run, frs_fail_memory());
     }

@@ -1,7 +1,7 @@
 /* Runs a plan through libfreshet. It measures nothing: run it under the collector for that. */
 #pragma once
 
-#include "replay/execute/plan.h"
+#include "replay/plan/plan.h"
 
 /* Gets the cause, on any thread, and must end the process. */
 typedef void frs_give_up_fn(const char *message);

@@ -1,7 +1,8 @@
-/* The libfreshet calls that steps make. A launch is inline, because most steps are launches. */
+/* The libfreshet calls that instructions make. A launch is inline, because most instructions are
+ * launches. */
 #pragma once
 
-#include "replay/execute/stage.h"
+#include "replay/execute/resources.h"
 
 /* Makes libfreshet's message ours. */
 static inline int frs_pass_on(int err)
@@ -10,8 +11,9 @@ static inline int frs_pass_on(int err)
 }
 
 /* These three set no tag, and leave the message in libfreshet. */
-int frs_issue_other(const struct frs_stage *stage, const struct frs_step *step);
-int frs_issue_work(const struct frs_stage *stage, struct frs_stream stream,
+int frs_issue_other(const struct frs_resources *resources,
+                    const struct frs_instruction *instruction);
+int frs_issue_work(const struct frs_resources *resources, struct frs_stream stream,
                    const struct frs_planned_work *work);
 
 static inline uint32_t frs_cluster_blocks(const struct frs_planned_work *work)
@@ -34,8 +36,8 @@ static inline struct frs_launch_opts frs_proxy_launch(const struct frs_planned_w
         .priority = work->priority};
 }
 
-static inline int frs_issue_proxy(const struct frs_stage_device *device, struct frs_stream stream,
-                                  const struct frs_planned_work *work)
+static inline int frs_issue_proxy(const struct frs_resources_device *device,
+                                  struct frs_stream stream, const struct frs_planned_work *work)
 {
     uint64_t spin_ns = work->duration_ns;
     uint64_t most_turns = frs_proxy_most_turns(spin_ns);
@@ -45,15 +47,16 @@ static inline int frs_issue_proxy(const struct frs_stage_device *device, struct 
                              (void *[]){&spin_ns, &most_turns, &ballast});
 }
 
-/* Tags the step's call and makes it. `work` is its frs_step_work(). */
-static inline int frs_issue_step(const struct frs_stage *stage, const struct frs_step *step,
-                                 const struct frs_planned_work *work)
+/* Tags the instruction's call and makes it. `work` is its frs_instruction_work(). */
+static inline int frs_issue_instruction(const struct frs_resources *resources,
+                                        const struct frs_instruction *instruction,
+                                        const struct frs_planned_work *work)
 {
-    frs_tag_set(NULL, work && !work->op_id ? 0 : step->call_id, work ? work->op_id : 0);
+    frs_tag_set(NULL, work && !work->op_id ? 0 : instruction->call_id, work ? work->op_id : 0);
     if (!work)
-        return frs_pass_on(frs_issue_other(stage, step));
-    struct frs_stream stream = stage->streams[step->stream];
+        return frs_pass_on(frs_issue_other(resources, instruction));
+    struct frs_stream stream = resources->streams[instruction->stream];
     return frs_pass_on(work->kind == FRS_PLANNED_PROXY
-                           ? frs_issue_proxy(&stage->devices[work->device], stream, work)
-                           : frs_issue_work(stage, stream, work));
+                           ? frs_issue_proxy(&resources->devices[work->device], stream, work)
+                           : frs_issue_work(resources, stream, work));
 }

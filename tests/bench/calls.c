@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "replay/execute/measure.h"
+#include "replay/session/measure.h"
 #include "tests/bench/bench.h"
 #include "tests/emulator/driver.h"
 

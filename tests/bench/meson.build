@@ -2,11 +2,11 @@ bench_lib = static_library('bench', 'ask.c', 'bench.c', 'repeat.c', 'traces.c',
                            dependencies: [check_dep, schema_dep])
 bench_dep = declare_dependency(link_with: bench_lib, dependencies: [test_dep, schema_dep])
 
-foreach name, deps : {'analysis': sql_dep, 'calls': [driver_dep, execute_dep], 'collector': [],
+foreach name, deps : {'analysis': sql_dep, 'calls': [driver_dep, replay_dep], 'collector': [],
                       'queries': sql_dep, 'size': zstd_dep}
   executable('bench-' + name, name + '.c', dependencies: [bench_dep, deps])
 endforeach
-executable('bench-replay', 'replay.c', dependencies: [bench_dep, driver_dep, execute_dep],
+executable('bench-replay', 'replay.c', dependencies: [bench_dep, driver_dep, replay_dep],
            export_dynamic: true)
 
 # The programs that benchmarks run. One replaces malloc and one the clock, as sanitizers do.

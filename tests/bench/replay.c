@@ -7,8 +7,8 @@
 #include <pthread.h>
 
 #include "replay/execute/execute.h"
-#include "replay/execute/measure.h"
-#include "replay/execute/stage.h"
+#include "replay/execute/resources.h"
+#include "replay/session/measure.h"
 #include "runtime/observer.h"
 #include "tests/bench/bench.h"
 #include "tests/emulator/driver.h"
@@ -71,14 +71,14 @@ const struct frs_observer *frs_trace_attach(void)
     return &observer;
 }
 
-static void add_step(enum frs_step_kind kind, int stream, uint32_t object)
+static void add_instruction(enum frs_instruction_kind kind, int stream, uint32_t object)
 {
-    uint32_t number = plan.steps.count;
-    struct frs_step step = {
+    uint32_t number = plan.instructions.count;
+    struct frs_instruction instruction = {
         .call_id = number + 1, .next = FRS_NONE, .object = object, .stream = stream, .kind = kind};
-    frs_assert_ok(frs_vec_push(&plan.steps, step));
+    frs_assert_ok(frs_vec_push(&plan.instructions, instruction));
     if (number)
-        plan.steps.items[number - 1].next = number;
+        plan.instructions.items[number - 1].next = number;
 }
 
 /* As in a plan made from a trace, each op has a work of its own. */
@@ -88,7 +88,7 @@ static void add_work(enum frs_planned_kind kind, int stream, int64_t duration_ns
     struct frs_planned_work work = {
         .op_id = number + 1, .duration_ns = duration_ns, .blocks = 1, .threads = 1, .kind = kind};
     frs_assert_ok(frs_vec_push(&plan.works, work));
-    add_step(FRS_STEP_WORK, stream, number);
+    add_instruction(FRS_INSTRUCTION_WORK, stream, number);
 }
 
 static void plan_burst(void)
@@ -97,10 +97,10 @@ static void plan_burst(void)
     for (int turn = 0; turn < BURST_TURNS; turn++) {
         for (int i = 0; i < TURN_LAUNCHES; i++)
             add_work(FRS_PLANNED_PROXY, turn % STREAMS, 0);
-        add_step(FRS_STEP_RECORD, turn % STREAMS, 0);
-        add_step(FRS_STEP_WAIT, (turn + 1) % STREAMS, 0);
+        add_instruction(FRS_INSTRUCTION_RECORD, turn % STREAMS, 0);
+        add_instruction(FRS_INSTRUCTION_WAIT, (turn + 1) % STREAMS, 0);
     }
-    add_step(FRS_STEP_SYNC_DEVICE, 0, 0);
+    add_instruction(FRS_INSTRUCTION_SYNC_DEVICE, 0, 0);
 }
 
 static void make_plan(struct frs_device device)
@@ -123,27 +123,28 @@ static void hold(void *unused)
 }
 
 /* It reads no plan, sets no tag, and uses the same options for every launch. */
-static int make_bare_burst(const struct frs_stage *stage)
+static int make_bare_burst(const struct frs_resources *resources)
 {
-    struct frs_kernel kernel = stage->devices[0].kernels[0][FRS_PROXY_THIN];
+    struct frs_kernel kernel = resources->devices[0].kernels[0][FRS_PROXY_THIN];
     struct frs_launch_opts opts = {.size = sizeof opts, .grid = {1}, .block = {1}};
     int64_t zero = 0;
     void *args[] = {&zero, &zero, &zero};
-    int err = frs_stream_call(stage->streams[0], hold, NULL);
+    int err = frs_stream_call(resources->streams[0], hold, NULL);
     for (int turn = 0; turn < BURST_TURNS; turn++) {
         for (int i = 0; i < TURN_LAUNCHES; i++)
-            err |= frs_kernel_launch(kernel, stage->streams[turn % STREAMS], &opts, args);
-        err |= frs_event_record(stage->events[0], stage->streams[turn % STREAMS]);
-        err |= frs_stream_wait_event(stage->streams[(turn + 1) % STREAMS], stage->events[0]);
+            err |= frs_kernel_launch(kernel, resources->streams[turn % STREAMS], &opts, args);
+        err |= frs_event_record(resources->events[0], resources->streams[turn % STREAMS]);
+        err |=
+            frs_stream_wait_event(resources->streams[(turn + 1) % STREAMS], resources->events[0]);
     }
-    return err | frs_device_synchronize(stage->devices[0].device);
+    return err | frs_device_synchronize(resources->devices[0].device);
 }
 
-static void *loop_barely(void *stage)
+static void *loop_barely(void *resources)
 {
-    int err = frs_stage_warm_thread(stage, 0);
+    int err = frs_resources_warm_thread(resources, 0);
     for (int i = 0; i < BURSTS && !err; i++)
-        err = make_bare_burst(stage);
+        err = make_bare_burst(resources);
     ck_assert_msg(!err, "%s", frs_last_error());
     return NULL;
 }
@@ -151,11 +152,12 @@ static void *loop_barely(void *stage)
 /* Set up, and on a new thread, just as the executor does it. */
 static void execute_barely(void)
 {
-    struct frs_stage stage;
+    struct frs_resources resources;
     pthread_t thread;
-    frs_assert_ok(frs_stage_open(&plan, &stage) ||
-                  pthread_create(&thread, NULL, loop_barely, &stage) || pthread_join(thread, NULL));
-    frs_stage_close(&stage);
+    frs_assert_ok(frs_resources_open(&plan, &resources) ||
+                  pthread_create(&thread, NULL, loop_barely, &resources) ||
+                  pthread_join(thread, NULL));
+    frs_resources_close(&resources);
 }
 
 static void give_up(const char *message)

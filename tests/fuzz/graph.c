@@ -2,7 +2,7 @@
  * The graph builder, and what is built on the graph: what-ifs, the simulator and the replay plan.
  * An input is a struct choices and then rows (rows.h).
  */
-#include "replay/execute/plan.h"
+#include "replay/plan/plan.h"
 #include "schedule/graph/collectives.h"
 #include "schedule/graph/deps.h"
 #include "schedule/graph/what_if.h"
@@ -89,9 +89,11 @@ static void check_plan(const struct frs_schedule *schedule, bool has_footprint)
         options.solo_ns = solo_ns;
     struct frs_plan plan;
     if (frs_plan_build(schedule, &options, &plan) == 0) {
-        frs_vec_each(step, &plan.steps) {
-            bool follows = step->kind == FRS_STEP_FOLLOW || step->kind == FRS_STEP_TAKE_OVER;
-            frs_fuzz_require(!follows || step->object < step - plan.steps.items);
+        frs_vec_each(instruction, &plan.instructions) {
+            bool follows = instruction->kind == FRS_INSTRUCTION_FOLLOW ||
+                           instruction->kind == FRS_INSTRUCTION_TAKE_OVER;
+            frs_fuzz_require(!follows ||
+                             instruction->object < instruction - plan.instructions.items);
         }
         int64_t buffer_bytes = plan.settings.buffer_bytes;
         frs_fuzz_require(buffer_bytes <= FRS_PLAN_MAX_BUFFER_BYTES);

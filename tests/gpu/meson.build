@@ -22,7 +22,7 @@ endforeach
 # a run cut short settles the most: 9 recording, 8 and 7 replay, 5 and 4 the rest of tracing, 0 the
 # contract's rules and the other parts, and last what only measures.
 contract = executable('test-contract', 'rules.c', 'probe_tracing.c', 'probe_graphs.c',
-                      'probe_timing.c', dependencies: [probe_dep, execute_dep, math_dep])
+                      'probe_timing.c', dependencies: [probe_dep, replay_dep, math_dep])
 test('contract-rules', contract, args: 'rule_*', suite: ['gpu', 'gpu-shared', 'asan', 'tsan'],
      kwargs: tap)
 test('contract-probes', contract, args: ['probe_0[679]*', 'probe_1*'],

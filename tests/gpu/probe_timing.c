@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdatomic.h>
 
-#include "replay/execute/ptx.h"
+#include "replay/plan/ptx.h"
 #include "tests/gpu/probe.h"
 
 enum action {

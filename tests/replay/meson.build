@@ -1,4 +1,4 @@
-test('ptx', executable('test-ptx', 'ptx.c', dependencies: [test_dep, execute_dep],
+test('ptx', executable('test-ptx', 'ptx.c', dependencies: [test_dep, replay_dep],
                        c_args: ptxas_define),
      suite: 'replay', kwargs: tap)
 
@@ -10,7 +10,7 @@ test('replay-command', executable('test-command', 'command.c', dependencies: rep
      depends: command, suite: ['replay', 'asan'], kwargs: tap)
 
 test('replay-calibration', executable('test-calibration', 'calibration.c',
-                                      dependencies: [replay_test_dep, execute_dep]),
+                                      dependencies: [replay_test_dep, replay_dep]),
      suite: ['replay', 'asan'], kwargs: tap)
 
 faults = shared_module('faults', 'faults.c', include_directories: runtime_include,

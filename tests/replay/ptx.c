@@ -1,5 +1,5 @@
 /* ptxas assembles each proxy, and says how many registers it takes. No GPU is needed. */
-#include "replay/execute/ptx.h"
+#include "replay/plan/ptx.h"
 
 #include <stdlib.h>
 #include <string.h>

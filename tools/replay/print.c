@@ -1,9 +1,11 @@
 /* The result of a replay as a table, as CSV and as JSON. */
+#include "tools/replay/print.h"
+
 #include <inttypes.h>
 #include <math.h>
 
 #include "analysis/output/text.h"
-#include "tools/replay/result.h"
+#include "tools/cli/command.h"
 
 #define FIELD_NAMES(symbol, name, label) \
     {"recorded_" name "_ns", "replayed_" name "_ns", name "_spread_ns", "baseline_" name "_ns"},
