@@ -73,7 +73,7 @@ preload_deps = []
 preload_link_args = []
 extension_deps = []
 foreach folder : ['schema', 'schema/import', 'tracer', 'schedule/graph', 'schedule/simulate',
-                  'replay', 'analysis/output', 'analysis/explain', 'analysis/sql',
+                  'replay', 'analysis/output', 'analysis/context', 'analysis/explain', 'analysis/sql',
                   'analysis/report', 'analysis/gate', 'analysis/timeline', 'analysis/export',
                   'analysis/clocks', 'tools']
   subdir(folder)

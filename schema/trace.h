@@ -34,6 +34,13 @@ static inline bool frs_stores_all_arguments(int64_t format_version)
 /* Cuts such a trace's commands down to the program and its script, in its rows but not its file. */
 int frs_trace_drop_arguments(struct frs_trace *trace);
 
+/* Freshet's tracer recorded it, from a program or a replay. Any other was imported. */
+static inline bool frs_trace_is_own(const struct frs_trace *trace)
+{
+    const char *source = frs_trace_meta(trace, "source");
+    return source && (strcmp(source, "freshet") == 0 || strcmp(source, "replay") == 0);
+}
+
 /* Its structure is the program's, but its times are not a GPU's. */
 static inline bool frs_trace_is_emulated(const struct frs_trace *trace)
 {

@@ -10,10 +10,9 @@ static int run(const struct frs_args *args)
 {
     frs_warn_of_quoted_words();
     struct frs_policy policy;
-    struct frs_trace *trace = NULL;
-    struct frs_subject subject = {0};
+    struct frs_analysis analysis = {0};
     struct frs_findings findings = {
-        .command = FRS_GATE_CHECK, .policy = &policy, .subject = &subject};
+        .command = FRS_GATE_CHECK, .policy = &policy, .analysis = &analysis};
     int64_t hang_ns = FRS_NULL;
     int err = frs_policy_from_args(args, findings.command, &policy);
     if (!err)
@@ -21,17 +20,17 @@ static int run(const struct frs_args *args)
     if (!err)
         err = frs_args_duration(args, "hang-after", &hang_ns);
     if (!err)
-        err = frs_open_for_analysis(args->operands, args->operand_count, &trace);
+        err = frs_open_for_analysis(args->operands, args->operand_count, &analysis.trace);
     if (!err)
-        err = frs_subject_open(trace, &subject);
+        err = frs_analysis_open_ordered(&analysis);
     if (!err)
         err = frs_check(&findings, hang_ns);
     for (int i = 0; !err && i < args->operand_count; i++)
         frs_doubt_namesakes(&findings, args, i);
     int status = err ? err : frs_conclude(args, &findings);
     frs_findings_free(&findings);
-    frs_subject_close(&subject);
-    frs_trace_close(trace);
+    frs_analysis_close(&analysis);
+    frs_trace_close(analysis.trace);
     frs_policy_free(&policy);
     return status;
 }

@@ -25,7 +25,7 @@ struct drawing {
     struct frs_part part;
     struct frs_view view;
     void (*draw_file)(FILE *out, const struct frs_picture *pictures, size_t count);
-    struct frs_explainer explainers[FRS_MAX_PICTURES];
+    struct frs_analysis analyses[FRS_MAX_PICTURES];
     struct frs_picture pictures[FRS_MAX_PICTURES];
 };
 
@@ -56,13 +56,13 @@ static int take_pictures(struct drawing *drawing)
 {
     int err = 0;
     for (size_t i = 0; !err && i < drawing->count; i++) {
-        err = frs_open_for_analysis(&drawing->paths[i], 1, &drawing->explainers[i].trace);
+        err = frs_open_for_analysis(&drawing->paths[i], 1, &drawing->analyses[i].trace);
         if (!err)
-            err = frs_explainer_prepare(&drawing->explainers[i]);
+            err = frs_analysis_open(&drawing->analyses[i]);
     }
     return err ? err
-               : frs_pictures_take(drawing->explainers, drawing->count, &drawing->part,
-                                   drawing->view, drawing->pictures);
+               : frs_pictures_take(drawing->analyses, drawing->count, &drawing->part, drawing->view,
+                                   drawing->pictures);
 }
 
 static int write_file(void *context, FILE *out)
@@ -100,10 +100,10 @@ static int run(const struct frs_args *args)
                      : show(&drawing, format);
     for (size_t i = 0; i < drawing.count; i++) {
         if (!err)
-            frs_say_caveats(drawing.explainers[i].trace);
+            frs_say_caveats(drawing.analyses[i].trace);
         frs_picture_free(&drawing.pictures[i]);
-        frs_explainer_clear(&drawing.explainers[i]);
-        frs_trace_close(drawing.explainers[i].trace);
+        frs_analysis_close(&drawing.analyses[i]);
+        frs_trace_close(drawing.analyses[i].trace);
     }
     return err;
 }

@@ -1,8 +1,8 @@
 /* Derived tables of why devices were idle, and of the critical path. */
 #include <string.h>
 
+#include "analysis/context/sites.h"
 #include "analysis/explain/derived.h"
-#include "analysis/explain/sites.h"
 #include "common/clock.h"
 #include "common/sort.h"
 
@@ -22,19 +22,19 @@ static int explain_gap(const struct frs_idle_gap *gap, void *context)
 {
     struct gap_walk *walk = context;
     walk->gap = *gap;
-    return frs_explain_gap(walk->out->explainer, gap, walk->visit, walk);
+    return frs_explain_gap(walk->out->analysis, gap, walk->visit, walk);
 }
 
 static int walk_idle_segments(struct frs_derivation *out, frs_segment_visitor *visit)
 {
-    return frs_walk_idle_gaps(out->explainer, explain_gap,
+    return frs_walk_idle_gaps(out->analysis, explain_gap,
                               &(struct gap_walk){.out = out, .visit = visit});
 }
 
 /* What to call a segment: by its op, by its call, or by the range that its thread was in. */
 static int64_t name_of(struct frs_derivation *out, const struct frs_segment *segment)
 {
-    const struct frs_schedule *schedule = out->explainer->schedule;
+    const struct frs_schedule *schedule = out->analysis->schedule;
     if (segment->cause == FRS_CAUSE_OP)
         return frs_derived_op_name(out, frs_shape_of_op(schedule, segment->op));
     if (segment->cause == FRS_CAUSE_SYNC || segment->cause == FRS_CAUSE_CUDA_CALL)
@@ -103,7 +103,7 @@ static int emit_critical(const struct frs_segment *segment, void *out)
 
 static int derive_critical_path(struct frs_derivation *out)
 {
-    int err = frs_walk_critical_path(out->explainer, emit_critical, out);
+    int err = frs_walk_critical_path(out->analysis, emit_critical, out);
     if (!err && out->cells.count)
         qsort(out->cells.items, out->cells.count / out->width, out->width * sizeof(int64_t),
               frs_compare_int64);
@@ -121,21 +121,21 @@ static int add_critical(const struct frs_segment *segment, void *out)
 
 static int derive_critical_totals(struct frs_derivation *out)
 {
-    return frs_walk_critical_path(out->explainer, add_critical, out);
+    return frs_walk_critical_path(out->analysis, add_critical, out);
 }
 
 FRS_DERIVED_TABLE(critical_totals, FRS_WORD(cause, frs_causes), FRS_TEXT(name),
                   FRS_INT(duration_ns));
 
 struct drains {
-    const struct frs_explainer *explainer;
+    const struct frs_analysis *analysis;
     struct frs_map idle_by_call;
 };
 
 static int add_drain(const struct frs_idle_gap *gap, void *context)
 {
     struct drains *drains = context;
-    uint32_t call = frs_story_of_gap(drains->explainer, gap).draining_call;
+    uint32_t call = frs_story_of_gap(drains->analysis, gap).draining_call;
     if (call == FRS_NONE)
         return 0;
     int64_t idle_ns = frs_map_get(&drains->idle_by_call, call, 0);
@@ -163,34 +163,32 @@ static int find_site(struct frs_trace *trace, struct known_sites *known, int64_t
 
 static int64_t operator_cell(struct frs_derivation *out, const struct frs_nested_range *range)
 {
-    struct frs_explainer *explainer = out->explainer;
-    struct frs_operator_name name =
-        frs_operator_around(explainer->trace, explainer->nesting, range);
+    struct frs_analysis *analysis = out->analysis;
+    struct frs_operator_name name = frs_operator_around(analysis->trace, analysis->nesting, range);
     if (!name.text[0])
         return FRS_NULL;
-    int64_t cell = frs_dictionary_add(&explainer->texts, name.text, strlen(name.text));
+    int64_t cell = frs_dictionary_add(&analysis->texts, name.text, strlen(name.text));
     out->err = cell < 0 ? (int)cell : out->err;
     return cell < 0 ? FRS_NULL : cell;
 }
 
 static int derive_blocking_calls(struct frs_derivation *out)
 {
-    const struct frs_explainer *explainer = out->explainer;
-    struct drains drains = {.explainer = explainer};
+    const struct frs_analysis *analysis = out->analysis;
+    struct drains drains = {.analysis = analysis};
     struct known_sites sites = {0};
-    int err = frs_walk_idle_gaps(explainer, add_drain, &drains);
-    for (uint32_t number = 0; !err && number < explainer->schedule->call_count; number++) {
-        struct frs_scheduled_call call = frs_schedule_call(explainer->schedule, number);
+    int err = frs_walk_idle_gaps(analysis, add_drain, &drains);
+    for (uint32_t number = 0; !err && number < analysis->schedule->call_count; number++) {
+        struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, number);
         if (!frs_call_is_blocking(&call))
             continue;
-        struct frs_interval during =
-            frs_times_of_call(explainer->schedule, explainer->times, number);
+        struct frs_interval during = frs_times_of_call(analysis->schedule, analysis->times, number);
         const struct frs_nested_range *range = frs_nesting_around(
-            explainer->nesting, call.shape->thread_id, during.start_ns, during.end_ns);
+            analysis->nesting, call.shape->thread_id, during.start_ns, during.end_ns);
         bool is_timed =
             !call.is_unreturned && during.start_ns != FRS_NULL && during.end_ns != FRS_NULL;
         struct frs_frame_row site;
-        if ((err = find_site(explainer->trace, &sites, call.shape->stack_id, &site)))
+        if ((err = find_site(analysis->trace, &sites, call.shape->stack_id, &site)))
             break;
         err = frs_emit(
             out, call.id, call.shape->thread_id, frs_derived_text(out, call.shape->api),
@@ -232,7 +230,7 @@ static int end_stretch(struct stretches *stretches, uint32_t device)
 static int extend_stretch(const struct frs_idle_gap *gap, void *context)
 {
     struct stretches *stretches = context;
-    struct frs_gap_story story = frs_story_of_gap(stretches->out->explainer, gap);
+    struct frs_gap_story story = frs_story_of_gap(stretches->out->analysis, gap);
     if (gap->device == FRS_NONE || !story.waits_for_launch)
         return 0;
     struct stretch *stretch = &stretches->by_device[gap->device];
@@ -251,11 +249,11 @@ static int extend_stretch(const struct frs_idle_gap *gap, void *context)
 
 static int derive_launch_bound(struct frs_derivation *out)
 {
-    uint32_t device_count = out->explainer->schedule->device_count;
+    uint32_t device_count = out->analysis->schedule->device_count;
     struct stretches stretches = {out, calloc(device_count + 1, sizeof(struct stretch))};
     if (!stretches.by_device)
         return frs_fail_memory();
-    int err = frs_walk_idle_gaps(out->explainer, extend_stretch, &stretches);
+    int err = frs_walk_idle_gaps(out->analysis, extend_stretch, &stretches);
     for (uint32_t device = 0; !err && device < device_count; device++)
         err = end_stretch(&stretches, device);
     free(stretches.by_device);

@@ -26,11 +26,11 @@
 TABLES(DECLARE)
 const struct frs_derived_table *const frs_derived_tables[] = {TABLES(ADDRESS) NULL};
 
-int frs_derive(struct frs_explainer *explainer, const struct frs_derived_table *table,
+int frs_derive(struct frs_analysis *analysis, const struct frs_derived_table *table,
                struct frs_derivation *out)
 {
-    *out = (struct frs_derivation){.explainer = explainer, .width = table->column_count};
-    int err = frs_explainer_prepare(explainer);
+    *out = (struct frs_derivation){.analysis = analysis, .width = table->column_count};
+    int err = frs_analysis_open(analysis);
     if (!err)
         err = table->derive(out);
     frs_map_free(&out->groups);
@@ -72,7 +72,7 @@ static int64_t number_text(struct frs_derivation *out, struct frs_map *known, in
     if (!text || number != FRS_NULL)
         return number;
     char *copy = rewrite(text);
-    number = copy ? frs_dictionary_add(&out->explainer->texts, copy, strlen(copy)) : -ENOMEM;
+    number = copy ? frs_dictionary_add(&out->analysis->texts, copy, strlen(copy)) : -ENOMEM;
     free(copy);
     if (number >= 0 && frs_map_put(known, key, number) == 0)
         return number;
@@ -82,36 +82,36 @@ static int64_t number_text(struct frs_derivation *out, struct frs_map *known, in
 
 int64_t frs_derived_text(struct frs_derivation *out, int64_t trace_text)
 {
-    const char *text = frs_trace_text(out->explainer->trace, trace_text);
-    return number_text(out, &out->explainer->full_texts, trace_text, text, strdup);
+    const char *text = frs_trace_text(out->analysis->trace, trace_text);
+    return number_text(out, &out->analysis->full_texts, trace_text, text, strdup);
 }
 
 int64_t frs_derived_op_name(struct frs_derivation *out, const struct frs_op_row *op)
 {
-    const char *name = frs_trace_text(out->explainer->trace, op->name);
+    const char *name = frs_trace_text(out->analysis->trace, op->name);
     const char *kind = frs_word(&frs_op_kinds, op->kind);
     if (!name && !kind)
         return FRS_NULL;
-    return number_text(out, &out->explainer->short_texts, name ? op->name : -1 - op->kind,
+    return number_text(out, &out->analysis->short_texts, name ? op->name : -1 - op->kind,
                        name ? name : kind, frs_short_name);
 }
 
 int64_t frs_op_id(const struct frs_derivation *out, uint32_t op)
 {
-    return op == FRS_NONE ? FRS_NULL : frs_schedule_op(out->explainer->schedule, op).id;
+    return op == FRS_NONE ? FRS_NULL : frs_schedule_op(out->analysis->schedule, op).id;
 }
 
 int64_t frs_call_id(const struct frs_derivation *out, uint32_t call)
 {
-    return call == FRS_NONE ? FRS_NULL : frs_schedule_call(out->explainer->schedule, call).id;
+    return call == FRS_NONE ? FRS_NULL : frs_schedule_call(out->analysis->schedule, call).id;
 }
 
 int64_t frs_device_id(const struct frs_derivation *out, uint32_t device)
 {
-    return device == FRS_NONE ? FRS_NULL : out->explainer->schedule->devices[device].id;
+    return device == FRS_NONE ? FRS_NULL : out->analysis->schedule->devices[device].id;
 }
 
 int64_t frs_stream_id(const struct frs_derivation *out, uint32_t stream)
 {
-    return stream == FRS_NONE ? FRS_NULL : out->explainer->schedule->streams[stream].id;
+    return stream == FRS_NONE ? FRS_NULL : out->analysis->schedule->streams[stream].id;
 }

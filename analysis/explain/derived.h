@@ -5,7 +5,7 @@
 
 /* The rows of one table as they are made. A failure sticks in `err`. */
 struct frs_derivation {
-    struct frs_explainer *explainer;
+    struct frs_analysis *analysis;
     int width;
     FRS_VEC(int64_t) cells;
     struct frs_map groups;
@@ -14,7 +14,7 @@ struct frs_derivation {
 
 struct frs_derived_table {
     const char *name;
-    /* Text is a number in the explainer's `texts`. */
+    /* Text is a number in the analysis's `texts`. */
     const struct frs_column *columns;
     int column_count;
     int (*derive)(struct frs_derivation *out);
@@ -24,7 +24,7 @@ struct frs_derived_table {
 extern const struct frs_derived_table *const frs_derived_tables[];
 
 /* Leaves the rows in out->cells, which the caller frees, also on failure. */
-int frs_derive(struct frs_explainer *explainer, const struct frs_derived_table *table,
+int frs_derive(struct frs_analysis *analysis, const struct frs_derived_table *table,
                struct frs_derivation *out);
 
 /* The rest is for those who define a table. */

@@ -12,7 +12,7 @@ static int emit_dep(const struct frs_dep *dep, void *out)
 
 static int derive_deps(struct frs_derivation *out)
 {
-    return frs_schedule_deps(out->explainer->schedule, FRS_EDGES_ALL, emit_dep, out);
+    return frs_schedule_deps(out->analysis->schedule, FRS_EDGES_ALL, emit_dep, out);
 }
 
 FRS_DERIVED_TABLE(deps, FRS_INT(from_op), FRS_INT(to_op), FRS_WORD(reason, frs_reasons),
@@ -31,11 +31,11 @@ static int emit_membership(const struct frs_nested_range *range, void *context)
 
 static int derive_op_ranges(struct frs_derivation *out)
 {
-    const struct frs_explainer *explainer = out->explainer;
+    const struct frs_analysis *analysis = out->analysis;
     int err = 0;
-    for (uint32_t number = 0; !err && number < explainer->schedule->op_count; number++) {
+    for (uint32_t number = 0; !err && number < analysis->schedule->op_count; number++) {
         struct membership membership = {out, frs_op_id(out, number)};
-        err = frs_walk_ranges_of_op(explainer, number, emit_membership, &membership);
+        err = frs_walk_ranges_of_op(analysis, number, emit_membership, &membership);
     }
     return err;
 }
@@ -45,7 +45,7 @@ FRS_DERIVED_TABLE(op_ranges, FRS_INT(op_id), FRS_INT(range_id));
 static int derive_collectives(struct frs_derivation *out)
 {
     struct frs_collectives collectives = {0};
-    int err = frs_match_collectives(out->explainer->schedule, &collectives);
+    int err = frs_match_collectives(out->analysis->schedule, &collectives);
     for (size_t i = 0; !err && i < collectives.list.count; i++) {
         const struct frs_collective *one = &collectives.list.items[i];
         err = frs_emit(out, frs_op_id(out, one->op), one->rank, one->sequence, one->wait_ns,
@@ -68,22 +68,21 @@ enum {
 static const char *const state_words[] = {"not_returned", "oldest", "queued"};
 static const struct frs_vocabulary states = {state_words, FRS_COUNT(state_words)};
 
-static int64_t call_start_ns(const struct frs_explainer *explainer, uint32_t call)
+static int64_t call_start_ns(const struct frs_analysis *analysis, uint32_t call)
 {
-    return call == FRS_NONE
-               ? FRS_NULL
-               : frs_times_of_call(explainer->schedule, explainer->times, call).start_ns;
+    return call == FRS_NONE ? FRS_NULL
+                            : frs_times_of_call(analysis->schedule, analysis->times, call).start_ns;
 }
 
 static void emit_unreturned_calls(struct frs_derivation *out)
 {
-    const struct frs_schedule *schedule = out->explainer->schedule;
+    const struct frs_schedule *schedule = out->analysis->schedule;
     for (uint32_t number = 0; number < schedule->call_count; number++) {
         struct frs_scheduled_call call = frs_schedule_call(schedule, number);
         if (call.is_unreturned)
             frs_emit(out, STATE_NOT_RETURNED, frs_derived_text(out, call.shape->api), call.id,
                      FRS_NULL, frs_stream_id(out, call.stream),
-                     call_start_ns(out->explainer, number));
+                     call_start_ns(out->analysis, number));
     }
 }
 
@@ -105,7 +104,7 @@ static void find_ended_nodes(const struct frs_schedule *schedule, uint64_t *has_
 /* Ops without times that nothing later on their stream, and no sync, shows to have finished. */
 static int emit_unfinished_ops(struct frs_derivation *out)
 {
-    const struct frs_schedule *schedule = out->explainer->schedule;
+    const struct frs_schedule *schedule = out->analysis->schedule;
     uint64_t *has_ended = frs_bits_new(schedule->node_count);
     uint64_t *has_oldest = frs_bits_new(schedule->stream_count);
     int err = has_ended && has_oldest ? 0 : frs_fail_memory();
@@ -117,7 +116,7 @@ static int emit_unfinished_ops(struct frs_derivation *out)
             continue;
         err = frs_emit(out, frs_bit(has_oldest, op.stream) ? STATE_QUEUED : STATE_OLDEST,
                        frs_derived_op_name(out, op.shape), frs_call_id(out, op.call), op.id,
-                       frs_stream_id(out, op.stream), call_start_ns(out->explainer, op.call));
+                       frs_stream_id(out, op.stream), call_start_ns(out->analysis, op.call));
         frs_bit_set(has_oldest, op.stream);
     }
     free(has_ended);
@@ -127,7 +126,7 @@ static int emit_unfinished_ops(struct frs_derivation *out)
 
 static int derive_in_flight(struct frs_derivation *out)
 {
-    struct frs_schedule_summary summary = frs_schedule_summary(out->explainer->schedule);
+    struct frs_schedule_summary summary = frs_schedule_summary(out->analysis->schedule);
     if (summary.unreturned_calls)
         emit_unreturned_calls(out);
     return summary.untimed_ops ? emit_unfinished_ops(out) : out->err;

@@ -17,7 +17,7 @@ struct instance {
 };
 
 struct census {
-    const struct frs_explainer *explainer;
+    const struct frs_analysis *analysis;
     struct frs_interval ran; /* of the op at hand */
     FRS_VEC(struct instance) instances;
     struct frs_map by_range;
@@ -39,7 +39,7 @@ static int count_op(const struct frs_nested_range *range, void *context)
     int64_t index = frs_map_get(&census->by_range, (uintptr_t)range, -1);
     if (index < 0) {
         index = (int64_t)census->instances.count;
-        const struct frs_trace *trace = census->explainer->trace;
+        const struct frs_trace *trace = census->analysis->trace;
         const struct frs_thread_row *thread =
             frs_trace_row(trace, FRS_TABLE_THREADS, range->thread_id);
         struct instance instance = {
@@ -123,14 +123,14 @@ static int emit_process(struct frs_derivation *out, struct instance **next,
 
 static int derive_steps(struct frs_derivation *out)
 {
-    const struct frs_explainer *explainer = out->explainer;
-    struct census census = {.explainer = explainer};
+    const struct frs_analysis *analysis = out->analysis;
+    struct census census = {.analysis = analysis};
     int err = 0;
-    for (size_t i = 0; !err && i < explainer->by_start.count; i++) {
+    for (size_t i = 0; !err && i < analysis->by_start.count; i++) {
         struct frs_scheduled_op op =
-            frs_schedule_op(explainer->schedule, explainer->by_start.items[i]);
-        census.ran = frs_times_get(explainer->times, op.node);
-        err = frs_walk_ranges_of_call(explainer->schedule, explainer->nesting, op.call, count_op,
+            frs_schedule_op(analysis->schedule, analysis->by_start.items[i]);
+        census.ran = frs_times_get(analysis->times, op.node);
+        err = frs_walk_ranges_of_call(analysis->schedule, analysis->nesting, op.call, count_op,
                                       &census);
     }
     frs_map_free(&census.by_range);

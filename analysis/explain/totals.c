@@ -6,14 +6,14 @@ static int add_usage(struct frs_derivation *out, const int64_t *key, int key_wid
 {
     int64_t *usage = frs_group(out, key, key_width);
     if (usage)
-        frs_usage_add((struct frs_usage *)usage, frs_times_get(out->explainer->times, node));
+        frs_usage_add((struct frs_usage *)usage, frs_times_get(out->analysis->times, node));
     return out->err;
 }
 
 static int derive_stream_time(struct frs_derivation *out)
 {
-    frs_vec_each(timed, &out->explainer->by_start) {
-        struct frs_scheduled_op op = frs_schedule_op(out->explainer->schedule, *timed);
+    frs_vec_each(timed, &out->analysis->by_start) {
+        struct frs_scheduled_op op = frs_schedule_op(out->analysis->schedule, *timed);
         const int64_t key[] = {frs_stream_id(out, op.stream), frs_device_id(out, op.device)};
         add_usage(out, key, FRS_COUNT(key), op.node);
     }
@@ -24,8 +24,8 @@ FRS_DERIVED_TABLE(stream_time, FRS_INT(stream_id), FRS_INT(device_id), FRS_USAGE
 
 static int derive_kernel_time(struct frs_derivation *out)
 {
-    frs_vec_each(timed, &out->explainer->by_start) {
-        struct frs_scheduled_op op = frs_schedule_op(out->explainer->schedule, *timed);
+    frs_vec_each(timed, &out->analysis->by_start) {
+        struct frs_scheduled_op op = frs_schedule_op(out->analysis->schedule, *timed);
         const int64_t key[] = {frs_derived_op_name(out, op.shape), op.shape->kind};
         add_usage(out, key, FRS_COUNT(key), op.node);
     }
@@ -48,18 +48,18 @@ static int add_to_range(const struct frs_nested_range *range, void *context)
     int64_t *usage = frs_group(out, key, FRS_COUNT(key));
     if (!usage || frs_map_get(&totals->last_ops, usage - out->cells.items, -1) == totals->op)
         return out->err;
-    frs_usage_add((struct frs_usage *)usage, frs_op_ran(out->explainer, totals->op));
+    frs_usage_add((struct frs_usage *)usage, frs_op_times(out->analysis, totals->op));
     return frs_map_put(&totals->last_ops, usage - out->cells.items, totals->op);
 }
 
 static int derive_range_time(struct frs_derivation *out)
 {
-    const struct frs_explainer *explainer = out->explainer;
+    const struct frs_analysis *analysis = out->analysis;
     struct range_totals totals = {.out = out};
     int err = 0;
-    for (size_t i = 0; !err && i < explainer->by_start.count; i++) {
-        totals.op = explainer->by_start.items[i];
-        err = frs_walk_ranges_of_op(explainer, totals.op, add_to_range, &totals);
+    for (size_t i = 0; !err && i < analysis->by_start.count; i++) {
+        totals.op = analysis->by_start.items[i];
+        err = frs_walk_ranges_of_op(analysis, totals.op, add_to_range, &totals);
     }
     frs_map_free(&totals.last_ops);
     return err;
@@ -68,10 +68,10 @@ static int derive_range_time(struct frs_derivation *out)
 FRS_DERIVED_TABLE(range_time, FRS_TEXT(name), FRS_WORD(kind, frs_range_kinds), FRS_USAGE_COLUMNS);
 
 enum {
-    COMPUTE = 1 << FRS_WORK_COMPUTE,
-    COPY = 1 << FRS_WORK_COPY,
-    NCCL = 1 << FRS_WORK_NCCL,
-    ANY_WORK = (1 << FRS_WORK_COUNT) - 1,
+    COMPUTE = 1 << FRS_CATEGORY_COMPUTE,
+    COPY = 1 << FRS_CATEGORY_COPY,
+    NCCL = 1 << FRS_CATEGORY_NCCL,
+    ANY_WORK = (1 << FRS_CATEGORY_COUNT) - 1,
 };
 
 /* The sets of work whose unions give every column. */
@@ -92,14 +92,14 @@ static int emit_device(struct frs_derivation *out, uint32_t device, const struct
                     exposed_nccl_ns, of[ANY_WORK].first_ns, of[ANY_WORK].last_ns);
 }
 
-static void add_up_work(const struct frs_explainer *explainer, struct device_usage *by_slot)
+static void add_up_work(const struct frs_analysis *analysis, struct device_usage *by_slot)
 {
-    const struct frs_schedule *schedule = explainer->schedule;
-    frs_vec_each(op, &explainer->by_start) {
+    const struct frs_schedule *schedule = analysis->schedule;
+    frs_vec_each(op, &analysis->by_start) {
         struct device_usage *device =
             &by_slot[frs_device_slot(schedule, frs_device_of_op(schedule, *op))];
-        struct frs_interval ran = frs_op_ran(explainer, *op);
-        int work = 1 << frs_work_of(explainer->trace, frs_shape_of_op(schedule, *op));
+        struct frs_interval ran = frs_op_times(analysis, *op);
+        int work = 1 << frs_category_of(analysis->trace, frs_shape_of_op(schedule, *op));
         for (size_t i = 0; i < FRS_COUNT(work_sets); i++) {
             if (work_sets[i] & work)
                 frs_usage_add(&device->of[work_sets[i]], ran);
@@ -109,15 +109,15 @@ static void add_up_work(const struct frs_explainer *explainer, struct device_usa
 
 static int derive_device_time(struct frs_derivation *out)
 {
-    const struct frs_explainer *explainer = out->explainer;
-    uint32_t count = explainer->schedule->device_count;
+    const struct frs_analysis *analysis = out->analysis;
+    uint32_t count = analysis->schedule->device_count;
     struct device_usage *usages = calloc(count + 1, sizeof *usages);
     struct frs_activity *activities = calloc(count + 1, sizeof *activities);
-    int err = usages && activities ? frs_measure_devices(explainer->schedule, explainer->times,
-                                                         &explainer->by_start, activities)
+    int err = usages && activities ? frs_measure_devices(analysis->schedule, analysis->times,
+                                                         &analysis->by_start, activities)
                                    : frs_fail_memory();
     if (!err)
-        add_up_work(explainer, usages);
+        add_up_work(analysis, usages);
     for (uint32_t device = 0; !err && device < count; device++) {
         if (activities[device].timed_ops)
             err = emit_device(out, device, usages[device].of, &activities[device]);

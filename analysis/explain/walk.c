@@ -3,6 +3,10 @@
 #include "common/clock.h"
 #include "common/search.h"
 
+#define WORD(symbol, word) word,
+static const char *const cause_words[] = {FRS_CAUSES(WORD)};
+const struct frs_vocabulary frs_causes = {cause_words, FRS_COUNT(cause_words)};
+
 /* Longer than a device takes to start work that is ready. What lies beyond has an unseen cause. */
 #define LONGEST_LATENCY_NS (100 * FRS_NS_PER_US)
 
@@ -12,7 +16,7 @@ enum {
 };
 
 struct walk {
-    const struct frs_explainer *explainer;
+    const struct frs_analysis *analysis;
     frs_segment_visitor *visit;
     void *context;
     int64_t now_ns;   /* moves back... */
@@ -24,7 +28,7 @@ struct walk {
 };
 
 /* The stall at segment->start_ns, if any, sets its cause; the next change of that sets its end. */
-static void apply_stalls(const struct frs_explainer *explainer, int64_t thread_id,
+static void apply_stalls(const struct frs_analysis *analysis, int64_t thread_id,
                          struct frs_segment *segment)
 {
     static const enum frs_cause causes[] = {
@@ -32,12 +36,12 @@ static void apply_stalls(const struct frs_explainer *explainer, int64_t thread_i
         [FRS_STALL_LAZY_LOADING] = FRS_CAUSE_LAZY_LOADING,
         [FRS_STALL_TRACER] = FRS_CAUSE_TRACER,
     };
-    const struct frs_stall_row *stalls = explainer->stalls.items;
+    const struct frs_stall_row *stalls = analysis->stalls.items;
     size_t next = FRS_COUNT_LEADING(
-        i, explainer->stalls.count,
+        i, analysis->stalls.count,
         stalls[i].thread_id < thread_id ||
             (stalls[i].thread_id == thread_id && stalls[i].start_ns <= segment->start_ns));
-    if (next < explainer->stalls.count && stalls[next].thread_id == thread_id)
+    if (next < analysis->stalls.count && stalls[next].thread_id == thread_id)
         segment->end_ns = FRS_MIN(segment->end_ns, stalls[next].start_ns);
     if (next > 0 && stalls[next - 1].thread_id == thread_id &&
         stalls[next - 1].end_ns > segment->start_ns) {
@@ -50,8 +54,8 @@ static void apply_stalls(const struct frs_explainer *explainer, int64_t thread_i
 static void account(struct walk *walk, int64_t from_ns, enum frs_cause cause, uint32_t op,
                     uint32_t call)
 {
-    const struct frs_explainer *explainer = walk->explainer;
-    const struct frs_schedule *schedule = explainer->schedule;
+    const struct frs_analysis *analysis = walk->analysis;
+    const struct frs_schedule *schedule = analysis->schedule;
     from_ns = FRS_MAX(from_ns, walk->limit_ns);
     if (from_ns >= walk->now_ns)
         return;
@@ -61,8 +65,8 @@ static void account(struct walk *walk, int64_t from_ns, enum frs_cause cause, ui
         if (thread != FRS_NONE) {
             int64_t thread_id = schedule->threads[thread].id;
             if (!walk->ignores_ranges)
-                segment.range = frs_nesting_at(explainer->nesting, thread_id, at, &segment.end_ns);
-            apply_stalls(explainer, thread_id, &segment);
+                segment.range = frs_nesting_at(analysis->nesting, thread_id, at, &segment.end_ns);
+            apply_stalls(analysis, thread_id, &segment);
         }
         walk->result = walk->visit(&segment, walk->context);
         at = segment.end_ns;
@@ -79,18 +83,18 @@ struct predecessor {
 /* The op or call that let a node start. Markers take no time, and only tell the kind of wait. */
 static struct predecessor last_predecessor(const struct walk *walk, uint32_t node)
 {
-    const struct frs_explainer *explainer = walk->explainer;
+    const struct frs_analysis *analysis = walk->analysis;
     struct predecessor last = {.wait = FRS_CAUSE_DISPATCH};
     struct frs_edge edge;
     do {
-        if (!frs_last_edge(explainer->schedule, explainer->times, node, &edge, &last.ready_ns))
+        if (!frs_last_edge(analysis->schedule, analysis->times, node, &edge, &last.ready_ns))
             return (struct predecessor){.node = FRS_NONE};
         node = edge.from;
         if (edge.reason == FRS_REASON_LEGACY)
             last.wait = FRS_CAUSE_DEFAULT_STREAM;
         else if (edge.reason == FRS_REASON_EVENT || edge.reason == FRS_REASON_VALUE)
             last.wait = FRS_CAUSE_EVENT_WAIT;
-    } while (frs_kind_of_node(explainer->schedule, node) == FRS_NODE_MARKER);
+    } while (frs_kind_of_node(analysis->schedule, node) == FRS_NODE_MARKER);
     last.node = node;
     return last;
 }
@@ -98,15 +102,15 @@ static struct predecessor last_predecessor(const struct walk *walk, uint32_t nod
 /* The time between an op's last cause and its start. */
 static void account_latency(struct walk *walk, uint32_t op, struct predecessor last)
 {
-    const struct frs_explainer *explainer = walk->explainer;
-    struct frs_node from = frs_schedule_node(explainer->schedule, last.node);
+    const struct frs_analysis *analysis = walk->analysis;
+    struct frs_node from = frs_schedule_node(analysis->schedule, last.node);
     if (from.kind == FRS_NODE_OP) {
         account(walk, last.ready_ns + LONGEST_LATENCY_NS, FRS_CAUSE_UNEXPLAINED, op, FRS_NONE);
         account(walk, last.ready_ns, last.wait, op, FRS_NONE);
         walk->last_wait = last.wait;
         return;
     }
-    struct frs_interval call = frs_times_of_call(explainer->schedule, explainer->times, from.call);
+    struct frs_interval call = frs_times_of_call(analysis->schedule, analysis->times, from.call);
     int64_t returned_ns = FRS_MAX(call.end_ns, last.ready_ns);
     account(walk, returned_ns + LONGEST_LATENCY_NS, FRS_CAUSE_UNEXPLAINED, op, FRS_NONE);
     account(walk, returned_ns, FRS_CAUSE_LAUNCH, op, FRS_NONE);
@@ -116,9 +120,9 @@ static void account_latency(struct walk *walk, uint32_t op, struct predecessor l
 /* Accounts for a node and for the wait before it. Returns the node to go on with. */
 static uint32_t step_back(struct walk *walk, uint32_t number)
 {
-    const struct frs_explainer *explainer = walk->explainer;
-    struct frs_node node = frs_schedule_node(explainer->schedule, number);
-    int64_t start_ns = frs_times_get(explainer->times, number).start_ns;
+    const struct frs_analysis *analysis = walk->analysis;
+    struct frs_node node = frs_schedule_node(analysis->schedule, number);
+    int64_t start_ns = frs_times_get(analysis->times, number).start_ns;
     start_ns = start_ns == FRS_NULL ? walk->now_ns : start_ns;
     struct predecessor last = last_predecessor(walk, number);
     if (node.kind == FRS_NODE_OP) {
@@ -129,7 +133,7 @@ static uint32_t step_back(struct walk *walk, uint32_t number)
             account_latency(walk, node.op, last);
         return last.node;
     }
-    struct frs_scheduled_call call = frs_schedule_call(explainer->schedule, node.call);
+    struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, node.call);
     bool is_sync = frs_call_is_blocking(&call);
     account(walk, start_ns, is_sync ? FRS_CAUSE_SYNC : FRS_CAUSE_CUDA_CALL, FRS_NONE, node.call);
     account(walk, last.node == FRS_NONE ? walk->limit_ns : last.ready_ns,
@@ -140,7 +144,7 @@ static uint32_t step_back(struct walk *walk, uint32_t number)
 
 static int walk_back(struct walk *walk, uint32_t op)
 {
-    uint32_t node = frs_schedule_op(walk->explainer->schedule, op).node;
+    uint32_t node = frs_schedule_op(walk->analysis->schedule, op).node;
     int steps_in_place = 0;
     while (node != FRS_NONE && walk->now_ns > walk->limit_ns && !walk->result &&
            steps_in_place < MAX_STEPS_IN_PLACE) {
@@ -152,16 +156,16 @@ static int walk_back(struct walk *walk, uint32_t op)
     return walk->result;
 }
 
-int frs_walk_critical_path(const struct frs_explainer *explainer, frs_segment_visitor *visit,
+int frs_walk_critical_path(const struct frs_analysis *analysis, frs_segment_visitor *visit,
                            void *context)
 {
-    if (!explainer->by_start.count)
+    if (!analysis->by_start.count)
         return 0;
-    struct walk walk = {explainer, visit, context, .now_ns = INT64_MIN,
-                        .limit_ns = frs_op_ran(explainer, explainer->by_start.items[0]).start_ns};
+    struct walk walk = {analysis, visit, context, .now_ns = INT64_MIN,
+                        .limit_ns = frs_op_times(analysis, analysis->by_start.items[0]).start_ns};
     uint32_t last_op = 0;
-    frs_vec_each(timed, &explainer->by_start) {
-        int64_t end_ns = frs_op_ran(explainer, *timed).end_ns;
+    frs_vec_each(timed, &analysis->by_start) {
+        int64_t end_ns = frs_op_times(analysis, *timed).end_ns;
         last_op = end_ns >= walk.now_ns ? *timed : last_op;
         walk.now_ns = FRS_MAX(walk.now_ns, end_ns);
     }
@@ -177,14 +181,14 @@ static int walk_gap(struct walk walk, const struct frs_idle_gap *gap)
     return walk_back(&walk, gap->next_op);
 }
 
-int frs_explain_gap(const struct frs_explainer *explainer, const struct frs_idle_gap *gap,
+int frs_explain_gap(const struct frs_analysis *analysis, const struct frs_idle_gap *gap,
                     frs_segment_visitor *visit, void *context)
 {
-    return walk_gap((struct walk){explainer, visit, .context = context}, gap);
+    return walk_gap((struct walk){analysis, visit, .context = context}, gap);
 }
 
 struct storyteller {
-    const struct frs_explainer *explainer;
+    const struct frs_analysis *analysis;
     int64_t dry_ns; /* when the device ran out of work */
     struct frs_gap_story story;
 };
@@ -192,32 +196,32 @@ struct storyteller {
 static int follow_story(const struct frs_segment *segment, void *context)
 {
     struct storyteller *teller = context;
-    const struct frs_explainer *explainer = teller->explainer;
+    const struct frs_analysis *analysis = teller->analysis;
     teller->story.waits_for_launch |= segment->cause == FRS_CAUSE_LAUNCH;
     if (segment->cause == FRS_CAUSE_SYNC && segment->call != FRS_NONE &&
-        frs_times_of_call(explainer->schedule, explainer->times, segment->call).start_ns <=
+        frs_times_of_call(analysis->schedule, analysis->times, segment->call).start_ns <=
             teller->dry_ns)
         teller->story.draining_call = segment->call;
     return 0;
 }
 
-struct frs_gap_story frs_story_of_gap(const struct frs_explainer *explainer,
+struct frs_gap_story frs_story_of_gap(const struct frs_analysis *analysis,
                                       const struct frs_idle_gap *gap)
 {
-    struct storyteller teller = {explainer, gap->start_ns, {.draining_call = FRS_NONE}};
-    walk_gap((struct walk){explainer, follow_story, &teller, .ignores_ranges = true}, gap);
+    struct storyteller teller = {analysis, gap->start_ns, {.draining_call = FRS_NONE}};
+    walk_gap((struct walk){analysis, follow_story, &teller, .ignores_ranges = true}, gap);
     return teller.story;
 }
 
-int frs_walk_idle_gaps(const struct frs_explainer *explainer,
+int frs_walk_idle_gaps(const struct frs_analysis *analysis,
                        int (*visit)(const struct frs_idle_gap *gap, void *context), void *context)
 {
     struct frs_map busy_until = {0};
     int result = 0;
-    for (size_t i = 0; !result && i < explainer->by_start.count; i++) {
-        uint32_t op = explainer->by_start.items[i];
-        struct frs_interval ran = frs_op_ran(explainer, op);
-        uint32_t device = frs_device_of_op(explainer->schedule, op);
+    for (size_t i = 0; !result && i < analysis->by_start.count; i++) {
+        uint32_t op = analysis->by_start.items[i];
+        struct frs_interval ran = frs_op_times(analysis, op);
+        uint32_t device = frs_device_of_op(analysis->schedule, op);
         int64_t until_ns = frs_map_get(&busy_until, device, ran.start_ns);
         if (until_ns < ran.start_ns)
             result = visit(&(struct frs_idle_gap){device, op, until_ns, ran.start_ns}, context);

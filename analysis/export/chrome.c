@@ -118,7 +118,7 @@ static int write_segment(struct frs_chrome *chrome, const struct frs_segment *se
                                "critical_path", frs_word(&frs_causes, segment->cause), &slice);
     if (err)
         return err;
-    const struct frs_schedule *schedule = chrome->explainer.schedule;
+    const struct frs_schedule *schedule = chrome->analysis.schedule;
     int64_t op = segment->op == FRS_NONE ? FRS_NULL : frs_shape_of_op(schedule, segment->op)->name;
     int64_t api =
         segment->call == FRS_NONE ? FRS_NULL : frs_shape_of_call(schedule, segment->call)->api;
@@ -133,7 +133,7 @@ static int write_segment(struct frs_chrome *chrome, const struct frs_segment *se
 static int write_critical_path(struct frs_chrome *chrome)
 {
     segments all = {0};
-    int err = frs_walk_critical_path(&chrome->explainer, keep_segment, &all);
+    int err = frs_walk_critical_path(&chrome->analysis, keep_segment, &all);
     frs_vec_sort(&all, compare_segments);
     for (size_t i = 0; !err && i < all.count; i++)
         err = write_segment(chrome, &all.items[i]);
@@ -168,13 +168,13 @@ static int prepare(struct frs_chrome *chrome)
     int err = chrome->part.has_window
                   ? frs_trace_scan(chrome->trace, FRS_TABLE_OPS, reach_call, &reach)
                   : 0;
-    chrome->explainer.part = &reach.calls;
+    chrome->analysis.part = &reach.calls;
     if (!err)
-        err = frs_explainer_prepare(&chrome->explainer);
-    chrome->explainer.part = NULL;
+        err = frs_analysis_open(&chrome->analysis);
+    chrome->analysis.part = NULL;
     if (err)
         return err;
-    const struct frs_schedule *schedule = chrome->explainer.schedule;
+    const struct frs_schedule *schedule = chrome->analysis.schedule;
     chrome->call_slices = calloc((size_t)schedule->call_count + 1, sizeof *chrome->call_slices);
     chrome->op_slices = calloc((size_t)schedule->op_count + 1, sizeof *chrome->op_slices);
     return chrome->call_slices && chrome->op_slices ? 0 : frs_fail_memory();
@@ -191,7 +191,7 @@ static int write_file(struct frs_chrome *chrome)
           chrome->out);
     int err = frs_chrome_write_rows(chrome);
     if (!err)
-        err = frs_schedule_deps(chrome->explainer.schedule, FRS_EDGES_REPLAYED, write_wait, chrome);
+        err = frs_schedule_deps(chrome->analysis.schedule, FRS_EDGES_REPLAYED, write_wait, chrome);
     if (!err)
         err = write_critical_path(chrome);
     fputs("\n]}\n", chrome->out);
@@ -208,7 +208,7 @@ int frs_export_chrome(struct frs_export *export, const struct frs_part *part, co
         .trace = export->trace,
         .out = out,
         .part = *part,
-        .explainer = {.trace = export->trace, .ignores_ranges = true},
+        .analysis = {.trace = export->trace, .ignores_ranges = true},
         .lanes = {.trace = export->trace, .out = out},
     };
     if (!part->has_window) {
@@ -221,7 +221,7 @@ int frs_export_chrome(struct frs_export *export, const struct frs_part *part, co
     bool has_failed = ferror(out);
     if ((fclose(out) || has_failed) && !err)
         err = frs_fail_errno("cannot write the export");
-    frs_explainer_clear(&chrome.explainer);
+    frs_analysis_close(&chrome.analysis);
     frs_lanes_free(&chrome.lanes);
     frs_dictionary_free(&chrome.shown_names);
     frs_map_free(&chrome.shown_by_text);

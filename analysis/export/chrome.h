@@ -18,7 +18,7 @@ struct frs_chrome {
     struct frs_trace *trace;
     FILE *out;
     struct frs_part part;
-    struct frs_explainer explainer;
+    struct frs_analysis analysis;
     struct frs_lanes lanes;
     /* By their numbers in the schedule. */
     struct frs_slice *call_slices;

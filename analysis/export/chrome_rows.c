@@ -136,7 +136,7 @@ static int write_call(const void *row, void *context)
     struct frs_chrome *chrome = rows->chrome;
     if (!is_in_window(rows, call->start_ns, call->end_ns))
         return 0;
-    uint32_t number = frs_schedule_find_call(chrome->explainer.schedule, call->id);
+    uint32_t number = frs_schedule_find_call(chrome->analysis.schedule, call->id);
     if (chrome->part.range && number == FRS_NONE)
         return 0;
     struct drawing drawing = {{FRS_TRACK_CALLS, call->process_id, call->thread_id},
@@ -166,7 +166,7 @@ static int write_op(const void *row, void *context)
     struct frs_chrome *chrome = rows->chrome;
     if (!is_in_window(rows, op->start_ns, op->end_ns))
         return 0;
-    uint32_t number = frs_schedule_find_op(chrome->explainer.schedule, op->id);
+    uint32_t number = frs_schedule_find_op(chrome->analysis.schedule, op->id);
     if (chrome->part.range && number == FRS_NONE)
         return 0;
     struct drawing drawing = {{FRS_TRACK_STREAM, op->device_id, op->stream_id},
@@ -178,7 +178,7 @@ static int write_op(const void *row, void *context)
         return err;
     if (op->end_ns != FRS_NULL)
         chrome->op_slices[number] = drawing.slice;
-    uint32_t call = frs_schedule_op(chrome->explainer.schedule, number).call;
+    uint32_t call = frs_schedule_op(chrome->analysis.schedule, number).call;
     if (call != FRS_NONE)
         frs_chrome_write_arrow(chrome, "launch", "launch", chrome->call_slices[call],
                                chrome->call_slices[call].start_ns, drawing.slice);

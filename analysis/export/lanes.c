@@ -80,12 +80,12 @@ static int announce(const struct frs_lanes *lanes, struct frs_track track,
         return frs_fail_memory();
     (is_group ? name_group : name_track)(lanes, track, name);
     fclose(name);
-    const char *subject = is_group ? "process" : "thread";
+    const char *analysis = is_group ? "process" : "thread";
     fprintf(lanes->out,
             ",\n{\"ph\":\"M\",\"name\":\"%s_sort_index\",\"pid\":%d,\"tid\":%d,"
             "\"args\":{\"sort_index\":%" PRId64 "}}"
             ",\n{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%d,\"tid\":%d,\"args\":{\"name\":",
-            subject, lane->pid, lane->tid, sort_index, subject, lane->pid, lane->tid);
+            analysis, lane->pid, lane->tid, sort_index, analysis, lane->pid, lane->tid);
     frs_text_write(lanes->out, FRS_TEXT_JSON, text);
     fputs("}}", lanes->out);
     return 0;

@@ -16,62 +16,63 @@ static bool path_is_in(const char *path, const struct frs_globs *ranges)
     return false;
 }
 
-static bool thread_matches(const struct frs_subject *subject, uint32_t thread,
+static bool thread_matches(const struct frs_analysis *analysis, uint32_t thread,
                            const struct frs_globs *threads)
 {
     char tid[24];
-    snprintf(tid, sizeof tid, "%" PRId64, subject->schedule->threads[thread].tid);
-    return frs_globs_match(threads, frs_thread_name(subject, thread).text) ||
+    snprintf(tid, sizeof tid, "%" PRId64, analysis->schedule->threads[thread].tid);
+    return frs_globs_match(threads, frs_thread_name(analysis, thread).text) ||
            frs_globs_match(threads, tid);
 }
 
-static bool range_is_met(const struct frs_subject *subject, const struct frs_globs *ranges,
+static bool range_is_met(const struct frs_analysis *analysis, const struct frs_globs *ranges,
                          const struct frs_breach *breach, bool if_unknown)
 {
     if (breach->call != FRS_NONE)
-        return frs_call_is_in(subject, breach->call, ranges);
+        return frs_call_is_in(analysis, breach->call, ranges);
     return breach->range ? path_is_in(breach->range, ranges) : if_unknown;
 }
 
-static bool thread_is_met(const struct frs_subject *subject, const struct frs_globs *threads,
+static bool thread_is_met(const struct frs_analysis *analysis, const struct frs_globs *threads,
                           const struct frs_breach *breach, bool if_unknown)
 {
     if (breach->call == FRS_NONE)
         return if_unknown;
-    return thread_matches(subject, frs_thread_of_call(subject->schedule, breach->call), threads);
+    return thread_matches(analysis, frs_thread_of_call(analysis->schedule, breach->call), threads);
 }
 
-static bool site_is_met(struct frs_subject *subject, const struct frs_globs *sites,
+static bool site_is_met(struct frs_analysis *analysis, const struct frs_globs *sites,
                         const struct frs_breach *breach, bool if_unknown)
 {
-    const char *site = breach->call == FRS_NONE ? NULL : frs_call_site(subject, breach->call);
+    const char *site = breach->call == FRS_NONE ? NULL : frs_call_site(analysis, breach->call);
     return site ? frs_globs_match(sites, site) : if_unknown;
 }
 
-static bool filter_matches(struct frs_subject *subject, const struct frs_filter *filter,
+static bool filter_matches(struct frs_analysis *analysis, const struct frs_filter *filter,
                            const struct frs_breach *breach, const char *message, bool if_unknown)
 {
-    if (filter->ranges.list.count && !range_is_met(subject, &filter->ranges, breach, if_unknown))
+    if (filter->ranges.list.count && !range_is_met(analysis, &filter->ranges, breach, if_unknown))
         return false;
-    if (filter->threads.list.count && !thread_is_met(subject, &filter->threads, breach, if_unknown))
+    if (filter->threads.list.count &&
+        !thread_is_met(analysis, &filter->threads, breach, if_unknown))
         return false;
-    if (filter->sites.list.count && !site_is_met(subject, &filter->sites, breach, if_unknown))
+    if (filter->sites.list.count && !site_is_met(analysis, &filter->sites, breach, if_unknown))
         return false;
     if (!filter->messages.list.count)
         return true;
     return message ? frs_globs_match(&filter->messages, message) : if_unknown;
 }
 
-enum frs_standing frs_standing_of(const struct frs_policy *policy, struct frs_subject *subject,
+enum frs_standing frs_standing_of(const struct frs_policy *policy, struct frs_analysis *analysis,
                                   const struct frs_breach *breach, const char *message)
 {
     const struct frs_rule *rule = &policy->rules.items[breach->rule];
-    if (!filter_matches(subject, &policy->only, breach, message, true) ||
-        !filter_matches(subject, &rule->only, breach, message, true))
+    if (!filter_matches(analysis, &policy->only, breach, message, true) ||
+        !filter_matches(analysis, &rule->only, breach, message, true))
         return FRS_STANDING_OUTSIDE_LIMITS;
     frs_vec_each(waiver, &policy->waivers) {
         if (frs_globs_match(&waiver->rules, rule->name) &&
-            filter_matches(subject, &waiver->where, breach, message, false))
+            filter_matches(analysis, &waiver->where, breach, message, false))
             return FRS_STANDING_WAIVED;
     }
     return FRS_STANDING_REPORTED;
@@ -79,10 +80,10 @@ enum frs_standing frs_standing_of(const struct frs_policy *policy, struct frs_su
 
 static void doubt_ranges(struct frs_findings *findings, const struct frs_globs *ranges)
 {
-    const struct frs_subject *subject = findings->subject;
+    const struct frs_analysis *analysis = findings->analysis;
     bool is_met = ranges->list.count == 0;
-    for (size_t i = 0; i < subject->nesting->count && !is_met; i++)
-        is_met = frs_globs_match(ranges, frs_range_name(subject, &subject->nesting->ranges[i]));
+    for (size_t i = 0; i < analysis->nesting->count && !is_met; i++)
+        is_met = frs_globs_match(ranges, frs_range_name(analysis, &analysis->nesting->ranges[i]));
     if (!is_met)
         frs_findings_doubt(findings, "no range matches '%s'", ranges->list.items[0]);
 }
@@ -91,9 +92,9 @@ static void doubt_filter(struct frs_findings *findings, const struct frs_filter 
 {
     doubt_ranges(findings, &filter->ranges);
     bool is_met = filter->threads.list.count == 0;
-    for (uint32_t thread = 0; thread < findings->subject->schedule->thread_count && !is_met;
+    for (uint32_t thread = 0; thread < findings->analysis->schedule->thread_count && !is_met;
          thread++)
-        is_met = thread_matches(findings->subject, thread, &filter->threads);
+        is_met = thread_matches(findings->analysis, thread, &filter->threads);
     if (!is_met)
         frs_findings_doubt(findings, "no thread matches '%s'", filter->threads.list.items[0]);
 }

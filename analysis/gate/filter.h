@@ -14,7 +14,7 @@ enum frs_standing {
  * What is not known of a breach never hides it: a limit lets it through, and a waiver does not
  * cover it. That goes for a NULL message too.
  */
-enum frs_standing frs_standing_of(const struct frs_policy *policy, struct frs_subject *subject,
+enum frs_standing frs_standing_of(const struct frs_policy *policy, struct frs_analysis *analysis,
                                   const struct frs_breach *breach, const char *message);
 
 /* A misspelt range or thread would turn its rules off without a word. */

@@ -4,8 +4,6 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "analysis/explain/sites.h"
-
 #include "analysis/gate/filter.h"
 
 enum {
@@ -33,7 +31,7 @@ static bool is_reported(struct frs_findings *findings, const struct frs_breach *
                         const char *message)
 {
     enum frs_standing standing =
-        frs_standing_of(findings->policy, findings->subject, breach, message);
+        frs_standing_of(findings->policy, findings->analysis, breach, message);
     if (standing == FRS_STANDING_WAIVED) {
         findings->waived++;
         if (frs_map_put(&findings->waived_calls, breach->call, (int64_t)breach->rule))
@@ -62,16 +60,16 @@ static struct frs_finding *find_group(struct frs_findings *findings, struct frs_
 static void note_call(struct frs_findings *findings, struct frs_finding *group, uint32_t call,
                       const char *pattern)
 {
-    const struct frs_subject *subject = findings->subject;
-    struct frs_scheduled_call facts = frs_schedule_call(subject->schedule, call);
-    const char *thread = keep(findings, frs_thread_name(subject, facts.thread).text);
+    const struct frs_analysis *analysis = findings->analysis;
+    struct frs_scheduled_call facts = frs_schedule_call(analysis->schedule, call);
+    const char *thread = keep(findings, frs_thread_name(analysis, facts.thread).text);
     group->thread = group->count == 0 || group->thread == thread ? thread : "several";
-    struct frs_operator_name around =
-        frs_operator_around(subject->trace, subject->nesting, frs_call_ranges(subject, call).own);
+    struct frs_operator_name around = frs_operator_around(analysis->trace, analysis->nesting,
+                                                          frs_call_ranges(analysis, call).own);
     const char *name = around.text[0] ? keep(findings, around.text) : NULL;
     group->operator_name = group->count == 0 || group->operator_name == name ? name : "several";
     if (group->count == 0 || group->range != pattern) {
-        const char *range = keep(findings, frs_call_path(subject, call, false).text);
+        const char *range = keep(findings, frs_call_path(analysis, call, false).text);
         group->range = group->count == 0 || group->range == range ? range : pattern;
     }
     if (frs_vec_push(&group->call_ids, facts.id))
@@ -91,18 +89,18 @@ void frs_findings_add(struct frs_findings *findings, struct frs_breach breach, c
     if (!is_reported(findings, &breach, message))
         return;
 
-    struct frs_subject *subject = findings->subject;
+    struct frs_analysis *analysis = findings->analysis;
     bool has_call = breach.call != FRS_NONE;
     enum frs_severity severity = findings->policy->rules.items[breach.rule].severity;
     const char *pattern =
-        keep(findings, has_call ? frs_call_path(subject, breach.call, true).text : breach.range);
+        keep(findings, has_call ? frs_call_path(analysis, breach.call, true).text : breach.range);
     struct frs_finding first = {
         .rule = breach.rule,
         .severity = breach.is_mild ? FRS_MIN(severity, FRS_SEVERITY_WARNING) : severity,
         .is_cause = breach.is_cause,
         .message = keep(findings, message),
         .range = pattern,
-        .site = has_call ? frs_call_site(subject, breach.call) : NULL,
+        .site = has_call ? frs_call_site(analysis, breach.call) : NULL,
         .saved_ns = FRS_NULL,
     };
     struct frs_finding *group = find_group(findings, first, pattern);
@@ -115,7 +113,7 @@ void frs_findings_add(struct frs_findings *findings, struct frs_breach breach, c
     if (has_call)
         note_call(findings, group, breach.call, pattern);
     if (breach.op != FRS_NONE && group->op_id_count < FRS_SHOWN_IDS)
-        group->op_ids[group->op_id_count++] = frs_schedule_op(subject->schedule, breach.op).id;
+        group->op_ids[group->op_id_count++] = frs_schedule_op(analysis->schedule, breach.op).id;
     group->count++;
 }
 
@@ -131,16 +129,16 @@ void frs_findings_doubt(struct frs_findings *findings, const char *format, ...)
         findings->err = -ENOMEM;
 }
 
-void frs_findings_doubt_trace(struct frs_findings *findings, const struct frs_subject *subject)
+void frs_findings_doubt_trace(struct frs_findings *findings, const struct frs_analysis *analysis)
 {
-    const char *name = frs_trace_name(subject->trace);
-    int64_t dropped = frs_trace_meta_int(subject->trace, "dropped_records");
+    const char *name = frs_trace_name(analysis->trace);
+    int64_t dropped = frs_trace_meta_int(analysis->trace, "dropped_records");
     if (dropped > 0)
         frs_findings_doubt(findings, "%s is lossy: %" PRId64 " records were dropped", name,
                            dropped);
-    else if (frs_trace_is_lossy(subject->trace))
+    else if (frs_trace_is_lossy(analysis->trace))
         frs_findings_doubt(findings, "%s is incomplete, so work may be missing from it", name);
-    else if (subject->schedule->op_count == 0)
+    else if (analysis->schedule->op_count == 0)
         frs_findings_doubt(findings, "%s is empty: it holds no GPU work", name);
 }
 
@@ -162,8 +160,8 @@ static int compare_findings(const void *left, const void *right)
 int frs_findings_finish(struct frs_findings *findings)
 {
     frs_doubt_limits(findings);
-    if (findings->err || findings->subject->err)
-        return findings->err ? findings->err : findings->subject->err;
+    if (findings->err || findings->analysis->err)
+        return findings->err ? findings->err : findings->analysis->err;
     frs_vec_sort(&findings->list, compare_findings);
     return frs_estimate_savings(findings);
 }

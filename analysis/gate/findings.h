@@ -3,7 +3,10 @@
 
 #include <stdio.h>
 
-#include "analysis/gate/place.h"
+#include "analysis/context/location.h"
+#include "analysis/context/ordering.h"
+#include "analysis/context/sites.h"
+#include "analysis/gate/policy.h"
 
 enum {
     FRS_SHOWN_IDS = 5
@@ -30,7 +33,7 @@ struct frs_finding {
 struct frs_findings {
     enum frs_gate_command command;
     const struct frs_policy *policy;
-    struct frs_subject *subject;
+    struct frs_analysis *analysis;
     FRS_VEC(struct frs_finding) list;
     FRS_VEC(const char *) doubts; /* why a clean result would prove nothing */
     int64_t waived;
@@ -63,12 +66,12 @@ void frs_findings_add(struct frs_findings *findings, struct frs_breach breach, c
                       ...) FRS_PRINTF(3);
 void frs_findings_doubt(struct frs_findings *findings, const char *format, ...) FRS_PRINTF(2);
 /* A doubt if the trace is empty or lost work. */
-void frs_findings_doubt_trace(struct frs_findings *findings, const struct frs_subject *subject);
+void frs_findings_doubt_trace(struct frs_findings *findings, const struct frs_analysis *analysis);
 
 /* Whether a rule is on, and belongs to this command. */
 bool frs_findings_want(const struct frs_findings *findings, size_t rule);
 
-/* Sorts them, worst first, and simulates the fixes. The subject's orders are stale afterwards. */
+/* Sorts them, worst first, and simulates the fixes. The analysis's orders are stale afterwards. */
 int frs_findings_finish(struct frs_findings *findings);
 /* Its last part. */
 int frs_estimate_savings(struct frs_findings *findings);

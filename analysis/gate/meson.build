@@ -1,6 +1,6 @@
 gate_sources = files(
-  'filter.c', 'findings.c', 'formats.c', 'lines.c', 'naming.c', 'pending.c', 'place.c', 'policy.c',
-  'policy_file.c', 'polls.c', 'rules.c', 'savings.c', 'site.c', 'subject.c',
+  'filter.c', 'findings.c', 'formats.c', 'lines.c', 'policy.c', 'policy_file.c', 'rules.c',
+  'savings.c',
   'check/budget.c', 'check/check.c', 'check/default_stream.c', 'check/hang.c', 'check/host_sync.c',
   'check/query.c', 'check/race.c',
   'diff/align.c', 'diff/baseline.c', 'diff/calls.c', 'diff/compare.c', 'diff/dependency.c',

@@ -3,18 +3,8 @@
 #include <string.h>
 
 #include "analysis/output/text.h"
-#include "common/glob.h"
 
 const char *const frs_severity_words[] = {"off", "note", "warning", "error"};
-
-bool frs_globs_match(const struct frs_globs *globs, const char *text)
-{
-    frs_vec_each(glob, &globs->list) {
-        if (frs_glob_matches(*glob, text))
-            return true;
-    }
-    return false;
-}
 
 static void free_filter(struct frs_filter *filter)
 {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "common/dictionary.h"
+#include "common/glob.h"
 
 enum frs_severity {
     FRS_SEVERITY_OFF,
@@ -44,10 +45,6 @@ enum frs_rule_id {
     FRS_RULE_REMOVED_DEFAULT_STREAM,
     FRS_RULE_REMOVED_PAGEABLE_COPY,
     FRS_BUILT_IN_RULES
-};
-
-struct frs_globs {
-    FRS_VEC(const char *) list;
 };
 
 /* Calls that match one glob of each list that has any. */
@@ -115,7 +112,3 @@ int frs_policy_select(struct frs_policy *policy, enum frs_gate_command command,
 
 /* Refuses what would silently do nothing, or waive everything. Call it last. */
 int frs_policy_validate(const struct frs_policy *policy);
-
-/* True if a glob matches the text or equals it, since names may hold brackets. NULL matches none.
- */
-bool frs_globs_match(const struct frs_globs *globs, const char *text);

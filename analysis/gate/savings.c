@@ -43,7 +43,7 @@ static bool describe_fix(const struct frs_finding *finding, struct frs_what_if *
 
 int frs_estimate_savings(struct frs_findings *findings)
 {
-    struct frs_schedule *schedule = findings->subject->schedule;
+    struct frs_schedule *schedule = findings->analysis->schedule;
     struct frs_model model = {0};
     int64_t before_ns = 0;
     int simulated = 0;

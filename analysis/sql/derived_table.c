@@ -18,7 +18,7 @@ enum {
 
 struct table {
     sqlite3_vtab base;
-    struct frs_explainer *explainer;
+    struct frs_analysis *analysis;
     const struct frs_derived_table *definition;
     bool is_derived;
     struct frs_derivation rows;
@@ -33,7 +33,7 @@ struct scan {
     size_t end;
 };
 
-static int connect_table(sqlite3 *db, void *explainer, int argc, const char *const *argv,
+static int connect_table(sqlite3 *db, void *analysis, int argc, const char *const *argv,
                          sqlite3_vtab **out, char **message)
 {
     (void)argc;
@@ -50,7 +50,7 @@ static int connect_table(sqlite3 *db, void *explainer, int argc, const char *con
     struct table *table = malloc(sizeof *table);
     if (!table)
         return SQLITE_NOMEM;
-    *table = (struct table){.explainer = explainer, .definition = *definition};
+    *table = (struct table){.analysis = analysis, .definition = *definition};
     *out = &table->base;
     return SQLITE_OK;
 }
@@ -76,7 +76,7 @@ static double rows_per_key(const struct frs_column *column, double all)
 static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *plan)
 {
     const struct table *table = (struct table *)base;
-    double all = frs_sql_scan_cost(table->explainer->trace, FRS_TABLE_OPS);
+    double all = frs_sql_scan_cost(table->analysis->trace, FRS_TABLE_OPS);
     int best = -1;
     plan->estimatedCost = all;
     for (int i = 0; i < plan->nConstraint; i++) {
@@ -117,7 +117,7 @@ static int derive_once(struct table *table)
 {
     if (table->is_derived)
         return 0;
-    int err = frs_derive(table->explainer, table->definition, &table->rows);
+    int err = frs_derive(table->analysis, table->definition, &table->rows);
     if (err)
         frs_vec_free(&table->rows.cells);
     table->is_derived = !err;
@@ -202,9 +202,9 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
     const struct frs_column *column = &table->definition->columns[index];
     int64_t value = cell(&table->rows, current_row((struct scan *)base), index);
     if (!column->is_text)
-        frs_sql_result(context, table->explainer->trace, column, value);
+        frs_sql_result(context, table->analysis->trace, column, value);
     else if (value != FRS_NULL)
-        sqlite3_result_text(context, table->explainer->texts.words.items[value].bytes, -1,
+        sqlite3_result_text(context, table->analysis->texts.words.items[value].bytes, -1,
                             SQLITE_STATIC);
     return SQLITE_OK;
 }

@@ -19,10 +19,10 @@ struct frs_relation frs_sql_relation(size_t index)
     return (struct frs_relation){0};
 }
 
-static void free_explainer(void *explainer)
+static void free_analysis(void *analysis)
 {
-    frs_explainer_clear(explainer);
-    free(explainer);
+    frs_analysis_close(analysis);
+    free(analysis);
 }
 
 /* All of it is TEMP: the file holds facts only, so a corrected rule also corrects old traces. */
@@ -30,12 +30,12 @@ static int install(sqlite3 *db, struct frs_trace *trace, void (*release)(void *t
 {
     if (sqlite3_create_module_v2(db, "freshet_chunked", &frs_chunked_module, trace, release))
         return frs_db_fail(db);
-    struct frs_explainer *explainer = calloc(1, sizeof *explainer);
-    if (!explainer)
+    struct frs_analysis *analysis = calloc(1, sizeof *analysis);
+    if (!analysis)
         return frs_fail_memory();
-    explainer->trace = trace;
-    if (sqlite3_create_module_v2(db, "freshet_derived", &frs_derived_module, explainer,
-                                 free_explainer))
+    analysis->trace = trace;
+    if (sqlite3_create_module_v2(db, "freshet_derived", &frs_derived_module, analysis,
+                                 free_analysis))
         return frs_db_fail(db);
     int err = frs_sql_add_functions(db);
     if (err)

@@ -6,7 +6,7 @@
 
 /* Its auxiliary pointer is the trace, and a table's name tells which one it is. */
 extern const sqlite3_module frs_chunked_module;
-/* Likewise, with a struct frs_explainer. */
+/* Likewise, with a struct frs_analysis. */
 extern const sqlite3_module frs_derived_module;
 
 int frs_sql_add_functions(sqlite3 *db);

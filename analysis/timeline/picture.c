@@ -16,7 +16,7 @@ enum {
 };
 
 struct painter {
-    const struct frs_explainer *explainer;
+    const struct frs_analysis *analysis;
     struct frs_picture *picture;
     struct frs_map lane_of_stream, lane_of_thread;
     struct frs_map critical_blocks; /* the ops of the critical path that are wide enough */
@@ -91,7 +91,7 @@ static int paint(struct painter *painter, size_t lane_number, struct frs_block b
 /* The new lane is the last. Its label starts with the process, where there are several. */
 static int add_lane(struct painter *painter, int64_t process_id, const char *label)
 {
-    const struct frs_trace *trace = painter->explainer->trace;
+    const struct frs_trace *trace = painter->analysis->trace;
     struct frs_picture_lane lane = {
         .columns = calloc(painter->picture->view.columns, sizeof *lane.columns)};
     const struct frs_process_row *process = frs_trace_row(trace, FRS_TABLE_PROCESSES, process_id);
@@ -127,7 +127,7 @@ static void mark_heaviest(double *weights, size_t count, int most)
 static int add_stream_lane(struct painter *painter, const struct frs_stream_row *stream)
 {
     char label[64];
-    const char *name = frs_trace_text(painter->explainer->trace, stream->name);
+    const char *name = frs_trace_text(painter->analysis->trace, stream->name);
     const char *suffix = stream->kind == FRS_STREAM_KIND_LEGACY ? " (default)" : "";
     if (name)
         snprintf(label, sizeof label, "%s%s", name, suffix);
@@ -139,15 +139,15 @@ static int add_stream_lane(struct painter *painter, const struct frs_stream_row 
 
 static int add_stream_lanes(struct painter *painter)
 {
-    const struct frs_explainer *explainer = painter->explainer;
-    const struct frs_schedule *schedule = explainer->schedule;
+    const struct frs_analysis *analysis = painter->analysis;
+    const struct frs_schedule *schedule = analysis->schedule;
     /* The last weight is that of ops on no stream. */
     double *weights = calloc(schedule->stream_count + 1, sizeof *weights);
     if (!weights)
         return frs_fail_memory();
-    frs_vec_each(timed, &explainer->by_start) {
+    frs_vec_each(timed, &analysis->by_start) {
         struct frs_scheduled_op op = frs_schedule_op(schedule, *timed);
-        struct frs_interval time = frs_times_get(explainer->times, op.node);
+        struct frs_interval time = frs_times_get(analysis->times, op.node);
         if (clip(&painter->picture->view, &time))
             weights[FRS_MIN(op.stream, schedule->stream_count)] +=
                 (double)(time.end_ns - time.start_ns);
@@ -170,7 +170,7 @@ static int add_stream_lanes(struct painter *painter)
 /* A lane of the thread's outermost annotations, if it has any in the window. */
 static int add_range_lane(struct painter *painter, const struct frs_thread_row *thread)
 {
-    const struct frs_nesting *nesting = painter->explainer->nesting;
+    const struct frs_nesting *nesting = painter->analysis->nesting;
     int64_t covered_until_ns = INT64_MIN;
     int err = 0;
     for (size_t i = 0; !err && i < nesting->count; i++) {
@@ -190,16 +190,16 @@ static int add_range_lane(struct painter *painter, const struct frs_thread_row *
         block.time.end_ns = range->end_ns == FRS_MAX_TIME_NS ? FRS_NULL : range->end_ns;
         if (!err)
             err = paint(painter, last_lane(painter), block,
-                        frs_trace_text(painter->explainer->trace, range->name));
+                        frs_trace_text(painter->analysis->trace, range->name));
     }
     return err;
 }
 
 static int add_thread_lane(struct painter *painter, uint32_t number)
 {
-    const struct frs_thread_row *thread = &painter->explainer->schedule->threads[number];
+    const struct frs_thread_row *thread = &painter->analysis->schedule->threads[number];
     char label[64];
-    const char *name = frs_trace_text(painter->explainer->trace, thread->name);
+    const char *name = frs_trace_text(painter->analysis->trace, thread->name);
     if (name)
         snprintf(label, sizeof label, "host %s", name);
     else
@@ -212,12 +212,12 @@ static int add_thread_lane(struct painter *painter, uint32_t number)
 
 static int add_thread_lanes(struct painter *painter)
 {
-    const struct frs_schedule *schedule = painter->explainer->schedule;
+    const struct frs_schedule *schedule = painter->analysis->schedule;
     double *weights = calloc(schedule->thread_count + 1, sizeof *weights);
     if (!weights)
         return frs_fail_memory();
     for (uint32_t call = 0; call < schedule->call_count; call++) {
-        struct frs_interval time = frs_times_of_call(schedule, painter->explainer->times, call);
+        struct frs_interval time = frs_times_of_call(schedule, painter->analysis->times, call);
         uint32_t thread = frs_thread_of_call(schedule, call);
         weights[FRS_MIN(thread, schedule->thread_count)] += clip(&painter->picture->view, &time);
     }
@@ -241,20 +241,20 @@ static const char *label_of(const struct frs_trace *trace, const struct frs_op_r
 static int paint_critical(const struct frs_segment *segment, void *context)
 {
     struct painter *painter = context;
-    const struct frs_explainer *explainer = painter->explainer;
+    const struct frs_analysis *analysis = painter->analysis;
     struct frs_block block = {.time = {segment->start_ns, segment->end_ns},
                               .paint = FRS_PAINT_WAIT};
     const char *name = frs_word(&frs_causes, segment->cause);
     if (segment->cause == FRS_CAUSE_OP) {
-        struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, segment->op);
-        block.paint = (enum frs_paint)frs_work_of(explainer->trace, op.shape);
-        name = label_of(explainer->trace, op.shape);
+        struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, segment->op);
+        block.paint = (enum frs_paint)frs_category_of(analysis->trace, op.shape);
+        name = label_of(analysis->trace, op.shape);
         if (is_wide(&painter->picture->view, block.time) &&
             frs_map_put(&painter->critical_blocks, segment->op, true))
             return -ENOMEM;
     } else if (segment->cause == FRS_CAUSE_HOST) {
         block.paint = FRS_PAINT_HOST;
-        name = segment->range ? frs_trace_text(explainer->trace, segment->range->name) : NULL;
+        name = segment->range ? frs_trace_text(analysis->trace, segment->range->name) : NULL;
     } else if (segment->cause == FRS_CAUSE_SYNC || segment->cause == FRS_CAUSE_CUDA_CALL) {
         block.paint = segment->cause == FRS_CAUSE_SYNC ? FRS_PAINT_BLOCKED : FRS_PAINT_CALL;
     }
@@ -270,27 +270,27 @@ static size_t lane_of_op(const struct painter *painter, struct frs_scheduled_op 
 
 static int paint_work(struct painter *painter)
 {
-    const struct frs_explainer *explainer = painter->explainer;
+    const struct frs_analysis *analysis = painter->analysis;
     int err = 0;
-    for (size_t i = 0; !err && i < explainer->by_start.count; i++) {
-        uint32_t number = explainer->by_start.items[i];
-        struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, number);
+    for (size_t i = 0; !err && i < analysis->by_start.count; i++) {
+        uint32_t number = analysis->by_start.items[i];
+        struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, number);
         struct frs_block block = {
-            .time = frs_times_get(explainer->times, op.node),
-            .paint = (enum frs_paint)frs_work_of(explainer->trace, op.shape),
+            .time = frs_times_get(analysis->times, op.node),
+            .paint = (enum frs_paint)frs_category_of(analysis->trace, op.shape),
             .is_critical = frs_map_get(&painter->critical_blocks, number, false),
         };
-        err = paint(painter, lane_of_op(painter, op), block, label_of(explainer->trace, op.shape));
+        err = paint(painter, lane_of_op(painter, op), block, label_of(analysis->trace, op.shape));
     }
-    for (uint32_t number = 0; !err && number < explainer->schedule->call_count; number++) {
-        struct frs_scheduled_call call = frs_schedule_call(explainer->schedule, number);
+    for (uint32_t number = 0; !err && number < analysis->schedule->call_count; number++) {
+        struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, number);
         int64_t lane = frs_map_get(&painter->lane_of_thread, call.thread, -1);
         struct frs_block block = {
-            .time = frs_times_of_call(explainer->schedule, explainer->times, number),
+            .time = frs_times_of_call(analysis->schedule, analysis->times, number),
             .paint = call.blocks || call.shape->blocking == 1 ? FRS_PAINT_BLOCKED : FRS_PAINT_CALL,
         };
         if (lane >= 0)
-            err = paint(painter, lane, block, frs_trace_text(explainer->trace, call.shape->api));
+            err = paint(painter, lane, block, frs_trace_text(analysis->trace, call.shape->api));
     }
     return err;
 }
@@ -298,14 +298,14 @@ static int paint_work(struct painter *painter)
 static int add_arrow(const struct frs_dep *dep, void *context)
 {
     struct painter *painter = context;
-    const struct frs_explainer *explainer = painter->explainer;
+    const struct frs_analysis *analysis = painter->analysis;
     const struct frs_view *view = &painter->picture->view;
     if (dep->reason == FRS_REASON_STREAM || dep->reason == FRS_REASON_HOST)
         return 0;
-    struct frs_scheduled_op from = frs_schedule_op(explainer->schedule, dep->from_op);
-    struct frs_scheduled_op to = frs_schedule_op(explainer->schedule, dep->to_op);
-    struct frs_interval before = frs_times_get(explainer->times, from.node);
-    struct frs_interval after = frs_times_get(explainer->times, to.node);
+    struct frs_scheduled_op from = frs_schedule_op(analysis->schedule, dep->from_op);
+    struct frs_scheduled_op to = frs_schedule_op(analysis->schedule, dep->to_op);
+    struct frs_interval before = frs_times_get(analysis->times, from.node);
+    struct frs_interval after = frs_times_get(analysis->times, to.node);
     if (!clip(view, &before) || !clip(view, &after))
         return 0;
     struct frs_arrow arrow = {lane_of_op(painter, from),
@@ -319,7 +319,7 @@ static int add_arrow(const struct frs_dep *dep, void *context)
     /* An op that starts long after was not held up, and its arrow would only cross the others. */
     bool is_near =
         column_at(view, arrow.to_ns) - column_at(view, arrow.from_ns) < COLUMNS_BETWEEN_ARROWS ||
-        explainer->by_start.count < view->max_arrows / 10;
+        analysis->by_start.count < view->max_arrows / 10;
     if (arrow.from_lane == arrow.to_lane || !is_near ||
         frs_map_find(&painter->arrow_places, place) ||
         painter->picture->arrows.count == view->max_arrows)
@@ -328,14 +328,14 @@ static int add_arrow(const struct frs_dep *dep, void *context)
     return err ? err : frs_vec_push(&painter->picture->arrows, arrow);
 }
 
-int frs_picture_take(const struct frs_explainer *explainer, struct frs_view view,
+int frs_picture_take(const struct frs_analysis *analysis, struct frs_view view,
                      struct frs_picture *picture)
 {
     *picture = (struct frs_picture){.view = view};
-    if (asprintf(&picture->title, "%s%s", frs_trace_name(explainer->trace),
-                 frs_trace_is_emulated(explainer->trace) ? " (emulated)" : "") < 0)
+    if (asprintf(&picture->title, "%s%s", frs_trace_name(analysis->trace),
+                 frs_trace_is_emulated(analysis->trace) ? " (emulated)" : "") < 0)
         picture->title = NULL;
-    struct painter painter = {.explainer = explainer, .picture = picture};
+    struct painter painter = {.analysis = analysis, .picture = picture};
     int err = picture->title ? add_thread_lanes(&painter) : frs_fail_memory();
     if (!err)
         err = add_stream_lanes(&painter);
@@ -343,11 +343,11 @@ int frs_picture_take(const struct frs_explainer *explainer, struct frs_view view
     if (!err)
         err = add_lane(&painter, FRS_NULL, "critical path");
     if (!err)
-        err = frs_walk_critical_path(explainer, paint_critical, &painter);
+        err = frs_walk_critical_path(analysis, paint_critical, &painter);
     if (!err)
         err = paint_work(&painter);
     if (!err && view.max_arrows)
-        err = frs_schedule_deps(explainer->schedule, FRS_EDGES_REPLAYED, add_arrow, &painter);
+        err = frs_schedule_deps(analysis->schedule, FRS_EDGES_REPLAYED, add_arrow, &painter);
     frs_map_free(&painter.lane_of_stream);
     frs_map_free(&painter.lane_of_thread);
     frs_map_free(&painter.critical_blocks);

@@ -7,11 +7,11 @@
 #include "analysis/output/sheet.h"
 
 enum frs_paint {
-    FRS_PAINT_COMPUTE = FRS_WORK_COMPUTE,
-    FRS_PAINT_COPY = FRS_WORK_COPY,
-    FRS_PAINT_NCCL = FRS_WORK_NCCL,
-    FRS_PAINT_HOST_FN = FRS_WORK_HOST,
-    FRS_PAINT_CALL = FRS_WORK_COUNT,
+    FRS_PAINT_COMPUTE = FRS_CATEGORY_COMPUTE,
+    FRS_PAINT_COPY = FRS_CATEGORY_COPY,
+    FRS_PAINT_NCCL = FRS_CATEGORY_NCCL,
+    FRS_PAINT_HOST_FN = FRS_CATEGORY_HOST,
+    FRS_PAINT_CALL = FRS_CATEGORY_COUNT,
     FRS_PAINT_BLOCKED,
     FRS_PAINT_RANGE,
     FRS_PAINT_HOST,
@@ -74,7 +74,7 @@ struct frs_picture {
 };
 
 /* Free the picture also on failure. */
-int frs_picture_take(const struct frs_explainer *explainer, struct frs_view view,
+int frs_picture_take(const struct frs_analysis *analysis, struct frs_view view,
                      struct frs_picture *picture);
 
 enum {
@@ -85,7 +85,7 @@ enum {
  * Pictures of several traces for one axis; it fills in the view's times. Their first ops, or the
  * first of the part's ranges, start together. The part's window is in the first trace's time.
  */
-int frs_pictures_take(const struct frs_explainer *explainers, size_t count,
+int frs_pictures_take(const struct frs_analysis *analyses, size_t count,
                       const struct frs_part *part, struct frs_view view,
                       struct frs_picture *pictures);
 

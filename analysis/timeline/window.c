@@ -8,13 +8,13 @@ static int is_wanted(const struct frs_nested_range *range, void *wanted)
     return range == wanted;
 }
 
-static const struct frs_nested_range *first_match(const struct frs_explainer *explainer,
+static const struct frs_nested_range *first_match(const struct frs_analysis *analysis,
                                                   const char *glob)
 {
     const struct frs_nested_range *first = NULL;
-    for (size_t i = 0; i < explainer->nesting->count; i++) {
-        const struct frs_nested_range *range = &explainer->nesting->ranges[i];
-        const char *name = frs_trace_text(explainer->trace, range->name);
+    for (size_t i = 0; i < analysis->nesting->count; i++) {
+        const struct frs_nested_range *range = &analysis->nesting->ranges[i];
+        const char *name = frs_trace_text(analysis->trace, range->name);
         if ((!first || range->start_ns < first->start_ns) && frs_glob_matches(glob, name))
             first = range;
     }
@@ -22,13 +22,13 @@ static const struct frs_nested_range *first_match(const struct frs_explainer *ex
 }
 
 /* A hung kernel can keep every op's times back. The host's side is still worth seeing. */
-static int window_of_calls(const struct frs_explainer *explainer, struct frs_interval *window)
+static int window_of_calls(const struct frs_analysis *analysis, struct frs_interval *window)
 {
-    const struct frs_schedule *schedule = explainer->schedule;
-    int64_t trace_end_ns = FRS_MIN(frs_trace_meta_int(explainer->trace, "end_ns"), FRS_MAX_TIME_NS);
+    const struct frs_schedule *schedule = analysis->schedule;
+    int64_t trace_end_ns = FRS_MIN(frs_trace_meta_int(analysis->trace, "end_ns"), FRS_MAX_TIME_NS);
     *window = (struct frs_interval){FRS_MAX_TIME_NS, -FRS_MAX_TIME_NS};
     for (uint32_t call = 0; call < schedule->call_count; call++) {
-        struct frs_interval time = frs_times_of_call(schedule, explainer->times, call);
+        struct frs_interval time = frs_times_of_call(schedule, analysis->times, call);
         if (time.start_ns == FRS_NULL)
             continue;
         if (frs_schedule_call(schedule, call).is_unreturned)
@@ -37,44 +37,44 @@ static int window_of_calls(const struct frs_explainer *explainer, struct frs_int
         window->end_ns = FRS_MAX(window->end_ns, FRS_MAX(time.start_ns, time.end_ns));
     }
     if (window->start_ns > window->end_ns)
-        return frs_fail(-ENODATA, "%s has no times to draw", frs_trace_name(explainer->trace));
+        return frs_fail(-ENODATA, "%s has no times to draw", frs_trace_name(analysis->trace));
     return 0;
 }
 
 /* From the first op's start to the last one's end, or the first range that matches and its ops. */
-static int find_window(const struct frs_explainer *explainer, const char *range_glob,
+static int find_window(const struct frs_analysis *analysis, const char *range_glob,
                        struct frs_interval *window)
 {
-    const char *name = frs_trace_name(explainer->trace);
-    if (!explainer->schedule->op_count)
+    const char *name = frs_trace_name(analysis->trace);
+    if (!analysis->schedule->op_count)
         return frs_fail(-ENODATA, "%s has no ops to draw", name);
-    const struct frs_nested_range *range = range_glob ? first_match(explainer, range_glob) : NULL;
+    const struct frs_nested_range *range = range_glob ? first_match(analysis, range_glob) : NULL;
     if (range_glob && !range)
         return frs_fail(-ENOENT, "%s has no range that matches '%s'", name, range_glob);
-    if (!range && !explainer->by_start.count)
-        return window_of_calls(explainer, window);
+    if (!range && !analysis->by_start.count)
+        return window_of_calls(analysis, window);
 
     window->start_ns =
-        range ? range->start_ns : frs_op_ran(explainer, explainer->by_start.items[0]).start_ns;
+        range ? range->start_ns : frs_op_times(analysis, analysis->by_start.items[0]).start_ns;
     window->end_ns = range && range->end_ns != FRS_MAX_TIME_NS ? range->end_ns : window->start_ns;
-    frs_vec_each(timed, &explainer->by_start) {
-        struct frs_scheduled_op op = frs_schedule_op(explainer->schedule, *timed);
-        if (!range || frs_walk_ranges_of_call(explainer->schedule, explainer->nesting, op.call,
+    frs_vec_each(timed, &analysis->by_start) {
+        struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, *timed);
+        if (!range || frs_walk_ranges_of_call(analysis->schedule, analysis->nesting, op.call,
                                               is_wanted, (void *)range))
             window->end_ns =
-                FRS_MAX(window->end_ns, frs_times_get(explainer->times, op.node).end_ns);
+                FRS_MAX(window->end_ns, frs_times_get(analysis->times, op.node).end_ns);
     }
     return 0;
 }
 
-int frs_pictures_take(const struct frs_explainer *explainers, size_t count,
+int frs_pictures_take(const struct frs_analysis *analyses, size_t count,
                       const struct frs_part *part, struct frs_view view,
                       struct frs_picture *pictures)
 {
     struct frs_interval windows[FRS_MAX_PICTURES] = {0};
     int64_t length_ns = 1;
     for (size_t i = 0; i < count; i++) {
-        int err = find_window(&explainers[i], part->range, &windows[i]);
+        int err = find_window(&analyses[i], part->range, &windows[i]);
         if (err)
             return err;
         length_ns = FRS_MAX(length_ns, windows[i].end_ns - windows[i].start_ns);
@@ -93,7 +93,7 @@ int frs_pictures_take(const struct frs_explainer *explainers, size_t count,
     int err = 0;
     for (size_t i = 0; !err && i < count; i++) {
         view.start_ns = windows[i].start_ns + (from_ns - all.start_ns);
-        err = frs_picture_take(&explainers[i], view, &pictures[i]);
+        err = frs_picture_take(&analyses[i], view, &pictures[i]);
     }
     return err;
 }

@@ -47,12 +47,6 @@ static int connect_and_time(struct frs_schedule *schedule)
     return err ? err : frs_schedule_time_markers(schedule);
 }
 
-bool frs_is_own_trace(const struct frs_trace *trace)
-{
-    const char *source = frs_trace_meta(trace, "source");
-    return source && (strcmp(source, "freshet") == 0 || strcmp(source, "replay") == 0);
-}
-
 int frs_schedule_build(struct frs_trace *trace, const struct frs_part *part,
                        struct frs_schedule **out)
 {
@@ -62,7 +56,7 @@ int frs_schedule_build(struct frs_trace *trace, const struct frs_part *part,
         return frs_fail_memory();
     }
     schedule->trace = trace;
-    schedule->has_launch_queue = frs_is_own_trace(trace);
+    schedule->has_launch_queue = frs_trace_is_own(trace);
     schedule->store->host_factor = 1;
     int err = load_and_bind(schedule, part);
     /* Inference looks for the delays that the certain edges leave unexplained. */

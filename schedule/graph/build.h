@@ -55,8 +55,5 @@ int frs_schedule_settle_blocks(struct frs_schedule *schedule);
 /* When an op's edges and its call were all done, as recorded; FRS_NULL if it has neither. */
 int64_t frs_ready_time(const struct frs_schedule *schedule, uint32_t node, uint32_t call);
 
-/* Recorded by Freshet, not imported. */
-bool frs_is_own_trace(const struct frs_trace *trace);
-
 /* Adds a link, bound to nothing, and gives its number. */
 int frs_link_add(struct frs_schedule_store *store, int64_t object, uint32_t *link);

@@ -121,7 +121,7 @@ static int find_unseen_work(struct coster *coster, uint32_t index,
     struct device_state *device = &coster->devices[frs_device_slot(coster->schedule, op->device)];
     const struct frs_trace *trace = coster->schedule->trace;
     bool is_first = !device->has_begun &&
-                    (!frs_is_own_trace(trace) || frs_trace_meta_int(trace, "windowed") == 1);
+                    (!frs_trace_is_own(trace) || frs_trace_meta_int(trace, "windowed") == 1);
     device->has_begun = true;
     if (!frs_nodes_edge_count(&store->nodes, op->node))
         return set_op_gap(store, index, start_ns - store->origin_ns);

@@ -190,7 +190,7 @@ int frs_schedule_change(struct frs_schedule *schedule, const struct frs_what_if 
     what_if = what_if ? what_if : &nothing;
     effect = effect ? effect : &unwanted;
     *effect = (struct frs_what_if_effect){0};
-    schedule->has_launch_queue = what_if->launch_queue || frs_is_own_trace(schedule->trace);
+    schedule->has_launch_queue = what_if->launch_queue || frs_trace_is_own(schedule->trace);
     int err = scale_times(schedule, what_if, effect);
     err = err ? err : change_calls(schedule, what_if, effect);
     err = err ? err : change_streams(schedule, what_if);

@@ -31,7 +31,7 @@ struct sampler {
     const char *glob;
     struct frs_dictionary names;
     /* Of the trace at hand. */
-    struct frs_subject *subject;
+    struct frs_analysis *analysis;
     struct samples *samples;
     struct span *spans;           /* for each range */
     struct frs_map chosen_shapes; /* whether the glob chooses each that has been met */
@@ -50,7 +50,7 @@ static int widen(const struct frs_nested_range *range, void *context)
 {
     const struct sampler *sampler = context;
     const struct span *op = &sampler->op;
-    struct span *span = &sampler->spans[range - sampler->subject->nesting->ranges];
+    struct span *span = &sampler->spans[range - sampler->analysis->nesting->ranges];
     if (span->times.start_ns == 0 && span->times.end_ns == 0)
         *span = *op;
     span->times.start_ns = FRS_MIN(span->times.start_ns, op->times.start_ns);
@@ -65,53 +65,53 @@ static int widen(const struct frs_nested_range *range, void *context)
 /* The name that findings give an op chooses it too. */
 static int choose_op(struct sampler *sampler, uint32_t op, bool *is_chosen)
 {
-    struct frs_subject *subject = sampler->subject;
-    const struct frs_op_row *shape = frs_shape_of_op(subject->schedule, op);
+    struct frs_analysis *analysis = sampler->analysis;
+    const struct frs_op_row *shape = frs_shape_of_op(analysis->schedule, op);
     int64_t known = frs_map_get(&sampler->chosen_shapes, (uintptr_t)shape, -1);
     *is_chosen = known == true;
     if (known >= 0)
         return 0;
-    int err = frs_glob_chooses_op(sampler->glob, frs_trace_text(subject->trace, shape->name),
+    int err = frs_glob_chooses_op(sampler->glob, frs_trace_text(analysis->trace, shape->name),
                                   shape->kind, is_chosen);
-    *is_chosen = *is_chosen || frs_glob_matches(sampler->glob, frs_op_name(subject, op));
+    *is_chosen = *is_chosen || frs_glob_matches(sampler->glob, frs_op_name(analysis, op));
     return err ? err : frs_map_put(&sampler->chosen_shapes, (uintptr_t)shape, *is_chosen);
 }
 
 static int sample_op(struct sampler *sampler, uint32_t index)
 {
-    struct frs_subject *subject = sampler->subject;
-    struct frs_scheduled_op op = frs_schedule_op(subject->schedule, index);
+    struct frs_analysis *analysis = sampler->analysis;
+    struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, index);
     if (op.is_untimed)
         return 0;
     struct frs_breach breach = frs_breach(FRS_RULE_OVER_BUDGET, op.call, index);
-    sampler->op = (struct span){frs_op_times(subject, index), index,
-                                frs_standing_of(sampler->policy, subject, &breach, NULL)};
+    sampler->op = (struct span){frs_op_times(analysis, index), index,
+                                frs_standing_of(sampler->policy, analysis, &breach, NULL)};
     if (op.call != FRS_NONE)
-        frs_walk_call_ranges(subject, op.call, widen, sampler);
+        frs_walk_call_ranges(analysis, op.call, widen, sampler);
     bool is_chosen;
     int err = choose_op(sampler, index, &is_chosen);
     if (err || !is_chosen)
         return err;
-    return add_sample(sampler, frs_op_name(subject, index), op.duration_ns, &sampler->op);
+    return add_sample(sampler, frs_op_name(analysis, index), op.duration_ns, &sampler->op);
 }
 
 static int take_samples(struct sampler *sampler)
 {
-    const struct frs_subject *subject = sampler->subject;
-    sampler->spans = calloc(subject->nesting->count + 1, sizeof *sampler->spans);
+    const struct frs_analysis *analysis = sampler->analysis;
+    sampler->spans = calloc(analysis->nesting->count + 1, sizeof *sampler->spans);
     int err = sampler->spans ? 0 : frs_fail_memory();
-    for (uint32_t index = 0; index < subject->schedule->op_count && !err; index++)
+    for (uint32_t index = 0; index < analysis->schedule->op_count && !err; index++)
         err = sample_op(sampler, index);
-    for (size_t i = 0; i < subject->nesting->count && !err; i++) {
+    for (size_t i = 0; i < analysis->nesting->count && !err; i++) {
         const struct span *span = &sampler->spans[i];
-        const char *name = frs_range_name(subject, &subject->nesting->ranges[i]);
+        const char *name = frs_range_name(analysis, &analysis->nesting->ranges[i]);
         int64_t ns = span->times.end_ns - span->times.start_ns;
         if (ns > 0 && frs_glob_matches(sampler->glob, name))
             err = add_sample(sampler, frs_range_pattern(name).text, ns, span);
     }
     free(sampler->spans);
     frs_map_free(&sampler->chosen_shapes);
-    return err ? err : subject->err;
+    return err ? err : analysis->err;
 }
 
 static int compare_samples(const void *left, const void *right)
@@ -128,10 +128,10 @@ static int compare_samples(const void *left, const void *right)
  * Leaves one sample for each name, in order: the median of those that stand strongest. So what is
  * waived or outside the limits counts only if there is nothing else, and is then not reported.
  */
-static int find_medians(struct sampler *sampler, struct frs_subject *subject,
+static int find_medians(struct sampler *sampler, struct frs_analysis *analysis,
                         struct samples *medians)
 {
-    sampler->subject = subject;
+    sampler->analysis = analysis;
     sampler->samples = medians;
     int err = take_samples(sampler);
     frs_vec_sort(&medians->list, compare_samples);
@@ -150,7 +150,7 @@ static int find_medians(struct sampler *sampler, struct frs_subject *subject,
 static void judge(struct frs_findings *findings, const struct sampler *sampler,
                   const struct sample *median, double limit_ns)
 {
-    uint32_t call = frs_schedule_op(findings->subject->schedule, median->op).call;
+    uint32_t call = frs_schedule_op(findings->analysis->schedule, median->op).call;
     if ((double)median->ns > limit_ns)
         frs_findings_add(findings, frs_breach(FRS_RULE_OVER_BUDGET, call, median->op),
                          "%s takes a median %s on the device, over its budget of %s",
@@ -160,7 +160,7 @@ static void judge(struct frs_findings *findings, const struct sampler *sampler,
 
 /* The new trace's names were numbered first, so each is its median's index. */
 static int judge_growth(struct frs_findings *findings, struct sampler *sampler,
-                        const struct samples *medians, struct frs_subject *base, double growth)
+                        const struct samples *medians, struct frs_analysis *base, double growth)
 {
     struct samples before = {0};
     int err = find_medians(sampler, base, &before);
@@ -182,11 +182,11 @@ static int judge_growth(struct frs_findings *findings, struct sampler *sampler,
     return err;
 }
 
-static int check_budget(struct frs_findings *findings, struct frs_subject *base,
+static int check_budget(struct frs_findings *findings, struct frs_analysis *base,
                         const struct frs_budget *budget)
 {
     bool is_relative = budget->limit_ns == FRS_NULL;
-    if (frs_trace_is_emulated(findings->subject->trace) ||
+    if (frs_trace_is_emulated(findings->analysis->trace) ||
         (is_relative && base && frs_trace_is_emulated(base->trace))) {
         frs_findings_doubt(findings,
                            "the budget for '%s' needs a GPU's times, which an emulated trace lacks",
@@ -200,7 +200,7 @@ static int check_budget(struct frs_findings *findings, struct frs_subject *base,
                         budget->glob);
     struct sampler sampler = {.policy = findings->policy, .glob = budget->glob};
     struct samples medians = {0};
-    int err = find_medians(&sampler, findings->subject, &medians);
+    int err = find_medians(&sampler, findings->analysis, &medians);
     if (!err && medians.list.count == 0) {
         frs_findings_doubt(findings, "no range or kernel matches the budget for '%s'",
                            budget->glob);
@@ -215,7 +215,7 @@ static int check_budget(struct frs_findings *findings, struct frs_subject *base,
     return err;
 }
 
-int frs_check_budgets(struct frs_findings *findings, struct frs_subject *base)
+int frs_check_budgets(struct frs_findings *findings, struct frs_analysis *base)
 {
     int err = 0;
     frs_vec_each(budget, &findings->policy->budgets) {

@@ -3,20 +3,20 @@
 
 static void check_pageable_copies(struct frs_findings *findings)
 {
-    struct frs_subject *subject = findings->subject;
-    for (uint32_t index = 0; index < subject->schedule->op_count; index++) {
-        struct frs_scheduled_op op = frs_schedule_op(subject->schedule, index);
+    struct frs_analysis *analysis = findings->analysis;
+    for (uint32_t index = 0; index < analysis->schedule->op_count; index++) {
+        struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, index);
         if (op.call == FRS_NONE || !frs_op_is_pageable(op.shape))
             continue;
         /* A call that says it is synchronous hides nothing: it is only slow. */
-        struct frs_scheduled_call call = frs_schedule_call(subject->schedule, op.call);
+        struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, op.call);
         bool is_open_about_it = frs_has_flag(call.shape->flags, FRS_CALL_FLAG_SYNCHRONOUS);
         struct frs_breach breach = {.rule = FRS_RULE_PAGEABLE_COPY,
                                     .call = op.call,
                                     .op = index,
                                     .is_mild = is_open_about_it};
         frs_findings_add(findings, breach, "%s by %s uses pageable memory, so %s",
-                         frs_op_name(subject, index), frs_call_name(subject, op.call),
+                         frs_op_name(analysis, index), frs_call_name(analysis, op.call),
                          is_open_about_it ? "the driver has to stage it" : "it holds the host up");
     }
 }
@@ -39,47 +39,47 @@ static int judge_wait(const void *row, void *context)
 {
     const struct frs_call_row *wait = row;
     struct event_scan *scan = context;
-    struct frs_subject *subject = scan->findings->subject;
+    struct frs_analysis *analysis = scan->findings->analysis;
     bool waits = wait->action == FRS_ACTION_STREAM_WAIT ||
                  wait->action == FRS_ACTION_CONTEXT_WAIT || wait->action == FRS_ACTION_EVENT_SYNC;
     if (!waits || wait->record_call_id != FRS_NULL ||
         !frs_map_find(&scan->local_events, wait->event_id))
         return 0;
-    uint32_t index = frs_schedule_find_call(subject->schedule, wait->id);
+    uint32_t index = frs_schedule_find_call(analysis->schedule, wait->id);
     if (index == FRS_NONE)
         return 0;
-    struct frs_scheduled_call call = frs_schedule_call(subject->schedule, index);
+    struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, index);
     if (frs_call_took_effect(&call) && !frs_call_names_target(&call))
         frs_findings_add(scan->findings, frs_breach(FRS_RULE_UNRECORDED_WAIT, index, FRS_NONE),
                          "%s is for an event that was not yet recorded, so it waits for nothing",
-                         frs_call_name(subject, index));
+                         frs_call_name(analysis, index));
     return 0;
 }
 
 /* Only an event whose whole life is in the trace can be known never to have been recorded. */
 static int check_unrecorded_waits(struct frs_findings *findings)
 {
-    struct frs_subject *subject = findings->subject;
-    if (!frs_findings_want(findings, FRS_RULE_UNRECORDED_WAIT) || !subject->has_all_records)
+    struct frs_analysis *analysis = findings->analysis;
+    if (!frs_findings_want(findings, FRS_RULE_UNRECORDED_WAIT) || !analysis->has_all_records)
         return 0;
     struct event_scan scan = {.findings = findings};
     int err = 0;
-    for (uint32_t index = 0; index < subject->schedule->call_count && !err; index++) {
-        struct frs_scheduled_call call = frs_schedule_call(subject->schedule, index);
+    for (uint32_t index = 0; index < analysis->schedule->call_count && !err; index++) {
+        struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, index);
         if (call.shape->action == FRS_ACTION_EVENT_CREATE && call.event_id != FRS_NULL)
             err = frs_map_put(&scan.local_events, call.event_id, 1);
     }
     if (!err && scan.local_events.count > 0)
-        err = frs_trace_scan(subject->trace, FRS_TABLE_EVENTS, note_private_event, &scan);
+        err = frs_trace_scan(analysis->trace, FRS_TABLE_EVENTS, note_private_event, &scan);
     if (!err && scan.local_events.count > 0)
-        err = frs_trace_scan(subject->trace, FRS_TABLE_CALLS, judge_wait, &scan);
+        err = frs_trace_scan(analysis->trace, FRS_TABLE_CALLS, judge_wait, &scan);
     frs_map_free(&scan.local_events);
     return err;
 }
 
 int frs_check(struct frs_findings *findings, int64_t hang_ns)
 {
-    frs_findings_doubt_trace(findings, findings->subject);
+    frs_findings_doubt_trace(findings, findings->analysis);
     check_pageable_copies(findings);
     int err = check_unrecorded_waits(findings);
     if (!err)

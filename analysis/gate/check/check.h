@@ -13,4 +13,4 @@ int frs_check_hangs(struct frs_findings *findings, int64_t hang_ns);
 int frs_check_query(struct frs_findings *findings, size_t rule);
 
 /* Both commands have budgets. Without a `base`, one that is relative is an error. */
-int frs_check_budgets(struct frs_findings *findings, struct frs_subject *base);
+int frs_check_budgets(struct frs_findings *findings, struct frs_analysis *base);

@@ -22,7 +22,7 @@ struct scene {
 
 static int64_t age_of(const struct scene *scene, uint32_t call)
 {
-    int64_t start_ns = frs_call_times(scene->findings->subject, call).start_ns;
+    int64_t start_ns = frs_call_times(scene->findings->analysis, call).start_ns;
     return scene->end_ns == FRS_NULL || start_ns == FRS_NULL ? FRS_NULL : scene->end_ns - start_ns;
 }
 
@@ -32,12 +32,12 @@ static bool is_overdue(const struct scene *scene, uint32_t call)
     return scene->is_stalled || age_ns == FRS_NULL || age_ns >= scene->patience_ns;
 }
 
-static int64_t longest_sync_ns(const struct frs_subject *subject)
+static int64_t longest_sync_ns(const struct frs_analysis *analysis)
 {
     int64_t longest_ns = 0;
-    for (uint32_t index = 0; index < subject->schedule->call_count; index++) {
-        struct frs_interval times = frs_call_times(subject, index);
-        struct frs_scheduled_call call = frs_schedule_call(subject->schedule, index);
+    for (uint32_t index = 0; index < analysis->schedule->call_count; index++) {
+        struct frs_interval times = frs_call_times(analysis, index);
+        struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, index);
         if (frs_call_is_sync(&call) && !call.is_unreturned && times.end_ns != FRS_NULL)
             longest_ns = FRS_MAX(longest_ns, times.end_ns - times.start_ns);
     }
@@ -53,18 +53,18 @@ struct suspects {
 };
 
 /* Those that a call waits for, or with NULL all. */
-static struct suspects find_suspects(struct frs_subject *subject,
+static struct suspects find_suspects(struct frs_analysis *analysis,
                                      const struct frs_scheduled_call *call)
 {
-    const struct frs_schedule *schedule = subject->schedule;
+    const struct frs_schedule *schedule = analysis->schedule;
     struct suspects suspects = {0, FRS_NONE, FRS_NONE, FRS_NONE};
     for (uint32_t index = 0; index < schedule->op_count; index++) {
         struct frs_scheduled_op op = frs_schedule_op(schedule, index);
         if (call && op.node > call->last_node)
             break;
         if (!op.is_untimed ||
-            (call && (!frs_order_precedes(subject->any_order, op.node, call->last_node) ||
-                      frs_order_precedes(subject->any_order, op.node, call->node))))
+            (call && (!frs_order_precedes(analysis->any_order, op.node, call->last_node) ||
+                      frs_order_precedes(analysis->any_order, op.node, call->node))))
             continue;
         suspects.first = suspects.count++ ? suspects.first : index;
         suspects.last = index;
@@ -76,22 +76,22 @@ static struct suspects find_suspects(struct frs_subject *subject,
     return suspects;
 }
 
-static bool was_timed_by_cupti(const struct frs_subject *subject, uint32_t op)
+static bool was_timed_by_cupti(const struct frs_analysis *analysis, uint32_t op)
 {
-    uint32_t call = frs_schedule_op(subject->schedule, op).call;
+    uint32_t call = frs_schedule_op(analysis->schedule, op).call;
     const struct frs_process_row *process =
         call == FRS_NONE ? NULL
-                         : frs_trace_row(subject->trace, FRS_TABLE_PROCESSES,
-                                         frs_shape_of_call(subject->schedule, call)->process_id);
+                         : frs_trace_row(analysis->trace, FRS_TABLE_PROCESSES,
+                                         frs_shape_of_call(analysis->schedule, call)->process_id);
     return process && process->cupti_version != FRS_NULL;
 }
 
 /* FRS_NONE if it is hidden among finished ops, whose records CUPTI holds back with its own. */
-static uint32_t culprit_among(const struct frs_subject *subject, const struct suspects *suspects)
+static uint32_t culprit_among(const struct frs_analysis *analysis, const struct suspects *suspects)
 {
     if (suspects->unfinished != FRS_NONE)
         return suspects->unfinished;
-    bool is_hidden = suspects->count > 1 && was_timed_by_cupti(subject, suspects->first);
+    bool is_hidden = suspects->count > 1 && was_timed_by_cupti(analysis, suspects->first);
     return is_hidden ? FRS_NONE : suspects->first;
 }
 
@@ -100,48 +100,48 @@ enum {
 };
 
 /* Returns the op to blame, or FRS_NONE, and words that follow a finding's own. */
-static uint32_t blame(struct frs_subject *subject, const struct frs_scheduled_call *call,
+static uint32_t blame(struct frs_analysis *analysis, const struct frs_scheduled_call *call,
                       char words[BLAME_BYTES])
 {
-    struct suspects suspects = find_suspects(subject, call);
-    uint32_t op = culprit_among(subject, &suspects);
+    struct suspects suspects = find_suspects(analysis, call);
+    uint32_t op = culprit_among(analysis, &suspects);
     words[0] = '\0';
     if (op != FRS_NONE) {
         snprintf(words, BLAME_BYTES, "; the first work %sthat %s is %.500s on %s",
                  call ? "it waits for " : "",
                  op == suspects.unfinished ? "had not ended" : "was not seen to end",
-                 frs_op_name(subject, op),
-                 frs_stream_name(subject, frs_stream_of_op(subject->schedule, op)).text);
+                 frs_op_name(analysis, op),
+                 frs_stream_name(analysis, frs_stream_of_op(analysis->schedule, op)).text);
     } else if (suspects.count) {
         snprintf(words, BLAME_BYTES,
                  "; any of %" PRIu32 " ops may be stuck, the last of which is %.500s: CUPTI holds "
                  "their times back together, until 'freshet snapshot' or --dump-on-stall asks",
-                 suspects.count, frs_op_name(subject, suspects.last));
+                 suspects.count, frs_op_name(analysis, suspects.last));
     }
     return op;
 }
 
 static void report_call(struct scene *scene, uint32_t index, const struct frs_scheduled_call *call)
 {
-    struct frs_subject *subject = scene->findings->subject;
+    struct frs_analysis *analysis = scene->findings->analysis;
     char detail[BLAME_BYTES + 100] = "";
     if (age_of(scene, index) != FRS_NULL)
         snprintf(detail, sizeof detail, ", after %s", frs_duration(age_of(scene, index)).text);
-    uint32_t stuck = blame(subject, call, strchr(detail, '\0'));
+    uint32_t stuck = blame(analysis, call, strchr(detail, '\0'));
     frs_findings_add(
         scene->findings,
         (struct frs_breach){.rule = FRS_RULE_HANG, .call = index, .op = stuck, .detail = detail},
-        "%s never returned", frs_call_name(subject, index));
+        "%s never returned", frs_call_name(analysis, index));
     scene->has_hung_call = true;
 }
 
 /* The host may be polling, or asleep, while the GPU is stuck. */
 static void report_stall(const struct scene *scene)
 {
-    struct frs_subject *subject = scene->findings->subject;
+    struct frs_analysis *analysis = scene->findings->analysis;
     char words[BLAME_BYTES];
-    uint32_t op = blame(subject, NULL, words);
-    uint32_t call = op == FRS_NONE ? FRS_NONE : frs_schedule_op(subject->schedule, op).call;
+    uint32_t op = blame(analysis, NULL, words);
+    uint32_t call = op == FRS_NONE ? FRS_NONE : frs_schedule_op(analysis->schedule, op).call;
     if (words[0])
         frs_findings_add(scene->findings, frs_breach(FRS_RULE_HANG, call, op),
                          "work made no progress%s", words);
@@ -153,12 +153,12 @@ static uint64_t progress_key(int64_t communicator, int64_t rank)
 }
 
 /* The last call of any of a rank's threads, polls aside; FRS_NONE if it made none. */
-static uint32_t last_call_of(const struct frs_subject *subject, int64_t rank)
+static uint32_t last_call_of(const struct frs_analysis *analysis, int64_t rank)
 {
-    for (uint32_t index = subject->schedule->call_count; index-- > 0;) {
-        const struct frs_call_row *shape = frs_shape_of_call(subject->schedule, index);
+    for (uint32_t index = analysis->schedule->call_count; index-- > 0;) {
+        const struct frs_call_row *shape = frs_shape_of_call(analysis->schedule, index);
         const struct frs_process_row *process =
-            frs_trace_row(subject->trace, FRS_TABLE_PROCESSES, shape->process_id);
+            frs_trace_row(analysis->trace, FRS_TABLE_PROCESSES, shape->process_id);
         if (process && process->rank == rank && frs_action_kind(shape->action) != FRS_CALL_QUERY)
             return index;
     }
@@ -168,34 +168,35 @@ static uint32_t last_call_of(const struct frs_subject *subject, int64_t rank)
 static void report_rank(const struct scene *scene, int64_t rank,
                         const struct frs_collective *missed)
 {
-    struct frs_subject *subject = scene->findings->subject;
-    uint32_t last = last_call_of(subject, rank);
+    struct frs_analysis *analysis = scene->findings->analysis;
+    uint32_t last = last_call_of(analysis, rank);
     char seen[700] = "; it made no CUDA call";
     if (last != FRS_NONE)
         snprintf(seen, sizeof seen, "; it was last seen %s %.500s, %s into the trace",
-                 frs_schedule_call(subject->schedule, last).is_unreturned ? "inside"
-                                                                          : "returning from",
-                 frs_call_name(subject, last),
-                 frs_duration(frs_call_times(subject, last).start_ns).text);
-    const char *site = frs_call_site(subject, frs_schedule_op(subject->schedule, missed->op).call);
+                 frs_schedule_call(analysis->schedule, last).is_unreturned ? "inside"
+                                                                           : "returning from",
+                 frs_call_name(analysis, last),
+                 frs_duration(frs_call_times(analysis, last).start_ns).text);
+    const char *site =
+        frs_call_site(analysis, frs_schedule_op(analysis->schedule, missed->op).call);
     char place[600] = "";
     if (site)
         snprintf(place, sizeof place, " from %.500s", site);
-    const char *communicator = frs_trace_text(subject->trace, missed->communicator);
+    const char *communicator = frs_trace_text(analysis->trace, missed->communicator);
     frs_findings_add(scene->findings,
                      (struct frs_breach){
                          .rule = FRS_RULE_HANG, .call = last, .op = missed->op, .is_cause = true},
                      "rank %" PRId64 " did not reach collective %" PRId64
                      "%s%.100s (%s), which %" PRIu32 " other rank%s in%s%s",
                      rank, missed->sequence, communicator ? " of " : "",
-                     communicator ? communicator : "", frs_op_name(subject, missed->op),
+                     communicator ? communicator : "", frs_op_name(analysis, missed->op),
                      missed->peer_count, missed->peer_count == 1 ? " is" : "s are", place, seen);
 }
 
 static bool is_stuck_in(const struct scene *scene, const struct frs_collective *collective)
 {
     struct frs_scheduled_op op =
-        frs_schedule_op(scene->findings->subject->schedule, collective->op);
+        frs_schedule_op(scene->findings->analysis->schedule, collective->op);
     return op.is_untimed && op.call != FRS_NONE &&
            (scene->has_hung_call || is_overdue(scene, op.call));
 }
@@ -204,7 +205,7 @@ static bool is_stuck_in(const struct scene *scene, const struct frs_collective *
 static int report_absentees(const struct scene *scene, const struct frs_collective *collective,
                             struct frs_map *reached)
 {
-    const struct frs_trace *trace = scene->findings->subject->trace;
+    const struct frs_trace *trace = scene->findings->analysis->trace;
     const struct frs_process_row *processes = frs_trace_rows(trace, FRS_TABLE_PROCESSES);
     int err = 0;
     for (size_t i = 0; i < frs_trace_count(trace, FRS_TABLE_PROCESSES) && !err; i++) {
@@ -222,7 +223,7 @@ static int report_ranks(const struct scene *scene)
 {
     struct frs_collectives collectives = {0};
     struct frs_map reached = {0}; /* each rank's last sequence number in each communicator */
-    int err = frs_match_collectives(scene->findings->subject->schedule, &collectives);
+    int err = frs_match_collectives(scene->findings->analysis->schedule, &collectives);
     for (size_t i = 0; i < collectives.list.count && !err; i++) {
         const struct frs_collective *collective = &collectives.list.items[i];
         uint64_t key = progress_key(collective->communicator, collective->rank);
@@ -243,30 +244,30 @@ static int report_ranks(const struct scene *scene)
 
 int frs_check_hangs(struct frs_findings *findings, int64_t hang_ns)
 {
-    struct frs_subject *subject = findings->subject;
-    struct frs_schedule_summary summary = frs_schedule_summary(subject->schedule);
+    struct frs_analysis *analysis = findings->analysis;
+    struct frs_schedule_summary summary = frs_schedule_summary(analysis->schedule);
     struct scene scene = {
         .findings = findings,
-        .end_ns = frs_trace_meta_int(subject->trace, "end_ns"),
-        .is_stalled = frs_trace_meta_int(subject->trace, "stalled") == 1,
+        .end_ns = frs_trace_meta_int(analysis->trace, "end_ns"),
+        .is_stalled = frs_trace_meta_int(analysis->trace, "stalled") == 1,
     };
     if (summary.unreturned_calls == 0 && summary.untimed_ops == 0)
         return 0;
     if (scene.end_ns < -FRS_MAX_TIME_NS || scene.end_ns > FRS_MAX_TIME_NS)
         scene.end_ns = FRS_NULL;
     scene.patience_ns =
-        hang_ns != FRS_NULL ? hang_ns : FRS_MAX(DEFAULT_PATIENCE_NS, 2 * longest_sync_ns(subject));
+        hang_ns != FRS_NULL ? hang_ns : FRS_MAX(DEFAULT_PATIENCE_NS, 2 * longest_sync_ns(analysis));
 
     /* A call whose return was dropped is followed by others on its thread. */
-    uint32_t *last_calls = frs_nones(subject->schedule->thread_count);
+    uint32_t *last_calls = frs_nones(analysis->schedule->thread_count);
     if (!last_calls)
         return frs_fail_memory();
-    for (uint32_t index = 0; index < subject->schedule->call_count; index++)
-        last_calls[frs_thread_of_call(subject->schedule, index)] = index;
-    for (uint32_t thread = 0; thread < subject->schedule->thread_count; thread++) {
+    for (uint32_t index = 0; index < analysis->schedule->call_count; index++)
+        last_calls[frs_thread_of_call(analysis->schedule, index)] = index;
+    for (uint32_t thread = 0; thread < analysis->schedule->thread_count; thread++) {
         if (last_calls[thread] == FRS_NONE)
             continue;
-        struct frs_scheduled_call call = frs_schedule_call(subject->schedule, last_calls[thread]);
+        struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, last_calls[thread]);
         if (call.is_unreturned && is_overdue(&scene, last_calls[thread]))
             report_call(&scene, last_calls[thread], &call);
     }

@@ -21,7 +21,7 @@ struct starving_call {
 };
 
 struct sweep {
-    struct frs_subject *subject;
+    struct frs_analysis *analysis;
     uint32_t *newest_ops;  /* by thread */
     uint32_t *last_ops;    /* by device: its last in the whole trace */
     uint32_t *stream_tips; /* by stream: its newest op while that may be unfinished */
@@ -30,16 +30,16 @@ struct sweep {
     struct frs_map repeats; /* by place */
 };
 
-static bool ended_by(const struct frs_subject *subject, uint32_t op, int64_t time_ns)
+static bool ended_by(const struct frs_analysis *analysis, uint32_t op, int64_t time_ns)
 {
-    int64_t end_ns = frs_op_times(subject, op).end_ns;
+    int64_t end_ns = frs_op_times(analysis, op).end_ns;
     return end_ns != FRS_NULL && time_ns != FRS_NULL && end_ns <= time_ns;
 }
 
-static bool is_awaited(struct frs_subject *subject, uint32_t op,
+static bool is_awaited(struct frs_analysis *analysis, uint32_t op,
                        const struct frs_scheduled_call *call)
 {
-    return frs_order_precedes(subject->certain_order, frs_schedule_op(subject->schedule, op).node,
+    return frs_order_precedes(analysis->certain_order, frs_schedule_op(analysis->schedule, op).node,
                               call->last_node);
 }
 
@@ -47,31 +47,31 @@ static bool is_awaited(struct frs_subject *subject, uint32_t op,
 static bool waits_for_newest(struct sweep *sweep, uint32_t index,
                              const struct frs_scheduled_call *call)
 {
-    struct frs_subject *subject = sweep->subject;
+    struct frs_analysis *analysis = sweep->analysis;
     uint32_t newest = sweep->newest_ops[call->thread];
     if (call->op_count > 0)
         return true;
     if (frs_call_names_target(call))
-        return is_awaited(subject, newest, call) && frs_call_can_hold_up(subject, call);
-    struct frs_interval times = frs_call_times(subject, index);
-    return ended_by(subject, newest, times.end_ns) &&
+        return is_awaited(analysis, newest, call) && frs_call_can_hold_up(analysis, call);
+    struct frs_interval times = frs_call_times(analysis, index);
+    return ended_by(analysis, newest, times.end_ns) &&
            (call->shape->action == FRS_ACTION_STREAM_SYNC ||
-            !ended_by(subject, newest, times.start_ns));
+            !ended_by(analysis, newest, times.start_ns));
 }
 
 static bool leaves_device_idle(struct sweep *sweep, uint32_t index,
                                const struct frs_scheduled_call *call, uint32_t device)
 {
-    struct frs_subject *subject = sweep->subject;
-    int64_t return_ns = frs_call_times(subject, index).end_ns;
+    struct frs_analysis *analysis = sweep->analysis;
+    int64_t return_ns = frs_call_times(analysis, index).end_ns;
     for (size_t i = sweep->busy_streams.count; i-- > 0;) {
         uint32_t stream = sweep->busy_streams.items[i];
         uint32_t tip = sweep->stream_tips[stream];
-        struct frs_scheduled_op op = frs_schedule_op(subject->schedule, tip);
+        struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, tip);
         if (op.device != device)
             continue;
-        if (op.call != index && !op.is_untimed && !ended_by(subject, tip, return_ns) &&
-            !is_awaited(subject, tip, call))
+        if (op.call != index && !op.is_untimed && !ended_by(analysis, tip, return_ns) &&
+            !is_awaited(analysis, tip, call))
             return false;
         sweep->stream_tips[stream] = FRS_NONE;
         sweep->busy_streams.items[i] = sweep->busy_streams.items[--sweep->busy_streams.count];
@@ -82,21 +82,21 @@ static bool leaves_device_idle(struct sweep *sweep, uint32_t index,
 static int note_if_starving(struct sweep *sweep, uint32_t index,
                             const struct frs_scheduled_call *call)
 {
-    struct frs_subject *subject = sweep->subject;
+    struct frs_analysis *analysis = sweep->analysis;
     uint32_t newest = sweep->newest_ops[call->thread];
     if (newest == FRS_NONE || !waits_for_newest(sweep, index, call))
         return 0;
-    uint32_t device = frs_device_of_op(subject->schedule, newest);
+    uint32_t device = frs_device_of_op(analysis->schedule, newest);
     if (device == FRS_NONE ||
-        frs_schedule_op(subject->schedule, sweep->last_ops[device]).node < call->last_node ||
+        frs_schedule_op(analysis->schedule, sweep->last_ops[device]).node < call->last_node ||
         !leaves_device_idle(sweep, index, call, device))
         return 0;
-    struct frs_name path = frs_call_path(subject, index, true);
+    struct frs_name path = frs_call_path(analysis, index, true);
     uint64_t place =
         frs_hash_mix(frs_hash_bytes(path.text, strlen(path.text)), call->shape->action);
-    place = frs_hash_mix(place, (uintptr_t)frs_call_site(subject, index));
+    place = frs_hash_mix(place, (uintptr_t)frs_call_site(analysis, index));
     /* What each rank does once is no habit. */
-    place = frs_hash_mix(place, subject->schedule->threads[call->thread].process_id);
+    place = frs_hash_mix(place, analysis->schedule->threads[call->thread].process_id);
     int err = frs_map_put(&sweep->repeats, place, frs_map_get(&sweep->repeats, place, 0) + 1);
     return err ? err : frs_vec_push(&sweep->starving, (struct starving_call){index, place});
 }
@@ -106,7 +106,7 @@ static int note_op(struct sweep *sweep, uint32_t index, struct frs_scheduled_op 
     if (op.stream == FRS_NONE)
         return 0;
     if (op.call != FRS_NONE)
-        sweep->newest_ops[frs_thread_of_call(sweep->subject->schedule, op.call)] = index;
+        sweep->newest_ops[frs_thread_of_call(sweep->analysis->schedule, op.call)] = index;
     bool was_idle = sweep->stream_tips[op.stream] == FRS_NONE;
     sweep->stream_tips[op.stream] = index;
     return was_idle ? frs_vec_push(&sweep->busy_streams, op.stream) : 0;
@@ -114,8 +114,8 @@ static int note_op(struct sweep *sweep, uint32_t index, struct frs_scheduled_op 
 
 static int sweep_calls(struct frs_findings *findings, struct sweep *sweep)
 {
-    struct frs_subject *subject = findings->subject;
-    const struct frs_schedule *schedule = subject->schedule;
+    struct frs_analysis *analysis = findings->analysis;
+    const struct frs_schedule *schedule = analysis->schedule;
     const struct frs_globs *sync_free = &findings->policy->sync_free_ranges;
     uint32_t next_op = 0;
     int err = 0;
@@ -129,10 +129,10 @@ static int sweep_calls(struct frs_findings *findings, struct sweep *sweep)
         }
         bool is_sync = frs_call_is_sync(&call);
         bool blocks = is_sync || (call.shape->blocking == 1 && frs_call_took_effect(&call));
-        if (blocks && sync_free->list.count > 0 && frs_call_is_in(subject, index, sync_free))
+        if (blocks && sync_free->list.count > 0 && frs_call_is_in(analysis, index, sync_free))
             frs_findings_add(findings, frs_breach(FRS_RULE_HOST_SYNC, index, FRS_NONE),
                              "%s blocks the host in a range that must not block",
-                             frs_call_name(subject, index));
+                             frs_call_name(analysis, index));
         else if (is_sync && !err)
             err = note_if_starving(sweep, index, &call);
     }
@@ -141,9 +141,9 @@ static int sweep_calls(struct frs_findings *findings, struct sweep *sweep)
 
 int frs_check_host_syncs(struct frs_findings *findings)
 {
-    const struct frs_schedule *schedule = findings->subject->schedule;
+    const struct frs_schedule *schedule = findings->analysis->schedule;
     struct sweep sweep = {
-        .subject = findings->subject,
+        .analysis = findings->analysis,
         .newest_ops = frs_nones(schedule->thread_count),
         .last_ops = frs_nones(schedule->device_count),
         .stream_tips = frs_nones(schedule->stream_count),
@@ -160,7 +160,7 @@ int frs_check_host_syncs(struct frs_findings *findings)
         if (frs_map_get(&sweep.repeats, sync->place, 0) >= MIN_REPEATS)
             frs_findings_add(findings, frs_breach(FRS_RULE_HOST_SYNC, sync->call, FRS_NONE),
                              "%s blocks the host until the GPU has run out of work",
-                             frs_call_name(findings->subject, sync->call));
+                             frs_call_name(findings->analysis, sync->call));
     }
     free(sweep.newest_ops);
     free(sweep.last_ops);

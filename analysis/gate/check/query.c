@@ -13,7 +13,7 @@ struct query {
 static int report_row(sqlite3_stmt *row, void *context)
 {
     const struct query *query = context;
-    const struct frs_schedule *schedule = query->findings->subject->schedule;
+    const struct frs_schedule *schedule = query->findings->analysis->schedule;
     char detail[512] = ", such as";
     struct frs_breach breach = {
         .rule = query->rule, .call = FRS_NONE, .op = FRS_NONE, .detail = detail};
@@ -54,7 +54,7 @@ int frs_check_query(struct frs_findings *findings, size_t rule)
     const struct frs_rule *facts = &findings->policy->rules.items[rule];
     sqlite3 *db;
     sqlite3_stmt *statement = NULL;
-    int err = frs_sql_open(findings->subject->trace, &db);
+    int err = frs_sql_open(findings->analysis->trace, &db);
     if (!err)
         err = prepare_query(db, facts->query, &statement);
     if (err)

@@ -52,7 +52,7 @@ static int gather_op(const void *row, void *context)
 {
     const struct frs_op_row *op = row;
     struct shadow *shadow = context;
-    const struct frs_schedule *schedule = shadow->findings->subject->schedule;
+    const struct frs_schedule *schedule = shadow->findings->analysis->schedule;
     bool is_copy = op->kind == FRS_OP_MEMCPY;
     if ((!is_copy && op->kind != FRS_OP_MEMSET) || frs_has_flag(op->flags, FRS_OP_FLAG_STRIDED))
         return 0;
@@ -74,7 +74,7 @@ static int gather_allocation(const void *row, void *context)
 {
     const struct frs_call_row *call = row;
     struct shadow *shadow = context;
-    const struct frs_schedule *schedule = shadow->findings->subject->schedule;
+    const struct frs_schedule *schedule = shadow->findings->analysis->schedule;
     if (frs_action_kind(call->action) != FRS_CALL_ALLOC)
         return 0;
     uint32_t index = frs_schedule_find_call(schedule, call->id);
@@ -117,29 +117,30 @@ static int insert(struct shadow *shadow, struct stretch stretch, uint64_t first,
 static void judge_pair(struct shadow *shadow, uint32_t earlier, bool wrote,
                        const struct access *access)
 {
-    struct frs_subject *subject = shadow->findings->subject;
+    struct frs_analysis *analysis = shadow->findings->analysis;
     if (earlier == FRS_NONE || access->op == FRS_NONE || access->op == shadow->last_blamed)
         return;
-    struct frs_scheduled_op first = frs_schedule_op(subject->schedule, earlier);
-    struct frs_scheduled_op second = frs_schedule_op(subject->schedule, access->op);
-    if (earlier == access->op || frs_may_be_ordered(subject, earlier, access->op))
+    struct frs_scheduled_op first = frs_schedule_op(analysis->schedule, earlier);
+    struct frs_scheduled_op second = frs_schedule_op(analysis->schedule, access->op);
+    if (earlier == access->op || frs_may_be_ordered(analysis, earlier, access->op))
         return;
     shadow->last_blamed = access->op;
     char detail[96];
     snprintf(detail, sizeof detail,
              " (first at ops %" PRId64 " and %" PRId64 ", address 0x%" PRIx64 ")", first.id,
              second.id, access->first);
-    frs_findings_add(
-        shadow->findings,
-        (struct frs_breach){.rule = FRS_RULE_RACE,
-                            .call = second.call,
-                            .op = access->op,
-                            .detail = detail,
-                            .is_mild = frs_window_may_hide_order(subject, first.call, second.call)},
-        "%s on %s %s memory that %s on %s %s, and nothing orders them",
-        frs_op_name(subject, access->op), frs_stream_name(subject, second.stream).text,
-        access->writes ? "writes" : "reads", frs_op_name(subject, earlier),
-        frs_stream_name(subject, first.stream).text, wrote ? "writes" : "reads");
+    frs_findings_add(shadow->findings,
+                     (struct frs_breach){
+                         .rule = FRS_RULE_RACE,
+                         .call = second.call,
+                         .op = access->op,
+                         .detail = detail,
+                         .is_mild = frs_window_may_hide_order(analysis, first.call, second.call)},
+                     "%s on %s %s memory that %s on %s %s, and nothing orders them",
+                     frs_op_name(analysis, access->op),
+                     frs_stream_name(analysis, second.stream).text,
+                     access->writes ? "writes" : "reads", frs_op_name(analysis, earlier),
+                     frs_stream_name(analysis, first.stream).text, wrote ? "writes" : "reads");
 }
 
 static void add_reader(const struct frs_schedule *schedule, struct stretch *stretch, uint32_t op)
@@ -178,7 +179,7 @@ static int trim(struct shadow *shadow, struct stretch *stretch, const struct str
 
 static int apply(struct shadow *shadow, const struct access *access)
 {
-    const struct frs_schedule *schedule = shadow->findings->subject->schedule;
+    const struct frs_schedule *schedule = shadow->findings->analysis->schedule;
     uint32_t call = frs_schedule_node(schedule, access->node).call;
     struct stretch rest = {
         .process_id = frs_shape_of_call(schedule, call)->process_id,
@@ -211,7 +212,7 @@ static int apply(struct shadow *shadow, const struct access *access)
 
 int frs_check_races(struct frs_findings *findings)
 {
-    struct frs_trace *trace = findings->subject->trace;
+    struct frs_trace *trace = findings->analysis->trace;
     struct shadow shadow = {.findings = findings, .last_blamed = FRS_NONE};
     int err = frs_trace_scan(trace, FRS_TABLE_OPS, gather_op, &shadow);
     if (!err && shadow.accesses.count > 0)

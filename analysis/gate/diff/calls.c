@@ -230,7 +230,7 @@ static void report_event(const struct frs_comparison *comparison,
         frs_findings_add(comparison->findings,
                          frs_breach(FRS_RULE_CHANGED_FLAGS, sighting->call, FRS_NONE),
                          "%s is for an event with the flags '%s', where the base has '%s'",
-                         frs_call_name(comparison->outlined->subject, sighting->call),
+                         frs_call_name(comparison->outlined->analysis, sighting->call),
                          frs_outline_spell(new->outline, sighting->key.object),
                          frs_outline_spell(base->outline, key.object));
         return;
@@ -241,7 +241,7 @@ static void report_gain(const struct frs_comparison *comparison,
                         const struct frs_sighting *sighting)
 {
     struct frs_findings *findings = comparison->findings;
-    const char *api = frs_call_name(comparison->outlined->subject, sighting->call);
+    const char *api = frs_call_name(comparison->outlined->analysis, sighting->call);
     const char *name = frs_step_name(&comparison->new, sighting->key.step);
     struct frs_breach breach = {.rule = FRS_RULE_NEW_SYNC, .call = sighting->call, .op = FRS_NONE};
     if (sighting->key.kind == FRS_FACT_SYNC) {
@@ -268,7 +268,7 @@ static bool is_excused_by_polls(struct gains *gains, const struct frs_sighting *
                                 bool is_excess)
 {
     const struct frs_comparison *comparison = gains->comparison;
-    const struct frs_schedule *schedule = comparison->outlined->subject->schedule;
+    const struct frs_schedule *schedule = comparison->outlined->analysis->schedule;
     struct allowance *allowance =
         &gains->allowances[frs_shape_of_call(schedule, sighting->call)->action];
     if (allowance->run != sighting->run)

@@ -140,7 +140,7 @@ static void compare_trait(const struct frs_comparison *comparison, uint32_t step
                                 .call = outlined->runs.items[run].call,
                                 .op = frs_run_op(outlined, run)};
     frs_findings_add(comparison->findings, breach, "work on %s has %s %s, where the base has %s",
-                     frs_stream_name(outlined->subject, frs_run_stream(outlined, run)).text,
+                     frs_stream_name(outlined->analysis, frs_run_stream(outlined, run)).text,
                      is_priority ? "priority" : "the stream kind", now, before);
 }
 

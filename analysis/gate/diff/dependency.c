@@ -4,11 +4,11 @@
 /* Any edge will do to clear it, even one that is inferred or that a poll made. */
 static bool is_ordered(const struct frs_outlined_trace *outlined, uint32_t source, uint32_t run)
 {
-    const struct frs_schedule *schedule = outlined->subject->schedule;
+    const struct frs_schedule *schedule = outlined->analysis->schedule;
     struct frs_scheduled_call first =
         frs_schedule_call(schedule, outlined->runs.items[source].call);
     return frs_run_stream(outlined, source) == frs_run_stream(outlined, run) ||
-           frs_may_be_ordered(outlined->subject, first.first_op + first.op_count - 1,
+           frs_may_be_ordered(outlined->analysis, first.first_op + first.op_count - 1,
                               frs_run_op(outlined, run));
 }
 
@@ -30,8 +30,8 @@ static void report(const struct frs_comparison *comparison, const struct frs_fac
                                     (left_default_stream(comparison, fact->key.step) ||
                                      left_default_stream(comparison, fact->key.object));
     const struct frs_run_of_step *runs = comparison->outlined->runs.items;
-    bool may_be_hidden =
-        frs_window_may_hide_order(comparison->outlined->subject, runs[source].call, runs[run].call);
+    bool may_be_hidden = frs_window_may_hide_order(comparison->outlined->analysis,
+                                                   runs[source].call, runs[run].call);
     struct frs_breach breach = {
         .rule = is_side_effect ? FRS_RULE_NEW_OVERLAP : FRS_RULE_LOST_DEPENDENCY,
         .call = runs[run].call,

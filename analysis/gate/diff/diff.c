@@ -9,35 +9,36 @@
 void frs_diff_init(struct frs_diff *diff, const struct frs_policy *policy)
 {
     *diff = (struct frs_diff){
-        .findings = {.command = FRS_GATE_DIFF, .policy = policy, .subject = &diff->new_subject},
+        .findings = {.command = FRS_GATE_DIFF, .policy = policy, .analysis = &diff->new_analysis},
         .base.texts = &diff->texts,
     };
 }
 
-static void close_subject(struct frs_subject *subject)
+static void close_analysis(struct frs_analysis *analysis)
 {
-    frs_subject_close(subject);
-    frs_trace_close(subject->trace);
-    *subject = (struct frs_subject){0};
+    frs_analysis_close(analysis);
+    frs_trace_close(analysis->trace);
+    *analysis = (struct frs_analysis){0};
 }
 
 void frs_diff_free(struct frs_diff *diff)
 {
     frs_findings_free(&diff->findings);
-    close_subject(&diff->base_subject);
-    close_subject(&diff->new_subject);
+    close_analysis(&diff->base_analysis);
+    close_analysis(&diff->new_analysis);
     frs_outline_free(&diff->base);
     frs_dictionary_free(&diff->texts);
 }
 
 static int outline_trace(struct frs_diff *diff, struct frs_trace *trace,
-                         struct frs_subject *subject, struct frs_outlined_trace *outlined)
+                         struct frs_analysis *analysis, struct frs_outlined_trace *outlined)
 {
-    int err = frs_subject_open(trace, subject);
+    analysis->trace = trace;
+    int err = frs_analysis_open_ordered(analysis);
     if (err)
         return err;
-    frs_findings_doubt_trace(&diff->findings, subject);
-    return frs_outline_trace(subject, &diff->texts, outlined);
+    frs_findings_doubt_trace(&diff->findings, analysis);
+    return frs_outline_trace(analysis, &diff->texts, outlined);
 }
 
 /* Earlier releases took the ranges of emit_nvtx() and of NCCL for annotations. */
@@ -55,23 +56,23 @@ static bool has_operator_scopes(const struct frs_outline *outline)
 int frs_diff_take_base(struct frs_diff *diff, struct frs_trace *trace)
 {
     struct frs_outlined_trace outlined = {0};
-    int err = outline_trace(diff, trace, &diff->base_subject, &outlined);
+    int err = outline_trace(diff, trace, &diff->base_analysis, &outlined);
     diff->base = outlined.outline;
     outlined.outline = (struct frs_outline){0};
     frs_outlined_trace_free(&outlined);
     if (diff->findings.policy->budgets.count == 0)
-        close_subject(&diff->base_subject);
+        close_analysis(&diff->base_analysis);
     return err;
 }
 
 static int compare(struct frs_diff *diff, const char *base_name,
                    struct frs_outlined_trace *outlined)
 {
-    const char *new_name = frs_trace_name(diff->new_subject.trace);
+    const char *new_name = frs_trace_name(diff->new_analysis.trace);
     bool is_emulated = diff->base.is_emulated;
     /* Against nothing, all work would be new or gone. Each scope has a step for its start. */
     bool have_work = diff->base.steps.count > diff->base.scopes.count &&
-                     diff->new_subject.schedule->op_count > 0;
+                     diff->new_analysis.schedule->op_count > 0;
     if (have_work && is_emulated == outlined->outline.is_emulated)
         return frs_compare(&diff->base, outlined, &diff->findings);
     if (have_work)
@@ -87,7 +88,7 @@ static int compare(struct frs_diff *diff, const char *base_name,
 int frs_diff_judge(struct frs_diff *diff, const char *base_name, struct frs_trace *trace)
 {
     struct frs_outlined_trace outlined = {0};
-    int err = outline_trace(diff, trace, &diff->new_subject, &outlined);
+    int err = outline_trace(diff, trace, &diff->new_analysis, &outlined);
     if (!err && has_operator_scopes(&diff->base) && !has_operator_scopes(&outlined.outline))
         frs_findings_doubt(&diff->findings,
                            "%s has the ranges of emit_nvtx() or NCCL as scopes, and they are now "
@@ -98,7 +99,7 @@ int frs_diff_judge(struct frs_diff *diff, const char *base_name, struct frs_trac
     frs_outlined_trace_free(&outlined);
     if (!err)
         err = frs_check_budgets(&diff->findings,
-                                diff->base_subject.trace ? &diff->base_subject : NULL);
-    close_subject(&diff->base_subject);
+                                diff->base_analysis.trace ? &diff->base_analysis : NULL);
+    close_analysis(&diff->base_analysis);
     return err;
 }

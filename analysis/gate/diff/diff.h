@@ -10,8 +10,8 @@ struct frs_diff {
     struct frs_outline base; /* from frs_diff_take_base(), or frs_outline_read() */
 
     struct frs_dictionary texts;
-    struct frs_subject base_subject; /* open only while a budget needs its times */
-    struct frs_subject new_subject;
+    struct frs_analysis base_analysis; /* open only while a budget needs its times */
+    struct frs_analysis new_analysis;
 };
 
 void frs_diff_init(struct frs_diff *diff, const struct frs_policy *policy);

@@ -111,7 +111,7 @@ static int number_stream(const struct frs_outlined_trace *outlined, uint32_t run
 static int add_traits(struct frs_outlined_trace *outlined, uint32_t run, uint32_t stream,
                       struct frs_map *numbers)
 {
-    const struct frs_schedule *schedule = outlined->subject->schedule;
+    const struct frs_schedule *schedule = outlined->analysis->schedule;
     const struct frs_stream_row *row = &schedule->streams[stream];
     struct frs_step *step = &outlined->outline.steps.items[outlined->runs.items[run].step];
     const char *name = row->kind == FRS_STREAM_KIND_LEGACY
@@ -148,7 +148,7 @@ static int find_traits(struct frs_outlined_trace *outlined)
             continue;
         uint32_t stream = frs_run_stream(outlined, run);
         int64_t priority =
-            frs_shape_of_op(outlined->subject->schedule, frs_run_op(outlined, run))->priority;
+            frs_shape_of_op(outlined->analysis->schedule, frs_run_op(outlined, run))->priority;
         int64_t mark = (int64_t)frs_hash_mix(frs_hash_mix(1, priority),
                                              (uint64_t)facts->thread << 32 | stream);
         if (stream == FRS_NONE || frs_map_get(&latest, facts->step, ~mark) == mark)
@@ -166,10 +166,10 @@ static int find_traits(struct frs_outlined_trace *outlined)
 static int add_settings(struct frs_outlined_trace *outlined)
 {
     struct frs_outline *outline = &outlined->outline;
-    const struct frs_trace *trace = outlined->subject->trace;
+    const struct frs_trace *trace = outlined->analysis->trace;
     const struct frs_setting_row *rows = frs_trace_rows(trace, FRS_TABLE_SETTINGS);
     size_t count = frs_trace_count(trace, FRS_TABLE_SETTINGS);
-    outline->knows_settings = count > 0 || !outlined->subject->is_imported;
+    outline->knows_settings = count > 0 || !outlined->analysis->is_imported;
     int err = 0;
     for (size_t i = 0; i < count && !err; i++) {
         const char *name = frs_trace_text(trace, rows[i].name);
@@ -194,7 +194,7 @@ static bool hides_targets(const struct frs_outlined_trace *outlined, enum frs_ac
     bool has_any = false;
     frs_vec_each(between, &outlined->betweens) {
         struct frs_scheduled_call call =
-            frs_schedule_call(outlined->subject->schedule, between->call);
+            frs_schedule_call(outlined->analysis->schedule, between->call);
         if (call.shape->action == action && frs_call_names_target(&call))
             return false;
         has_any |= call.shape->action == action;
@@ -204,9 +204,9 @@ static bool hides_targets(const struct frs_outlined_trace *outlined, enum frs_ac
 
 static bool is_blind(const struct frs_outlined_trace *outlined)
 {
-    return outlined->subject->is_imported && (hides_targets(outlined, FRS_ACTION_STREAM_WAIT) ||
-                                              hides_targets(outlined, FRS_ACTION_STREAM_SYNC) ||
-                                              hides_targets(outlined, FRS_ACTION_EVENT_SYNC));
+    return outlined->analysis->is_imported && (hides_targets(outlined, FRS_ACTION_STREAM_WAIT) ||
+                                               hides_targets(outlined, FRS_ACTION_STREAM_SYNC) ||
+                                               hides_targets(outlined, FRS_ACTION_EVENT_SYNC));
 }
 
 int frs_find_facts(struct frs_outlined_trace *outlined)
@@ -219,7 +219,7 @@ int frs_find_facts(struct frs_outlined_trace *outlined)
         find_misses(outlined, &outlined->outline.facts.items[i], &tallies.list.items[i]);
     frs_vec_free(&tallies.list);
     outlined->outline.is_blind = is_blind(outlined);
-    outlined->outline.is_emulated = frs_trace_is_emulated(outlined->subject->trace);
+    outlined->outline.is_emulated = frs_trace_is_emulated(outlined->analysis->trace);
     if (!err)
         err = find_traits(outlined);
     if (!err)

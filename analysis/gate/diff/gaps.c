@@ -63,7 +63,7 @@ static uint32_t recorded_run(const struct frs_outlined_trace *outlined, uint32_t
 {
     if (stream == FRS_NONE || call == FRS_NONE)
         return FRS_NONE;
-    uint32_t thread = frs_thread_of_call(outlined->subject->schedule, call);
+    uint32_t thread = frs_thread_of_call(outlined->analysis->schedule, call);
     return latest_in(outlined, &outlined->by_stream, stream, thread, call + 1, 0);
 }
 
@@ -72,7 +72,7 @@ static uint32_t run_of_event(const struct frs_outlined_trace *outlined,
 {
     if (call->source == FRS_NONE || call->certainty != FRS_CERTAIN)
         return FRS_NONE;
-    struct frs_node record = frs_schedule_node(outlined->subject->schedule, call->source);
+    struct frs_node record = frs_schedule_node(outlined->analysis->schedule, call->source);
     return recorded_run(outlined, record.call, record.stream);
 }
 
@@ -80,7 +80,7 @@ static uint32_t run_of_event(const struct frs_outlined_trace *outlined,
 static uint32_t run_of_stream(const struct frs_outlined_trace *outlined, uint32_t index,
                               const struct frs_scheduled_call *call)
 {
-    const struct frs_schedule *schedule = outlined->subject->schedule;
+    const struct frs_schedule *schedule = outlined->analysis->schedule;
     uint32_t own = recorded_run(outlined, index, call->stream);
     for (uint32_t i = 0; i < frs_schedule_node(schedule, call->last_node).edge_count; i++) {
         struct frs_edge edge = frs_schedule_edge(schedule, call->last_node, i);
@@ -90,7 +90,7 @@ static uint32_t run_of_stream(const struct frs_outlined_trace *outlined, uint32_
         struct frs_scheduled_call wait = frs_schedule_call(schedule, last);
         uint32_t source = wait.role == FRS_ROLE_WAIT ? run_of_event(outlined, &wait) : FRS_NONE;
         if (source != FRS_NONE &&
-            (own == FRS_NONE || frs_order_precedes(outlined->subject->certain_order,
+            (own == FRS_NONE || frs_order_precedes(outlined->analysis->certain_order,
                                                    frs_run_node(outlined, own), wait.source)))
             return source;
     }
@@ -99,7 +99,7 @@ static uint32_t run_of_stream(const struct frs_outlined_trace *outlined, uint32_
 
 uint32_t frs_awaited_run(const struct frs_outlined_trace *outlined, uint32_t call)
 {
-    struct frs_scheduled_call facts = frs_schedule_call(outlined->subject->schedule, call);
+    struct frs_scheduled_call facts = frs_schedule_call(outlined->analysis->schedule, call);
     return facts.role == FRS_ROLE_SYNC_STREAM ? run_of_stream(outlined, call, &facts)
                                               : run_of_event(outlined, &facts);
 }
@@ -108,7 +108,7 @@ uint32_t frs_awaited_run(const struct frs_outlined_trace *outlined, uint32_t cal
 static uint32_t other_thread(const struct frs_outlined_trace *outlined, uint32_t step, uint32_t own,
                              uint32_t call)
 {
-    const struct frs_thread_row *threads = outlined->subject->schedule->threads;
+    const struct frs_thread_row *threads = outlined->analysis->schedule->threads;
     const struct frs_run_of_step *runs = outlined->runs.items;
     const struct frs_groups *groups = &outlined->by_step;
     uint32_t latest = FRS_NONE;
@@ -168,7 +168,7 @@ enum frs_settling frs_settling_of(const struct frs_outlined_trace *outlined, uin
 /* A sync that comes after a successful poll has nothing left to do. */
 static int note_wait(struct frs_outlined_trace *outlined, uint32_t index, uint32_t source)
 {
-    struct frs_scheduled_call call = frs_schedule_call(outlined->subject->schedule, index);
+    struct frs_scheduled_call call = frs_schedule_call(outlined->analysis->schedule, index);
     uint64_t key = wait_key(frs_gap_at(outlined, call.thread, index), source);
     if (source == FRS_NONE || frs_map_get(&outlined->gap_waits, key, FRS_UNSETTLED) == FRS_SYNCED)
         return 0;
@@ -183,7 +183,7 @@ static int note_waits(struct frs_outlined_trace *outlined)
     int err = 0;
     for (size_t i = 0; i < outlined->betweens.count && !err; i++) {
         uint32_t index = outlined->betweens.items[i].call;
-        struct frs_scheduled_call call = frs_schedule_call(outlined->subject->schedule, index);
+        struct frs_scheduled_call call = frs_schedule_call(outlined->analysis->schedule, index);
         err = note_wait(outlined, index, frs_awaited_run(outlined, index));
         if (!err && call.role == FRS_ROLE_SYNC_STREAM)
             err = note_wait(outlined, index, recorded_run(outlined, index, call.stream));
@@ -193,7 +193,7 @@ static int note_waits(struct frs_outlined_trace *outlined)
 
 static int note_records(struct frs_outlined_trace *outlined)
 {
-    const struct frs_schedule *schedule = outlined->subject->schedule;
+    const struct frs_schedule *schedule = outlined->analysis->schedule;
     int err = 0;
     for (uint32_t call = 0; call < schedule->call_count && !err; call++) {
         if (frs_action_kind(frs_shape_of_call(schedule, call)->action) != FRS_CALL_RECORD)
@@ -215,7 +215,7 @@ int frs_index_gaps(struct frs_outlined_trace *outlined)
     }
     if (!err)
         err = note_records(outlined);
-    frs_vec_each(poll, &outlined->subject->polls) {
+    frs_vec_each(poll, &outlined->analysis->polls) {
         uint32_t source = frs_awaited_run(outlined, poll->call);
         if (!err && source != FRS_NONE &&
             poll->call < frs_map_get(&outlined->first_polls, source, FRS_NONE))

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/gate/subject.h"
+#include "analysis/context/names.h"
 
 void frs_outline_free(struct frs_outline *outline)
 {

@@ -1,9 +1,10 @@
 /* An outline together with the trace that it was drawn from: every run of every step. */
 #pragma once
 
+#include "analysis/context/location.h"
+#include "analysis/context/ordering.h"
 #include "analysis/gate/diff/groups.h"
 #include "analysis/gate/diff/outline.h"
-#include "analysis/gate/place.h"
 
 /* One run of a step. They are numbered by thread, and then in program order. */
 struct frs_run_of_step {
@@ -22,7 +23,7 @@ struct frs_between {
 
 struct frs_outlined_trace {
     struct frs_outline outline;
-    struct frs_subject *subject;
+    struct frs_analysis *analysis;
     FRS_VEC(struct frs_run_of_step) runs;
     FRS_VEC(struct frs_between) betweens;
     uint32_t *range_scopes;        /* for each range of the nesting */
@@ -38,7 +39,7 @@ struct frs_outlined_trace {
 };
 
 /* Free it whatever this returns. */
-int frs_outline_trace(struct frs_subject *subject, struct frs_dictionary *texts,
+int frs_outline_trace(struct frs_analysis *analysis, struct frs_dictionary *texts,
                       struct frs_outlined_trace *outlined);
 void frs_outlined_trace_free(struct frs_outlined_trace *outlined);
 

@@ -125,13 +125,13 @@ static int is_new_order(struct finder *finder, const struct frs_sighting *edge, 
 
     /* An edge that the base had in some of these runs is new if it is now in all. But a wait
      * that a poll spared may have hidden it in the others. */
-    const struct frs_subject *subject = comparison->outlined->subject;
+    const struct frs_analysis *analysis = comparison->outlined->analysis;
     const struct frs_fact *ours = frs_outline_fact(new->outline, edge->key);
     const struct frs_fact *theirs = frs_counterpart(new, base, edge->key);
     uint8_t run_class = frs_class_bit(step, runs[edge->run].ordinal);
     bool is_now_always = theirs && frs_runs_pair_off(new, base, edge->key.step) &&
                          (theirs->held & theirs->missed & ~ours->missed & run_class) &&
-                         !frs_polled_before(subject, frs_run_node(comparison->outlined, source),
+                         !frs_polled_before(analysis, frs_run_node(comparison->outlined, source),
                                             runs[edge->run].call);
     int found = search(finder, source, edge->run, is_now_always);
     return found < 0 ? found : !found;
@@ -165,7 +165,7 @@ static int report(struct finder *finder, const struct frs_sighting *cause, uint3
                       : cause->reason == FRS_REASON_LEGACY ? ", through the default stream,"
                                                            : "";
     frs_findings_add(findings, breach, "%s%s orders work that was free to overlap",
-                     frs_call_name(outlined->subject, cause->call), how);
+                     frs_call_name(outlined->analysis, cause->call), how);
     return breach.is_mild ? 0 : frs_map_put(&finder->blamed, cause->call, 1);
 }
 

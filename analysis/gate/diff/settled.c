@@ -73,7 +73,7 @@ static int follow_wait(struct finder *finder, struct frs_between between)
     uint32_t source = frs_awaited_run(outlined, between.call);
     if (source == FRS_NONE)
         return 0;
-    struct frs_scheduled_call call = frs_schedule_call(outlined->subject->schedule, between.call);
+    struct frs_scheduled_call call = frs_schedule_call(outlined->analysis->schedule, between.call);
     struct proposal *proposal =
         propose(finder, frs_gap_at(outlined, call.thread, between.call), source);
     if (!proposal)
@@ -115,8 +115,8 @@ static int follow_poll(struct finder *finder, uint32_t source, uint32_t poll, ui
 static int follow_polls(struct finder *finder)
 {
     const struct frs_outlined_trace *outlined = finder->outlined;
-    const struct frs_subject *subject = outlined->subject;
-    const struct frs_schedule *schedule = subject->schedule;
+    const struct frs_analysis *analysis = outlined->analysis;
+    const struct frs_schedule *schedule = analysis->schedule;
     int err = 0;
     frs_map_each(first, &outlined->first_polls) {
         uint32_t source = first->key, poll = first->value;
@@ -125,7 +125,7 @@ static int follow_polls(struct finder *finder)
         struct frs_scheduled_call call = frs_schedule_call(schedule, poll);
         uint32_t node = frs_run_node(outlined, source);
         /* After a sync, a poll has no news. */
-        if (frs_order_precedes(subject->certain_order, node, call.node))
+        if (frs_order_precedes(analysis->certain_order, node, call.node))
             continue;
         for (uint32_t thread = 0; thread < schedule->thread_count && !err; thread++) {
             if (schedule->threads[thread].process_id == call.shape->process_id)

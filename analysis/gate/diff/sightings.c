@@ -26,21 +26,21 @@ static int sight(const struct sighter *sighter, uint32_t run, uint32_t call,
 
 static int sight_work(const struct sighter *sighter, uint32_t run)
 {
-    struct frs_subject *subject = sighter->outlined->subject;
+    struct frs_analysis *analysis = sighter->outlined->analysis;
     uint32_t index = sighter->outlined->runs.items[run].call;
-    struct frs_scheduled_call call = frs_schedule_call(subject->schedule, index);
+    struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, index);
     bool is_graph = call.shape->action == FRS_ACTION_GRAPH_LAUNCH;
     bool is_pageable = false;
     int err = 0;
     for (uint32_t op = call.first_op; op < call.first_op + call.op_count && !err; op++) {
-        const struct frs_op_row *shape = frs_shape_of_op(subject->schedule, op);
+        const struct frs_op_row *shape = frs_shape_of_op(analysis->schedule, op);
         is_pageable |= frs_op_is_pageable(shape);
         if (is_graph && shape->kind == FRS_OP_KERNEL)
-            err = sight(sighter, run, index, FRS_FACT_CONTAINS, frs_op_name(subject, op), 0);
+            err = sight(sighter, run, index, FRS_FACT_CONTAINS, frs_op_name(analysis, op), 0);
     }
     if (!err && is_pageable)
         err = sight(sighter, run, index, FRS_FACT_PAGEABLE, NULL, 0);
-    if (!err && frs_stream_is_legacy(subject, frs_run_stream(sighter->outlined, run)))
+    if (!err && frs_stream_is_legacy(analysis, frs_run_stream(sighter->outlined, run)))
         err = sight(sighter, run, index, FRS_FACT_LEGACY, NULL, 0);
     return err;
 }
@@ -65,7 +65,7 @@ static bool awaits_other_thread(const struct frs_schedule *schedule,
 bool frs_wait_involves_others(const struct frs_outlined_trace *outlined,
                               const struct frs_scheduled_call *wait)
 {
-    const struct frs_schedule *schedule = outlined->subject->schedule;
+    const struct frs_schedule *schedule = outlined->analysis->schedule;
     return frs_call_names_target(wait) &&
            (awaits_other_thread(schedule, wait) ||
             others_use(outlined, wait->stream, wait->thread) ||
@@ -100,8 +100,8 @@ struct streak {
 static int sight_between(const struct sighter *sighter, struct frs_between between,
                          struct streak streaks[FRS_ACTION_COUNT])
 {
-    struct frs_subject *subject = sighter->outlined->subject;
-    struct frs_scheduled_call call = frs_schedule_call(subject->schedule, between.call);
+    struct frs_analysis *analysis = sighter->outlined->analysis;
+    struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, between.call);
     const char *action = frs_word(&frs_actions, call.shape->action);
     bool is_sync = frs_call_is_sync(&call);
     int err = sight_event(sighter, between, call.event_id);
@@ -110,7 +110,7 @@ static int sight_between(const struct sighter *sighter, struct frs_between betwe
     struct streak *streak = &streaks[call.shape->action];
     if (streak->run != between.run)
         *streak = (struct streak){.run = between.run};
-    if (!frs_call_can_hold_up(subject, &call))
+    if (!frs_call_can_hold_up(analysis, &call))
         return sight(sighter, between.run, between.call, FRS_FACT_IDLE, action, streak->idle++ > 0);
 
     /* Draining a list of events, or freeing one of buffers, takes as many calls as it is long. */
@@ -123,7 +123,7 @@ static int sight_between(const struct sighter *sighter, struct frs_between betwe
 int frs_sight_calls(struct frs_outlined_trace *outlined, frs_sighting_visitor *visit, void *context)
 {
     struct sighter sighter = {.outlined = outlined, .visit = visit, .context = context};
-    int err = frs_trace_scan(outlined->subject->trace, FRS_TABLE_EVENTS, note_event,
+    int err = frs_trace_scan(outlined->analysis->trace, FRS_TABLE_EVENTS, note_event,
                              &sighter.event_flags);
     for (size_t run = 0; run < outlined->runs.count && !err; run++) {
         if (frs_step_is_work(&outlined->outline.steps.items[outlined->runs.items[run].step]))
@@ -161,7 +161,7 @@ static int sight_order(const struct sighter *sighter, uint32_t source, uint32_t 
 static uint32_t stand_in(const struct frs_outlined_trace *outlined, uint32_t op, uint32_t thread,
                          bool after)
 {
-    struct frs_scheduled_op facts = frs_schedule_op(outlined->subject->schedule, op);
+    struct frs_scheduled_op facts = frs_schedule_op(outlined->analysis->schedule, op);
     if (facts.call == FRS_NONE)
         return FRS_NONE;
     uint32_t own = outlined->call_runs[facts.call];
@@ -185,7 +185,7 @@ static int sight_dep(const struct frs_dep *dep, void *context)
 {
     struct sighter *sighter = context;
     const struct frs_outlined_trace *outlined = sighter->outlined;
-    const struct frs_schedule *schedule = outlined->subject->schedule;
+    const struct frs_schedule *schedule = outlined->analysis->schedule;
     uint32_t cause = dep->call != FRS_NONE ? dep->call : frs_schedule_op(schedule, dep->to_op).call;
     if (cause == FRS_NONE || dep->reason == FRS_REASON_STREAM)
         return 0;
@@ -208,7 +208,7 @@ int frs_sight_orders(struct frs_outlined_trace *outlined, frs_sighting_visitor *
                      void *context)
 {
     struct sighter sighter = {.outlined = outlined, .visit = visit, .context = context};
-    const struct frs_schedule *schedule = outlined->subject->schedule;
+    const struct frs_schedule *schedule = outlined->analysis->schedule;
     const struct frs_groups *groups = &outlined->by_stream;
     int err = 0;
     for (uint32_t stream = 0; stream < schedule->stream_count; stream++) {

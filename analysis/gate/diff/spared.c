@@ -86,7 +86,7 @@ static bool base_settles(const struct frs_comparison *comparison, uint32_t index
     uint32_t source = frs_awaited_run(outlined, index), first, end;
     if (source == FRS_NONE)
         return false;
-    struct frs_scheduled_call call = frs_schedule_call(outlined->subject->schedule, index);
+    struct frs_scheduled_call call = frs_schedule_call(outlined->analysis->schedule, index);
     uint32_t own = frs_gap_at(outlined, call.thread, index);
     /* With no event behind the work, no poll could have spared a sync of its stream. */
     if (!frs_map_find(&outlined->first_polls, source))
@@ -122,7 +122,7 @@ int frs_find_spared_waits(struct frs_comparison *comparison)
     free(sources);
     if (err || base->settled.count == 0)
         return err;
-    if (!outlined->subject->has_polls)
+    if (!outlined->analysis->has_polls)
         err = frs_index_gaps(outlined);
     frs_vec_each(between, &outlined->betweens) {
         if (!err && base_settles(comparison, between->call, true))
@@ -152,21 +152,21 @@ bool frs_polls_explain_order(const struct frs_comparison *comparison, uint32_t s
                              uint32_t cause)
 {
     const struct frs_outlined_trace *outlined = comparison->outlined;
-    const struct frs_subject *subject = outlined->subject;
+    const struct frs_analysis *analysis = outlined->analysis;
     uint32_t from = frs_run_node(outlined, source);
     uint32_t to = frs_run_node(outlined, run);
     /* The base makes this wait too, but behind a later one, which only the new run was spared. */
     if (frs_base_had_wait(comparison, cause) &&
-        frs_polled_before(subject, from, outlined->runs.items[run].call))
+        frs_polled_before(analysis, from, outlined->runs.items[run].call))
         return true;
     size_t first = count_spared_before(comparison, outlined->runs.items[source].call);
     size_t end = count_spared_before(comparison, outlined->runs.items[run].call);
     for (size_t i = end; i > first && end - i < MAX_WAITS_PER_EDGE; i--) {
         struct frs_scheduled_call wait =
-            frs_schedule_call(subject->schedule, comparison->spared_calls.items[i - 1]);
+            frs_schedule_call(analysis->schedule, comparison->spared_calls.items[i - 1]);
         uint32_t awaited = wait.source == FRS_NONE ? wait.last_node : wait.source;
-        if ((from == awaited || frs_order_precedes(subject->certain_order, from, awaited)) &&
-            frs_order_precedes(subject->certain_order, wait.last_node, to))
+        if ((from == awaited || frs_order_precedes(analysis->certain_order, from, awaited)) &&
+            frs_order_precedes(analysis->certain_order, wait.last_node, to))
             return true;
     }
     return false;

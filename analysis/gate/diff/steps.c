@@ -58,7 +58,7 @@ static int add_run(struct builder *builder, uint32_t instance, uint32_t call,
 static int find_instance(struct builder *builder, const struct frs_nested_range *range,
                          uint32_t thread, uint32_t call, uint32_t *instance)
 {
-    const struct frs_nesting *nesting = builder->outlined->subject->nesting;
+    const struct frs_nesting *nesting = builder->outlined->analysis->nesting;
     uint32_t *latest =
         &builder->range_instances[range ? (size_t)(range - nesting->ranges) : nesting->count];
     *instance = *latest;
@@ -78,7 +78,7 @@ static int enter(struct builder *builder, uint32_t instance, uint32_t call)
     while (!err && !builder->instances.items[instance].is_entered) {
         builder->instances.items[instance].is_entered = true;
         struct instance inner = builder->instances.items[instance];
-        const char *name = inner.range ? frs_range_name(outlined->subject, inner.range) : NULL;
+        const char *name = inner.range ? frs_range_name(outlined->analysis, inner.range) : NULL;
         if (!name || frs_names_a_test(name))
             break;
         err = find_instance(builder, frs_outer_range(outlined, inner.range), inner.thread, call,
@@ -92,20 +92,20 @@ static int enter(struct builder *builder, uint32_t instance, uint32_t call)
 static int add_work(struct builder *builder, uint32_t instance, uint32_t index,
                     const struct frs_scheduled_call *call)
 {
-    struct frs_subject *subject = builder->outlined->subject;
+    struct frs_analysis *analysis = builder->outlined->analysis;
     int err = enter(builder, instance, index);
     builder->outlined->call_runs[index] = builder->outlined->runs.count;
     if (err || call->shape->action == FRS_ACTION_GRAPH_LAUNCH)
         return err ? err : add_run(builder, instance, index, FRS_STEP_GRAPH, "graph launch");
-    bool is_kernel = frs_shape_of_op(subject->schedule, call->first_op)->kind == FRS_OP_KERNEL;
+    bool is_kernel = frs_shape_of_op(analysis->schedule, call->first_op)->kind == FRS_OP_KERNEL;
     return add_run(builder, instance, index, is_kernel ? FRS_STEP_KERNEL : FRS_STEP_OP,
-                   frs_op_name(subject, call->first_op));
+                   frs_op_name(analysis, call->first_op));
 }
 
 static int add_call(struct builder *builder, uint32_t index)
 {
     struct frs_outlined_trace *outlined = builder->outlined;
-    struct frs_scheduled_call call = frs_schedule_call(outlined->subject->schedule, index);
+    struct frs_scheduled_call call = frs_schedule_call(outlined->analysis->schedule, index);
     uint32_t instance;
     int err =
         find_instance(builder, frs_scope_range(outlined, index), call.thread, index, &instance);
@@ -120,7 +120,7 @@ static int add_call(struct builder *builder, uint32_t index)
 static int list_runs(struct builder *builder)
 {
     struct frs_outlined_trace *outlined = builder->outlined;
-    const struct frs_schedule *schedule = outlined->subject->schedule;
+    const struct frs_schedule *schedule = outlined->analysis->schedule;
     uint32_t *threads = outlined->call_runs; /* borrowed, until the calls are grouped */
     for (uint32_t index = 0; index < schedule->call_count; index++) {
         struct frs_scheduled_call call = frs_schedule_call(schedule, index);
@@ -316,16 +316,16 @@ static int index_runs(struct builder *builder)
                       : FRS_NONE;
     return err ? err
                : frs_groups_make(keys, builder->keys.count,
-                                 outlined->subject->schedule->stream_count, &outlined->by_stream);
+                                 outlined->analysis->schedule->stream_count, &outlined->by_stream);
 }
 
 int frs_find_steps(struct frs_outlined_trace *outlined)
 {
-    const struct frs_subject *subject = outlined->subject;
+    const struct frs_analysis *analysis = outlined->analysis;
     struct builder builder = {.outlined = outlined,
-                              .range_instances = frs_nones(subject->nesting->count + 1)};
-    outlined->call_runs = frs_nones(subject->schedule->call_count);
-    outlined->thread_starts = frs_nones(subject->schedule->thread_count + 1);
+                              .range_instances = frs_nones(analysis->nesting->count + 1)};
+    outlined->call_runs = frs_nones(analysis->schedule->call_count);
+    outlined->thread_starts = frs_nones(analysis->schedule->thread_count + 1);
     bool has_room = builder.range_instances && outlined->call_runs && outlined->thread_starts &&
                     frs_vec_reserve(&builder.instances, 1) == 0;
     int err = has_room ? list_runs(&builder) : frs_fail_memory();

@@ -1,10 +1,13 @@
 /* Where a call was made, as its program's author would say: a line of theirs, and an operator. */
 #pragma once
 
-#include "schema/nesting.h"
+#include "analysis/context/analysis.h"
 
 /* The innermost frame that is the user's own, or else the nearest thing to that. Null with none. */
 int frs_find_site(struct frs_trace *trace, int64_t stack_id, struct frs_frame_row *out);
+
+/* "model.py:212 in forward": the innermost frame that is the user's own. NULL with no stack. */
+const char *frs_call_site(struct frs_analysis *analysis, uint32_t call);
 
 struct frs_operator_name {
     char text[512];

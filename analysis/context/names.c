@@ -1,10 +1,10 @@
-/* What messages and baselines call a call, an op, a range, a stream and a thread. */
+#include "analysis/context/names.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
-#include "analysis/gate/subject.h"
 #include "schema/names.h"
 
 static const char *known(const char *text)
@@ -12,27 +12,28 @@ static const char *known(const char *text)
     return text ? text : "?";
 }
 
-const char *frs_call_name(const struct frs_subject *subject, uint32_t call)
+const char *frs_call_name(const struct frs_analysis *analysis, uint32_t call)
 {
-    const struct frs_call_row *shape = frs_shape_of_call(subject->schedule, call);
-    const char *api = frs_trace_text(subject->trace, shape->api);
+    const struct frs_call_row *shape = frs_shape_of_call(analysis->schedule, call);
+    const char *api = frs_trace_text(analysis->trace, shape->api);
     return known(api ? api : frs_word(&frs_actions, shape->action));
 }
 
-const char *frs_range_name(const struct frs_subject *subject, const struct frs_nested_range *range)
+const char *frs_range_name(const struct frs_analysis *analysis,
+                           const struct frs_nested_range *range)
 {
-    return known(range->name < 0 ? NULL : frs_trace_text(subject->trace, range->name));
+    return known(range->name < 0 ? NULL : frs_trace_text(analysis->trace, range->name));
 }
 
-const char *frs_subject_remember(struct frs_subject *subject, struct frs_map *cache, uint64_t key,
-                                 const char *text)
+const char *frs_analysis_remember(struct frs_analysis *analysis, struct frs_map *cache,
+                                  uint64_t key, const char *text)
 {
-    int64_t number = frs_dictionary_add(&subject->texts, text, strlen(text));
+    int64_t number = frs_dictionary_add(&analysis->texts, text, strlen(text));
     if (number < 0 || frs_map_put(cache, key, number)) {
-        subject->err = frs_fail_memory();
+        analysis->err = frs_fail_memory();
         return "?";
     }
-    return subject->texts.words.items[number].bytes;
+    return analysis->texts.words.items[number].bytes;
 }
 
 /* A hash stands for the template arguments and parameters, which can run to kilobytes. */
@@ -55,14 +56,14 @@ static int name_kernel(const char *raw, struct frs_name *name)
     return err;
 }
 
-const char *frs_op_name(struct frs_subject *subject, uint32_t op)
+const char *frs_op_name(struct frs_analysis *analysis, uint32_t op)
 {
-    const struct frs_op_row *shape = frs_shape_of_op(subject->schedule, op);
-    int64_t number = frs_map_get(&subject->op_names, (uintptr_t)shape, -1);
+    const struct frs_op_row *shape = frs_shape_of_op(analysis->schedule, op);
+    int64_t number = frs_map_get(&analysis->op_names, (uintptr_t)shape, -1);
     if (number >= 0)
-        return subject->texts.words.items[number].bytes;
+        return analysis->texts.words.items[number].bytes;
 
-    const char *raw = frs_trace_text(subject->trace, shape->name);
+    const char *raw = frs_trace_text(analysis->trace, shape->name);
     const char *kind = known(frs_word(&frs_op_kinds, shape->kind));
     const char *direction = frs_word(&frs_directions, shape->direction);
     struct frs_name name = {""};
@@ -72,17 +73,17 @@ const char *frs_op_name(struct frs_subject *subject, uint32_t op)
         snprintf(name.text, sizeof name.text, "%s%s%s", kind, direction ? " " : "",
                  direction ? direction : "");
     else if (name_kernel(raw, &name))
-        subject->err = -ENOMEM;
-    return frs_subject_remember(subject, &subject->op_names, (uintptr_t)shape, name.text);
+        analysis->err = -ENOMEM;
+    return frs_analysis_remember(analysis, &analysis->op_names, (uintptr_t)shape, name.text);
 }
 
-struct frs_name frs_stream_name(const struct frs_subject *subject, uint32_t stream)
+struct frs_name frs_stream_name(const struct frs_analysis *analysis, uint32_t stream)
 {
     struct frs_name name = {"an unknown stream"};
     if (stream == FRS_NONE)
         return name;
-    const struct frs_stream_row *row = &subject->schedule->streams[stream];
-    const char *given = frs_trace_text(subject->trace, row->name);
+    const struct frs_stream_row *row = &analysis->schedule->streams[stream];
+    const char *given = frs_trace_text(analysis->trace, row->name);
     if (row->kind == FRS_STREAM_KIND_LEGACY)
         snprintf(name.text, sizeof name.text, "the default stream");
     else if (given)
@@ -92,10 +93,10 @@ struct frs_name frs_stream_name(const struct frs_subject *subject, uint32_t stre
     return name;
 }
 
-struct frs_name frs_thread_name(const struct frs_subject *subject, uint32_t thread)
+struct frs_name frs_thread_name(const struct frs_analysis *analysis, uint32_t thread)
 {
-    const struct frs_thread_row *row = &subject->schedule->threads[thread];
-    const char *given = frs_trace_text(subject->trace, row->name);
+    const struct frs_thread_row *row = &analysis->schedule->threads[thread];
+    const char *given = frs_trace_text(analysis->trace, row->name);
     struct frs_name name;
     if (given || row->tid == FRS_NULL)
         snprintf(name.text, sizeof name.text, "%s", known(given));

@@ -1,7 +1,11 @@
-#include "analysis/explain/sites.h"
+#include "analysis/context/sites.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "analysis/context/names.h"
+#include "schema/names.h"
 
 enum {
     MAX_DEPTH = 128,
@@ -88,6 +92,43 @@ int frs_find_site(struct frs_trace *trace, int64_t stack_id, struct frs_frame_ro
         return 0;
     return frs_trace_scan_ids(trace, FRS_TABLE_STACKS, stack_id, stack_id, weigh_frame,
                               &(struct site_search){trace, out, 0});
+}
+
+static struct frs_name describe_frame(struct frs_analysis *analysis,
+                                      const struct frs_frame_row *frame)
+{
+    const struct frs_trace *trace = analysis->trace;
+    const char *file = frs_trace_text(trace, frame->file);
+    const char *place = file ? file : frs_trace_text(trace, frame->module);
+    const char *function = frs_trace_text(trace, frame->function);
+    char line[24] = "";
+    if (file && frame->line != FRS_NULL)
+        snprintf(line, sizeof line, ":%" PRId64, frame->line);
+    char *brief = function ? frs_short_name(function) : NULL;
+    if (function && !brief)
+        analysis->err = frs_fail_memory();
+    struct frs_name name;
+    snprintf(name.text, sizeof name.text, "%.300s%s%s%.160s", place ? place : "", line,
+             place && brief ? " in " : "", brief ? brief : "");
+    free(brief);
+    return name;
+}
+
+const char *frs_call_site(struct frs_analysis *analysis, uint32_t call)
+{
+    int64_t stack_id = frs_shape_of_call(analysis->schedule, call)->stack_id;
+    if (stack_id == FRS_NULL)
+        return NULL;
+    int64_t number = frs_map_get(&analysis->sites, stack_id, -1);
+    const char *site = number < 0 ? NULL : analysis->texts.words.items[number].bytes;
+    if (!site) {
+        struct frs_frame_row frame;
+        int err = frs_find_site(analysis->trace, stack_id, &frame);
+        analysis->err = err ? err : analysis->err;
+        site = frs_analysis_remember(analysis, &analysis->sites, stack_id,
+                                     describe_frame(analysis, &frame).text);
+    }
+    return *site ? site : NULL;
 }
 
 /* ATen's operators call each other, and only the outermost of a run of them is in anyone's code. */

@@ -1,0 +1,114 @@
+#include "analysis/context/analysis.h"
+
+#include "analysis/context/location.h"
+#include "schedule/graph/collectives.h"
+
+static int keep_stall(const void *row, void *context)
+{
+    const struct frs_stall_row *stall = row;
+    struct frs_analysis *analysis = context;
+    bool is_timed = stall->start_ns != FRS_NULL && stall->end_ns > stall->start_ns;
+    return is_timed && frs_word(&frs_stall_kinds, stall->kind)
+               ? frs_vec_push(&analysis->stalls, *stall)
+               : 0;
+}
+
+static int compare_stalls(const void *left, const void *right)
+{
+    const struct frs_stall_row *a = left;
+    const struct frs_stall_row *b = right;
+    return a->thread_id != b->thread_id ? FRS_COMPARE(a->thread_id, b->thread_id)
+                                        : FRS_COMPARE(a->start_ns, b->start_ns);
+}
+
+int frs_analysis_open(struct frs_analysis *analysis)
+{
+    if (analysis->times)
+        return 0;
+    struct frs_trace *trace = analysis->trace;
+    analysis->is_imported = !frs_trace_is_own(trace);
+    analysis->is_windowed = frs_trace_meta_int(trace, "windowed") == 1;
+    analysis->has_all_records =
+        !analysis->is_windowed && frs_trace_meta_int(trace, "dropped_records") <= 0;
+    static const struct frs_nesting no_ranges;
+    analysis->nesting = &no_ranges;
+    int err = frs_schedule_build(trace, analysis->part, &analysis->schedule);
+    if (!err && !analysis->ignores_ranges)
+        err = frs_trace_nesting(trace, &analysis->nesting);
+    if (!err)
+        err = frs_find_tests(analysis);
+    if (!err)
+        err = frs_trace_scan(trace, FRS_TABLE_STALLS, keep_stall, analysis);
+    frs_vec_sort(&analysis->stalls, compare_stalls);
+    if (!err) {
+        analysis->times = frs_schedule_recorded(analysis->schedule);
+        err = frs_ops_by_start(analysis->schedule, analysis->times, &analysis->by_start);
+    }
+    if (err)
+        frs_analysis_close(analysis);
+    return err;
+}
+
+void frs_analysis_close(struct frs_analysis *analysis)
+{
+    frs_order_free(analysis->certain_order);
+    frs_order_free(analysis->any_order);
+    frs_schedule_free(analysis->schedule);
+    frs_vec_free(&analysis->by_start);
+    frs_vec_free(&analysis->stalls);
+    frs_vec_free(&analysis->tests);
+    frs_vec_free(&analysis->polls);
+    frs_dictionary_free(&analysis->texts);
+    frs_map_free(&analysis->full_texts);
+    frs_map_free(&analysis->short_texts);
+    frs_map_free(&analysis->op_names);
+    frs_map_free(&analysis->sites);
+    *analysis = (struct frs_analysis){.trace = analysis->trace,
+                                      .part = analysis->part,
+                                      .ignores_ranges = analysis->ignores_ranges};
+}
+
+enum frs_op_category frs_category_of(const struct frs_trace *trace, const struct frs_op_row *op)
+{
+    if (op->kind == FRS_OP_HOST_FN)
+        return FRS_CATEGORY_HOST;
+    if (op->kind == FRS_OP_MEMCPY || op->kind == FRS_OP_MEMSET || op->kind == FRS_OP_MIGRATION)
+        return FRS_CATEGORY_COPY;
+    return frs_op_is_collective(trace, op) ? FRS_CATEGORY_NCCL : FRS_CATEGORY_COMPUTE;
+}
+
+bool frs_call_took_effect(const struct frs_scheduled_call *call)
+{
+    const struct frs_call_row *shape = call->shape;
+    bool is_captured = frs_has_flag(shape->flags, FRS_CALL_FLAG_CAPTURED);
+    return !is_captured && (shape->result == FRS_NULL || shape->result == FRS_RESULT_SUCCESS);
+}
+
+bool frs_call_is_sync(const struct frs_scheduled_call *call)
+{
+    const struct frs_call_row *shape = call->shape;
+    enum frs_call_kind kind = frs_action_kind(shape->action);
+    bool is_synchronous = frs_has_flag(shape->flags, FRS_CALL_FLAG_SYNCHRONOUS);
+    bool blocks = shape->blocking == 1 && (kind != FRS_CALL_ENQUEUE || is_synchronous);
+    return (kind == FRS_CALL_SYNCHRONIZE || blocks) && frs_call_took_effect(call);
+}
+
+bool frs_op_is_pageable(const struct frs_op_row *op)
+{
+    return op->kind == FRS_OP_MEMCPY && op->direction != FRS_DIRECTION_HTOH &&
+           (op->src_kind == FRS_MEMORY_KIND_PAGEABLE || op->dst_kind == FRS_MEMORY_KIND_PAGEABLE);
+}
+
+bool frs_stream_is_legacy(const struct frs_analysis *analysis, uint32_t stream)
+{
+    return stream != FRS_NONE && analysis->schedule->streams[stream].kind == FRS_STREAM_KIND_LEGACY;
+}
+
+bool frs_call_names_target(const struct frs_scheduled_call *call)
+{
+    if (call->shape->action == FRS_ACTION_DEVICE_SYNC)
+        return true;
+    if (call->shape->action == FRS_ACTION_STREAM_SYNC)
+        return call->shape->stream_id != FRS_NULL;
+    return call->certainty == FRS_CERTAIN && call->source != FRS_NONE;
+}

@@ -1,0 +1,87 @@
+/*
+ * An open trace with its graph and its nesting of ranges: what every view, picture and rule starts
+ * from. The headers beside this one answer questions about it.
+ */
+#pragma once
+
+#include "common/dictionary.h"
+#include "schedule/graph/deps.h"
+#include "schedule/graph/times.h"
+#include "schema/nesting.h"
+
+struct frs_test_range {
+    int64_t process_id;
+    const struct frs_nested_range *range;
+};
+
+struct frs_poll {
+    uint32_t thread, call;
+};
+
+/* Set the first three, and zero the rest. */
+struct frs_analysis {
+    struct frs_trace *trace;     /* borrowed */
+    const struct frs_part *part; /* NULL for all of it */
+    bool ignores_ranges;         /* saves their memory: `nesting` stays empty */
+
+    /* After frs_analysis_open(). */
+    struct frs_schedule *schedule;
+    const struct frs_times *times; /* as recorded */
+    const struct frs_nesting *nesting;
+    struct frs_op_list by_start;
+    FRS_VEC(struct frs_stall_row) stalls; /* by thread, then by start */
+    FRS_VEC(struct frs_test_range) tests; /* by process, then by start */
+    bool is_imported;
+    bool is_windowed;     /* calls were kept only for part of the time */
+    bool has_all_records; /* none was dropped, or made before a window opened */
+
+    /* After frs_analysis_open_ordered(). */
+    struct frs_order *certain_order;
+    struct frs_order *any_order;    /* with inferred and incidental edges: it only ever clears */
+    FRS_VEC(struct frs_poll) polls; /* that succeeded: by thread, then in order */
+    bool has_polls;                 /* successful or not */
+
+    /* Texts made from the trace's, and caches of their numbers. */
+    struct frs_dictionary texts;
+    struct frs_map full_texts, short_texts, op_names, sites;
+    int err; /* set once a name could not be made, so that its users need not check */
+};
+
+/* Does nothing the second time. */
+int frs_analysis_open(struct frs_analysis *analysis);
+/* Frees all but the trace. It can then be opened again. */
+void frs_analysis_close(struct frs_analysis *analysis);
+
+static inline struct frs_interval frs_call_times(const struct frs_analysis *analysis, uint32_t call)
+{
+    return frs_times_of_call(analysis->schedule, analysis->times, call);
+}
+
+static inline struct frs_interval frs_op_times(const struct frs_analysis *analysis, uint32_t op)
+{
+    return frs_times_of_op(analysis->schedule, analysis->times, op);
+}
+
+/* What an op keeps busy. */
+enum frs_op_category {
+    FRS_CATEGORY_COMPUTE,
+    FRS_CATEGORY_COPY,
+    FRS_CATEGORY_NCCL,
+    FRS_CATEGORY_HOST,
+    FRS_CATEGORY_COUNT
+};
+enum frs_op_category frs_category_of(const struct frs_trace *trace, const struct frs_op_row *op);
+
+/* By the graph's rules, or by the trace's own word. */
+static inline bool frs_call_is_blocking(const struct frs_scheduled_call *call)
+{
+    return call->blocks || call->shape->blocking == 1;
+}
+
+bool frs_call_took_effect(const struct frs_scheduled_call *call); /* neither failed nor captured */
+/* Whether the trace tells what a sync or a wait is for. Most imported ones do not. */
+bool frs_call_names_target(const struct frs_scheduled_call *call);
+/* By CUDA's rules, whatever the clock says. An async copy of pageable memory has its own rules. */
+bool frs_call_is_sync(const struct frs_scheduled_call *call);
+bool frs_op_is_pageable(const struct frs_op_row *op);
+bool frs_stream_is_legacy(const struct frs_analysis *analysis, uint32_t stream);

@@ -1,0 +1,5 @@
+context_deps = [graph_dep, names_dep]
+context_lib = static_library(
+  'context', files('analysis.c', 'location.c', 'names.c', 'ordering.c', 'sites.c'),
+  dependencies: context_deps)
+context_dep = declare_dependency(link_with: context_lib, dependencies: context_deps)
