@@ -39,5 +39,5 @@ const char *frs_chrome_shown_name(struct frs_chrome *chrome, int64_t text);
 void frs_chrome_write_arrow(struct frs_chrome *chrome, const char *category, const char *name,
                             struct frs_slice from, int64_t from_ns, struct frs_slice to);
 
-/* Every row that the part takes in, in the form that schema/import/chrome.c reads back. */
+/* Every row that the part takes in, in the form that schema/import/chrome/ reads back. */
 int frs_chrome_write_rows(struct frs_chrome *chrome);

@@ -1,24 +1,21 @@
-/* A reader for each format. Each fills recording->writer, and leaves any failure in ->err. */
+/*
+ * The formats that can be imported. To add one, give it a folder here with a test and a reader, and
+ * a row in the table of formats.c. The reader adds what it finds to a recording, as nsys/ does.
+ */
 #pragma once
 
-#include <sqlite3.h>
-
-#include "schema/import/recording.h"
+#include "schema/import/recording/recording.h"
+#include "schema/import/select.h"
 #include "schema/import/source.h"
 
-/* PyTorch profiler JSON, or Freshet's own Chrome export. The source is at its first bracket. */
-void frs_read_chrome(struct frs_recording *recording, struct frs_source *source);
-
-void frs_read_nsys(struct frs_recording *recording, sqlite3 *db);
-
-/* What `freshet export --to sqlite` writes. */
-void frs_read_plain(struct frs_recording *recording, sqlite3 *db);
-
-struct frs_merge_input {
-    char *path; /* of a Freshet trace */
-    char *name; /* of the file that it was made from */
+struct frs_input {
+    struct frs_source source; /* past any byte-order mark and white space */
+    sqlite3 *db;              /* NULL unless it is an SQLite file */
 };
 
-/* Makes one trace of several, each with its own ids and origin. */
-void frs_read_traces(struct frs_recording *recording, const struct frs_merge_input *inputs,
-                     size_t count, frs_clock_estimator *estimate_clocks);
+typedef bool frs_input_test(const struct frs_input *input);
+/* Fills recording->writer, and leaves any failure in recording->err. */
+typedef void frs_input_reader(struct frs_recording *recording, struct frs_input *input);
+
+/* Writes one file that is no Freshet trace as one, in whatever format its content shows. */
+int frs_convert(const char *path, const char *draft, struct frs_import_options options);

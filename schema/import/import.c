@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "schema/import/convert.h"
 #include "schema/import/formats.h"
+#include "schema/import/freshet/merge.h"
 #include "schema/trace.h"
 
 /* The share of the work that is done before the merge. */
@@ -28,20 +28,16 @@ struct job {
     double share_at_hand;
 };
 
-static uint64_t identity(const struct stat *status)
-{
-    return frs_hash_mix(frs_hash_mix(0, status->st_dev), status->st_ino);
-}
-
 /* A file that is named twice is taken once. */
 static int add_file(struct job *job, const char *path, const struct stat *status,
                     bool is_from_folder)
 {
-    if (frs_map_find(&job->seen, identity(status)))
+    uint64_t identity = frs_hash_mix(frs_hash_mix(0, status->st_dev), status->st_ino);
+    if (frs_map_find(&job->seen, identity))
         return 0;
     struct file file = {strdup(path), is_from_folder};
     if (file.path && !frs_vec_push(&job->files, file))
-        return frs_map_put(&job->seen, identity(status), true);
+        return frs_map_put(&job->seen, identity, true);
     free(file.path);
     return frs_fail_memory();
 }
@@ -173,7 +169,7 @@ static void add_traces(struct job *job, struct frs_recording *recording)
 static int merge(struct job *job, const char *first_input, const char *draft)
 {
     struct frs_recording recording;
-    frs_convert_begin(&recording, draft, "freshet", options_within(job));
+    frs_recording_begin(&recording, draft, "freshet", options_within(job));
     add_traces(job, &recording);
     if (!recording.err && !job->traces.count) {
         if (!job->files.count)
@@ -183,9 +179,9 @@ static int merge(struct job *job, const char *first_input, const char *draft)
     }
     job->share_at_hand = 1 - job->share_done;
     if (!recording.err)
-        frs_read_traces(&recording, job->traces.items, job->traces.count,
-                        job->options.estimate_clocks);
-    return frs_convert_end(&recording);
+        frs_merge_traces(&recording, job->traces.items, job->traces.count,
+                         job->options.estimate_clocks);
+    return frs_recording_end(&recording);
 }
 
 int frs_import(const char *const *inputs, size_t input_count, const char *draft,

@@ -35,8 +35,8 @@ int frs_select_open(const char *path, sqlite3 **db)
 /* If memory runs out this says yes, since a wrong no would silently leave data out. */
 bool frs_select_has(sqlite3 *db, const char *table, const char *column)
 {
-    return sqlite3_table_column_metadata(db, "main", table, column, NULL, NULL, NULL, NULL, NULL) !=
-           SQLITE_ERROR;
+    return db && sqlite3_table_column_metadata(db, "main", table, column, NULL, NULL, NULL, NULL,
+                                               NULL) != SQLITE_ERROR;
 }
 
 int frs_select_sql(sqlite3 *db, const char *sql, frs_select_visitor *visit, void *context)

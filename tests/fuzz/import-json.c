@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "schema/import/formats.h"
+#include "schema/import/chrome/chrome.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/imported.h"
 
@@ -31,10 +31,10 @@ static int read_in_place(struct frs_bytes_in input)
     source.end = source.at + input.left;
     source.window.items = (char *)source.at;
     struct frs_recording recording;
-    frs_convert_begin(&recording, "out.db", "kineto",
-                      (struct frs_import_options){.watcher = frs_fuzz_watcher});
-    frs_read_chrome(&recording, &source);
-    return frs_convert_end(&recording);
+    frs_recording_begin(&recording, "out.db", "kineto",
+                        (struct frs_import_options){.watcher = frs_fuzz_watcher});
+    frs_read_chrome(&recording, &(struct frs_input){.source = source});
+    return frs_recording_end(&recording);
 }
 
 static size_t pack(enum packing packing, char *text, size_t size, char *out, size_t room)

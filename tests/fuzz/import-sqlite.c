@@ -5,7 +5,8 @@
 #include <string.h>
 
 #include "schema/database.h"
-#include "schema/import/formats.h"
+#include "schema/import/freshet/plain.h"
+#include "schema/import/nsys/nsys.h"
 #include "tests/fuzz/arena.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/imported.h"
@@ -163,11 +164,11 @@ static bool run(struct frs_bytes_in input)
     sqlite3 *db = open_database();
     (is_plain ? fill_plain : fill_nsys)(db, input);
     struct frs_recording recording;
-    frs_convert_begin(&recording, "out.db", "nsys",
-                      (struct frs_import_options){.watcher = frs_fuzz_watcher});
-    (is_plain ? frs_read_plain : frs_read_nsys)(&recording, db);
+    frs_recording_begin(&recording, "out.db", "nsys",
+                        (struct frs_import_options){.watcher = frs_fuzz_watcher});
+    (is_plain ? frs_read_plain : frs_read_nsys)(&recording, &(struct frs_input){.db = db});
     frs_fuzz_require(sqlite3_close(db) == SQLITE_OK);
-    if (frs_convert_end(&recording))
+    if (frs_recording_end(&recording))
         return false;
     frs_fuzz_check_import(!is_plain);
     return true;

@@ -1,7 +1,7 @@
 /* What the targets of the importers share. */
 #pragma once
 
-#include "schema/import/convert.h"
+#include "schema/import/formats.h"
 
 extern const struct frs_watcher frs_fuzz_watcher;
 

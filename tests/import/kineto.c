@@ -1,5 +1,5 @@
 /* What a PyTorch profile becomes. */
-#include "schema/import/apis.h"
+#include "schema/import/recording/apis.h"
 #include "tests/import/samples.h"
 
 #define BASE_NS INT64_C(1711964646000000001)

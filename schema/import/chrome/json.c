@@ -1,0 +1,302 @@
+#include "schema/import/chrome/json.h"
+
+#include <ctype.h>
+#include <json.h>
+#include <string.h>
+
+#include "schema/rows.h"
+
+enum {
+    /* How far a string's end is sought among unescaped quotes, which keeps mending linear. */
+    MAX_MENDED_BYTES = 16 << 10,
+    MAX_EXPONENT = 1000,
+    ASCII_SUBSTITUTE = 0x1a,
+};
+
+struct scanner {
+    const char *at;
+    const char *end;
+    bool mends;
+};
+
+const char *frs_json_skip_space(const char *at, const char *end)
+{
+    while (at < end && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
+        at++;
+    return at;
+}
+
+static bool begins_with(const char *at, const char *end, const char *text)
+{
+    size_t size = strlen(text);
+    return (size_t)(end - at) >= size && memcmp(at, text, size) == 0;
+}
+
+static int scan_string(struct scanner *scanner)
+{
+    for (const char *quote = scanner->at;;) {
+        quote = memchr(quote + 1, '"', scanner->end - quote - 1);
+        if (!quote)
+            return FRS_JSON_SHORT;
+        const char *backslash = quote;
+        while (backslash[-1] == '\\')
+            backslash--;
+        if ((quote - backslash) % 2 == 0) {
+            scanner->at = quote + 1;
+            return 0;
+        }
+    }
+}
+
+/* An event's name may hold any punctuation, so only another of the event's keys ends it. */
+static bool may_follow_string(const char *at, const char *end, bool is_name)
+{
+    static const char *const event_keys[] = {"\"pid\"", "\"tid\"", "\"ts\"",  "\"dur\"",
+                                             "\"cat\"", "\"ph\"",  "\"args\""};
+    at = frs_json_skip_space(at, end);
+    if (!begins_with(at, end, ","))
+        return !is_name && (begins_with(at, end, "}") || begins_with(at, end, "]"));
+    at = frs_json_skip_space(at + 1, end);
+    for (size_t i = 0; i < FRS_COUNT(event_keys); i++) {
+        if (begins_with(at, end, is_name ? event_keys[i] : "\""))
+            return true;
+    }
+    return false;
+}
+
+static int mend_string(struct scanner *scanner, bool is_name)
+{
+    const char *end = scanner->at + FRS_MIN(scanner->end - scanner->at, MAX_MENDED_BYTES);
+    for (const char *at = scanner->at + 1; at < end && !begins_with(at, end, "\"ph\""); at++) {
+        if (*at == '"' && may_follow_string(at + 1, end, is_name)) {
+            scanner->at = at + 1;
+            return 0;
+        }
+    }
+    return scan_string(scanner);
+}
+
+static int scan_word(struct scanner *scanner)
+{
+    const char *at = scanner->at;
+    while (at < scanner->end &&
+           (isalnum((unsigned char)*at) || *at == '.' || *at == '-' || *at == '+'))
+        at++;
+    if (at == scanner->end)
+        return FRS_JSON_SHORT;
+    bool is_missing = at == scanner->at;
+    scanner->at = at;
+    return is_missing && !scanner->mends ? FRS_JSON_BROKEN : 0;
+}
+
+/* Moves to the next token, and returns its first character; -1 at the end. */
+static int peek(struct scanner *scanner)
+{
+    scanner->at = frs_json_skip_space(scanner->at, scanner->end);
+    return scanner->at < scanner->end ? (unsigned char)*scanner->at : -1;
+}
+
+static int expect(struct scanner *scanner, char wanted)
+{
+    int next = peek(scanner);
+    return next == wanted ? 0 : next < 0 ? FRS_JSON_SHORT : FRS_JSON_BROKEN;
+}
+
+static int scan_key(struct scanner *scanner, struct frs_json *key)
+{
+    int status = expect(scanner, '"');
+    key->at = scanner->at;
+    if (!status)
+        status = scan_string(scanner);
+    key->size = scanner->at - key->at;
+    if (!status)
+        status = expect(scanner, ':');
+    scanner->at += !status;
+    return status;
+}
+
+static int scan_items(struct scanner *scanner, int depth, struct frs_json_object *object);
+
+static int scan_value(struct scanner *scanner, int depth, struct frs_json_member *member,
+                      struct frs_json_object *object)
+{
+    int first = peek(scanner);
+    const char *start = scanner->at;
+    int status;
+    if (first == '{' || first == '[')
+        status = scan_items(scanner, depth + 1, first == '{' ? object : NULL);
+    else if (first != '"')
+        status = scan_word(scanner);
+    else if (scanner->mends)
+        status = mend_string(scanner, depth == 1 && frs_json_equals(member->key, "name"));
+    else
+        status = scan_string(scanner);
+    member->value = (struct frs_json){start, scanner->at - start, scanner->mends};
+    return status;
+}
+
+static int scan_items(struct scanner *scanner, int depth, struct frs_json_object *object)
+{
+    if (depth > FRS_JSON_MAX_DEPTH)
+        return frs_fail(-EFBIG, "its JSON is nested more than %d deep", FRS_JSON_MAX_DEPTH);
+    char closer = *scanner->at++ == '{' ? '}' : ']';
+    while (peek(scanner) != closer) {
+        struct frs_json_member member = {0};
+        int status = closer == '}' ? scan_key(scanner, &member.key) : 0;
+        if (!status)
+            status = scan_value(scanner, depth, &member, NULL);
+        if (!status && object)
+            status = frs_vec_push(&object->members, member);
+        if (!status && peek(scanner) == closer)
+            break;
+        if (!status)
+            status = expect(scanner, ',');
+        if (status)
+            return status;
+        scanner->at++;
+    }
+    scanner->at++;
+    return 0;
+}
+
+int frs_json_scan(struct frs_json text, struct frs_json *value, struct frs_json_object *object)
+{
+    struct scanner scanner = {text.at, text.at + text.size, text.is_mended};
+    struct frs_json_member member = {0};
+    if (object)
+        object->members.count = 0;
+    int status = scan_value(&scanner, 0, &member, object);
+    *value = member.value;
+    return status;
+}
+
+int frs_json_members(struct frs_json value, struct frs_json_object *object)
+{
+    object->members.count = 0;
+    int status = value.size ? frs_json_scan(value, &value, object) : 0;
+    return FRS_MIN(status, 0);
+}
+
+bool frs_json_equals(struct frs_json value, const char *text)
+{
+    size_t size = strlen(text);
+    return value.size == size + 2 && *value.at == '"' && memcmp(value.at + 1, text, size) == 0;
+}
+
+struct frs_json frs_json_get(const struct frs_json_object *object, const char *key)
+{
+    size_t size = strlen(key);
+    frs_vec_each(member, &object->members) {
+        if (member->key.size == size + 2 && memcmp(member->key.at + 1, key, size) == 0)
+            return member->value;
+    }
+    return (struct frs_json){0};
+}
+
+bool frs_json_next(struct frs_json array, struct frs_json *element)
+{
+    if (!array.size || *array.at != '[')
+        return false;
+    const char *end = array.at + array.size;
+    const char *at = element->at ? frs_json_skip_space(element->at + element->size, end) : array.at;
+    if (at == end || *at == ']')
+        return false;
+    struct frs_json rest = {at + 1, end - at - 1, array.is_mended};
+    return frs_json_scan(rest, element, NULL) == 0 && element->size > 0;
+}
+
+static const char *skip_digits(const char *at, const char *end)
+{
+    while (at < end && *at >= '0' && *at <= '9')
+        at++;
+    return at;
+}
+
+/* Reads "e+12" or nothing, up to `end`. */
+static bool read_exponent(const char *at, const char *end, int *exponent)
+{
+    *exponent = 0;
+    if (at == end)
+        return true;
+    if (*at != 'e' && *at != 'E')
+        return false;
+    int sign = ++at < end && *at == '-' ? -1 : 1;
+    at += at < end && (*at == '-' || *at == '+');
+    if (at == end || skip_digits(at, end) != end)
+        return false;
+    for (; at < end; at++)
+        *exponent = FRS_MIN(*exponent * 10 + (*at - '0'), MAX_EXPONENT);
+    *exponent *= sign;
+    return true;
+}
+
+int64_t frs_json_number(struct frs_json value, int decimals)
+{
+    if (!value.size)
+        return FRS_NULL;
+    bool is_quoted = *value.at == '"';
+    const char *at = value.at + is_quoted;
+    const char *end = value.at + value.size - is_quoted;
+    bool is_negative = at < end && *at == '-';
+    at += is_negative;
+    const char *point = skip_digits(at, end);
+    const char *digits_end = point < end && *point == '.' ? skip_digits(point + 1, end) : point;
+    int exponent;
+    if (point == at || !read_exponent(digits_end, end, &exponent))
+        return FRS_NULL;
+
+    int64_t number = 0;
+    for (ptrdiff_t left = point - at + exponent + decimals; left >= 0; left--) {
+        at += at == point && at < digits_end;
+        int digit = at < digits_end ? *at++ - '0' : 0;
+        /* The digit after the last one rounds. */
+        if (__builtin_mul_overflow(number, left ? 10 : 1, &number) ||
+            __builtin_add_overflow(number, left ? digit : digit >= 5, &number))
+            return FRS_NULL;
+    }
+    return is_negative ? -number : number;
+}
+
+int64_t frs_json_int(const struct frs_json_object *object, const char *key)
+{
+    return frs_json_number(frs_json_get(object, key), 0);
+}
+
+static int keep_text(struct frs_json_buffer *buffer, const char *bytes, size_t size)
+{
+    int err = frs_check_text_length(size);
+    if (!err)
+        err = frs_vec_reserve(&buffer->bytes, size + 1);
+    if (err)
+        return err;
+    char *text = memcpy(buffer->bytes.items, bytes, size);
+    text[size] = '\0';
+    for (char *nul = strchr(text, '\0'); nul < text + size; nul = strchr(nul, '\0'))
+        *nul = ASCII_SUBSTITUTE;
+    return 0;
+}
+
+/* A string whose escapes make no sense, such as a Windows path, was never escaped. */
+static int keep_unescaped(struct frs_json_buffer *buffer, struct frs_json value)
+{
+    struct json_tokener *tokener = json_tokener_new();
+    if (!tokener)
+        return frs_fail_memory();
+    struct json_object *string = json_tokener_parse_ex(tokener, value.at, (int)value.size);
+    int err =
+        string && json_tokener_get_parse_end(tokener) == value.size
+            ? keep_text(buffer, json_object_get_string(string), json_object_get_string_len(string))
+            : keep_text(buffer, value.at + 1, value.size - 2);
+    json_object_put(string);
+    json_tokener_free(tokener);
+    return err;
+}
+
+const char *frs_json_text(struct frs_json value, struct frs_json_buffer *buffer, int *err)
+{
+    if (*err || value.size < 2 || *value.at != '"')
+        return NULL;
+    *err = memchr(value.at, '\\', value.size) ? keep_unescaped(buffer, value)
+                                              : keep_text(buffer, value.at + 1, value.size - 2);
+    return *err ? NULL : buffer->bytes.items;
+}

@@ -1,0 +1,58 @@
+/*
+ * Finds the parts of a JSON text in place: most of a trace is never looked at, and building
+ * json-c's trees takes over twice as long as a whole import. It takes what profilers really write:
+ * NaN, control characters and bytes that are not UTF-8.
+ */
+#pragma once
+
+#include "common/vec.h"
+
+enum {
+    FRS_JSON_MAX_DEPTH = 128,
+    /* Results of frs_json_scan(), besides 0 and errors. */
+    FRS_JSON_SHORT = 1,
+    FRS_JSON_BROKEN = 2,
+};
+
+/* The text of one value. All zero is an absent one, which every function here accepts. */
+struct frs_json {
+    const char *at;
+    size_t size;
+    bool is_mended;
+};
+
+struct frs_json_member {
+    struct frs_json key;
+    struct frs_json value;
+};
+
+struct frs_json_object {
+    FRS_VEC(struct frs_json_member) members;
+};
+
+struct frs_json_buffer {
+    FRS_VEC(char) bytes;
+};
+
+const char *frs_json_skip_space(const char *at, const char *end);
+
+/*
+ * Finds the value that `text` begins with, and its members if it is an object and `object` is not
+ * NULL. With text.is_mended it also takes unescaped quotes, missing values and stray commas.
+ */
+int frs_json_scan(struct frs_json text, struct frs_json *value, struct frs_json_object *object);
+
+/* Anything but an object has no members. */
+int frs_json_members(struct frs_json value, struct frs_json_object *object);
+struct frs_json frs_json_get(const struct frs_json_object *object, const char *key);
+/* Steps *element, which starts as absent, through an array. */
+bool frs_json_next(struct frs_json array, struct frs_json *element);
+
+bool frs_json_equals(struct frs_json value, const char *text);
+
+/* A number, quoted or not, times 10^decimals and rounded, exact to the last digit; or FRS_NULL. */
+int64_t frs_json_number(struct frs_json value, int decimals);
+int64_t frs_json_int(const struct frs_json_object *object, const char *key);
+
+/* A string's text, kept in `buffer`; NULL for any other value. A failure goes into a clear *err. */
+const char *frs_json_text(struct frs_json value, struct frs_json_buffer *buffer, int *err);
