@@ -75,7 +75,7 @@ extension_deps = []
 foreach folder : ['schema', 'schema/import', 'tracer', 'schedule/graph', 'schedule/simulate',
                   'replay', 'analysis/output', 'analysis/context', 'analysis/explain', 'analysis/sql',
                   'analysis/report', 'analysis/gate', 'analysis/timeline', 'analysis/export',
-                  'analysis/clocks', 'tools']
+                  'analysis/clocks', 'analysis/input', 'tools']
   subdir(folder)
 endforeach
 

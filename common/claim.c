@@ -7,6 +7,7 @@
 
 #include "common/clock.h"
 #include "common/error.h"
+#include "common/same_file.h"
 
 /* Beyond any data, and apart from the bytes that SQLite locks. */
 #define LOCKED_BYTE ((off_t)1 << 50)
@@ -116,9 +117,8 @@ static int open_locked(const char *path)
 
 bool frs_claim_is_held(const struct frs_claim *claim)
 {
-    struct stat held, named;
-    return claim->fd >= 0 && fstat(claim->fd, &held) == 0 && stat(claim->path, &named) == 0 &&
-           held.st_dev == named.st_dev && held.st_ino == named.st_ino;
+    struct stat held;
+    return claim->fd >= 0 && fstat(claim->fd, &held) == 0 && frs_path_is_file(claim->path, &held);
 }
 
 /* The user may have changed the permissions since the file was opened. */

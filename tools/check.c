@@ -1,8 +1,8 @@
 /* freshet check: finds mistakes in one run. */
 #include "analysis/gate/check/check.h"
+#include "analysis/gate/namesakes.h"
 #include "tools/cli/findings.h"
 #include "tools/cli/input.h"
-#include "tools/cli/namesakes.h"
 #include "tools/cli/policy.h"
 #include "tools/cli/quotes.h"
 
@@ -26,7 +26,7 @@ static int run(const struct frs_args *args)
     if (!err)
         err = frs_check(&findings, hang_ns);
     for (int i = 0; !err && i < args->operand_count; i++)
-        frs_doubt_namesakes(&findings, args, i);
+        frs_doubt_namesakes(&findings, args->operands[i], args->operands);
     int status = err ? err : frs_conclude(args, &findings);
     frs_findings_free(&findings);
     frs_analysis_close(&analysis);

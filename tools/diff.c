@@ -2,9 +2,9 @@
 #include <sys/stat.h>
 
 #include "analysis/gate/diff/diff.h"
+#include "analysis/gate/namesakes.h"
 #include "tools/cli/findings.h"
 #include "tools/cli/input.h"
-#include "tools/cli/namesakes.h"
 #include "tools/cli/output.h"
 #include "tools/cli/policy.h"
 
@@ -41,7 +41,7 @@ static int save(const struct frs_args *args, struct frs_diff *diff)
     if (!err)
         err = take_base(args->operands[0], diff);
     if (!err)
-        frs_doubt_namesakes(&diff->findings, args, 0);
+        frs_doubt_namesakes(&diff->findings, args->operands[0], args->operands);
     if (!err && diff->findings.doubts.count > 0)
         return frs_fail(-ENODATA, "cannot save a baseline: %s", diff->findings.doubts.items[0]);
     return err ? err : frs_output_write(args, "save", write_baseline, &diff->base);
@@ -59,7 +59,7 @@ static int compare(const struct frs_args *args, struct frs_diff *diff)
     if (!err)
         err = frs_diff_judge(diff, base, trace);
     if (!err)
-        frs_doubt_namesakes(&diff->findings, args, 1);
+        frs_doubt_namesakes(&diff->findings, args->operands[1], args->operands);
     return err ? err : frs_conclude(args, &diff->findings);
 }
 

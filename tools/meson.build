@@ -8,7 +8,7 @@ command_deps += dependency('libedit', include_type: 'system')
 command_sources = files(
   'main.c',
   'cli/args.c', 'cli/clashes.c', 'cli/findings.c', 'cli/help.c', 'cli/input.c',
-  'cli/namesakes.c', 'cli/output.c', 'cli/policy.c', 'cli/progress.c', 'cli/quotes.c',
+  'cli/output.c', 'cli/policy.c', 'cli/progress.c', 'cli/quotes.c',
   'launch/emulator.c', 'launch/launch.c', 'launch/options.c', 'launch/program.c',
   'launch/witness.c',
   'replay/print.c', 'replay/selection.c')

@@ -1,5 +1,5 @@
 gate_sources = files(
-  'filter.c', 'findings.c', 'formats.c', 'lines.c', 'policy.c', 'policy_file.c', 'rules.c',
+  'filter.c', 'findings.c', 'formats.c', 'lines.c', 'namesakes.c', 'policy.c', 'policy_file.c', 'rules.c',
   'savings.c',
   'check/budget.c', 'check/check.c', 'check/default_stream.c', 'check/hang.c', 'check/host_sync.c',
   'check/query.c', 'check/race.c',

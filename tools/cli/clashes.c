@@ -11,13 +11,6 @@
 static const char *const input_options[] = {"baseline", "config", "file"};
 static const char *const output_options[] = {"junit", "markdown", "output", "save"};
 
-bool frs_is_same_file(const char *first, const char *second)
-{
-    struct stat a, b;
-    return stat(first, &a) == 0 && stat(second, &b) == 0 && a.st_dev == b.st_dev &&
-           a.st_ino == b.st_ino;
-}
-
 /* Also for files that do not exist yet. */
 static bool is_same_place(const char *first, const char *second)
 {

@@ -1,9 +1,8 @@
 /* What an output may not be even with -f: a file that the same command reads, or also writes. */
 #pragma once
 
+#include "common/same_file.h"
 #include "tools/cli/command.h"
-
-bool frs_is_same_file(const char *first, const char *second);
 
 /* For a command whose operands are traces, or folders of them. */
 int frs_check_clashes(const struct frs_args *args, const char *output);

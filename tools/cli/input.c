@@ -3,8 +3,7 @@
 #include <inttypes.h>
 #include <unistd.h>
 
-#include "analysis/clocks/clocks.h"
-#include "common/map.h"
+#include "analysis/input/open.h"
 #include "tools/cli/progress.h"
 
 enum {
@@ -69,80 +68,51 @@ void frs_say_caveats(const struct frs_trace *trace)
 
 int frs_say_repeated_process(const struct frs_trace *trace)
 {
-    const struct frs_process_row *processes = frs_trace_rows(trace, FRS_TABLE_PROCESSES);
-    struct frs_map seen = {0};
-    int err = 0;
-    for (size_t i = 0; !err && i < frs_trace_count(trace, FRS_TABLE_PROCESSES); i++) {
-        const struct frs_process_row *process = &processes[i];
-        uint64_t key =
-            frs_hash_mix(frs_hash_mix(frs_hash_mix(0, process->host), process->pid), process->rank);
-        if (process->pid != FRS_NULL && frs_map_find(&seen, key)) {
-            frs_say("pid %" PRId64 " comes more than once; if a merged trace lies "
-                    "among its own inputs, all is counted twice",
-                    process->pid);
-            break;
-        }
-        err = frs_map_put(&seen, key, true);
-    }
-    frs_map_free(&seen);
+    int64_t pid;
+    int err = frs_find_repeated_process(trace, &pid);
+    if (!err && pid != FRS_NULL)
+        frs_say("pid %" PRId64 " comes more than once; if a merged trace lies among its own "
+                "inputs, all is counted twice",
+                pid);
     return err;
 }
 
-static int import_and_open(const char *const *paths, size_t count, enum frs_kept_arguments kept,
-                           struct frs_trace **trace)
+static int open_with_progress(const char *const *paths, int count, enum frs_kept_arguments kept,
+                              struct frs_trace **trace)
 {
     struct frs_progress progress;
+    struct frs_import_options options = {.kept_arguments = kept,
+                                         .watcher = {frs_progress_step, &progress}};
+    bool was_imported;
     frs_progress_begin(&progress, "importing");
     frs_progress_defer_signals(&progress);
-    char scratch[PATH_MAX];
-    int err = frs_scratch_file(scratch);
-    if (!err) {
-        struct frs_import_options options = {.kept_arguments = kept,
-                                             .watcher = {frs_progress_step, &progress},
-                                             .estimate_clocks = frs_estimate_clocks};
-        err = frs_import(paths, count, scratch, options);
-        if (!err)
-            err = frs_trace_open(scratch, trace);
-        unlink(scratch);
-    }
+    int err = frs_input_open(paths, count, options, trace, &was_imported);
     frs_progress_end(&progress);
     if (err)
         return err;
-    char name[PATH_MAX + 32];
-    snprintf(name, sizeof name, count > 1 ? "%s and %zu more" : "%s", paths[0], count - 1);
-    err = frs_trace_rename(*trace, name);
-    if (!err)
+    if (was_imported) {
         err = frs_say_repeated_process(*trace);
+        frs_say_notes(*trace, true);
+    } else if (frs_trace_meta(*trace, "spool")) {
+        frs_say("%s is a copy of an unfinished recording, whose later rows are in %s", paths[0],
+                frs_trace_meta(*trace, "spool"));
+    }
     if (err) {
         frs_trace_close(*trace);
         *trace = NULL;
-        return err;
     }
-    frs_say_notes(*trace, true);
-    return 0;
-}
-
-static int open_one(const char *path, enum frs_kept_arguments kept, struct frs_trace **trace)
-{
-    int err = frs_trace_open(path, trace);
-    /* A pipe such as /dev/fd/63 has no real path, and seems not to be there. */
-    bool may_import = err == -EMEDIUMTYPE || (err == -ENOENT && access(path, R_OK) == 0);
-    if (!err && frs_trace_meta(*trace, "spool"))
-        frs_say("%s is a copy of an unfinished recording, whose later rows are in %s", path,
-                frs_trace_meta(*trace, "spool"));
-    return may_import ? import_and_open(&path, 1, kept, trace) : err;
+    return err;
 }
 
 int frs_open_input(const char *path, struct frs_trace **trace)
 {
-    return open_one(path, FRS_KEEP_FRESHETS, trace);
+    return open_with_progress(&path, 1, FRS_KEEP_FRESHETS, trace);
 }
 
 static int open_all(const char *const *paths, int count, enum frs_kept_arguments kept,
                     struct frs_trace **trace)
 {
-    int err =
-        count == 1 ? open_one(paths[0], kept, trace) : import_and_open(paths, count, kept, trace);
+    int err = open_with_progress(paths, count, kept, trace);
     /* Launchers end idle workers so, which is why this alone does not make a trace lossy. */
     if (!err && frs_trace_meta_int(*trace, "killed") == 1 && !frs_trace_is_lossy(*trace))
         frs_say("a process of %s ended without exiting: see the table notes",

@@ -4,10 +4,7 @@
 #include "schedule/graph/schedule.h"
 #include "tools/cli/command.h"
 
-/*
- * Opens a trace named on the command line. Close it with frs_trace_close(). Anything that
- * `freshet import` takes is imported first, into a temporary file that is unlinked once it is open.
- */
+/* frs_input_open(), with its progress and warnings shown. */
 int frs_open_input(const char *path, struct frs_trace **trace);
 
 /* The same for one or several, as one trace. On a terminal, it says if its graph will take long. */

@@ -1,10 +1,11 @@
-#include "tools/cli/namesakes.h"
+#include "analysis/gate/namesakes.h"
 
 #include <dirent.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/stat.h>
 
-#include "tools/cli/clashes.h"
+#include "common/same_file.h"
 
 struct span {
     int64_t start_ns; /* on the wall clock */
@@ -37,18 +38,17 @@ static bool read_span(const char *path, int64_t pid, struct span *span)
            !__builtin_add_overflow(span->start_ns, length_ns, &span->end_ns);
 }
 
-static bool is_operand(const struct frs_args *args, const char *path)
+static bool is_given(const char *const *given, const char *path)
 {
-    for (int i = 0; i < args->operand_count; i++) {
-        if (frs_is_same_file(args->operands[i], path))
+    for (; *given; given++) {
+        if (frs_is_same_file(*given, path))
             return true;
     }
     return false;
 }
 
-void frs_doubt_namesakes(struct frs_findings *findings, const struct frs_args *args, int operand)
+void frs_doubt_namesakes(struct frs_findings *findings, const char *path, const char *const *given)
 {
-    const char *path = args->operands[operand];
     const char *name = basename(path);
     char other[PATH_MAX];
     snprintf(other, sizeof other, "%.*s.", (int)(name - path), path);
@@ -61,8 +61,7 @@ void frs_doubt_namesakes(struct frs_findings *findings, const struct frs_args *a
             continue;
         snprintf(other, sizeof other, "%.*s%s", (int)(name - path), path, entry->d_name);
         struct span ours, theirs;
-        if (is_operand(args, other) || !read_span(other, pid, &theirs) ||
-            !read_span(path, 0, &ours))
+        if (is_given(given, other) || !read_span(other, pid, &theirs) || !read_span(path, 0, &ours))
             continue;
         /* One that starts at the same moment is a copy. */
         if (theirs.end_ns < ours.start_ns || theirs.start_ns == ours.start_ns)

@@ -1,0 +1,15 @@
+/* Opens whatever a user may give as a trace. */
+#pragma once
+
+#include "schema/import/import.h"
+#include "schema/trace.h"
+
+/*
+ * One Freshet trace is opened as it is. Anything else that can be imported is imported first, into
+ * a temporary file that is unlinked once it is open. Close it with frs_trace_close().
+ */
+int frs_input_open(const char *const *paths, size_t count, struct frs_import_options options,
+                   struct frs_trace **trace, bool *was_imported);
+
+/* Of a merged trace: a pid that two of its inputs held, or FRS_NULL. */
+int frs_find_repeated_process(const struct frs_trace *trace, int64_t *pid);
