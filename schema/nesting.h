@@ -1,8 +1,13 @@
 /*
  * How ranges nest on each thread, worked out from their times. Only annotations and operators nest.
  * A range that was never closed lasts to the end of the trace.
+ *
+ * Two kinds of range cover every thread of their process: NVTX's start/end intervals, which may end
+ * on another thread than they began on, and pytest's tests.
  */
 #pragma once
+
+#include <string.h>
 
 #include "schema/trace.h"
 
@@ -17,11 +22,25 @@ struct frs_nested_range {
     enum frs_range_kind kind;
 };
 
-struct frs_nesting {
-    /* By thread, then by start, a parent before its children. */
-    struct frs_nested_range *ranges;
-    size_t count;
+struct frs_process_range {
+    int64_t process_id;
+    const struct frs_nested_range *range;
+    const struct frs_process_range *outlasting; /* the nearest before it that ends later, or NULL */
 };
+
+struct frs_nesting {
+    /* Those that nest, by thread, then by start, a parent before its children. Then intervals. */
+    struct frs_nested_range *ranges;
+    size_t count, nested_count;
+    struct frs_process_range *process_wide; /* by process, then by start */
+    size_t process_wide_count;
+};
+
+/* A pytest node id. */
+static inline bool frs_names_a_test(const char *name)
+{
+    return name && strstr(name, ".py::");
+}
 
 /* Built on first use, and owned by the trace. */
 int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out);

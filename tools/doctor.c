@@ -35,7 +35,7 @@ struct trial {
 
 struct examination {
     struct trial trial;
-    struct frs_sheet *sheet;
+    struct frs_table_writer *writer;
     bool
         is_table; /* which has advice under its row, since a column of it would be off the screen */
     bool has_problem;
@@ -52,15 +52,15 @@ static void report(struct examination *examination, const char *check, enum verd
     va_start(args, format);
     vsnprintf(found, sizeof found, format, args);
     va_end(args);
-    frs_sheet_text(examination->sheet, check);
-    frs_sheet_text(examination->sheet, words[verdict]);
-    frs_sheet_text(examination->sheet, found);
+    frs_cell_text(examination->writer, check);
+    frs_cell_text(examination->writer, words[verdict]);
+    frs_cell_text(examination->writer, found);
     if (examination->is_table && advice) {
-        frs_sheet_text(examination->sheet, NULL);
-        frs_sheet_text(examination->sheet, "advice");
+        frs_cell_text(examination->writer, NULL);
+        frs_cell_text(examination->writer, "advice");
     }
     if (!examination->is_table || advice)
-        frs_sheet_text(examination->sheet, advice);
+        frs_cell_text(examination->writer, advice);
     examination->has_problem |= verdict == PROBLEM;
 }
 
@@ -274,14 +274,14 @@ static int run(const struct frs_args *args)
     int err = frs_args_format(args, &format);
     examination.is_table = format == FRS_FORMAT_TABLE;
     size_t count = FRS_COUNT(columns) - examination.is_table;
-    if (err || (err = frs_sheet_begin(stdout, format, columns, count, &examination.sheet)))
+    if (err || (err = frs_table_begin(stdout, format, columns, count, &examination.writer)))
         return err;
     check_tracer(&examination);
     check_folder(&examination);
     check_injection(&examination, FRS_CUDA_INJECTION);
     check_injection(&examination, FRS_NVTX_INJECTION);
     check_cuda(&examination);
-    err = frs_sheet_end(examination.sheet);
+    err = frs_table_end(examination.writer);
     return err ? err : examination.has_problem ? FRS_EXIT_FINDING : FRS_EXIT_OK;
 }
 

@@ -15,17 +15,17 @@ static int print_summary(const struct frs_trace *trace, const char *path, enum f
                                           "ops",   "ranges",    "bytes",   "complete"};
     static const enum frs_table tables[] = {FRS_TABLE_PROCESSES, FRS_TABLE_STREAMS, FRS_TABLE_CALLS,
                                             FRS_TABLE_OPS, FRS_TABLE_RANGES};
-    struct frs_sheet *sheet;
-    int err = frs_sheet_begin(stdout, format, columns, FRS_COUNT(columns), &sheet);
+    struct frs_table_writer *writer;
+    int err = frs_table_begin(stdout, format, columns, FRS_COUNT(columns), &writer);
     if (err)
         return err;
-    frs_sheet_text(sheet, path);
+    frs_cell_text(writer, path);
     for (size_t i = 0; i < FRS_COUNT(tables); i++)
-        frs_sheet_int(sheet, (int64_t)frs_trace_count(trace, tables[i]));
+        frs_cell_int(writer, (int64_t)frs_trace_count(trace, tables[i]));
     struct stat status;
-    frs_sheet_int(sheet, stat(path, &status) ? FRS_NULL : status.st_size);
-    frs_sheet_int(sheet, frs_trace_meta_int(trace, "complete"));
-    return frs_sheet_end(sheet);
+    frs_cell_int(writer, stat(path, &status) ? FRS_NULL : status.st_size);
+    frs_cell_int(writer, frs_trace_meta_int(trace, "complete"));
+    return frs_table_end(writer);
 }
 
 /* Leaves the new trace open, which shows that it can be read before it takes the output's place. */

@@ -39,7 +39,7 @@ static int ask_all(const struct frs_request *request, connection_list *connectio
 }
 
 /* Returns how many traces were written, up to `wanted`. */
-static int gather(connection_list *connections, size_t wanted, struct frs_sheet *sheet)
+static int gather(connection_list *connections, size_t wanted, struct frs_table_writer *writer)
 {
     size_t written = 0;
     while (connections->count && written < wanted) {
@@ -56,7 +56,7 @@ static int gather(connection_list *connections, size_t wanted, struct frs_sheet 
             if (err && err != -ESRCH && err != -ESHUTDOWN && err != -ECONNRESET && err != -EPROTO)
                 return err;
             if (!err) {
-                frs_sheet_text(sheet, answer.message);
+                frs_cell_text(writer, answer.message);
                 written++;
             }
         }
@@ -65,7 +65,7 @@ static int gather(connection_list *connections, size_t wanted, struct frs_sheet 
 }
 
 /* `target` is NULL for all. */
-static int take(const char *target, struct frs_sheet *sheet)
+static int take(const char *target, struct frs_table_writer *writer)
 {
     struct frs_request request = {.version = FRS_LINK_VERSION, .kind = FRS_REQUEST_SNAPSHOT};
     if (target && strspn(target, "0123456789") == strlen(target))
@@ -76,7 +76,7 @@ static int take(const char *target, struct frs_sheet *sheet)
     connection_list connections = {0};
     int result = ask_all(&request, &connections);
     if (!result)
-        result = gather(&connections, target ? 1 : SIZE_MAX, sheet);
+        result = gather(&connections, target ? 1 : SIZE_MAX, writer);
     frs_vec_each(connection, &connections)
         close(connection->fd);
     frs_vec_free(&connections);
@@ -92,14 +92,14 @@ static int run(const struct frs_args *args)
 {
     static const char *const columns[] = {"trace"};
     enum frs_format format;
-    struct frs_sheet *sheet;
+    struct frs_table_writer *writer;
     int err = frs_args_format(args, &format);
-    if (err || (err = frs_sheet_begin(stdout, format, columns, FRS_COUNT(columns), &sheet)))
+    if (err || (err = frs_table_begin(stdout, format, columns, FRS_COUNT(columns), &writer)))
         return err;
-    err = take(args->operands[0], sheet);
+    err = take(args->operands[0], writer);
     for (int i = 1; !err && i < args->operand_count; i++)
-        err = take(args->operands[i], sheet);
-    int end_err = frs_sheet_end(sheet);
+        err = take(args->operands[i], writer);
+    int end_err = frs_table_end(writer);
     return err ? err : end_err;
 }
 

@@ -62,8 +62,7 @@ static int keep_end(const void *row, void *context)
 
 static int64_t median(struct estimator *estimator)
 {
-    frs_vec_sort(&estimator->differences, frs_compare_int64);
-    return estimator->differences.items[estimator->differences.count / 2];
+    return frs_quantile(estimator->differences.items, estimator->differences.count, 0.5);
 }
 
 /* Leaves the offset FRS_NULL unless the collectives agree on one. */

@@ -1,6 +1,5 @@
 #include "analysis/context/analysis.h"
 
-#include "analysis/context/location.h"
 #include "schedule/graph/collectives.h"
 
 static int keep_stall(const void *row, void *context)
@@ -36,8 +35,6 @@ int frs_analysis_open(struct frs_analysis *analysis)
     if (!err && !analysis->ignores_ranges)
         err = frs_trace_nesting(trace, &analysis->nesting);
     if (!err)
-        err = frs_find_tests(analysis);
-    if (!err)
         err = frs_trace_scan(trace, FRS_TABLE_STALLS, keep_stall, analysis);
     frs_vec_sort(&analysis->stalls, compare_stalls);
     if (!err) {
@@ -56,7 +53,6 @@ void frs_analysis_close(struct frs_analysis *analysis)
     frs_schedule_free(analysis->schedule);
     frs_vec_free(&analysis->by_start);
     frs_vec_free(&analysis->stalls);
-    frs_vec_free(&analysis->tests);
     frs_vec_free(&analysis->polls);
     frs_dictionary_free(&analysis->texts);
     frs_map_free(&analysis->full_texts);

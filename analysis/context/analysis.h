@@ -6,13 +6,7 @@
 
 #include "common/dictionary.h"
 #include "schedule/graph/deps.h"
-#include "schedule/graph/times.h"
-#include "schema/nesting.h"
-
-struct frs_test_range {
-    int64_t process_id;
-    const struct frs_nested_range *range;
-};
+#include "schedule/graph/ranges.h"
 
 struct frs_poll {
     uint32_t thread, call;
@@ -30,7 +24,6 @@ struct frs_analysis {
     const struct frs_nesting *nesting;
     struct frs_op_list by_start;
     FRS_VEC(struct frs_stall_row) stalls; /* by thread, then by start */
-    FRS_VEC(struct frs_test_range) tests; /* by process, then by start */
     bool is_imported;
     bool is_windowed;     /* calls were kept only for part of the time */
     bool has_all_records; /* none was dropped, or made before a window opened */

@@ -4,17 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/search.h"
-
 /* Ranges further out are not looked at, so that a trace that only ever pushes stays linear. */
 enum {
     MAX_DEPTH = 128
 };
-
-bool frs_names_a_test(const char *name)
-{
-    return strstr(name, ".py::") != NULL;
-}
 
 struct frs_name frs_range_pattern(const char *name)
 {
@@ -31,66 +24,41 @@ struct frs_name frs_range_pattern(const char *name)
     return pattern;
 }
 
-static int compare_tests(const void *left, const void *right)
+static int keep_test(const struct frs_nested_range *range, void *test)
 {
-    const struct frs_test_range *a = left, *b = right;
-    if (a->process_id != b->process_id)
-        return FRS_COMPARE(a->process_id, b->process_id);
-    return FRS_COMPARE(a->range->start_ns, b->range->start_ns);
-}
-
-int frs_find_tests(struct frs_analysis *analysis)
-{
-    for (size_t i = 0; i < analysis->nesting->count; i++) {
-        const struct frs_nested_range *range = &analysis->nesting->ranges[i];
-        if (range->kind != FRS_RANGE_ANNOTATION ||
-            !frs_names_a_test(frs_range_name(analysis, range)))
-            continue;
-        const struct frs_thread_row *thread =
-            frs_trace_row(analysis->trace, FRS_TABLE_THREADS, range->thread_id);
-        if (thread &&
-            frs_vec_push(&analysis->tests, (struct frs_test_range){thread->process_id, range}))
-            return -ENOMEM;
-    }
-    frs_vec_sort(&analysis->tests, compare_tests);
-    return 0;
+    if (range->kind == FRS_RANGE_ANNOTATION)
+        *(const struct frs_nested_range **)test = range;
+    return range->kind == FRS_RANGE_ANNOTATION;
 }
 
 const struct frs_nested_range *frs_test_at(const struct frs_analysis *analysis, int64_t thread_id,
                                            int64_t time_ns)
 {
     const struct frs_thread_row *thread =
-        analysis->tests.count ? frs_trace_row(analysis->trace, FRS_TABLE_THREADS, thread_id) : NULL;
-    if (!thread)
-        return NULL;
-    struct frs_test_range key = {thread->process_id,
-                                 &(struct frs_nested_range){.start_ns = time_ns}};
-    size_t low = FRS_COUNT_LEADING(i, analysis->tests.count,
-                                   compare_tests(&analysis->tests.items[i], &key) <= 0);
-    const struct frs_test_range *test = low ? &analysis->tests.items[low - 1] : NULL;
-    if (!test || test->process_id != key.process_id || test->range->thread_id == thread_id)
-        return NULL;
-    /* The latest to start may be a fixture that has ended, inside a test that has not. */
-    const struct frs_nested_range *range = test->range;
-    if (time_ns >= range->end_ns)
-        range = frs_nesting_parent(analysis->nesting, range);
-    bool covers = range && time_ns < range->end_ns && range->kind == FRS_RANGE_ANNOTATION;
-    return covers && frs_names_a_test(frs_range_name(analysis, range)) ? range : NULL;
+        analysis->nesting->process_wide_count
+            ? frs_trace_row(analysis->trace, FRS_TABLE_THREADS, thread_id)
+            : NULL;
+    const struct frs_nested_range *test = NULL;
+    if (thread)
+        frs_walk_process_ranges(
+            analysis->nesting,
+            (struct frs_call_origin){
+                thread_id, FRS_NULL, thread->process_id, {time_ns, time_ns + 1}},
+            keep_test, &test);
+    return test;
 }
 
 struct frs_call_ranges frs_call_ranges(const struct frs_analysis *analysis, uint32_t call)
 {
-    const struct frs_schedule *schedule = analysis->schedule;
-    struct frs_interval times = frs_call_times(analysis, call);
-    int64_t thread_id = schedule->threads[frs_thread_of_call(schedule, call)].id;
-    uint32_t giver = frs_schedule_giver(schedule, call);
+    struct frs_call_origin origin = frs_origin_of(analysis->schedule, call);
+    struct frs_interval time = origin.time;
     struct frs_call_ranges ranges = {
-        .own = frs_nesting_around(analysis->nesting, thread_id, times.start_ns, times.end_ns),
-        .test = frs_test_at(analysis, thread_id, times.start_ns),
+        .own = frs_nesting_around(analysis->nesting, origin.thread_id, time.start_ns, time.end_ns),
+        .test = frs_test_at(analysis, origin.thread_id, time.start_ns),
     };
-    if (giver != FRS_NONE)
-        ranges.giver = frs_nesting_around(analysis->nesting, schedule->threads[giver].id,
-                                          times.start_ns, times.end_ns);
+    if (origin.parent_thread_id != FRS_NULL)
+        ranges.parent = frs_nesting_around(analysis->nesting, origin.parent_thread_id,
+                                           time.start_ns, time.end_ns);
     return ranges;
 }
 
@@ -105,28 +73,17 @@ const struct frs_nested_range *frs_annotation_at(const struct frs_analysis *anal
     return NULL;
 }
 
-int frs_walk_ranges_of_call(const struct frs_schedule *schedule, const struct frs_nesting *nesting,
-                            uint32_t call,
-                            int (*visit)(const struct frs_nested_range *range, void *context),
-                            void *context)
+int frs_walk_ranges_of_call(const struct frs_analysis *analysis, uint32_t call,
+                            frs_range_visitor *visit, void *context)
 {
-    if (call == FRS_NONE || !nesting->count)
-        return 0;
-    struct frs_interval during = frs_times_of_call(schedule, frs_schedule_recorded(schedule), call);
-    const uint32_t threads[] = {frs_thread_of_call(schedule, call),
-                                frs_schedule_giver(schedule, call)};
-    int result = 0;
-    for (size_t i = 0; i < FRS_COUNT(threads) && threads[i] != FRS_NONE; i++) {
-        const struct frs_nested_range *range = frs_nesting_around(
-            nesting, schedule->threads[threads[i]].id, during.start_ns, during.end_ns);
-        for (; range && !result; range = frs_nesting_parent(nesting, range))
-            result = visit(range, context);
-    }
-    return result;
+    return call == FRS_NONE || !analysis->nesting->count
+               ? 0
+               : frs_walk_ranges(analysis->nesting, frs_origin_of(analysis->schedule, call), visit,
+                                 context);
 }
 
 struct capture_walk {
-    int (*visit)(const struct frs_nested_range *range, void *context);
+    frs_range_visitor *visit;
     void *context;
     int64_t launch_ns;
 };
@@ -141,31 +98,17 @@ static int visit_if_captured_in(const struct frs_nested_range *range, void *cont
 }
 
 int frs_walk_ranges_of_op(const struct frs_analysis *analysis, uint32_t op,
-                          int (*visit)(const struct frs_nested_range *range, void *context),
-                          void *context)
+                          frs_range_visitor *visit, void *context)
 {
     const struct frs_schedule *schedule = analysis->schedule;
     struct frs_scheduled_op facts = frs_schedule_op(schedule, op);
-    int result = frs_walk_ranges_of_call(schedule, analysis->nesting, facts.call, visit, context);
+    int result = frs_walk_ranges_of_call(analysis, facts.call, visit, context);
     if (result || facts.call == FRS_NONE || facts.shape->captured_call_id == FRS_NULL)
         return result;
-    struct capture_walk walk = {
-        visit, context,
-        frs_times_of_call(schedule, frs_schedule_recorded(schedule), facts.call).start_ns};
-    return frs_walk_ranges_of_call(schedule, analysis->nesting,
+    struct capture_walk walk = {visit, context, frs_call_times(analysis, facts.call).start_ns};
+    return frs_walk_ranges_of_call(analysis,
                                    frs_schedule_find_call(schedule, facts.shape->captured_call_id),
                                    visit_if_captured_in, &walk);
-}
-
-int frs_walk_call_ranges(const struct frs_analysis *analysis, uint32_t call,
-                         frs_range_visitor *visit, void *context)
-{
-    const struct frs_nested_range *test =
-        analysis->tests.count ? frs_call_ranges(analysis, call).test : NULL;
-    int result = test ? visit(test, context) : 0;
-    return result ? result
-                  : frs_walk_ranges_of_call(analysis->schedule, analysis->nesting, call, visit,
-                                            context);
 }
 
 struct range_search {
@@ -182,8 +125,8 @@ static int match_range(const struct frs_nested_range *range, void *context)
 bool frs_call_is_in(const struct frs_analysis *analysis, uint32_t call,
                     const struct frs_globs *ranges)
 {
-    return frs_walk_call_ranges(analysis, call, match_range,
-                                &(struct range_search){analysis, ranges});
+    return frs_walk_ranges_of_call(analysis, call, match_range,
+                                   &(struct range_search){analysis, ranges});
 }
 
 static void append_name(struct frs_name *path, const char *name)
@@ -211,7 +154,7 @@ struct frs_name frs_call_path(const struct frs_analysis *analysis, uint32_t call
     struct frs_call_ranges ranges = frs_call_ranges(analysis, call);
     struct frs_name path;
     path.text[0] = '\0';
-    append_chain(analysis, ranges.giver ? ranges.giver : ranges.test, as_patterns, &path);
+    append_chain(analysis, ranges.parent ? ranges.parent : ranges.test, as_patterns, &path);
     append_chain(analysis, ranges.own, as_patterns, &path);
     return path;
 }
@@ -222,7 +165,7 @@ static const struct frs_nested_range *outermost_range(const struct frs_analysis 
     struct frs_call_ranges ranges = frs_call_ranges(analysis, call);
     bool has_caller = frs_shape_of_call(analysis->schedule, call)->caller_thread_id != FRS_NULL;
     const struct frs_nested_range *outermost = NULL,
-                                  *range = has_caller ? ranges.giver : ranges.own;
+                                  *range = has_caller ? ranges.parent : ranges.own;
     for (int depth = 0; (range = frs_annotation_at(analysis, range)) && depth < MAX_DEPTH;
          depth++) {
         outermost = range;

@@ -4,11 +4,6 @@
 #include "analysis/context/names.h"
 #include "common/glob.h"
 
-/* Fills analysis->tests. */
-int frs_find_tests(struct frs_analysis *analysis);
-
-/* A pytest node id. Such a range covers all the threads of its process. */
-bool frs_names_a_test(const char *name);
 /* The test that another thread of this thread's process was in at that time, or NULL. */
 const struct frs_nested_range *frs_test_at(const struct frs_analysis *analysis, int64_t thread_id,
                                            int64_t time_ns);
@@ -18,32 +13,21 @@ struct frs_name frs_range_pattern(const char *name);
 /* The innermost ranges that a call belongs to, each NULL if there is none. */
 struct frs_call_ranges {
     const struct frs_nested_range *own;
-    const struct frs_nested_range *giver; /* on the thread that handed the work over */
-    const struct frs_nested_range *test;  /* on another thread */
+    const struct frs_nested_range *parent; /* on the thread that handed the work over */
+    const struct frs_nested_range *test;   /* on another thread */
 };
 struct frs_call_ranges frs_call_ranges(const struct frs_analysis *analysis, uint32_t call);
 /* The nearest annotation that is this range or around it, passing over operators. */
 const struct frs_nested_range *frs_annotation_at(const struct frs_analysis *analysis,
                                                  const struct frs_nested_range *range);
 
-/*
- * Visits every range that a call, and so its ops, belong to: those around it on its own thread,
- * innermost first, and then those open on the thread that handed it the work.
- */
-int frs_walk_ranges_of_call(const struct frs_schedule *schedule, const struct frs_nesting *nesting,
-                            uint32_t call,
-                            int (*visit)(const struct frs_nested_range *range, void *context),
-                            void *context);
-
+/* As frs_walk_ranges(). The call may be FRS_NONE. */
+int frs_walk_ranges_of_call(const struct frs_analysis *analysis, uint32_t call,
+                            frs_range_visitor *visit, void *context);
 /* Those of its call; then, for a node of a graph, the operators that it was captured in. */
 int frs_walk_ranges_of_op(const struct frs_analysis *analysis, uint32_t op,
-                          int (*visit)(const struct frs_nested_range *range, void *context),
-                          void *context);
+                          frs_range_visitor *visit, void *context);
 
-/* Those that op_ranges gives its ops, and its test. Anything but 0 ends the walk. */
-typedef int frs_range_visitor(const struct frs_nested_range *range, void *context);
-int frs_walk_call_ranges(const struct frs_analysis *analysis, uint32_t call,
-                         frs_range_visitor *visit, void *context);
 bool frs_call_is_in(const struct frs_analysis *analysis, uint32_t call,
                     const struct frs_globs *ranges);
 

@@ -130,8 +130,7 @@ static int derive_steps(struct frs_derivation *out)
         struct frs_scheduled_op op =
             frs_schedule_op(analysis->schedule, analysis->by_start.items[i]);
         census.ran = frs_times_get(analysis->times, op.node);
-        err = frs_walk_ranges_of_call(analysis->schedule, analysis->nesting, op.call, count_op,
-                                      &census);
+        err = frs_walk_ranges_of_call(analysis, op.call, count_op, &census);
     }
     frs_map_free(&census.by_range);
     frs_vec_sort(&census.instances, compare_instances);

@@ -4,16 +4,16 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/output/text.h"
 #include "schedule/graph/deps.h"
 #include "schema/names.h"
 
 typedef FRS_VEC(struct frs_segment) segments;
 
 /* Microseconds, with every nanosecond kept. */
-static void write_time(FILE *out, const char *key, int64_t ns)
+static void write_time(struct frs_json_writer *json, const char *key, int64_t ns)
 {
-    fprintf(out, ",\"%s\":%s%" PRId64 ".%03d", key, ns < 0 ? "-" : "", imaxabs(ns) / 1000,
+    frs_json_put_key(json, key);
+    fprintf(json->out, "%s%" PRId64 ".%03d", ns < 0 ? "-" : "", imaxabs(ns) / 1000,
             (int)(imaxabs(ns) % 1000));
 }
 
@@ -28,19 +28,17 @@ int frs_chrome_begin_slice(struct frs_chrome *chrome, struct frs_track track, co
         return err;
     slice->pid = lane->pid;
     slice->tid = lane->tid;
-    fprintf(chrome->out, ",\n{\"ph\":\"%c\",\"cat\":\"%s\",\"name\":", is_open ? 'B' : 'X',
-            category);
-    frs_text_write(chrome->out, FRS_TEXT_JSON, name ? name : category);
-    fprintf(chrome->out, ",\"pid\":%d,\"tid\":%d", lane->pid, lane->tid);
-    write_time(chrome->out, "ts", slice->start_ns);
+    struct frs_json_writer *json = &chrome->json;
+    frs_json_begin_object(json, NULL, false);
+    frs_json_put_text(json, "ph", is_open ? "B" : "X");
+    frs_json_put_text(json, "cat", category);
+    frs_json_put_text(json, "name", name ? name : category);
+    frs_json_put_int(json, "pid", lane->pid);
+    frs_json_put_int(json, "tid", lane->tid);
+    write_time(json, "ts", slice->start_ns);
     if (!is_open)
-        write_time(chrome->out, "dur", slice->end_ns - slice->start_ns);
+        write_time(json, "dur", slice->end_ns - slice->start_ns);
     return 0;
-}
-
-void frs_chrome_begin_unseen(struct frs_chrome *chrome)
-{
-    fputs(",\n{\"ph\":\"M\",\"name\":\"freshet_row\",\"pid\":1,\"tid\":2", chrome->out);
 }
 
 const char *frs_chrome_shown_name(struct frs_chrome *chrome, int64_t text)
@@ -66,14 +64,19 @@ void frs_chrome_write_arrow(struct frs_chrome *chrome, const char *category, con
     if (!from.pid || !to.pid || from_ns > to.start_ns)
         return;
     chrome->arrows++;
+    struct frs_json_writer *json = &chrome->json;
     for (int end = 0; end < 2; end++) {
-        fprintf(chrome->out,
-                ",\n{\"ph\":%s,\"cat\":\"%s\",\"name\":\"%s\",\"id\":%" PRId64
-                ",\"pid\":%d,\"tid\":%d",
-                end ? "\"f\",\"bp\":\"e\"" : "\"s\"", category, name, chrome->arrows,
-                end ? to.pid : from.pid, end ? to.tid : from.tid);
-        write_time(chrome->out, "ts", end ? to.start_ns : from_ns);
-        putc('}', chrome->out);
+        frs_json_begin_object(json, NULL, false);
+        frs_json_put_text(json, "ph", end ? "f" : "s");
+        if (end)
+            frs_json_put_text(json, "bp", "e");
+        frs_json_put_text(json, "cat", category);
+        frs_json_put_text(json, "name", name);
+        frs_json_put_int(json, "id", chrome->arrows);
+        frs_json_put_int(json, "pid", end ? to.pid : from.pid);
+        frs_json_put_int(json, "tid", end ? to.tid : from.tid);
+        write_time(json, "ts", end ? to.start_ns : from_ns);
+        frs_json_end(json);
     }
 }
 
@@ -122,11 +125,11 @@ static int write_segment(struct frs_chrome *chrome, const struct frs_segment *se
     int64_t op = segment->op == FRS_NONE ? FRS_NULL : frs_shape_of_op(schedule, segment->op)->name;
     int64_t api =
         segment->call == FRS_NONE ? FRS_NULL : frs_shape_of_call(schedule, segment->call)->api;
-    fputs(",\"args\":{\"op\":", chrome->out);
-    frs_text_write(chrome->out, FRS_TEXT_JSON, frs_chrome_shown_name(chrome, op));
-    fputs(",\"call\":", chrome->out);
-    frs_text_write(chrome->out, FRS_TEXT_JSON, frs_trace_text(chrome->trace, api));
-    fputs("}}", chrome->out);
+    frs_json_begin_object(&chrome->json, "args", false);
+    frs_json_put_text(&chrome->json, "op", frs_chrome_shown_name(chrome, op));
+    frs_json_put_text(&chrome->json, "call", frs_trace_text(chrome->trace, api));
+    frs_json_end(&chrome->json);
+    frs_json_end(&chrome->json);
     return frs_export_step(chrome->export);
 }
 
@@ -182,19 +185,24 @@ static int prepare(struct frs_chrome *chrome)
 
 static int write_file(struct frs_chrome *chrome)
 {
-    fputs("{\"displayTimeUnit\":\"ns\",", chrome->out);
+    struct frs_json_writer *json = &chrome->json;
+    frs_json_begin_object(json, NULL, false);
+    frs_json_put_text(json, "displayTimeUnit", "ns");
     int64_t origin_unix_ns = frs_trace_meta_int(chrome->trace, "origin_unix_ns");
     if (origin_unix_ns != FRS_NULL)
-        fprintf(chrome->out, "\"baseTimeNanoseconds\":%" PRId64 ",", origin_unix_ns);
-    fputs("\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"freshet_export\",\"pid\":1,\"tid\":2,"
-          "\"args\":{}}",
-          chrome->out);
+        frs_json_put_int(json, "baseTimeNanoseconds", origin_unix_ns);
+    frs_json_begin_array(json, "traceEvents", true);
+    frs_chrome_begin_metadata(json, "freshet_export", 1, 2);
+    frs_json_begin_object(json, "args", false);
+    frs_json_end(json);
+    frs_json_end(json);
     int err = frs_chrome_write_rows(chrome);
     if (!err)
         err = frs_schedule_deps(chrome->analysis.schedule, FRS_EDGES_REPLAYED, write_wait, chrome);
     if (!err)
         err = write_critical_path(chrome);
-    fputs("\n]}\n", chrome->out);
+    while (json->depth > 0)
+        frs_json_end(json);
     return err;
 }
 
@@ -206,10 +214,10 @@ int frs_export_chrome(struct frs_export *export, const struct frs_part *part, co
     struct frs_chrome chrome = {
         .export = export,
         .trace = export->trace,
-        .out = out,
+        .json = {.out = out, .is_compact = true},
         .part = *part,
         .analysis = {.trace = export->trace, .ignores_ranges = true},
-        .lanes = {.trace = export->trace, .out = out},
+        .lanes = {.trace = export->trace, .json = &chrome.json},
     };
     if (!part->has_window) {
         chrome.part.from_ns = -INT64_MAX;

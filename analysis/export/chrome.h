@@ -16,7 +16,7 @@ struct frs_slice {
 struct frs_chrome {
     struct frs_export *export;
     struct frs_trace *trace;
-    FILE *out;
+    struct frs_json_writer json;
     struct frs_part part;
     struct frs_analysis analysis;
     struct frs_lanes lanes;
@@ -28,10 +28,9 @@ struct frs_chrome {
     struct frs_map shown_by_text; /* a text's number, to one in `shown_names` */
 };
 
-/* Each begins an event, and leaves it open for more keys. An end of FRS_NULL never came. */
+/* Begins an event, and leaves it open for more keys. An end of FRS_NULL never came. */
 int frs_chrome_begin_slice(struct frs_chrome *chrome, struct frs_track track, const char *category,
                            const char *name, struct frs_slice *slice);
-void frs_chrome_begin_unseen(struct frs_chrome *chrome);
 
 /* A kernel's name as people read it; NULL for FRS_NULL, or if memory ran out. */
 const char *frs_chrome_shown_name(struct frs_chrome *chrome, int64_t text);

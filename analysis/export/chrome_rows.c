@@ -1,8 +1,5 @@
 /* Rows as Chrome events: slices if they have times, and else events that viewers ignore. */
-#include <inttypes.h>
-
 #include "analysis/export/chrome.h"
-#include "analysis/output/text.h"
 #include "common/glob.h"
 #include "common/search.h"
 
@@ -84,11 +81,12 @@ static int find_spans(struct rows *rows)
 /* A slice's own name and times stand for those columns. NULLs are left out, but for id and name. */
 static void write_columns(struct rows *rows, const int64_t *row, const struct drawing *drawn)
 {
-    FILE *out = rows->chrome->out;
+    struct frs_json_writer *json = &rows->chrome->json;
     const struct frs_table_info *table = &frs_tables[rows->table];
     int name_column =
         frs_column_named(rows->table, rows->table == FRS_TABLE_CALLS ? "api" : "name");
-    fprintf(out, ",\"freshet\":\"%s\",\"args\":{", table->name);
+    frs_json_put_text(json, "freshet", table->name);
+    frs_json_begin_object(json, "args", false);
     for (int i = 0; i < table->column_count; i++) {
         const struct frs_column *column = &table->columns[i];
         const char *text = column->is_text      ? frs_trace_text(rows->chrome->trace, row[i])
@@ -99,13 +97,13 @@ static void write_columns(struct rows *rows, const int64_t *row, const struct dr
                            : i > 0 && (row[i] == FRS_NULL || (drawn && frs_column_is_time(column)));
         if (is_told)
             continue;
-        fprintf(out, "%s\"%s\":", i ? "," : "", column->name);
-        if (frs_column_shows_text(column) || row[i] == FRS_NULL)
-            frs_text_write(out, FRS_TEXT_JSON, text);
+        if (frs_column_shows_text(column))
+            frs_json_put_text(json, column->name, text);
         else
-            fprintf(out, "%" PRId64, row[i]);
+            frs_json_put_int(json, column->name, row[i]);
     }
-    fputs("}}", out);
+    frs_json_end(json);
+    frs_json_end(json);
 }
 
 /* `drawing` is NULL for a row with no times. */
@@ -123,10 +121,10 @@ static int write_row(struct rows *rows, const void *row, struct drawing *drawing
             return err;
         rows->slices++;
     } else {
-        frs_chrome_begin_unseen(chrome);
+        frs_chrome_begin_metadata(&chrome->json, "freshet_row", 1, 2);
     }
     write_columns(rows, row, drawing);
-    return ferror(chrome->out) ? frs_fail_errno("cannot write the export") : 0;
+    return ferror(chrome->json.out) ? frs_fail_errno("cannot write the export") : 0;
 }
 
 static int write_call(const void *row, void *context)
@@ -229,12 +227,13 @@ static int write_untimed(const void *row, void *context)
 static void write_pair(struct frs_chrome *chrome, const char *table, const char *first_key,
                        const char *first, const char *second_key, const char *second)
 {
-    frs_chrome_begin_unseen(chrome);
-    fprintf(chrome->out, ",\"freshet\":\"%s\",\"args\":{\"%s\":", table, first_key);
-    frs_text_write(chrome->out, FRS_TEXT_JSON, first);
-    fprintf(chrome->out, ",\"%s\":", second_key);
-    frs_text_write(chrome->out, FRS_TEXT_JSON, second);
-    fputs("}}", chrome->out);
+    frs_chrome_begin_metadata(&chrome->json, "freshet_row", 1, 2);
+    frs_json_put_text(&chrome->json, "freshet", table);
+    frs_json_begin_object(&chrome->json, "args", false);
+    frs_json_put_text(&chrome->json, first_key, first);
+    frs_json_put_text(&chrome->json, second_key, second);
+    frs_json_end(&chrome->json);
+    frs_json_end(&chrome->json);
 }
 
 static void write_meta(const struct rows *rows)

@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-#include "analysis/output/text.h"
-
 enum {
     MAX_LANES_OF_TRACK = 64,
     MAX_NAME_BYTES = 200,
@@ -71,6 +69,15 @@ static void name_track(const struct frs_lanes *lanes, struct frs_track track, FI
     }
 }
 
+void frs_chrome_begin_metadata(struct frs_json_writer *json, const char *name, int pid, int tid)
+{
+    frs_json_begin_object(json, NULL, false);
+    frs_json_put_text(json, "ph", "M");
+    frs_json_put_text(json, "name", name);
+    frs_json_put_int(json, "pid", pid);
+    frs_json_put_int(json, "tid", tid);
+}
+
 static int announce(const struct frs_lanes *lanes, struct frs_track track,
                     const struct frs_lane *lane, bool is_group, int64_t sort_index)
 {
@@ -80,14 +87,18 @@ static int announce(const struct frs_lanes *lanes, struct frs_track track,
         return frs_fail_memory();
     (is_group ? name_group : name_track)(lanes, track, name);
     fclose(name);
-    const char *analysis = is_group ? "process" : "thread";
-    fprintf(lanes->out,
-            ",\n{\"ph\":\"M\",\"name\":\"%s_sort_index\",\"pid\":%d,\"tid\":%d,"
-            "\"args\":{\"sort_index\":%" PRId64 "}}"
-            ",\n{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%d,\"tid\":%d,\"args\":{\"name\":",
-            analysis, lane->pid, lane->tid, sort_index, analysis, lane->pid, lane->tid);
-    frs_text_write(lanes->out, FRS_TEXT_JSON, text);
-    fputs("}}", lanes->out);
+    static const char *const events[2][2] = {{"thread_sort_index", "thread_name"},
+                                             {"process_sort_index", "process_name"}};
+    for (int is_name = 0; is_name < 2; is_name++) {
+        frs_chrome_begin_metadata(lanes->json, events[is_group][is_name], lane->pid, lane->tid);
+        frs_json_begin_object(lanes->json, "args", false);
+        if (is_name)
+            frs_json_put_text(lanes->json, "name", text);
+        else
+            frs_json_put_int(lanes->json, "sort_index", sort_index);
+        frs_json_end(lanes->json);
+        frs_json_end(lanes->json);
+    }
     return 0;
 }
 

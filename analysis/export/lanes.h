@@ -4,8 +4,7 @@
  */
 #pragma once
 
-#include <stdio.h>
-
+#include "analysis/output/json.h"
 #include "common/map.h"
 #include "common/vec.h"
 #include "schema/trace.h"
@@ -35,11 +34,14 @@ struct frs_lane {
 /* Set the first two and zero the rest. */
 struct frs_lanes {
     const struct frs_trace *trace;
-    FILE *out; /* gets the events that name a new lane, each with a comma before it */
+    struct frs_json_writer *json; /* gets the events that name a new lane */
     FRS_VEC(struct frs_lane) all;
     struct frs_map by_track;
     struct frs_map pids;
 };
+
+/* Begins an event of the kind that viewers do not draw. */
+void frs_chrome_begin_metadata(struct frs_json_writer *json, const char *name, int pid, int tid);
 
 /* Points *lane at where a slice goes, until the next call. */
 int frs_lanes_place(struct frs_lanes *lanes, struct frs_track track, int64_t start_ns,

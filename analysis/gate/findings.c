@@ -43,7 +43,7 @@ static bool is_reported(struct frs_findings *findings, const struct frs_breach *
 static struct frs_finding *find_group(struct frs_findings *findings, struct frs_finding first,
                                       const char *pattern)
 {
-    uint64_t key = frs_hash_mix(first.rule, first.severity);
+    uint64_t key = frs_hash_mix(first.rule_number, first.severity);
     const char *const parts[] = {first.message, first.site, pattern};
     for (size_t i = 0; i < FRS_COUNT(parts); i++)
         key = frs_hash_mix(key, (uintptr_t)parts[i]);
@@ -91,12 +91,14 @@ void frs_findings_add(struct frs_findings *findings, struct frs_breach breach, c
 
     struct frs_analysis *analysis = findings->analysis;
     bool has_call = breach.call != FRS_NONE;
-    enum frs_severity severity = findings->policy->rules.items[breach.rule].severity;
+    const struct frs_rule *rule = &findings->policy->rules.items[breach.rule];
     const char *pattern =
         keep(findings, has_call ? frs_call_path(analysis, breach.call, true).text : breach.range);
     struct frs_finding first = {
-        .rule = breach.rule,
-        .severity = breach.is_mild ? FRS_MIN(severity, FRS_SEVERITY_WARNING) : severity,
+        .rule = rule->name,
+        .rule_number = breach.rule,
+        .fix = rule->fix,
+        .severity = breach.is_mild ? FRS_MIN(rule->severity, FRS_SEVERITY_WARNING) : rule->severity,
         .is_cause = breach.is_cause,
         .message = keep(findings, message),
         .range = pattern,
@@ -147,8 +149,8 @@ static int compare_findings(const void *left, const void *right)
     const struct frs_finding *a = left, *b = right;
     if (a->severity != b->severity)
         return FRS_COMPARE(b->severity, a->severity);
-    if (a->rule != b->rule)
-        return FRS_COMPARE(a->rule, b->rule);
+    if (a->rule_number != b->rule_number)
+        return FRS_COMPARE(a->rule_number, b->rule_number);
     if (a->is_cause != b->is_cause)
         return FRS_COMPARE(b->is_cause, a->is_cause);
     if (a->count != b->count)

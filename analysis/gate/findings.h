@@ -8,27 +8,6 @@
 #include "analysis/context/sites.h"
 #include "analysis/gate/policy.h"
 
-enum {
-    FRS_SHOWN_IDS = 5
-};
-
-/* Texts are NULL where unknown. */
-struct frs_finding {
-    size_t rule;
-    enum frs_severity severity;
-    bool is_cause;
-    const char *message;
-    const char *range;
-    const char *thread;
-    const char *site;
-    const char *operator_name;
-    int64_t count;
-    FRS_VEC(int64_t) call_ids; /* all of them, for the simulator */
-    int64_t op_ids[FRS_SHOWN_IDS];
-    size_t op_id_count;
-    int64_t saved_ns; /* what the fix would take off the simulated span; FRS_NULL if not known */
-};
-
 /* The first failure sticks in `err`, so rules need not check what they add. */
 struct frs_findings {
     enum frs_gate_command command;

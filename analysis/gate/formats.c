@@ -3,7 +3,8 @@
 #include <string.h>
 
 #include "analysis/gate/findings.h"
-#include "analysis/output/sheet.h"
+#include "analysis/output/json.h"
+#include "analysis/output/table.h"
 #include "analysis/output/text.h"
 
 /* People get this many findings of a rule; programs get all. */
@@ -35,12 +36,6 @@ static struct id_list op_ids(const struct frs_finding *finding)
     return list_ids(finding->op_ids, finding->op_id_count);
 }
 
-static const struct frs_rule *rule_of(const struct frs_findings *findings,
-                                      const struct frs_finding *finding)
-{
-    return &findings->policy->rules.items[finding->rule];
-}
-
 static const char *command_name(const struct frs_findings *findings)
 {
     return findings->command == FRS_GATE_CHECK ? "freshet check" : "freshet diff";
@@ -58,12 +53,11 @@ static void put(FILE *out, enum frs_text_style style, const char *before, const 
 }
 
 /* Starts as a compiler's message does, so that editors and CI logs link to the line. */
-static void write_block(const struct frs_findings *findings, const struct frs_finding *finding,
-                        enum frs_text_style style, FILE *out)
+static void write_block(const struct frs_finding *finding, enum frs_text_style style, FILE *out)
 {
     put(out, style, "", finding->site, ": ");
     fprintf(out, "%s ", frs_severity_words[finding->severity]);
-    put(out, style, "[", rule_of(findings, finding)->name, "] ");
+    put(out, style, "[", finding->rule, "] ");
     frs_text_write(out, style, finding->message);
     if (finding->count > 1)
         fprintf(out, " (%" PRId64 " times)", finding->count);
@@ -75,7 +69,7 @@ static void write_block(const struct frs_findings *findings, const struct frs_fi
     put(out, style, "    thread  ", finding->thread, "\n");
     put(out, style, "    calls   id IN (", call_ids(finding).text, ")\n");
     put(out, style, "    ops     id IN (", op_ids(finding).text, ")\n");
-    put(out, style, "    fix     ", rule_of(findings, finding)->fix, "\n");
+    put(out, style, "    fix     ", finding->fix, "\n");
     if (finding->saved_ns != FRS_NULL)
         fprintf(out, "    saves   %s of the span, by simulation\n",
                 frs_duration(finding->saved_ns).text);
@@ -94,18 +88,17 @@ static void write_summary(const struct frs_findings *findings, FILE *out)
     putc('\n', out);
 }
 
-static void write_row(const struct frs_findings *findings, const struct frs_finding *finding,
-                      FILE *out)
+static void write_row(const struct frs_finding *finding, FILE *out)
 {
     const enum frs_text_style style = FRS_TEXT_MARKDOWN;
     fprintf(out, "| %s | ", frs_severity_words[finding->severity]);
-    put(out, style, "", rule_of(findings, finding)->name, " | ");
+    put(out, style, "", finding->rule, " | ");
     put(out, style, "", finding->site, "<br>");
     put(out, style, "", finding->operator_name, "<br>");
     put(out, style, "range ", finding->range, "<br>");
     put(out, style, "thread ", finding->thread, "");
     put(out, style, " | ", finding->message, "");
-    put(out, style, "<br>Fix: ", rule_of(findings, finding)->fix, "");
+    put(out, style, "<br>Fix: ", finding->fix, "");
     put(out, style, "<br>Calls: ", call_ids(finding).text, "");
     fprintf(out, " | %" PRId64 " | %s |\n", finding->count, frs_duration(finding->saved_ns).text);
 }
@@ -118,9 +111,9 @@ static void write_for_people(const struct frs_findings *findings, bool is_markdo
                list[end].severity == list[first].severity;
              end++) {
             if (end - first < SHOWN_PER_RULE && is_markdown)
-                write_row(findings, &list[end], out);
+                write_row(&list[end], out);
             else if (end - first < SHOWN_PER_RULE)
-                write_block(findings, &list[end], FRS_TEXT_TERMINAL, out);
+                write_block(&list[end], FRS_TEXT_TERMINAL, out);
         }
         if (end - first > SHOWN_PER_RULE)
             fprintf(out, "%s... and %zu more like these; --format json lists all%s\n",
@@ -147,67 +140,72 @@ static int write_csv(const struct frs_findings *findings, FILE *out)
     static const char *const columns[] = {"rule",     "severity", "count",    "message",
                                           "site",     "range",    "thread",   "fix",
                                           "call_ids", "op_ids",   "saved_ns", "operator"};
-    struct frs_sheet *sheet;
-    int err = frs_sheet_begin(out, FRS_FORMAT_CSV, columns, FRS_COUNT(columns), &sheet);
+    struct frs_table_writer *writer;
+    int err = frs_table_begin(out, FRS_FORMAT_CSV, columns, FRS_COUNT(columns), &writer);
     if (err)
         return err;
     frs_vec_each(finding, &findings->list) {
-        frs_sheet_text(sheet, rule_of(findings, finding)->name);
-        frs_sheet_text(sheet, frs_severity_words[finding->severity]);
-        frs_sheet_int(sheet, finding->count);
-        frs_sheet_text(sheet, finding->message);
-        frs_sheet_text(sheet, finding->site);
-        frs_sheet_text(sheet, finding->range);
-        frs_sheet_text(sheet, finding->thread);
-        frs_sheet_text(sheet, rule_of(findings, finding)->fix);
-        frs_sheet_text(sheet, call_ids(finding).text);
-        frs_sheet_text(sheet, op_ids(finding).text);
-        frs_sheet_int(sheet, finding->saved_ns);
-        frs_sheet_text(sheet, finding->operator_name);
+        frs_cell_text(writer, finding->rule);
+        frs_cell_text(writer, frs_severity_words[finding->severity]);
+        frs_cell_int(writer, finding->count);
+        frs_cell_text(writer, finding->message);
+        frs_cell_text(writer, finding->site);
+        frs_cell_text(writer, finding->range);
+        frs_cell_text(writer, finding->thread);
+        frs_cell_text(writer, finding->fix);
+        frs_cell_text(writer, call_ids(finding).text);
+        frs_cell_text(writer, op_ids(finding).text);
+        frs_cell_int(writer, finding->saved_ns);
+        frs_cell_text(writer, finding->operator_name);
     }
-    return frs_sheet_end(sheet);
+    return frs_table_end(writer);
 }
 
-static void put_member(FILE *out, const char *name, const char *text)
+static void write_json_ids(struct frs_json_writer *json, const char *key, const int64_t *ids,
+                           size_t count)
 {
-    fprintf(out, "\"%s\": ", name);
-    frs_text_write(out, FRS_TEXT_JSON, text);
-    fputs(", ", out);
+    frs_json_begin_array(json, key, false);
+    for (size_t i = 0; i < FRS_MIN(count, FRS_SHOWN_IDS); i++)
+        frs_json_put_int(json, NULL, ids[i]);
+    frs_json_end(json);
 }
 
 static void write_json(const struct frs_findings *findings, FILE *out)
 {
-    putc('{', out);
-    put_member(out, "verdict", verdict_words[frs_findings_verdict(findings)]);
-    fprintf(out, "\"waived\": %" PRId64 ", \"doubts\": [", findings->waived);
+    struct frs_json_writer json = {.out = out};
+    frs_json_begin_object(&json, NULL, false);
+    frs_json_put_text(&json, "verdict", verdict_words[frs_findings_verdict(findings)]);
+    frs_json_put_int(&json, "waived", findings->waived);
+    frs_json_begin_array(&json, "doubts", false);
     frs_vec_each(doubt, &findings->doubts)
-        put(out, FRS_TEXT_JSON, doubt == findings->doubts.items ? "" : ", ", *doubt, "");
-    fputs("], \"findings\": [", out);
+        frs_json_put_text(&json, NULL, *doubt);
+    frs_json_end(&json);
+    frs_json_begin_array(&json, "findings", true);
     frs_vec_each(finding, &findings->list) {
-        fputs(finding == findings->list.items ? "\n{" : ",\n{", out);
-        put_member(out, "rule", rule_of(findings, finding)->name);
-        put_member(out, "severity", frs_severity_words[finding->severity]);
-        put_member(out, "site", finding->site);
-        put_member(out, "operator", finding->operator_name);
-        put_member(out, "message", finding->message);
-        put_member(out, "range", finding->range);
-        put_member(out, "thread", finding->thread);
-        put_member(out, "fix", rule_of(findings, finding)->fix);
-        fprintf(out, "\"count\": %" PRId64 ", \"call_ids\": [%s], \"op_ids\": [%s], \"saved_ns\": ",
-                finding->count, call_ids(finding).text, op_ids(finding).text);
-        if (finding->saved_ns == FRS_NULL)
-            fputs("null}", out);
-        else
-            fprintf(out, "%" PRId64 "}", finding->saved_ns);
+        frs_json_begin_object(&json, NULL, false);
+        frs_json_put_text(&json, "rule", finding->rule);
+        frs_json_put_text(&json, "severity", frs_severity_words[finding->severity]);
+        frs_json_put_text(&json, "site", finding->site);
+        frs_json_put_text(&json, "operator", finding->operator_name);
+        frs_json_put_text(&json, "message", finding->message);
+        frs_json_put_text(&json, "range", finding->range);
+        frs_json_put_text(&json, "thread", finding->thread);
+        frs_json_put_text(&json, "fix", finding->fix);
+        frs_json_put_int(&json, "count", finding->count);
+        write_json_ids(&json, "call_ids", finding->call_ids.items, finding->call_ids.count);
+        write_json_ids(&json, "op_ids", finding->op_ids, finding->op_id_count);
+        frs_json_put_int(&json, "saved_ns", finding->saved_ns);
+        frs_json_end(&json);
     }
-    fputs(findings->list.count ? "\n]}\n" : "]}\n", out);
+    frs_json_end(&json);
+    frs_json_end(&json);
 }
 
 /* The rule's first finding, which is its worst; NULL if it has none. */
 static const struct frs_finding *worst_of(const struct frs_findings *findings, size_t rule)
 {
     frs_vec_each(finding, &findings->list) {
-        if (finding->rule == rule)
+        if (finding->rule_number == rule)
             return finding;
     }
     return NULL;
@@ -224,8 +222,8 @@ static void write_test_case(const struct frs_findings *findings, size_t rule, FI
     else if (worst)
         fputs("<system-out>", out);
     frs_vec_each(finding, &findings->list) {
-        if (finding->rule == rule)
-            write_block(findings, finding, FRS_TEXT_XML, out);
+        if (finding->rule_number == rule)
+            write_block(finding, FRS_TEXT_XML, out);
     }
     if (worst)
         fputs(fails ? "</failure>" : "</system-out>", out);

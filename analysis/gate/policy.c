@@ -4,8 +4,6 @@
 
 #include "analysis/output/text.h"
 
-const char *const frs_severity_words[] = {"off", "note", "warning", "error"};
-
 static void free_filter(struct frs_filter *filter)
 {
     frs_vec_free(&filter->ranges.list);

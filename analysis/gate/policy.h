@@ -2,15 +2,8 @@
 #pragma once
 
 #include "common/dictionary.h"
+#include "common/finding.h"
 #include "common/glob.h"
-
-enum frs_severity {
-    FRS_SEVERITY_OFF,
-    FRS_SEVERITY_NOTE,
-    FRS_SEVERITY_WARNING,
-    FRS_SEVERITY_ERROR, /* the only one that fails a build */
-};
-extern const char *const frs_severity_words[];
 
 enum frs_gate_command {
     FRS_GATE_CHECK = 1,

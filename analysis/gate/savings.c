@@ -25,7 +25,7 @@ static int simulate_span(struct frs_schedule *schedule, const struct frs_model *
 static bool describe_fix(const struct frs_finding *finding, struct frs_what_if *fix)
 {
     struct frs_ids calls = {finding->call_ids.items, finding->call_ids.count};
-    switch (finding->rule) {
+    switch (finding->rule_number) {
     case FRS_RULE_HOST_SYNC:
     case FRS_RULE_NEW_SYNC:
     case FRS_RULE_PAGEABLE_COPY:

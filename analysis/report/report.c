@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "analysis/output/json.h"
 #include "analysis/output/text.h"
 #include "analysis/report/sections.h"
 
@@ -36,8 +37,9 @@ struct report {
     sqlite3 *db;
     const struct frs_report_options *options;
     FILE *out;
+    struct frs_json_writer json;
     const struct section *section;
-    struct frs_sheet *sheet;
+    struct frs_table_writer *writer;
     char headings[MAX_COLUMNS][MAX_HEADING_BYTES];
     const char *heading_list[MAX_COLUMNS];
     int64_t row_number;
@@ -98,7 +100,7 @@ static bool is_duration(const char *column)
     return length > 3 && strcmp(column + length - 3, "_ns") == 0;
 }
 
-static int begin_sheet(struct report *report, sqlite3_stmt *statement)
+static int begin_table(struct report *report, sqlite3_stmt *statement)
 {
     int count = sqlite3_column_count(statement);
     for (int i = 0; i < count; i++) {
@@ -111,15 +113,15 @@ static int begin_sheet(struct report *report, sqlite3_stmt *statement)
             *underscore = ' ';
         report->heading_list[i] = heading;
     }
-    return frs_sheet_begin(report->out, report->options->format, report->heading_list, count,
-                           &report->sheet);
+    return frs_table_begin(report->out, report->options->format, report->heading_list, count,
+                           &report->writer);
 }
 
 static void begin_long_row(struct report *report, const char *section, const char *column)
 {
-    frs_sheet_text(report->sheet, section);
-    frs_sheet_int(report->sheet, report->row_number);
-    frs_sheet_text(report->sheet, column);
+    frs_cell_text(report->writer, section);
+    frs_cell_int(report->writer, report->row_number);
+    frs_cell_text(report->writer, column);
 }
 
 static int add_row(sqlite3_stmt *row, void *context)
@@ -133,13 +135,13 @@ static int add_row(sqlite3_stmt *row, void *context)
         if (is_long_csv(report))
             begin_long_row(report, report->section->name, column);
         if (type == SQLITE_INTEGER) {
-            (is_duration(column) ? frs_sheet_duration
-                                 : frs_sheet_int)(report->sheet, sqlite3_column_int64(row, i));
+            (is_duration(column) ? frs_cell_duration : frs_cell_int)(report->writer,
+                                                                     sqlite3_column_int64(row, i));
         } else if (type == SQLITE_FLOAT) {
-            frs_sheet_real(report->sheet, sqlite3_column_double(row, i));
+            frs_cell_real(report->writer, sqlite3_column_double(row, i));
         } else {
             const char *text = (const char *)sqlite3_column_text(row, i);
-            frs_sheet_text(report->sheet, text && is_table(report) ? brief(text).text : text);
+            frs_cell_text(report->writer, text && is_table(report) ? brief(text).text : text);
         }
     }
     return 0;
@@ -155,13 +157,13 @@ static int print_section(struct report *report, const struct section *section)
     sqlite3_stmt *statement = NULL;
     int err = frs_db_prepare_built(report->db, sql, &statement);
     if (!err && !is_long_csv(report))
-        err = begin_sheet(report, statement);
+        err = begin_table(report, statement);
     if (err) {
         sqlite3_finalize(statement);
         return err;
     }
     err = frs_db_each(statement, add_row, report);
-    int end_err = is_long_csv(report) ? 0 : frs_sheet_end(report->sheet);
+    int end_err = is_long_csv(report) ? 0 : frs_table_end(report->writer);
     return err ? err : end_err;
 }
 
@@ -172,13 +174,12 @@ static int print_sentence(sqlite3_stmt *row, void *context)
     report->row_number++;
     if (is_long_csv(report)) {
         begin_long_row(report, "conclusion", "sentence");
-        frs_sheet_text(report->sheet, sentence);
+        frs_cell_text(report->writer, sentence);
     } else if (is_table(report)) {
         frs_text_write(report->out, FRS_TEXT_TERMINAL, sentence);
         putc('\n', report->out);
     } else {
-        fputs(report->row_number > 1 ? ", " : "", report->out);
-        frs_text_write(report->out, FRS_TEXT_JSON, sentence);
+        frs_json_put_text(&report->json, NULL, sentence);
     }
     return 0;
 }
@@ -190,15 +191,20 @@ static int print_all(struct report *report)
     int err = frs_db_prepare(report->db, "SELECT * FROM temp.report_conclusion", &statement);
     if (err)
         return err;
-    fputs(is_json ? "{\"conclusion\": [" : "", report->out);
+    if (is_json) {
+        frs_json_begin_object(&report->json, NULL, false);
+        frs_json_begin_array(&report->json, "conclusion", false);
+    }
     err = frs_db_each(statement, print_sentence, report);
-    fputs(is_json ? "]\n" : "", report->out);
+    if (is_json)
+        frs_json_end(&report->json);
     for (const struct section *section = sections; !err && section->name; section++) {
         if (is_json)
-            fprintf(report->out, ",\"%s\": ", section->name);
+            frs_json_put_key(&report->json, section->name);
         err = print_section(report, section);
     }
-    fputs(is_json && !err ? "}\n" : "", report->out);
+    if (is_json && !err)
+        frs_json_end(&report->json);
     return err;
 }
 
@@ -206,17 +212,17 @@ static int print_long_csv(struct report *report)
 {
     static const char *const columns[] = {"section", "row", "column", "value"};
     int err =
-        frs_sheet_begin(report->out, FRS_FORMAT_CSV, columns, FRS_COUNT(columns), &report->sheet);
+        frs_table_begin(report->out, FRS_FORMAT_CSV, columns, FRS_COUNT(columns), &report->writer);
     if (err)
         return err;
     err = print_all(report);
-    int end_err = frs_sheet_end(report->sheet);
+    int end_err = frs_table_end(report->writer);
     return err ? err : end_err;
 }
 
 int frs_report(struct frs_trace *trace, const struct frs_report_options *options, FILE *out)
 {
-    struct report report = {.options = options, .out = out};
+    struct report report = {.options = options, .out = out, .json.out = out};
     int err = frs_sql_open(trace, &report.db);
     if (err)
         return err;

@@ -1,7 +1,7 @@
 /* freshet report: a conclusion, and the top rows of the views that back it. */
 #pragma once
 
-#include "analysis/output/sheet.h"
+#include "analysis/output/table.h"
 #include "analysis/sql/sql.h"
 
 struct frs_report_options {

@@ -21,7 +21,7 @@ static int fail_with_hint(sqlite3 *db)
     return err;
 }
 
-static int add_blob(struct frs_sheet *sheet, sqlite3_stmt *row, int column)
+static int add_blob(struct frs_table_writer *writer, sqlite3_stmt *row, int column)
 {
     const uint8_t *bytes = sqlite3_column_blob(row, column);
     sqlite3_str *hex = sqlite3_str_new(NULL);
@@ -30,25 +30,25 @@ static int add_blob(struct frs_sheet *sheet, sqlite3_stmt *row, int column)
         sqlite3_str_appendf(hex, "%02x", bytes[i]);
     sqlite3_str_appendall(hex, "'");
     char *text = sqlite3_str_finish(hex);
-    frs_sheet_text(sheet, text);
+    frs_cell_text(writer, text);
     int err = text ? 0 : frs_fail_memory();
     sqlite3_free(text);
     return err;
 }
 
-static int add_row(struct frs_sheet *sheet, sqlite3_stmt *row)
+static int add_row(struct frs_table_writer *writer, sqlite3_stmt *row)
 {
     int err = 0;
     for (int i = 0; !err && i < sqlite3_column_count(row); i++) {
         int type = sqlite3_column_type(row, i);
         if (type == SQLITE_INTEGER)
-            frs_sheet_int(sheet, sqlite3_column_int64(row, i));
+            frs_cell_int(writer, sqlite3_column_int64(row, i));
         else if (type == SQLITE_FLOAT)
-            frs_sheet_real(sheet, sqlite3_column_double(row, i));
+            frs_cell_real(writer, sqlite3_column_double(row, i));
         else if (type == SQLITE_BLOB)
-            err = add_blob(sheet, row, i);
+            err = add_blob(writer, row, i);
         else
-            frs_sheet_text(sheet, (const char *)sqlite3_column_text(row, i));
+            frs_cell_text(writer, (const char *)sqlite3_column_text(row, i));
     }
     return err;
 }
@@ -63,10 +63,10 @@ static char *column_name(sqlite3_stmt *statement, int column)
     return uses > 1 ? sqlite3_mprintf("%s:%d", name, uses) : sqlite3_mprintf("%s", name);
 }
 
-static int end_sheet(struct frs_statements *statements)
+static int end_table(struct frs_statements *statements)
 {
-    int err = statements->sheet ? frs_sheet_end(statements->sheet) : 0;
-    statements->sheet = NULL;
+    int err = statements->writer ? frs_table_end(statements->writer) : 0;
+    statements->writer = NULL;
     return err;
 }
 
@@ -76,14 +76,14 @@ static int print_rows(struct frs_statements *statements, sqlite3_stmt *statement
     const char *const *columns = (const char *const *)names;
     int count = sqlite3_column_count(statement);
     int err = 0;
-    if (statements->sheet)
-        frs_sheet_change_columns(statements->sheet, columns, count);
+    if (statements->writer)
+        frs_table_change_columns(statements->writer, columns, count);
     else if ((err =
-                  frs_sheet_begin(stdout, statements->format, columns, count, &statements->sheet)))
+                  frs_table_begin(stdout, statements->format, columns, count, &statements->writer)))
         return err;
     for (; !err && code == SQLITE_ROW && !ferror(stdout); code = sqlite3_step(statement))
-        err = add_row(statements->sheet, statement);
-    int end_err = statements->joins_results && !ferror(stdout) ? 0 : end_sheet(statements);
+        err = add_row(statements->writer, statement);
+    int end_err = statements->joins_results && !ferror(stdout) ? 0 : end_table(statements);
     if (err || end_err)
         return err ? err : end_err;
     return code == SQLITE_DONE ? 0 : fail_with_hint(statements->db);
@@ -202,9 +202,9 @@ int frs_statements_feed(struct frs_statements *statements, const char *line)
 
 int frs_statements_end(struct frs_statements *statements, int err)
 {
-    if (!err && statements->joins_results && !statements->sheet)
+    if (!err && statements->joins_results && !statements->writer)
         puts("[]");
     frs_vec_free(&statements->unfinished);
-    int end_err = end_sheet(statements);
+    int end_err = end_table(statements);
     return err ? err : end_err;
 }

@@ -1,7 +1,7 @@
 /* Runs a user's SQL on a trace, and prints the results. */
 #pragma once
 
-#include "analysis/output/sheet.h"
+#include "analysis/output/table.h"
 #include "analysis/sql/sql.h"
 #include "common/vec.h"
 
@@ -11,7 +11,7 @@ struct frs_statements {
     FRS_VEC(char) unfinished; /* lines that do not make a whole statement yet */
     bool has_quit;
     bool joins_results; /* the rows of all statements make one JSON array */
-    struct frs_sheet *sheet;
+    struct frs_table_writer *writer;
 };
 
 /* Takes one line, with or without its newline: SQL, or a command such as .tables. */

@@ -173,7 +173,7 @@ static int add_range_lane(struct painter *painter, const struct frs_thread_row *
     const struct frs_nesting *nesting = painter->analysis->nesting;
     int64_t covered_until_ns = INT64_MIN;
     int err = 0;
-    for (size_t i = 0; !err && i < nesting->count; i++) {
+    for (size_t i = 0; !err && i < nesting->nested_count; i++) {
         const struct frs_nested_range *range = &nesting->ranges[i];
         struct frs_block block = {.time = {range->start_ns, range->end_ns},
                                   .paint = FRS_PAINT_RANGE};

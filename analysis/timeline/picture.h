@@ -4,7 +4,7 @@
 #include <stdio.h>
 
 #include "analysis/explain/explain.h"
-#include "analysis/output/sheet.h"
+#include "analysis/output/table.h"
 
 enum frs_paint {
     FRS_PAINT_COMPUTE = FRS_CATEGORY_COMPUTE,

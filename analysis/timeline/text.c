@@ -99,7 +99,7 @@ int frs_draw_text(FILE *out, const struct frs_picture *pictures, size_t count, b
     return 0;
 }
 
-static void list_lane(struct frs_sheet *sheet, const struct frs_picture *picture,
+static void list_lane(struct frs_table_writer *writer, const struct frs_picture *picture,
                       const struct frs_picture_lane *lane)
 {
     const struct frs_view *view = &picture->view;
@@ -107,12 +107,12 @@ static void list_lane(struct frs_sheet *sheet, const struct frs_picture *picture
         for (int paint = 0; paint < FRS_PAINT_COUNT; paint++) {
             if (!lane->columns[column].ns[paint])
                 continue;
-            frs_sheet_text(sheet, picture->title);
-            frs_sheet_text(sheet, lane->label);
-            frs_sheet_int(sheet, view->start_ns + frs_column_start_ns(view, column));
-            frs_sheet_int(sheet, view->start_ns + frs_column_start_ns(view, column + 1));
-            frs_sheet_text(sheet, frs_paints[paint].name);
-            frs_sheet_int(sheet, lane->columns[column].ns[paint]);
+            frs_cell_text(writer, picture->title);
+            frs_cell_text(writer, lane->label);
+            frs_cell_int(writer, view->start_ns + frs_column_start_ns(view, column));
+            frs_cell_int(writer, view->start_ns + frs_column_start_ns(view, column + 1));
+            frs_cell_text(writer, frs_paints[paint].name);
+            frs_cell_int(writer, lane->columns[column].ns[paint]);
         }
     }
 }
@@ -121,13 +121,13 @@ int frs_list_columns(FILE *out, enum frs_format format, const struct frs_picture
                      size_t count)
 {
     static const char *const names[] = {"trace", "lane", "start_ns", "end_ns", "kind", "busy_ns"};
-    struct frs_sheet *sheet;
-    int err = frs_sheet_begin(out, format, names, FRS_COUNT(names), &sheet);
+    struct frs_table_writer *writer;
+    int err = frs_table_begin(out, format, names, FRS_COUNT(names), &writer);
     if (err)
         return err;
     for (size_t i = 0; i < count; i++) {
         frs_vec_each(lane, &pictures[i].lanes)
-            list_lane(sheet, &pictures[i], lane);
+            list_lane(writer, &pictures[i], lane);
     }
-    return frs_sheet_end(sheet);
+    return frs_table_end(writer);
 }

@@ -59,8 +59,7 @@ static int find_window(const struct frs_analysis *analysis, const char *range_gl
     window->end_ns = range && range->end_ns != FRS_MAX_TIME_NS ? range->end_ns : window->start_ns;
     frs_vec_each(timed, &analysis->by_start) {
         struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, *timed);
-        if (!range || frs_walk_ranges_of_call(analysis->schedule, analysis->nesting, op.call,
-                                              is_wanted, (void *)range))
+        if (!range || frs_walk_ranges_of_call(analysis, op.call, is_wanted, (void *)range))
             window->end_ns =
                 FRS_MAX(window->end_ns, frs_times_get(analysis->times, op.node).end_ns);
     }

@@ -1,5 +1,6 @@
 #include "replay/session/calibrate.h"
 
+#include "common/sort.h"
 #include "replay/session/measure.h"
 
 /* Round n is a launch with the call id 2n + 1 and the op id n + 1, then a sync with 2n + 2. */
@@ -79,9 +80,9 @@ static int note_call(const void *row, void *context)
     return 0;
 }
 
-static int64_t typical(const struct samples *samples)
+static int64_t typical(struct samples *samples)
 {
-    int64_t median_ns = frs_quartile(samples->values_ns, samples->count, 2);
+    int64_t median_ns = frs_quantile(samples->values_ns, samples->count, 0.5);
     return FRS_MIN(FRS_MAX(median_ns, 0), MOST_OVERHEAD_NS);
 }
 

@@ -1,38 +1,8 @@
 #include "replay/session/measure.h"
 
 #include "common/map.h"
+#include "common/sort.h"
 #include "common/vec.h"
-
-/* The value that sorting would put at `place`, found by halving, since sorting takes a copy. */
-static int64_t value_at(const int64_t *values, size_t count, size_t place)
-{
-    int64_t low = INT64_MAX;
-    int64_t high = INT64_MIN;
-    for (size_t i = 0; i < count; i++) {
-        low = FRS_MIN(low, values[i]);
-        high = FRS_MAX(high, values[i]);
-    }
-    while (low < high) {
-        int64_t middle = low + (int64_t)(((uint64_t)high - (uint64_t)low) / 2);
-        size_t not_above = 0;
-        for (size_t i = 0; i < count; i++)
-            not_above += values[i] <= middle;
-        if (not_above > place)
-            high = middle;
-        else
-            low = middle + 1;
-    }
-    return low;
-}
-
-int64_t frs_quartile(const int64_t *values, size_t count, int quarters)
-{
-    if (count == 0)
-        return FRS_NULL;
-    return value_at(values, count,
-                    quarters > 2 ? count - 1 - (count - 1) * (4 - quarters) / 4
-                                 : (count - 1) * quarters / 4);
-}
 
 static bool is_timed(struct frs_interval interval)
 {
@@ -84,7 +54,7 @@ static int median_sample(const struct frs_schedule *schedule, const struct frs_t
         int64_t sample_ns = sample(schedule, times, node, figure);
         err = sample_ns == FRS_NULL ? 0 : frs_vec_push(&samples, sample_ns);
     }
-    *median_ns = frs_quartile(samples.items, samples.count, 2);
+    *median_ns = frs_quantile(samples.items, samples.count, 0.5);
     frs_vec_free(&samples);
     return err;
 }

@@ -36,6 +36,3 @@ size_t frs_count_missing(const struct frs_schedule *schedule, const struct frs_t
 
 /* The same for any two schedules of the same recorded ops, whatever the what-if. */
 int64_t frs_fingerprint(const struct frs_schedule *schedule);
-
-/* The value that is `quarters` fourths of the way up their order. FRS_NULL if none. */
-int64_t frs_quartile(const int64_t *values, size_t count, int quarters);

@@ -2,6 +2,7 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
 
 #define NAMES(symbol, name, label) {name, label},
 static const struct {
@@ -18,40 +19,21 @@ const char *frs_figure_label(enum frs_figure figure)
     return figures[figure].label;
 }
 
-static void add_remark(struct frs_replay_result *result, struct frs_remark remark,
-                       const char *format, va_list args)
+void frs_add_finding(struct frs_replay_result *result, enum frs_severity severity, const char *rule,
+                     const char *format, ...)
 {
-    if (vasprintf(&remark.text, format, args) < 0) {
+    char message[2048];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    if (severity == FRS_SEVERITY_WARNING && result->warn)
+        result->warn("%s", message);
+    int64_t number = frs_dictionary_add(&result->messages, message, strlen(message));
+    struct frs_finding finding = {.rule = rule, .severity = severity, .saved_ns = FRS_NULL};
+    finding.message = number < 0 ? NULL : result->messages.words.items[number].bytes;
+    if (number < 0 || frs_vec_push(&result->findings, finding))
         result->err = frs_fail_memory();
-        return;
-    }
-    if (remark.kind == FRS_REMARK_WARNING && result->warn)
-        result->warn("%s", remark.text);
-    if (frs_vec_push(&result->remarks, remark)) {
-        free(remark.text);
-        result->err = frs_fail_memory();
-    }
-}
-
-#define ADD_REMARK(...)                                                 \
-    va_list args;                                                       \
-    va_start(args, format);                                             \
-    add_remark(result, (struct frs_remark){__VA_ARGS__}, format, args); \
-    va_end(args)
-
-void frs_warn(struct frs_replay_result *result, const char *format, ...)
-{
-    ADD_REMARK(.kind = FRS_REMARK_WARNING);
-}
-
-void frs_note(struct frs_replay_result *result, const char *format, ...)
-{
-    ADD_REMARK(.kind = FRS_REMARK_NOTE);
-}
-
-void frs_add_finding(struct frs_replay_result *result, const char *rule, const char *format, ...)
-{
-    ADD_REMARK(.kind = FRS_REMARK_FINDING, .rule = rule);
 }
 
 const struct frs_replay_side *frs_reference_side(const struct frs_replay_result *result)
@@ -61,7 +43,6 @@ const struct frs_replay_side *frs_reference_side(const struct frs_replay_result 
 
 void frs_replay_result_free(struct frs_replay_result *result)
 {
-    frs_vec_each(remark, &result->remarks)
-        free(remark->text);
-    frs_vec_free(&result->remarks);
+    frs_vec_free(&result->findings);
+    frs_dictionary_free(&result->messages);
 }

@@ -1,21 +1,10 @@
 /* The result of a replay: its figures, and what is said about them. */
 #pragma once
 
-#include "common/vec.h"
+#include "common/dictionary.h"
+#include "common/finding.h"
 #include "replay/session/measure.h"
 #include "schedule/simulate/simulate.h"
-
-enum frs_remark_kind {
-    FRS_REMARK_WARNING, /* also passed to `warn` at once */
-    FRS_REMARK_NOTE,    /* printed with the result */
-    FRS_REMARK_FINDING, /* likewise, and fails --check */
-};
-
-struct frs_remark {
-    enum frs_remark_kind kind;
-    const char *rule; /* of a finding */
-    char *text;
-};
 
 /* The recording, the baseline or the replay. */
 struct frs_replay_side {
@@ -35,19 +24,21 @@ struct frs_replay_result {
     size_t missing_ops;       /* likewise */
     size_t fixed_collectives;
     int64_t diverged_op_id; /* FRS_NULL unless a figure is off */
-    FRS_VEC(struct frs_remark) remarks;
+    /* A warning is said at once, a note is printed with the result, and an error fails --check. */
+    FRS_VEC(struct frs_finding) findings;
+    struct frs_dictionary messages;
     void (*warn)(const char *format, ...) FRS_PRINTF(1); /* may be NULL */
-    int err;                                             /* of adding a remark */
+    int err;                                             /* of adding a finding */
 };
 
 /* "sync_latency", and "sync latency". */
 const char *frs_figure_name(enum frs_figure figure);
 const char *frs_figure_label(enum frs_figure figure);
 
-void frs_warn(struct frs_replay_result *result, const char *format, ...) FRS_PRINTF(2);
-void frs_note(struct frs_replay_result *result, const char *format, ...) FRS_PRINTF(2);
-void frs_add_finding(struct frs_replay_result *result, const char *rule, const char *format, ...)
-    FRS_PRINTF(3);
+void frs_add_finding(struct frs_replay_result *result, enum frs_severity severity, const char *rule,
+                     const char *format, ...) FRS_PRINTF(4);
+#define frs_warn(result, ...) frs_add_finding(result, FRS_SEVERITY_WARNING, NULL, __VA_ARGS__)
+#define frs_note(result, ...) frs_add_finding(result, FRS_SEVERITY_NOTE, NULL, __VA_ARGS__)
 
 /* What the replay is compared with: the baseline, or with none the recording. */
 const struct frs_replay_side *frs_reference_side(const struct frs_replay_result *result);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/sort.h"
 #include "replay/session/baseline.h"
 #include "replay/session/target.h"
 #include "replay/session/verdict.h"
@@ -143,9 +144,10 @@ static void sum_up(struct frs_replay_side *side, int64_t (*runs)[FRS_FIGURE_COUN
             if (runs[run][figure] != FRS_NULL)
                 values[known++] = runs[run][figure];
         }
-        side->figures_ns[figure] = frs_quartile(values, known, 2);
+        side->figures_ns[figure] = frs_quantile(values, known, 0.5);
         side->spreads_ns[figure] =
-            known ? frs_quartile(values, known, 3) - frs_quartile(values, known, 1) : FRS_NULL;
+            known ? frs_quantile(values, known, 0.75) - frs_quantile(values, known, 0.25)
+                  : FRS_NULL;
     }
 }
 

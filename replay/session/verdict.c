@@ -107,11 +107,12 @@ bool frs_judge_edges(struct frs_replay_result *result)
 {
     const struct frs_breaks *breaks = &result->breaks;
     if (breaks->broken)
-        frs_add_finding(
-            result, "broken-edge", "%s started %s before %s ended, against their %s edge",
-            label_of(result->schedule, breaks->to_op).text, frs_duration(breaks->early_ns).text,
-            label_of(result->schedule, breaks->from_op).text,
-            frs_word(&frs_reasons, breaks->reason));
+        frs_add_finding(result, FRS_SEVERITY_ERROR, "broken-edge",
+                        "%s started %s before %s ended, against their %s edge",
+                        label_of(result->schedule, breaks->to_op).text,
+                        frs_duration(breaks->early_ns).text,
+                        label_of(result->schedule, breaks->from_op).text,
+                        frs_word(&frs_reasons, breaks->reason));
     return breaks->broken > 0;
 }
 
@@ -134,10 +135,11 @@ static int64_t judge_figure(struct frs_replay_result *result, enum frs_figure fi
     int64_t off_ns = llabs(now_ns - before_ns);
     if (off_ns <= allowed_ns)
         return 0;
-    frs_add_finding(
-        result, frs_figure_name(figure), "%s is %s against %s %s, and may differ by %s",
-        frs_figure_label(figure), frs_duration(now_ns).text, frs_duration(before_ns).text,
-        result->baseline.times ? "in the baseline" : "as recorded", frs_duration(allowed_ns).text);
+    frs_add_finding(result, FRS_SEVERITY_ERROR, frs_figure_name(figure),
+                    "%s is %s against %s %s, and may differ by %s", frs_figure_label(figure),
+                    frs_duration(now_ns).text, frs_duration(before_ns).text,
+                    result->baseline.times ? "in the baseline" : "as recorded",
+                    frs_duration(allowed_ns).text);
     return off_ns;
 }
 

@@ -1,6 +1,6 @@
 /* Chooses a part of a trace: by range, by time or by process. */
 #include "schedule/graph/build.h"
-#include "schedule/graph/range_filter.h"
+#include "schedule/graph/ranges.h"
 
 static bool is_inside(const struct frs_part *part, int64_t process_id, int64_t start_ns)
 {
@@ -18,9 +18,15 @@ static void select_calls(const struct frs_schedule *schedule, struct frs_load *l
     for (uint32_t i = 0; i < load->calls.count; i++) {
         struct frs_loaded call = load->calls.items[i];
         const struct frs_call_shape *shape = &store->call_shapes.items[call.shape];
-        struct frs_interval time = {call.start_ns, frs_loaded_end(store, &call)};
-        if (is_inside(part, schedule->threads[shape->thread].process_id, call.start_ns) &&
-            (!part->range || frs_range_filter_holds(filter, i, shape, time))) {
+        const struct frs_thread_row *thread = &schedule->threads[shape->thread];
+        uint32_t parent = frs_turn_giver(store, shape, i);
+        struct frs_call_origin origin = {thread->id,
+                                         parent == FRS_NONE ? FRS_NULL
+                                                            : schedule->threads[parent].id,
+                                         thread->process_id,
+                                         {call.start_ns, frs_loaded_end(store, &call)}};
+        if (is_inside(part, thread->process_id, call.start_ns) &&
+            (!part->range || frs_range_filter_holds(filter, origin))) {
             kept[i] = count;
             load->calls.items[count++] = call;
         }
@@ -90,8 +96,8 @@ int frs_schedule_select(struct frs_schedule *schedule, struct frs_load *load,
     uint32_t *kept = frs_nones(load->calls.count);
     int err = kept ? 0 : -ENOMEM;
     if (!err && part->range) {
-        err = frs_range_filter_init(&filter, schedule, part->range);
-        if (!err && !filter.spans.count)
+        err = frs_range_filter_init(&filter, schedule->trace, part->range);
+        if (!err && !filter.match_count)
             err = frs_fail(-ENOENT, "no range is named %s", part->range);
     }
     if (!err) {
@@ -102,7 +108,7 @@ int frs_schedule_select(struct frs_schedule *schedule, struct frs_load *load,
         select_ops(schedule, load, part, kept);
         err = frs_index_ids(&schedule->store->call_ids, load->calls.items, load->calls.count);
     }
-    frs_vec_free(&filter.spans);
+    free(filter.matches);
     free(kept);
     return err;
 }

@@ -1,7 +1,5 @@
 #include "schedule/graph/sample.h"
 
-#include <stdlib.h>
-
 #include "common/map.h"
 #include "common/sort.h"
 
@@ -21,10 +19,7 @@ void frs_sample_add(struct frs_sample *sample, int64_t value)
 
 int64_t frs_sample_quantile(struct frs_sample *sample, double share, int64_t fallback)
 {
-    if (!sample->count)
-        return fallback;
-    qsort(sample->values, sample->count, sizeof *sample->values, frs_compare_int64);
-    return sample->values[(size_t)(share * (double)(sample->count - 1))];
+    return sample->count ? frs_quantile(sample->values, sample->count, share) : fallback;
 }
 
 int64_t frs_sample_mean(const struct frs_sample *sample, int64_t limit, int64_t fallback)

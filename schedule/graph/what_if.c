@@ -5,7 +5,7 @@
 
 #include "common/glob.h"
 #include "schedule/graph/build.h"
-#include "schedule/graph/range_filter.h"
+#include "schedule/graph/ranges.h"
 #include "schema/names.h"
 
 static int check_factor(double factor)
@@ -91,19 +91,18 @@ static int remove_named_syncs(struct frs_schedule *schedule, const char *glob,
 {
     struct frs_schedule_store *store = schedule->store;
     struct frs_range_filter filter;
-    int err = frs_range_filter_init(&filter, schedule, glob);
+    int err = frs_range_filter_init(&filter, schedule->trace, glob);
     bool has_matched = false;
     for (uint32_t i = 0; !err && i < schedule->call_count; i++) {
         const struct frs_call_shape *shape = frs_call_shape(store, i);
         if (frs_holds_host(store, i) &&
             (frs_glob_matches(glob, frs_trace_text(schedule->trace, shape->row->api)) ||
              frs_glob_matches(glob, frs_word(&frs_actions, shape->row->action)) ||
-             frs_range_filter_holds(&filter, i, shape,
-                                    frs_times_of_call(schedule, &store->recorded, i))))
+             frs_range_filter_holds(&filter, frs_origin_of(schedule, i))))
             has_matched = store->calls[i].is_removed = true;
     }
     note_unmatched(effect, glob, has_matched);
-    frs_vec_free(&filter.spans);
+    free(filter.matches);
     return err;
 }
 

@@ -1,6 +1,7 @@
 #include "schema/nesting.h"
 
 #include "common/operators.h"
+#include "common/search.h"
 #include "schema/read/state.h"
 
 /* Each op counts towards every range around it, so depth multiplies the work of most analyses. */
@@ -8,11 +9,9 @@ enum {
     MAX_DEPTH = 1 << 14
 };
 
-typedef FRS_VEC(struct frs_nested_range) range_list;
-
 struct collection {
     const struct frs_trace *trace;
-    range_list list;
+    FRS_VEC(struct frs_nested_range) list;
 };
 
 /* A trace of format version 1 has the ranges of emit_nvtx() as annotations. */
@@ -27,8 +26,7 @@ static int collect(const void *row, void *context)
 {
     struct collection *collection = context;
     const struct frs_range_row *range = row;
-    if (range->start_ns == FRS_NULL || range->kind == FRS_RANGE_INTERVAL ||
-        range->kind == FRS_RANGE_MARK)
+    if (range->start_ns == FRS_NULL || range->kind == FRS_RANGE_MARK)
         return 0;
     struct frs_nested_range nested = {
         .id = range->id,
@@ -38,6 +36,8 @@ static int collect(const void *row, void *context)
         .name = range->name == FRS_NULL ? -1 : (int32_t)range->name,
         .kind = is_operator(collection->trace, range) ? FRS_RANGE_OPERATOR : FRS_RANGE_ANNOTATION,
     };
+    if (range->kind == FRS_RANGE_INTERVAL)
+        nested.kind = FRS_RANGE_INTERVAL;
     return frs_vec_push(&collection->list, nested);
 }
 
@@ -45,6 +45,8 @@ static int compare_ranges(const void *left, const void *right)
 {
     const struct frs_nested_range *a = left;
     const struct frs_nested_range *b = right;
+    if ((a->kind == FRS_RANGE_INTERVAL) != (b->kind == FRS_RANGE_INTERVAL))
+        return a->kind == FRS_RANGE_INTERVAL ? 1 : -1;
     if (a->thread_id != b->thread_id)
         return FRS_COMPARE(a->thread_id, b->thread_id);
     if (a->start_ns != b->start_ns)
@@ -65,18 +67,57 @@ static int32_t climb(const struct frs_nested_range *ranges, int32_t index, int64
     return index;
 }
 
-static int link_parents(const struct frs_trace *trace, range_list *list)
+static int link_parents(const struct frs_trace *trace, struct frs_nesting *nesting)
 {
-    frs_vec_sort(list, compare_ranges);
-    frs_vec_each(range, list) {
+    for (size_t i = 0; i < nesting->count; i++) {
+        struct frs_nested_range *range = &nesting->ranges[i];
+        bool nests = range->kind != FRS_RANGE_INTERVAL;
+        nesting->nested_count += nests;
         range->parent =
-            climb(list->items, (int32_t)(range - list->items) - 1, range->thread_id, range->end_ns);
-        range->depth = range->parent < 0 ? 0 : list->items[range->parent].depth + 1;
+            nests ? climb(nesting->ranges, (int32_t)i - 1, range->thread_id, range->end_ns) : -1;
+        range->depth = range->parent < 0 ? 0 : nesting->ranges[range->parent].depth + 1;
         if (range->depth == MAX_DEPTH)
             return frs_fail(-E2BIG, "the ranges of %s nest more than %d deep, which is the limit",
                             trace->name, MAX_DEPTH);
     }
     return 0;
+}
+
+static int compare_process_ranges(const void *left, const void *right)
+{
+    const struct frs_process_range *a = left, *b = right;
+    if (a->process_id != b->process_id)
+        return FRS_COMPARE(a->process_id, b->process_id);
+    return a->range->start_ns != b->range->start_ns
+               ? FRS_COMPARE(a->range->start_ns, b->range->start_ns)
+               : FRS_COMPARE(a->range, b->range);
+}
+
+static int list_process_wide(const struct frs_trace *trace, struct frs_nesting *nesting)
+{
+    FRS_VEC(struct frs_process_range) list = {0};
+    int err = 0;
+    for (size_t i = 0; i < nesting->count && !err; i++) {
+        const struct frs_nested_range *range = &nesting->ranges[i];
+        const char *name = range->name < 0 ? NULL : frs_trace_text(trace, range->name);
+        if (range->kind == FRS_RANGE_OPERATOR ||
+            (range->kind == FRS_RANGE_ANNOTATION && !frs_names_a_test(name)))
+            continue;
+        const struct frs_thread_row *thread =
+            frs_trace_row(trace, FRS_TABLE_THREADS, range->thread_id);
+        if (thread)
+            err = frs_vec_push(&list, (struct frs_process_range){thread->process_id, range, NULL});
+    }
+    frs_vec_sort(&list, compare_process_ranges);
+    frs_vec_each(each, &list) {
+        const struct frs_process_range *earlier = each > list.items ? each - 1 : NULL;
+        while (earlier && earlier->range->end_ns <= each->range->end_ns)
+            earlier = earlier->outlasting;
+        each->outlasting = earlier;
+    }
+    nesting->process_wide = list.items;
+    nesting->process_wide_count = list.count;
+    return err;
 }
 
 int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out)
@@ -88,14 +129,18 @@ int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out)
         return frs_fail(-E2BIG, "%s has more than 2^31 ranges", trace->name);
     struct collection collection = {.trace = trace};
     int err = frs_trace_scan(trace, FRS_TABLE_RANGES, collect, &collection);
-    range_list list = collection.list;
+    frs_vec_sort(&collection.list, compare_ranges);
+    struct frs_nesting nesting = {.ranges = collection.list.items, .count = collection.list.count};
     if (!err)
-        err = link_parents(trace, &list);
+        err = link_parents(trace, &nesting);
+    if (!err)
+        err = list_process_wide(trace, &nesting);
     if (err) {
-        frs_vec_free(&list);
+        free(nesting.ranges);
+        free(nesting.process_wide);
         return err;
     }
-    trace->nesting = (struct frs_nesting){list.items, list.count};
+    trace->nesting = nesting;
     trace->has_nesting = true;
     return 0;
 }
@@ -103,18 +148,11 @@ int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out)
 /* The place of the first range that starts after at_ns on this thread, or is on a later one. */
 static int32_t first_after(const struct frs_nesting *nesting, int64_t thread_id, int64_t at_ns)
 {
-    size_t low = 0;
-    size_t high = nesting->count;
-    while (low < high) {
-        size_t middle = (low + high) / 2;
-        const struct frs_nested_range *range = &nesting->ranges[middle];
-        if (range->thread_id < thread_id ||
-            (range->thread_id == thread_id && range->start_ns <= at_ns))
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return (int32_t)low;
+    const struct frs_nested_range *ranges = nesting->ranges;
+    return (int32_t)FRS_COUNT_LEADING(
+        i, nesting->nested_count,
+        ranges[i].thread_id < thread_id ||
+            (ranges[i].thread_id == thread_id && ranges[i].start_ns <= at_ns));
 }
 
 const struct frs_nested_range *frs_nesting_around(const struct frs_nesting *nesting,
@@ -130,7 +168,7 @@ const struct frs_nested_range *frs_nesting_at(const struct frs_nesting *nesting,
                                               int64_t at_ns, int64_t *until_ns)
 {
     int32_t next = first_after(nesting, thread_id, at_ns);
-    if ((size_t)next < nesting->count && nesting->ranges[next].thread_id == thread_id)
+    if ((size_t)next < nesting->nested_count && nesting->ranges[next].thread_id == thread_id)
         *until_ns = FRS_MIN(*until_ns, nesting->ranges[next].start_ns);
     int32_t index = climb(nesting->ranges, next - 1, thread_id, at_ns + 1);
     if (index < 0)
@@ -155,6 +193,6 @@ const struct frs_nested_range *frs_nesting_find(const struct frs_nesting *nestin
         .end_ns = row->end_ns == FRS_NULL ? FRS_MAX_TIME_NS : row->end_ns,
     };
     return nesting->count
-               ? bsearch(&key, nesting->ranges, nesting->count, sizeof key, compare_ranges)
+               ? bsearch(&key, nesting->ranges, nesting->nested_count, sizeof key, compare_ranges)
                : NULL;
 }

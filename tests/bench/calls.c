@@ -5,7 +5,7 @@
 #include <unistd.h>
 
 #include "common/clock.h"
-#include "replay/session/measure.h"
+#include "common/sort.h"
 #include "tests/bench/bench.h"
 #include "tests/emulator/driver.h"
 
@@ -59,9 +59,9 @@ static void print_time(struct frs_subject *caller, const char *question)
     for (int i = 0; i < IDLING_ROUNDS; i++)
         times_ns[i] = (int64_t)frs_subject_ask(caller, question);
     printf("       A call from %s: %ld ns (%ld to %ld)\n", question,
-           (long)frs_quartile(times_ns, IDLING_ROUNDS, 2),
-           (long)frs_quartile(times_ns, IDLING_ROUNDS, 0),
-           (long)frs_quartile(times_ns, IDLING_ROUNDS, 4));
+           (long)frs_quantile(times_ns, IDLING_ROUNDS, 0.5),
+           (long)frs_quantile(times_ns, IDLING_ROUNDS, 0),
+           (long)frs_quantile(times_ns, IDLING_ROUNDS, 1));
     fflush(stdout);
 }
 

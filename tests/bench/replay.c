@@ -6,6 +6,7 @@
 #include <malloc.h>
 #include <pthread.h>
 
+#include "common/sort.h"
 #include "replay/execute/execute.h"
 #include "replay/execute/resources.h"
 #include "replay/session/measure.h"
@@ -175,7 +176,7 @@ static double measure_rate(void *unused, bool is_baseline)
         frs_execute(&plan, give_up);
     ck_assert_int_eq(stopwatch.bursts, BURSTS);
     return (double)BURST_CALLS * FRS_NS_PER_US /
-           (double)frs_quartile(stopwatch.bursts_ns, BURSTS, 2);
+           (double)frs_quantile(stopwatch.bursts_ns, BURSTS, 0.5);
 }
 
 FRS_TEST_LOOP(issue_rate, 2)

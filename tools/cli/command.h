@@ -1,7 +1,7 @@
 /* What a subcommand is made of. Each is defined in tools/NAME.c and listed in meson.build. */
 #pragma once
 
-#include "analysis/output/sheet.h"
+#include "analysis/output/table.h"
 #include "common/error.h"
 
 enum frs_exit {

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/output/json.h"
 #include "analysis/output/text.h"
 #include "tools/cli/command.h"
 
@@ -24,7 +25,7 @@ static void print_line(const char *lead, const char *text)
     putchar('\n');
 }
 
-static void add_figure_row(const struct frs_replay_result *result, struct frs_sheet *sheet,
+static void add_figure_row(const struct frs_replay_result *result, struct frs_table_writer *writer,
                            enum frs_figure figure)
 {
     int64_t before_ns = frs_reference_side(result)->figures_ns[figure];
@@ -34,14 +35,14 @@ static void add_figure_row(const struct frs_replay_result *result, struct frs_sh
     char change[32] = "-";
     if (before_ns > 0 && now_ns != FRS_NULL)
         snprintf(change, sizeof change, "%+.1f%%", 100 * ((double)now_ns / (double)before_ns - 1));
-    frs_sheet_text(sheet, frs_figure_label(figure));
-    frs_sheet_duration(sheet, result->recorded.figures_ns[figure]);
+    frs_cell_text(writer, frs_figure_label(figure));
+    frs_cell_duration(writer, result->recorded.figures_ns[figure]);
     if (result->baseline.times)
-        frs_sheet_duration(sheet, before_ns);
-    frs_sheet_duration(sheet, now_ns);
-    frs_sheet_text(sheet, change);
+        frs_cell_duration(writer, before_ns);
+    frs_cell_duration(writer, now_ns);
+    frs_cell_text(writer, change);
     if (result->repeats > 1)
-        frs_sheet_duration(sheet, result->replayed.spreads_ns[figure]);
+        frs_cell_duration(writer, result->replayed.spreads_ns[figure]);
 }
 
 static int print_figures(const struct frs_replay_result *result)
@@ -50,14 +51,14 @@ static int print_figures(const struct frs_replay_result *result)
     static const char *const with_baseline[] = {"",         "recorded", "baseline",
                                                 "replayed", "change",   "spread"};
     bool has_baseline = result->baseline.times;
-    struct frs_sheet *sheet;
-    int err = frs_sheet_begin(stdout, FRS_FORMAT_TABLE, has_baseline ? with_baseline : plain,
-                              4 + has_baseline + (result->repeats > 1), &sheet);
+    struct frs_table_writer *writer;
+    int err = frs_table_begin(stdout, FRS_FORMAT_TABLE, has_baseline ? with_baseline : plain,
+                              4 + has_baseline + (result->repeats > 1), &writer);
     if (err)
         return err;
     for (int figure = 0; figure < FRS_FIGURE_COUNT; figure++)
-        add_figure_row(result, sheet, figure);
-    return frs_sheet_end(sheet);
+        add_figure_row(result, writer, figure);
+    return frs_table_end(writer);
 }
 
 static int print_constants(const struct frs_replay_result *result, enum frs_format format)
@@ -71,8 +72,8 @@ static int print_constants(const struct frs_replay_result *result, enum frs_form
         return frs_fail_memory();
     for (uint32_t op = 0; op < schedule->op_count; op++)
         has_ops[FRS_MIN(frs_device_of_op(schedule, op), schedule->device_count)] = true;
-    struct frs_sheet *sheet;
-    int err = frs_sheet_begin(stdout, format, names, FRS_COUNT(names), &sheet);
+    struct frs_table_writer *writer;
+    int err = frs_table_begin(stdout, format, names, FRS_COUNT(names), &writer);
     for (uint32_t i = 0; i < schedule->device_count && !err; i++) {
         const struct frs_device_constants *device = &result->model->devices[i];
         int64_t row[] = {schedule->devices[i].id,  device->launch_ns,    device->graph_launch_ns,
@@ -80,10 +81,10 @@ static int print_constants(const struct frs_replay_result *result, enum frs_form
                          device->graph_gap_ns,     device->event_gap_ns, device->copy_engines,
                          device->queue_depth};
         for (size_t column = 0; has_ops[i] && column < FRS_COUNT(row); column++)
-            frs_sheet_int(sheet, row[column]);
+            frs_cell_int(writer, row[column]);
     }
     free(has_ops);
-    return err ? err : frs_sheet_end(sheet);
+    return err ? err : frs_table_end(writer);
 }
 
 static int print_table(const struct frs_replay_result *result)
@@ -96,9 +97,10 @@ static int print_table(const struct frs_replay_result *result)
     puts("\n");
     int err = print_figures(result);
     printf("\nbroken edges: %zu of %zu\n", result->breaks.broken, result->breaks.checked);
-    frs_vec_each(remark, &result->remarks) {
-        if (remark->kind != FRS_REMARK_WARNING)
-            print_line(remark->kind == FRS_REMARK_FINDING ? "finding: " : "note: ", remark->text);
+    frs_vec_each(finding, &result->findings) {
+        if (finding->severity != FRS_SEVERITY_WARNING)
+            print_line(finding->severity == FRS_SEVERITY_ERROR ? "finding: " : "note: ",
+                       finding->message);
     }
     if (err || !result->is_simulated)
         return err;
@@ -147,56 +149,56 @@ static struct fields fields_of(const struct frs_replay_result *result)
 
 static int print_csv(const struct frs_replay_result *result)
 {
-    frs_vec_each(remark, &result->remarks) {
-        if (remark->kind != FRS_REMARK_WARNING)
-            frs_say("%s", remark->text);
+    frs_vec_each(finding, &result->findings) {
+        if (finding->severity != FRS_SEVERITY_WARNING)
+            frs_say("%s", finding->message);
     }
     struct fields fields = fields_of(result);
-    struct frs_sheet *sheet;
-    int err = frs_sheet_begin(stdout, FRS_FORMAT_CSV, fields.names, fields.count, &sheet);
+    struct frs_table_writer *writer;
+    int err = frs_table_begin(stdout, FRS_FORMAT_CSV, fields.names, fields.count, &writer);
     for (size_t i = 0; i < fields.count && !err; i++) {
         if (i < FRS_COUNT(fields.texts))
-            frs_sheet_text(sheet, fields.texts[i]);
+            frs_cell_text(writer, fields.texts[i]);
         else
-            frs_sheet_int(sheet, fields.numbers[i]);
+            frs_cell_int(writer, fields.numbers[i]);
     }
-    return err ? err : frs_sheet_end(sheet);
+    return err ? err : frs_table_end(writer);
 }
 
-static void print_json_remarks(const struct frs_replay_result *result, bool are_findings)
+static void print_json_findings(struct frs_json_writer *json,
+                                const struct frs_replay_result *result, bool are_errors)
 {
-    const char *separator = "\n";
-    frs_vec_each(remark, &result->remarks) {
-        if ((remark->kind == FRS_REMARK_FINDING) != are_findings)
-            continue;
-        fputs(separator, stdout);
-        if (are_findings)
-            printf("{\"rule\": \"%s\", \"message\": ", remark->rule);
-        frs_text_write(stdout, FRS_TEXT_JSON, remark->text);
-        fputs(are_findings ? "}" : "", stdout);
-        separator = ",\n";
+    frs_json_begin_array(json, are_errors ? "findings" : "notes", true);
+    frs_vec_each(finding, &result->findings) {
+        if (are_errors && finding->severity == FRS_SEVERITY_ERROR) {
+            frs_json_begin_object(json, NULL, false);
+            frs_json_put_text(json, "rule", finding->rule);
+            frs_json_put_text(json, "message", finding->message);
+            frs_json_end(json);
+        } else if (!are_errors && finding->severity != FRS_SEVERITY_ERROR) {
+            frs_json_put_text(json, NULL, finding->message);
+        }
     }
+    frs_json_end(json);
 }
 
 static int print_json(const struct frs_replay_result *result)
 {
     struct fields fields = fields_of(result);
+    struct frs_json_writer json = {.out = stdout};
+    frs_json_begin_object(&json, NULL, true);
     for (size_t i = 0; i < fields.count; i++) {
-        printf("%s\n\"%s\": ", i ? "," : "{", fields.names[i]);
         if (i < FRS_COUNT(fields.texts))
-            frs_text_write(stdout, FRS_TEXT_JSON, fields.texts[i]);
-        else if (fields.numbers[i] == FRS_NULL)
-            fputs("null", stdout);
+            frs_json_put_text(&json, fields.names[i], fields.texts[i]);
         else
-            printf("%" PRId64, fields.numbers[i]);
+            frs_json_put_int(&json, fields.names[i], fields.numbers[i]);
     }
-    fputs(",\n\"findings\": [", stdout);
-    print_json_remarks(result, true);
-    fputs("],\n\"notes\": [", stdout);
-    print_json_remarks(result, false);
-    fputs(result->is_simulated ? "],\n\"constants\": " : "]\n", stdout);
+    print_json_findings(&json, result, true);
+    print_json_findings(&json, result, false);
+    if (result->is_simulated)
+        frs_json_put_key(&json, "constants");
     int err = result->is_simulated ? print_constants(result, FRS_FORMAT_JSON) : 0;
-    puts("}");
+    frs_json_end(&json);
     return err;
 }
 

@@ -1,6 +1,7 @@
 /* What the collector knows about a process. Times are from the trace's origin, unless said. */
 #pragma once
 
+#include "common/heap.h"
 #include "common/map.h"
 #include "tracer/collector/process.h"
 #include "tracer/collector/reader.h"
@@ -161,7 +162,7 @@ struct frs_process {
     bool has_called;
     bool is_flushing; /* it was asked to, and not all the records of that have been read */
     FRS_VEC(struct frs_lane *) lanes;
-    FRS_VEC(struct frs_lane *) queue; /* a heap of those with a record to read, by its stamp */
+    struct frs_heap queue; /* the numbers of those with a record to read, by its stamp */
     uint64_t reported_losses[FRS_LOSS_COUNT];
     void *extension_states[FRS_EXTENSION_COUNT];
 

@@ -162,29 +162,6 @@ static void add_new_lanes(struct frs_process *process)
     }
 }
 
-static void sift_down(struct frs_lane **heap, size_t count, size_t at)
-{
-    struct frs_lane *lane = heap[at];
-    for (size_t child; (child = 2 * at + 1) < count; at = child) {
-        if (child + 1 < count &&
-            heap[child + 1]->reader.next.time_ns < heap[child]->reader.next.time_ns)
-            child++;
-        if (lane->reader.next.time_ns <= heap[child]->reader.next.time_ns)
-            break;
-        heap[at] = heap[child];
-    }
-    heap[at] = lane;
-}
-
-/* Until then, the first lane stays first. */
-static int64_t second_stamp(struct frs_lane *const *heap, size_t count)
-{
-    int64_t least_ns = INT64_MAX;
-    for (size_t child = 1; child < FRS_MIN(count, 3); child++)
-        least_ns = FRS_MIN(least_ns, heap[child]->reader.next.time_ns);
-    return least_ns;
-}
-
 /*
  * Whatever led to a record was published before that record was stamped. So if the heads are read
  * after `horizon_ns`, each record up to that time is read after its causes: a stream's first use
@@ -199,20 +176,21 @@ size_t frs_process_drain(struct frs_process *process)
         frs_reader_refresh(&(*lane)->reader);
     int64_t latest_ns = frs_now_ns() + FRS_NS_PER_S;
 
-    struct frs_lane **heap = process->queue.items;
-    size_t count = 0;
-    frs_vec_each(lane, &process->lanes) {
-        if (frs_reader_peek(&(*lane)->reader, latest_ns))
-            heap[count++] = *lane;
+    /* Each lane has room in the queue, so no push fails. */
+    struct frs_heap *queue = &process->queue;
+    queue->count = 0;
+    for (size_t i = 0; i < process->lanes.count; i++) {
+        struct frs_lane *lane = process->lanes.items[i];
+        if (frs_reader_peek(&lane->reader, latest_ns))
+            frs_heap_push(queue, lane->reader.next.time_ns, (int64_t)i);
     }
-    for (size_t i = count / 2; i-- > 0;)
-        sift_down(heap, count, i);
 
     union frs_record_copy record;
     size_t taken = 0;
-    while (count && heap[0]->reader.next.time_ns <= horizon_ns) {
-        struct frs_lane *lane = heap[0];
-        int64_t until_ns = FRS_MIN(horizon_ns, second_stamp(heap, count));
+    while (queue->count && queue->items[0].key <= horizon_ns) {
+        int64_t first = frs_heap_pop(queue).value;
+        struct frs_lane *lane = process->lanes.items[first];
+        int64_t until_ns = queue->count ? FRS_MIN(horizon_ns, queue->items[0].key) : horizon_ns;
         bool has_more;
         do {
             frs_reader_take(&lane->reader, &record);
@@ -221,9 +199,8 @@ size_t frs_process_drain(struct frs_process *process)
             has_more = frs_reader_peek(&lane->reader, latest_ns);
             taken++;
         } while (has_more && lane->reader.next.time_ns <= until_ns);
-        if (!has_more)
-            heap[0] = heap[--count];
-        sift_down(heap, count, 0);
+        if (has_more)
+            frs_heap_push(queue, lane->reader.next.time_ns, first);
     }
     process->is_flushing &= !has_flushed;
     return taken;

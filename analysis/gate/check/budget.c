@@ -87,7 +87,7 @@ static int sample_op(struct sampler *sampler, uint32_t index)
     sampler->op = (struct span){frs_op_times(analysis, index), index,
                                 frs_standing_of(sampler->policy, analysis, &breach, NULL)};
     if (op.call != FRS_NONE)
-        frs_walk_call_ranges(analysis, op.call, widen, sampler);
+        frs_walk_ranges_of_call(analysis, op.call, widen, sampler);
     bool is_chosen;
     int err = choose_op(sampler, index, &is_chosen);
     if (err || !is_chosen)

@@ -97,8 +97,10 @@ static int find_scopes(struct frs_outlined_trace *outlined)
                                      : frs_fail_memory();
     if (!err)
         err = frs_vec_push(&outlined->scope_tests, 0);
-    for (size_t i = 0; i < outlined->analysis->tests.count && !err; i++)
-        err = add_scope(outlined, outlined->analysis->tests.items[i].range);
+    for (size_t i = 0; i < nesting->process_wide_count && !err; i++) {
+        if (nesting->process_wide[i].range->kind == FRS_RANGE_ANNOTATION)
+            err = add_scope(outlined, nesting->process_wide[i].range);
+    }
     for (size_t i = 0; i < nesting->count && !err; i++) {
         if (nesting->ranges[i].kind == FRS_RANGE_ANNOTATION && outlined->range_scopes[i] == 0)
             err = add_scope(outlined, &nesting->ranges[i]);
