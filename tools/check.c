@@ -1,6 +1,6 @@
 /* freshet check: finds mistakes in one run. */
-#include "analysis/gate/check/check.h"
 #include "analysis/gate/namesakes.h"
+#include "analysis/gate/rules.h"
 #include "tools/cli/findings.h"
 #include "tools/cli/input.h"
 #include "tools/cli/policy.h"
@@ -13,18 +13,19 @@ static int run(const struct frs_args *args)
     struct frs_analysis analysis = {0};
     struct frs_findings findings = {
         .command = FRS_GATE_CHECK, .policy = &policy, .analysis = &analysis};
-    int64_t hang_ns = FRS_NULL;
     int err = frs_policy_from_args(args, findings.command, &policy);
     if (!err)
         err = frs_check_findings_options(args);
     if (!err)
-        err = frs_args_duration(args, "hang-after", &hang_ns);
+        err = frs_args_duration(args, "hang-after", &policy.hang_ns);
     if (!err)
         err = frs_open_for_analysis(args->operands, args->operand_count, &analysis.trace);
     if (!err)
         err = frs_analysis_open_ordered(&analysis);
-    if (!err)
-        err = frs_check(&findings, hang_ns);
+    if (!err) {
+        frs_findings_doubt_trace(&findings, &analysis);
+        err = frs_run_checks(&findings);
+    }
     for (int i = 0; !err && i < args->operand_count; i++)
         frs_doubt_namesakes(&findings, args->operands[i], args->operands);
     int status = err ? err : frs_conclude(args, &findings);

@@ -1,14 +1,14 @@
-/* freshet timeline: streams as lanes, in the terminal or as a picture. */
+/* freshet timeline: streams as lanes, in the terminal or as a timeline. */
 #include <fnmatch.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "analysis/timeline/picture.h"
+#include "analysis/timeline/model.h"
 #include "tools/cli/command.h"
 #include "tools/cli/input.h"
 #include "tools/cli/output.h"
 
-/* Shared among the traces. They keep a picture under 5 MB, whatever its names. */
+/* Shared among the traces. They keep a timeline under 5 MB, whatever its names. */
 enum {
     MAX_BLOCKS = 4000,
     MAX_ARROWS = 1600
@@ -23,10 +23,10 @@ struct drawing {
     const char *const *paths;
     size_t count;
     struct frs_part part;
-    struct frs_view view;
-    void (*draw_file)(FILE *out, const struct frs_picture *pictures, size_t count);
-    struct frs_analysis analyses[FRS_MAX_PICTURES];
-    struct frs_picture pictures[FRS_MAX_PICTURES];
+    struct frs_viewport view;
+    void (*draw_file)(FILE *out, const struct frs_timeline *timelines, size_t count);
+    struct frs_analysis analyses[FRS_MAX_TIMELINES];
+    struct frs_timeline timelines[FRS_MAX_TIMELINES];
 };
 
 static int choose_text(const struct frs_args *args, struct drawing *drawing)
@@ -35,15 +35,15 @@ static int choose_text(const struct frs_args *args, struct drawing *drawing)
     ioctl(STDOUT_FILENO, TIOCGWINSZ, &terminal);
     int64_t width = terminal.ws_col >= MIN_WIDTH ? terminal.ws_col : DEFAULT_WIDTH;
     int err = frs_args_int(args, "width", MIN_WIDTH, MAX_WIDTH, &width);
-    drawing->view = (struct frs_view){.columns = (int)width - FRS_TEXT_LABEL_COLUMNS};
+    drawing->view = (struct frs_viewport){.columns = (int)width - FRS_TEXT_LABEL_COLUMNS};
     return err;
 }
 
 static int choose_file(const char *name, struct drawing *drawing)
 {
-    drawing->view = (struct frs_view){.columns = FRS_SVG_COLUMNS,
-                                      .max_blocks = MAX_BLOCKS / drawing->count,
-                                      .max_arrows = MAX_ARROWS / drawing->count};
+    drawing->view = (struct frs_viewport){.columns = FRS_SVG_COLUMNS,
+                                          .max_blocks = MAX_BLOCKS / drawing->count,
+                                          .max_arrows = MAX_ARROWS / drawing->count};
     if (fnmatch("*.svg", name, FNM_CASEFOLD) == 0)
         drawing->draw_file = frs_draw_svg;
     else if (fnmatch("*.html", name, FNM_CASEFOLD) == 0 ||
@@ -52,7 +52,7 @@ static int choose_file(const char *name, struct drawing *drawing)
     return drawing->draw_file ? 0 : frs_fail(-EINVAL, "%s must end in .svg or .html", name);
 }
 
-static int take_pictures(struct drawing *drawing)
+static int take_timelines(struct drawing *drawing)
 {
     int err = 0;
     for (size_t i = 0; !err && i < drawing->count; i++) {
@@ -61,27 +61,27 @@ static int take_pictures(struct drawing *drawing)
             err = frs_analysis_open(&drawing->analyses[i]);
     }
     return err ? err
-               : frs_pictures_take(drawing->analyses, drawing->count, &drawing->part, drawing->view,
-                                   drawing->pictures);
+               : frs_timelines_make(drawing->analyses, drawing->count, &drawing->part,
+                                    drawing->view, drawing->timelines);
 }
 
 static int write_file(void *context, FILE *out)
 {
     struct drawing *drawing = context;
-    int err = take_pictures(drawing);
+    int err = take_timelines(drawing);
     if (!err)
-        drawing->draw_file(out, drawing->pictures, drawing->count);
+        drawing->draw_file(out, drawing->timelines, drawing->count);
     return err;
 }
 
 static int show(struct drawing *drawing, enum frs_format format)
 {
-    int err = take_pictures(drawing);
+    int err = take_timelines(drawing);
     if (err)
         return err;
     if (format != FRS_FORMAT_TABLE)
-        return frs_list_columns(stdout, format, drawing->pictures, drawing->count);
-    return frs_draw_text(stdout, drawing->pictures, drawing->count,
+        return frs_list_columns(stdout, format, drawing->timelines, drawing->count);
+    return frs_draw_text(stdout, drawing->timelines, drawing->count,
                          isatty(STDOUT_FILENO) && !getenv("NO_COLOR"));
 }
 
@@ -101,7 +101,7 @@ static int run(const struct frs_args *args)
     for (size_t i = 0; i < drawing.count; i++) {
         if (!err)
             frs_say_caveats(drawing.analyses[i].trace);
-        frs_picture_free(&drawing.pictures[i]);
+        frs_timeline_free(&drawing.timelines[i]);
         frs_analysis_close(&drawing.analyses[i]);
         frs_trace_close(drawing.analyses[i].trace);
     }
@@ -128,6 +128,6 @@ const struct frs_command frs_command_timeline = {
         "first ops, or the ranges chosen, start together.",
     .options = options,
     .min_operands = 1,
-    .max_operands = FRS_MAX_PICTURES,
+    .max_operands = FRS_MAX_TIMELINES,
     .run = run,
 };

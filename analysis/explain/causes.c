@@ -135,7 +135,7 @@ struct drains {
 static int add_drain(const struct frs_idle_gap *gap, void *context)
 {
     struct drains *drains = context;
-    uint32_t call = frs_story_of_gap(drains->analysis, gap).draining_call;
+    uint32_t call = frs_cause_of_gap(drains->analysis, gap).draining_call;
     if (call == FRS_NONE)
         return 0;
     int64_t idle_ns = frs_map_get(&drains->idle_by_call, call, 0);
@@ -230,12 +230,12 @@ static int end_stretch(struct stretches *stretches, uint32_t device)
 static int extend_stretch(const struct frs_idle_gap *gap, void *context)
 {
     struct stretches *stretches = context;
-    struct frs_gap_story story = frs_story_of_gap(stretches->out->analysis, gap);
-    if (gap->device == FRS_NONE || !story.waits_for_launch)
+    struct frs_gap_cause cause = frs_cause_of_gap(stretches->out->analysis, gap);
+    if (gap->device == FRS_NONE || !cause.waits_for_launch)
         return 0;
     struct stretch *stretch = &stretches->by_device[gap->device];
     int64_t idle_ns = gap->end_ns - gap->start_ns;
-    if (story.draining_call != FRS_NONE || idle_ns > MAX_STRETCH_PAUSE_NS)
+    if (cause.draining_call != FRS_NONE || idle_ns > MAX_STRETCH_PAUSE_NS)
         return end_stretch(stretches, gap->device);
     int err = gap->start_ns - stretch->end_ns > MAX_STRETCH_PAUSE_NS
                   ? end_stretch(stretches, gap->device)

@@ -59,9 +59,9 @@ int frs_explain_gap(const struct frs_analysis *analysis, const struct frs_idle_g
                     frs_segment_visitor *visit, void *context);
 
 /* What a gap came of, as a whole. */
-struct frs_gap_story {
+struct frs_gap_cause {
     uint32_t draining_call; /* the host was blocked in it when the device ran dry; else FRS_NONE */
     bool waits_for_launch;
 };
-struct frs_gap_story frs_story_of_gap(const struct frs_analysis *analysis,
+struct frs_gap_cause frs_cause_of_gap(const struct frs_analysis *analysis,
                                       const struct frs_idle_gap *gap);

@@ -1,4 +1,11 @@
-/* Follows last causes back in time, which gives the critical path and the reasons for idling. */
+/*
+ * Follows last causes back in time, which gives the critical path and the reasons for idling.
+ *
+ * From an op, the walk goes to whichever of its predecessors in the graph ended last, and so on.
+ * Each stretch of time that it passes is given one cause, so the segments add up exactly. It
+ * assumes that the last predecessor to end is what held a node up; a longer delay after it is
+ * "unexplained".
+ */
 #include "analysis/explain/explain.h"
 #include "common/clock.h"
 #include "common/search.h"
@@ -12,7 +19,7 @@ const struct frs_vocabulary frs_causes = {cause_words, FRS_COUNT(cause_words)};
 
 /* Where the clocks disagree, causes lie after their effects. The walk gives up after this many. */
 enum {
-    MAX_STEPS_IN_PLACE = 4096
+    MAX_MOVES_IN_PLACE = 4096
 };
 
 struct walk {
@@ -118,7 +125,7 @@ static void account_latency(struct walk *walk, uint32_t op, struct predecessor l
 }
 
 /* Accounts for a node and for the wait before it. Returns the node to go on with. */
-static uint32_t step_back(struct walk *walk, uint32_t number)
+static uint32_t move_back(struct walk *walk, uint32_t number)
 {
     const struct frs_analysis *analysis = walk->analysis;
     struct frs_node node = frs_schedule_node(analysis->schedule, number);
@@ -145,12 +152,12 @@ static uint32_t step_back(struct walk *walk, uint32_t number)
 static int walk_back(struct walk *walk, uint32_t op)
 {
     uint32_t node = frs_schedule_op(walk->analysis->schedule, op).node;
-    int steps_in_place = 0;
+    int moves_in_place = 0;
     while (node != FRS_NONE && walk->now_ns > walk->limit_ns && !walk->result &&
-           steps_in_place < MAX_STEPS_IN_PLACE) {
+           moves_in_place < MAX_MOVES_IN_PLACE) {
         int64_t before_ns = walk->now_ns;
-        node = step_back(walk, node);
-        steps_in_place = walk->now_ns == before_ns ? steps_in_place + 1 : 0;
+        node = move_back(walk, node);
+        moves_in_place = walk->now_ns == before_ns ? moves_in_place + 1 : 0;
     }
     account(walk, walk->limit_ns, FRS_CAUSE_UNEXPLAINED, FRS_NONE, FRS_NONE);
     return walk->result;
@@ -187,30 +194,30 @@ int frs_explain_gap(const struct frs_analysis *analysis, const struct frs_idle_g
     return walk_gap((struct walk){analysis, visit, .context = context}, gap);
 }
 
-struct storyteller {
+struct gap_search {
     const struct frs_analysis *analysis;
     int64_t dry_ns; /* when the device ran out of work */
-    struct frs_gap_story story;
+    struct frs_gap_cause cause;
 };
 
-static int follow_story(const struct frs_segment *segment, void *context)
+static int note_cause(const struct frs_segment *segment, void *context)
 {
-    struct storyteller *teller = context;
-    const struct frs_analysis *analysis = teller->analysis;
-    teller->story.waits_for_launch |= segment->cause == FRS_CAUSE_LAUNCH;
+    struct gap_search *search = context;
+    const struct frs_analysis *analysis = search->analysis;
+    search->cause.waits_for_launch |= segment->cause == FRS_CAUSE_LAUNCH;
     if (segment->cause == FRS_CAUSE_SYNC && segment->call != FRS_NONE &&
         frs_times_of_call(analysis->schedule, analysis->times, segment->call).start_ns <=
-            teller->dry_ns)
-        teller->story.draining_call = segment->call;
+            search->dry_ns)
+        search->cause.draining_call = segment->call;
     return 0;
 }
 
-struct frs_gap_story frs_story_of_gap(const struct frs_analysis *analysis,
+struct frs_gap_cause frs_cause_of_gap(const struct frs_analysis *analysis,
                                       const struct frs_idle_gap *gap)
 {
-    struct storyteller teller = {analysis, gap->start_ns, {.draining_call = FRS_NONE}};
-    walk_gap((struct walk){analysis, follow_story, &teller, .ignores_ranges = true}, gap);
-    return teller.story;
+    struct gap_search search = {analysis, gap->start_ns, {.draining_call = FRS_NONE}};
+    walk_gap((struct walk){analysis, note_cause, &search, .ignores_ranges = true}, gap);
+    return search.cause;
 }
 
 int frs_walk_idle_gaps(const struct frs_analysis *analysis,

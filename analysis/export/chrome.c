@@ -21,9 +21,9 @@ int frs_chrome_begin_slice(struct frs_chrome *chrome, struct frs_track track, co
                            const char *name, struct frs_slice *slice)
 {
     bool is_open = slice->end_ns == FRS_NULL;
-    const struct frs_lane *lane;
-    int err = frs_lanes_place(&chrome->lanes, track, slice->start_ns,
-                              is_open ? INT64_MAX : slice->end_ns, &lane);
+    const struct frs_chrome_lane *lane;
+    int err = frs_lanes_assign(&chrome->lanes, track, slice->start_ns,
+                               is_open ? INT64_MAX : slice->end_ns, &lane);
     if (err)
         return err;
     slice->pid = lane->pid;
@@ -94,7 +94,7 @@ static int write_wait(const struct frs_dep *dep, void *context)
         int64_t last_ns = FRS_MIN(from.end_ns - 1, to.start_ns);
         frs_chrome_write_arrow(chrome, "wait", name, from, FRS_MAX(from.start_ns, last_ns), to);
     }
-    return frs_export_step(chrome->export);
+    return frs_export_advance(chrome->export);
 }
 
 static int keep_segment(const struct frs_segment *segment, void *all)
@@ -130,7 +130,7 @@ static int write_segment(struct frs_chrome *chrome, const struct frs_segment *se
     frs_json_put_text(&chrome->json, "call", frs_trace_text(chrome->trace, api));
     frs_json_end(&chrome->json);
     frs_json_end(&chrome->json);
-    return frs_export_step(chrome->export);
+    return frs_export_advance(chrome->export);
 }
 
 static int write_critical_path(struct frs_chrome *chrome)

@@ -19,7 +19,7 @@ struct frs_chrome {
     struct frs_json_writer json;
     struct frs_part part;
     struct frs_analysis analysis;
-    struct frs_lanes lanes;
+    struct frs_chrome_lanes lanes;
     /* By their numbers in the schedule. */
     struct frs_slice *call_slices;
     struct frs_slice *op_slices;

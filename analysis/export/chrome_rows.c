@@ -261,7 +261,7 @@ static int visit_row(const void *row, void *context)
     };
     struct rows *rows = context;
     int err = (writers[rows->table] ? writers[rows->table] : write_untimed)(row, rows);
-    return err ? err : frs_export_step(rows->chrome->export);
+    return err ? err : frs_export_advance(rows->chrome->export);
 }
 
 static int write_table(struct rows *rows, enum frs_table table)

@@ -19,7 +19,7 @@ void frs_export_skip_damage(struct frs_export *export)
     frs_trace_skip_damage(export->trace, remember_damage, export);
 }
 
-int frs_export_step(struct frs_export *export)
+int frs_export_advance(struct frs_export *export)
 {
     if (++export->rows_done % ROWS_PER_STEP)
         return 0;

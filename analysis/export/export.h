@@ -18,7 +18,7 @@ struct frs_export {
 void frs_export_skip_damage(struct frs_export *export);
 
 /* Counts a row as dealt with, and now and then tells the watcher. */
-int frs_export_step(struct frs_export *export);
+int frs_export_advance(struct frs_export *export);
 
 /* Every public table and view as a plain, indexed table. `path` is an empty file. */
 int frs_export_sqlite(struct frs_export *export, const char *path);

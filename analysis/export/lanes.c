@@ -7,14 +7,15 @@ enum {
     MAX_NAME_BYTES = 200,
 };
 
-static const char *text_or(const struct frs_lanes *lanes, int64_t number, const char *fallback)
+static const char *text_or(const struct frs_chrome_lanes *lanes, int64_t number,
+                           const char *fallback)
 {
     const char *text = frs_trace_text(lanes->trace, number);
     return text ? text : fallback;
 }
 
 /* "rank 3 " or "pid 4711 ". */
-static void name_process(const struct frs_lanes *lanes, int64_t id, FILE *name)
+static void name_process(const struct frs_chrome_lanes *lanes, int64_t id, FILE *name)
 {
     const struct frs_process_row *row = frs_trace_row(lanes->trace, FRS_TABLE_PROCESSES, id);
     if (row && row->rank != FRS_NULL)
@@ -23,7 +24,7 @@ static void name_process(const struct frs_lanes *lanes, int64_t id, FILE *name)
         fprintf(name, "pid %" PRId64 " ", row->pid);
 }
 
-static void name_group(const struct frs_lanes *lanes, struct frs_track track, FILE *name)
+static void name_group(const struct frs_chrome_lanes *lanes, struct frs_track track, FILE *name)
 {
     if (track.kind == FRS_TRACK_CRITICAL_PATH) {
         fputs("critical path", name);
@@ -45,7 +46,7 @@ static void name_group(const struct frs_lanes *lanes, struct frs_track track, FI
     }
 }
 
-static void name_track(const struct frs_lanes *lanes, struct frs_track track, FILE *name)
+static void name_track(const struct frs_chrome_lanes *lanes, struct frs_track track, FILE *name)
 {
     static const char *const contents[] = {[FRS_TRACK_CRITICAL_PATH] = "critical path",
                                            [FRS_TRACK_RANGES] = "ranges",
@@ -78,8 +79,8 @@ void frs_chrome_begin_metadata(struct frs_json_writer *json, const char *name, i
     frs_json_put_int(json, "tid", tid);
 }
 
-static int announce(const struct frs_lanes *lanes, struct frs_track track,
-                    const struct frs_lane *lane, bool is_group, int64_t sort_index)
+static int announce(const struct frs_chrome_lanes *lanes, struct frs_track track,
+                    const struct frs_chrome_lane *lane, bool is_group, int64_t sort_index)
 {
     char text[MAX_NAME_BYTES + 1] = "";
     FILE *name = fmemopen(text, MAX_NAME_BYTES, "w");
@@ -102,13 +103,13 @@ static int announce(const struct frs_lanes *lanes, struct frs_track track,
     return 0;
 }
 
-static int add_lane(struct frs_lanes *lanes, struct frs_track track, uint64_t key)
+static int add_lane(struct frs_chrome_lanes *lanes, struct frs_track track, uint64_t key)
 {
     int group_kind = track.kind == FRS_TRACK_STREAM ? 2 : track.kind != FRS_TRACK_CRITICAL_PATH;
     uint64_t group = frs_hash_mix(frs_hash_mix(1, group_kind), track.owner_id);
     /* Numbered from one counter, so that no thread is taken for a process's main one. */
     int number = 2 * (int)lanes->all.count + 1;
-    struct frs_lane lane = {
+    struct frs_chrome_lane lane = {
         (int)frs_map_get(&lanes->pids, group, number), number + 1, FRS_NULL, {0}};
     int err = lane.pid == number ? announce(lanes, track, &lane, true, group_kind) : 0;
     if (!err)
@@ -121,7 +122,7 @@ static int add_lane(struct frs_lanes *lanes, struct frs_track track, uint64_t ke
     return err ? err : frs_vec_push(&lanes->all, lane);
 }
 
-static bool fits(struct frs_lane *lane, int64_t start_ns, int64_t end_ns)
+static bool fits(struct frs_chrome_lane *lane, int64_t start_ns, int64_t end_ns)
 {
     if (start_ns < lane->last_start_ns)
         return false;
@@ -133,8 +134,8 @@ static bool fits(struct frs_lane *lane, int64_t start_ns, int64_t end_ns)
     return !open || end_ns <= lane->open_ends_ns.items[open - 1];
 }
 
-int frs_lanes_place(struct frs_lanes *lanes, struct frs_track track, int64_t start_ns,
-                    int64_t end_ns, const struct frs_lane **lane)
+int frs_lanes_assign(struct frs_chrome_lanes *lanes, struct frs_track track, int64_t start_ns,
+                     int64_t end_ns, const struct frs_chrome_lane **lane)
 {
     uint64_t key =
         frs_hash_mix(frs_hash_mix(frs_hash_mix(1, track.kind), track.owner_id), track.id);
@@ -142,7 +143,8 @@ int frs_lanes_place(struct frs_lanes *lanes, struct frs_track track, int64_t sta
         int err = frs_map_find(&lanes->by_track, key) ? 0 : add_lane(lanes, track, key);
         if (err)
             return err;
-        struct frs_lane *candidate = &lanes->all.items[frs_map_get(&lanes->by_track, key, 0)];
+        struct frs_chrome_lane *candidate =
+            &lanes->all.items[frs_map_get(&lanes->by_track, key, 0)];
         *lane = candidate;
         if (fits(candidate, start_ns, end_ns))
             return frs_vec_push(&candidate->open_ends_ns, end_ns);
@@ -151,7 +153,7 @@ int frs_lanes_place(struct frs_lanes *lanes, struct frs_track track, int64_t sta
     }
 }
 
-void frs_lanes_free(struct frs_lanes *lanes)
+void frs_lanes_free(struct frs_chrome_lanes *lanes)
 {
     frs_vec_each(lane, &lanes->all)
         frs_vec_free(&lane->open_ends_ns);

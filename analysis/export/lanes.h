@@ -24,7 +24,7 @@ struct frs_track {
     int64_t id;       /* a thread or a stream */
 };
 
-struct frs_lane {
+struct frs_chrome_lane {
     int pid;
     int tid;
     int64_t last_start_ns;
@@ -32,10 +32,10 @@ struct frs_lane {
 };
 
 /* Set the first two and zero the rest. */
-struct frs_lanes {
+struct frs_chrome_lanes {
     const struct frs_trace *trace;
     struct frs_json_writer *json; /* gets the events that name a new lane */
-    FRS_VEC(struct frs_lane) all;
+    FRS_VEC(struct frs_chrome_lane) all;
     struct frs_map by_track;
     struct frs_map pids;
 };
@@ -44,6 +44,6 @@ struct frs_lanes {
 void frs_chrome_begin_metadata(struct frs_json_writer *json, const char *name, int pid, int tid);
 
 /* Points *lane at where a slice goes, until the next call. */
-int frs_lanes_place(struct frs_lanes *lanes, struct frs_track track, int64_t start_ns,
-                    int64_t end_ns, const struct frs_lane **lane);
-void frs_lanes_free(struct frs_lanes *lanes);
+int frs_lanes_assign(struct frs_chrome_lanes *lanes, struct frs_track track, int64_t start_ns,
+                     int64_t end_ns, const struct frs_chrome_lane **lane);
+void frs_lanes_free(struct frs_chrome_lanes *lanes);

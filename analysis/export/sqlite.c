@@ -99,7 +99,7 @@ static int copy_row(sqlite3_stmt *row, void *context)
         sqlite3_bind_text(copier->insert, i + 1, valid, -1, free);
     }
     int err = frs_db_finish(copier->insert);
-    return err ? err : frs_export_step(copier->export);
+    return err ? err : frs_export_advance(copier->export);
 }
 
 static int copy_relation(struct copier *copier, sqlite3 *source, struct frs_relation relation,

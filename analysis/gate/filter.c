@@ -26,56 +26,61 @@ static bool thread_matches(const struct frs_analysis *analysis, uint32_t thread,
 }
 
 static bool range_is_met(const struct frs_analysis *analysis, const struct frs_globs *ranges,
-                         const struct frs_breach *breach, bool if_unknown)
+                         const struct frs_violation *violation, bool if_unknown)
 {
-    if (breach->call != FRS_NONE)
-        return frs_call_is_in(analysis, breach->call, ranges);
-    return breach->range ? path_is_in(breach->range, ranges) : if_unknown;
+    if (violation->call != FRS_NONE)
+        return frs_call_is_in(analysis, violation->call, ranges);
+    return violation->range ? path_is_in(violation->range, ranges) : if_unknown;
 }
 
 static bool thread_is_met(const struct frs_analysis *analysis, const struct frs_globs *threads,
-                          const struct frs_breach *breach, bool if_unknown)
+                          const struct frs_violation *violation, bool if_unknown)
 {
-    if (breach->call == FRS_NONE)
+    if (violation->call == FRS_NONE)
         return if_unknown;
-    return thread_matches(analysis, frs_thread_of_call(analysis->schedule, breach->call), threads);
+    return thread_matches(analysis, frs_thread_of_call(analysis->schedule, violation->call),
+                          threads);
 }
 
 static bool site_is_met(struct frs_analysis *analysis, const struct frs_globs *sites,
-                        const struct frs_breach *breach, bool if_unknown)
+                        const struct frs_violation *violation, bool if_unknown)
 {
-    const char *site = breach->call == FRS_NONE ? NULL : frs_call_site(analysis, breach->call);
+    const char *site =
+        violation->call == FRS_NONE ? NULL : frs_call_site(analysis, violation->call);
     return site ? frs_globs_match(sites, site) : if_unknown;
 }
 
-static bool filter_matches(struct frs_analysis *analysis, const struct frs_filter *filter,
-                           const struct frs_breach *breach, const char *message, bool if_unknown)
+static bool filter_matches(struct frs_analysis *analysis, const struct frs_policy_filter *filter,
+                           const struct frs_violation *violation, const char *message,
+                           bool if_unknown)
 {
-    if (filter->ranges.list.count && !range_is_met(analysis, &filter->ranges, breach, if_unknown))
+    if (filter->ranges.list.count &&
+        !range_is_met(analysis, &filter->ranges, violation, if_unknown))
         return false;
     if (filter->threads.list.count &&
-        !thread_is_met(analysis, &filter->threads, breach, if_unknown))
+        !thread_is_met(analysis, &filter->threads, violation, if_unknown))
         return false;
-    if (filter->sites.list.count && !site_is_met(analysis, &filter->sites, breach, if_unknown))
+    if (filter->sites.list.count && !site_is_met(analysis, &filter->sites, violation, if_unknown))
         return false;
     if (!filter->messages.list.count)
         return true;
     return message ? frs_globs_match(&filter->messages, message) : if_unknown;
 }
 
-enum frs_standing frs_standing_of(const struct frs_policy *policy, struct frs_analysis *analysis,
-                                  const struct frs_breach *breach, const char *message)
+enum frs_disposition frs_disposition_of(const struct frs_policy *policy,
+                                        struct frs_analysis *analysis,
+                                        const struct frs_violation *violation, const char *message)
 {
-    const struct frs_rule *rule = &policy->rules.items[breach->rule];
-    if (!filter_matches(analysis, &policy->only, breach, message, true) ||
-        !filter_matches(analysis, &rule->only, breach, message, true))
-        return FRS_STANDING_OUTSIDE_LIMITS;
+    const struct frs_rule *rule = &policy->rules.items[violation->rule];
+    if (!filter_matches(analysis, &policy->only, violation, message, true) ||
+        !filter_matches(analysis, &rule->only, violation, message, true))
+        return FRS_DISPOSITION_OUTSIDE_LIMITS;
     frs_vec_each(waiver, &policy->waivers) {
         if (frs_globs_match(&waiver->rules, rule->name) &&
-            filter_matches(analysis, &waiver->where, breach, message, false))
-            return FRS_STANDING_WAIVED;
+            filter_matches(analysis, &waiver->where, violation, message, false))
+            return FRS_DISPOSITION_WAIVED;
     }
-    return FRS_STANDING_REPORTED;
+    return FRS_DISPOSITION_REPORTED;
 }
 
 static void doubt_ranges(struct frs_findings *findings, const struct frs_globs *ranges)
@@ -88,7 +93,7 @@ static void doubt_ranges(struct frs_findings *findings, const struct frs_globs *
         frs_findings_doubt(findings, "no range matches '%s'", ranges->list.items[0]);
 }
 
-static void doubt_filter(struct frs_findings *findings, const struct frs_filter *filter)
+static void doubt_filter(struct frs_findings *findings, const struct frs_policy_filter *filter)
 {
     doubt_ranges(findings, &filter->ranges);
     bool is_met = filter->threads.list.count == 0;

@@ -1,21 +1,22 @@
-/* Which breaches the policy's limits and waivers leave standing. */
+/* Which violations the policy's limits and waivers leave standing. */
 #pragma once
 
 #include "analysis/gate/findings.h"
 
 /* The strongest comes first. */
-enum frs_standing {
-    FRS_STANDING_REPORTED,
-    FRS_STANDING_WAIVED,
-    FRS_STANDING_OUTSIDE_LIMITS,
+enum frs_disposition {
+    FRS_DISPOSITION_REPORTED,
+    FRS_DISPOSITION_WAIVED,
+    FRS_DISPOSITION_OUTSIDE_LIMITS,
 };
 
 /*
- * What is not known of a breach never hides it: a limit lets it through, and a waiver does not
+ * What is not known of a violation never hides it: a limit lets it through, and a waiver does not
  * cover it. That goes for a NULL message too.
  */
-enum frs_standing frs_standing_of(const struct frs_policy *policy, struct frs_analysis *analysis,
-                                  const struct frs_breach *breach, const char *message);
+enum frs_disposition frs_disposition_of(const struct frs_policy *policy,
+                                        struct frs_analysis *analysis,
+                                        const struct frs_violation *violation, const char *message);
 
 /* A misspelt range or thread would turn its rules off without a word. */
 void frs_doubt_limits(struct frs_findings *findings);

@@ -27,17 +27,17 @@ bool frs_findings_want(const struct frs_findings *findings, size_t rule)
     return facts->severity != FRS_SEVERITY_OFF && (facts->commands & findings->command);
 }
 
-static bool is_reported(struct frs_findings *findings, const struct frs_breach *breach,
+static bool is_reported(struct frs_findings *findings, const struct frs_violation *violation,
                         const char *message)
 {
-    enum frs_standing standing =
-        frs_standing_of(findings->policy, findings->analysis, breach, message);
-    if (standing == FRS_STANDING_WAIVED) {
+    enum frs_disposition disposition =
+        frs_disposition_of(findings->policy, findings->analysis, violation, message);
+    if (disposition == FRS_DISPOSITION_WAIVED) {
         findings->waived++;
-        if (frs_map_put(&findings->waived_calls, breach->call, (int64_t)breach->rule))
+        if (frs_map_put(&findings->waived_calls, violation->call, (int64_t)violation->rule))
             findings->err = -ENOMEM;
     }
-    return standing == FRS_STANDING_REPORTED;
+    return disposition == FRS_DISPOSITION_REPORTED;
 }
 
 static struct frs_finding *find_group(struct frs_findings *findings, struct frs_finding first,
@@ -76,46 +76,47 @@ static void note_call(struct frs_findings *findings, struct frs_finding *group, 
         findings->err = -ENOMEM;
 }
 
-void frs_findings_add(struct frs_findings *findings, struct frs_breach breach, const char *format,
-                      ...)
+void frs_findings_add(struct frs_findings *findings, struct frs_violation violation,
+                      const char *format, ...)
 {
-    if (findings->err || !frs_findings_want(findings, breach.rule))
+    if (findings->err || !frs_findings_want(findings, violation.rule))
         return;
     char message[2 * MAX_MESSAGE_BYTES];
     va_list args;
     va_start(args, format);
     vsnprintf(message, MAX_MESSAGE_BYTES, format, args);
     va_end(args);
-    if (!is_reported(findings, &breach, message))
+    if (!is_reported(findings, &violation, message))
         return;
 
     struct frs_analysis *analysis = findings->analysis;
-    bool has_call = breach.call != FRS_NONE;
-    const struct frs_rule *rule = &findings->policy->rules.items[breach.rule];
-    const char *pattern =
-        keep(findings, has_call ? frs_call_path(analysis, breach.call, true).text : breach.range);
+    bool has_call = violation.call != FRS_NONE;
+    const struct frs_rule *rule = &findings->policy->rules.items[violation.rule];
+    const char *pattern = keep(
+        findings, has_call ? frs_call_path(analysis, violation.call, true).text : violation.range);
     struct frs_finding first = {
         .rule = rule->name,
-        .rule_number = breach.rule,
+        .rule_number = violation.rule,
         .fix = rule->fix,
-        .severity = breach.is_mild ? FRS_MIN(rule->severity, FRS_SEVERITY_WARNING) : rule->severity,
-        .is_cause = breach.is_cause,
+        .severity = violation.at_most_warns ? FRS_MIN(rule->severity, FRS_SEVERITY_WARNING)
+                                            : rule->severity,
+        .is_cause = violation.is_cause,
         .message = keep(findings, message),
         .range = pattern,
-        .site = has_call ? frs_call_site(analysis, breach.call) : NULL,
+        .site = has_call ? frs_call_site(analysis, violation.call) : NULL,
         .saved_ns = FRS_NULL,
     };
     struct frs_finding *group = find_group(findings, first, pattern);
     if (!group)
         return;
-    if (group->count == 0 && breach.detail) {
-        snprintf(strchr(message, '\0'), MAX_MESSAGE_BYTES, "%s", breach.detail);
+    if (group->count == 0 && violation.detail) {
+        snprintf(strchr(message, '\0'), MAX_MESSAGE_BYTES, "%s", violation.detail);
         group->message = keep(findings, message);
     }
     if (has_call)
-        note_call(findings, group, breach.call, pattern);
-    if (breach.op != FRS_NONE && group->op_id_count < FRS_SHOWN_IDS)
-        group->op_ids[group->op_id_count++] = frs_schedule_op(analysis->schedule, breach.op).id;
+        note_call(findings, group, violation.call, pattern);
+    if (violation.op != FRS_NONE && group->op_id_count < FRS_SHOWN_IDS)
+        group->op_ids[group->op_id_count++] = frs_schedule_op(analysis->schedule, violation.op).id;
     group->count++;
 }
 

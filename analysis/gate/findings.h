@@ -13,6 +13,7 @@ struct frs_findings {
     enum frs_gate_command command;
     const struct frs_policy *policy;
     struct frs_analysis *analysis;
+    struct frs_analysis *base; /* for the budgets of diff; NULL if its base is a baseline */
     FRS_VEC(struct frs_finding) list;
     FRS_VEC(const char *) doubts; /* why a clean result would prove nothing */
     int64_t waived;
@@ -24,7 +25,7 @@ struct frs_findings {
 };
 
 /* One time that a rule was broken. */
-struct frs_breach {
+struct frs_violation {
     size_t rule;
     uint32_t call; /* that is to blame, which gives the place; or FRS_NONE */
     uint32_t op;   /* or FRS_NONE */
@@ -32,17 +33,17 @@ struct frs_breach {
     const char *range;
     const char *detail; /* ends the message, but does not keep repeats apart; may be NULL */
     bool is_cause;      /* of the rule's other findings, so it comes first */
-    bool is_mild;       /* at most a warning */
+    bool at_most_warns; /* at most a warning */
 };
 
-static inline struct frs_breach frs_breach(size_t rule, uint32_t call, uint32_t op)
+static inline struct frs_violation frs_violation(size_t rule, uint32_t call, uint32_t op)
 {
-    return (struct frs_breach){.rule = rule, .call = call, .op = op};
+    return (struct frs_violation){.rule = rule, .call = call, .op = op};
 }
 
-/* Breaches with the same rule, message, range and call site are one finding. */
-void frs_findings_add(struct frs_findings *findings, struct frs_breach breach, const char *format,
-                      ...) FRS_PRINTF(3);
+/* Violations with the same rule, message, range and call site are one finding. */
+void frs_findings_add(struct frs_findings *findings, struct frs_violation violation,
+                      const char *format, ...) FRS_PRINTF(3);
 void frs_findings_doubt(struct frs_findings *findings, const char *format, ...) FRS_PRINTF(2);
 /* A doubt if the trace is empty or lost work. */
 void frs_findings_doubt_trace(struct frs_findings *findings, const struct frs_analysis *analysis);

@@ -2,9 +2,10 @@
 
 #include <string.h>
 
-#include "analysis/output/text.h"
+#include "analysis/gate/rules.h"
+#include "common/duration.h"
 
-static void free_filter(struct frs_filter *filter)
+static void free_filter(struct frs_policy_filter *filter)
 {
     frs_vec_free(&filter->ranges.list);
     frs_vec_free(&filter->threads.list);
@@ -58,31 +59,33 @@ static int add_sql_rule(struct frs_policy *policy, const char *name)
 {
     if (find_rule(policy, name) < policy->rules.count)
         return frs_fail(-EINVAL, "there already is a rule '%s'", name);
-    struct frs_rule rule = {.commands = FRS_GATE_CHECK, .severity = FRS_SEVERITY_ERROR};
+    struct frs_rule rule = {
+        .commands = FRS_GATE_CHECK, .severity = FRS_SEVERITY_ERROR, .check = frs_check_queries};
     int err = keep(policy, name, &rule.name);
     return err ? err : frs_vec_push(&policy->rules, rule);
 }
 
-int frs_policy_section(struct frs_policy *policy, const char *title, struct frs_section *out)
+int frs_policy_section(struct frs_policy *policy, const char *title, struct frs_policy_section *out)
 {
     if (strcmp(title, "all") == 0 || strcmp(title, "budget") == 0) {
-        *out = (struct frs_section){.kind = *title == 'a' ? FRS_SECTION_ALL : FRS_SECTION_BUDGET};
+        *out = (struct frs_policy_section){.kind = *title == 'a' ? FRS_SECTION_ALL
+                                                                 : FRS_SECTION_BUDGET};
         return 0;
     }
     if (strcmp(title, "waive") == 0) {
-        *out = (struct frs_section){FRS_SECTION_WAIVER, policy->waivers.count};
+        *out = (struct frs_policy_section){FRS_SECTION_WAIVER, policy->waivers.count};
         return frs_vec_push(&policy->waivers, (struct frs_waiver){0});
     }
     if (strncmp(title, "sql ", 4) == 0) {
-        *out = (struct frs_section){FRS_SECTION_RULE, policy->rules.count};
+        *out = (struct frs_policy_section){FRS_SECTION_RULE, policy->rules.count};
         return add_sql_rule(policy, title + 4 + strspn(title + 4, " "));
     }
-    *out = (struct frs_section){FRS_SECTION_RULE, find_rule(policy, title)};
+    *out = (struct frs_policy_section){FRS_SECTION_RULE, find_rule(policy, title)};
     return out->index < policy->rules.count ? 0 : frs_fail(-EINVAL, "there is no rule '%s'", title);
 }
 
 /* `other_keys` names the rest of the section's keys, for the message. */
-static int set_filter(struct frs_filter *filter, const char *other_keys, const char *key,
+static int set_filter(struct frs_policy_filter *filter, const char *other_keys, const char *key,
                       const char *value)
 {
     if (strcmp(key, "range") == 0)
@@ -148,7 +151,7 @@ static int add_budget(struct frs_policy *policy, const char *glob, const char *l
     return err ? err : frs_vec_push(&policy->budgets, budget);
 }
 
-int frs_policy_set(struct frs_policy *policy, struct frs_section section, const char *key,
+int frs_policy_set(struct frs_policy *policy, struct frs_policy_section section, const char *key,
                    const char *value)
 {
     if (!*value)

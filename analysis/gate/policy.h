@@ -41,22 +41,29 @@ enum frs_rule_id {
 };
 
 /* Calls that match one glob of each list that has any. */
-struct frs_filter {
+struct frs_policy_filter {
     struct frs_globs ranges, threads, sites, messages;
 };
+
+struct frs_findings;
+struct frs_comparison;
+typedef int frs_check_rule(struct frs_findings *findings);
+typedef int frs_diff_rule(struct frs_comparison *comparison);
 
 struct frs_rule {
     const char *name;
     enum frs_gate_command commands;
     enum frs_severity severity;
     const char *fix;
+    frs_check_rule *check; /* it has one of these two */
+    frs_diff_rule *compare;
     const char *query; /* of a user's rule */
-    struct frs_filter only;
+    struct frs_policy_filter only;
 };
 
 struct frs_waiver {
     struct frs_globs rules;
-    struct frs_filter where;
+    struct frs_policy_filter where;
 };
 
 /* A limit on the median time of the ranges or kernels that match. */
@@ -70,8 +77,9 @@ struct frs_policy {
     FRS_VEC(struct frs_rule) rules;
     FRS_VEC(struct frs_waiver) waivers;
     FRS_VEC(struct frs_budget) budgets;
-    struct frs_filter only;
+    struct frs_policy_filter only;
     struct frs_globs sync_free_ranges;
+    int64_t hang_ns;             /* a call open for this long is hung; FRS_NULL for the default */
     struct frs_dictionary texts; /* owns every string above */
 };
 
@@ -83,7 +91,7 @@ void frs_policy_free(struct frs_policy *policy);
  * A part of the policy that takes keys: a section of the file, which options stand in for too.
  * Titles are "all", "waive", "budget", "sql NAME" and the rules' names.
  */
-struct frs_section {
+struct frs_policy_section {
     enum {
         FRS_SECTION_ALL,
         FRS_SECTION_RULE,
@@ -93,8 +101,9 @@ struct frs_section {
     size_t index;
 };
 
-int frs_policy_section(struct frs_policy *policy, const char *title, struct frs_section *out);
-int frs_policy_set(struct frs_policy *policy, struct frs_section section, const char *key,
+int frs_policy_section(struct frs_policy *policy, const char *title,
+                       struct frs_policy_section *out);
+int frs_policy_set(struct frs_policy *policy, struct frs_policy_section section, const char *key,
                    const char *value);
 int frs_policy_read(struct frs_policy *policy, const char *path);
 

@@ -11,7 +11,7 @@ enum {
 
 struct reader {
     struct frs_policy *policy;
-    struct frs_section section;
+    struct frs_policy_section section;
     bool section_has_query;
     size_t query_indent;
     FRS_VEC(char) query; /* empty unless the last key was "query" */

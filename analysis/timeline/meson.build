@@ -1,4 +1,4 @@
 timeline_lib = static_library('timeline',
-                              files('picture.c', 'svg.c', 'text.c', 'view.c', 'window.c'),
+                              files('model.c', 'svg.c', 'text.c', 'view.c', 'window.c'),
                               dependencies: [explain_dep, output_dep])
 command_deps += declare_dependency(link_with: timeline_lib, dependencies: [explain_dep, output_dep])

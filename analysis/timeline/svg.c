@@ -1,9 +1,9 @@
-/* Pictures as SVG, alone or in a page. Neither has a script, or loads anything. */
+/* Timelines as SVG, alone or in a page. Neither has a script, or loads anything. */
 #include <math.h>
 #include <string.h>
 
 #include "analysis/output/text.h"
-#include "analysis/timeline/picture.h"
+#include "analysis/timeline/model.h"
 
 /* In pixels. A column is one wide. */
 enum {
@@ -33,7 +33,7 @@ static const char style[] =
     "<marker id='tip' viewBox='0 0 6 6' refX='6' refY='3' markerWidth='5' markerHeight='5' "
     "orient='auto'><path d='M0 0L6 3L0 6z' fill='#1d2430'/></marker>\n";
 
-static double x_of(const struct frs_view *view, int64_t ns)
+static double x_of(const struct frs_viewport *view, int64_t ns)
 {
     return LABELS + (double)ns / (double)view->length_ns * view->columns;
 }
@@ -51,16 +51,16 @@ static void draw_text(FILE *out, const char *class, double x, int y, double widt
     fputs("</text>\n", out);
 }
 
-/* One path for each paint and shade, with a stroke for each run of columns. */
-static void draw_columns(FILE *out, const struct frs_picture *picture,
-                         const struct frs_picture_lane *lane, int y)
+/* One path for each kind and shade, with a stroke for each run of columns. */
+static void draw_columns(FILE *out, const struct frs_timeline *timeline,
+                         const struct frs_timeline_lane *lane, int y)
 {
     int looks[FRS_SVG_COLUMNS + 1] = {0};
-    bool is_used[FRS_PAINT_COUNT * SHADES + 1] = {0};
+    bool is_used[FRS_BLOCK_COUNT * SHADES + 1] = {0};
     for (int column = 0; column < FRS_SVG_COLUMNS; column++) {
-        enum frs_paint paint;
-        double cover = frs_column_cover(picture, lane, column, &paint);
-        looks[column] = cover > 0 ? (int)paint * SHADES + (int)ceil(cover * SHADES) : 0;
+        enum frs_block_kind kind;
+        double cover = frs_column_cover(timeline, lane, column, &kind);
+        looks[column] = cover > 0 ? (int)kind * SHADES + (int)ceil(cover * SHADES) : 0;
         is_used[looks[column]] = true;
     }
     for (int look = 1; look < (int)FRS_COUNT(is_used); look++) {
@@ -69,7 +69,7 @@ static void draw_columns(FILE *out, const struct frs_picture *picture,
         fprintf(
             out,
             "<path stroke='%s' stroke-width='%d' opacity='%.2f' shape-rendering='crispEdges' d='",
-            frs_paints[(look - 1) / SHADES].colour, BAR,
+            frs_block_styles[(look - 1) / SHADES].colour, BAR,
             ((look - 1) % SHADES + 2.0) / (SHADES + 1));
         for (int column = 0, first = 0; column < FRS_SVG_COLUMNS; column++) {
             if (looks[column] != look)
@@ -81,13 +81,14 @@ static void draw_columns(FILE *out, const struct frs_picture *picture,
     }
 }
 
-static void draw_block(FILE *out, const struct frs_view *view, const struct frs_block *block, int y)
+static void draw_block(FILE *out, const struct frs_viewport *view,
+                       const struct frs_timeline_block *block, int y)
 {
     double x = x_of(view, block->time.start_ns);
     double width = x_of(view, block->time.end_ns) - x;
     fprintf(out, "<rect class='%s' x='%.1f' y='%d' width='%.1f' height='%d' fill='%s'><title>",
             block->is_critical ? "critical" : "block", x, y + (LANE - BAR) / 2, width, BAR,
-            frs_paints[block->paint].colour);
+            frs_block_styles[block->kind].colour);
     frs_text_write(out, FRS_TEXT_XML, block->name);
     fprintf(out, ": %s</title></rect>\n",
             block->duration_ns == FRS_NULL ? "never ended" : frs_duration(block->duration_ns).text);
@@ -95,7 +96,7 @@ static void draw_block(FILE *out, const struct frs_view *view, const struct frs_
         draw_text(out, "in", x + 3, y + LANE / 2 + 4, width - 3, block->name);
 }
 
-static void draw_arrow(FILE *out, const struct frs_view *view, const struct frs_arrow *arrow,
+static void draw_arrow(FILE *out, const struct frs_viewport *view, const struct frs_arrow *arrow,
                        int top)
 {
     int toward = arrow->to_lane > arrow->from_lane ? BAR / 2 : -BAR / 2;
@@ -106,30 +107,30 @@ static void draw_arrow(FILE *out, const struct frs_view *view, const struct frs_
             frs_word(&frs_reasons, arrow->reason));
 }
 
-static int height_of(const struct frs_picture *picture)
+static int height_of(const struct frs_timeline *timeline)
 {
-    return TITLE + (int)picture->lanes.count * LANE;
+    return TITLE + (int)timeline->lanes.count * LANE;
 }
 
-static void draw_picture(FILE *out, const struct frs_picture *picture, int top)
+static void draw_timeline(FILE *out, const struct frs_timeline *timeline, int top)
 {
     char title[256];
-    snprintf(title, sizeof title, "%s, from %s", picture->title,
-             frs_duration(picture->view.start_ns).text);
+    snprintf(title, sizeof title, "%s, from %s", timeline->title,
+             frs_duration(timeline->view.start_ns).text);
     draw_text(out, "title", MARGIN, top + TITLE - 8, WIDTH, title);
     int y = top + TITLE;
-    frs_vec_each(lane, &picture->lanes) {
+    frs_vec_each(lane, &timeline->lanes) {
         draw_text(out, "lane", MARGIN, y + LANE / 2 + 4, LABELS - MARGIN, lane->label);
-        draw_columns(out, picture, lane, y);
+        draw_columns(out, timeline, lane, y);
         frs_vec_each(block, &lane->blocks)
-            draw_block(out, &picture->view, block, y);
+            draw_block(out, &timeline->view, block, y);
         y += LANE;
     }
-    frs_vec_each(arrow, &picture->arrows)
-        draw_arrow(out, &picture->view, arrow, top + TITLE);
+    frs_vec_each(arrow, &timeline->arrows)
+        draw_arrow(out, &timeline->view, arrow, top + TITLE);
 }
 
-static void draw_axis(FILE *out, const struct frs_view *view, int bottom)
+static void draw_axis(FILE *out, const struct frs_viewport *view, int bottom)
 {
     int64_t tick_ns = frs_tick_ns(view, COLUMNS_PER_TICK);
     for (int64_t ns = 0; ns <= view->length_ns; ns += tick_ns) {
@@ -139,52 +140,52 @@ static void draw_axis(FILE *out, const struct frs_view *view, int bottom)
     }
 }
 
-static void draw_legend(FILE *out, unsigned paints_used, int y)
+static void draw_legend(FILE *out, unsigned kinds_used, int y)
 {
     int x = MARGIN;
-    for (int paint = 0; paint < FRS_PAINT_COUNT; paint++) {
-        if (!(paints_used >> paint & 1))
+    for (int kind = 0; kind < FRS_BLOCK_COUNT; kind++) {
+        if (!(kinds_used >> kind & 1))
             continue;
         fprintf(out, "<rect x='%d' y='%d' width='12' height='12' fill='%s'/>", x, y - 10,
-                frs_paints[paint].colour);
-        draw_text(out, "key", x + 16, y, WIDTH, frs_paints[paint].name);
-        x += 28 + 6 * (int)strlen(frs_paints[paint].name);
+                frs_block_styles[kind].colour);
+        draw_text(out, "key", x + 16, y, WIDTH, frs_block_styles[kind].name);
+        x += 28 + 6 * (int)strlen(frs_block_styles[kind].name);
     }
     draw_text(out, "key", x + 8, y, WIDTH,
               "Outline: on the critical path. Arrow: a wait (dashed: inferred).");
 }
 
-void frs_draw_svg(FILE *out, const struct frs_picture *pictures, size_t count)
+void frs_draw_svg(FILE *out, const struct frs_timeline *timelines, size_t count)
 {
     int bottom = AXIS;
-    unsigned paints_used = 0;
+    unsigned kinds_used = 0;
     for (size_t i = 0; i < count; i++) {
-        bottom += height_of(&pictures[i]);
-        paints_used |= pictures[i].paints_used;
+        bottom += height_of(&timelines[i]);
+        kinds_used |= timelines[i].kinds_used;
     }
     fprintf(
         out,
         "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' viewBox='0 0 %d %d'>\n%s"
         "<rect width='100%%' height='100%%' fill='#fff'/>\n",
         WIDTH, bottom + LEGEND, WIDTH, bottom + LEGEND, style);
-    draw_axis(out, &pictures->view, bottom);
+    draw_axis(out, &timelines->view, bottom);
     int top = AXIS;
     for (size_t i = 0; i < count; i++) {
-        draw_picture(out, &pictures[i], top);
-        top += height_of(&pictures[i]);
+        draw_timeline(out, &timelines[i], top);
+        top += height_of(&timelines[i]);
     }
-    draw_legend(out, paints_used, bottom + LEGEND - 16);
+    draw_legend(out, kinds_used, bottom + LEGEND - 16);
     fputs("</svg>\n", out);
 }
 
-void frs_draw_html(FILE *out, const struct frs_picture *pictures, size_t count)
+void frs_draw_html(FILE *out, const struct frs_timeline *timelines, size_t count)
 {
     fputs("<!DOCTYPE html>\n<html lang='en'>\n<meta charset='utf-8'>\n<title>", out);
-    frs_text_write(out, FRS_TEXT_XML, pictures->title);
+    frs_text_write(out, FRS_TEXT_XML, timelines->title);
     fputs("</title>\n<style>body{margin:16px;font:14px sans-serif;color:#1d2430}"
           "svg{width:100%;min-width:900px;height:auto}</style>\n",
           out);
-    frs_draw_svg(out, pictures, count);
+    frs_draw_svg(out, timelines, count);
     fputs("<p>Point at a block for its name and duration. To look closer, draw it again with "
           "<code>--from</code> and <code>--until</code>, or <code>--range</code>.</p>\n</html>\n",
           out);

@@ -1,9 +1,9 @@
-/* Pictures for a terminal, and as rows. */
+/* Timelines for a terminal, and as rows. */
 #include <string.h>
 #include <wchar.h>
 
 #include "analysis/output/text.h"
-#include "analysis/timeline/picture.h"
+#include "analysis/timeline/model.h"
 
 enum {
     COLUMNS_PER_TICK = 12
@@ -27,9 +27,9 @@ static int draw_label(FILE *out, const char *label)
     return 0;
 }
 
-static void draw_glyph(FILE *out, enum frs_paint paint, bool is_full, bool in_colour)
+static void draw_glyph(FILE *out, enum frs_block_kind kind, bool is_full, bool in_colour)
 {
-    const struct frs_paint_style *style = &frs_paints[paint];
+    const struct frs_block_style *style = &frs_block_styles[kind];
     const char *glyph = is_full ? style->full_glyph : style->partial_glyph;
     if (in_colour)
         fprintf(out, "\033[%dm%s\033[0m", style->ansi_colour, glyph);
@@ -37,25 +37,25 @@ static void draw_glyph(FILE *out, enum frs_paint paint, bool is_full, bool in_co
         fputs(glyph, out);
 }
 
-static void draw_lane(FILE *out, const struct frs_picture *picture,
-                      const struct frs_picture_lane *lane, bool in_colour)
+static void draw_lane(FILE *out, const struct frs_timeline *timeline,
+                      const struct frs_timeline_lane *lane, bool in_colour)
 {
     int blanks = 0;
-    for (int column = 0; column < picture->view.columns; column++) {
-        enum frs_paint paint;
-        double cover = frs_column_cover(picture, lane, column, &paint);
+    for (int column = 0; column < timeline->view.columns; column++) {
+        enum frs_block_kind kind;
+        double cover = frs_column_cover(timeline, lane, column, &kind);
         if (cover == 0) {
             blanks++;
             continue;
         }
         fprintf(out, "%*s", blanks, "");
         blanks = 0;
-        draw_glyph(out, paint, cover >= 0.5, in_colour);
+        draw_glyph(out, kind, cover >= 0.5, in_colour);
     }
     putc('\n', out);
 }
 
-static void draw_axis(FILE *out, const struct frs_view *view)
+static void draw_axis(FILE *out, const struct frs_viewport *view)
 {
     int64_t tick_ns = frs_tick_ns(view, COLUMNS_PER_TICK);
     int used = -FRS_TEXT_LABEL_COLUMNS;
@@ -68,56 +68,57 @@ static void draw_axis(FILE *out, const struct frs_view *view)
     putc('\n', out);
 }
 
-int frs_draw_text(FILE *out, const struct frs_picture *pictures, size_t count, bool in_colour)
+int frs_draw_text(FILE *out, const struct frs_timeline *timelines, size_t count, bool in_colour)
 {
-    unsigned paints_used = 0;
-    for (const struct frs_picture *picture = pictures; picture < pictures + count; picture++) {
-        frs_text_write(out, FRS_TEXT_TERMINAL, picture->title);
-        fprintf(out, ": %s from %s\n", frs_duration(picture->view.length_ns).text,
-                frs_duration(picture->view.start_ns).text);
-        frs_vec_each(lane, &picture->lanes) {
+    unsigned kinds_used = 0;
+    for (const struct frs_timeline *timeline = timelines; timeline < timelines + count;
+         timeline++) {
+        frs_text_write(out, FRS_TEXT_TERMINAL, timeline->title);
+        fprintf(out, ": %s from %s\n", frs_duration(timeline->view.length_ns).text,
+                frs_duration(timeline->view.start_ns).text);
+        frs_vec_each(lane, &timeline->lanes) {
             int err = draw_label(out, lane->label);
             if (err)
                 return err;
-            draw_lane(out, picture, lane, in_colour);
+            draw_lane(out, timeline, lane, in_colour);
         }
-        paints_used |= picture->paints_used;
-        fputs(picture + 1 < pictures + count ? "\n" : "", out);
+        kinds_used |= timeline->kinds_used;
+        fputs(timeline + 1 < timelines + count ? "\n" : "", out);
     }
-    draw_axis(out, &pictures->view);
+    draw_axis(out, &timelines->view);
     const char *separator = "";
-    for (int paint = 0; paint < FRS_PAINT_COUNT; paint++) {
-        if (!(paints_used >> paint & 1))
+    for (int kind = 0; kind < FRS_BLOCK_COUNT; kind++) {
+        if (!(kinds_used >> kind & 1))
             continue;
         fputs(separator, out);
-        draw_glyph(out, paint, true, in_colour);
-        draw_glyph(out, paint, false, in_colour);
-        fprintf(out, " %s", frs_paints[paint].name);
+        draw_glyph(out, kind, true, in_colour);
+        draw_glyph(out, kind, false, in_colour);
+        fprintf(out, " %s", frs_block_styles[kind].name);
         separator = "  ";
     }
     putc('\n', out);
     return 0;
 }
 
-static void list_lane(struct frs_table_writer *writer, const struct frs_picture *picture,
-                      const struct frs_picture_lane *lane)
+static void list_lane(struct frs_table_writer *writer, const struct frs_timeline *timeline,
+                      const struct frs_timeline_lane *lane)
 {
-    const struct frs_view *view = &picture->view;
+    const struct frs_viewport *view = &timeline->view;
     for (int column = 0; column < view->columns; column++) {
-        for (int paint = 0; paint < FRS_PAINT_COUNT; paint++) {
-            if (!lane->columns[column].ns[paint])
+        for (int kind = 0; kind < FRS_BLOCK_COUNT; kind++) {
+            if (!lane->columns[column].ns[kind])
                 continue;
-            frs_cell_text(writer, picture->title);
+            frs_cell_text(writer, timeline->title);
             frs_cell_text(writer, lane->label);
             frs_cell_int(writer, view->start_ns + frs_column_start_ns(view, column));
             frs_cell_int(writer, view->start_ns + frs_column_start_ns(view, column + 1));
-            frs_cell_text(writer, frs_paints[paint].name);
-            frs_cell_int(writer, lane->columns[column].ns[paint]);
+            frs_cell_text(writer, frs_block_styles[kind].name);
+            frs_cell_int(writer, lane->columns[column].ns[kind]);
         }
     }
 }
 
-int frs_list_columns(FILE *out, enum frs_format format, const struct frs_picture *pictures,
+int frs_list_columns(FILE *out, enum frs_format format, const struct frs_timeline *timelines,
                      size_t count)
 {
     static const char *const names[] = {"trace", "lane", "start_ns", "end_ns", "kind", "busy_ns"};
@@ -126,8 +127,8 @@ int frs_list_columns(FILE *out, enum frs_format format, const struct frs_picture
     if (err)
         return err;
     for (size_t i = 0; i < count; i++) {
-        frs_vec_each(lane, &pictures[i].lanes)
-            list_lane(writer, &pictures[i], lane);
+        frs_vec_each(lane, &timelines[i].lanes)
+            list_lane(writer, &timelines[i], lane);
     }
     return frs_table_end(writer);
 }

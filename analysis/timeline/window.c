@@ -1,6 +1,6 @@
 /* Chooses the stretch of time to draw. */
 #include "analysis/output/text.h"
-#include "analysis/timeline/picture.h"
+#include "analysis/timeline/model.h"
 #include "common/glob.h"
 
 static int is_wanted(const struct frs_nested_range *range, void *wanted)
@@ -66,11 +66,11 @@ static int find_window(const struct frs_analysis *analysis, const char *range_gl
     return 0;
 }
 
-int frs_pictures_take(const struct frs_analysis *analyses, size_t count,
-                      const struct frs_part *part, struct frs_view view,
-                      struct frs_picture *pictures)
+int frs_timelines_make(const struct frs_analysis *analyses, size_t count,
+                       const struct frs_part *part, struct frs_viewport view,
+                       struct frs_timeline *timelines)
 {
-    struct frs_interval windows[FRS_MAX_PICTURES] = {0};
+    struct frs_interval windows[FRS_MAX_TIMELINES] = {0};
     int64_t length_ns = 1;
     for (size_t i = 0; i < count; i++) {
         int err = find_window(&analyses[i], part->range, &windows[i]);
@@ -92,7 +92,7 @@ int frs_pictures_take(const struct frs_analysis *analyses, size_t count,
     int err = 0;
     for (size_t i = 0; !err && i < count; i++) {
         view.start_ns = windows[i].start_ns + (from_ns - all.start_ns);
-        err = frs_picture_take(&analyses[i], view, &pictures[i]);
+        err = frs_timeline_make(&analyses[i], view, &timelines[i]);
     }
     return err;
 }

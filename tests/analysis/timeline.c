@@ -49,7 +49,7 @@ FRS_TEST(a_hang_with_no_timed_op_shows_the_host)
     frs_assert_contains(FRESHET("timeline", "t.db", "--width=40").out, "|       XXXXXXXX\n");
 }
 
-FRS_TEST(a_picture_has_edges_and_the_critical_path_and_is_well_formed)
+FRS_TEST(a_timeline_has_edges_and_the_critical_path_and_is_well_formed)
 {
     write_pipeline("a <b> & " HOSTILE_NAME);
     frs_assert_status(FRESHET("timeline", "t.db", "t.db", "-o", "t.svg"), 0);
@@ -62,7 +62,7 @@ FRS_TEST(a_picture_has_edges_and_the_critical_path_and_is_well_formed)
     ck_assert_ptr_null(strstr(frs_read_file("t.html", NULL), "<script"));
 }
 
-FRS_TEST(a_picture_does_not_grow_with_the_ops)
+FRS_TEST(a_timeline_does_not_grow_with_the_ops)
 {
     struct frs_sketch *s = scene_begin();
     uint64_t seed = 1;

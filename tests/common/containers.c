@@ -1,6 +1,7 @@
 #include <string.h>
 
 #include "common/dictionary.h"
+#include "common/heap.h"
 #include "common/sort.h"
 #include "tests/support/test.h"
 
@@ -63,4 +64,29 @@ FRS_TEST(sorted_numbers_are_all_there_with_the_lesser_of_equals_first)
             for (uint32_t wanted = digit; wanted < count; wanted += 10)
                 ck_assert_uint_eq(numbers[next++], wanted);
     }
+}
+
+FRS_TEST(a_heap_gives_entries_by_key_and_then_by_value)
+{
+    struct frs_heap heap = {0};
+    uint64_t seed = 1;
+    for (int i = 0; i < 500; i++)
+        frs_assert_ok(frs_heap_push(&heap, (int64_t)frs_random(&seed, 40), 499 - i));
+    struct frs_heap_entry last = frs_heap_pop(&heap);
+    for (int i = 1; i < 500; i++) {
+        struct frs_heap_entry next = frs_heap_pop(&heap);
+        ck_assert(last.key < next.key || (last.key == next.key && last.value < next.value));
+        last = next;
+    }
+    ck_assert_uint_eq(heap.count, 0);
+    frs_vec_free(&heap);
+}
+
+FRS_TEST(quantiles_lean_away_from_the_middle)
+{
+    int64_t values[] = {40, 10, 30, 20};
+    ck_assert_int_eq(frs_quantile(values, 4, 0.25), 10);
+    ck_assert_int_eq(frs_quantile(values, 4, 0.5), 20);
+    ck_assert_int_eq(frs_quantile(values, 4, 0.75), 40);
+    ck_assert_int_eq(frs_quantile(values, 0, 0.5), FRS_NULL);
 }

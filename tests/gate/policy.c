@@ -186,3 +186,38 @@ FRS_TEST(any_name_survives_every_format)
     ck_assert(!strchr(FRESHET("check", "t.db").out, '\x1b'));
     frs_assert_refused(FRESHET("check", "t.db", "--junit", "r.xml"), "r.xml");
 }
+
+/* Intervals overlap without nesting: one from the start, and a shorter one that outlasts none. */
+FRS_TEST(every_command_gives_a_call_the_intervals_and_the_test_of_its_process)
+{
+    struct frs_sketch *sketch = sketch_script(
+        "t.db", "[t.py::a a@1 sleep*100 T2 b@2 sleep*100 c@2 sleep*100 T1 ] sleep*100 d@1");
+    static const struct {
+        const char *name;
+        int first, last;
+    } intervals[] = {{"long", 0, 2}, {"short", 1, 1}, {"late", 2, 3}};
+    for (size_t i = 0; i < FRS_COUNT(intervals); i++) {
+        struct frs_range_row row = frs_null_range;
+        row.id = 10 + (int64_t)i;
+        row.process_id = row.thread_id = 1;
+        row.kind = FRS_RANGE_INTERVAL;
+        row.name = frs_writer_text(sketch->writer, intervals[i].name);
+        row.start_ns = sketch->calls.items[intervals[i].first]->start_ns;
+        row.end_ns = sketch->calls.items[intervals[i].last]->end_ns;
+        frs_writer_add(sketch->writer, FRS_TABLE_RANGES, &row);
+    }
+    frs_sketch_write(sketch);
+    ck_assert_str_eq(
+        FRESHET("query", "t.db", "--format", "csv", "SELECT name, ops FROM range_time ORDER BY 1")
+            .out,
+        "name,ops\nlate,2\nlong,3\nshort,1\nt.py::a,3\n");
+    const char *const names[] = {"long", "t.py::a"};
+    for (size_t i = 0; i < FRS_COUNT(names); i++) {
+        frs_assert_contains(FRESHET("check", "t.db", "--sql", "any=SELECT id AS op_id FROM ops",
+                                    "--waive", frs_test_format("any,range=%s", names[i]))
+                                .out,
+                            ", 3 waived");
+        frs_assert_contains(FRESHET("replay", "t.db", "--device", "sim", "--range", names[i]).out,
+                            "Replayed 3 ops");
+    }
+}

@@ -4,7 +4,7 @@
 
 static int set_one(struct frs_policy *policy, const char *title, const char *key, const char *value)
 {
-    struct frs_section section;
+    struct frs_policy_section section;
     int err = frs_policy_section(policy, title, &section);
     return err ? err : frs_policy_set(policy, section, key, value);
 }
@@ -34,7 +34,7 @@ static char *next_filter(char **text)
 
 static int add_waiver(struct frs_policy *policy, char *text)
 {
-    struct frs_section section;
+    struct frs_policy_section section;
     int err = frs_policy_section(policy, "waive", &section);
     if (!err)
         err = frs_policy_set(policy, section, "rule", strsep(&text, ","));

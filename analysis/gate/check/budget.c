@@ -1,8 +1,8 @@
 /* Timing budgets. Any slow machine can break one, so they run only on request. */
 #include <string.h>
 
-#include "analysis/gate/check/check.h"
 #include "analysis/gate/filter.h"
+#include "analysis/gate/rules.h"
 #include "analysis/output/text.h"
 #include "common/glob.h"
 #include "schema/names.h"
@@ -11,8 +11,8 @@
 struct sample {
     int64_t ns;
     uint32_t name; /* in the budget's dictionary */
-    uint32_t op;   /* which gives it its place */
-    enum frs_standing standing;
+    uint32_t op;   /* which gives it its location */
+    enum frs_disposition disposition;
 };
 
 struct samples {
@@ -23,7 +23,7 @@ struct samples {
 struct span {
     struct frs_interval times; /* empty at first */
     uint32_t op;
-    enum frs_standing standing;
+    enum frs_disposition disposition;
 };
 
 struct sampler {
@@ -42,7 +42,7 @@ static int add_sample(struct sampler *sampler, const char *name, int64_t ns,
                       const struct span *span)
 {
     int64_t number = frs_dictionary_add(&sampler->names, name, strlen(name));
-    struct sample sample = {ns, (uint32_t)number, span->op, span->standing};
+    struct sample sample = {ns, (uint32_t)number, span->op, span->disposition};
     return number < 0 ? frs_fail_memory() : frs_vec_push(&sampler->samples->list, sample);
 }
 
@@ -55,9 +55,9 @@ static int widen(const struct frs_nested_range *range, void *context)
         *span = *op;
     span->times.start_ns = FRS_MIN(span->times.start_ns, op->times.start_ns);
     span->times.end_ns = FRS_MAX(span->times.end_ns, op->times.end_ns);
-    if (op->standing < span->standing) {
+    if (op->disposition < span->disposition) {
         span->op = op->op;
-        span->standing = op->standing;
+        span->disposition = op->disposition;
     }
     return 0;
 }
@@ -83,9 +83,9 @@ static int sample_op(struct sampler *sampler, uint32_t index)
     struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, index);
     if (op.is_untimed)
         return 0;
-    struct frs_breach breach = frs_breach(FRS_RULE_OVER_BUDGET, op.call, index);
+    struct frs_violation violation = frs_violation(FRS_RULE_OVER_BUDGET, op.call, index);
     sampler->op = (struct span){frs_op_times(analysis, index), index,
-                                frs_standing_of(sampler->policy, analysis, &breach, NULL)};
+                                frs_disposition_of(sampler->policy, analysis, &violation, NULL)};
     if (op.call != FRS_NONE)
         frs_walk_ranges_of_call(analysis, op.call, widen, sampler);
     bool is_chosen;
@@ -119,8 +119,8 @@ static int compare_samples(const void *left, const void *right)
     const struct sample *a = left, *b = right;
     if (a->name != b->name)
         return FRS_COMPARE(a->name, b->name);
-    if (a->standing != b->standing)
-        return FRS_COMPARE(a->standing, b->standing);
+    if (a->disposition != b->disposition)
+        return FRS_COMPARE(a->disposition, b->disposition);
     return a->ns != b->ns ? FRS_COMPARE(a->ns, b->ns) : FRS_COMPARE(a->op, b->op);
 }
 
@@ -140,7 +140,7 @@ static int find_medians(struct sampler *sampler, struct frs_analysis *analysis,
     for (size_t first = 0, end = 0; first < medians->list.count; first = end) {
         size_t strongest = 0;
         for (; end < medians->list.count && list[end].name == list[first].name; end++)
-            strongest += list[end].standing == list[first].standing;
+            strongest += list[end].disposition == list[first].disposition;
         list[kept++] = list[first + strongest / 2];
     }
     medians->list.count = kept;
@@ -152,7 +152,7 @@ static void judge(struct frs_findings *findings, const struct sampler *sampler,
 {
     uint32_t call = frs_schedule_op(findings->analysis->schedule, median->op).call;
     if ((double)median->ns > limit_ns)
-        frs_findings_add(findings, frs_breach(FRS_RULE_OVER_BUDGET, call, median->op),
+        frs_findings_add(findings, frs_violation(FRS_RULE_OVER_BUDGET, call, median->op),
                          "%s takes a median %s on the device, over its budget of %s",
                          sampler->names.words.items[median->name].bytes,
                          frs_duration(median->ns).text, frs_duration((int64_t)limit_ns).text);
@@ -170,7 +170,7 @@ static int judge_growth(struct frs_findings *findings, struct sampler *sampler,
             break;
         const struct sample *median = &medians->list.items[old->name];
         /* The base has it only where it is waived or outside the limits. */
-        if (old->standing > median->standing)
+        if (old->disposition > median->disposition)
             continue;
         judge(findings, sampler, median, (double)old->ns * (1 + growth));
         compared++;
@@ -215,14 +215,14 @@ static int check_budget(struct frs_findings *findings, struct frs_analysis *base
     return err;
 }
 
-int frs_check_budgets(struct frs_findings *findings, struct frs_analysis *base)
+int frs_check_budgets(struct frs_findings *findings)
 {
     int err = 0;
     frs_vec_each(budget, &findings->policy->budgets) {
         /* One file serves both commands, and check has nothing to be relative to. */
         bool applies = budget->limit_ns != FRS_NULL || findings->command == FRS_GATE_DIFF;
-        if (!err && applies && frs_findings_want(findings, FRS_RULE_OVER_BUDGET))
-            err = check_budget(findings, base, budget);
+        if (!err && applies)
+            err = check_budget(findings, findings->base, budget);
     }
     return err;
 }

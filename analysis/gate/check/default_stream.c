@@ -1,5 +1,5 @@
 /* Work on the legacy default stream: any of it, and that which serialises other streams. */
-#include "analysis/gate/check/check.h"
+#include "analysis/gate/rules.h"
 
 struct search {
     struct frs_analysis *analysis;
@@ -36,14 +36,14 @@ static void judge_op(struct frs_findings *findings, const struct search *search,
     struct frs_analysis *analysis = findings->analysis;
     struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, index);
     const char *name = frs_op_name(analysis, index);
-    frs_findings_add(findings, frs_breach(FRS_RULE_ANY_DEFAULT_STREAM, op.call, index),
+    frs_findings_add(findings, frs_violation(FRS_RULE_ANY_DEFAULT_STREAM, op.call, index),
                      "%s runs on the default stream", name);
 
     /* Filling buffers before the streams start, and reading them afterwards, is what it is for. */
     bool is_transfer = op.shape->kind == FRS_OP_MEMCPY || op.shape->kind == FRS_OP_MEMSET;
     bool is_amid = search->first_other < index && index < search->last_other;
     if (search->serialises[index] && (is_amid || !is_transfer))
-        frs_findings_add(findings, frs_breach(FRS_RULE_DEFAULT_STREAM, op.call, index),
+        frs_findings_add(findings, frs_violation(FRS_RULE_DEFAULT_STREAM, op.call, index),
                          "%s on the default stream serialises the blocking streams", name);
 }
 
@@ -68,7 +68,7 @@ int frs_check_default_stream(struct frs_findings *findings)
     }
     frs_map_each(barrier, &search.barriers) {
         uint32_t call = barrier->key;
-        frs_findings_add(findings, frs_breach(FRS_RULE_DEFAULT_STREAM, call, FRS_NONE),
+        frs_findings_add(findings, frs_violation(FRS_RULE_DEFAULT_STREAM, call, FRS_NONE),
                          "%s on the default stream serialises the blocking streams",
                          frs_call_name(analysis, call));
     }

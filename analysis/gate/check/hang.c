@@ -5,14 +5,14 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "analysis/gate/check/check.h"
+#include "analysis/gate/rules.h"
 #include "analysis/output/text.h"
 #include "common/clock.h"
 #include "schedule/graph/collectives.h"
 
 #define DEFAULT_PATIENCE_NS (200 * FRS_NS_PER_MS)
 
-struct scene {
+struct search {
     struct frs_findings *findings;
     int64_t end_ns;      /* when the tracer last looked; FRS_NULL if it does not say */
     int64_t patience_ns; /* what has been open for less is taken to be merely slow */
@@ -20,16 +20,17 @@ struct scene {
     bool has_hung_call;
 };
 
-static int64_t age_of(const struct scene *scene, uint32_t call)
+static int64_t age_of(const struct search *search, uint32_t call)
 {
-    int64_t start_ns = frs_call_times(scene->findings->analysis, call).start_ns;
-    return scene->end_ns == FRS_NULL || start_ns == FRS_NULL ? FRS_NULL : scene->end_ns - start_ns;
+    int64_t start_ns = frs_call_times(search->findings->analysis, call).start_ns;
+    return search->end_ns == FRS_NULL || start_ns == FRS_NULL ? FRS_NULL
+                                                              : search->end_ns - start_ns;
 }
 
-static bool is_overdue(const struct scene *scene, uint32_t call)
+static bool is_overdue(const struct search *search, uint32_t call)
 {
-    int64_t age_ns = age_of(scene, call);
-    return scene->is_stalled || age_ns == FRS_NULL || age_ns >= scene->patience_ns;
+    int64_t age_ns = age_of(search, call);
+    return search->is_stalled || age_ns == FRS_NULL || age_ns >= search->patience_ns;
 }
 
 static int64_t longest_sync_ns(const struct frs_analysis *analysis)
@@ -121,29 +122,30 @@ static uint32_t blame(struct frs_analysis *analysis, const struct frs_scheduled_
     return op;
 }
 
-static void report_call(struct scene *scene, uint32_t index, const struct frs_scheduled_call *call)
+static void report_call(struct search *search, uint32_t index,
+                        const struct frs_scheduled_call *call)
 {
-    struct frs_analysis *analysis = scene->findings->analysis;
+    struct frs_analysis *analysis = search->findings->analysis;
     char detail[BLAME_BYTES + 100] = "";
-    if (age_of(scene, index) != FRS_NULL)
-        snprintf(detail, sizeof detail, ", after %s", frs_duration(age_of(scene, index)).text);
+    if (age_of(search, index) != FRS_NULL)
+        snprintf(detail, sizeof detail, ", after %s", frs_duration(age_of(search, index)).text);
     uint32_t stuck = blame(analysis, call, strchr(detail, '\0'));
     frs_findings_add(
-        scene->findings,
-        (struct frs_breach){.rule = FRS_RULE_HANG, .call = index, .op = stuck, .detail = detail},
+        search->findings,
+        (struct frs_violation){.rule = FRS_RULE_HANG, .call = index, .op = stuck, .detail = detail},
         "%s never returned", frs_call_name(analysis, index));
-    scene->has_hung_call = true;
+    search->has_hung_call = true;
 }
 
 /* The host may be polling, or asleep, while the GPU is stuck. */
-static void report_stall(const struct scene *scene)
+static void report_stall(const struct search *search)
 {
-    struct frs_analysis *analysis = scene->findings->analysis;
+    struct frs_analysis *analysis = search->findings->analysis;
     char words[BLAME_BYTES];
     uint32_t op = blame(analysis, NULL, words);
     uint32_t call = op == FRS_NONE ? FRS_NONE : frs_schedule_op(analysis->schedule, op).call;
     if (words[0])
-        frs_findings_add(scene->findings, frs_breach(FRS_RULE_HANG, call, op),
+        frs_findings_add(search->findings, frs_violation(FRS_RULE_HANG, call, op),
                          "work made no progress%s", words);
 }
 
@@ -165,10 +167,10 @@ static uint32_t last_call_of(const struct frs_analysis *analysis, int64_t rank)
     return FRS_NONE;
 }
 
-static void report_rank(const struct scene *scene, int64_t rank,
+static void report_rank(const struct search *search, int64_t rank,
                         const struct frs_collective *missed)
 {
-    struct frs_analysis *analysis = scene->findings->analysis;
+    struct frs_analysis *analysis = search->findings->analysis;
     uint32_t last = last_call_of(analysis, rank);
     char seen[700] = "; it made no CUDA call";
     if (last != FRS_NONE)
@@ -179,51 +181,51 @@ static void report_rank(const struct scene *scene, int64_t rank,
                  frs_duration(frs_call_times(analysis, last).start_ns).text);
     const char *site =
         frs_call_site(analysis, frs_schedule_op(analysis->schedule, missed->op).call);
-    char place[600] = "";
+    char location[600] = "";
     if (site)
-        snprintf(place, sizeof place, " from %.500s", site);
+        snprintf(location, sizeof location, " from %.500s", site);
     const char *communicator = frs_trace_text(analysis->trace, missed->communicator);
-    frs_findings_add(scene->findings,
-                     (struct frs_breach){
+    frs_findings_add(search->findings,
+                     (struct frs_violation){
                          .rule = FRS_RULE_HANG, .call = last, .op = missed->op, .is_cause = true},
                      "rank %" PRId64 " did not reach collective %" PRId64
                      "%s%.100s (%s), which %" PRIu32 " other rank%s in%s%s",
                      rank, missed->sequence, communicator ? " of " : "",
                      communicator ? communicator : "", frs_op_name(analysis, missed->op),
-                     missed->peer_count, missed->peer_count == 1 ? " is" : "s are", place, seen);
+                     missed->peer_count, missed->peer_count == 1 ? " is" : "s are", location, seen);
 }
 
-static bool is_stuck_in(const struct scene *scene, const struct frs_collective *collective)
+static bool is_stuck_in(const struct search *search, const struct frs_collective *collective)
 {
     struct frs_scheduled_op op =
-        frs_schedule_op(scene->findings->analysis->schedule, collective->op);
+        frs_schedule_op(search->findings->analysis->schedule, collective->op);
     return op.is_untimed && op.call != FRS_NONE &&
-           (scene->has_hung_call || is_overdue(scene, op.call));
+           (search->has_hung_call || is_overdue(search, op.call));
 }
 
 /* Where communicators are told apart, only a rank that has used one is known to belong to it. */
-static int report_absentees(const struct scene *scene, const struct frs_collective *collective,
+static int report_absentees(const struct search *search, const struct frs_collective *collective,
                             struct frs_map *reached)
 {
-    const struct frs_trace *trace = scene->findings->analysis->trace;
+    const struct frs_trace *trace = search->findings->analysis->trace;
     const struct frs_process_row *processes = frs_trace_rows(trace, FRS_TABLE_PROCESSES);
     int err = 0;
     for (size_t i = 0; i < frs_trace_count(trace, FRS_TABLE_PROCESSES) && !err; i++) {
         uint64_t key = progress_key(collective->communicator, processes[i].rank);
         int64_t sequence = frs_map_get(reached, key, collective->communicator == FRS_NULL ? 0 : -1);
         if (processes[i].rank != FRS_NULL && sequence == collective->sequence - 1) {
-            report_rank(scene, processes[i].rank, collective);
+            report_rank(search, processes[i].rank, collective);
             err = frs_map_put(reached, key, -1);
         }
     }
     return err;
 }
 
-static int report_ranks(const struct scene *scene)
+static int report_ranks(const struct search *search)
 {
     struct frs_collectives collectives = {0};
     struct frs_map reached = {0}; /* each rank's last sequence number in each communicator */
-    int err = frs_match_collectives(scene->findings->analysis->schedule, &collectives);
+    int err = frs_match_collectives(search->findings->analysis->schedule, &collectives);
     for (size_t i = 0; i < collectives.list.count && !err; i++) {
         const struct frs_collective *collective = &collectives.list.items[i];
         uint64_t key = progress_key(collective->communicator, collective->rank);
@@ -232,9 +234,9 @@ static int report_ranks(const struct scene *scene)
     }
     uint32_t judged = FRS_NONE;
     frs_vec_each(collective, &collectives.list) {
-        if (!err && collective->group != judged && is_stuck_in(scene, collective)) {
+        if (!err && collective->group != judged && is_stuck_in(search, collective)) {
             judged = collective->group;
-            err = report_absentees(scene, collective, &reached);
+            err = report_absentees(search, collective, &reached);
         }
     }
     frs_map_free(&reached);
@@ -242,20 +244,21 @@ static int report_ranks(const struct scene *scene)
     return err;
 }
 
-int frs_check_hangs(struct frs_findings *findings, int64_t hang_ns)
+int frs_check_hangs(struct frs_findings *findings)
 {
+    int64_t hang_ns = findings->policy->hang_ns;
     struct frs_analysis *analysis = findings->analysis;
     struct frs_schedule_summary summary = frs_schedule_summary(analysis->schedule);
-    struct scene scene = {
+    struct search search = {
         .findings = findings,
         .end_ns = frs_trace_meta_int(analysis->trace, "end_ns"),
         .is_stalled = frs_trace_meta_int(analysis->trace, "stalled") == 1,
     };
     if (summary.unreturned_calls == 0 && summary.untimed_ops == 0)
         return 0;
-    if (scene.end_ns < -FRS_MAX_TIME_NS || scene.end_ns > FRS_MAX_TIME_NS)
-        scene.end_ns = FRS_NULL;
-    scene.patience_ns =
+    if (search.end_ns < -FRS_MAX_TIME_NS || search.end_ns > FRS_MAX_TIME_NS)
+        search.end_ns = FRS_NULL;
+    search.patience_ns =
         hang_ns != FRS_NULL ? hang_ns : FRS_MAX(DEFAULT_PATIENCE_NS, 2 * longest_sync_ns(analysis));
 
     /* A call whose return was dropped is followed by others on its thread. */
@@ -268,11 +271,11 @@ int frs_check_hangs(struct frs_findings *findings, int64_t hang_ns)
         if (last_calls[thread] == FRS_NONE)
             continue;
         struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, last_calls[thread]);
-        if (call.is_unreturned && is_overdue(&scene, last_calls[thread]))
-            report_call(&scene, last_calls[thread], &call);
+        if (call.is_unreturned && is_overdue(&search, last_calls[thread]))
+            report_call(&search, last_calls[thread], &call);
     }
     free(last_calls);
-    if (scene.is_stalled && !scene.has_hung_call)
-        report_stall(&scene);
-    return summary.collectives > 0 ? report_ranks(&scene) : 0;
+    if (search.is_stalled && !search.has_hung_call)
+        report_stall(&search);
+    return summary.collectives > 0 ? report_ranks(&search) : 0;
 }

@@ -9,7 +9,7 @@
  */
 #include <string.h>
 
-#include "analysis/gate/check/check.h"
+#include "analysis/gate/rules.h"
 
 enum {
     MIN_REPEATS = 3
@@ -17,7 +17,7 @@ enum {
 
 struct starving_call {
     uint32_t call;
-    uint64_t place;
+    uint64_t location;
 };
 
 struct sweep {
@@ -27,7 +27,7 @@ struct sweep {
     uint32_t *stream_tips; /* by stream: its newest op while that may be unfinished */
     FRS_VEC(uint32_t) busy_streams;
     FRS_VEC(struct starving_call) starving;
-    struct frs_map repeats; /* by place */
+    struct frs_map repeats; /* by location */
 };
 
 static bool ended_by(const struct frs_analysis *analysis, uint32_t op, int64_t time_ns)
@@ -92,13 +92,13 @@ static int note_if_starving(struct sweep *sweep, uint32_t index,
         !leaves_device_idle(sweep, index, call, device))
         return 0;
     struct frs_name path = frs_call_path(analysis, index, true);
-    uint64_t place =
+    uint64_t location =
         frs_hash_mix(frs_hash_bytes(path.text, strlen(path.text)), call->shape->action);
-    place = frs_hash_mix(place, (uintptr_t)frs_call_site(analysis, index));
+    location = frs_hash_mix(location, (uintptr_t)frs_call_site(analysis, index));
     /* What each rank does once is no habit. */
-    place = frs_hash_mix(place, analysis->schedule->threads[call->thread].process_id);
-    int err = frs_map_put(&sweep->repeats, place, frs_map_get(&sweep->repeats, place, 0) + 1);
-    return err ? err : frs_vec_push(&sweep->starving, (struct starving_call){index, place});
+    location = frs_hash_mix(location, analysis->schedule->threads[call->thread].process_id);
+    int err = frs_map_put(&sweep->repeats, location, frs_map_get(&sweep->repeats, location, 0) + 1);
+    return err ? err : frs_vec_push(&sweep->starving, (struct starving_call){index, location});
 }
 
 static int note_op(struct sweep *sweep, uint32_t index, struct frs_scheduled_op op)
@@ -130,7 +130,7 @@ static int sweep_calls(struct frs_findings *findings, struct sweep *sweep)
         bool is_sync = frs_call_is_sync(&call);
         bool blocks = is_sync || (call.shape->blocking == 1 && frs_call_took_effect(&call));
         if (blocks && sync_free->list.count > 0 && frs_call_is_in(analysis, index, sync_free))
-            frs_findings_add(findings, frs_breach(FRS_RULE_HOST_SYNC, index, FRS_NONE),
+            frs_findings_add(findings, frs_violation(FRS_RULE_HOST_SYNC, index, FRS_NONE),
                              "%s blocks the host in a range that must not block",
                              frs_call_name(analysis, index));
         else if (is_sync && !err)
@@ -157,8 +157,8 @@ int frs_check_host_syncs(struct frs_findings *findings)
     if (!err)
         err = sweep_calls(findings, &sweep);
     frs_vec_each(sync, &sweep.starving) {
-        if (frs_map_get(&sweep.repeats, sync->place, 0) >= MIN_REPEATS)
-            frs_findings_add(findings, frs_breach(FRS_RULE_HOST_SYNC, sync->call, FRS_NONE),
+        if (frs_map_get(&sweep.repeats, sync->location, 0) >= MIN_REPEATS)
+            frs_findings_add(findings, frs_violation(FRS_RULE_HOST_SYNC, sync->call, FRS_NONE),
                              "%s blocks the host until the GPU has run out of work",
                              frs_call_name(findings->analysis, sync->call));
     }

@@ -1,7 +1,7 @@
 /* The user's own rules: SQL that must return no rows. */
 #include <string.h>
 
-#include "analysis/gate/check/check.h"
+#include "analysis/gate/rules.h"
 #include "analysis/sql/sql.h"
 
 struct query {
@@ -15,23 +15,23 @@ static int report_row(sqlite3_stmt *row, void *context)
     const struct query *query = context;
     const struct frs_schedule *schedule = query->findings->analysis->schedule;
     char detail[512] = ", such as";
-    struct frs_breach breach = {
+    struct frs_violation violation = {
         .rule = query->rule, .call = FRS_NONE, .op = FRS_NONE, .detail = detail};
     for (int column = 0; column < sqlite3_column_count(row); column++) {
         const char *name = sqlite3_column_name(row, column);
         if (!name)
             return frs_fail_memory();
         if (strcmp(name, "call_id") == 0)
-            breach.call = frs_schedule_find_call(schedule, sqlite3_column_int64(row, column));
+            violation.call = frs_schedule_find_call(schedule, sqlite3_column_int64(row, column));
         if (strcmp(name, "op_id") == 0)
-            breach.op = frs_schedule_find_op(schedule, sqlite3_column_int64(row, column));
+            violation.op = frs_schedule_find_op(schedule, sqlite3_column_int64(row, column));
         const char *value = (const char *)sqlite3_column_text(row, column);
         size_t used = strlen(detail);
         snprintf(detail + used, sizeof detail - used, " %s=%.120s", name, value ? value : "NULL");
     }
-    if (breach.call == FRS_NONE && breach.op != FRS_NONE)
-        breach.call = frs_schedule_op(schedule, breach.op).call;
-    frs_findings_add(query->findings, breach, "the query returned rows");
+    if (violation.call == FRS_NONE && violation.op != FRS_NONE)
+        violation.call = frs_schedule_op(schedule, violation.op).call;
+    frs_findings_add(query->findings, violation, "the query returned rows");
     return query->findings->err;
 }
 
@@ -49,7 +49,7 @@ static int prepare_query(sqlite3 *db, const char *sql, sqlite3_stmt **statement)
     return 0;
 }
 
-int frs_check_query(struct frs_findings *findings, size_t rule)
+static int check_query(struct frs_findings *findings, size_t rule)
 {
     const struct frs_rule *facts = &findings->policy->rules.items[rule];
     sqlite3 *db;
@@ -63,5 +63,13 @@ int frs_check_query(struct frs_findings *findings, size_t rule)
         err = frs_db_each(statement, report_row, &(struct query){findings, rule});
     if (err)
         frs_error_prefix("rule '%s'", facts->name);
+    return err;
+}
+
+int frs_check_queries(struct frs_findings *findings)
+{
+    int err = 0;
+    for (size_t rule = FRS_BUILT_IN_RULES; rule < findings->policy->rules.count && !err; rule++)
+        err = frs_findings_want(findings, rule) ? check_query(findings, rule) : 0;
     return err;
 }

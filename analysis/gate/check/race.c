@@ -9,7 +9,7 @@
 #include <search.h>
 #include <string.h>
 
-#include "analysis/gate/check/check.h"
+#include "analysis/gate/rules.h"
 
 enum {
     MAX_READERS = 8
@@ -129,18 +129,18 @@ static void judge_pair(struct shadow *shadow, uint32_t earlier, bool wrote,
     snprintf(detail, sizeof detail,
              " (first at ops %" PRId64 " and %" PRId64 ", address 0x%" PRIx64 ")", first.id,
              second.id, access->first);
-    frs_findings_add(shadow->findings,
-                     (struct frs_breach){
-                         .rule = FRS_RULE_RACE,
-                         .call = second.call,
-                         .op = access->op,
-                         .detail = detail,
-                         .is_mild = frs_window_may_hide_order(analysis, first.call, second.call)},
-                     "%s on %s %s memory that %s on %s %s, and nothing orders them",
-                     frs_op_name(analysis, access->op),
-                     frs_stream_name(analysis, second.stream).text,
-                     access->writes ? "writes" : "reads", frs_op_name(analysis, earlier),
-                     frs_stream_name(analysis, first.stream).text, wrote ? "writes" : "reads");
+    frs_findings_add(
+        shadow->findings,
+        (struct frs_violation){.rule = FRS_RULE_RACE,
+                               .call = second.call,
+                               .op = access->op,
+                               .detail = detail,
+                               .at_most_warns =
+                                   frs_window_may_hide_order(analysis, first.call, second.call)},
+        "%s on %s %s memory that %s on %s %s, and nothing orders them",
+        frs_op_name(analysis, access->op), frs_stream_name(analysis, second.stream).text,
+        access->writes ? "writes" : "reads", frs_op_name(analysis, earlier),
+        frs_stream_name(analysis, first.stream).text, wrote ? "writes" : "reads");
 }
 
 static void add_reader(const struct frs_schedule *schedule, struct stretch *stretch, uint32_t op)

@@ -1,17 +1,18 @@
 /*
- * An outline as text: a line for each scope, step and fact. A line is a keyword, perhaps a name,
+ * An outline as text: a line for each scope, item and fact. A line is a keyword, perhaps a name,
  * and then key=value pairs. docs/diff.md has an example.
  */
+#include "analysis/gate/diff/baseline.h"
+
 #include <ctype.h>
 #include <string.h>
 
-#include "analysis/gate/diff/outline.h"
 #include "analysis/gate/lines.h"
 
 #define MAGIC "freshet-baseline"
 #define SETTLED "settled"
 
-static const char *const step_words[FRS_STEP_KINDS] = {"range", "enter", "kernel", "graph", "op"};
+static const char *const item_words[FRS_ITEM_KINDS] = {"range", "enter", "kernel", "graph", "op"};
 static const char *const fact_words[FRS_FACT_KINDS] = {
     "after", "pageable", "default-stream", "contains", "sync", "wait", "idle", "event", "setting"};
 static const char *const trait_words[FRS_TRAITS] = {"stream", "kind", "priority"};
@@ -20,24 +21,24 @@ static const char *const settling_words[] = {"sync", "wait", "poll", "wait-or-po
 /* By whether a fact held, plus twice whether it was missed. */
 static const char class_marks[] = "-yn~";
 
-/* Steps of one scope and name are told apart by their order, from 1. */
-static uint64_t step_key(uint32_t path, uint32_t name, uint32_t nth)
+/* Items of one scope and name are told apart by their order, from 1. */
+static uint64_t item_key(uint32_t path, uint32_t name, uint32_t nth)
 {
     return frs_hash_mix(frs_hash_mix(1, (uint64_t)path << 32 | name), nth);
 }
 
-/* Fills `nths` for each step, and `steps` by step_key(). */
-static int number_steps(const struct frs_outline *outline, struct frs_map *nths,
-                        struct frs_map *steps)
+/* Fills `nths` for each item, and `items` by item_key(). */
+static int number_items(const struct frs_outline *outline, struct frs_map *nths,
+                        struct frs_map *items)
 {
-    for (size_t i = 0; i < outline->steps.count; i++) {
-        const struct frs_step *step = &outline->steps.items[i];
-        uint32_t path = outline->scopes.items[step->scope].path;
-        uint64_t counter = step_key(path, step->name, 0);
-        int64_t nth = frs_map_get(steps, counter, 0) + 1;
-        if (frs_step_is_work(step) &&
-            (frs_map_put(steps, counter, nth) || frs_map_put(nths, i, nth) ||
-             frs_map_put(steps, step_key(path, step->name, nth), (int64_t)i)))
+    for (size_t i = 0; i < outline->items.count; i++) {
+        const struct frs_item *item = &outline->items.items[i];
+        uint32_t path = outline->scopes.items[item->scope].path;
+        uint64_t counter = item_key(path, item->name, 0);
+        int64_t nth = frs_map_get(items, counter, 0) + 1;
+        if (frs_item_is_work(item) &&
+            (frs_map_put(items, counter, nth) || frs_map_put(nths, i, nth) ||
+             frs_map_put(items, item_key(path, item->name, nth), (int64_t)i)))
             return -ENOMEM;
     }
     return 0;
@@ -60,28 +61,28 @@ static void write_count(FILE *out, const char *key, unsigned count, unsigned usu
         fprintf(out, count == FRS_MANY ? " %s=many" : " %s=%u", key, count);
 }
 
-/* The keys with which a line names a step. */
+/* The keys with which a line names an item. */
 struct naming {
     const char *name, *nth, *scope;
 };
 static const struct naming as_source = {"", "nth", "in"};
 static const struct naming as_next = {"before", "before-nth", "before-in"};
 
-static void write_name(const struct frs_outline *outline, struct naming keys, uint32_t step,
+static void write_name(const struct frs_outline *outline, struct naming keys, uint32_t item,
                        uint32_t owner, const struct frs_map *nths, FILE *out)
 {
-    const struct frs_step *steps = outline->steps.items;
-    write_word(out, keys.name, frs_outline_spell(outline, steps[step].name));
-    if (frs_map_get(nths, step, 1) > 1)
-        fprintf(out, " %s=%u", keys.nth, (unsigned)frs_map_get(nths, step, 1));
-    if (steps[step].scope != steps[owner].scope)
-        write_word(out, keys.scope, frs_outline_path(outline, steps[step].scope));
+    const struct frs_item *items = outline->items.items;
+    write_word(out, keys.name, frs_outline_string(outline, items[item].name));
+    if (frs_map_get(nths, item, 1) > 1)
+        fprintf(out, " %s=%u", keys.nth, (unsigned)frs_map_get(nths, item, 1));
+    if (items[item].scope != items[owner].scope)
+        write_word(out, keys.scope, frs_outline_path(outline, items[item].scope));
 }
 
-static void write_when(const struct frs_step *step, uint8_t held, uint8_t missed, FILE *out)
+static void write_when(const struct frs_item *item, uint8_t held, uint8_t missed, FILE *out)
 {
     char when[FRS_CLASSES + 1] = "";
-    for (int run_class = 0; run_class < frs_class_count(step); run_class++)
+    for (int run_class = 0; run_class < frs_class_count(item); run_class++)
         when[run_class] = class_marks[(held >> run_class & 1) + 2 * (missed >> run_class & 1)];
     if (when[strspn(when, "y")])
         write_word(out, "when", when);
@@ -90,18 +91,18 @@ static void write_when(const struct frs_step *step, uint8_t held, uint8_t missed
 static void write_fact(const struct frs_outline *outline, const struct frs_fact *fact,
                        const struct frs_map *nths, FILE *out)
 {
-    const struct frs_step *step = &outline->steps.items[fact->key.step];
+    const struct frs_item *item = &outline->items.items[fact->key.item];
     fprintf(out, "    %s", fact_words[fact->key.kind]);
     if (fact->key.kind == FRS_FACT_AFTER) {
-        write_name(outline, as_source, fact->key.object, fact->key.step, nths, out);
+        write_name(outline, as_source, fact->key.object, fact->key.item, nths, out);
         write_word(out, "by", frs_word(&frs_reasons, fact->reason));
     } else if (fact->key.object != FRS_NONE) {
-        write_word(out, "", frs_outline_spell(outline, fact->key.object));
+        write_word(out, "", frs_outline_string(outline, fact->key.object));
     }
     if (fact->key.number > 0)
         fprintf(out, fact->key.kind == FRS_FACT_AFTER ? " back=%u" : " again=%u", fact->key.number);
     if (fact->key.kind != FRS_FACT_SETTING)
-        write_when(step, fact->held, fact->missed, out);
+        write_when(item, fact->held, fact->missed, out);
     putc('\n', out);
 }
 
@@ -109,61 +110,61 @@ static void write_settled(const struct frs_outline *outline, const struct frs_se
                           const struct frs_map *nths, FILE *out)
 {
     fputs("    " SETTLED, out);
-    write_name(outline, as_source, fact->key.source, fact->key.step, nths, out);
+    write_name(outline, as_source, fact->key.source, fact->key.item, nths, out);
     if (fact->key.is_foreign)
         write_word(out, "thread", "other");
     if (fact->key.back > 0)
         fprintf(out, " back=%u", fact->key.back);
     if (fact->key.next != FRS_NONE)
-        write_name(outline, as_next, fact->key.next, fact->key.step, nths, out);
+        write_name(outline, as_next, fact->key.next, fact->key.item, nths, out);
     write_word(out, "by", settling_words[fact->by_wait + 2 * fact->is_polled]);
     if (fact->wait_path != FRS_NONE)
-        write_word(out, "wait-in", frs_outline_spell(outline, fact->wait_path));
-    write_when(&outline->steps.items[fact->key.step], fact->held, fact->missed, out);
+        write_word(out, "wait-in", frs_outline_string(outline, fact->wait_path));
+    write_when(&outline->items.items[fact->key.item], fact->held, fact->missed, out);
     putc('\n', out);
 }
 
-static void write_step(const struct frs_outline *outline, const struct frs_step *step, FILE *out)
+static void write_item(const struct frs_outline *outline, const struct frs_item *item, FILE *out)
 {
-    if (step->kind == FRS_STEP_START) {
-        fprintf(out, "\n%s", step_words[step->kind]);
-        write_word(out, "", frs_outline_path(outline, step->scope));
-        write_count(out, "instances", outline->scopes.items[step->scope].repeats ? FRS_MANY : 1, 1);
+    if (item->kind == FRS_ITEM_START) {
+        fprintf(out, "\n%s", item_words[item->kind]);
+        write_word(out, "", frs_outline_path(outline, item->scope));
+        write_count(out, "instances", outline->scopes.items[item->scope].repeats ? FRS_MANY : 1, 1);
     } else {
-        fprintf(out, "  %s", step_words[step->kind]);
-        write_word(out, "", frs_outline_spell(outline, step->name));
+        fprintf(out, "  %s", item_words[item->kind]);
+        write_word(out, "", frs_outline_string(outline, item->name));
     }
-    if (step->lane > 0)
-        fprintf(out, " lane=%u", step->lane);
+    if (item->lane > 0)
+        fprintf(out, " lane=%u", item->lane);
     for (int trait = 0; trait < FRS_TRAITS; trait++) {
-        if (step->traits[trait] != FRS_NONE)
-            write_word(out, trait_words[trait], frs_outline_spell(outline, step->traits[trait]));
+        if (item->traits[trait] != FRS_NONE)
+            write_word(out, trait_words[trait], frs_outline_string(outline, item->traits[trait]));
     }
-    write_count(out, "runs", step->runs, 1);
-    write_count(out, "trips", step->trips, step->runs > 0);
+    write_count(out, "runs", item->runs, 1);
+    write_count(out, "trips", item->trips, item->runs > 0);
     putc('\n', out);
 }
 
 int frs_outline_write(const struct frs_outline *outline, FILE *out)
 {
-    struct frs_map nths = {0}, steps = {0};
-    int err = number_steps(outline, &nths, &steps);
+    struct frs_map nths = {0}, items = {0};
+    int err = number_items(outline, &nths, &items);
     fprintf(out, MAGIC " version=1%s%s%s\n", outline->knows_settings ? "" : " settings=unknown",
-            outline->is_blind ? " waits=unknown" : "",
+            outline->hides_waits ? " waits=unknown" : "",
             outline->is_emulated ? " device=emulated" : "");
     size_t settled = 0;
-    frs_vec_each(step, &outline->steps) {
-        write_step(outline, step, out);
-        for (uint32_t i = 0; i < step->fact_count; i++)
-            write_fact(outline, &outline->facts.items[step->first_fact + i], &nths, out);
+    frs_vec_each(item, &outline->items) {
+        write_item(outline, item, out);
+        for (uint32_t i = 0; i < item->fact_count; i++)
+            write_fact(outline, &outline->facts.items[item->first_fact + i], &nths, out);
         for (; settled < outline->settled.count &&
-               outline->settled.items[settled].key.step == step - outline->steps.items;
+               outline->settled.items[settled].key.item == item - outline->items.items;
              settled++)
             write_settled(outline, &outline->settled.items[settled], &nths, out);
     }
     fputs("\nend\n", out);
     frs_map_free(&nths);
-    frs_map_free(&steps);
+    frs_map_free(&items);
     return err;
 }
 
@@ -181,7 +182,7 @@ struct line {
 
 struct reader {
     struct frs_outline *outline;
-    FRS_VEC(uint64_t) sources; /* for each fact, the step_key() that it comes after */
+    FRS_VEC(uint64_t) sources; /* for each fact, the item_key() that it comes after */
     FRS_VEC(uint64_t) settled_sources, settled_nexts;
     bool has_begun, has_ended;
 };
@@ -254,50 +255,50 @@ static int find_word(const char *const *words, int count, const char *word)
     return count;
 }
 
-static int read_step(struct frs_outline *outline, struct line *line, enum frs_step_kind kind)
+static int read_item(struct frs_outline *outline, struct line *line, enum frs_item_kind kind)
 {
-    struct frs_step step = {.kind = kind, .name = FRS_NONE};
+    struct frs_item item = {.kind = kind, .name = FRS_NONE};
     const char *name = take(line, "", "");
-    if (kind == FRS_STEP_START) {
-        int err = frs_outline_add_scope(outline, name, &step.scope);
+    if (kind == FRS_ITEM_START) {
+        int err = frs_outline_add_scope(outline, name, &item.scope);
         if (err)
             return err;
-        struct frs_scope *scope = &outline->scopes.items[step.scope];
-        line->is_bad |= scope->step_count > 0 || (outline->steps.count == 0 && *name);
-        scope->first_step = outline->steps.count;
+        struct frs_scope *scope = &outline->scopes.items[item.scope];
+        line->is_bad |= scope->item_count > 0 || (outline->items.count == 0 && *name);
+        scope->first_item = outline->items.count;
         scope->repeats = take_count(line, "instances", 1, FRS_MANY) > 1;
     } else {
-        step.scope = outline->steps.items[outline->steps.count - 1].scope;
-        step.name = frs_outline_text(outline, name);
+        item.scope = outline->items.items[outline->items.count - 1].scope;
+        item.name = frs_outline_intern(outline, name);
     }
-    step.lane = take_count(line, "lane", 0, UINT32_MAX);
+    item.lane = take_count(line, "lane", 0, UINT32_MAX);
     for (int trait = 0; trait < FRS_TRAITS; trait++)
-        step.traits[trait] = frs_step_is_work(&step)
-                                 ? frs_outline_text(outline, take(line, trait_words[trait], NULL))
+        item.traits[trait] = frs_item_is_work(&item)
+                                 ? frs_outline_intern(outline, take(line, trait_words[trait], NULL))
                                  : FRS_NONE;
-    step.runs = take_count(line, "runs", 1, FRS_MANY);
-    step.trips = take_count(line, "trips", step.runs > 0, FRS_MANY);
-    outline->scopes.items[step.scope].step_count++;
-    return frs_vec_push(&outline->steps, step);
+    item.runs = take_count(line, "runs", 1, FRS_MANY);
+    item.trips = take_count(line, "trips", item.runs > 0, FRS_MANY);
+    outline->scopes.items[item.scope].item_count++;
+    return frs_vec_push(&outline->items, item);
 }
 
-/* Gives the step_key() of the step of this name that the line means. */
-static uint64_t take_step(struct frs_outline *outline, struct line *line, struct naming keys,
+/* Gives the item_key() of the item of this name that the line means. */
+static uint64_t take_item(struct frs_outline *outline, struct line *line, struct naming keys,
                           uint32_t name)
 {
-    uint32_t scope = outline->steps.items[outline->steps.count - 1].scope;
+    uint32_t scope = outline->items.items[outline->items.count - 1].scope;
     uint32_t path =
-        frs_outline_text(outline, take(line, keys.scope, frs_outline_path(outline, scope)));
+        frs_outline_intern(outline, take(line, keys.scope, frs_outline_path(outline, scope)));
     uint32_t nth = take_count(line, keys.nth, 1, UINT32_MAX);
     line->is_bad |= nth == 0;
-    return step_key(path, name, nth);
+    return item_key(path, name, nth);
 }
 
-static void take_when(struct line *line, const struct frs_step *step, uint8_t *held,
+static void take_when(struct line *line, const struct frs_item *item, uint8_t *held,
                       uint8_t *missed)
 {
     const char *when = take(line, "when", "yyy");
-    for (int run_class = 0; run_class < frs_class_count(step) && !line->is_bad; run_class++) {
+    for (int run_class = 0; run_class < frs_class_count(item) && !line->is_bad; run_class++) {
         const char *mark = when[run_class] ? strchr(class_marks, when[run_class]) : NULL;
         line->is_bad |= !mark;
         *held |= mark ? ((mark - class_marks) & 1) << run_class : 0;
@@ -308,44 +309,44 @@ static void take_when(struct line *line, const struct frs_step *step, uint8_t *h
 static int read_fact(struct reader *reader, struct line *line, enum frs_fact_kind kind)
 {
     struct frs_outline *outline = reader->outline;
-    const struct frs_step *step = &outline->steps.items[outline->steps.count - 1];
-    struct frs_fact fact = {.key = {outline->steps.count - 1, kind,
-                                    frs_outline_text(outline, take(line, "", NULL)), 0}};
+    const struct frs_item *item = &outline->items.items[outline->items.count - 1];
+    struct frs_fact fact = {.key = {outline->items.count - 1, kind,
+                                    frs_outline_intern(outline, take(line, "", NULL)), 0}};
     fact.key.number = take_count(line, kind == FRS_FACT_AFTER ? "back" : "again", 0, FRS_MAX_BACK);
     uint64_t source = 0;
     if (kind == FRS_FACT_AFTER) {
         int64_t reason = frs_word_number(&frs_reasons, take(line, "by", NULL));
-        source = take_step(outline, line, as_source, fact.key.object);
-        line->is_bad |= reason == FRS_NULL || !frs_step_is_work(step);
+        source = take_item(outline, line, as_source, fact.key.object);
+        line->is_bad |= reason == FRS_NULL || !frs_item_is_work(item);
         fact.reason = reason == FRS_NULL ? FRS_REASON_STREAM : reason;
     }
-    take_when(line, step, &fact.held, &fact.missed);
+    take_when(line, item, &fact.held, &fact.missed);
     int err = frs_vec_push(&outline->facts, fact);
     return err ? err : frs_vec_push(&reader->sources, source);
 }
 
-/* Until the steps are known, the key holds their names. */
+/* Until the items are known, the key holds their names. */
 static int read_settled(struct reader *reader, struct line *line)
 {
     struct frs_outline *outline = reader->outline;
-    struct frs_settled fact = {.key.step = outline->steps.count - 1};
-    fact.key.source = frs_outline_text(outline, take(line, "", NULL));
+    struct frs_settled fact = {.key.item = outline->items.count - 1};
+    fact.key.source = frs_outline_intern(outline, take(line, "", NULL));
     fact.key.is_foreign = take(line, "thread", NULL);
     fact.key.back = take_count(line, "back", 0, FRS_MAX_BACK);
-    fact.key.next = frs_outline_text(outline, take(line, as_next.name, NULL));
-    fact.wait_path = frs_outline_text(outline, take(line, "wait-in", NULL));
+    fact.key.next = frs_outline_intern(outline, take(line, as_next.name, NULL));
+    fact.wait_path = frs_outline_intern(outline, take(line, "wait-in", NULL));
     int how = find_word(settling_words, FRS_COUNT(settling_words), take(line, "by", ""));
     line->is_bad |= how < 0;
     fact.by_wait = how & 1;
     fact.is_polled = how & 2;
-    take_when(line, &outline->steps.items[fact.key.step], &fact.held, &fact.missed);
+    take_when(line, &outline->items.items[fact.key.item], &fact.held, &fact.missed);
     int err = frs_vec_push(&outline->settled, fact);
     if (!err)
         err = frs_vec_push(&reader->settled_sources,
-                           take_step(outline, line, as_source, fact.key.source));
+                           take_item(outline, line, as_source, fact.key.source));
     return err ? err
                : frs_vec_push(&reader->settled_nexts,
-                              take_step(outline, line, as_next, fact.key.next));
+                              take_item(outline, line, as_next, fact.key.next));
 }
 
 static int read_header(struct reader *reader, struct line *line)
@@ -353,7 +354,7 @@ static int read_header(struct reader *reader, struct line *line)
     if (strcmp(line->keyword, MAGIC) != 0 || strcmp(take(line, "version", ""), "1") != 0)
         return frs_fail(-EINVAL, "this is not a baseline of version 1");
     reader->outline->knows_settings = !take(line, "settings", NULL);
-    reader->outline->is_blind = take(line, "waits", NULL);
+    reader->outline->hides_waits = take(line, "waits", NULL);
     reader->outline->is_emulated = take(line, "device", NULL);
     reader->has_begun = true;
     return 0;
@@ -363,15 +364,15 @@ static int read_line(char *text, void *context)
 {
     struct reader *reader = context;
     struct line line = split(text);
-    int step = find_word(step_words, FRS_STEP_KINDS, line.keyword);
+    int item = find_word(item_words, FRS_ITEM_KINDS, line.keyword);
     int fact = find_word(fact_words, FRS_FACT_KINDS, line.keyword);
     bool has_room =
-        !reader->has_ended && (reader->outline->steps.count > 0 || step == FRS_STEP_START);
+        !reader->has_ended && (reader->outline->items.count > 0 || item == FRS_ITEM_START);
     int err = 0;
     if (!reader->has_begun)
         err = read_header(reader, &line);
-    else if (has_room && step >= 0)
-        err = read_step(reader->outline, &line, step);
+    else if (has_room && item >= 0)
+        err = read_item(reader->outline, &line, item);
     else if (has_room && fact >= 0)
         err = read_fact(reader, &line, fact);
     else if (has_room && strcmp(line.keyword, SETTLED) == 0)
@@ -385,12 +386,12 @@ static int read_line(char *text, void *context)
     return err || !line.is_bad ? err : frs_fail(-EINVAL, "this line does not belong in a baseline");
 }
 
-/* Replaces a name by the step that it stands for. */
-static int resolve(const struct frs_outline *outline, const struct frs_map *steps, uint64_t source,
+/* Replaces a name by the item that it stands for. */
+static int resolve(const struct frs_outline *outline, const struct frs_map *items, uint64_t source,
                    uint32_t *object, const char *path)
 {
-    const char *name = frs_outline_spell(outline, *object);
-    *object = frs_map_get(steps, source, FRS_NONE);
+    const char *name = frs_outline_string(outline, *object);
+    *object = frs_map_get(items, source, FRS_NONE);
     if (*object == FRS_NONE)
         return frs_fail(-EINVAL, "%s: a fact names the step '%s', which is not in it", path, name);
     return 0;
@@ -399,21 +400,21 @@ static int resolve(const struct frs_outline *outline, const struct frs_map *step
 static int resolve_sources(const struct reader *reader, const char *path)
 {
     struct frs_outline *outline = reader->outline;
-    struct frs_map nths = {0}, steps = {0};
-    int err = number_steps(outline, &nths, &steps);
+    struct frs_map nths = {0}, items = {0};
+    int err = number_items(outline, &nths, &items);
     for (size_t i = 0; i < reader->sources.count && !err; i++) {
         struct frs_fact_key *key = &outline->facts.items[i].key;
         if (key->kind == FRS_FACT_AFTER)
-            err = resolve(outline, &steps, reader->sources.items[i], &key->object, path);
+            err = resolve(outline, &items, reader->sources.items[i], &key->object, path);
     }
     for (size_t i = 0; i < outline->settled.count && !err; i++) {
         struct frs_settled_key *key = &outline->settled.items[i].key;
-        err = resolve(outline, &steps, reader->settled_sources.items[i], &key->source, path);
+        err = resolve(outline, &items, reader->settled_sources.items[i], &key->source, path);
         if (!err && key->next != FRS_NONE)
-            err = resolve(outline, &steps, reader->settled_nexts.items[i], &key->next, path);
+            err = resolve(outline, &items, reader->settled_nexts.items[i], &key->next, path);
     }
     frs_map_free(&nths);
-    frs_map_free(&steps);
+    frs_map_free(&items);
     return err;
 }
 

@@ -3,8 +3,8 @@
 
 #include <string.h>
 
-#include "analysis/gate/check/check.h"
 #include "analysis/gate/diff/compare.h"
+#include "analysis/gate/rules.h"
 
 void frs_diff_init(struct frs_diff *diff, const struct frs_policy *policy)
 {
@@ -31,14 +31,14 @@ void frs_diff_free(struct frs_diff *diff)
 }
 
 static int outline_trace(struct frs_diff *diff, struct frs_trace *trace,
-                         struct frs_analysis *analysis, struct frs_outlined_trace *outlined)
+                         struct frs_analysis *analysis, struct frs_full_outline *full)
 {
     analysis->trace = trace;
     int err = frs_analysis_open_ordered(analysis);
     if (err)
         return err;
     frs_findings_doubt_trace(&diff->findings, analysis);
-    return frs_outline_trace(analysis, &diff->texts, outlined);
+    return frs_full_outline_make(analysis, &diff->texts, full);
 }
 
 /* Earlier releases took the ranges of emit_nvtx() and of NCCL for annotations. */
@@ -55,26 +55,25 @@ static bool has_operator_scopes(const struct frs_outline *outline)
 
 int frs_diff_take_base(struct frs_diff *diff, struct frs_trace *trace)
 {
-    struct frs_outlined_trace outlined = {0};
-    int err = outline_trace(diff, trace, &diff->base_analysis, &outlined);
-    diff->base = outlined.outline;
-    outlined.outline = (struct frs_outline){0};
-    frs_outlined_trace_free(&outlined);
+    struct frs_full_outline full = {0};
+    int err = outline_trace(diff, trace, &diff->base_analysis, &full);
+    diff->base = full.outline;
+    full.outline = (struct frs_outline){0};
+    frs_full_outline_free(&full);
     if (diff->findings.policy->budgets.count == 0)
         close_analysis(&diff->base_analysis);
     return err;
 }
 
-static int compare(struct frs_diff *diff, const char *base_name,
-                   struct frs_outlined_trace *outlined)
+static int compare(struct frs_diff *diff, const char *base_name, struct frs_full_outline *full)
 {
     const char *new_name = frs_trace_name(diff->new_analysis.trace);
     bool is_emulated = diff->base.is_emulated;
-    /* Against nothing, all work would be new or gone. Each scope has a step for its start. */
-    bool have_work = diff->base.steps.count > diff->base.scopes.count &&
+    /* Against nothing, all work would be new or gone. Each scope has an item for its start. */
+    bool have_work = diff->base.items.count > diff->base.scopes.count &&
                      diff->new_analysis.schedule->op_count > 0;
-    if (have_work && is_emulated == outlined->outline.is_emulated)
-        return frs_compare(&diff->base, outlined, &diff->findings);
+    if (have_work && is_emulated == full->outline.is_emulated)
+        return frs_compare(&diff->base, full, &diff->findings);
     if (have_work)
         frs_findings_doubt(&diff->findings,
                            "%s is emulated and %s is not, so their libraries launch different "
@@ -87,19 +86,19 @@ static int compare(struct frs_diff *diff, const char *base_name,
 
 int frs_diff_judge(struct frs_diff *diff, const char *base_name, struct frs_trace *trace)
 {
-    struct frs_outlined_trace outlined = {0};
-    int err = outline_trace(diff, trace, &diff->new_analysis, &outlined);
-    if (!err && has_operator_scopes(&diff->base) && !has_operator_scopes(&outlined.outline))
+    struct frs_full_outline full = {0};
+    int err = outline_trace(diff, trace, &diff->new_analysis, &full);
+    if (!err && has_operator_scopes(&diff->base) && !has_operator_scopes(&full.outline))
         frs_findings_doubt(&diff->findings,
                            "%s has the ranges of emit_nvtx() or NCCL as scopes, and they are now "
                            "operators: record it again",
                            base_name);
     else if (!err)
-        err = compare(diff, base_name, &outlined);
-    frs_outlined_trace_free(&outlined);
+        err = compare(diff, base_name, &full);
+    frs_full_outline_free(&full);
+    diff->findings.base = diff->base_analysis.trace ? &diff->base_analysis : NULL;
     if (!err)
-        err = frs_check_budgets(&diff->findings,
-                                diff->base_analysis.trace ? &diff->base_analysis : NULL);
+        err = frs_run_checks(&diff->findings);
     close_analysis(&diff->base_analysis);
     return err;
 }

@@ -1,7 +1,7 @@
 /* Finds regressions: takes a base, and then judges a new run by it. See docs/diff.md. */
 #pragma once
 
-#include "analysis/gate/diff/outline.h"
+#include "analysis/gate/diff/baseline.h"
 #include "analysis/gate/findings.h"
 
 /* It points into itself, so it cannot be copied. */

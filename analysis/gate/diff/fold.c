@@ -1,9 +1,12 @@
+/*
+ * Tokens are appended one at a time to a word, which is kept free of repeats: whenever it ends in
+ * the same stretch twice, the second is dropped. Rolling hashes make each test of a period quick.
+ *
+ * Short periods are all tried. A longer one must repeat the last ENDING tokens, and only the
+ * nearest few positions that do are tried, which keeps the whole linear.
+ */
 #include "analysis/gate/diff/fold.h"
 
-/*
- * Short periods are all tried. A longer one must repeat the last ENDING tokens, and only the
- * nearest few places that do are tried, which keeps the whole linear.
- */
 enum {
     ENDING = 8,
     MAX_CANDIDATES = 64

@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "analysis/gate/diff/outlined.h"
+#include "analysis/gate/diff/full_outline.h"
 
 /* How a run of work was settled by the end of a gap. */
 enum frs_settling {
@@ -16,20 +16,20 @@ enum frs_settling {
 };
 
 /* The gap of a thread in which a call, of any thread, lies. FRS_NONE if the thread does nothing. */
-uint32_t frs_gap_at(const struct frs_outlined_trace *outlined, uint32_t thread, uint32_t call);
-/* The step of the work that ends it; FRS_NONE if none does. */
-uint32_t frs_step_after_gap(const struct frs_outlined_trace *outlined, uint32_t gap);
+uint32_t frs_gap_at(const struct frs_full_outline *full, uint32_t thread, uint32_t call);
+/* The item of the work that ends it; FRS_NONE if none does. */
+uint32_t frs_item_after_gap(const struct frs_full_outline *full, uint32_t gap);
 
 /* The run that a wait, a sync or a poll is for; FRS_NONE if it is not known. */
-uint32_t frs_awaited_run(const struct frs_outlined_trace *outlined, uint32_t call);
-/* The run that a key means at a gap after its step; FRS_NONE if the key does not apply there. */
-uint32_t frs_settled_run(const struct frs_outlined_trace *outlined,
-                         const struct frs_settled_key *key, uint32_t gap);
+uint32_t frs_awaited_run(const struct frs_full_outline *full, uint32_t call);
+/* The run that a key means at a gap after its item; FRS_NONE if the key does not apply there. */
+uint32_t frs_settled_run(const struct frs_full_outline *full, const struct frs_settled_key *key,
+                         uint32_t gap);
 /* The reverse. */
-struct frs_settled_key frs_settled_key(const struct frs_outlined_trace *outlined, uint32_t gap,
+struct frs_settled_key frs_settled_key(const struct frs_full_outline *full, uint32_t gap,
                                        uint32_t source);
 
-enum frs_settling frs_settling_of(const struct frs_outlined_trace *outlined, uint32_t gap,
+enum frs_settling frs_settling_of(const struct frs_full_outline *full, uint32_t gap,
                                   uint32_t source);
 /* Prepares the above. */
-int frs_index_gaps(struct frs_outlined_trace *outlined);
+int frs_index_gaps(struct frs_full_outline *full);

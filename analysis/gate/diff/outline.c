@@ -7,14 +7,14 @@
 void frs_outline_free(struct frs_outline *outline)
 {
     frs_vec_free(&outline->scopes);
-    frs_vec_free(&outline->steps);
+    frs_vec_free(&outline->items);
     frs_vec_free(&outline->facts);
     frs_vec_free(&outline->settled);
     frs_map_free(&outline->scope_numbers);
     frs_map_free(&outline->fact_numbers);
 }
 
-uint32_t frs_outline_text(struct frs_outline *outline, const char *text)
+uint32_t frs_outline_intern(struct frs_outline *outline, const char *text)
 {
     int64_t number = text ? frs_dictionary_add(outline->texts, text, strlen(text)) : FRS_NONE;
     if (number < 0)
@@ -22,25 +22,25 @@ uint32_t frs_outline_text(struct frs_outline *outline, const char *text)
     return number < 0 ? FRS_NONE : number;
 }
 
-const char *frs_outline_spell(const struct frs_outline *outline, uint32_t text)
+const char *frs_outline_string(const struct frs_outline *outline, uint32_t text)
 {
     return text == FRS_NONE ? "" : outline->texts->words.items[text].bytes;
 }
 
 const char *frs_outline_path(const struct frs_outline *outline, uint32_t scope)
 {
-    return frs_outline_spell(outline, outline->scopes.items[scope].path);
+    return frs_outline_string(outline, outline->scopes.items[scope].path);
 }
 
-uint32_t frs_outline_scope(const struct frs_outline *outline, uint32_t path)
+uint32_t frs_outline_find_scope(const struct frs_outline *outline, uint32_t path)
 {
     return frs_map_get(&outline->scope_numbers, path, FRS_NONE);
 }
 
 int frs_outline_add_scope(struct frs_outline *outline, const char *path, uint32_t *scope)
 {
-    uint32_t text = frs_outline_text(outline, path);
-    *scope = frs_outline_scope(outline, text);
+    uint32_t text = frs_outline_intern(outline, path);
+    *scope = frs_outline_find_scope(outline, text);
     if (*scope != FRS_NONE || outline->err)
         return outline->err;
     *scope = outline->scopes.count;
@@ -56,15 +56,15 @@ uint32_t frs_outline_parent(const struct frs_outline *outline, uint32_t scope)
             strncmp(path + length, FRS_PATH_SEPARATOR, strlen(FRS_PATH_SEPARATOR)) != 0)
             continue;
         int64_t text = frs_dictionary_find(outline->texts, path, length);
-        if (text >= 0 && frs_outline_scope(outline, text) != FRS_NONE)
-            return frs_outline_scope(outline, text);
+        if (text >= 0 && frs_outline_find_scope(outline, text) != FRS_NONE)
+            return frs_outline_find_scope(outline, text);
     }
     return FRS_NONE;
 }
 
 uint64_t frs_fact_hash(struct frs_fact_key key)
 {
-    uint64_t hash = frs_hash_mix(1, (uint64_t)key.step << 32 | key.object);
+    uint64_t hash = frs_hash_mix(1, (uint64_t)key.item << 32 | key.object);
     return frs_hash_mix(hash, (uint64_t)key.kind << 32 | key.number);
 }
 
@@ -74,9 +74,9 @@ const struct frs_fact *frs_outline_fact(const struct frs_outline *outline, struc
     return number < 0 ? NULL : &outline->facts.items[number];
 }
 
-int frs_count_places(const struct frs_outline *outline, uint32_t step)
+int frs_count_positions(const struct frs_outline *outline, uint32_t item)
 {
-    const struct frs_step *owner = &outline->steps.items[step];
+    const struct frs_item *owner = &outline->items.items[item];
     int count = 0;
     for (uint32_t i = owner->first_fact; i < owner->first_fact + owner->fact_count; i++) {
         const struct frs_fact *fact = &outline->facts.items[i];
@@ -89,15 +89,15 @@ int frs_count_places(const struct frs_outline *outline, uint32_t step)
 static int compare_facts(const void *left, const void *right, void *outline)
 {
     const struct frs_fact_key *a = left, *b = right;
-    if (a->step != b->step)
-        return FRS_COMPARE(a->step, b->step);
+    if (a->item != b->item)
+        return FRS_COMPARE(a->item, b->item);
     if (a->kind != b->kind)
         return FRS_COMPARE(a->kind, b->kind);
     if (a->object == b->object)
         return FRS_COMPARE(a->number, b->number);
     if (a->kind == FRS_FACT_AFTER)
         return FRS_COMPARE(a->object, b->object);
-    return strcmp(frs_outline_spell(outline, a->object), frs_outline_spell(outline, b->object));
+    return strcmp(frs_outline_string(outline, a->object), frs_outline_string(outline, b->object));
 }
 
 int frs_outline_index(struct frs_outline *outline)
@@ -109,9 +109,9 @@ int frs_outline_index(struct frs_outline *outline)
     int err = outline->err;
     for (size_t i = 0; i < outline->facts.count && !err; i++) {
         struct frs_fact_key key = outline->facts.items[i].key;
-        struct frs_step *step = &outline->steps.items[key.step];
-        if (step->fact_count++ == 0)
-            step->first_fact = i;
+        struct frs_item *item = &outline->items.items[key.item];
+        if (item->fact_count++ == 0)
+            item->first_fact = i;
         err = frs_map_put(&outline->fact_numbers, frs_fact_hash(key), (int64_t)i);
     }
     return err;

@@ -3,11 +3,9 @@
  * interleaving of threads. A baseline is an outline as text. docs/diff.md explains the method.
  *
  * Each range, by its path of names, is a scope. What one thread does directly in one instance of
- * it is a list of steps, in which a repeated stretch is folded into one. Facts hang on steps.
+ * it is a list of items, in which a repeated stretch is folded into one. Facts hang on items.
  */
 #pragma once
-
-#include <stdio.h>
 
 #include "common/dictionary.h"
 #include "schedule/graph/schedule.h"
@@ -20,17 +18,17 @@ enum {
 
 struct frs_scope {
     uint32_t path; /* a text; "" outside all ranges */
-    uint32_t first_step, step_count;
+    uint32_t first_item, item_count;
     bool repeats; /* it has more than one instance */
 };
 
-enum frs_step_kind {
-    FRS_STEP_START, /* the first of every scope */
-    FRS_STEP_RANGE, /* a nested range that enqueues work */
-    FRS_STEP_KERNEL,
-    FRS_STEP_GRAPH,
-    FRS_STEP_OP, /* any other call that enqueues work */
-    FRS_STEP_KINDS
+enum frs_item_kind {
+    FRS_ITEM_START, /* the first of every scope */
+    FRS_ITEM_RANGE, /* a nested range that enqueues work */
+    FRS_ITEM_KERNEL,
+    FRS_ITEM_GRAPH,
+    FRS_ITEM_OP, /* any other call that enqueues work */
+    FRS_ITEM_KINDS
 };
 
 enum frs_trait {
@@ -39,12 +37,12 @@ enum frs_trait {
     FRS_TRAIT_PRIORITY,
     FRS_TRAITS
 };
-/* A trait that differs from one run of a step to the next. */
+/* A trait that differs from one run of an item to the next. */
 #define FRS_SEVERAL "several"
 
-struct frs_step {
+struct frs_item {
     uint32_t scope;
-    enum frs_step_kind kind;
+    enum frs_item_kind kind;
     uint32_t name;               /* a text */
     uint32_t lane;               /* its stream, numbered by first use in the instance */
     uint32_t traits[FRS_TRAITS]; /* texts; FRS_NONE where unknown */
@@ -54,12 +52,12 @@ struct frs_step {
 };
 
 enum frs_fact_kind {
-    /* Of the step itself. */
+    /* Of the item itself. */
     FRS_FACT_AFTER, /* it directly follows another, of the same thread */
     FRS_FACT_PAGEABLE,
     FRS_FACT_LEGACY,
     FRS_FACT_CONTAINS, /* a kernel of a graph */
-    /* Of the calls between it and the next step. */
+    /* Of the calls between it and the next item. */
     FRS_FACT_SYNC,
     FRS_FACT_WAIT,  /* one that involves another thread's work, which AFTER leaves out */
     FRS_FACT_IDLE,  /* a sync or such a wait that had nothing to wait for */
@@ -70,25 +68,25 @@ enum frs_fact_kind {
 };
 
 struct frs_fact_key {
-    uint32_t step;
+    uint32_t item;
     enum frs_fact_kind kind;
-    uint32_t object; /* for AFTER a step; else a text, or FRS_NONE */
-    /* For AFTER, how many later runs the other step had had by then; else which of its like. */
+    uint32_t object; /* for AFTER an item; else a text, or FRS_NONE */
+    /* For AFTER, how many later runs the other item had had by then; else which of its like. */
     uint32_t number;
 };
 
 struct frs_fact {
     struct frs_fact_key key;
     enum frs_reason reason; /* of an AFTER */
-    /* By frs_class_bit(): the step's runs in which it held, and in which it could but did not. */
+    /* By frs_class_bit(): the item's runs in which it held, and in which it could but did not. */
     uint8_t held, missed;
 };
 
 /* A gap between two pieces of a thread's work, and a run of work that may be waited for there. */
 struct frs_settled_key {
-    uint32_t step;   /* before the gap */
+    uint32_t item;   /* before the gap */
     uint32_t next;   /* the work after it; FRS_NONE at the thread's end */
-    uint32_t source; /* a step... */
+    uint32_t source; /* an item... */
     uint32_t back;   /* ...and how many later runs it had had by the gap's end */
     bool is_foreign; /* on another thread of the process */
 };
@@ -108,54 +106,49 @@ struct frs_settled {
 struct frs_outline {
     struct frs_dictionary *texts; /* borrowed, and shared by the outlines that are compared */
     FRS_VEC(struct frs_scope) scopes;
-    FRS_VEC(struct frs_step) steps;      /* by scope */
-    FRS_VEC(struct frs_fact) facts;      /* by step, once frs_outline_index() has run */
-    FRS_VEC(struct frs_settled) settled; /* by step */
+    FRS_VEC(struct frs_item) items;      /* by scope */
+    FRS_VEC(struct frs_fact) facts;      /* by item, once frs_outline_index() has run */
+    FRS_VEC(struct frs_settled) settled; /* by item */
     bool knows_settings;
     bool is_emulated;
-    bool is_blind; /* the source does not say what its waits and syncs are for */
-    int err;       /* set once a text could not be kept */
+    bool hides_waits; /* the source does not say what its waits and syncs are for */
+    int err;          /* set once a text could not be kept */
 
     struct frs_map scope_numbers, fact_numbers;
 };
 
-/* A step with few runs has a class for each. With many, it has the first and all the others. */
-static inline uint8_t frs_class_bit(const struct frs_step *step, uint32_t run)
+/* An item with few runs has a class for each. With many, it has the first and all the others. */
+static inline uint8_t frs_class_bit(const struct frs_item *item, uint32_t run)
 {
-    return 1 << (step->runs < FRS_MANY ? FRS_MIN(run, FRS_CLASSES - 1) : run > 0);
+    return 1 << (item->runs < FRS_MANY ? FRS_MIN(run, FRS_CLASSES - 1) : run > 0);
 }
 
-static inline int frs_class_count(const struct frs_step *step)
+static inline int frs_class_count(const struct frs_item *item)
 {
-    return step->runs < FRS_MANY ? step->runs : 2;
+    return item->runs < FRS_MANY ? item->runs : 2;
 }
 
-static inline bool frs_step_is_work(const struct frs_step *step)
+static inline bool frs_item_is_work(const struct frs_item *item)
 {
-    return step->kind >= FRS_STEP_KERNEL;
+    return item->kind >= FRS_ITEM_KERNEL;
 }
 
 void frs_outline_free(struct frs_outline *outline);
 
-uint32_t frs_outline_text(struct frs_outline *outline, const char *text);
-const char *frs_outline_spell(const struct frs_outline *outline, uint32_t text);
+uint32_t frs_outline_intern(struct frs_outline *outline, const char *text);
+const char *frs_outline_string(const struct frs_outline *outline, uint32_t text);
 const char *frs_outline_path(const struct frs_outline *outline, uint32_t scope);
 
 /* Finds the scope with this path, or adds it. */
 int frs_outline_add_scope(struct frs_outline *outline, const char *path, uint32_t *scope);
 /* These return FRS_NONE, or NULL, if there is none. */
-uint32_t frs_outline_scope(const struct frs_outline *outline, uint32_t path);
+uint32_t frs_outline_find_scope(const struct frs_outline *outline, uint32_t path);
 uint32_t frs_outline_parent(const struct frs_outline *outline, uint32_t scope);
 const struct frs_fact *frs_outline_fact(const struct frs_outline *outline, struct frs_fact_key key);
 
-/* How many places of a loop are folded into a step: each follows another step on its stream. */
-int frs_count_places(const struct frs_outline *outline, uint32_t step);
+/* How many places of a loop are folded into an item: each follows another item on its stream. */
+int frs_count_positions(const struct frs_outline *outline, uint32_t item);
 
 uint64_t frs_fact_hash(struct frs_fact_key key);
-/* Puts the facts in their one order, by step, and makes them ready to be found. */
+/* Puts the facts in their one order, by item, and makes them ready to be found. */
 int frs_outline_index(struct frs_outline *outline);
-
-/* Whether the file starts as a baseline does. */
-bool frs_is_baseline(const char *path);
-int frs_outline_read(const char *path, struct frs_outline *outline);
-int frs_outline_write(const struct frs_outline *outline, FILE *out);

@@ -3,7 +3,8 @@
  * the new run: a wait that it gains changes nothing where the base had always settled that work,
  * and one that it lacks is no loss if a poll stands in for it each time.
  */
-#include "analysis/gate/diff/compare.h"
+#include "analysis/gate/diff/spared.h"
+
 #include "analysis/gate/diff/gaps.h"
 #include "common/search.h"
 
@@ -12,29 +13,29 @@ enum {
     MAX_WAITS_PER_EDGE = 256,
 };
 
-/* The run of the new trace that a fact of the base is about, at a gap after its step's match. */
+/* The run of the new trace that a fact of the base is about, at a gap after its item's match. */
 static uint32_t run_meant(const struct frs_comparison *comparison, const struct frs_settled *fact,
                           uint32_t gap)
 {
     struct frs_settled_key key = fact->key;
-    uint32_t next = frs_step_after_gap(comparison->outlined, gap);
+    uint32_t next = frs_item_after_gap(comparison->full, gap);
     /* Where work was added or removed after the gap, it is still the same gap. */
-    bool is_changed = (next != FRS_NONE && comparison->new.steps[next] == FRS_NONE) ||
-                      (key.next != FRS_NONE && comparison->base.steps[key.next] == FRS_NONE);
+    bool is_changed = (next != FRS_NONE && comparison->new.items[next] == FRS_NONE) ||
+                      (key.next != FRS_NONE && comparison->base.items[key.next] == FRS_NONE);
     if (is_changed)
         key.next = next;
     else if (key.next != FRS_NONE)
-        key.next = comparison->base.steps[key.next];
-    key.step = comparison->base.steps[key.step];
-    key.source = comparison->base.steps[key.source];
-    return key.source == FRS_NONE ? FRS_NONE : frs_settled_run(comparison->outlined, &key, gap);
+        key.next = comparison->base.items[key.next];
+    key.item = comparison->base.items[key.item];
+    key.source = comparison->base.items[key.source];
+    return key.source == FRS_NONE ? FRS_NONE : frs_settled_run(comparison->full, &key, gap);
 }
 
 static bool always_held(const struct frs_comparison *comparison, const struct frs_settled *fact,
                         uint32_t gap)
 {
-    uint8_t run_class = frs_class_bit(frs_side_step(&comparison->base, fact->key.step),
-                                      comparison->outlined->runs.items[gap].ordinal);
+    uint8_t run_class = frs_class_bit(frs_side_item(&comparison->base, fact->key.item),
+                                      comparison->full->runs.items[gap].ordinal);
     return !fact->missed || (fact->held & ~fact->missed & run_class);
 }
 
@@ -42,15 +43,15 @@ static bool always_held(const struct frs_comparison *comparison, const struct fr
 static uint32_t find_gap(const struct frs_comparison *comparison, const struct frs_settled *fact,
                          uint32_t source, uint32_t last)
 {
-    const struct frs_outlined_trace *outlined = comparison->outlined;
-    const struct frs_run_of_step *runs = outlined->runs.items;
-    const struct frs_groups *groups = &outlined->by_step;
-    uint32_t step = comparison->base.steps[fact->key.step];
-    if (step == FRS_NONE)
+    const struct frs_full_outline *full = comparison->full;
+    const struct frs_item_run *runs = full->runs.items;
+    const struct frs_groups *groups = &full->by_item;
+    uint32_t item = comparison->base.items[fact->key.item];
+    if (item == FRS_NONE)
         return FRS_NONE;
-    uint32_t earliest = frs_gap_at(outlined, runs[last].thread, runs[source].call + 1);
-    uint32_t first = frs_groups_seek(groups, step, earliest);
-    uint32_t end = frs_groups_seek(groups, step, last + 1);
+    uint32_t earliest = frs_gap_at(full, runs[last].thread, runs[source].call + 1);
+    uint32_t first = frs_groups_seek(groups, item, earliest);
+    uint32_t end = frs_groups_seek(groups, item, last + 1);
     for (uint32_t i = end; i > first && end - i < MAX_GAPS_PER_FACT; i--) {
         uint32_t gap = groups->members[i - 1], meant = run_meant(comparison, fact, gap);
         bool is_further = fact->key.back == FRS_MAX_BACK && meant != FRS_NONE && meant > source &&
@@ -61,13 +62,13 @@ static uint32_t find_gap(const struct frs_comparison *comparison, const struct f
     return FRS_NONE;
 }
 
-/* The base's facts about the step of a run, as places in by_source.members. */
+/* The base's facts about the item of a run, as places in by_source.members. */
 static void find_facts_about(const struct frs_comparison *comparison, uint32_t source,
                              uint32_t *first, uint32_t *end)
 {
-    uint32_t step = comparison->new.steps[comparison->outlined->runs.items[source].step];
-    *first = step == FRS_NONE ? 0 : comparison->settled_by_source.starts[step];
-    *end = step == FRS_NONE ? 0 : comparison->settled_by_source.starts[step + 1];
+    uint32_t item = comparison->new.items[comparison->full->runs.items[source].item];
+    *first = item == FRS_NONE ? 0 : comparison->settled_by_source.starts[item];
+    *end = item == FRS_NONE ? 0 : comparison->settled_by_source.starts[item + 1];
 }
 
 static const struct frs_settled *fact_at(const struct frs_comparison *comparison, uint32_t place)
@@ -78,18 +79,18 @@ static const struct frs_settled *fact_at(const struct frs_comparison *comparison
 /*
  * Whether the base had done what a wait or a sync of the new run does. What the host knew
  * holds from then on. A stream's wait stands only for another in its own gap. Where polls spared
- * some of those waits, it does so even if other runs of the step had neither.
+ * some of those waits, it does so even if other runs of the item had neither.
  */
 static bool base_settles(const struct frs_comparison *comparison, uint32_t index, bool needs_poll)
 {
-    const struct frs_outlined_trace *outlined = comparison->outlined;
-    uint32_t source = frs_awaited_run(outlined, index), first, end;
+    const struct frs_full_outline *full = comparison->full;
+    uint32_t source = frs_awaited_run(full, index), first, end;
     if (source == FRS_NONE)
         return false;
-    struct frs_scheduled_call call = frs_schedule_call(outlined->analysis->schedule, index);
-    uint32_t own = frs_gap_at(outlined, call.thread, index);
+    struct frs_scheduled_call call = frs_schedule_call(full->analysis->schedule, index);
+    uint32_t own = frs_gap_at(full, call.thread, index);
     /* With no event behind the work, no poll could have spared a sync of its stream. */
-    if (!frs_map_find(&outlined->first_polls, source))
+    if (!frs_map_find(&full->first_polls, source))
         return false;
     for (find_facts_about(comparison, source, &first, &end); first < end; first++) {
         const struct frs_settled *fact = fact_at(comparison, first);
@@ -111,22 +112,22 @@ static int compare_calls(const void *left, const void *right)
 int frs_find_spared_waits(struct frs_comparison *comparison)
 {
     const struct frs_outline *base = comparison->base.outline;
-    struct frs_outlined_trace *outlined = comparison->outlined;
+    struct frs_full_outline *full = comparison->full;
     uint32_t *sources = frs_nones(base->settled.count);
     if (!sources)
         return -ENOMEM;
     for (size_t i = 0; i < base->settled.count; i++)
         sources[i] = base->settled.items[i].key.source;
-    int err = frs_groups_make(sources, base->settled.count, base->steps.count,
+    int err = frs_groups_make(sources, base->settled.count, base->items.count,
                               &comparison->settled_by_source);
     free(sources);
     if (err || base->settled.count == 0)
         return err;
-    if (!outlined->analysis->has_polls)
-        err = frs_index_gaps(outlined);
-    frs_vec_each(between, &outlined->betweens) {
-        if (!err && base_settles(comparison, between->call, true))
-            err = frs_vec_push(&comparison->spared_calls, between->call);
+    if (!full->analysis->has_polls)
+        err = frs_index_gaps(full);
+    frs_vec_each(point, &full->sync_points) {
+        if (!err && base_settles(comparison, point->call, true))
+            err = frs_vec_push(&comparison->spared_calls, point->call);
     }
     frs_vec_sort(&comparison->spared_calls, compare_calls);
     return err;
@@ -151,16 +152,16 @@ bool frs_base_had_wait(const struct frs_comparison *comparison, uint32_t call)
 bool frs_polls_explain_order(const struct frs_comparison *comparison, uint32_t source, uint32_t run,
                              uint32_t cause)
 {
-    const struct frs_outlined_trace *outlined = comparison->outlined;
-    const struct frs_analysis *analysis = outlined->analysis;
-    uint32_t from = frs_run_node(outlined, source);
-    uint32_t to = frs_run_node(outlined, run);
+    const struct frs_full_outline *full = comparison->full;
+    const struct frs_analysis *analysis = full->analysis;
+    uint32_t from = frs_run_node(full, source);
+    uint32_t to = frs_run_node(full, run);
     /* The base makes this wait too, but behind a later one, which only the new run was spared. */
     if (frs_base_had_wait(comparison, cause) &&
-        frs_polled_before(analysis, from, outlined->runs.items[run].call))
+        frs_polled_before(analysis, from, full->runs.items[run].call))
         return true;
-    size_t first = count_spared_before(comparison, outlined->runs.items[source].call);
-    size_t end = count_spared_before(comparison, outlined->runs.items[run].call);
+    size_t first = count_spared_before(comparison, full->runs.items[source].call);
+    size_t end = count_spared_before(comparison, full->runs.items[run].call);
     for (size_t i = end; i > first && end - i < MAX_WAITS_PER_EDGE; i--) {
         struct frs_scheduled_call wait =
             frs_schedule_call(analysis->schedule, comparison->spared_calls.items[i - 1]);
@@ -187,27 +188,27 @@ bool frs_base_waited_unless_polled(const struct frs_comparison *comparison, uint
 }
 
 /* A wait after the start or the end of a range lies in the gap of whatever work came before. */
-static bool describes(const struct frs_outline *base, const struct frs_settled *fact, uint32_t step)
+static bool describes(const struct frs_outline *base, const struct frs_settled *fact, uint32_t item)
 {
-    const struct frs_step *owner = &base->steps.items[step];
+    const struct frs_item *owner = &base->items.items[item];
     return fact->wait_path == base->scopes.items[owner->scope].path &&
-           (!frs_step_is_work(owner) || fact->key.step == step);
+           (!frs_item_is_work(owner) || fact->key.item == item);
 }
 
-bool frs_new_run_was_spared(const struct frs_comparison *comparison, uint32_t step)
+bool frs_new_run_was_spared(const struct frs_comparison *comparison, uint32_t item)
 {
-    const struct frs_outlined_trace *outlined = comparison->outlined;
-    const struct frs_groups *groups = &outlined->by_step;
+    const struct frs_full_outline *full = comparison->full;
+    const struct frs_groups *groups = &full->by_item;
     bool is_spared = false;
     frs_vec_each(fact, &comparison->base.outline->settled) {
-        uint32_t match = comparison->base.steps[fact->key.step];
-        if (match == FRS_NONE || !describes(comparison->base.outline, fact, step))
+        uint32_t match = comparison->base.items[fact->key.item];
+        if (match == FRS_NONE || !describes(comparison->base.outline, fact, item))
             continue;
         for (uint32_t i = groups->starts[match]; i < groups->starts[match + 1]; i++) {
             uint32_t gap = groups->members[i], source = run_meant(comparison, fact, gap);
             if (source == FRS_NONE)
                 continue;
-            enum frs_settling how = frs_settling_of(outlined, gap, source);
+            enum frs_settling how = frs_settling_of(full, gap, source);
             if (how == FRS_UNSETTLED && always_held(comparison, fact, gap))
                 return false;
             is_spared |= how == FRS_POLLED;

@@ -1,5 +1,5 @@
 /* Sorts a trace's ops, calls, ranges and critical path into lanes and columns. */
-#include "analysis/timeline/picture.h"
+#include "analysis/timeline/model.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -15,9 +15,9 @@ enum {
     COLUMNS_BETWEEN_ARROWS = 16,
 };
 
-struct painter {
+struct builder {
     const struct frs_analysis *analysis;
-    struct frs_picture *picture;
+    struct frs_timeline *timeline;
     struct frs_map lane_of_stream, lane_of_thread;
     struct frs_map critical_blocks; /* the ops of the critical path that are wide enough */
     struct frs_map arrow_places;
@@ -26,7 +26,7 @@ struct painter {
 };
 
 /* Moves an interval into the window's time and cuts it to fit. False if nothing is left. */
-static bool clip(const struct frs_view *view, struct frs_interval *time)
+static bool clip(const struct frs_viewport *view, struct frs_interval *time)
 {
     if (time->start_ns == FRS_NULL)
         return false;
@@ -38,21 +38,22 @@ static bool clip(const struct frs_view *view, struct frs_interval *time)
     return time->start_ns < time->end_ns;
 }
 
-static int column_at(const struct frs_view *view, int64_t ns)
+static int column_at(const struct frs_viewport *view, int64_t ns)
 {
     return (int)((__int128)ns * view->columns / view->length_ns);
 }
 
-static bool is_wide(const struct frs_view *view, struct frs_interval time)
+static bool is_wide(const struct frs_viewport *view, struct frs_interval time)
 {
     return (__int128)(time.end_ns - time.start_ns) * view->columns >=
            (__int128)MIN_BLOCK_COLUMNS * view->length_ns;
 }
 
-static int add_block(struct frs_picture_lane *lane, struct frs_block block, const char *name)
+static int keep_block(struct frs_timeline_lane *lane, struct frs_timeline_block block,
+                      const char *name)
 {
-    bool is_op = block.paint <= FRS_PAINT_HOST_FN;
-    name = name ? name : frs_paints[block.paint].name;
+    bool is_op = block.kind <= FRS_BLOCK_HOST_FN;
+    name = name ? name : frs_block_styles[block.kind].name;
     block.name = is_op ? frs_short_name(name) : strdup(name);
     if (!block.name || frs_vec_push(&lane->blocks, block)) {
         free(block.name);
@@ -63,25 +64,25 @@ static int add_block(struct frs_picture_lane *lane, struct frs_block block, cons
     return 0;
 }
 
-static int paint(struct painter *painter, size_t lane_number, struct frs_block block,
-                 const char *name)
+static int add_block(struct builder *builder, size_t lane_number, struct frs_timeline_block block,
+                     const char *name)
 {
-    struct frs_picture *picture = painter->picture;
-    const struct frs_view *view = &picture->view;
-    struct frs_picture_lane *lane = &picture->lanes.items[lane_number];
+    struct frs_timeline *timeline = builder->timeline;
+    const struct frs_viewport *view = &timeline->view;
+    struct frs_timeline_lane *lane = &timeline->lanes.items[lane_number];
     bool has_ended = block.time.start_ns != FRS_NULL && block.time.end_ns != FRS_NULL;
     block.duration_ns = has_ended ? block.time.end_ns - block.time.start_ns : FRS_NULL;
     if (!clip(view, &block.time))
         return 0;
-    picture->paints_used |= 1U << block.paint;
-    if (painter->block_count < view->max_blocks && is_wide(view, block.time)) {
-        painter->block_count++;
-        return add_block(lane, block, name);
+    timeline->kinds_used |= 1U << block.kind;
+    if (builder->block_count < view->max_blocks && is_wide(view, block.time)) {
+        builder->block_count++;
+        return keep_block(lane, block, name);
     }
     int64_t at_ns = block.time.start_ns;
     for (int column = column_at(view, at_ns); at_ns < block.time.end_ns; column++) {
         int64_t until_ns = FRS_MIN(block.time.end_ns, frs_column_start_ns(view, column + 1));
-        int64_t *load_ns = &lane->columns[column].ns[block.paint];
+        int64_t *load_ns = &lane->columns[column].ns[block.kind];
         *load_ns = FRS_MIN(*load_ns + until_ns - at_ns, view->length_ns);
         at_ns = until_ns;
     }
@@ -89,11 +90,11 @@ static int paint(struct painter *painter, size_t lane_number, struct frs_block b
 }
 
 /* The new lane is the last. Its label starts with the process, where there are several. */
-static int add_lane(struct painter *painter, int64_t process_id, const char *label)
+static int add_lane(struct builder *builder, int64_t process_id, const char *label)
 {
-    const struct frs_trace *trace = painter->analysis->trace;
-    struct frs_picture_lane lane = {
-        .columns = calloc(painter->picture->view.columns, sizeof *lane.columns)};
+    const struct frs_trace *trace = builder->analysis->trace;
+    struct frs_timeline_lane lane = {
+        .columns = calloc(builder->timeline->view.columns, sizeof *lane.columns)};
     const struct frs_process_row *process = frs_trace_row(trace, FRS_TABLE_PROCESSES, process_id);
     char prefix[32] = "";
     if (process && frs_trace_count(trace, FRS_TABLE_PROCESSES) > 1)
@@ -101,15 +102,15 @@ static int add_lane(struct painter *painter, int64_t process_id, const char *lab
                  process->rank == FRS_NULL ? "process" : "rank",
                  process->rank == FRS_NULL ? process->id : process->rank);
     snprintf(lane.label, sizeof lane.label, "%s%s", prefix, label);
-    if (lane.columns && frs_vec_push(&painter->picture->lanes, lane) == 0)
+    if (lane.columns && frs_vec_push(&builder->timeline->lanes, lane) == 0)
         return 0;
     free(lane.columns);
     return frs_fail_memory();
 }
 
-static int64_t last_lane(const struct painter *painter)
+static int64_t last_lane(const struct builder *builder)
 {
-    return (int64_t)painter->picture->lanes.count - 1;
+    return (int64_t)builder->timeline->lanes.count - 1;
 }
 
 /* Marks the `most` heaviest of the weights that are not 0, by making them negative. */
@@ -124,22 +125,22 @@ static void mark_heaviest(double *weights, size_t count, int most)
     }
 }
 
-static int add_stream_lane(struct painter *painter, const struct frs_stream_row *stream)
+static int add_stream_lane(struct builder *builder, const struct frs_stream_row *stream)
 {
     char label[64];
-    const char *name = frs_trace_text(painter->analysis->trace, stream->name);
+    const char *name = frs_trace_text(builder->analysis->trace, stream->name);
     const char *suffix = stream->kind == FRS_STREAM_KIND_LEGACY ? " (default)" : "";
     if (name)
         snprintf(label, sizeof label, "%s%s", name, suffix);
     else
         snprintf(label, sizeof label, "stream %" PRId64 "%s",
                  stream->native_id == FRS_NULL ? stream->id : stream->native_id, suffix);
-    return add_lane(painter, stream->process_id, label);
+    return add_lane(builder, stream->process_id, label);
 }
 
-static int add_stream_lanes(struct painter *painter)
+static int add_stream_lanes(struct builder *builder)
 {
-    const struct frs_analysis *analysis = painter->analysis;
+    const struct frs_analysis *analysis = builder->analysis;
     const struct frs_schedule *schedule = analysis->schedule;
     /* The last weight is that of ops on no stream. */
     double *weights = calloc(schedule->stream_count + 1, sizeof *weights);
@@ -148,7 +149,7 @@ static int add_stream_lanes(struct painter *painter)
     frs_vec_each(timed, &analysis->by_start) {
         struct frs_scheduled_op op = frs_schedule_op(schedule, *timed);
         struct frs_interval time = frs_times_get(analysis->times, op.node);
-        if (clip(&painter->picture->view, &time))
+        if (clip(&builder->timeline->view, &time))
             weights[FRS_MIN(op.stream, schedule->stream_count)] +=
                 (double)(time.end_ns - time.start_ns);
     }
@@ -159,72 +160,72 @@ static int add_stream_lanes(struct painter *painter)
         has_others |= weights[stream] > 0;
         if (weights[stream] >= 0 || stream == schedule->stream_count)
             continue;
-        err = add_stream_lane(painter, &schedule->streams[stream]);
+        err = add_stream_lane(builder, &schedule->streams[stream]);
         if (!err)
-            err = frs_map_put(&painter->lane_of_stream, stream, last_lane(painter));
+            err = frs_map_put(&builder->lane_of_stream, stream, last_lane(builder));
     }
     free(weights);
-    return !err && has_others ? add_lane(painter, FRS_NULL, "other streams") : err;
+    return !err && has_others ? add_lane(builder, FRS_NULL, "other streams") : err;
 }
 
 /* A lane of the thread's outermost annotations, if it has any in the window. */
-static int add_range_lane(struct painter *painter, const struct frs_thread_row *thread)
+static int add_range_lane(struct builder *builder, const struct frs_thread_row *thread)
 {
-    const struct frs_nesting *nesting = painter->analysis->nesting;
+    const struct frs_nesting *nesting = builder->analysis->nesting;
     int64_t covered_until_ns = INT64_MIN;
     int err = 0;
     for (size_t i = 0; !err && i < nesting->nested_count; i++) {
         const struct frs_nested_range *range = &nesting->ranges[i];
-        struct frs_block block = {.time = {range->start_ns, range->end_ns},
-                                  .paint = FRS_PAINT_RANGE};
+        struct frs_timeline_block block = {.time = {range->start_ns, range->end_ns},
+                                           .kind = FRS_BLOCK_RANGE};
         struct frs_interval visible = block.time;
         if (range->thread_id != thread->id || range->kind != FRS_RANGE_ANNOTATION ||
-            range->start_ns < covered_until_ns || !clip(&painter->picture->view, &visible))
+            range->start_ns < covered_until_ns || !clip(&builder->timeline->view, &visible))
             continue;
         /* One that fills the window says nothing of what happens in it. */
-        if (visible.end_ns - visible.start_ns > painter->picture->view.length_ns / 20 * 19)
+        if (visible.end_ns - visible.start_ns > builder->timeline->view.length_ns / 20 * 19)
             continue;
         if (covered_until_ns == INT64_MIN)
-            err = add_lane(painter, thread->process_id, "ranges");
+            err = add_lane(builder, thread->process_id, "ranges");
         covered_until_ns = range->end_ns;
         block.time.end_ns = range->end_ns == FRS_MAX_TIME_NS ? FRS_NULL : range->end_ns;
         if (!err)
-            err = paint(painter, last_lane(painter), block,
-                        frs_trace_text(painter->analysis->trace, range->name));
+            err = add_block(builder, last_lane(builder), block,
+                            frs_trace_text(builder->analysis->trace, range->name));
     }
     return err;
 }
 
-static int add_thread_lane(struct painter *painter, uint32_t number)
+static int add_thread_lane(struct builder *builder, uint32_t number)
 {
-    const struct frs_thread_row *thread = &painter->analysis->schedule->threads[number];
+    const struct frs_thread_row *thread = &builder->analysis->schedule->threads[number];
     char label[64];
-    const char *name = frs_trace_text(painter->analysis->trace, thread->name);
+    const char *name = frs_trace_text(builder->analysis->trace, thread->name);
     if (name)
         snprintf(label, sizeof label, "host %s", name);
     else
         snprintf(label, sizeof label, "host thread %" PRId64, thread->id);
-    int err = add_range_lane(painter, thread);
+    int err = add_range_lane(builder, thread);
     if (!err)
-        err = add_lane(painter, thread->process_id, label);
-    return err ? err : frs_map_put(&painter->lane_of_thread, number, last_lane(painter));
+        err = add_lane(builder, thread->process_id, label);
+    return err ? err : frs_map_put(&builder->lane_of_thread, number, last_lane(builder));
 }
 
-static int add_thread_lanes(struct painter *painter)
+static int add_thread_lanes(struct builder *builder)
 {
-    const struct frs_schedule *schedule = painter->analysis->schedule;
+    const struct frs_schedule *schedule = builder->analysis->schedule;
     double *weights = calloc(schedule->thread_count + 1, sizeof *weights);
     if (!weights)
         return frs_fail_memory();
     for (uint32_t call = 0; call < schedule->call_count; call++) {
-        struct frs_interval time = frs_times_of_call(schedule, painter->analysis->times, call);
+        struct frs_interval time = frs_times_of_call(schedule, builder->analysis->times, call);
         uint32_t thread = frs_thread_of_call(schedule, call);
-        weights[FRS_MIN(thread, schedule->thread_count)] += clip(&painter->picture->view, &time);
+        weights[FRS_MIN(thread, schedule->thread_count)] += clip(&builder->timeline->view, &time);
     }
     mark_heaviest(weights, schedule->thread_count, MAX_THREAD_LANES);
     int err = 0;
     for (uint32_t thread = 0; !err && thread < schedule->thread_count; thread++)
-        err = weights[thread] < 0 ? add_thread_lane(painter, thread) : 0;
+        err = weights[thread] < 0 ? add_thread_lane(builder, thread) : 0;
     free(weights);
     return err;
 }
@@ -238,68 +239,69 @@ static const char *label_of(const struct frs_trace *trace, const struct frs_op_r
     return label ? label : frs_word(&frs_op_kinds, op->kind);
 }
 
-static int paint_critical(const struct frs_segment *segment, void *context)
+static int add_critical(const struct frs_segment *segment, void *context)
 {
-    struct painter *painter = context;
-    const struct frs_analysis *analysis = painter->analysis;
-    struct frs_block block = {.time = {segment->start_ns, segment->end_ns},
-                              .paint = FRS_PAINT_WAIT};
+    struct builder *builder = context;
+    const struct frs_analysis *analysis = builder->analysis;
+    struct frs_timeline_block block = {.time = {segment->start_ns, segment->end_ns},
+                                       .kind = FRS_BLOCK_WAIT};
     const char *name = frs_word(&frs_causes, segment->cause);
     if (segment->cause == FRS_CAUSE_OP) {
         struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, segment->op);
-        block.paint = (enum frs_paint)frs_category_of(analysis->trace, op.shape);
+        block.kind = (enum frs_block_kind)frs_category_of(analysis->trace, op.shape);
         name = label_of(analysis->trace, op.shape);
-        if (is_wide(&painter->picture->view, block.time) &&
-            frs_map_put(&painter->critical_blocks, segment->op, true))
+        if (is_wide(&builder->timeline->view, block.time) &&
+            frs_map_put(&builder->critical_blocks, segment->op, true))
             return -ENOMEM;
     } else if (segment->cause == FRS_CAUSE_HOST) {
-        block.paint = FRS_PAINT_HOST;
+        block.kind = FRS_BLOCK_HOST;
         name = segment->range ? frs_trace_text(analysis->trace, segment->range->name) : NULL;
     } else if (segment->cause == FRS_CAUSE_SYNC || segment->cause == FRS_CAUSE_CUDA_CALL) {
-        block.paint = segment->cause == FRS_CAUSE_SYNC ? FRS_PAINT_BLOCKED : FRS_PAINT_CALL;
+        block.kind = segment->cause == FRS_CAUSE_SYNC ? FRS_BLOCK_BLOCKED : FRS_BLOCK_CALL;
     }
-    return paint(painter, painter->critical_lane, block, name);
+    return add_block(builder, builder->critical_lane, block, name);
 }
 
 /* Streams without a lane of their own share the one just above the critical path. */
-static size_t lane_of_op(const struct painter *painter, struct frs_scheduled_op op)
+static size_t lane_of_op(const struct builder *builder, struct frs_scheduled_op op)
 {
-    return frs_map_get(&painter->lane_of_stream, op.stream,
-                       FRS_MAX((int64_t)painter->critical_lane - 1, 0));
+    return frs_map_get(&builder->lane_of_stream, op.stream,
+                       FRS_MAX((int64_t)builder->critical_lane - 1, 0));
 }
 
-static int paint_work(struct painter *painter)
+static int add_work(struct builder *builder)
 {
-    const struct frs_analysis *analysis = painter->analysis;
+    const struct frs_analysis *analysis = builder->analysis;
     int err = 0;
     for (size_t i = 0; !err && i < analysis->by_start.count; i++) {
         uint32_t number = analysis->by_start.items[i];
         struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, number);
-        struct frs_block block = {
+        struct frs_timeline_block block = {
             .time = frs_times_get(analysis->times, op.node),
-            .paint = (enum frs_paint)frs_category_of(analysis->trace, op.shape),
-            .is_critical = frs_map_get(&painter->critical_blocks, number, false),
+            .kind = (enum frs_block_kind)frs_category_of(analysis->trace, op.shape),
+            .is_critical = frs_map_get(&builder->critical_blocks, number, false),
         };
-        err = paint(painter, lane_of_op(painter, op), block, label_of(analysis->trace, op.shape));
+        err =
+            add_block(builder, lane_of_op(builder, op), block, label_of(analysis->trace, op.shape));
     }
     for (uint32_t number = 0; !err && number < analysis->schedule->call_count; number++) {
         struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, number);
-        int64_t lane = frs_map_get(&painter->lane_of_thread, call.thread, -1);
-        struct frs_block block = {
+        int64_t lane = frs_map_get(&builder->lane_of_thread, call.thread, -1);
+        struct frs_timeline_block block = {
             .time = frs_times_of_call(analysis->schedule, analysis->times, number),
-            .paint = call.blocks || call.shape->blocking == 1 ? FRS_PAINT_BLOCKED : FRS_PAINT_CALL,
+            .kind = call.blocks || call.shape->blocking == 1 ? FRS_BLOCK_BLOCKED : FRS_BLOCK_CALL,
         };
         if (lane >= 0)
-            err = paint(painter, lane, block, frs_trace_text(analysis->trace, call.shape->api));
+            err = add_block(builder, lane, block, frs_trace_text(analysis->trace, call.shape->api));
     }
     return err;
 }
 
 static int add_arrow(const struct frs_dep *dep, void *context)
 {
-    struct painter *painter = context;
-    const struct frs_analysis *analysis = painter->analysis;
-    const struct frs_view *view = &painter->picture->view;
+    struct builder *builder = context;
+    const struct frs_analysis *analysis = builder->analysis;
+    const struct frs_viewport *view = &builder->timeline->view;
     if (dep->reason == FRS_REASON_STREAM || dep->reason == FRS_REASON_HOST)
         return 0;
     struct frs_scheduled_op from = frs_schedule_op(analysis->schedule, dep->from_op);
@@ -308,8 +310,8 @@ static int add_arrow(const struct frs_dep *dep, void *context)
     struct frs_interval after = frs_times_get(analysis->times, to.node);
     if (!clip(view, &before) || !clip(view, &after))
         return 0;
-    struct frs_arrow arrow = {lane_of_op(painter, from),
-                              lane_of_op(painter, to),
+    struct frs_arrow arrow = {lane_of_op(builder, from),
+                              lane_of_op(builder, to),
                               before.end_ns,
                               after.start_ns,
                               dep->reason,
@@ -321,49 +323,49 @@ static int add_arrow(const struct frs_dep *dep, void *context)
         column_at(view, arrow.to_ns) - column_at(view, arrow.from_ns) < COLUMNS_BETWEEN_ARROWS ||
         analysis->by_start.count < view->max_arrows / 10;
     if (arrow.from_lane == arrow.to_lane || !is_near ||
-        frs_map_find(&painter->arrow_places, place) ||
-        painter->picture->arrows.count == view->max_arrows)
+        frs_map_find(&builder->arrow_places, place) ||
+        builder->timeline->arrows.count == view->max_arrows)
         return 0;
-    int err = frs_map_put(&painter->arrow_places, place, true);
-    return err ? err : frs_vec_push(&painter->picture->arrows, arrow);
+    int err = frs_map_put(&builder->arrow_places, place, true);
+    return err ? err : frs_vec_push(&builder->timeline->arrows, arrow);
 }
 
-int frs_picture_take(const struct frs_analysis *analysis, struct frs_view view,
-                     struct frs_picture *picture)
+int frs_timeline_make(const struct frs_analysis *analysis, struct frs_viewport view,
+                      struct frs_timeline *timeline)
 {
-    *picture = (struct frs_picture){.view = view};
-    if (asprintf(&picture->title, "%s%s", frs_trace_name(analysis->trace),
+    *timeline = (struct frs_timeline){.view = view};
+    if (asprintf(&timeline->title, "%s%s", frs_trace_name(analysis->trace),
                  frs_trace_is_emulated(analysis->trace) ? " (emulated)" : "") < 0)
-        picture->title = NULL;
-    struct painter painter = {.analysis = analysis, .picture = picture};
-    int err = picture->title ? add_thread_lanes(&painter) : frs_fail_memory();
+        timeline->title = NULL;
+    struct builder builder = {.analysis = analysis, .timeline = timeline};
+    int err = timeline->title ? add_thread_lanes(&builder) : frs_fail_memory();
     if (!err)
-        err = add_stream_lanes(&painter);
-    painter.critical_lane = picture->lanes.count;
+        err = add_stream_lanes(&builder);
+    builder.critical_lane = timeline->lanes.count;
     if (!err)
-        err = add_lane(&painter, FRS_NULL, "critical path");
+        err = add_lane(&builder, FRS_NULL, "critical path");
     if (!err)
-        err = frs_walk_critical_path(analysis, paint_critical, &painter);
+        err = frs_walk_critical_path(analysis, add_critical, &builder);
     if (!err)
-        err = paint_work(&painter);
+        err = add_work(&builder);
     if (!err && view.max_arrows)
-        err = frs_schedule_deps(analysis->schedule, FRS_EDGES_REPLAYED, add_arrow, &painter);
-    frs_map_free(&painter.lane_of_stream);
-    frs_map_free(&painter.lane_of_thread);
-    frs_map_free(&painter.critical_blocks);
-    frs_map_free(&painter.arrow_places);
+        err = frs_schedule_deps(analysis->schedule, FRS_EDGES_REPLAYED, add_arrow, &builder);
+    frs_map_free(&builder.lane_of_stream);
+    frs_map_free(&builder.lane_of_thread);
+    frs_map_free(&builder.critical_blocks);
+    frs_map_free(&builder.arrow_places);
     return err;
 }
 
-void frs_picture_free(struct frs_picture *picture)
+void frs_timeline_free(struct frs_timeline *timeline)
 {
-    frs_vec_each(lane, &picture->lanes) {
+    frs_vec_each(lane, &timeline->lanes) {
         frs_vec_each(block, &lane->blocks)
             free(block->name);
         frs_vec_free(&lane->blocks);
         free(lane->columns);
     }
-    frs_vec_free(&picture->lanes);
-    frs_vec_free(&picture->arrows);
-    free(picture->title);
+    frs_vec_free(&timeline->lanes);
+    frs_vec_free(&timeline->arrows);
+    free(timeline->title);
 }

@@ -1,11 +1,16 @@
 /*
- * Turns a trace into steps. Each instance of a scope is folded by itself. The folded lists of a
- * scope are then merged, in an order that depends only on what they hold.
+ * Turns a trace into items. Each thread's launches, copies and nested ranges are listed, and given
+ * to the instance of the range that they lie directly in. Each instance's list is folded by itself,
+ * so that a loop leaves one body. Equal results are one variant.
+ *
+ * The variants of a scope are then merged, longest first: the nth token of a kind is the same item
+ * in all of them. The order depends only on what they hold, never on which came first in the trace.
  */
+#include "analysis/gate/diff/items.h"
+
 #include <string.h>
 
 #include "analysis/gate/diff/fold.h"
-#include "analysis/gate/diff/outlined.h"
 
 /* What one thread does directly inside one range, or outside all. */
 struct instance {
@@ -13,7 +18,7 @@ struct instance {
     uint32_t thread;
     uint32_t last_run;
     uint32_t variant;
-    bool is_entered; /* it is a step of the instance around it */
+    bool is_entered; /* it is an item of the instance around it */
 };
 
 struct token {
@@ -30,7 +35,7 @@ struct variant {
 };
 
 struct builder {
-    struct frs_outlined_trace *outlined;
+    struct frs_full_outline *full;
     FRS_VEC(struct instance) instances;
     uint32_t *range_instances; /* the latest of each range of the nesting, and then of none */
     FRS_VEC(uint32_t) keys;    /* for each run, its instance; later, whatever it is grouped by */
@@ -38,27 +43,27 @@ struct builder {
     struct frs_map lanes; /* by stream: the instance that last used it, and its lane there */
     struct frs_fold fold;
     FRS_VEC(uint32_t) scratch;
-    FRS_VEC(uint32_t) variant_steps; /* each variant's steps, from variant_starts on */
+    FRS_VEC(uint32_t) variant_items; /* each variant's items, from variant_starts on */
     uint32_t *variant_starts;
 };
 
-/* Until the steps are known, a run holds its kind in `ordinal`, and its name in `step`. */
+/* Until the items are known, a run holds its kind in `ordinal`, and its name in `item`. */
 static int add_run(struct builder *builder, uint32_t instance, uint32_t call,
-                   enum frs_step_kind kind, const char *name)
+                   enum frs_item_kind kind, const char *name)
 {
-    struct frs_outlined_trace *outlined = builder->outlined;
+    struct frs_full_outline *full = builder->full;
     struct instance *facts = &builder->instances.items[instance];
-    struct frs_run_of_step run = {frs_outline_text(&outlined->outline, name), call, kind,
-                                  facts->thread, 0};
-    facts->last_run = outlined->runs.count;
-    int err = frs_vec_push(&outlined->runs, run);
+    struct frs_item_run run = {frs_outline_intern(&full->outline, name), call, kind, facts->thread,
+                               0};
+    facts->last_run = full->runs.count;
+    int err = frs_vec_push(&full->runs, run);
     return err ? err : frs_vec_push(&builder->keys, instance);
 }
 
 static int find_instance(struct builder *builder, const struct frs_nested_range *range,
                          uint32_t thread, uint32_t call, uint32_t *instance)
 {
-    const struct frs_nesting *nesting = builder->outlined->analysis->nesting;
+    const struct frs_nesting *nesting = builder->full->analysis->nesting;
     uint32_t *latest =
         &builder->range_instances[range ? (size_t)(range - nesting->ranges) : nesting->count];
     *instance = *latest;
@@ -67,24 +72,24 @@ static int find_instance(struct builder *builder, const struct frs_nested_range 
     *instance = *latest = builder->instances.count;
     int err =
         frs_vec_push(&builder->instances, (struct instance){.range = range, .thread = thread});
-    return err ? err : add_run(builder, *instance, call, FRS_STEP_START, NULL);
+    return err ? err : add_run(builder, *instance, call, FRS_ITEM_START, NULL);
 }
 
-/* A range becomes a step of those around it only with its first op. Tests stand alone. */
+/* A range becomes an item of those around it only with its first op. Tests stand alone. */
 static int enter(struct builder *builder, uint32_t instance, uint32_t call)
 {
-    const struct frs_outlined_trace *outlined = builder->outlined;
+    const struct frs_full_outline *full = builder->full;
     int err = 0;
     while (!err && !builder->instances.items[instance].is_entered) {
         builder->instances.items[instance].is_entered = true;
         struct instance inner = builder->instances.items[instance];
-        const char *name = inner.range ? frs_range_name(outlined->analysis, inner.range) : NULL;
+        const char *name = inner.range ? frs_range_name(full->analysis, inner.range) : NULL;
         if (!name || frs_names_a_test(name))
             break;
-        err = find_instance(builder, frs_outer_range(outlined, inner.range), inner.thread, call,
+        err = find_instance(builder, frs_outer_range(full, inner.range), inner.thread, call,
                             &instance);
         if (!err)
-            err = add_run(builder, instance, call, FRS_STEP_RANGE, frs_range_pattern(name).text);
+            err = add_run(builder, instance, call, FRS_ITEM_RANGE, frs_range_pattern(name).text);
     }
     return err;
 }
@@ -92,36 +97,35 @@ static int enter(struct builder *builder, uint32_t instance, uint32_t call)
 static int add_work(struct builder *builder, uint32_t instance, uint32_t index,
                     const struct frs_scheduled_call *call)
 {
-    struct frs_analysis *analysis = builder->outlined->analysis;
+    struct frs_analysis *analysis = builder->full->analysis;
     int err = enter(builder, instance, index);
-    builder->outlined->call_runs[index] = builder->outlined->runs.count;
+    builder->full->call_runs[index] = builder->full->runs.count;
     if (err || call->shape->action == FRS_ACTION_GRAPH_LAUNCH)
-        return err ? err : add_run(builder, instance, index, FRS_STEP_GRAPH, "graph launch");
+        return err ? err : add_run(builder, instance, index, FRS_ITEM_GRAPH, "graph launch");
     bool is_kernel = frs_shape_of_op(analysis->schedule, call->first_op)->kind == FRS_OP_KERNEL;
-    return add_run(builder, instance, index, is_kernel ? FRS_STEP_KERNEL : FRS_STEP_OP,
+    return add_run(builder, instance, index, is_kernel ? FRS_ITEM_KERNEL : FRS_ITEM_OP,
                    frs_op_name(analysis, call->first_op));
 }
 
 static int add_call(struct builder *builder, uint32_t index)
 {
-    struct frs_outlined_trace *outlined = builder->outlined;
-    struct frs_scheduled_call call = frs_schedule_call(outlined->analysis->schedule, index);
+    struct frs_full_outline *full = builder->full;
+    struct frs_scheduled_call call = frs_schedule_call(full->analysis->schedule, index);
     uint32_t instance;
-    int err =
-        find_instance(builder, frs_scope_range(outlined, index), call.thread, index, &instance);
+    int err = find_instance(builder, frs_scope_range(full, index), call.thread, index, &instance);
     if (!err && call.op_count > 0)
         err = add_work(builder, instance, index, &call);
     if (err || (call.op_count > 0 && !frs_call_is_sync(&call)))
         return err;
-    struct frs_between between = {index, builder->instances.items[instance].last_run};
-    return frs_vec_push(&outlined->betweens, between);
+    struct frs_sync_point point = {index, builder->instances.items[instance].last_run};
+    return frs_vec_push(&full->sync_points, point);
 }
 
 static int list_runs(struct builder *builder)
 {
-    struct frs_outlined_trace *outlined = builder->outlined;
-    const struct frs_schedule *schedule = outlined->analysis->schedule;
-    uint32_t *threads = outlined->call_runs; /* borrowed, until the calls are grouped */
+    struct frs_full_outline *full = builder->full;
+    const struct frs_schedule *schedule = full->analysis->schedule;
+    uint32_t *threads = full->call_runs; /* borrowed, until the calls are grouped */
     for (uint32_t index = 0; index < schedule->call_count; index++) {
         struct frs_scheduled_call call = frs_schedule_call(schedule, index);
         bool waits =
@@ -133,21 +137,21 @@ static int list_runs(struct builder *builder)
     int err = frs_groups_make(threads, schedule->call_count, schedule->thread_count, &calls);
     memset(threads, 0xff, schedule->call_count * sizeof *threads);
     for (uint32_t thread = 0; thread < schedule->thread_count && !err; thread++) {
-        outlined->thread_starts[thread] = outlined->runs.count;
+        full->thread_starts[thread] = full->runs.count;
         for (uint32_t i = calls.starts[thread]; i < calls.starts[thread + 1] && !err; i++)
             err = add_call(builder, calls.members[i]);
     }
-    outlined->thread_starts[schedule->thread_count] = outlined->runs.count;
+    full->thread_starts[schedule->thread_count] = full->runs.count;
     frs_groups_free(&calls);
-    return err ? err : outlined->outline.err;
+    return err ? err : full->outline.err;
 }
 
 static int add_token(struct builder *builder, uint32_t instance, uint32_t run, uint32_t *lane_count)
 {
-    const struct frs_run_of_step *facts = &builder->outlined->runs.items[run];
-    struct token token = {facts->ordinal, facts->step, 0};
-    if (token.kind >= FRS_STEP_KERNEL) {
-        uint32_t stream = frs_run_stream(builder->outlined, run);
+    const struct frs_item_run *facts = &builder->full->runs.items[run];
+    struct token token = {facts->ordinal, facts->item, 0};
+    if (token.kind >= FRS_ITEM_KERNEL) {
+        uint32_t stream = frs_run_stream(builder->full, run);
         int64_t known = frs_map_get(&builder->lanes, stream, -1);
         token.lane = known >> 32 == instance ? (uint32_t)known : (*lane_count)++;
         if (frs_map_put(&builder->lanes, stream, (int64_t)instance << 32 | token.lane))
@@ -157,7 +161,7 @@ static int add_token(struct builder *builder, uint32_t instance, uint32_t run, u
     return number < 0 ? frs_fail_memory() : frs_vec_push(&builder->scratch, number);
 }
 
-/* Leaves each run's place in its instance's variant in `step`. */
+/* Leaves each run's place in its instance's variant in `item`. */
 static int fold_instance(struct builder *builder, uint32_t instance, const uint32_t *runs,
                          size_t count)
 {
@@ -170,17 +174,17 @@ static int fold_instance(struct builder *builder, uint32_t instance, const uint3
         return err;
     uint32_t *scratch = builder->scratch.items;
     for (size_t i = 0; i < count; i++)
-        builder->outlined->runs.items[runs[i]].step = scratch[i];
+        builder->full->runs.items[runs[i]].item = scratch[i];
 
     size_t length = builder->fold.word.count;
     memset(scratch, 0, length * sizeof *scratch);
     for (size_t i = 0; i < count; i++) {
-        struct frs_run_of_step *run = &builder->outlined->runs.items[runs[i]];
-        run->trip = FRS_MIN(scratch[run->step], FRS_MANY);
-        scratch[run->step]++;
+        struct frs_item_run *run = &builder->full->runs.items[runs[i]];
+        run->trip = FRS_MIN(scratch[run->item], FRS_MANY);
+        scratch[run->item]++;
     }
 
-    scratch[0] = frs_scope_of(builder->outlined, builder->instances.items[instance].range);
+    scratch[0] = frs_scope_of(builder->full, builder->instances.items[instance].range);
     for (size_t i = 0; i < length; i++)
         scratch[i + 1] = builder->fold.word.items[i].token;
     int64_t number =
@@ -201,8 +205,8 @@ static int fold_instances(struct builder *builder)
 
     /* Every scope has a start, even one in which nothing happens. */
     int64_t start = frs_dictionary_add(
-        &builder->tokens, &(struct token){FRS_STEP_START, FRS_NONE, 0}, sizeof(struct token));
-    for (uint32_t scope = 0; scope < builder->outlined->outline.scopes.count && !err; scope++) {
+        &builder->tokens, &(struct token){FRS_ITEM_START, FRS_NONE, 0}, sizeof(struct token));
+    for (uint32_t scope = 0; scope < builder->full->outline.scopes.count && !err; scope++) {
         const uint32_t empty[] = {scope, start};
         if (start < 0 || frs_dictionary_add(&builder->variants, empty, sizeof empty) < 0)
             err = frs_fail_memory();
@@ -222,7 +226,7 @@ static struct variant describe_variant(const struct builder *builder, uint32_t n
     struct variant variant = {number, numbers[0], 0, numbers + 1, word->size / sizeof *numbers - 1};
     for (size_t i = 0; i < variant.length; i++) {
         const struct token *token = token_of(builder, variant.tokens[i]);
-        const char *name = frs_outline_spell(&builder->outlined->outline, token->name);
+        const char *name = frs_outline_string(&builder->full->outline, token->name);
         variant.hash = frs_hash_mix(variant.hash, frs_hash_bytes(name, strlen(name)) + token->lane);
     }
     return variant;
@@ -237,15 +241,15 @@ static int compare_variants(const void *left, const void *right, void *outline)
                                   : FRS_COMPARE(a->hash, b->hash);
 }
 
-/* The nth of a token is the same step in every variant of its scope. */
+/* The nth of a token is the same item in every variant of its scope. */
 static int merge_variant(struct builder *builder, const struct variant *variant,
-                         struct frs_map *steps)
+                         struct frs_map *items)
 {
-    struct frs_outline *outline = &builder->outlined->outline;
+    struct frs_outline *outline = &builder->full->outline;
     struct frs_scope *scope = &outline->scopes.items[variant->scope];
-    if (scope->step_count == 0)
-        scope->first_step = outline->steps.count;
-    builder->variant_starts[variant->number] = builder->variant_steps.count;
+    if (scope->item_count == 0)
+        scope->first_item = outline->items.count;
+    builder->variant_starts[variant->number] = builder->variant_items.count;
     struct frs_map seen = {0};
     int err = 0;
     for (size_t i = 0; i < variant->length && !err; i++) {
@@ -253,18 +257,18 @@ static int merge_variant(struct builder *builder, const struct variant *variant,
         int64_t nth = frs_map_get(&seen, variant->tokens[i], 0);
         uint64_t key =
             frs_hash_mix(frs_hash_mix(1, variant->scope), (uint64_t)nth << 32 | variant->tokens[i]);
-        int64_t step = frs_map_get(steps, key, (int64_t)outline->steps.count);
-        if ((size_t)step == outline->steps.count) {
-            scope->step_count++;
-            err = frs_vec_push(&outline->steps,
-                               (struct frs_step){.scope = variant->scope,
+        int64_t item = frs_map_get(items, key, (int64_t)outline->items.count);
+        if ((size_t)item == outline->items.count) {
+            scope->item_count++;
+            err = frs_vec_push(&outline->items,
+                               (struct frs_item){.scope = variant->scope,
                                                  .kind = token->kind,
                                                  .name = token->name,
                                                  .lane = token->lane,
                                                  .traits = {FRS_NONE, FRS_NONE, FRS_NONE}});
         }
-        if (frs_map_put(steps, key, step) || frs_map_put(&seen, variant->tokens[i], nth + 1) ||
-            frs_vec_push(&builder->variant_steps, step))
+        if (frs_map_put(items, key, item) || frs_map_put(&seen, variant->tokens[i], nth + 1) ||
+            frs_vec_push(&builder->variant_items, item))
             err = -ENOMEM;
     }
     frs_map_free(&seen);
@@ -280,53 +284,51 @@ static int merge_variants(struct builder *builder)
     for (size_t i = 0; i < count && !err; i++)
         variants[i] = describe_variant(builder, i);
     if (!err)
-        qsort_r(variants, count, sizeof *variants, compare_variants, &builder->outlined->outline);
-    struct frs_map steps = {0};
+        qsort_r(variants, count, sizeof *variants, compare_variants, &builder->full->outline);
+    struct frs_map items = {0};
     for (size_t i = 0; i < count && !err; i++)
-        err = merge_variant(builder, &variants[i], &steps);
-    frs_map_free(&steps);
+        err = merge_variant(builder, &variants[i], &items);
+    frs_map_free(&items);
     free(variants);
     return err;
 }
 
 static int index_runs(struct builder *builder)
 {
-    struct frs_outlined_trace *outlined = builder->outlined;
+    struct frs_full_outline *full = builder->full;
     uint32_t *keys = builder->keys.items;
     for (size_t i = 0; i < builder->keys.count; i++) {
-        struct frs_run_of_step *run = &outlined->runs.items[i];
+        struct frs_item_run *run = &full->runs.items[i];
         uint32_t start = builder->variant_starts[builder->instances.items[keys[i]].variant];
-        keys[i] = run->step = builder->variant_steps.items[start + run->step];
+        keys[i] = run->item = builder->variant_items.items[start + run->item];
     }
-    int err = frs_groups_make(keys, builder->keys.count, outlined->outline.steps.count,
-                              &outlined->by_step);
-    const struct frs_run_of_step *previous = NULL;
+    int err = frs_groups_make(keys, builder->keys.count, full->outline.items.count, &full->by_item);
+    const struct frs_item_run *previous = NULL;
     for (size_t i = 0; i < builder->keys.count && !err; i++) {
-        struct frs_run_of_step *run = &outlined->runs.items[outlined->by_step.members[i]];
-        struct frs_step *step = &outlined->outline.steps.items[run->step];
-        bool follows = previous && previous->step == run->step && previous->thread == run->thread;
+        struct frs_item_run *run = &full->runs.items[full->by_item.members[i]];
+        struct frs_item *item = &full->outline.items.items[run->item];
+        bool follows = previous && previous->item == run->item && previous->thread == run->thread;
         run->ordinal = follows ? previous->ordinal + 1 : 0;
-        step->runs = FRS_MIN(FRS_MAX(step->runs, run->ordinal + 1), FRS_MANY);
-        step->trips = FRS_MIN(FRS_MAX(step->trips, run->trip + 1), FRS_MANY);
+        item->runs = FRS_MIN(FRS_MAX(item->runs, run->ordinal + 1), FRS_MANY);
+        item->trips = FRS_MIN(FRS_MAX(item->trips, run->trip + 1), FRS_MANY);
         previous = run;
     }
     for (size_t i = 0; i < builder->keys.count; i++)
-        keys[i] = frs_step_is_work(&outlined->outline.steps.items[keys[i]])
-                      ? frs_run_stream(outlined, i)
-                      : FRS_NONE;
+        keys[i] = frs_item_is_work(&full->outline.items.items[keys[i]]) ? frs_run_stream(full, i)
+                                                                        : FRS_NONE;
     return err ? err
-               : frs_groups_make(keys, builder->keys.count,
-                                 outlined->analysis->schedule->stream_count, &outlined->by_stream);
+               : frs_groups_make(keys, builder->keys.count, full->analysis->schedule->stream_count,
+                                 &full->by_stream);
 }
 
-int frs_find_steps(struct frs_outlined_trace *outlined)
+int frs_find_items(struct frs_full_outline *full)
 {
-    const struct frs_analysis *analysis = outlined->analysis;
-    struct builder builder = {.outlined = outlined,
+    const struct frs_analysis *analysis = full->analysis;
+    struct builder builder = {.full = full,
                               .range_instances = frs_nones(analysis->nesting->count + 1)};
-    outlined->call_runs = frs_nones(analysis->schedule->call_count);
-    outlined->thread_starts = frs_nones(analysis->schedule->thread_count + 1);
-    bool has_room = builder.range_instances && outlined->call_runs && outlined->thread_starts &&
+    full->call_runs = frs_nones(analysis->schedule->call_count);
+    full->thread_starts = frs_nones(analysis->schedule->thread_count + 1);
+    bool has_room = builder.range_instances && full->call_runs && full->thread_starts &&
                     frs_vec_reserve(&builder.instances, 1) == 0;
     int err = has_room ? list_runs(&builder) : frs_fail_memory();
     if (!err)
@@ -338,7 +340,7 @@ int frs_find_steps(struct frs_outlined_trace *outlined)
     frs_vec_free(&builder.instances);
     frs_vec_free(&builder.keys);
     frs_vec_free(&builder.scratch);
-    frs_vec_free(&builder.variant_steps);
+    frs_vec_free(&builder.variant_items);
     frs_dictionary_free(&builder.tokens);
     frs_dictionary_free(&builder.variants);
     frs_map_free(&builder.lanes);

@@ -1,0 +1,6 @@
+/* Sums a trace's occurrences up into the facts of its outline, and gives items their traits. */
+#pragma once
+
+#include "analysis/gate/diff/full_outline.h"
+
+int frs_find_facts(struct frs_full_outline *full);

@@ -1,0 +1,62 @@
+/* An outline together with the trace that it was drawn from: every run of every item. */
+#pragma once
+
+#include "analysis/context/location.h"
+#include "analysis/context/ordering.h"
+#include "analysis/gate/diff/groups.h"
+#include "analysis/gate/diff/outline.h"
+
+/* One run of an item. They are numbered by thread, and then in program order. */
+struct frs_item_run {
+    uint32_t item;
+    uint32_t call;    /* for the start of a range, the first call in it */
+    uint32_t ordinal; /* how often its thread had run the item before */
+    uint32_t thread : 29;
+    uint32_t trip : 3; /* how often its instance had run the item before, up to FRS_MANY */
+};
+
+/* A sync or a wait, and the last run in its instance before it. */
+struct frs_sync_point {
+    uint32_t call;
+    uint32_t run;
+};
+
+struct frs_full_outline {
+    struct frs_outline outline;
+    struct frs_analysis *analysis;
+    FRS_VEC(struct frs_item_run) runs;
+    FRS_VEC(struct frs_sync_point) sync_points;
+    uint32_t *range_scopes;        /* for each range of the nesting */
+    FRS_VEC(uint32_t) scope_tests; /* for each scope, the scope of its test; 0 outside tests */
+    uint32_t *call_runs;           /* FRS_NONE for a call that enqueues nothing */
+    uint32_t *thread_starts;       /* each thread's first run, and then the end */
+    struct frs_groups by_item, by_stream;
+
+    /* See gaps.h. They are empty unless one of the runs that are compared polls. */
+    FRS_VEC(uint32_t) gaps;     /* for each run, the gap that follows it or that it lies in */
+    struct frs_map gap_waits;   /* by gap and awaited run, an enum frs_settling */
+    struct frs_map first_polls; /* by run with an event: the first to see it end, or FRS_NONE */
+};
+
+/* Free it whatever this returns. */
+int frs_full_outline_make(struct frs_analysis *analysis, struct frs_dictionary *texts,
+                          struct frs_full_outline *full);
+void frs_full_outline_free(struct frs_full_outline *full);
+
+/* The range whose scope a call is in: an annotation of its thread, else a test. NULL if none. */
+const struct frs_nested_range *frs_scope_range(const struct frs_full_outline *full, uint32_t call);
+/* The same for what lies around such a range. */
+const struct frs_nested_range *frs_outer_range(const struct frs_full_outline *full,
+                                               const struct frs_nested_range *range);
+uint32_t frs_scope_of(const struct frs_full_outline *full, const struct frs_nested_range *range);
+
+/* Of a run that enqueues work. */
+uint32_t frs_run_op(const struct frs_full_outline *full, uint32_t run);
+uint32_t frs_run_node(const struct frs_full_outline *full, uint32_t run);
+uint32_t frs_run_stream(const struct frs_full_outline *full, uint32_t run);
+
+/* How many runs of `item` the thread of `run` made before it. */
+uint32_t frs_runs_before(const struct frs_full_outline *full, uint32_t item, uint32_t run);
+/* The latest of those runs but `back`; FRS_NONE if there are too few. */
+uint32_t frs_run_back(const struct frs_full_outline *full, uint32_t item, uint32_t run,
+                      uint32_t back);
