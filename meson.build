@@ -72,7 +72,7 @@ command_deps = []
 preload_deps = []
 preload_link_args = []
 extension_deps = []
-foreach folder : ['schema', 'schema/import', 'tracer', 'schedule/graph', 'schedule/simulate',
+foreach folder : ['schema', 'schema/import', 'tracer', 'schedule',
                   'replay', 'analysis/output', 'analysis/context', 'analysis/explain', 'analysis/sql',
                   'analysis/report', 'analysis/gate', 'analysis/timeline', 'analysis/export',
                   'analysis/clocks', 'analysis/input', 'tools']

@@ -10,6 +10,7 @@
 #pragma once
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "common/error.h"
 
@@ -30,6 +31,15 @@
     (frs_vec_reserve(vec, (vec)->count + 1) \
          ? -ENOMEM                          \
          : ((vec)->items[(vec)->count] = (__VA_ARGS__), (vec)->count++, 0))
+
+/* Adds the items of another array of the same type. */
+#define frs_vec_append(vec, other)                                               \
+    (frs_vec_reserve(vec, (vec)->count + (other)->count)                         \
+         ? -ENOMEM                                                               \
+         : ((other)->count ? memcpy((vec)->items + (vec)->count, (other)->items, \
+                                    (other)->count * sizeof *(vec)->items)       \
+                           : NULL,                                               \
+            (vec)->count += (other)->count, 0))
 
 #define frs_vec_each(item, vec)                          \
     for (__typeof__(*(vec)->items) *item = (vec)->items; \

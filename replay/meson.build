@@ -1,5 +1,5 @@
 # plan/ turns a schedule into calls, execute/ makes them, and session/ runs and judges a replay.
-replay_deps = [common_dep, freshet_dep, schema_dep, names_dep, graph_dep, simulate_dep, threads_dep,
+replay_deps = [common_dep, freshet_dep, schema_dep, names_dep, schedule_dep, threads_dep,
                math_dep]
 replay_lib = static_library(
   'replay',

@@ -1,6 +1,7 @@
 /* freshet export: a trace for other tools. */
 #include "analysis/export/export.h"
 
+#include "schedule/load/load.h"
 #include "tools/cli/command.h"
 #include "tools/cli/input.h"
 #include "tools/cli/output.h"

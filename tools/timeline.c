@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analysis/timeline/model.h"
+#include "schedule/load/load.h"
 #include "tools/cli/command.h"
 #include "tools/cli/input.h"
 #include "tools/cli/output.h"

@@ -1,6 +1,9 @@
 #include "analysis/context/analysis.h"
 
 #include "schedule/graph/collectives.h"
+#include "schedule/graph/measures.h"
+#include "schedule/graph/order.h"
+#include "schedule/load/load.h"
 
 static int keep_stall(const void *row, void *context)
 {
@@ -31,7 +34,7 @@ int frs_analysis_open(struct frs_analysis *analysis)
         !analysis->is_windowed && frs_trace_meta_int(trace, "dropped_records") <= 0;
     static const struct frs_nesting no_ranges;
     analysis->nesting = &no_ranges;
-    int err = frs_schedule_build(trace, analysis->part, &analysis->schedule);
+    int err = frs_schedule_load(trace, analysis->part, &analysis->schedule);
     if (!err && !analysis->ignores_ranges)
         err = frs_trace_nesting(trace, &analysis->nesting);
     if (!err)

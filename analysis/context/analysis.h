@@ -6,7 +6,9 @@
 
 #include "common/dictionary.h"
 #include "schedule/graph/deps.h"
+#include "schedule/graph/measures.h"
 #include "schedule/graph/ranges.h"
+#include "schedule/load/load.h"
 
 struct frs_poll {
     uint32_t thread, call;

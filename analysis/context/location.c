@@ -163,7 +163,8 @@ static const struct frs_nested_range *outermost_range(const struct frs_analysis 
                                                       uint32_t call)
 {
     struct frs_call_ranges ranges = frs_call_ranges(analysis, call);
-    bool has_caller = frs_shape_of_call(analysis->schedule, call)->caller_thread_id != FRS_NULL;
+    bool has_caller =
+        frs_schedule_call(analysis->schedule, call).shape->caller_thread_id != FRS_NULL;
     const struct frs_nested_range *outermost = NULL,
                                   *range = has_caller ? ranges.parent : ranges.own;
     for (int depth = 0; (range = frs_annotation_at(analysis, range)) && depth < MAX_DEPTH;
@@ -177,7 +178,7 @@ static const struct frs_nested_range *outermost_range(const struct frs_analysis 
 bool frs_window_may_hide_order(const struct frs_analysis *analysis, uint32_t earlier,
                                uint32_t later)
 {
-    int64_t flags = frs_shape_of_call(analysis->schedule, earlier)->flags;
+    int64_t flags = frs_schedule_call(analysis->schedule, earlier).shape->flags;
     return analysis->is_windowed &&
            (frs_has_flag(flags, FRS_CALL_FLAG_BEFORE_WINDOW) ||
             outermost_range(analysis, earlier) != outermost_range(analysis, later));

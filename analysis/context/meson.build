@@ -1,4 +1,4 @@
-context_deps = [graph_dep, names_dep]
+context_deps = [schedule_dep, names_dep]
 context_lib = static_library(
   'context', files('analysis.c', 'location.c', 'names.c', 'ordering.c', 'sites.c'),
   dependencies: context_deps)

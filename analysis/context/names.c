@@ -14,7 +14,7 @@ static const char *known(const char *text)
 
 const char *frs_call_name(const struct frs_analysis *analysis, uint32_t call)
 {
-    const struct frs_call_row *shape = frs_shape_of_call(analysis->schedule, call);
+    const struct frs_call_row *shape = frs_schedule_call(analysis->schedule, call).shape;
     const char *api = frs_trace_text(analysis->trace, shape->api);
     return known(api ? api : frs_word(&frs_actions, shape->action));
 }
@@ -58,7 +58,7 @@ static int name_kernel(const char *raw, struct frs_name *name)
 
 const char *frs_op_name(struct frs_analysis *analysis, uint32_t op)
 {
-    const struct frs_op_row *shape = frs_shape_of_op(analysis->schedule, op);
+    const struct frs_op_row *shape = frs_schedule_op(analysis->schedule, op).shape;
     int64_t number = frs_map_get(&analysis->op_names, (uintptr_t)shape, -1);
     if (number >= 0)
         return analysis->texts.words.items[number].bytes;

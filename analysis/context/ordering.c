@@ -1,6 +1,7 @@
 #include "analysis/context/ordering.h"
 
 #include "common/search.h"
+#include "schedule/graph/order.h"
 
 enum {
     MAX_LOOKS = 200
@@ -22,13 +23,13 @@ static int find_polls(struct frs_analysis *analysis)
 {
     const struct frs_schedule *schedule = analysis->schedule;
     for (uint32_t call = 0; call < schedule->call_count; call++) {
-        const struct frs_call_row *shape = frs_shape_of_call(schedule, call);
+        const struct frs_call_row *shape = frs_schedule_call(schedule, call).shape;
         if (frs_action_kind(shape->action) != FRS_CALL_QUERY)
             continue;
         analysis->has_polls = true;
         if (shape->result == FRS_RESULT_SUCCESS &&
             frs_vec_push(&analysis->polls,
-                         (struct frs_poll){frs_thread_of_call(schedule, call), call}))
+                         (struct frs_poll){frs_schedule_call(schedule, call).thread, call}))
             return -ENOMEM;
     }
     frs_vec_sort(&analysis->polls, compare_polls);
@@ -49,7 +50,7 @@ int frs_analysis_open_ordered(struct frs_analysis *analysis)
 bool frs_polled_before(const struct frs_analysis *analysis, uint32_t node, uint32_t call)
 {
     const struct frs_schedule *schedule = analysis->schedule;
-    int64_t process_id = frs_shape_of_call(schedule, call)->process_id;
+    int64_t process_id = frs_schedule_call(schedule, call).shape->process_id;
     for (size_t first = 0, count; first < analysis->polls.count; first += count) {
         const struct frs_poll *polls = analysis->polls.items + first;
         count =
@@ -121,7 +122,7 @@ static uint32_t own_predecessor(const struct frs_schedule *schedule,
     for (int step = 0; step < MAX_LOOKS; step++) {
         node = previous_node(schedule, node, FRS_REASON_STREAM);
         uint32_t call = node == FRS_NONE ? FRS_NONE : frs_schedule_node(schedule, node).call;
-        if (call == FRS_NONE || frs_thread_of_call(schedule, call) == wait->thread)
+        if (call == FRS_NONE || frs_schedule_call(schedule, call).thread == wait->thread)
             return node;
     }
     return FRS_NONE;

@@ -116,7 +116,7 @@ static struct frs_name describe_frame(struct frs_analysis *analysis,
 
 const char *frs_call_site(struct frs_analysis *analysis, uint32_t call)
 {
-    int64_t stack_id = frs_shape_of_call(analysis->schedule, call)->stack_id;
+    int64_t stack_id = frs_schedule_call(analysis->schedule, call).shape->stack_id;
     if (stack_id == FRS_NULL)
         return NULL;
     int64_t number = frs_map_get(&analysis->sites, stack_id, -1);

@@ -36,11 +36,11 @@ static int64_t name_of(struct frs_derivation *out, const struct frs_segment *seg
 {
     const struct frs_schedule *schedule = out->analysis->schedule;
     if (segment->cause == FRS_CAUSE_OP)
-        return frs_derived_op_name(out, frs_shape_of_op(schedule, segment->op));
+        return frs_derived_op_name(out, frs_schedule_op(schedule, segment->op).shape);
     if (segment->cause == FRS_CAUSE_SYNC || segment->cause == FRS_CAUSE_CUDA_CALL)
         return segment->call == FRS_NONE
                    ? FRS_NULL
-                   : frs_derived_text(out, frs_shape_of_call(schedule, segment->call)->api);
+                   : frs_derived_text(out, frs_schedule_call(schedule, segment->call).shape->api);
     return segment->cause == FRS_CAUSE_HOST && segment->range
                ? frs_derived_text(out, segment->range->name)
                : FRS_NULL;

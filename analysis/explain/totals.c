@@ -1,6 +1,7 @@
 /* Derived tables of time by device, stream, kernel and range. */
 #include "analysis/explain/derived.h"
 #include "analysis/explain/usage.h"
+#include "schedule/graph/measures.h"
 
 static int add_usage(struct frs_derivation *out, const int64_t *key, int key_width, uint32_t node)
 {
@@ -97,9 +98,9 @@ static void add_up_work(const struct frs_analysis *analysis, struct device_usage
     const struct frs_schedule *schedule = analysis->schedule;
     frs_vec_each(op, &analysis->by_start) {
         struct device_usage *device =
-            &by_slot[frs_device_slot(schedule, frs_device_of_op(schedule, *op))];
+            &by_slot[frs_device_slot(schedule, frs_schedule_op(schedule, *op).device)];
         struct frs_interval ran = frs_op_times(analysis, *op);
-        int work = 1 << frs_category_of(analysis->trace, frs_shape_of_op(schedule, *op));
+        int work = 1 << frs_category_of(analysis->trace, frs_schedule_op(schedule, *op).shape);
         for (size_t i = 0; i < FRS_COUNT(work_sets); i++) {
             if (work_sets[i] & work)
                 frs_usage_add(&device->of[work_sets[i]], ran);

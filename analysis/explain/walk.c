@@ -66,7 +66,7 @@ static void account(struct walk *walk, int64_t from_ns, enum frs_cause cause, ui
     from_ns = FRS_MAX(from_ns, walk->limit_ns);
     if (from_ns >= walk->now_ns)
         return;
-    uint32_t thread = call == FRS_NONE ? FRS_NONE : frs_thread_of_call(schedule, call);
+    uint32_t thread = call == FRS_NONE ? FRS_NONE : frs_schedule_call(schedule, call).thread;
     for (int64_t at = from_ns; at < walk->now_ns && !walk->result;) {
         struct frs_segment segment = {at, walk->now_ns, cause, op, call, NULL};
         if (thread != FRS_NONE) {
@@ -101,7 +101,7 @@ static struct predecessor last_predecessor(const struct walk *walk, uint32_t nod
             last.wait = FRS_CAUSE_DEFAULT_STREAM;
         else if (edge.reason == FRS_REASON_EVENT || edge.reason == FRS_REASON_VALUE)
             last.wait = FRS_CAUSE_EVENT_WAIT;
-    } while (frs_kind_of_node(analysis->schedule, node) == FRS_NODE_MARKER);
+    } while (frs_schedule_node(analysis->schedule, node).kind == FRS_NODE_MARKER);
     last.node = node;
     return last;
 }
@@ -228,7 +228,7 @@ int frs_walk_idle_gaps(const struct frs_analysis *analysis,
     for (size_t i = 0; !result && i < analysis->by_start.count; i++) {
         uint32_t op = analysis->by_start.items[i];
         struct frs_interval ran = frs_op_times(analysis, op);
-        uint32_t device = frs_device_of_op(analysis->schedule, op);
+        uint32_t device = frs_schedule_op(analysis->schedule, op).device;
         int64_t until_ns = frs_map_get(&busy_until, device, ran.start_ns);
         if (until_ns < ran.start_ns)
             result = visit(&(struct frs_idle_gap){device, op, until_ns, ran.start_ns}, context);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "schedule/graph/deps.h"
+#include "schedule/load/load.h"
 #include "schema/names.h"
 
 typedef FRS_VEC(struct frs_segment) segments;
@@ -122,9 +123,10 @@ static int write_segment(struct frs_chrome *chrome, const struct frs_segment *se
     if (err)
         return err;
     const struct frs_schedule *schedule = chrome->analysis.schedule;
-    int64_t op = segment->op == FRS_NONE ? FRS_NULL : frs_shape_of_op(schedule, segment->op)->name;
-    int64_t api =
-        segment->call == FRS_NONE ? FRS_NULL : frs_shape_of_call(schedule, segment->call)->api;
+    int64_t op =
+        segment->op == FRS_NONE ? FRS_NULL : frs_schedule_op(schedule, segment->op).shape->name;
+    int64_t api = segment->call == FRS_NONE ? FRS_NULL
+                                            : frs_schedule_call(schedule, segment->call).shape->api;
     frs_json_begin_object(&chrome->json, "args", false);
     frs_json_put_text(&chrome->json, "op", frs_chrome_shown_name(chrome, op));
     frs_json_put_text(&chrome->json, "call", frs_trace_text(chrome->trace, api));

@@ -4,6 +4,7 @@
 #include "analysis/explain/explain.h"
 #include "analysis/export/export.h"
 #include "analysis/export/lanes.h"
+#include "schedule/load/load.h"
 
 /* Where a call or an op was drawn. */
 struct frs_slice {

@@ -2,6 +2,7 @@
 #include "analysis/export/chrome.h"
 #include "common/glob.h"
 #include "common/search.h"
+#include "schedule/load/load.h"
 
 struct rows {
     struct frs_chrome *chrome;

@@ -4,6 +4,7 @@
 #include "common/dictionary.h"
 #include "common/watcher.h"
 #include "schedule/graph/schedule.h"
+#include "schedule/load/load.h"
 
 struct frs_export {
     struct frs_trace *trace;

@@ -38,7 +38,7 @@ static bool thread_is_met(const struct frs_analysis *analysis, const struct frs_
 {
     if (violation->call == FRS_NONE)
         return if_unknown;
-    return thread_matches(analysis, frs_thread_of_call(analysis->schedule, violation->call),
+    return thread_matches(analysis, frs_schedule_call(analysis->schedule, violation->call).thread,
                           threads);
 }
 

@@ -7,7 +7,7 @@ gate_sources = files(
   'diff/diff.c', 'diff/facts.c', 'diff/fold.c', 'diff/gaps.c', 'diff/groups.c', 'diff/outline.c',
   'diff/full_outline.c', 'diff/overlap.c', 'diff/settled.c', 'diff/occurrences.c', 'diff/spared.c',
   'diff/items.c')
-gate_deps = [graph_dep, simulate_dep, explain_dep, output_dep, sql_dep]
+gate_deps = [schedule_dep, explain_dep, output_dep, sql_dep]
 gate_lib = static_library('gate', gate_sources, dependencies: gate_deps)
 gate_dep = declare_dependency(link_with: gate_lib, dependencies: gate_deps)
 command_deps += gate_dep

@@ -1,23 +1,27 @@
 /* What the fix of a finding would take off the span, by simulation. */
 #include "analysis/gate/findings.h"
-#include "schedule/graph/what_if.h"
+#include "schedule/graph/measures.h"
 #include "schedule/simulate/simulate.h"
+#include "schedule/what_if/what_if.h"
 
 enum {
     MAX_SIMULATED_FIXES = 5 /* each takes a pass over the whole trace */
 };
 
-static int simulate_span(struct frs_schedule *schedule, const struct frs_model *model,
+static int simulate_span(const struct frs_schedule *schedule, const struct frs_model *model,
                          const struct frs_what_if *what_if, int64_t *span_ns)
 {
     struct frs_simulation run = {0};
     struct frs_activity activity = {0};
-    int err = what_if ? frs_schedule_change(schedule, what_if, NULL) : 0;
+    struct frs_schedule *changed = NULL;
+    int err = what_if ? frs_what_if_apply(schedule, what_if, NULL, &changed) : 0;
+    schedule = changed ? changed : schedule;
     if (!err)
         err = frs_simulate(schedule, model, NULL, &run);
     if (!err)
         err = frs_measure_activity(schedule, run.times, &activity);
     frs_times_free(run.times);
+    frs_schedule_free(changed);
     *span_ns = activity.span_ns;
     return err;
 }

@@ -219,7 +219,7 @@ static int add_thread_lanes(struct builder *builder)
         return frs_fail_memory();
     for (uint32_t call = 0; call < schedule->call_count; call++) {
         struct frs_interval time = frs_times_of_call(schedule, builder->analysis->times, call);
-        uint32_t thread = frs_thread_of_call(schedule, call);
+        uint32_t thread = frs_schedule_call(schedule, call).thread;
         weights[FRS_MIN(thread, schedule->thread_count)] += clip(&builder->timeline->view, &time);
     }
     mark_heaviest(weights, schedule->thread_count, MAX_THREAD_LANES);

@@ -5,6 +5,7 @@
 
 #include "analysis/explain/explain.h"
 #include "analysis/output/table.h"
+#include "schedule/load/load.h"
 
 enum frs_block_kind {
     FRS_BLOCK_COMPUTE = FRS_CATEGORY_COMPUTE,

@@ -2,6 +2,7 @@
 #include "analysis/output/text.h"
 #include "analysis/timeline/model.h"
 #include "common/glob.h"
+#include "schedule/load/load.h"
 
 static int is_wanted(const struct frs_nested_range *range, void *wanted)
 {

@@ -31,15 +31,16 @@ static bool is_dependent(const struct frs_schedule *schedule, uint32_t node)
 void frs_planner_find_triggers(struct frs_planner *planner)
 {
     const struct frs_schedule *schedule = planner->schedule;
-    const struct frs_times *times = frs_schedule_recorded(schedule);
     for (uint32_t op = 0; op < schedule->op_count && is_hopper_or_later(planner); op++) {
         uint32_t node = frs_schedule_op(schedule, op).node;
-        int64_t start_ns = frs_times_get(times, node).start_ns;
+        int64_t start_ns = frs_recorded_op_time(schedule, op).start_ns;
         if (start_ns == FRS_NULL || !is_dependent(schedule, node))
             continue;
         for (uint32_t i = 0; i < frs_schedule_node(schedule, node).edge_count; i++) {
             struct frs_edge edge = frs_schedule_edge(schedule, node, i);
-            if (edge.may_overlap && start_ns < frs_times_get(times, edge.from).end_ns)
+            uint32_t from = frs_schedule_node(schedule, edge.from).op;
+            if (edge.may_overlap && from != FRS_NONE &&
+                start_ns < frs_recorded_op_time(schedule, from).end_ns)
                 frs_planner_ok(planner, frs_map_put(&planner->triggers, edge.from, true));
         }
     }

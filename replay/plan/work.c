@@ -65,9 +65,9 @@ static const char *obstacle(const struct frs_planner *planner, const struct frs_
         return NULL;
     if (planner->options->times_copies)
         return "copies and memsets, given a timed proxy by --copies";
-    double bytes = (double)shape->bytes * op->factor;
+    double bytes = (double)shape->bytes * frs_op_factor(planner->schedule, *op);
     int64_t buffer_bytes = planner->plan->settings.buffer_bytes;
-    if (op->factor != 1 &&
+    if (frs_op_factor(planner->schedule, *op) != 1 &&
         (shape->bytes < SCALABLE_BYTES || bytes < SCALABLE_BYTES || bytes > (double)buffer_bytes))
         return "scaled copies and memsets, given a timed proxy";
     if (bytes > (double)buffer_bytes * FRS_PLAN_MAX_PIECES)
@@ -89,7 +89,7 @@ static void set_transfer(struct frs_planner *planner, const struct frs_scheduled
         work->bytes = FRS_MIN(shape->bytes, CPU_COPY_BYTES);
         frs_planner_adapt(planner, "copies and memsets that last as recorded, and move few bytes");
     } else {
-        work->bytes = llround((double)shape->bytes * op->factor);
+        work->bytes = llround((double)shape->bytes * frs_op_factor(planner->schedule, *op));
         work->duration_ns = 0;
     }
     if (work->bytes > planner->plan->settings.buffer_bytes)

@@ -3,6 +3,7 @@
 #include "common/map.h"
 #include "common/sort.h"
 #include "common/vec.h"
+#include "schedule/graph/measures.h"
 
 static bool is_timed(struct frs_interval interval)
 {
@@ -26,7 +27,7 @@ static int64_t sample(const struct frs_schedule *schedule, const struct frs_time
     static const enum frs_node_kind sampled[] = {[FRS_FIGURE_LAUNCH_CALL] = FRS_NODE_CALL,
                                                  [FRS_FIGURE_LAUNCH_LATENCY] = FRS_NODE_OP,
                                                  [FRS_FIGURE_SYNC_LATENCY] = FRS_NODE_RETURN};
-    if (frs_kind_of_node(schedule, number) != sampled[figure])
+    if (frs_schedule_node(schedule, number).kind != sampled[figure])
         return FRS_NULL;
     struct frs_interval interval = frs_times_get(times, number);
     if (!is_timed(interval))
@@ -64,7 +65,7 @@ static int64_t mean_copy_ns(const struct frs_schedule *schedule, const struct fr
     double total_ns = 0;
     size_t copies = 0;
     for (uint32_t number = 0; number < schedule->op_count; number++) {
-        if (frs_shape_of_op(schedule, number)->kind != FRS_OP_MEMCPY)
+        if (frs_schedule_op(schedule, number).shape->kind != FRS_OP_MEMCPY)
             continue;
         struct frs_interval interval = frs_times_of_op(schedule, times, number);
         if (is_timed(interval)) {
@@ -96,16 +97,16 @@ struct join {
 };
 
 /* Several rows can stand for one: the pieces of a large copy, or a launch and its waits. */
-static int widen(struct frs_times *times, uint32_t node, struct frs_interval interval)
+static void widen(struct frs_times *times, uint32_t node, struct frs_interval interval)
 {
     struct frs_interval known = frs_times_get(times, node);
     if (!is_timed(interval))
-        return 0;
+        return;
     if (is_timed(known)) {
         interval.start_ns = FRS_MIN(interval.start_ns, known.start_ns);
         interval.end_ns = FRS_MAX(interval.end_ns, known.end_ns);
     }
-    return frs_times_set(times, node, interval);
+    frs_times_set(times, node, interval);
 }
 
 static int join_op(const void *row, void *context)
@@ -113,10 +114,10 @@ static int join_op(const void *row, void *context)
     const struct frs_op_row *op = row;
     const struct join *join = context;
     uint32_t source = frs_schedule_find_op(join->schedule, op->source_id);
-    if (source == FRS_NONE)
-        return 0;
-    return widen(join->times, frs_schedule_op(join->schedule, source).node,
-                 (struct frs_interval){op->start_ns, op->end_ns});
+    if (source != FRS_NONE)
+        widen(join->times, frs_schedule_op(join->schedule, source).node,
+              (struct frs_interval){op->start_ns, op->end_ns});
+    return 0;
 }
 
 static int join_call(const void *row, void *context)
@@ -127,27 +128,23 @@ static int join_call(const void *row, void *context)
     if (number == FRS_NONE)
         return 0;
     struct frs_scheduled_call source = frs_schedule_call(join->schedule, number);
-    if (frs_schedule_node(join->schedule, source.last_node).kind != FRS_NODE_RETURN)
-        return widen(join->times, source.node, (struct frs_interval){call->start_ns, call->end_ns});
-    int err =
-        widen(join->times, source.node, (struct frs_interval){call->start_ns, call->start_ns});
-    return err ? err
-               : widen(join->times, source.last_node,
-                       (struct frs_interval){call->end_ns, call->end_ns});
+    int64_t entered_ns = source.has_return ? call->start_ns : call->end_ns;
+    widen(join->times, source.node, (struct frs_interval){call->start_ns, entered_ns});
+    if (source.has_return)
+        widen(join->times, source.last_node, (struct frs_interval){call->end_ns, call->end_ns});
+    return 0;
 }
 
 /* Nothing measures a marker: it is where the last thing before it ended. */
-static int place_markers(const struct frs_schedule *schedule, struct frs_times *times)
+static void place_markers(const struct frs_schedule *schedule, struct frs_times *times)
 {
-    int err = 0;
-    for (uint32_t node = 0; node < schedule->node_count && !err; node++) {
+    for (uint32_t node = 0; node < schedule->node_count; node++) {
         struct frs_edge edge;
         int64_t ready_ns;
         if (frs_schedule_node(schedule, node).kind == FRS_NODE_MARKER &&
             frs_last_edge(schedule, times, node, &edge, &ready_ns))
-            err = frs_times_set(times, node, (struct frs_interval){ready_ns, ready_ns});
+            frs_times_set(times, node, (struct frs_interval){ready_ns, ready_ns});
     }
-    return err;
 }
 
 int frs_measure_replay(const struct frs_schedule *schedule, struct frs_trace *replay,
@@ -159,25 +156,23 @@ int frs_measure_replay(const struct frs_schedule *schedule, struct frs_trace *re
         err = frs_trace_scan(replay, FRS_TABLE_OPS, join_op, &join);
     if (!err)
         err = frs_trace_scan(replay, FRS_TABLE_CALLS, join_call, &join);
-    if (!err)
-        err = place_markers(schedule, join.times);
-    if (!err)
-        err = frs_forget_untimed(schedule, join.times);
+    if (!err) {
+        place_markers(schedule, join.times);
+        frs_forget_untimed(schedule, join.times);
+    }
     if (err)
         frs_times_free(join.times);
     *out = err ? NULL : join.times;
     return err;
 }
 
-int frs_forget_untimed(const struct frs_schedule *schedule, struct frs_times *times)
+void frs_forget_untimed(const struct frs_schedule *schedule, struct frs_times *times)
 {
-    int err = 0;
-    for (uint32_t number = 0; number < schedule->op_count && !err; number++) {
+    for (uint32_t number = 0; number < schedule->op_count; number++) {
         struct frs_scheduled_op op = frs_schedule_op(schedule, number);
         if (op.is_untimed)
-            err = frs_times_set(times, op.node, (struct frs_interval){FRS_NULL, FRS_NULL});
+            frs_times_set(times, op.node, (struct frs_interval){FRS_NULL, FRS_NULL});
     }
-    return err;
 }
 
 size_t frs_count_missing(const struct frs_schedule *schedule, const struct frs_times *times)
@@ -194,6 +189,7 @@ size_t frs_count_missing(const struct frs_schedule *schedule, const struct frs_t
 int64_t frs_fingerprint(const struct frs_schedule *schedule)
 {
     uint64_t hash = 0;
+    schedule = schedule->original;
     for (uint32_t number = 0; number < schedule->op_count; number++) {
         struct frs_scheduled_op op = frs_schedule_op(schedule, number);
         struct frs_interval interval = frs_times_get(frs_schedule_recorded(schedule), op.node);

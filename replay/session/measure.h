@@ -29,7 +29,7 @@ int frs_measure_replay(const struct frs_schedule *schedule, struct frs_trace *re
                        struct frs_times **out);
 
 /* Drops the times of ops that were recorded without any, so that like is compared with like. */
-int frs_forget_untimed(const struct frs_schedule *schedule, struct frs_times *times);
+void frs_forget_untimed(const struct frs_schedule *schedule, struct frs_times *times);
 
 /* The ops that a replay runs and that were recorded with times, but have none here. */
 size_t frs_count_missing(const struct frs_schedule *schedule, const struct frs_times *times);

@@ -4,6 +4,7 @@
 #include "common/dictionary.h"
 #include "common/finding.h"
 #include "replay/session/measure.h"
+#include "schedule/graph/measures.h"
 #include "schedule/simulate/simulate.h"
 
 /* The recording, the baseline or the replay. */

@@ -44,7 +44,7 @@ static void warn_of_another_card(struct frs_replay_result *result)
 {
     const struct frs_schedule *schedule = result->schedule;
     for (uint32_t op = 0; op < schedule->op_count; op++) {
-        uint32_t device = frs_device_of_op(schedule, op);
+        uint32_t device = frs_schedule_op(schedule, op).device;
         const char *name = device == FRS_NONE
                                ? NULL
                                : frs_trace_text(schedule->trace, schedule->devices[device].name);

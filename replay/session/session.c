@@ -7,6 +7,8 @@
 #include "replay/session/baseline.h"
 #include "replay/session/target.h"
 #include "replay/session/verdict.h"
+#include "schedule/graph/measures.h"
+#include "schedule/load/load.h"
 
 /* A GPU's engines stamp their ops separately, and ordered ones can seem to touch. */
 enum {
@@ -43,28 +45,28 @@ static int build_schedule(struct frs_replay *replay)
     if (part->process_id && !frs_trace_row(replay->trace, FRS_TABLE_PROCESSES, part->process_id))
         return frs_fail(-ENOENT, "%s has no process with the id %" PRId64,
                         frs_trace_name(replay->trace), part->process_id);
-    int err = frs_schedule_build(replay->trace, part, &replay->schedule);
+    int err = frs_schedule_load(replay->trace, part, &replay->original);
     if (err || part->process_id || replay->result.is_simulated)
         return err;
-    err = frs_choose_process(replay->schedule, &replay->options.target, &part->process_id);
+    err = frs_choose_process(replay->original, &replay->options.target, &part->process_id);
     if (err || !part->process_id)
         return err;
     frs_warn(&replay->result,
              "too few GPUs for all processes: replaying only process %" PRId64 "; see --process",
              part->process_id);
-    frs_schedule_free(replay->schedule);
-    replay->schedule = NULL;
-    return frs_schedule_build(replay->trace, part, &replay->schedule);
+    frs_schedule_free(replay->original);
+    replay->original = NULL;
+    return frs_schedule_load(replay->trace, part, &replay->original);
 }
 
-/* Everything that is taken from the recording, before a what-if changes the schedule. */
+/* Everything that is taken from the recording, whatever the what-if. */
 static int read_recording(struct frs_replay *replay)
 {
     struct frs_replay_result *result = &replay->result;
     int err = build_schedule(replay);
     if (err)
         return err;
-    const struct frs_schedule *schedule = result->schedule = replay->schedule;
+    const struct frs_schedule *schedule = result->schedule = replay->original;
     const struct frs_part *part = &replay->part;
     if (schedule->op_count == frs_schedule_summary(schedule).untimed_ops)
         return frs_fail(-ENODATA, "nothing to replay: %s%s has no timed ops",
@@ -81,9 +83,14 @@ static int apply_what_if(struct frs_replay *replay)
     const struct frs_what_if *what_if = replay->what_if;
     struct frs_replay_result *result = &replay->result;
     struct frs_what_if_effect effect;
-    int err = frs_schedule_change(replay->schedule, what_if, &effect);
+    int err = frs_what_if_apply(replay->original, what_if, &effect, &replay->changed);
+    err = err ? err
+              : frs_times_map(replay->original, result->recorded.times, replay->changed,
+                              &replay->recorded_times);
     if (err)
         return err;
+    result->schedule = replay->changed;
+    result->recorded.times = replay->recorded_times;
     if (effect.unmatched)
         frs_warn(result, "'%s' matches nothing", effect.unmatched);
     if (what_if->scale_count)
@@ -103,19 +110,20 @@ static int measure_run(struct frs_replay *replay, int run)
     if (replay->result.is_simulated) {
         struct frs_simulate_options options = {.footprint = replay->options.has_footprint};
         struct frs_simulation simulation;
-        int err = frs_simulate(replay->schedule, &replay->model, &options, &simulation);
+        int err = frs_simulate(replay->result.schedule, &replay->model, &options, &simulation);
         if (err)
             return err;
         replay->times = simulation.times;
         replay->result.fixed_collectives = simulation.fixed_collectives;
-        return frs_forget_untimed(replay->schedule, replay->times);
+        frs_forget_untimed(replay->result.schedule, replay->times);
+        return 0;
     }
-    replay->result.fixed_collectives = frs_schedule_summary(replay->schedule).collectives;
+    replay->result.fixed_collectives = frs_schedule_summary(replay->result.schedule).collectives;
     struct frs_trace *trace;
     int err = run == replay->runs.count ? frs_runs_add(&replay->runs) : 0;
     if (err || (err = frs_runs_open(&replay->runs, run, &trace)))
         return err;
-    err = frs_measure_replay(replay->schedule, trace, &replay->times);
+    err = frs_measure_replay(replay->result.schedule, trace, &replay->times);
     frs_trace_close(trace);
     return err;
 }
@@ -125,14 +133,15 @@ static int judge_run(struct frs_replay *replay, int64_t figures_ns[FRS_FIGURE_CO
     struct frs_replay_result *result = &replay->result;
     bool is_gpu = !result->is_simulated && !result->is_on_cpu;
     struct frs_breaks breaks;
-    int err = frs_count_breaks(replay->schedule, replay->times, is_gpu ? GPU_SLACK_NS : 0, &breaks);
+    int err = frs_count_breaks(replay->result.schedule, replay->times, is_gpu ? GPU_SLACK_NS : 0,
+                               &breaks);
     if (err)
         return err;
     if (breaks.broken >= result->breaks.broken)
         result->breaks = breaks;
-    size_t missing_ops = frs_count_missing(replay->schedule, replay->times);
+    size_t missing_ops = frs_count_missing(replay->result.schedule, replay->times);
     result->missing_ops = FRS_MAX(result->missing_ops, missing_ops);
-    return frs_measure_figures(replay->schedule, replay->times, figures_ns);
+    return frs_measure_figures(replay->result.schedule, replay->times, figures_ns);
 }
 
 static void sum_up(struct frs_replay_side *side, int64_t (*runs)[FRS_FIGURE_COUNT], int count)
@@ -192,9 +201,11 @@ static int write_median_run(const struct frs_replay *replay, const char *path)
 int frs_replay_prepare(struct frs_replay *replay)
 {
     int err = read_recording(replay);
+    if (!err && replay->what_if)
+        err = apply_what_if(replay);
     if (!err && replay->baseline_path)
         err = frs_baseline_read(replay->baseline_path, &replay->result, &replay->baseline_times);
-    return !err && replay->what_if ? apply_what_if(replay) : err;
+    return err;
 }
 
 static bool is_emulated(const struct frs_replay *replay)
@@ -243,5 +254,7 @@ void frs_replay_free(struct frs_replay *replay)
     frs_times_free(replay->times);
     frs_times_free(replay->baseline_times);
     frs_model_free(&replay->model);
-    frs_schedule_free(replay->schedule);
+    frs_times_free(replay->recorded_times);
+    frs_schedule_free(replay->changed);
+    frs_schedule_free(replay->original);
 }

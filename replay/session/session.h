@@ -3,7 +3,8 @@
 
 #include "common/watcher.h"
 #include "replay/session/runs.h"
-#include "schedule/graph/what_if.h"
+#include "schedule/load/load.h"
+#include "schedule/what_if/what_if.h"
 
 enum {
     FRS_MOST_REPEATS = 1000
@@ -23,18 +24,18 @@ struct frs_replay {
 
     /* All zero at first. */
     char device[FRS_PRINT_BYTES];
-    struct frs_schedule *schedule;
+    struct frs_schedule *original, *changed;
     struct frs_model model;
     struct frs_runs runs;
     int median_run;
-    struct frs_times *times, *baseline_times;
+    struct frs_times *times, *recorded_times, *baseline_times;
     bool has_finding;
 };
 
 /* `name` is "sim", or one that frs_target_open() takes. */
 int frs_replay_choose_device(struct frs_replay *replay, const char *name);
 
-/* Builds the schedule, fits the model, reads the baseline and applies the what-if. */
+/* Builds the schedule, fits the model, applies the what-if and reads the baseline. */
 int frs_replay_prepare(struct frs_replay *replay);
 
 /* Makes all the runs, and completes the result. Unless `output` is NULL, it gets the median run. */

@@ -38,7 +38,7 @@ int frs_choose_process(const struct frs_schedule *schedule, const struct frs_tar
     int64_t most_ops = 0;
     int err = 0;
     for (uint32_t op = 0; op < schedule->op_count && !err; op++) {
-        uint32_t device = frs_device_of_op(schedule, op);
+        uint32_t device = frs_schedule_op(schedule, op).device;
         if (device == FRS_NONE || schedule->devices[device].process_id < 1)
             continue;
         int64_t process = schedule->devices[device].process_id;

@@ -6,6 +6,7 @@
 
 #include "common/duration.h"
 #include "common/map.h"
+#include "schedule/graph/measures.h"
 #include "schema/names.h"
 
 enum {
@@ -77,7 +78,7 @@ int frs_warn_of_gaps(struct frs_replay_result *result)
     if (summary.unseen_ns)
         frs_note(result, "%s of pauses stand for work that the trace lacks, and were run as such",
                  frs_duration(summary.unseen_ns).text);
-    if (summary.full_queue_launches && !result->schedule->has_launch_queue)
+    if (summary.full_queue_launches && !result->schedule->list.has_launch_queue)
         frs_note(result,
                  "%zu launches seem to have waited for room in a queue; --launch-queue models that",
                  summary.full_queue_launches);

@@ -1,6 +1,6 @@
 #include "schedule/graph/collectives.h"
 
-#include "schedule/graph/store.h"
+#include "schedule/graph/times.h"
 #include "schema/names.h"
 
 bool frs_op_is_collective(const struct frs_trace *trace, const struct frs_op_row *op)
@@ -16,7 +16,7 @@ static int list_collectives(const struct frs_schedule *schedule, struct frs_coll
     struct frs_map counts = {0};
     int err = 0;
     for (uint32_t i = 0; !err && i < schedule->op_count; i++) {
-        if (!frs_op_shape(schedule->store, i)->is_collective)
+        if (!frs_schedule_op(schedule, i).is_collective)
             continue;
         struct frs_scheduled_op op = frs_schedule_op(schedule, i);
         const struct frs_process_row *process = frs_trace_row(
@@ -55,7 +55,7 @@ static int compare_collectives(const void *left, const void *right)
 static struct frs_interval time_of(const struct frs_schedule *schedule,
                                    const struct frs_collective *peer)
 {
-    return frs_times_of_op(schedule, &schedule->store->recorded, peer->op);
+    return frs_times_of_op(schedule, schedule->recorded, peer->op);
 }
 
 /* Durations need no common clock, so they say who came last. */
@@ -92,7 +92,7 @@ static void split_durations(const struct frs_schedule *schedule, struct frs_coll
 int frs_match_collectives(const struct frs_schedule *schedule, struct frs_collectives *out)
 {
     *out = (struct frs_collectives){0};
-    int err = schedule->store->summary.collectives ? list_collectives(schedule, out) : 0;
+    int err = schedule->summary.collectives ? list_collectives(schedule, out) : 0;
     if (err) {
         frs_vec_free(&out->list);
         return err;

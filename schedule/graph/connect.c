@@ -1,11 +1,11 @@
 /*
- * CUDA's ordering rules, as edges. They follow from the calls' bindings and the what-if alone.
+ * One pass over the nodes, in order. It keeps the tail of each stream and thread, and gives each
+ * node edges from the tails that CUDA's rules make it follow. No time is read.
  *
  * A rule that concerns many streams makes edges only from those that have had work since it last
  * applied, which keeps the edges linear in the calls.
  */
-#include "schedule/graph/build.h"
-#include "schedule/graph/launches.h"
+#include "schedule/graph/connect.h"
 
 /* Each is a set of streams that something waits for together. */
 enum join_kind {
@@ -29,31 +29,38 @@ struct stream_state {
 
 struct connector {
     struct frs_schedule *schedule;
-    struct frs_schedule_store *store;
+    const struct frs_call_list *list;
     struct stream_state *streams;
     struct join *joins; /* one for each device slot, then two for each stream */
     size_t join_count;
     uint32_t *gates;              /* by device slot: its latest context-wide wait */
     uint32_t *thread_tails;       /* by thread */
     struct frs_map last_launches; /* by executable graph */
-    struct frs_launch_scratch scratch;
+    size_t next_graph_edge, next_wait_edge;
+    FRS_VEC(bool) is_followed; /* by op of the graph launch at hand */
     int err;
 };
 
+/* Edges that are added from now on lead into this node. */
 static void open_node(struct connector *c, uint32_t node)
 {
-    frs_nodes_open(&c->store->nodes, node);
+    c->schedule->nodes[node].first_edge = c->schedule->edges.count;
 }
 
+/* An edge from FRS_NONE is left out. */
 static void add_edge(struct connector *c, struct frs_edge edge)
 {
-    c->err = c->err ? c->err : frs_nodes_add_edge(&c->store->nodes, edge);
+    if (c->err || edge.from == FRS_NONE)
+        return;
+    c->err = c->schedule->edges.count == UINT32_MAX
+                 ? frs_fail(-EFBIG, "the schedule has more than 4 billion edges")
+                 : frs_vec_push(&c->schedule->edges, edge);
 }
 
 static void add(struct connector *c, uint32_t from, enum frs_reason reason,
                 enum frs_certainty certainty)
 {
-    add_edge(c, frs_new_edge(from, reason, certainty));
+    add_edge(c, (struct frs_edge){from, reason, certainty, .is_replayed = true});
 }
 
 static struct join *join_of(const struct connector *c, uint32_t stream, enum join_kind kind)
@@ -90,27 +97,22 @@ static void join_at(struct connector *c, struct join *join, enum join_kind kind,
 /* How a stream takes part in the legacy stream's rule, for this call. */
 static int64_t legacy_kind(const struct connector *c, uint32_t stream, uint32_t call)
 {
-    if (call == FRS_NONE || c->store->calls[call].is_freed || c->store->calls[call].is_guessed)
+    if (call == FRS_NONE || c->list->calls.items[call].skips_legacy_rule)
         return FRS_STREAM_KIND_NONBLOCKING;
     int64_t kind = c->schedule->streams[stream].kind;
     return kind == FRS_STREAM_KIND_PER_THREAD ? FRS_STREAM_KIND_BLOCKING : kind;
 }
 
-/* A dependent launch says so, or shows it by starting early. */
+/* An op overlaps only the one that it was recorded behind, not what a what-if puts between. */
 static bool starts_early(const struct connector *c, uint32_t before, uint32_t node)
 {
-    const struct frs_schedule_store *store = c->store;
-    if (before == FRS_NONE || frs_nodes_kind(&store->nodes, node) != FRS_NODE_OP ||
-        frs_nodes_kind(&store->nodes, before) != FRS_NODE_OP)
+    const struct frs_stored_node *nodes = c->schedule->nodes;
+    if (before == FRS_NONE || nodes[node].kind != FRS_NODE_OP || nodes[before].kind != FRS_NODE_OP)
         return false;
-    const struct frs_op_shape *shape = frs_op_shape(store, frs_nodes_item(&store->nodes, node));
-    if (shape->stream != frs_op_shape(store, frs_nodes_item(&store->nodes, before))->stream)
-        return false;
-    if (frs_has_flag(shape->row->flags, FRS_OP_FLAG_DEPENDENT_LAUNCH))
-        return true;
-    struct frs_interval first = frs_times_unpack(&store->recorded, before);
-    int64_t start_ns = frs_times_start(&store->recorded, node);
-    return first.start_ns != FRS_NULL && first.start_ns <= start_ns && start_ns < first.end_ns;
+    const struct frs_listed_op *op = &c->list->ops.items[nodes[node].item];
+    const struct frs_listed_op *other = &c->list->ops.items[nodes[before].item];
+    return op->starts_early &&
+           frs_op_shape(c->list, op)->stream == frs_op_shape(c->list, other)->stream;
 }
 
 /* The edges into the first node of an action on a stream. */
@@ -119,10 +121,9 @@ static void enter_stream(struct connector *c, uint32_t stream, uint32_t node, ui
     if (stream == FRS_NONE)
         return;
     struct stream_state *state = &c->streams[stream];
-    struct frs_edge in_line = frs_new_edge(state->tail, FRS_REASON_STREAM, FRS_CERTAIN);
-    in_line.may_overlap = starts_early(c, state->tail, node);
-    add_edge(c, in_line);
-    uint32_t gate = c->gates[frs_device_slot(c->schedule, c->store->stream_devices[stream])];
+    add_edge(c, (struct frs_edge){state->tail, FRS_REASON_STREAM, FRS_CERTAIN,
+                                  starts_early(c, state->tail, node), true});
+    uint32_t gate = c->gates[frs_device_slot(c->schedule, c->list->stream_devices.items[stream])];
     if (gate != state->seen_gate)
         add(c, gate, FRS_REASON_STREAM, FRS_CERTAIN);
     state->seen_gate = gate;
@@ -154,9 +155,39 @@ static void leave_stream(struct connector *c, uint32_t stream, uint32_t node, ui
 
 static void append(struct connector *c, uint32_t stream, uint32_t node, uint32_t call)
 {
-    add(c, c->store->calls[call].node, FRS_REASON_LAUNCH, FRS_CERTAIN);
+    add(c, c->schedule->call_nodes[call], FRS_REASON_LAUNCH, FRS_CERTAIN);
     enter_stream(c, stream, node, call);
     leave_stream(c, stream, node, call);
+}
+
+/* The edges into the ops of a graph launch and into its closing marker. */
+static void connect_graph_ops(struct connector *c, const struct frs_scheduled_call *call)
+{
+    const frs_op_edges *edges = &c->list->graph_edges;
+    uint32_t opening = call->node + 1;
+    if ((c->err = c->err ? c->err : frs_vec_reserve(&c->is_followed, call->op_count)))
+        return;
+    for (uint32_t i = 0; i < call->op_count; i++) {
+        open_node(c, opening + 1 + i);
+        bool is_held = c->is_followed.items[i] = false;
+        while (c->next_graph_edge < edges->count &&
+               edges->items[c->next_graph_edge].to == call->first_op + i) {
+            struct frs_op_edge edge = edges->items[c->next_graph_edge++];
+            add_edge(c, (struct frs_edge){c->schedule->op_nodes[edge.from], FRS_REASON_GRAPH,
+                                          edge.is_inferred ? FRS_INFERRED : FRS_CERTAIN,
+                                          edge.may_overlap, true});
+            is_held |= !edge.is_inferred;
+            c->is_followed.items[edge.from - call->first_op] |=
+                !edge.is_inferred && !edge.may_overlap;
+        }
+        /* Whatever was inferred, it is certain that the op is inside its launch. */
+        if (!is_held)
+            add(c, opening, FRS_REASON_STREAM, FRS_CERTAIN);
+    }
+    open_node(c, opening + 1 + call->op_count);
+    for (uint32_t i = 0; i < call->op_count; i++)
+        if (!c->is_followed.items[i])
+            add(c, opening + 1 + i, FRS_REASON_STREAM, FRS_CERTAIN);
 }
 
 static void connect_graph(struct connector *c, const struct frs_scheduled_call *call,
@@ -168,14 +199,14 @@ static void connect_graph(struct connector *c, const struct frs_scheduled_call *
     add(c, call->node, FRS_REASON_LAUNCH, FRS_CERTAIN);
     enter_stream(c, call->stream, opening, index);
     /* Launches of one executable graph run one at a time, whatever their streams. */
-    int64_t graph = frs_graph_of(call->shape, frs_shape_of_op(c->schedule, call->first_op));
+    int64_t graph = frs_graph_of(call->shape, frs_schedule_op(c->schedule, call->first_op).shape);
     if (graph != FRS_NULL) {
         uint32_t last = frs_map_get(&c->last_launches, graph, FRS_NONE);
         if (last != FRS_NONE && frs_schedule_node(c->schedule, last).stream != call->stream)
             add(c, last, FRS_REASON_GRAPH, FRS_CERTAIN);
         c->err = c->err ? c->err : frs_map_put(&c->last_launches, graph, closing);
     }
-    c->err = c->err ? c->err : frs_connect_graph_launch(c->schedule, &c->scratch, call);
+    connect_graph_ops(c, call);
     leave_stream(c, call->stream, closing, index);
 }
 
@@ -183,7 +214,7 @@ static void connect_graph(struct connector *c, const struct frs_scheduled_call *
 static bool may_overlap_source(const struct connector *c, const struct frs_scheduled_call *call)
 {
     return call->source != FRS_NONE && call->certainty == FRS_CERTAIN &&
-           frs_nodes_kind(&c->store->nodes, call->source) == FRS_NODE_OP;
+           c->schedule->nodes[call->source].kind == FRS_NODE_OP;
 }
 
 static void connect_marker(struct connector *c, const struct frs_scheduled_call *call,
@@ -203,10 +234,8 @@ static void connect_marker(struct connector *c, const struct frs_scheduled_call 
     if (call->role != FRS_ROLE_WAIT)
         return;
     bool is_value = call->shape->action == FRS_ACTION_WAIT_VALUE;
-    struct frs_edge edge =
-        frs_new_edge(call->source, is_value ? FRS_REASON_VALUE : FRS_REASON_EVENT, call->certainty);
-    edge.may_overlap = may_overlap_source(c, call);
-    add_edge(c, edge);
+    add_edge(c, (struct frs_edge){call->source, is_value ? FRS_REASON_VALUE : FRS_REASON_EVENT,
+                                  call->certainty, may_overlap_source(c, call), true});
     if (call->stream == FRS_NONE) {
         add(c, c->gates[slot], FRS_REASON_STREAM, FRS_CERTAIN);
         c->gates[slot] = marker;
@@ -226,9 +255,9 @@ static void hold_host(struct connector *c, const struct frs_scheduled_call *call
 static void connect_return(struct connector *c, const struct frs_scheduled_call *call,
                            uint32_t index)
 {
-    const struct frs_stored_call *stored = &c->store->calls[index];
+    const struct frs_listed_call *listed = &c->list->calls.items[index];
     add(c, call->node, FRS_REASON_THREAD, FRS_CERTAIN);
-    if (!stored->waits || stored->is_removed)
+    if (!listed->waits)
         return;
     uint32_t marker = call->node + 1;
     if (call->role == FRS_ROLE_SYNC_EVENT) {
@@ -238,31 +267,30 @@ static void connect_return(struct connector *c, const struct frs_scheduled_call 
         if (join_of(c, call->stream, JOIN_LEGACY_SYNC)->node == marker)
             hold_host(c, call, marker);
     } else if (call->role != FRS_ROLE_SYNC_STREAM) {
-        hold_host(c, call, stored->waits_for_ops ? call->last_node - 1 : marker);
+        hold_host(c, call, listed->waits_for_ops ? call->last_node - 1 : marker);
     }
 }
 
 /* Returns the call's last node. */
 static uint32_t connect_call(struct connector *c, uint32_t index)
 {
-    const struct frs_nodes *nodes = &c->store->nodes;
     struct frs_scheduled_call call = frs_schedule_call(c->schedule, index);
     open_node(c, call.node);
     add(c, c->thread_tails[call.thread], FRS_REASON_THREAD, FRS_CERTAIN);
     if (call.handover != FRS_NONE)
-        add(c, frs_host_tail(c->store, call.handover), FRS_REASON_HANDOVER, FRS_INFERRED);
-    c->thread_tails[call.thread] = frs_host_tail(c->store, index);
+        add(c, frs_return_node(c->schedule, call.handover), FRS_REASON_HANDOVER, FRS_INFERRED);
+    c->thread_tails[call.thread] = frs_return_node(c->schedule, index);
     uint32_t node = call.node + 1;
-    if (c->store->calls[index].is_graph) {
+    if (call.is_graph) {
         connect_graph(c, &call, index);
         node += call.op_count + 2;
     }
     for (; node <= call.last_node; node++) {
         open_node(c, node);
-        enum frs_node_kind kind = frs_nodes_kind(nodes, node);
-        if (kind == FRS_NODE_OP)
-            append(c, frs_stream_of_op(c->schedule, frs_nodes_item(nodes, node)), node, index);
-        else if (kind == FRS_NODE_MARKER)
+        struct frs_stored_node stored = c->schedule->nodes[node];
+        if (stored.kind == FRS_NODE_OP)
+            append(c, c->list->ops.items[stored.item].stream, node, index);
+        else if (stored.kind == FRS_NODE_MARKER)
             connect_marker(c, &call, index, node);
         else
             connect_return(c, &call, index);
@@ -272,11 +300,14 @@ static uint32_t connect_call(struct connector *c, uint32_t index)
 
 static void connect_op_without_call(struct connector *c, uint32_t node, uint32_t call_before)
 {
-    uint32_t op = frs_nodes_item(&c->store->nodes, node);
-    uint32_t stream = frs_stream_of_op(c->schedule, op);
+    const frs_op_edges *edges = &c->list->wait_edges;
+    uint32_t op = c->schedule->nodes[node].item;
+    uint32_t stream = c->list->ops.items[op].stream;
     open_node(c, node);
     add(c, call_before, FRS_REASON_LAUNCH, FRS_INFERRED);
-    add(c, frs_map_get(&c->store->op_sources, op, FRS_NONE), FRS_REASON_EVENT, FRS_INFERRED);
+    while (c->next_wait_edge < edges->count && edges->items[c->next_wait_edge].to == op)
+        add(c, c->schedule->op_nodes[edges->items[c->next_wait_edge++].from], FRS_REASON_EVENT,
+            FRS_INFERRED);
     enter_stream(c, stream, node, FRS_NONE);
     leave_stream(c, stream, node, FRS_NONE);
 }
@@ -285,20 +316,20 @@ static void connect_nodes(struct connector *c)
 {
     struct frs_schedule *schedule = c->schedule;
     struct frs_map last_calls = {0}; /* by process: its latest entry */
+    schedule->edges.count = 0;
     for (uint32_t node = 0; !c->err && node < schedule->node_count; node++) {
-        uint32_t item = frs_nodes_item(&c->store->nodes, node);
-        if (frs_nodes_kind(&c->store->nodes, node) == FRS_NODE_OP) {
-            int64_t process = frs_process_of_device(schedule, frs_device_of_op(schedule, item));
+        uint32_t item = schedule->nodes[node].item;
+        if (schedule->nodes[node].kind == FRS_NODE_OP) {
+            int64_t process =
+                frs_process_of_device(schedule, frs_schedule_op(schedule, item).device);
             connect_op_without_call(c, node, frs_map_get(&last_calls, process, FRS_NONE));
             continue;
         }
-        if (c->store->summary.ops_without_call)
-            c->err =
-                frs_map_put(&last_calls, frs_call_shape(c->store, item)->row->process_id, node);
+        c->err =
+            frs_map_put(&last_calls, frs_schedule_call(schedule, item).shape->process_id, node);
         node = connect_call(c, item);
     }
     open_node(c, schedule->node_count);
-    schedule->edge_count = c->store->nodes.edge_count;
     frs_map_free(&last_calls);
 }
 
@@ -311,7 +342,7 @@ static int assign_joins(struct connector *c)
     for (size_t i = 0; i < c->join_count; i++)
         c->joins[i].node = FRS_NONE;
     for (uint32_t i = 0; !err && i < schedule->stream_count; i++) {
-        uint32_t slot = frs_device_slot(schedule, c->store->stream_devices[i]);
+        uint32_t slot = frs_device_slot(schedule, c->list->stream_devices.items[i]);
         uint64_t context = frs_hash_mix(frs_hash_mix(slot, schedule->streams[i].process_id),
                                         schedule->streams[i].context_id);
         size_t first = frs_map_get(&first_streams, context, i);
@@ -327,20 +358,19 @@ static int assign_joins(struct connector *c)
     return err;
 }
 
-int frs_schedule_connect(struct frs_schedule *schedule)
+int frs_connect(struct frs_schedule *schedule)
 {
     struct connector c = {
         .schedule = schedule,
-        .store = schedule->store,
+        .list = &schedule->list,
         .streams = calloc(schedule->stream_count + 1, sizeof *c.streams),
         .join_count = schedule->device_count + 1 + 2 * (size_t)schedule->stream_count,
-        .gates = frs_nones(schedule->device_count + 1),
-        .thread_tails = frs_nones(schedule->thread_count),
+        .gates = frs_index_array(schedule->device_count + 1),
+        .thread_tails = frs_index_array(schedule->thread_count),
     };
     c.joins = calloc(c.join_count, sizeof *c.joins);
     c.err =
         c.streams && c.joins && c.gates && c.thread_tails ? assign_joins(&c) : frs_fail_memory();
-    c.err = c.err ? c.err : frs_launch_scratch_init(&c.scratch, &c.store->topology);
     if (!c.err)
         connect_nodes(&c);
     for (size_t i = 0; c.joins && i < c.join_count; i++)
@@ -349,7 +379,7 @@ int frs_schedule_connect(struct frs_schedule *schedule)
     free(c.joins);
     free(c.gates);
     free(c.thread_tails);
-    frs_launch_scratch_free(&c.scratch);
+    frs_vec_free(&c.is_followed);
     frs_map_free(&c.last_launches);
     return c.err;
 }

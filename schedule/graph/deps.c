@@ -6,7 +6,6 @@
 
 #include "common/bits.h"
 #include "common/search.h"
-#include "schedule/graph/store.h"
 
 /* A wider frontier is cleared of ops that others in it are known to follow. */
 #define WIDE 16
@@ -84,9 +83,7 @@ static void release(struct frontier *frontier)
 
 static bool is_closing(const struct projection *p, uint32_t node, const struct frs_node *info)
 {
-    const struct frs_schedule_store *store = p->schedule->store;
-    return info->kind == FRS_NODE_MARKER && store->calls[info->call].is_graph &&
-           node > store->calls[info->call].node + 1;
+    return info->kind == FRS_NODE_MARKER && node > p->schedule->call_nodes[info->call] + 1;
 }
 
 /* An entry keeps the reason of the last edge that says more than "next in line". */
@@ -138,7 +135,7 @@ static int gather(struct projection *p, struct entry entry, struct frs_edge edge
 static int emit_one(struct projection *p, const struct entry *entry, uint32_t from_node,
                     const struct frs_node *target)
 {
-    struct frs_dep dep = {frs_nodes_item(&p->schedule->store->nodes, from_node),
+    struct frs_dep dep = {frs_schedule_node(p->schedule, from_node).op,
                           target->op,
                           entry->call == FRS_NONE ? target->call : entry->call,
                           entry->reason,
@@ -156,12 +153,12 @@ static int emit(struct projection *p, const struct entry *entry, uint32_t node,
         source->followed_node = entry->node;
         source->follower = (struct entry){.stream = target->stream, .node = node};
     }
-    const struct frs_nodes *nodes = &p->schedule->store->nodes;
-    if (frs_nodes_kind(nodes, entry->node) == FRS_NODE_OP)
+    struct frs_node from = frs_schedule_node(p->schedule, entry->node);
+    if (from.kind == FRS_NODE_OP)
         return emit_one(p, entry, entry->node, target);
     int err = 0;
-    for (uint32_t i = 0; !err && i < frs_nodes_edge_count(nodes, entry->node); i++)
-        err = emit_one(p, entry, frs_nodes_edge(nodes, entry->node, i).from, target);
+    for (uint32_t i = 0; !err && i < from.edge_count; i++)
+        err = emit_one(p, entry, frs_schedule_edge(p->schedule, entry->node, i).from, target);
     return err;
 }
 
@@ -275,11 +272,10 @@ static int project_node(struct projection *p, uint32_t node, const struct frs_no
 static void find_uses(struct projection *p)
 {
     const struct frs_schedule *schedule = p->schedule;
-    const struct frs_nodes *nodes = &schedule->store->nodes;
-    size_t edge = schedule->edge_count;
+    size_t edge = schedule->edges.count;
     for (uint32_t node = schedule->node_count; node-- > 0;) {
-        for (uint32_t i = frs_nodes_edge_count(nodes, node); i-- > 0;) {
-            uint32_t from = frs_nodes_edge(nodes, node, i).from;
+        for (uint32_t i = frs_schedule_node(schedule, node).edge_count; i-- > 0;) {
+            uint32_t from = frs_schedule_edge(schedule, node, i).from;
             edge--;
             if (!frs_bit(p->is_used, from))
                 frs_bit_set(p->is_last_use, edge);
@@ -316,7 +312,7 @@ int frs_schedule_deps(const struct frs_schedule *schedule, enum frs_edge_set set
                            .visit = visit,
                            .context = context,
                            .is_used = frs_bits_new(schedule->node_count),
-                           .is_last_use = frs_bits_new(schedule->edge_count),
+                           .is_last_use = frs_bits_new(schedule->edges.count),
                            .streams = calloc(schedule->stream_count + 1, sizeof *p.streams)};
     int err = p.is_used && p.is_last_use && p.streams ? project(&p) : frs_fail_memory();
     frs_map_each(entry, &p.frontiers)

@@ -34,18 +34,3 @@ typedef int frs_dep_visitor(const struct frs_dep *dep, void *context);
  */
 int frs_schedule_deps(const struct frs_schedule *schedule, enum frs_edge_set set,
                       frs_dep_visitor *visit, void *context);
-
-/* Answers "does this come before that?". One thread at a time; stale after a what-if. */
-struct frs_order;
-
-int frs_order_create(const struct frs_schedule *schedule, enum frs_edge_set set,
-                     struct frs_order **out);
-/* Accepts NULL. */
-void frs_order_free(struct frs_order *order);
-
-/*
- * True if there is a path from one node to the other; between ops, if the first must end before the
- * second starts. Nearby nodes take a short search. Distant ones take one pass over the graph for
- * the first node's stream, which is remembered, and constant time from then on.
- */
-bool frs_order_precedes(struct frs_order *order, uint32_t from_node, uint32_t to_node);

@@ -1,12 +1,10 @@
-/* Measures a run: how busy its devices were, which orderings it broke, and how far it strayed. */
-#include <string.h>
+#include "schedule/graph/measures.h"
 
 #include "common/sort.h"
 #include "schedule/graph/deps.h"
-#include "schedule/graph/store.h"
 
 struct meter {
-    const struct frs_schedule_store *store;
+    const struct frs_schedule *schedule;
     const struct frs_times *times;
 };
 
@@ -15,18 +13,18 @@ static int compare_starts(const void *left, const void *right, void *context)
     const struct meter *meter = context;
     uint32_t a = *(const uint32_t *)left;
     uint32_t b = *(const uint32_t *)right;
-    return FRS_COMPARE(frs_times_start(meter->times, meter->store->ops[a].node),
-                       frs_times_start(meter->times, meter->store->ops[b].node));
+    return FRS_COMPARE(frs_times_of_op(meter->schedule, meter->times, a).start_ns,
+                       frs_times_of_op(meter->schedule, meter->times, b).start_ns);
 }
 
 int frs_ops_by_start(const struct frs_schedule *schedule, const struct frs_times *times,
                      struct frs_op_list *out)
 {
-    struct meter meter = {schedule->store, times};
+    struct meter meter = {schedule, times};
     if (frs_vec_reserve(out, schedule->op_count))
         return -ENOMEM;
     for (uint32_t op = 0; op < schedule->op_count; op++)
-        if (frs_times_has_end(times, meter.store->ops[op].node))
+        if (frs_times_of_op(schedule, times, op).end_ns != FRS_NULL)
             out->items[out->count++] = op;
     return frs_sort_numbers(out->items, out->count, compare_starts, &meter);
 }
@@ -70,7 +68,8 @@ int frs_measure_devices(const struct frs_schedule *schedule, const struct frs_ti
         return frs_fail_memory();
     memset(by_slot, 0, (schedule->device_count + 1) * sizeof *by_slot);
     frs_vec_each(op, by_start) {
-        const struct frs_op_shape *shape = frs_op_shape(schedule->store, *op);
+        const struct frs_op_shape *shape =
+            frs_op_shape(&schedule->list, &schedule->list.ops.items[*op]);
         uint32_t slot = frs_device_slot(schedule, shape->device);
         extend(&reaches[slot], frs_times_of_op(schedule, times, *op), shape->stream,
                &by_slot[slot]);
@@ -138,38 +137,4 @@ int frs_count_breaks(const struct frs_schedule *schedule, const struct frs_times
     struct judge judge = {schedule, times, slack_ns, out};
     *out = (struct frs_breaks){.from_op = FRS_NONE, .to_op = FRS_NONE, .call = FRS_NONE};
     return frs_schedule_deps(schedule, FRS_EDGES_REPLAYED, judge_dep, &judge);
-}
-
-struct frs_divergence frs_compare_starts(const struct frs_schedule *schedule,
-                                         const struct frs_times *base,
-                                         const struct frs_times *other, int64_t tolerance_ns)
-{
-    const struct frs_stored_op *ops = schedule->store->ops;
-    int64_t base_ns = INT64_MAX;
-    int64_t other_ns = INT64_MAX;
-    for (uint32_t op = 0; op < schedule->op_count; op++) {
-        uint32_t node = ops[op].node;
-        if (frs_times_has_end(base, node) && frs_times_has_end(other, node)) {
-            base_ns = FRS_MIN(base_ns, frs_times_start(base, node));
-            other_ns = FRS_MIN(other_ns, frs_times_start(other, node));
-        }
-    }
-    struct frs_divergence out = {.first_op = FRS_NONE};
-    for (uint32_t op = 0; op < schedule->op_count; op++) {
-        uint32_t node = ops[op].node;
-        if (!frs_times_has_end(base, node) || !frs_times_has_end(other, node))
-            continue;
-        int64_t late_ns =
-            (frs_times_start(other, node) - other_ns) - (frs_times_start(base, node) - base_ns);
-        out.compared++;
-        out.worst_ns = FRS_MAX(out.worst_ns, llabs(late_ns));
-        if (llabs(late_ns) <= tolerance_ns) {
-            out.within++;
-        } else if (out.first_op == FRS_NONE ||
-                   frs_times_start(base, node) < frs_times_start(base, ops[out.first_op].node)) {
-            out.first_op = op;
-            out.first_ns = late_ns;
-        }
-    }
-    return out;
 }

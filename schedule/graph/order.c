@@ -1,10 +1,12 @@
 /*
- * Answers whether one node comes before another. A lane is a stream or a thread: its nodes are in
- * one line, so a path from a later node of a lane is as good as one from an earlier.
+ * A question is first answered by a search backwards from the later node. A chain is a stream or a
+ * thread: its nodes are in one line, so reaching any later node of the first node's chain will do.
+ * Once the searches for one chain have cost as much as a pass over the graph, such a pass is made
+ * and kept, and answers all further questions about that chain at once.
  */
+#include "schedule/graph/order.h"
+
 #include "common/bits.h"
-#include "schedule/graph/deps.h"
-#include "schedule/graph/store.h"
 
 enum {
     SHORT_SEARCH = 512, /* nodes visited */
@@ -12,10 +14,10 @@ enum {
     SWEEP_BYTES = 256 << 20, /* for all of them */
 };
 
-/* One pass over the graph, which answers every question about a lane. */
+/* One pass over the graph, which answers every question about a chain. */
 struct sweep {
-    uint32_t lane;
-    uint32_t *latest; /* by node: 1 + the lane's latest node with a path to it, or 0 */
+    uint32_t chain;
+    uint32_t *latest; /* by node: 1 + the chain's latest node with a path to it, or 0 */
 };
 
 struct frs_order {
@@ -25,7 +27,7 @@ struct frs_order {
     uint32_t *queue;
     struct sweep sweeps[MAX_SWEEPS];
     size_t sweep_limit, next_sweep;
-    /* Nodes visited by long searches since the last sweep, by lane. A sweep must earn its cost. */
+    /* Nodes visited by long searches since the last sweep, by chain. A sweep must earn its cost. */
     size_t *efforts;
 };
 
@@ -60,17 +62,17 @@ void frs_order_free(struct frs_order *order)
     free(order);
 }
 
-static uint32_t lane_of(const struct frs_schedule *schedule, const struct frs_node *node)
+static uint32_t chain_of(const struct frs_schedule *schedule, const struct frs_node *node)
 {
     if (node->kind == FRS_NODE_OP || node->kind == FRS_NODE_MARKER)
         return node->stream;
-    return schedule->stream_count + frs_call_shape(schedule->store, node->call)->thread;
+    return schedule->stream_count + frs_schedule_call(schedule, node->call).thread;
 }
 
 struct question {
     uint32_t from, to;
-    uint32_t lane;
-    uint32_t in_line; /* nodes of the lane from here on follow `from` */
+    uint32_t chain;
+    uint32_t in_line; /* nodes of the chain from here on follow `from` */
 };
 
 /* Backwards from `to`, and never past `from`. */
@@ -82,8 +84,8 @@ static bool search(struct frs_order *order, const struct question *q, size_t *vi
     for (size_t next = 0; !found && next < count; next++) {
         uint32_t node = order->queue[next];
         struct frs_node info = frs_schedule_node(order->schedule, node);
-        found = node == q->from || (q->lane != FRS_NONE && node >= q->in_line &&
-                                    lane_of(order->schedule, &info) == q->lane);
+        found = node == q->from || (q->chain != FRS_NONE && node >= q->in_line &&
+                                    chain_of(order->schedule, &info) == q->chain);
         for (uint32_t i = 0; !found && i < info.edge_count; i++) {
             struct frs_edge edge = frs_schedule_edge(order->schedule, node, i);
             if (edge.from >= q->from && frs_edge_is_in(edge, order->set) &&
@@ -100,16 +102,16 @@ static bool search(struct frs_order *order, const struct question *q, size_t *vi
 }
 
 /* Without the memory for it, searches go on serving. */
-static void add_sweep(struct frs_order *order, uint32_t lane)
+static void add_sweep(struct frs_order *order, uint32_t chain)
 {
     const struct frs_schedule *schedule = order->schedule;
     struct sweep *sweep = &order->sweeps[order->next_sweep++ % order->sweep_limit];
-    if (!sweep->latest && !(sweep->latest = frs_nones(schedule->node_count)))
+    if (!sweep->latest && !(sweep->latest = frs_index_array(schedule->node_count)))
         return;
-    sweep->lane = lane;
+    sweep->chain = chain;
     for (uint32_t node = 0; node < schedule->node_count; node++) {
         struct frs_node info = frs_schedule_node(schedule, node);
-        uint32_t latest = lane_of(schedule, &info) == lane ? node + 1 : 0;
+        uint32_t latest = chain_of(schedule, &info) == chain ? node + 1 : 0;
         for (uint32_t i = 0; i < info.edge_count; i++) {
             struct frs_edge edge = frs_schedule_edge(schedule, node, i);
             if (frs_edge_is_in(edge, order->set))
@@ -125,22 +127,22 @@ bool frs_order_precedes(struct frs_order *order, uint32_t from_node, uint32_t to
         return false;
     const struct frs_schedule *schedule = order->schedule;
     struct frs_node from = frs_schedule_node(schedule, from_node);
-    struct question q = {from_node, to_node, lane_of(schedule, &from), from_node};
+    struct question q = {from_node, to_node, chain_of(schedule, &from), from_node};
     /* The ops of a graph launch may lie side by side, up to its closing marker. */
     if (from.kind == FRS_NODE_OP && from.call != FRS_NONE &&
-        schedule->store->calls[from.call].is_graph) {
+        frs_schedule_call(schedule, from.call).is_graph) {
         struct frs_scheduled_call launch = frs_schedule_call(schedule, from.call);
         q.in_line = launch.node + launch.op_count + 2;
     }
     for (size_t i = 0; to_node >= q.in_line && i < order->sweep_limit; i++)
-        if (order->sweeps[i].latest && order->sweeps[i].lane == q.lane)
+        if (order->sweeps[i].latest && order->sweeps[i].chain == q.chain)
             return order->sweeps[i].latest[to_node] > q.in_line;
     size_t visited;
     bool found = search(order, &q, &visited);
-    if (q.lane != FRS_NONE && to_node >= q.in_line && visited > SHORT_SEARCH &&
-        (order->efforts[q.lane] += visited) > schedule->node_count) {
-        order->efforts[q.lane] = 0;
-        add_sweep(order, q.lane);
+    if (q.chain != FRS_NONE && to_node >= q.in_line && visited > SHORT_SEARCH &&
+        (order->efforts[q.chain] += visited) > schedule->node_count) {
+        order->efforts[q.chain] = 0;
+        add_sweep(order, q.chain);
     }
     return found;
 }

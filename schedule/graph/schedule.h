@@ -1,22 +1,16 @@
 /*
- * The schedule graph: who waits for whom in a trace. docs/schedule.md has the rules.
+ * The schedule graph of a call list: who waits for whom. docs/schedule.md has the rules.
  *
- * Calls are numbered in their total order, by entry time. Nodes are numbered in a topological order
- * that follows it, and ops in the order of their nodes. A call's nodes are consecutive: its entry,
- * its markers and ops, and last its return, if it has one.
+ * Calls and ops keep the numbers that they have in the list. Nodes are numbered in a topological
+ * order that follows it. A call's nodes are consecutive: its entry, its markers and ops, and last
+ * its return, if it has one.
  *
- * Nothing here tells when anything happened, only what it cost; see schedule/graph/times.h for
- * that. The accessors unpack compact arrays, in constant time, and any thread may use them.
+ * A schedule never changes once it is built, so any thread may read it. Nothing here tells when
+ * anything happened, only what it cost; see schedule/graph/times.h for that.
  */
 #pragma once
 
-#include "schema/trace.h"
-
-/* No call, op, node, thread, stream or device. */
-#define FRS_NONE UINT32_MAX
-
-/* A new array of `count` FRS_NONE, to free(); NULL, with the message set, if memory is short. */
-uint32_t *frs_nones(size_t count);
+#include "schedule/list/ids.h"
 
 enum frs_node_kind {
     FRS_NODE_CALL,   /* from a call's entry; the whole call, unless it has a return node */
@@ -59,38 +53,26 @@ struct frs_node {
 };
 
 /* The call responsible for an edge is that of the node it leads into. */
-struct frs_edge {
+struct __attribute__((packed)) frs_edge {
     uint32_t from;
-    enum frs_reason reason;
-    enum frs_certainty certainty;
+    enum frs_reason reason : 4;
+    enum frs_certainty certainty : 2;
     /* A dependent launch: the target may start before `from` ends. Its cost counts from then. */
-    bool may_overlap;
+    bool may_overlap : 1;
     /* False for a query that merely succeeded. It shows an order, but no replay waits for it. */
-    bool is_replayed;
+    bool is_replayed : 1;
 };
 
-/* What a replay does about a call. */
-enum frs_role {
-    FRS_ROLE_HOST,    /* spends its cost: it failed, was captured, or orders nothing */
-    FRS_ROLE_ENQUEUE, /* puts its ops, if any, on `stream`; with `blocks`, then waits for them */
-    FRS_ROLE_RECORD,  /* marks `stream`, or with none its whole context; value writes too */
-    FRS_ROLE_WAIT,    /* makes `stream`, or with none its whole context, wait for `source` */
-    FRS_ROLE_SYNC_STREAM,
-    FRS_ROLE_SYNC_EVENT,  /* waits for `source` */
-    FRS_ROLE_SYNC_DEVICE, /* also a free that waited */
-};
-
+/* A call of the list, with its shape looked up and its place in the graph. */
 struct frs_scheduled_call {
-    int64_t id;
+    int64_t id; /* FRS_NULL if a what-if added it */
     int64_t event_id;
-    /*
-     * What it shares with similar calls, so equal pointers mean equal columns. NULL in it: id,
-     * times, event_id, record_call_id, address, bytes, value and source_id.
-     */
-    const struct frs_call_row *shape;
+    const struct frs_call_row *shape; /* as in frs_call_shape */
     enum frs_role role;
     enum frs_certainty certainty; /* of `stream` and `source` */
     uint32_t thread;
+    /* That handed over the work, and sleeps meanwhile. Its open ranges are the call's too. */
+    uint32_t parent_thread;
     uint32_t stream; /* that it acts on */
     uint32_t device;
     /*
@@ -105,8 +87,10 @@ struct frs_scheduled_call {
     uint32_t op_count;
     int64_t gap_ns;
     int64_t cost_ns; /* its own, without what it waited for */
-    /* A replay waits here, for the sources of the edges into last_node. False for most queries. */
+    /* It holds the host up, for the sources of the edges into last_node. False for most queries. */
     bool blocks;
+    bool has_return; /* as last_node: by CUDA's rules it may block */
+    bool is_graph;   /* it launches one, whose ops lie between two markers */
     bool is_unreturned;
     bool is_removed;    /* by a what-if, or as one of a run of failed polls: it costs nothing */
     const char *defect; /* why a replay cannot reproduce it, as a constant phrase; else NULL */
@@ -114,8 +98,7 @@ struct frs_scheduled_call {
 
 struct frs_scheduled_op {
     int64_t id;
-    /* As for calls. NULL in it: id, call_id, times, addresses and source_id. */
-    const struct frs_op_row *shape;
+    const struct frs_op_row *shape; /* as in frs_op_shape; equal pointers mean equal columns */
     /*
      * FRS_NONE if the call was not recorded. Such ops before the first call's node are the initial
      * state; a later one has an inferred launch edge from the call before it.
@@ -125,24 +108,175 @@ struct frs_scheduled_op {
     uint32_t stream; /* FRS_NONE for a migration */
     uint32_t device;
     int64_t duration_ns; /* 0 if it is untimed */
-    double factor;       /* by which a what-if has multiplied that */
     bool is_untimed;
+    bool is_collective;
+};
+
+/* What loading had to guess, and what it cannot account for. */
+struct frs_schedule_summary {
+    size_t inferred_waits, inferred_syncs, handovers;
+    size_t unresolved_waits; /* that name no source, and visibly held nothing up */
+    size_t ops_without_call, untimed_ops, unreturned_calls, defective_calls;
+    size_t full_queue_launches; /* that seem to have waited for room */
+    size_t collectives;         /* NCCL kernels */
+    size_t ops_between;         /* that a part leaves out, though they ran among its own */
+    int64_t unseen_ns; /* the time of work that the trace lacks, which ops' gaps stand for */
+    size_t early_ops;  /* that start before their call does: the clocks disagree... */
+    int64_t skew_ns;   /* ...by up to this much */
+};
+
+struct frs_stored_node {
+    enum frs_node_kind kind : 2;
+    uint32_t item : FRS_ROW_BITS; /* an op node's op, or else the call */
+    uint32_t first_edge;
 };
 
 struct frs_schedule {
-    struct frs_trace *trace; /* borrowed */
-    uint32_t call_count, op_count, node_count;
-    size_t edge_count;
-    /* A launch waits for room in its stream's queue, and its cost leaves out the recorded wait. */
-    bool has_launch_queue;
-    /* Every one in the trace, and any that a row names but the trace lacks. */
-    uint32_t thread_count, stream_count, device_count;
+    struct frs_call_list list;
+    /* The same as in the list. */
+    struct frs_trace *trace;
+    uint32_t call_count, op_count, thread_count, stream_count, device_count;
     const struct frs_thread_row *threads;
-    const struct frs_stream_row *streams; /* priority and kind as a what-if left them */
-    const struct frs_stream_row *recorded_streams;
+    const struct frs_stream_row *streams;
     const struct frs_device_row *devices;
-    struct frs_schedule_store *store;
+
+    uint32_t node_count;
+    struct frs_stored_node *nodes; /* and one past the last, where its edges end */
+    FRS_VEC(struct frs_edge) edges;
+    uint32_t *call_nodes, *op_nodes;
+    struct frs_id_index call_ids, op_ids;
+    struct frs_map stream_ids, device_ids;
+
+    /* The schedule that was loaded from the trace: itself, unless a what-if made it. */
+    const struct frs_schedule *original;
+    /* Only of an original. */
+    struct frs_times *recorded;
+    int64_t *queue_depths; /* by frs_device_slot(): launches pending when the host had to wait */
+    struct frs_schedule_summary summary;
 };
+
+/*
+ * Takes the list over, even if it fails. `original` is the loaded schedule that the list derives
+ * from, and must outlive this one; only loading passes NULL.
+ */
+int frs_schedule_build(struct frs_call_list *list, const struct frs_schedule *original,
+                       struct frs_schedule **out);
+/* Accepts NULL. */
+void frs_schedule_free(struct frs_schedule *schedule);
+
+static inline uint32_t frs_last_node(const struct frs_schedule *schedule, uint32_t call)
+{
+    const struct frs_listed_call *listed = &schedule->list.calls.items[call];
+    return schedule->call_nodes[call] + listed->has_marker + listed->op_count + listed->is_graph +
+           listed->has_return;
+}
+
+static inline struct frs_scheduled_call frs_schedule_call(const struct frs_schedule *schedule,
+                                                          uint32_t index)
+{
+    const struct frs_call_list *list = &schedule->list;
+    const struct frs_listed_call *call = &list->calls.items[index];
+    const struct frs_call_shape *shape = frs_call_shape(list, call);
+    uint32_t node = schedule->call_nodes[index];
+    return (struct frs_scheduled_call){
+        .id = call->id == FRS_NONE ? FRS_NULL : call->id,
+        .event_id = call->event_id == FRS_NONE ? FRS_NULL : call->event_id,
+        .shape = shape->row,
+        .role = call->role,
+        .certainty = call->is_inferred ? FRS_INFERRED : FRS_CERTAIN,
+        .thread = shape->thread,
+        .parent_thread = shape->parent_thread,
+        .stream = call->stream,
+        .device = frs_call_device(list, call),
+        .source = call->source == FRS_NONE ? FRS_NONE
+                  : call->source_is_op     ? schedule->op_nodes[call->source]
+                                           : schedule->call_nodes[call->source] + 1,
+        .handover = call->handover,
+        .node = node,
+        .last_node = frs_last_node(schedule, index),
+        .first_op = call->op_count ? schedule->nodes[node + 1 + call->has_marker].item : FRS_NONE,
+        .op_count = call->op_count,
+        .gap_ns = call->gap_ns,
+        .cost_ns = call->cost_ns,
+        .blocks = frs_call_holds_host(list, call),
+        .has_return = call->has_return,
+        .is_graph = call->is_graph,
+        .is_unreturned = call->defect == FRS_DEFECT_UNRETURNED,
+        .is_removed = call->is_removed,
+        .defect = frs_defect_phrases[call->defect],
+    };
+}
+
+static inline struct frs_scheduled_op frs_schedule_op(const struct frs_schedule *schedule,
+                                                      uint32_t index)
+{
+    const struct frs_listed_op *op = &schedule->list.ops.items[index];
+    const struct frs_op_shape *shape = frs_op_shape(&schedule->list, op);
+    return (struct frs_scheduled_op){
+        .id = op->id,
+        .shape = shape->row,
+        .call = op->has_call ? op->call : FRS_NONE,
+        .node = schedule->op_nodes[index],
+        .stream = op->stream,
+        .device = shape->device,
+        .duration_ns = op->duration_ns,
+        .is_untimed = op->is_untimed,
+        .is_collective = shape->is_collective,
+    };
+}
+
+static inline struct frs_node frs_schedule_node(const struct frs_schedule *schedule, uint32_t index)
+{
+    const struct frs_stored_node *stored = &schedule->nodes[index];
+    struct frs_node node = {stored->kind, stored->item, FRS_NONE, FRS_NONE,
+                            .edge_count = stored[1].first_edge - stored->first_edge};
+    if (node.kind == FRS_NODE_OP) {
+        const struct frs_listed_op *op = &schedule->list.ops.items[stored->item];
+        node.call = op->has_call ? op->call : FRS_NONE;
+        node.op = stored->item;
+        node.stream = op->stream;
+        node.gap_ns = op->gap_ns;
+        node.cost_ns = op->duration_ns;
+        return node;
+    }
+    const struct frs_listed_call *call = &schedule->list.calls.items[stored->item];
+    if (node.kind == FRS_NODE_MARKER && call->role >= FRS_ROLE_ENQUEUE &&
+        call->role <= FRS_ROLE_WAIT)
+        node.stream = call->stream;
+    if (node.kind == FRS_NODE_CALL)
+        node.gap_ns = call->gap_ns;
+    if (node.kind == (call->has_return ? FRS_NODE_RETURN : FRS_NODE_CALL))
+        node.cost_ns = call->cost_ns;
+    return node;
+}
+
+/* One of the edges into a node, below its edge_count. `from` is always less than `node`. */
+static inline struct frs_edge frs_schedule_edge(const struct frs_schedule *schedule, uint32_t node,
+                                                uint32_t index)
+{
+    return schedule->edges.items[schedule->nodes[node].first_edge + index];
+}
+
+/* The node that ends as a call returns. */
+static inline uint32_t frs_return_node(const struct frs_schedule *schedule, uint32_t call)
+{
+    return schedule->list.calls.items[call].has_return ? frs_last_node(schedule, call)
+                                                       : schedule->call_nodes[call];
+}
+
+/* By how much a what-if has multiplied an op's duration. */
+double frs_op_factor(const struct frs_schedule *schedule, struct frs_scheduled_op op);
+
+/* From a row's id to its number here; FRS_NONE if it is absent or outside the part. */
+uint32_t frs_schedule_find_call(const struct frs_schedule *schedule, int64_t id);
+uint32_t frs_schedule_find_op(const struct frs_schedule *schedule, int64_t id);
+uint32_t frs_schedule_find_stream(const struct frs_schedule *schedule, int64_t id);
+uint32_t frs_schedule_find_device(const struct frs_schedule *schedule, int64_t id);
+
+static inline struct frs_schedule_summary frs_schedule_summary(const struct frs_schedule *schedule)
+{
+    return schedule->original->summary;
+}
 
 /* Where per-device state is kept: work on an unknown device shares one slot past the last. */
 static inline uint32_t frs_device_slot(const struct frs_schedule *schedule, uint32_t device)
@@ -155,65 +289,3 @@ static inline int64_t frs_process_of_device(const struct frs_schedule *schedule,
 {
     return device == FRS_NONE ? FRS_NULL : schedule->devices[device].process_id;
 }
-
-/* A part of a trace: the calls that meet every condition given, and their ops. */
-struct frs_part {
-    const char *range; /* a glob: calls inside such a range, or handed over from inside one */
-    bool has_window;   /* calls entered in [from_ns, to_ns) */
-    int64_t from_ns, to_ns;
-    int64_t process_id; /* 0 for all */
-};
-
-/* `part` may be NULL. -ENOENT if no range matches it. The trace must outlive the schedule. */
-int frs_schedule_build(struct frs_trace *trace, const struct frs_part *part,
-                       struct frs_schedule **out);
-/* Accepts NULL. */
-void frs_schedule_free(struct frs_schedule *schedule);
-
-struct frs_scheduled_call frs_schedule_call(const struct frs_schedule *schedule, uint32_t call);
-struct frs_scheduled_op frs_schedule_op(const struct frs_schedule *schedule, uint32_t op);
-struct frs_node frs_schedule_node(const struct frs_schedule *schedule, uint32_t node);
-/* One of the edges into a node, below its edge_count. `from` is always less than `node`. */
-struct frs_edge frs_schedule_edge(const struct frs_schedule *schedule, uint32_t node,
-                                  uint32_t index);
-
-/* Single fields of the above, for loops over a whole trace: unpacking the rest costs far more. */
-const struct frs_call_row *frs_shape_of_call(const struct frs_schedule *schedule, uint32_t call);
-uint32_t frs_thread_of_call(const struct frs_schedule *schedule, uint32_t call);
-const struct frs_op_row *frs_shape_of_op(const struct frs_schedule *schedule, uint32_t op);
-uint32_t frs_stream_of_op(const struct frs_schedule *schedule, uint32_t op);
-uint32_t frs_device_of_op(const struct frs_schedule *schedule, uint32_t op);
-enum frs_node_kind frs_kind_of_node(const struct frs_schedule *schedule, uint32_t node);
-
-/* From a row's id to its number here; FRS_NONE if it is absent or outside the part. */
-uint32_t frs_schedule_find_call(const struct frs_schedule *schedule, int64_t id);
-uint32_t frs_schedule_find_op(const struct frs_schedule *schedule, int64_t id);
-uint32_t frs_schedule_find_stream(const struct frs_schedule *schedule, int64_t id);
-uint32_t frs_schedule_find_device(const struct frs_schedule *schedule, int64_t id);
-
-/*
- * The thread that handed over the work that a call is part of, and is still asleep; or FRS_NONE.
- * The ranges open on that thread during the call are the call's too.
- */
-uint32_t frs_schedule_giver(const struct frs_schedule *schedule, uint32_t call);
-
-/* Whether a device, which may be FRS_NONE, is libfreshet's CPU backend. */
-bool frs_device_is_cpu(const struct frs_schedule *schedule, uint32_t device);
-
-/* A process's CUDA_* variable as a number; FRS_NULL if the trace does not have it. */
-int64_t frs_schedule_setting(const struct frs_schedule *schedule, int64_t process_id,
-                             const char *name);
-
-/* What the graph had to guess, and what it cannot account for. */
-struct frs_schedule_summary {
-    size_t inferred_waits, inferred_syncs, handovers;
-    size_t unresolved_waits; /* that name no source, and visibly held nothing up */
-    size_t ops_without_call, untimed_ops, unreturned_calls, defective_calls;
-    size_t full_queue_launches; /* that seem to have waited for room */
-    size_t collectives;         /* NCCL kernels */
-    size_t ops_between;         /* that a part leaves out, though they ran among its own */
-    int64_t unseen_ns; /* the time of work that the trace lacks, which ops' gaps stand for */
-    size_t early_ops;  /* that start before their call does: the clocks disagree... */
-    int64_t skew_ns;   /* ...by up to this much */
-};
-struct frs_schedule_summary frs_schedule_summary(const struct frs_schedule *schedule);

@@ -65,7 +65,7 @@ static struct cause find_cause(const struct fitter *fitter, uint32_t node)
             cause.ready_ns = last_ns;
         }
         is_behind_marker = last.reason == FRS_REASON_STREAM && latency != FRS_LATENCY_STAGING &&
-                           frs_kind_of_node(fitter->schedule, last.from) == FRS_NODE_MARKER;
+                           frs_schedule_node(fitter->schedule, last.from).kind == FRS_NODE_MARKER;
         node = is_behind_marker ? last.from : FRS_NONE;
     }
     return cause;
@@ -134,17 +134,17 @@ static void fit_device(struct fitter *fitter, uint32_t slot)
 {
     const struct frs_schedule *schedule = fitter->schedule;
     struct frs_device_constants *constants = &fitter->model->devices[slot];
-    constants->queue_depth = frs_recorded_queue_depth(schedule, slot);
+    constants->queue_depth = schedule->queue_depths[slot];
     if (!fitter->evidence[slot])
         return;
     fit_latencies(constants, fitter->evidence[slot]);
     int64_t engines = most_copies_at_once(fitter->evidence[slot]);
-    if (slot == schedule->device_count || frs_device_is_cpu(schedule, slot))
+    if (slot == schedule->device_count || frs_device_is_cpu(&schedule->list, slot))
         return;
     constants->copy_engines = engines;
     constants->has_one_connection =
-        frs_schedule_setting(schedule, schedule->devices[slot].process_id,
-                             "CUDA_DEVICE_MAX_CONNECTIONS") == 1;
+        frs_process_setting(schedule->trace, schedule->devices[slot].process_id,
+                            "CUDA_DEVICE_MAX_CONNECTIONS") == 1;
 }
 
 /* The latest end of a copy in the same direction, by a time. */

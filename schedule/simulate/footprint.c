@@ -1,7 +1,8 @@
 #include "schedule/simulate/footprint.h"
 
 #include <math.h>
-#include <string.h>
+
+#include "schedule/graph/measures.h"
 
 /* More kernels than any device runs at once. Those beyond it are left out of the sharing. */
 #define MAX_RESIDENTS 128
@@ -31,8 +32,7 @@ static double blocks_per_sm(const struct frs_device_row *device, const struct fr
     return fmax(floor(blocks), 1);
 }
 
-struct frs_resident frs_resident_of(const struct frs_schedule *schedule, uint32_t op,
-                                    const struct frs_stream_row *streams)
+struct frs_resident frs_resident_of(const struct frs_schedule *schedule, uint32_t op)
 {
     struct frs_scheduled_op info = frs_schedule_op(schedule, op);
     const struct frs_op_row *row = info.shape;
@@ -48,7 +48,7 @@ struct frs_resident frs_resident_of(const struct frs_schedule *schedule, uint32_
     uint32_t stream = frs_schedule_find_stream(schedule, row->stream_id);
     kernel.priority = row->priority;
     if (kernel.priority == FRS_NULL && stream != FRS_NONE)
-        kernel.priority = streams[stream].priority;
+        kernel.priority = schedule->streams[stream].priority;
     if (kernel.priority == FRS_NULL)
         kernel.priority = 0;
     return kernel;
@@ -132,10 +132,10 @@ static int share_recording(const struct frs_schedule *schedule, struct frs_sm_po
 {
     frs_vec_each(op, by_start) {
         struct frs_interval time = recorded(schedule, *op);
-        struct frs_resident kernel = frs_resident_of(schedule, *op, schedule->recorded_streams);
+        struct frs_resident kernel = frs_resident_of(schedule, *op);
         if (kernel.need == 0 || time.end_ns == time.start_ns)
             continue;
-        struct frs_sm_pool *pool = &pools[frs_device_of_op(schedule, *op)];
+        struct frs_sm_pool *pool = &pools[frs_schedule_op(schedule, *op).device];
         retire(schedule, pool, time.start_ns, shares);
         frs_pool_advance(pool, time.start_ns);
         if (frs_pool_add(pool, kernel) < 0)
@@ -148,15 +148,20 @@ static int share_recording(const struct frs_schedule *schedule, struct frs_sm_po
 
 int frs_solo_shares(const struct frs_schedule *schedule, float **out)
 {
-    struct frs_sm_pool *pools = calloc(schedule->device_count + 1, sizeof *pools);
+    const struct frs_schedule *original = schedule->original;
+    struct frs_sm_pool *pools = calloc(original->device_count + 1, sizeof *pools);
+    float *shares = calloc(original->op_count + 1, sizeof *shares);
     struct frs_op_list by_start = {0};
     *out = calloc(schedule->op_count + 1, sizeof **out);
-    int err = pools && *out ? frs_ops_by_start(schedule, frs_schedule_recorded(schedule), &by_start)
-                            : frs_fail_memory();
-    err = err ? err : share_recording(schedule, pools, &by_start, *out);
-    for (uint32_t i = 0; pools && i < schedule->device_count; i++)
+    int err = pools && shares && *out ? frs_ops_by_start(original, original->recorded, &by_start)
+                                      : frs_fail_memory();
+    err = err ? err : share_recording(original, pools, &by_start, shares);
+    for (uint32_t op = 0; !err && op < schedule->op_count; op++)
+        (*out)[op] = shares[frs_schedule_find_op(original, frs_schedule_op(schedule, op).id)];
+    for (uint32_t i = 0; pools && i < original->device_count; i++)
         frs_vec_free(&pools[i].kernels);
     free(pools);
+    free(shares);
     frs_vec_free(&by_start);
     return err;
 }

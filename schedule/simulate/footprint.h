@@ -23,8 +23,7 @@ struct frs_sm_pool {
 };
 
 /* Its need is 0 if it is no kernel, or the trace lacks its shape or the device's size. */
-struct frs_resident frs_resident_of(const struct frs_schedule *schedule, uint32_t op,
-                                    const struct frs_stream_row *streams);
+struct frs_resident frs_resident_of(const struct frs_schedule *schedule, uint32_t op);
 
 void frs_pool_advance(struct frs_sm_pool *pool, int64_t now_ns);
 /* Returns 1, and leaves the kernel out, if the device holds as many as it can. */

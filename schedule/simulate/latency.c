@@ -7,7 +7,7 @@ static bool is_staged(const struct frs_schedule *schedule, const struct frs_node
 {
     if (target->kind != FRS_NODE_OP || target->call == FRS_NONE)
         return false;
-    const struct frs_op_row *op = frs_shape_of_op(schedule, target->op);
+    const struct frs_op_row *op = frs_schedule_op(schedule, target->op).shape;
     return frs_bus_of(op) == FRS_BUS_UPLOAD && op->src_kind == FRS_MEMORY_KIND_PAGEABLE &&
            op->bytes >= STAGED_BYTES;
 }
@@ -18,15 +18,14 @@ static enum frs_latency launch_latency(const struct frs_schedule *schedule,
     if (target->call == FRS_NONE)
         return FRS_LATENCY_LAUNCH;
     if (target->kind == FRS_NODE_MARKER)
-        return frs_shape_of_call(schedule, target->call)->action == FRS_ACTION_GRAPH_LAUNCH
+        return frs_schedule_call(schedule, target->call).shape->action == FRS_ACTION_GRAPH_LAUNCH
                    ? FRS_LATENCY_GRAPH_LAUNCH
                    : FRS_LATENCY_NONE;
-    if (frs_shape_of_op(schedule, target->op)->kind == FRS_OP_KERNEL ||
+    if (frs_schedule_op(schedule, target->op).shape->kind == FRS_OP_KERNEL ||
         frs_schedule_node(schedule, edge.from).cost_ns > 0)
         return FRS_LATENCY_LAUNCH;
-    uint32_t last = frs_schedule_call(schedule, target->call).last_node;
-    return frs_kind_of_node(schedule, last) == FRS_NODE_RETURN ? FRS_LATENCY_BLOCKING_COPY
-                                                               : FRS_LATENCY_LAUNCH;
+    return frs_schedule_call(schedule, target->call).has_return ? FRS_LATENCY_BLOCKING_COPY
+                                                                : FRS_LATENCY_LAUNCH;
 }
 
 enum frs_latency frs_latency_of(const struct frs_schedule *schedule, const struct frs_node *target,
@@ -64,7 +63,7 @@ int64_t frs_release_time(const struct frs_schedule *schedule, const struct frs_m
     if (latency == FRS_LATENCY_NONE)
         return is_launch ? source.start_ns : source.end_ns;
     uint32_t device = target->kind == FRS_NODE_OP
-                          ? frs_device_of_op(schedule, target->op)
+                          ? frs_schedule_op(schedule, target->op).device
                           : frs_schedule_call(schedule, target->call).device;
     struct frs_device_constants *constants = &model->devices[frs_device_slot(schedule, device)];
     int64_t ns = *frs_latency_field(constants, latency);

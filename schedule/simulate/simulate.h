@@ -27,14 +27,12 @@ struct frs_model {
     double host_bound;
 };
 
-/* From the recorded times. Call it before any what-if. */
+/* From the recorded times of a loaded schedule. It serves the what-ifs of that schedule too. */
 int frs_model_fit(const struct frs_schedule *schedule, struct frs_model *out);
 void frs_model_free(struct frs_model *model);
 
 struct frs_simulate_options {
     bool footprint; /* kernels contend for SMs, and priorities matter */
-    /* The yardstick in docs/simulator.md: no edges but those of streams, threads and launches. */
-    bool stream_order_only;
 };
 
 struct frs_simulation {

@@ -5,8 +5,11 @@
 #include "replay/plan/plan.h"
 #include "schedule/graph/collectives.h"
 #include "schedule/graph/deps.h"
-#include "schedule/graph/what_if.h"
+#include "schedule/graph/measures.h"
+#include "schedule/graph/order.h"
+#include "schedule/load/load.h"
 #include "schedule/simulate/simulate.h"
+#include "schedule/what_if/what_if.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/memory.h"
 #include "tests/fuzz/rows.h"
@@ -47,7 +50,7 @@ static void ask_order(const struct frs_schedule *schedule, const struct choices 
     }
     frs_order_free(order);
     for (uint32_t call = 0; call < schedule->call_count; call++) {
-        uint32_t giver = frs_schedule_giver(schedule, call);
+        uint32_t giver = frs_schedule_call(schedule, call).parent_thread;
         frs_fuzz_require(giver == FRS_NONE || giver < schedule->thread_count);
     }
     struct frs_collectives collectives = {0};
@@ -58,7 +61,7 @@ static void ask_order(const struct frs_schedule *schedule, const struct choices 
 static void simulate(const struct frs_schedule *schedule, const struct frs_model *model,
                      const struct choices *choices)
 {
-    struct frs_simulate_options options = {choices->use & 4, choices->use >= 224};
+    struct frs_simulate_options options = {choices->use & 4};
     struct frs_simulation simulation;
     if (frs_simulate(schedule, model, &options, &simulation))
         return;
@@ -66,7 +69,6 @@ static void simulate(const struct frs_schedule *schedule, const struct frs_model
     struct frs_breaks breaks;
     frs_fuzz_require(frs_measure_activity(schedule, simulation.times, &activity) == 0);
     frs_fuzz_require(frs_count_breaks(schedule, simulation.times, 0, &breaks) == 0);
-    frs_compare_starts(schedule, frs_schedule_recorded(schedule), simulation.times, 0);
     frs_times_free(simulation.times);
 }
 
@@ -106,7 +108,8 @@ static void check_plan(const struct frs_schedule *schedule, bool has_footprint)
     free(solo_ns);
 }
 
-static int change(struct frs_schedule *schedule, const struct choices *choices)
+static int change(const struct frs_schedule *schedule, const struct choices *choices,
+                  struct frs_schedule **out)
 {
     static const char *const globs[] = {"*", "*e*", "stream_sync", "absent"};
     const uint8_t *numbers = choices->numbers;
@@ -126,10 +129,9 @@ static int change(struct frs_schedule *schedule, const struct choices *choices)
         .priority_count = bits >> 4 & 1,
         .launch_queue = bits & 32,
         .one_stream = bits & 64,
-        .freed_streams = {ids, bits >> 7},
         .freed_calls = {ids + 1, bits >> 7},
     };
-    return bits ? frs_schedule_change(schedule, &what_if, &(struct frs_what_if_effect){0}) : 0;
+    return bits ? frs_what_if_apply(schedule, &what_if, NULL, out) : 0;
 }
 
 /* One use for each input, which keeps it quick. */
@@ -138,7 +140,9 @@ static void use(struct frs_schedule *schedule, const struct choices *choices)
     bool is_simulated = choices->use % 4 >= 2;
     struct frs_model model;
     frs_fuzz_require(!is_simulated || frs_model_fit(schedule, &model) == 0);
-    if (change(schedule, choices) == 0) {
+    struct frs_schedule *changed = NULL;
+    if (change(schedule, choices, &changed) == 0) {
+        schedule = changed ? changed : schedule;
         check_acyclic(schedule);
         if (is_simulated)
             simulate(schedule, &model, choices);
@@ -147,6 +151,7 @@ static void use(struct frs_schedule *schedule, const struct choices *choices)
         else
             ask_order(schedule, choices);
     }
+    frs_schedule_free(changed);
     if (is_simulated)
         frs_model_free(&model);
 }
@@ -167,7 +172,7 @@ static bool run(struct frs_bytes_in input)
     frs_fuzz_write_trace(input, "t.db");
     struct frs_trace *trace = frs_fuzz_take_trace();
     struct frs_schedule *schedule = NULL;
-    bool is_built = frs_schedule_build(trace, choices->part < 192 ? NULL : &part, &schedule) == 0;
+    bool is_built = frs_schedule_load(trace, choices->part < 192 ? NULL : &part, &schedule) == 0;
     if (is_built)
         use(schedule, choices);
     frs_schedule_free(schedule);

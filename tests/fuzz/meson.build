@@ -21,7 +21,7 @@ foreach name, deps : {'chunk': [],
                       'ring': [memory_dep, collector_dep, have_cuda ? cuda_driver_dep : []],
                       'import-json': [memory_dep, import_dep],
                       'import-sqlite': [memory_dep, import_dep],
-                      'graph': [memory_dep, replay_dep, simulate_dep],
+                      'graph': [memory_dep, replay_dep, schedule_dep],
                       'commands': [commands_dep]}
   test('fuzz-' + name,
        executable('test-' + name, 'quick.c', name + '.c', dependencies: [test_dep, fuzz_dep, deps]),

@@ -1,4 +1,6 @@
 #include "tests/graph/fixture.h"
+#include "schedule/graph/measures.h"
+#include "schedule/load/load.h"
 
 #include <inttypes.h>
 
@@ -6,7 +8,8 @@ struct fixture fixture_open(const char *path, const struct frs_part *part)
 {
     struct fixture fixture = {0};
     frs_assert_ok(frs_trace_open(path, &fixture.trace));
-    frs_assert_ok(frs_schedule_build(fixture.trace, part, &fixture.schedule));
+    frs_assert_ok(frs_schedule_load(fixture.trace, part, &fixture.original));
+    fixture.schedule = fixture.original;
     frs_assert_ok(frs_model_fit(fixture.schedule, &fixture.model));
     return fixture;
 }
@@ -17,31 +20,43 @@ struct fixture fixture_of(struct frs_sketch *sketch)
     return fixture_open(sketch->path, NULL);
 }
 
+static void drop_what_if(struct fixture *fixture)
+{
+    if (fixture->schedule != fixture->original)
+        frs_schedule_free(fixture->schedule);
+    fixture->schedule = fixture->original;
+}
+
 void fixture_close(struct fixture *fixture)
 {
     frs_times_free(fixture->simulation.times);
     frs_model_free(&fixture->model);
-    frs_schedule_free(fixture->schedule);
+    drop_what_if(fixture);
+    frs_schedule_free(fixture->original);
     frs_trace_close(fixture->trace);
 }
 
-static struct frs_activity measure(const struct fixture *fixture, const struct frs_times *times)
+static struct frs_activity measure(const struct frs_schedule *schedule,
+                                   const struct frs_times *times)
 {
     struct frs_activity activity;
-    frs_assert_ok(frs_measure_activity(fixture->schedule, times, &activity));
+    frs_assert_ok(frs_measure_activity(schedule, times, &activity));
     return activity;
 }
 
 struct frs_activity fixture_simulate(struct fixture *fixture, const struct frs_what_if *what_if)
 {
     frs_times_free(fixture->simulation.times);
-    frs_assert_ok(frs_schedule_change(fixture->schedule, what_if, NULL));
+    drop_what_if(fixture);
+    if (what_if)
+        frs_assert_ok(
+            frs_what_if_apply(fixture->original, what_if, &fixture->effect, &fixture->schedule));
     frs_assert_ok(
         frs_simulate(fixture->schedule, &fixture->model, &fixture->options, &fixture->simulation));
     struct frs_breaks breaks;
     frs_assert_ok(frs_count_breaks(fixture->schedule, fixture->simulation.times, 0, &breaks));
     ck_assert_uint_eq(breaks.broken, 0);
-    struct frs_activity activity = measure(fixture, fixture->simulation.times);
+    struct frs_activity activity = measure(fixture->schedule, fixture->simulation.times);
     ck_assert_uint_eq(activity.timed_ops, fixture->schedule->op_count);
     return activity;
 }
@@ -55,13 +70,30 @@ int64_t fixture_scaled_span(struct fixture *fixture, double factor)
 
 struct frs_activity fixture_recorded(const struct fixture *fixture)
 {
-    return measure(fixture, frs_schedule_recorded(fixture->schedule));
+    return measure(fixture->original, frs_schedule_recorded(fixture->original));
 }
 
 struct frs_interval fixture_op_time(const struct fixture *fixture, int64_t op_id)
 {
     uint32_t op = frs_schedule_find_op(fixture->schedule, op_id);
     return frs_times_of_op(fixture->schedule, fixture->simulation.times, op);
+}
+
+double fixture_starts_within(const struct fixture *fixture, int64_t tolerance_ns)
+{
+    const struct frs_schedule *schedule = fixture->schedule;
+    int64_t shift_ns =
+        measure(schedule, fixture->simulation.times).first_ns - fixture_recorded(fixture).first_ns;
+    size_t timed = 0, within = 0;
+    for (uint32_t op = 0; op < schedule->op_count; op++) {
+        struct frs_interval recorded = frs_recorded_op_time(schedule, op);
+        if (recorded.end_ns == FRS_NULL)
+            continue;
+        int64_t start_ns = frs_times_of_op(schedule, fixture->simulation.times, op).start_ns;
+        timed++;
+        within += llabs(start_ns - shift_ns - recorded.start_ns) <= tolerance_ns;
+    }
+    return (double)within / (double)timed;
 }
 
 struct listing {

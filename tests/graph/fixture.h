@@ -1,14 +1,18 @@
 /* A trace with its schedule and its model, for the tests in this folder. */
 #pragma once
 
-#include "schedule/graph/deps.h"
-#include "schedule/graph/what_if.h"
+#include "schedule/graph/measures.h"
+#include "schedule/graph/order.h"
+#include "schedule/load/load.h"
 #include "schedule/simulate/simulate.h"
+#include "schedule/what_if/what_if.h"
 #include "tests/sketch/sketch.h"
 
 struct fixture {
     struct frs_trace *trace;
-    struct frs_schedule *schedule;
+    struct frs_schedule *original;
+    struct frs_schedule *schedule; /* under the latest what-if */
+    struct frs_what_if_effect effect;
     struct frs_model model;
     struct frs_simulation simulation; /* the latest */
     struct frs_simulate_options options;
@@ -26,6 +30,9 @@ int64_t fixture_scaled_span(struct fixture *fixture, double factor);
 struct frs_activity fixture_recorded(const struct fixture *fixture);
 /* In the latest simulation. */
 struct frs_interval fixture_op_time(const struct fixture *fixture, int64_t op_id);
+
+/* The share of ops that start this near their recorded time, counted from the first op. */
+double fixture_starts_within(const struct fixture *fixture, int64_t tolerance_ns);
 
 /* All of the deps by op ids, as in "1>2 stream, 1>3 event?"; the question mark means inferred. */
 const char *fixture_deps(const struct fixture *fixture);

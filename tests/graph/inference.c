@@ -1,4 +1,5 @@
 /* What the graph works out where a trace is silent, and the choice of a part. */
+#include "schedule/load/load.h"
 #include "tests/graph/fixture.h"
 
 FRS_TEST_LOOP(a_nameless_wait_is_tied_to_the_op_that_ended_as_its_target_began, 2)
@@ -127,13 +128,12 @@ FRS_TEST(a_part_is_chosen_by_range_window_or_process)
     ck_assert_uint_eq(ops_in((struct frs_part){.process_id = 2}), 0);
     struct frs_schedule *none;
     ck_assert_int_eq(
-        frs_schedule_build(fixture.trace, &(struct frs_part){.range = "forward"}, &none), -ENOENT);
-    struct frs_what_if_effect effect;
+        frs_schedule_load(fixture.trace, &(struct frs_part){.range = "forward"}, &none), -ENOENT);
     struct frs_what_if change = {.sync_globs = (const char *[]){"backward", "absent"},
                                  .sync_glob_count = 2};
-    frs_assert_ok(frs_schedule_change(fixture.schedule, &change, &effect));
-    ck_assert_uint_eq(effect.removed_syncs, 5);
-    ck_assert_str_eq(effect.unmatched, "absent");
+    fixture_simulate(&fixture, &change);
+    ck_assert_uint_eq(fixture.effect.removed_syncs, 5);
+    ck_assert_str_eq(fixture.effect.unmatched, "absent");
     fixture_close(&fixture);
 }
 

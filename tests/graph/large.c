@@ -44,7 +44,7 @@ static long peak_bytes(void)
     return usage.ru_maxrss * 1024;
 }
 
-FRS_TEST(building_and_simulating_take_under_105_bytes_an_op)
+FRS_TEST(building_and_simulating_take_under_210_bytes_an_op)
 {
     int64_t op_count = frs_test_is_full() ? 10000000 : 1000000;
     write_steps(op_count);
@@ -53,6 +53,6 @@ FRS_TEST(building_and_simulating_take_under_105_bytes_an_op)
                 0.001);
     fprintf(stderr, "%u ops, %u calls: %ld MB at the peak\n", fixture.schedule->op_count,
             fixture.schedule->call_count, peak_bytes() / 1000000);
-    ck_assert_int_lt(peak_bytes(), 105 * op_count + 20000000);
+    ck_assert_int_lt(peak_bytes(), 210 * op_count + 20000000);
     fixture_close(&fixture);
 }

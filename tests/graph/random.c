@@ -2,6 +2,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "schedule/graph/measures.h"
+#include "schedule/graph/order.h"
 #include "tests/graph/fixture.h"
 #include "tests/graph/programs.h"
 
@@ -94,15 +96,22 @@ FRS_TEST(what_ifs_agree_with_the_program_so_changed)
             serial.steps[i].stream = 0;
         }
         freed.streams[0] = FRS_STREAM_KIND_NONBLOCKING;
+        FRS_VEC(int64_t) on_legacy = {0};
+        for (uint32_t i = 0; i < fixture.original->call_count; i++) {
+            struct frs_scheduled_call call = frs_schedule_call(fixture.original, i);
+            if (call.shape->stream_id == 1)
+                frs_assert_ok(frs_vec_push(&on_legacy, call.id));
+        }
         struct frs_what_if changes[] = {
             {.sync_globs = (const char *[]){"*_sync"}, .sync_glob_count = 1},
             {.one_stream = true},
-            {.freed_streams = {(int64_t[]){1}, 1}},
+            {.freed_calls = {on_legacy.items, on_legacy.count}},
             {0}};
         const struct frs_program *changed[] = {&unsynced, &serial, &freed, &program};
         for (size_t i = 0; i < FRS_COUNT(changes); i++)
             assert_near(fixture_simulate(&fixture, &changes[i]).span_ns,
                         frs_reference_run(changed[i], 1)->span_ns, 0.01);
+        frs_vec_free(&on_legacy);
         fixture_close(&fixture);
     }
 }

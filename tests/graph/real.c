@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "schedule/graph/collectives.h"
+#include "schedule/load/load.h"
 #include "tests/graph/fixture.h"
 
 static struct fixture open_real(const char *name)
@@ -29,12 +30,9 @@ FRS_TEST(the_simulator_reproduces_every_large_trace)
         for (int footprint = 1; footprint >= 0; footprint--) {
             fixture.options.footprint = footprint;
             double error = fabs((double)fixture_simulate(&fixture, NULL).span_ns / span_ns - 1);
-            struct frs_divergence starts =
-                frs_compare_starts(fixture.schedule, frs_schedule_recorded(fixture.schedule),
-                                   fixture.simulation.times, span_ns / 100 * 3);
-            ck_assert_msg(error <= 0.03 && starts.within >= 0.95 * starts.compared,
-                          "%s: span off by %g, %zu of %zu starts", names[i], error, starts.within,
-                          starts.compared);
+            double starts = fixture_starts_within(&fixture, span_ns / 100 * 3);
+            ck_assert_msg(error <= 0.03 && starts >= 0.95, "%s: span off by %g, %g of the starts",
+                          names[i], error, starts);
             mean_error += error / 2 / (double)count;
         }
         fixture_close(&fixture);

@@ -1,4 +1,6 @@
 /* CUDA's ordering rules, one by one, on traces that say everything. */
+#include "schedule/graph/measures.h"
+#include "schedule/graph/order.h"
 #include "tests/graph/fixture.h"
 
 static struct frs_call_row *event_call(struct frs_sketch *s, enum frs_action action, int64_t stream,
@@ -282,9 +284,7 @@ FRS_TEST(a_broken_edge_is_counted_and_named)
     ck_assert(breaks.broken == 1 && breaks.from_op == 0 && breaks.to_op == 1 && breaks.call == 2);
     ck_assert_int_eq(breaks.early_ns, 100000);
     fixture_simulate(&fixture, NULL);
-    struct frs_divergence divergence =
-        frs_compare_starts(fixture.schedule, times, fixture.simulation.times, 1000);
-    ck_assert(divergence.within == 1 && divergence.first_op == 1);
+    ck_assert_double_eq(fixture_starts_within(&fixture, 1000), 0.5);
     fixture_close(&fixture);
 }
 
@@ -333,7 +333,7 @@ FRS_TEST_LOOP(a_stream_for_every_step_keeps_edges_and_deps_linear, 3)
     struct fixture fixture = fixture_of(s);
     size_t deps = 0;
     frs_assert_ok(frs_schedule_deps(fixture.schedule, FRS_EDGES_ALL, count_dep, &deps));
-    ck_assert_uint_lt(fixture.schedule->edge_count, 10 * 1000);
+    ck_assert_uint_lt(fixture.schedule->edges.count, 10 * 1000);
     ck_assert(deps >= 998 && deps < 20 * 1000);
     /* Enough distant questions that the later ones are answered from a sweep. */
     struct frs_order *order;

@@ -175,8 +175,9 @@ FRS_TEST(an_impossible_what_if_is_refused)
         {.priorities = &(struct frs_new_priority){9, 0}, .priority_count = 1},
         {.scales = &(struct frs_scale){"*", 1e300, 0}, .scale_count = 1}};
     for (size_t i = 0; i < FRS_COUNT(changes); i++)
-        ck_assert_int_eq(frs_schedule_change(fixture.schedule, &changes[i], NULL),
-                         i < 3 ? -EINVAL : -ERANGE);
+        ck_assert_int_eq(
+            frs_what_if_apply(fixture.original, &changes[i], NULL, &(struct frs_schedule *){NULL}),
+            i < 3 ? -EINVAL : -ERANGE);
     ck_assert_int_eq(fixture_simulate(&fixture, NULL).span_ns, 95000);
     fixture_close(&fixture);
 }

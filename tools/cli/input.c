@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "analysis/input/open.h"
+#include "schedule/load/load.h"
 #include "tools/cli/progress.h"
 
 enum {

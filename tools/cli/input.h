@@ -2,6 +2,7 @@
 #pragma once
 
 #include "schedule/graph/schedule.h"
+#include "schedule/load/load.h"
 #include "tools/cli/command.h"
 
 /* frs_input_open(), with its progress and warnings shown. */

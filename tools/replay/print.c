@@ -71,7 +71,7 @@ static int print_constants(const struct frs_replay_result *result, enum frs_form
     if (!has_ops)
         return frs_fail_memory();
     for (uint32_t op = 0; op < schedule->op_count; op++)
-        has_ops[FRS_MIN(frs_device_of_op(schedule, op), schedule->device_count)] = true;
+        has_ops[FRS_MIN(frs_schedule_op(schedule, op).device, schedule->device_count)] = true;
     struct frs_table_writer *writer;
     int err = frs_table_begin(stdout, format, names, FRS_COUNT(names), &writer);
     for (uint32_t i = 0; i < schedule->device_count && !err; i++) {

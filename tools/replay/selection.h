@@ -2,7 +2,8 @@
 #pragma once
 
 #include "common/vec.h"
-#include "schedule/graph/what_if.h"
+#include "schedule/load/load.h"
+#include "schedule/what_if/what_if.h"
 #include "tools/cli/command.h"
 
 /* clang-format off */

@@ -66,7 +66,7 @@ static int widen(const struct frs_nested_range *range, void *context)
 static int choose_op(struct sampler *sampler, uint32_t op, bool *is_chosen)
 {
     struct frs_analysis *analysis = sampler->analysis;
-    const struct frs_op_row *shape = frs_shape_of_op(analysis->schedule, op);
+    const struct frs_op_row *shape = frs_schedule_op(analysis->schedule, op).shape;
     int64_t known = frs_map_get(&sampler->chosen_shapes, (uintptr_t)shape, -1);
     *is_chosen = known == true;
     if (known >= 0)

@@ -1,5 +1,6 @@
 /* Work on the legacy default stream: any of it, and that which serialises other streams. */
 #include "analysis/gate/rules.h"
+#include "schedule/graph/order.h"
 
 struct search {
     struct frs_analysis *analysis;
@@ -56,14 +57,14 @@ int frs_check_default_stream(struct frs_findings *findings)
     if (!search.serialises)
         return frs_fail_memory();
     for (uint32_t op = 0; op < schedule->op_count; op++) {
-        if (!frs_stream_is_legacy(analysis, frs_stream_of_op(schedule, op))) {
+        if (!frs_stream_is_legacy(analysis, frs_schedule_op(schedule, op).stream)) {
             search.first_other = FRS_MIN(search.first_other, op);
             search.last_other = op;
         }
     }
     int err = frs_schedule_deps(schedule, FRS_EDGES_CERTAIN, note_dep, &search);
     for (uint32_t op = 0; op < schedule->op_count && !err; op++) {
-        if (frs_stream_is_legacy(analysis, frs_stream_of_op(schedule, op)))
+        if (frs_stream_is_legacy(analysis, frs_schedule_op(schedule, op).stream))
             judge_op(findings, &search, op);
     }
     frs_map_each(barrier, &search.barriers) {

@@ -9,6 +9,7 @@
 #include "analysis/output/text.h"
 #include "common/clock.h"
 #include "schedule/graph/collectives.h"
+#include "schedule/graph/order.h"
 
 #define DEFAULT_PATIENCE_NS (200 * FRS_NS_PER_MS)
 
@@ -81,9 +82,10 @@ static bool was_timed_by_cupti(const struct frs_analysis *analysis, uint32_t op)
 {
     uint32_t call = frs_schedule_op(analysis->schedule, op).call;
     const struct frs_process_row *process =
-        call == FRS_NONE ? NULL
-                         : frs_trace_row(analysis->trace, FRS_TABLE_PROCESSES,
-                                         frs_shape_of_call(analysis->schedule, call)->process_id);
+        call == FRS_NONE
+            ? NULL
+            : frs_trace_row(analysis->trace, FRS_TABLE_PROCESSES,
+                            frs_schedule_call(analysis->schedule, call).shape->process_id);
     return process && process->cupti_version != FRS_NULL;
 }
 
@@ -112,7 +114,7 @@ static uint32_t blame(struct frs_analysis *analysis, const struct frs_scheduled_
                  call ? "it waits for " : "",
                  op == suspects.unfinished ? "had not ended" : "was not seen to end",
                  frs_op_name(analysis, op),
-                 frs_stream_name(analysis, frs_stream_of_op(analysis->schedule, op)).text);
+                 frs_stream_name(analysis, frs_schedule_op(analysis->schedule, op).stream).text);
     } else if (suspects.count) {
         snprintf(words, BLAME_BYTES,
                  "; any of %" PRIu32 " ops may be stuck, the last of which is %.500s: CUPTI holds "
@@ -158,7 +160,7 @@ static uint64_t progress_key(int64_t communicator, int64_t rank)
 static uint32_t last_call_of(const struct frs_analysis *analysis, int64_t rank)
 {
     for (uint32_t index = analysis->schedule->call_count; index-- > 0;) {
-        const struct frs_call_row *shape = frs_shape_of_call(analysis->schedule, index);
+        const struct frs_call_row *shape = frs_schedule_call(analysis->schedule, index).shape;
         const struct frs_process_row *process =
             frs_trace_row(analysis->trace, FRS_TABLE_PROCESSES, shape->process_id);
         if (process && process->rank == rank && frs_action_kind(shape->action) != FRS_CALL_QUERY)
@@ -262,11 +264,11 @@ int frs_check_hangs(struct frs_findings *findings)
         hang_ns != FRS_NULL ? hang_ns : FRS_MAX(DEFAULT_PATIENCE_NS, 2 * longest_sync_ns(analysis));
 
     /* A call whose return was dropped is followed by others on its thread. */
-    uint32_t *last_calls = frs_nones(analysis->schedule->thread_count);
+    uint32_t *last_calls = frs_index_array(analysis->schedule->thread_count);
     if (!last_calls)
         return frs_fail_memory();
     for (uint32_t index = 0; index < analysis->schedule->call_count; index++)
-        last_calls[frs_thread_of_call(analysis->schedule, index)] = index;
+        last_calls[frs_schedule_call(analysis->schedule, index).thread] = index;
     for (uint32_t thread = 0; thread < analysis->schedule->thread_count; thread++) {
         if (last_calls[thread] == FRS_NONE)
             continue;

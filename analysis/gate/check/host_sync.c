@@ -10,6 +10,7 @@
 #include <string.h>
 
 #include "analysis/gate/rules.h"
+#include "schedule/graph/order.h"
 
 enum {
     MIN_REPEATS = 3
@@ -86,7 +87,7 @@ static int note_if_starving(struct sweep *sweep, uint32_t index,
     uint32_t newest = sweep->newest_ops[call->thread];
     if (newest == FRS_NONE || !waits_for_newest(sweep, index, call))
         return 0;
-    uint32_t device = frs_device_of_op(analysis->schedule, newest);
+    uint32_t device = frs_schedule_op(analysis->schedule, newest).device;
     if (device == FRS_NONE ||
         frs_schedule_op(analysis->schedule, sweep->last_ops[device]).node < call->last_node ||
         !leaves_device_idle(sweep, index, call, device))
@@ -106,7 +107,7 @@ static int note_op(struct sweep *sweep, uint32_t index, struct frs_scheduled_op 
     if (op.stream == FRS_NONE)
         return 0;
     if (op.call != FRS_NONE)
-        sweep->newest_ops[frs_thread_of_call(sweep->analysis->schedule, op.call)] = index;
+        sweep->newest_ops[frs_schedule_call(sweep->analysis->schedule, op.call).thread] = index;
     bool was_idle = sweep->stream_tips[op.stream] == FRS_NONE;
     sweep->stream_tips[op.stream] = index;
     return was_idle ? frs_vec_push(&sweep->busy_streams, op.stream) : 0;
@@ -144,13 +145,13 @@ int frs_check_host_syncs(struct frs_findings *findings)
     const struct frs_schedule *schedule = findings->analysis->schedule;
     struct sweep sweep = {
         .analysis = findings->analysis,
-        .newest_ops = frs_nones(schedule->thread_count),
-        .last_ops = frs_nones(schedule->device_count),
-        .stream_tips = frs_nones(schedule->stream_count),
+        .newest_ops = frs_index_array(schedule->thread_count),
+        .last_ops = frs_index_array(schedule->device_count),
+        .stream_tips = frs_index_array(schedule->stream_count),
     };
     int err = sweep.newest_ops && sweep.last_ops && sweep.stream_tips ? 0 : frs_fail_memory();
     for (uint32_t op = 0; op < schedule->op_count && !err; op++) {
-        uint32_t device = frs_device_of_op(schedule, op);
+        uint32_t device = frs_schedule_op(schedule, op).device;
         if (device != FRS_NONE)
             sweep.last_ops[device] = op;
     }

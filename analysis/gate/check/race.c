@@ -145,10 +145,10 @@ static void judge_pair(struct shadow *shadow, uint32_t earlier, bool wrote,
 
 static void add_reader(const struct frs_schedule *schedule, struct stretch *stretch, uint32_t op)
 {
-    uint32_t stream = frs_stream_of_op(schedule, op);
+    uint32_t stream = frs_schedule_op(schedule, op).stream;
     int replaced = 0;
     while (replaced < MAX_READERS - 1 && stretch->readers[replaced] != FRS_NONE &&
-           frs_stream_of_op(schedule, stretch->readers[replaced]) != stream)
+           frs_schedule_op(schedule, stretch->readers[replaced]).stream != stream)
         replaced++;
     memmove(stretch->readers + 1, stretch->readers, replaced * sizeof *stretch->readers);
     stretch->readers[0] = op;
@@ -182,7 +182,7 @@ static int apply(struct shadow *shadow, const struct access *access)
     const struct frs_schedule *schedule = shadow->findings->analysis->schedule;
     uint32_t call = frs_schedule_node(schedule, access->node).call;
     struct stretch rest = {
-        .process_id = frs_shape_of_call(schedule, call)->process_id,
+        .process_id = frs_schedule_call(schedule, call).shape->process_id,
         .first = access->first,
         .last = access->first + access->bytes - 1,
         .writer = access->writes ? access->op : FRS_NONE,

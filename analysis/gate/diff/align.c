@@ -211,9 +211,9 @@ static int align_scope(struct frs_diff_side *base, uint32_t base_scope, struct f
 static int open_side(struct frs_diff_side *side, const struct frs_outline *other)
 {
     const struct frs_outline *outline = side->outline;
-    side->scopes = frs_nones(outline->scopes.count);
-    side->homes = frs_nones(outline->scopes.count);
-    side->items = frs_nones(outline->items.count);
+    side->scopes = frs_index_array(outline->scopes.count);
+    side->homes = frs_index_array(outline->scopes.count);
+    side->items = frs_index_array(outline->items.count);
     side->changed = calloc(outline->scopes.count + 1, sizeof *side->changed);
     side->guessed = calloc(outline->items.count + 1, sizeof *side->guessed);
     if (!side->scopes || !side->homes || !side->items || !side->changed || !side->guessed)

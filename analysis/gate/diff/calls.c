@@ -278,7 +278,7 @@ static bool is_excused_by_polls(struct gains *gains, const struct frs_occurrence
     const struct frs_comparison *comparison = gains->comparison;
     const struct frs_schedule *schedule = comparison->full->analysis->schedule;
     struct allowance *allowance =
-        &gains->allowances[frs_shape_of_call(schedule, occurrence->call)->action];
+        &gains->allowances[frs_schedule_call(schedule, occurrence->call).shape->action];
     if (allowance->run != occurrence->run)
         *allowance = (struct allowance){.run = occurrence->run};
     allowance->count += frs_base_was_spared(comparison, occurrence->call);

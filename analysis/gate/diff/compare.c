@@ -1,5 +1,6 @@
 /* Runs the comparison, and reports what differs in ranges, kernels, streams and settings. */
 #include "analysis/gate/diff/compare.h"
+#include "schedule/graph/order.h"
 
 #include <string.h>
 

@@ -4,6 +4,7 @@
 #include "analysis/gate/diff/align.h"
 #include "analysis/gate/diff/occurrences.h"
 #include "analysis/gate/findings.h"
+#include "schedule/graph/order.h"
 
 struct frs_comparison {
     struct frs_diff_side base, new;

@@ -8,6 +8,7 @@
  */
 #include "analysis/gate/diff/spared.h"
 #include "analysis/gate/rules.h"
+#include "schedule/graph/order.h"
 
 /* Any edge will do to clear it, even one that is inferred or that a poll made. */
 static bool is_ordered(const struct frs_full_outline *full, uint32_t source, uint32_t run)

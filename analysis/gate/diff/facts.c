@@ -129,7 +129,7 @@ static int add_traits(struct frs_full_outline *full, uint32_t run, uint32_t stre
         return err;
     merge_trait(&full->outline, item, FRS_TRAIT_FLAGS, frs_word(&frs_stream_kinds, row->kind));
 
-    int64_t priority = frs_shape_of_op(schedule, frs_run_op(full, run))->priority;
+    int64_t priority = frs_schedule_op(schedule, frs_run_op(full, run)).shape->priority;
     priority = priority == FRS_NULL || item->kind == FRS_ITEM_GRAPH ? row->priority : priority;
     snprintf(text.text, sizeof text.text, "%" PRId64, priority);
     merge_trait(&full->outline, item, FRS_TRAIT_PRIORITY, priority == FRS_NULL ? NULL : text.text);
@@ -147,7 +147,7 @@ static int find_traits(struct frs_full_outline *full)
             continue;
         uint32_t stream = frs_run_stream(full, run);
         int64_t priority =
-            frs_shape_of_op(full->analysis->schedule, frs_run_op(full, run))->priority;
+            frs_schedule_op(full->analysis->schedule, frs_run_op(full, run)).shape->priority;
         int64_t mark = (int64_t)frs_hash_mix(frs_hash_mix(1, priority),
                                              (uint64_t)facts->thread << 32 | stream);
         if (stream == FRS_NONE || frs_map_get(&latest, facts->item, ~mark) == mark)

@@ -25,7 +25,7 @@ uint32_t frs_run_stream(const struct frs_full_outline *full, uint32_t run)
 {
     const struct frs_schedule *schedule = full->analysis->schedule;
     struct frs_scheduled_call call = frs_schedule_call(schedule, full->runs.items[run].call);
-    return call.stream != FRS_NONE ? call.stream : frs_stream_of_op(schedule, call.first_op);
+    return call.stream != FRS_NONE ? call.stream : frs_schedule_op(schedule, call.first_op).stream;
 }
 
 uint32_t frs_runs_before(const struct frs_full_outline *full, uint32_t item, uint32_t run)

@@ -1,6 +1,7 @@
 #include "analysis/gate/diff/gaps.h"
 
 #include "common/search.h"
+#include "schedule/graph/order.h"
 
 static bool is_work(const struct frs_full_outline *full, uint32_t run)
 {
@@ -60,7 +61,7 @@ static uint32_t recorded_run(const struct frs_full_outline *full, uint32_t call,
 {
     if (stream == FRS_NONE || call == FRS_NONE)
         return FRS_NONE;
-    uint32_t thread = frs_thread_of_call(full->analysis->schedule, call);
+    uint32_t thread = frs_schedule_call(full->analysis->schedule, call).thread;
     return latest_in(full, &full->by_stream, stream, thread, call + 1, 0);
 }
 
@@ -193,7 +194,7 @@ static int note_records(struct frs_full_outline *full)
     const struct frs_schedule *schedule = full->analysis->schedule;
     int err = 0;
     for (uint32_t call = 0; call < schedule->call_count && !err; call++) {
-        if (frs_action_kind(frs_shape_of_call(schedule, call)->action) != FRS_CALL_RECORD)
+        if (frs_action_kind(frs_schedule_call(schedule, call).shape->action) != FRS_CALL_RECORD)
             continue;
         uint32_t run = recorded_run(full, call, frs_schedule_call(schedule, call).stream);
         err = run == FRS_NONE ? 0 : frs_map_put(&full->first_polls, run, FRS_NONE);

@@ -102,7 +102,8 @@ static int add_work(struct builder *builder, uint32_t instance, uint32_t index,
     builder->full->call_runs[index] = builder->full->runs.count;
     if (err || call->shape->action == FRS_ACTION_GRAPH_LAUNCH)
         return err ? err : add_run(builder, instance, index, FRS_ITEM_GRAPH, "graph launch");
-    bool is_kernel = frs_shape_of_op(analysis->schedule, call->first_op)->kind == FRS_OP_KERNEL;
+    bool is_kernel =
+        frs_schedule_op(analysis->schedule, call->first_op).shape->kind == FRS_OP_KERNEL;
     return add_run(builder, instance, index, is_kernel ? FRS_ITEM_KERNEL : FRS_ITEM_OP,
                    frs_op_name(analysis, call->first_op));
 }
@@ -279,7 +280,7 @@ static int merge_variants(struct builder *builder)
 {
     size_t count = builder->variants.words.count;
     struct variant *variants = calloc(count + 1, sizeof *variants);
-    builder->variant_starts = frs_nones(count);
+    builder->variant_starts = frs_index_array(count);
     int err = variants && builder->variant_starts ? 0 : frs_fail_memory();
     for (size_t i = 0; i < count && !err; i++)
         variants[i] = describe_variant(builder, i);
@@ -325,9 +326,9 @@ int frs_find_items(struct frs_full_outline *full)
 {
     const struct frs_analysis *analysis = full->analysis;
     struct builder builder = {.full = full,
-                              .range_instances = frs_nones(analysis->nesting->count + 1)};
-    full->call_runs = frs_nones(analysis->schedule->call_count);
-    full->thread_starts = frs_nones(analysis->schedule->thread_count + 1);
+                              .range_instances = frs_index_array(analysis->nesting->count + 1)};
+    full->call_runs = frs_index_array(analysis->schedule->call_count);
+    full->thread_starts = frs_index_array(analysis->schedule->thread_count + 1);
     bool has_room = builder.range_instances && full->call_runs && full->thread_starts &&
                     frs_vec_reserve(&builder.instances, 1) == 0;
     int err = has_room ? list_runs(&builder) : frs_fail_memory();

@@ -35,7 +35,7 @@ static int emit_work(const struct walk *walk, uint32_t run)
     bool is_pageable = false;
     int err = 0;
     for (uint32_t op = call.first_op; op < call.first_op + call.op_count && !err; op++) {
-        const struct frs_op_row *shape = frs_shape_of_op(analysis->schedule, op);
+        const struct frs_op_row *shape = frs_schedule_op(analysis->schedule, op).shape;
         is_pageable |= frs_op_is_pageable(shape);
         if (is_graph && shape->kind == FRS_OP_KERNEL)
             err = emit(walk, run, index, FRS_FACT_CONTAINS, frs_op_name(analysis, op), 0);
@@ -61,7 +61,7 @@ static bool awaits_other_thread(const struct frs_schedule *schedule,
 {
     uint32_t record =
         call->source == FRS_NONE ? FRS_NONE : frs_schedule_node(schedule, call->source).call;
-    return record != FRS_NONE && frs_thread_of_call(schedule, record) != call->thread;
+    return record != FRS_NONE && frs_schedule_call(schedule, record).thread != call->thread;
 }
 
 bool frs_wait_involves_others(const struct frs_full_outline *full,

@@ -7,6 +7,7 @@
 #include "analysis/gate/diff/spared.h"
 #include "analysis/gate/rules.h"
 #include "common/search.h"
+#include "schedule/graph/order.h"
 
 enum {
     SEARCHES_PER_FACT =

@@ -11,6 +11,7 @@
 
 #include "analysis/gate/diff/gaps.h"
 #include "analysis/gate/diff/occurrences.h"
+#include "schedule/graph/order.h"
 
 enum {
     MAX_GAPS_PER_POLL = 32

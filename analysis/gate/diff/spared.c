@@ -7,6 +7,7 @@
 
 #include "analysis/gate/diff/gaps.h"
 #include "common/search.h"
+#include "schedule/graph/order.h"
 
 enum {
     MAX_GAPS_PER_FACT = 32,
@@ -113,7 +114,7 @@ int frs_find_spared_waits(struct frs_comparison *comparison)
 {
     const struct frs_outline *base = comparison->base.outline;
     struct frs_full_outline *full = comparison->full;
-    uint32_t *sources = frs_nones(base->settled.count);
+    uint32_t *sources = frs_index_array(base->settled.count);
     if (!sources)
         return -ENOMEM;
     for (size_t i = 0; i < base->settled.count; i++)

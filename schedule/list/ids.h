@@ -1,0 +1,15 @@
+/* From the ids of calls or ops to their numbers in a list. All zero is empty. */
+#pragma once
+
+#include "schedule/list/list.h"
+
+struct frs_id_index {
+    uint32_t in_order;    /* this many rows have the ids 1, 2, 3... and need no entry */
+    struct frs_map pages; /* the other ids are mostly dense, so they are kept a run at a time */
+    FRS_VEC(uint32_t) numbers;
+};
+
+int frs_index_put(struct frs_id_index *index, uint32_t id, uint32_t number);
+/* FRS_NONE if no row has the id. */
+uint32_t frs_index_find(const struct frs_id_index *index, int64_t id);
+void frs_index_free(struct frs_id_index *index);

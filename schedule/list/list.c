@@ -1,0 +1,102 @@
+#include "schedule/list/list.h"
+
+#include <string.h>
+
+const char *const frs_defect_phrases[] = {
+    [FRS_DEFECT_NO_OP] = "its work is not in the trace",
+    [FRS_DEFECT_UNRETURNED] = "it never returned",
+    [FRS_DEFECT_UNSEEN_VALUE] = "it waits for a value that no earlier call wrote",
+    [FRS_DEFECT_EXTERNAL] = "it is ordered with something outside the process",
+    [FRS_DEFECT_PREFETCH] = "it moves managed memory",
+};
+
+#define EACH_ARRAY(X)                                                                    \
+    X(calls), X(ops), X(graph_edges), X(wait_edges), X(threads), X(streams), X(devices), \
+        X(stream_devices), X(call_shapes), X(op_shapes)
+
+uint32_t *frs_index_array(size_t count)
+{
+    uint32_t *array = malloc((count + 1) * sizeof *array);
+    if (!array) {
+        (void)frs_fail_memory();
+        return NULL;
+    }
+    return memset(array, 0xff, (count + 1) * sizeof *array);
+}
+
+int frs_list_copy(const struct frs_call_list *from, struct frs_call_list *out)
+{
+    *out = (struct frs_call_list){.trace = from->trace,
+                                  .typical_launch_ns = from->typical_launch_ns,
+                                  .has_launch_queue = from->has_launch_queue};
+    int err = 0;
+#define COPY(array) (err = err ? err : frs_vec_append(&out->array, &from->array))
+    EACH_ARRAY(COPY);
+    return err;
+}
+
+void frs_list_free(struct frs_call_list *list)
+{
+#define FREE(array) frs_vec_free(&list->array)
+    EACH_ARRAY(FREE);
+    frs_dictionary_free(&list->rows);
+    frs_map_free(&list->shape_numbers);
+}
+
+/* Gives the lasting copy of a key, and the number of its shape: `next` if the key is new. */
+static int intern(struct frs_call_list *list, const void *key, size_t size, size_t next,
+                  const void **copy, uint32_t *number)
+{
+    int64_t word = frs_dictionary_add(&list->rows, key, size);
+    if (word < 0)
+        return (int)word;
+    *copy = list->rows.words.items[word].bytes;
+    *number = frs_map_get(&list->shape_numbers, word, next);
+    return *number == next ? frs_map_put(&list->shape_numbers, word, next) : 0;
+}
+
+int frs_list_add_call_shape(struct frs_call_list *list, struct frs_call_shape shape,
+                            uint32_t *number)
+{
+    struct {
+        struct frs_call_row row;
+        uint32_t parent_thread, device;
+    } key = {*shape.row, shape.parent_thread, shape.device};
+    const void *row;
+    int err = intern(list, &key, sizeof key, list->call_shapes.count, &row, number);
+    if (err || *number < list->call_shapes.count)
+        return err;
+    shape.row = row;
+    return frs_vec_push(&list->call_shapes, shape);
+}
+
+int frs_list_add_op_shape(struct frs_call_list *list, struct frs_op_shape shape, uint32_t *number)
+{
+    const void *row;
+    int err = intern(list, shape.row, sizeof *shape.row, list->op_shapes.count, &row, number);
+    if (err || *number < list->op_shapes.count)
+        return err;
+    shape.row = row;
+    return frs_vec_push(&list->op_shapes, shape);
+}
+
+bool frs_device_is_cpu(const struct frs_call_list *list, uint32_t device)
+{
+    const char *type =
+        device == FRS_NONE ? NULL : frs_trace_text(list->trace, list->devices.items[device].type);
+    return type && strcmp(type, "cpu") == 0;
+}
+
+int64_t frs_process_setting(const struct frs_trace *trace, int64_t process_id, const char *name)
+{
+    const struct frs_setting_row *rows = frs_trace_rows(trace, FRS_TABLE_SETTINGS);
+    for (size_t i = 0; i < frs_trace_count(trace, FRS_TABLE_SETTINGS); i++) {
+        if (rows[i].process_id != process_id)
+            continue;
+        const char *key = frs_trace_text(trace, rows[i].name);
+        const char *value = frs_trace_text(trace, rows[i].value);
+        if (key && value && strcmp(key, name) == 0)
+            return strtoll(value, NULL, 10);
+    }
+    return FRS_NULL;
+}

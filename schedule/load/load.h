@@ -1,0 +1,16 @@
+/* Loads the schedule of a trace, or of a part of one. */
+#pragma once
+
+#include "schedule/graph/schedule.h"
+
+/* A part of a trace: the calls that meet every condition given, and their ops. */
+struct frs_part {
+    const char *range; /* a glob: calls inside such a range, or handed over from inside one */
+    bool has_window;   /* calls entered in [from_ns, to_ns) */
+    int64_t from_ns, to_ns;
+    int64_t process_id; /* 0 for all. Nothing of the others is loaded. */
+};
+
+/* `part` may be NULL. -ENOENT if no range matches it. The trace must outlive the schedule. */
+int frs_schedule_load(struct frs_trace *trace, const struct frs_part *part,
+                      struct frs_schedule **out);
