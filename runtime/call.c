@@ -103,7 +103,7 @@ int frs_errno_of(int status)
     }
 }
 
-__attribute__((noinline)) static void name_in_message(const struct frs_call *call)
+static void name_in_message(const struct frs_call *call)
 {
     char text[FRS_PRINT_BYTES];
     struct frs_stream_object *stream = call->stream;

@@ -30,17 +30,9 @@ struct frs_call {
     struct frs_object *made;
 };
 
-static inline void frs_call_begin(struct frs_call *call, const char *api, enum frs_action action)
-{
-    frs_zero(call, sizeof *call);
-    call->seen.api = api;
-    call->seen.action = action;
-}
-
-/* These declare `call`. It is set up in place: an initialiser or a copy would show in a launch. */
-#define FRS_NAMED_CALL(call, api, action) \
-    struct frs_call call;                 \
-    frs_call_begin(&call, api, action)
+/* These declare `call`. */
+#define FRS_NAMED_CALL(call, name, verb) \
+    struct frs_call call = {.seen = {.api = (name), .action = (verb)}}
 #define FRS_CALL(call, action) FRS_NAMED_CALL(call, __func__, action)
 #define FRS_UNSEEN_CALL(call) FRS_CALL(call, FRS_ACTION_OTHER)
 

@@ -64,8 +64,7 @@ static int slot_of(struct frs_device id)
     return id.type == FRS_DEVICE_CPU && id.index == 0 ? 0 : -1;
 }
 
-__attribute__((noinline)) static int open_first_time(struct frs_device id, int slot,
-                                                     struct frs_device_object **device)
+static int open_first_time(struct frs_device id, int slot, struct frs_device_object **device)
 {
     const struct frs_backend *backend;
     int status = frs_backend_find(id.type, &backend);

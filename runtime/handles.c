@@ -83,9 +83,7 @@ void *frs_object_new(const struct frs_object_class *class, size_t size,
     return object;
 }
 
-/* This and destroy() are not inlined: every call holds and releases, and rarely gets this far. */
-__attribute__((noinline)) static void *refuse(const struct frs_object_class *class, uint64_t id,
-                                              struct frs_object *held)
+static void *refuse(const struct frs_object_class *class, uint64_t id, struct frs_object *held)
 {
     if (held)
         frs_object_release(held);
@@ -104,7 +102,7 @@ void *frs_object_hold(const struct frs_object_class *class, uint64_t id)
     return refuse(class, id, NULL);
 }
 
-__attribute__((noinline)) static int destroy(struct frs_object *object)
+static int destroy(struct frs_object *object)
 {
     uint64_t id = object->id;
     struct slot *slot = slot_of(id);

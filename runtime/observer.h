@@ -6,11 +6,10 @@
  */
 #pragma once
 
-#include "common/hot.h"
 #include "common/vocabulary.h"
 
 /* A place where work runs. A CUDA stream is named by its driver handles, whoever made it. */
-struct frs_observed_place {
+struct frs_stream_ref {
     bool is_cuda;
     int32_t ordinal;  /* of the device; -1 if unknown */
     uint64_t context; /* the CUcontext; 0 on the CPU */
@@ -43,12 +42,10 @@ struct frs_observed_op {
     int64_t source_id; /* the caller's tag; 0 if none */
 };
 
-/* Makes it an op of which only the kind is known. */
-static inline void frs_observed_op_begin(struct frs_observed_op *op, enum frs_op_kind kind)
+/* An op of which only the kind is known. */
+static inline struct frs_observed_op frs_op_of_kind(enum frs_op_kind kind)
 {
-    frs_zero(op, sizeof *op);
-    op->kind = kind;
-    op->direction = op->src_kind = op->dst_kind = -1;
+    return (struct frs_observed_op){.kind = kind, .direction = -1, .src_kind = -1, .dst_kind = -1};
 }
 
 /* One primitive call. What it creates is filled in by the time it leaves. Pointers are borrowed. */
@@ -56,7 +53,7 @@ struct frs_observed_call {
     const char *api; /* lasts as long as the process */
     enum frs_action action;
     uint32_t flags; /* FRS_CALL_FLAG_* */
-    struct frs_observed_place place;
+    struct frs_stream_ref ref;
     uint64_t event; /* the CUevent, or a number that the CPU backend never reuses; 0 if none */
     uint64_t graph; /* likewise, an executable graph */
     uint64_t address;
@@ -96,7 +93,7 @@ struct frs_observer {
     void (*node_ran)(frs_call_token token, uint32_t node, int64_t start_ns, int64_t end_ns);
 
     /* A stream's name (or NULL), kind and priority: for one that is renamed, pooled or wrapped. */
-    void (*describe_stream)(const struct frs_observed_place *place, const char *name,
+    void (*describe_stream)(const struct frs_stream_ref *ref, const char *name,
                             enum frs_stream_kind kind, int32_t priority);
 
     void (*range_push)(const char *name);

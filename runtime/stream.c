@@ -47,8 +47,8 @@ static void describe(struct frs_stream_object *stream, const char *name)
             stream->name[--length] = '\0';
     }
     if (frs_observer) {
-        struct frs_observed_place place = frs_observed_place(stream);
-        frs_observer->describe_stream(&place, stream->name[0] ? stream->name : NULL, stream->kind,
+        struct frs_stream_ref ref = frs_stream_ref(stream);
+        frs_observer->describe_stream(&ref, stream->name[0] ? stream->name : NULL, stream->kind,
                                       stream->priority);
     }
     pthread_mutex_unlock(&stream->name_lock);
@@ -104,7 +104,7 @@ int frs_stream_make(struct frs_device device, const struct frs_stream_opts *give
         return frs_call_end(&call);
 
     call.stream = stream;
-    call.seen.place = frs_observed_place(stream);
+    call.seen.ref = frs_stream_ref(stream);
     frs_call_end(&call);
     if (opts.name)
         describe(stream, opts.name);

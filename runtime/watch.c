@@ -74,7 +74,7 @@ void frs_tag_set(const char *op_name, int64_t call_source_id, int64_t op_source_
 
 void frs_call_op(struct frs_observed_op *op, enum frs_op_kind kind, const char *name)
 {
-    frs_observed_op_begin(op, kind);
+    *op = frs_op_of_kind(kind);
     op->name = tag.op_name ? tag.op_name : name;
     op->source_id = tag.op_source_id;
 }
@@ -85,20 +85,20 @@ uint64_t frs_observed_name(const struct frs_object *object)
     return is_native ? (uintptr_t)object->native : object->id;
 }
 
-static struct frs_observed_place place_in(const struct frs_device_object *device, void *context)
+static struct frs_stream_ref place_in(const struct frs_device_object *device, void *context)
 {
-    return (struct frs_observed_place){
+    return (struct frs_stream_ref){
         .is_cuda = device->id.type == FRS_DEVICE_CUDA,
         .ordinal = device->id.index,
         .context = (uintptr_t)context,
     };
 }
 
-struct frs_observed_place frs_observed_place(const struct frs_stream_object *stream)
+struct frs_stream_ref frs_stream_ref(const struct frs_stream_object *stream)
 {
-    struct frs_observed_place place = place_in(stream->object.device, stream->object.context);
-    place.stream = frs_observed_name(&stream->object);
-    return place;
+    struct frs_stream_ref ref = place_in(stream->object.device, stream->object.context);
+    ref.stream = frs_observed_name(&stream->object);
+    return ref;
 }
 
 static bool is_captured(const struct frs_call *call)
@@ -119,8 +119,8 @@ void frs_call_report_entry(struct frs_call *call)
         return;
     if (is_captured(call))
         call->request.flags |= FRS_CALL_FLAG_CAPTURED;
-    call->seen.place =
-        call->stream ? frs_observed_place(call->stream) : place_in(call->device, call->context);
+    call->seen.ref =
+        call->stream ? frs_stream_ref(call->stream) : place_in(call->device, call->context);
     call->seen.flags = call->request.flags;
     call->seen.op = call->request.op;
     call->seen.source_id = tag.call_source_id;
@@ -140,7 +140,7 @@ void frs_call_report_exit(const struct frs_call *call)
         frs_observer->leave(call->request.token, &call->seen, result_of(call->status));
 }
 
-__attribute__((noinline)) static void run_hook(const struct frs_call *call)
+static void run_hook(const struct frs_call *call)
 {
     struct frs_hook_call seen = {
         .size = sizeof seen,

@@ -28,4 +28,4 @@ void frs_call_run_hook(const struct frs_call *call);
 
 /* The driver's handle on CUDA; on the CPU the id, which is never reused. */
 uint64_t frs_observed_name(const struct frs_object *object);
-struct frs_observed_place frs_observed_place(const struct frs_stream_object *stream);
+struct frs_stream_ref frs_stream_ref(const struct frs_stream_object *stream);

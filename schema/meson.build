@@ -9,7 +9,7 @@ chunk_deps = [common_dep, zstd_dep, zlib_dep]
 chunk_lib = static_library(
   'chunk',
   files('rows.c', 'chunk/builder.c', 'chunk/bytes.c', 'chunk/chunk.c', 'chunk/head.c',
-        'chunk/lanes.c', 'chunk/series.c'),
+        'chunk/deltas.c', 'chunk/series.c'),
   # The codec's loops are written to be vectorised, which GCC leaves to -O3.
   c_args: get_option('optimization') == '2' ? ['-O3'] : [],
   dependencies: chunk_deps)

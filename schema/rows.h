@@ -7,7 +7,7 @@
  *
  * Types:    INT; TEXT, a number from frs_writer_text() or for frs_trace_text(); WORD(vocabulary).
  * Storage:  VALUE, by itself; SHAPE, interned with the row's other SHAPE columns, which suits
- *           values that repeat together; LANE, a SHAPE that names the row's thread or stream;
+ *           values that repeat together; TRACK, a SHAPE that names the row's thread or stream;
  *           START and END, nanoseconds from the origin.
  */
 #pragma once
@@ -75,7 +75,7 @@
 #define FRS_CALL_COLUMNS(X)                                                                      \
     X(id, INT, VALUE)                                                                            \
     X(process_id, INT, SHAPE)                                                                    \
-    X(thread_id, INT, LANE)                                                                      \
+    X(thread_id, INT, TRACK)                                                                     \
     X(api, TEXT, SHAPE)                                                                          \
     X(action, WORD(frs_actions), SHAPE)                                                          \
     X(start_ns, INT, START)                                                                      \
@@ -110,7 +110,7 @@
     X(id, INT, VALUE)                                                                   \
     X(call_id, INT, VALUE)                                                              \
     X(device_id, INT, SHAPE)                                                            \
-    X(stream_id, INT, LANE)                                                             \
+    X(stream_id, INT, TRACK)                                                            \
     X(kind, WORD(frs_op_kinds), SHAPE)                                                  \
     X(name, TEXT, SHAPE)                                                                \
     X(start_ns, INT, START)                                                             \
@@ -154,7 +154,7 @@
 #define FRS_RANGE_COLUMNS(X)              \
     X(id, INT, VALUE)                     \
     X(process_id, INT, SHAPE)             \
-    X(thread_id, INT, LANE)               \
+    X(thread_id, INT, TRACK)              \
     X(name, TEXT, SHAPE)                  \
     X(start_ns, INT, START)               \
     /* NULL: it was never closed. */      \
@@ -176,7 +176,7 @@
 #define FRS_STALL_COLUMNS(X)              \
     X(id, INT, VALUE)                     \
     X(process_id, INT, SHAPE)             \
-    X(thread_id, INT, LANE)               \
+    X(thread_id, INT, TRACK)              \
     X(call_id, INT, VALUE)                \
     X(kind, WORD(frs_stall_kinds), SHAPE) \
     X(start_ns, INT, START)               \
@@ -241,7 +241,7 @@ enum {
 enum frs_storage {
     FRS_STORAGE_VALUE,
     FRS_STORAGE_SHAPE,
-    FRS_STORAGE_LANE,
+    FRS_STORAGE_TRACK,
     FRS_STORAGE_START,
     FRS_STORAGE_END,
 };

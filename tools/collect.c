@@ -23,7 +23,7 @@ static int refuse(int err)
     int connection = accept(FRS_INHERITED_LISTENER, NULL, NULL);
     if (connection < 0 || frs_link_peer(connection) < 0)
         return err;
-    struct frs_request request;
+    struct frs_link_request request;
     int passed_fd;
     if (becomes_readable(connection) && frs_link_receive(connection, &request, &passed_fd) == 0)
         frs_link_answer_text(connection, err, frs_error_message());
@@ -40,7 +40,7 @@ static void collect(struct frs_collector *collector, int signal_fd)
             frs_collector_flush(collector);
             frs_collector_save(collector);
         }
-    } while (frs_collector_guests(collector));
+    } while (frs_collector_producers(collector));
     struct frs_recording_summary summary;
     frs_collector_finish(collector, false, &summary);
 }

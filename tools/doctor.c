@@ -160,7 +160,7 @@ static void check_tracer(struct examination *examination)
     report(examination, "preload", OK, NULL, "%s", path);
 
     char stem[PATH_MAX];
-    snprintf(stem, sizeof stem, "%s/freshet-doctor", frs_place_local_folder());
+    snprintf(stem, sizeof stem, "%s/freshet-doctor", frs_path_local_folder());
     int err = frs_make_draft(stem, path);
     if (!err) {
         err = record_probe(path, &examination->trial);
@@ -178,9 +178,9 @@ static void check_folder(struct examination *examination)
 {
     if (access(".", W_OK))
         report(examination, "folder", ABSENT, "give -o FILE", "the current one is not writable");
-    else if (frs_place_is_on_network("."))
+    else if (frs_path_is_on_network("."))
         report(examination, "folder", OK, "'freshet snapshot' brings a trace here up to date",
-               "on a network file system: traces are spooled in %s", frs_place_local_folder());
+               "on a network file system: traces are spooled in %s", frs_path_local_folder());
     else
         report(examination, "folder", OK, NULL, "local: traces can be queried as they are written");
 }

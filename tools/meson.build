@@ -10,7 +10,7 @@ command_sources = files(
   'cli/args.c', 'cli/clashes.c', 'cli/findings.c', 'cli/help.c', 'cli/input.c',
   'cli/output.c', 'cli/policy.c', 'cli/progress.c', 'cli/quotes.c',
   'launch/emulator.c', 'launch/launch.c', 'launch/options.c', 'launch/program.c',
-  'launch/witness.c',
+  'launch/sentinel.c',
   'replay/print.c', 'replay/selection.c')
 listed = []
 foreach name : subcommands

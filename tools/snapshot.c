@@ -15,7 +15,7 @@ enum {
 typedef FRS_VEC(struct pollfd) connection_list;
 
 /* Each collector tells for itself whether it is meant. One that has just ended is passed over. */
-static int ask_all(const struct frs_request *request, connection_list *connections)
+static int ask_all(const struct frs_link_request *request, connection_list *connections)
 {
     FILE *sockets = fopen("/proc/net/unix", "re");
     if (!sockets)
@@ -67,7 +67,7 @@ static int gather(connection_list *connections, size_t wanted, struct frs_table_
 /* `target` is NULL for all. */
 static int take(const char *target, struct frs_table_writer *writer)
 {
-    struct frs_request request = {.version = FRS_LINK_VERSION, .kind = FRS_REQUEST_SNAPSHOT};
+    struct frs_link_request request = {.version = FRS_LINK_VERSION, .kind = FRS_REQUEST_SNAPSHOT};
     if (target && strspn(target, "0123456789") == strlen(target))
         request.pid = strtoll(target, NULL, 10);
     if (target && !request.pid && !realpath(target, request.path))

@@ -113,18 +113,18 @@ void frs_link_tell_fault(const char *name, pid_t child, int signal_number)
                   strtoul(name + strlen(NAME_START), NULL, 10) == geteuid();
     int fd = is_own ? open_socket(name, false) : -1;
     if (fd >= 0) {
-        struct frs_request request = {.version = FRS_LINK_VERSION,
-                                      .kind = FRS_REQUEST_FAULT,
-                                      .pid = child,
-                                      .parent = getpid(),
-                                      .signal_number = signal_number};
+        struct frs_link_request request = {.version = FRS_LINK_VERSION,
+                                           .kind = FRS_REQUEST_FAULT,
+                                           .pid = child,
+                                           .parent = getpid(),
+                                           .signal_number = signal_number};
         send(fd, &request, sizeof request, MSG_NOSIGNAL);
         close(fd);
     }
     errno = saved_errno;
 }
 
-int frs_link_ask(int connection, const struct frs_request *request, int passed_fd)
+int frs_link_ask(int connection, const struct frs_link_request *request, int passed_fd)
 {
     struct iovec body = {(void *)request, sizeof *request};
     struct msghdr message = {.msg_iov = &body, .msg_iovlen = 1};
@@ -154,7 +154,7 @@ int frs_link_await(int connection, int timeout_ms, struct frs_answer *answer)
     return answer->err ? frs_fail(answer->err, "%s", answer->message) : 0;
 }
 
-int frs_link_receive(int connection, struct frs_request *request, int *passed_fd)
+int frs_link_receive(int connection, struct frs_link_request *request, int *passed_fd)
 {
     union one_descriptor control;
     struct iovec body = {request, sizeof *request};

@@ -22,7 +22,7 @@
 
 enum {
     /* Goes up with every change to this file, region.h or records.h. */
-    FRS_LINK_VERSION = 7,
+    FRS_LINK_VERSION = 8,
     FRS_LINK_NAME_BYTES = 100,
     /* Where a collector that the preload started finds its socket. */
     FRS_INHERITED_LISTENER = 3,
@@ -37,7 +37,7 @@ enum frs_request_kind {
     FRS_REQUEST_FAULT, /* a child died of one; there is no answer */
 };
 
-struct frs_request {
+struct frs_link_request {
     uint32_t version;
     uint32_t kind;
     struct frs_geometry geometry;
@@ -108,12 +108,12 @@ pid_t frs_link_any_peer(int connection);
 void frs_link_tell_fault(const char *name, pid_t child, int signal_number);
 
 /* Sends `request`, and `passed_fd` unless it is -1. */
-int frs_link_ask(int connection, const struct frs_request *request, int passed_fd);
+int frs_link_ask(int connection, const struct frs_link_request *request, int passed_fd);
 /* Returns the collector's failure as its own. */
 int frs_link_await(int connection, int timeout_ms, struct frs_answer *answer);
 
 /* *passed_fd is -1 if none came. */
-int frs_link_receive(int connection, struct frs_request *request, int *passed_fd);
+int frs_link_receive(int connection, struct frs_link_request *request, int *passed_fd);
 
 /* Closes the connection too. */
 void frs_link_answer(int connection, const struct frs_answer *answer);

@@ -1,16 +1,16 @@
 preload_sources = files(
-  'link.c', 'preload/calls.c', 'preload/connect.c', 'preload/facts.c', 'preload/life.c',
+  'link.c', 'preload/calls.c', 'preload/connect.c', 'preload/metadata.c', 'preload/lifecycle.c',
   'preload/children.c', 'preload/environment.c',
   'preload/operators.c',
   'preload/ranges.c', 'preload/ring.c', 'preload/spawn.c', 'preload/stamp.c',
   'preload/window.c')
 collector_sources = files(
-  'link.c', 'collector/arrivals.c', 'collector/callers.c', 'collector/calls.c', 'collector/clock.c',
-  'collector/collector.c', 'collector/flight.c', 'collector/graphs.c', 'collector/guests.c',
+  'link.c', 'collector/correlate.c', 'collector/connections.c', 'collector/calls.c', 'collector/clock.c',
+  'collector/collector.c', 'collector/flight.c', 'collector/graphs.c', 'collector/producers.c',
   'collector/journal.c', 'collector/origins.c',
   'collector/objects.c', 'collector/ops.c', 'collector/output.c',
-  'collector/place.c', 'collector/process.c', 'collector/reader.c', 'collector/scribe.c',
-  'collector/sink.c', 'collector/threads.c', 'collector/work.c',
+  'collector/output_path.c', 'collector/process.c', 'collector/reader.c', 'collector/journal_writer.c',
+  'collector/sink.c', 'collector/threads.c', 'collector/pending.c',
   'collector/descendants.c', 'collector/progress.c', 'collector/workers.c')
 preload_libs = [common_dep, threads_dep]
 collector_libs = [common_dep, schema_dep, sqlite_dep, threads_dep]

@@ -16,7 +16,7 @@ enum frs_record_type {
     FRS_RECORD_THREAD_NAME, /* detail: any thread of the process; then its name */
     FRS_RECORD_ENTER,       /* frs_call_record, then the parts that its marks name */
     FRS_RECORD_LEAVE,       /* detail: the result. As long as an ENTER if the call made something */
-    FRS_RECORD_BIND,        /* frs_bind_record, or only its head */
+    FRS_RECORD_BIND,        /* frs_bind_record */
     FRS_RECORD_OP_RAN,      /* frs_ran_record */
     FRS_RECORD_GPU_OP,      /* frs_gpu_op_record */
     FRS_RECORD_GRAPH_NODE,  /* frs_node_record */
@@ -35,7 +35,7 @@ enum frs_record_type {
     FRS_RECORD_DEVICE,     /* frs_device_record, then its name */
     FRS_RECORD_STREAM,     /* frs_stream_record, then its name if it has one */
     FRS_RECORD_NOTE,       /* frs_pair_record: the kind and the count; then the message */
-    FRS_RECORD_EXTENSION,  /* detail: its size in bytes; marks: its extension; then the payload */
+    FRS_RECORD_STACK,      /* detail: a size in bytes; then that much, as in stack_message.h */
     FRS_RECORD_TYPE_COUNT
 };
 
@@ -108,7 +108,7 @@ struct frs_extras_part {
     uint32_t event_flags;
 };
 
-/* struct frs_observed_op in one cache line. */
+/* struct frs_observed_op, packed. */
 struct frs_op_part {
     uint8_t kind;
     uint8_t flags;
@@ -132,6 +132,11 @@ struct frs_op_part {
             uint64_t bytes;
         };
     };
+};
+
+enum {
+    FRS_LONGEST_CALL = sizeof(struct frs_call_record) + sizeof(uint64_t) +
+                       sizeof(struct frs_extras_part) + sizeof(struct frs_op_part)
 };
 
 #define FRS_NO_NODE UINT32_MAX
@@ -175,7 +180,7 @@ struct frs_range_record {
 };
 
 /* What the kernels that a thread launches within a call of NCCL's carry out. -1 where unknown. */
-struct frs_collective_facts {
+struct frs_collective_metadata {
     uint64_t communicator; /* NCCL's hash, which all its ranks share; 0 if unknown */
     int64_t bytes;
     int32_t group_size;
@@ -185,7 +190,7 @@ struct frs_collective_facts {
 
 struct frs_collective_record {
     struct frs_record head;
-    struct frs_collective_facts facts;
+    struct frs_collective_metadata metadata;
 };
 
 struct frs_stall_record {
@@ -196,7 +201,7 @@ struct frs_stall_record {
 };
 
 /* 0 where unknown. */
-struct frs_device_facts {
+struct frs_device_metadata {
     int64_t sm_count;
     int64_t compute_major;
     int64_t compute_minor; /* known if compute_major is */
@@ -210,7 +215,7 @@ struct frs_device_facts {
 
 struct frs_device_record {
     struct frs_record head; /* detail: the CUDA ordinal */
-    struct frs_device_facts facts;
+    struct frs_device_metadata metadata;
 };
 
 #define FRS_UNKNOWN_PRIORITY INT32_MIN
@@ -221,12 +226,6 @@ struct frs_stream_record {
     uint64_t stream;
     int32_t kind; /* -1 if unknown */
     int32_t priority;
-};
-
-/* The parts that have records of their own, and code in the collector to read them. */
-enum frs_extension_id {
-    FRS_EXTENSION_STACKS,
-    FRS_EXTENSION_COUNT
 };
 
 enum {

@@ -1,4 +1,4 @@
-/* What the preload sends the collector about a call site, as an extension's payload. */
+/* What the preload sends the collector about a call site. */
 #pragma once
 
 #include "common/base.h"

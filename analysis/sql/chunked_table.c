@@ -233,7 +233,7 @@ static int find_enclosing_range(const struct table *table, struct frs_cursor *cu
     if (!err)
         err = frs_cursor_value(cursor, 0, &row.id);
     if (!err)
-        err = frs_cursor_value(cursor, frs_column_stored_as(table->table, FRS_STORAGE_LANE),
+        err = frs_cursor_value(cursor, frs_column_stored_as(table->table, FRS_STORAGE_TRACK),
                                &row.thread_id);
     if (!err)
         err = frs_cursor_value(cursor, frs_column_stored_as(table->table, FRS_STORAGE_START),

@@ -13,7 +13,7 @@ enum {
 /* Stands for a module or a memory pool, neither of which needs any state here. */
 static char placeholder;
 
-int frs_cpu_submit(const struct frs_request *request, struct frs_work *work, bool waits)
+int frs_cpu_submit(const struct frs_request *request, struct frs_cpu_op *work, bool waits)
 {
     int status = work ? FRS_LOCKED(frs_queue_submit(request, work, waits)) : -ENOMEM;
     frs_work_release(work);

@@ -13,7 +13,7 @@ static inline int frs_cpu_unlock_with(int status)
 }
 
 /* Takes the caller's hold on `work`, which is NULL if it could not be made. */
-int frs_cpu_submit(const struct frs_request *request, struct frs_work *work, bool waits);
+int frs_cpu_submit(const struct frs_request *request, struct frs_cpu_op *work, bool waits);
 /* Takes a place in the stream, and does nothing there. */
 int frs_cpu_mark(void *stream);
 

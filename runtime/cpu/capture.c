@@ -213,7 +213,7 @@ void frs_capture_abandon(struct frs_queue *queue)
     leave(queue);
 }
 
-int frs_capture_add(struct frs_queue *queue, struct frs_work *work,
+int frs_capture_add(struct frs_queue *queue, struct frs_cpu_op *work,
                     const struct frs_observed_op *op)
 {
     struct frs_cpu_graph *graph = queue->capture->graph;

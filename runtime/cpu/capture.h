@@ -14,7 +14,7 @@ int frs_capture_finish(struct frs_queue *queue, struct frs_cpu_graph **graph);
 void frs_capture_abandon(struct frs_queue *queue);
 
 /* These are for a queue that captures; the last also for one that the event draws in. */
-int frs_capture_add(struct frs_queue *queue, struct frs_work *work,
+int frs_capture_add(struct frs_queue *queue, struct frs_cpu_op *work,
                     const struct frs_observed_op *op);
 int frs_capture_record(struct frs_queue *queue, struct frs_cpu_event *event);
 int frs_capture_wait(struct frs_queue *queue, const struct frs_cpu_event *event);

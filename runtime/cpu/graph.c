@@ -38,7 +38,7 @@ static struct frs_observed_op *copy_op(const struct frs_observed_op *op)
     return copy;
 }
 
-int frs_cpu_graph_add(struct frs_cpu_graph *graph, struct frs_work *work,
+int frs_cpu_graph_add(struct frs_cpu_graph *graph, struct frs_cpu_op *work,
                       const struct frs_observed_op *op, const frs_node_list *after)
 {
     struct frs_cpu_node node = {work, graph->edges.count, after->count, false};

@@ -4,7 +4,7 @@
 #include "runtime/cpu/queue.h"
 
 struct frs_cpu_node {
-    struct frs_work *work; /* held; NULL for a marker */
+    struct frs_cpu_op *work; /* held; NULL for a marker */
     size_t first_edge;
     size_t edge_count;
     bool has_waiter;
@@ -28,7 +28,7 @@ struct frs_cpu_graph *frs_cpu_graph_hold(struct frs_cpu_graph *graph);
 void frs_cpu_graph_release(struct frs_cpu_graph *graph);
 
 /* `op` is copied into the work, unless it is NULL. */
-int frs_cpu_graph_add(struct frs_cpu_graph *graph, struct frs_work *work,
+int frs_cpu_graph_add(struct frs_cpu_graph *graph, struct frs_cpu_op *work,
                       const struct frs_observed_op *op, const frs_node_list *after);
 
 /* Tells the observer of the nodes and edges. Needs no lock, once the capture has ended. */

@@ -102,7 +102,7 @@ int frs_cpu_launch(const struct frs_request *request, void *kernel,
     if (found->arg_count && !args)
         return frs_fail(FRS_STATUS_INVALID_VALUE, "args is NULL");
 
-    struct frs_work *work = frs_work_new(FRS_WORK_KERNEL, found->payload_bytes);
+    struct frs_cpu_op *work = frs_work_new(FRS_WORK_KERNEL, found->payload_bytes);
     if (work) {
         work->kernel.function = found->function;
         work->kernel.launch = (struct frs_cpu_launch){.shared_bytes = opts->shared_bytes};
@@ -115,7 +115,7 @@ int frs_cpu_launch(const struct frs_request *request, void *kernel,
 
 int frs_cpu_host_call(const struct frs_request *request, frs_host_fn *function, void *user)
 {
-    struct frs_work *work = frs_work_new(FRS_WORK_HOST_CALL, 0);
+    struct frs_cpu_op *work = frs_work_new(FRS_WORK_HOST_CALL, 0);
     if (work) {
         work->host.function = function;
         work->host.user = user;

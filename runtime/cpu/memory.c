@@ -61,7 +61,7 @@ int frs_cpu_free(void *memory, enum frs_memory_type type, bool is_stream_ordered
 /* Keeps the memory until the stream gets here, or for as long as a graph has this node. */
 static int hold_in_stream(void *stream, void *memory)
 {
-    struct frs_work *work = frs_work_new(FRS_WORK_HOLD_MEMORY, 0);
+    struct frs_cpu_op *work = frs_work_new(FRS_WORK_HOLD_MEMORY, 0);
     if (work) {
         frs_block_hold(memory);
         work->memory = memory;
@@ -121,7 +121,7 @@ int frs_cpu_copy(const struct frs_request *request, void *to, const void *from, 
     bool waits = copy_waits(request, to_kind, from_kind, bytes);
     bool is_staged =
         !waits && from_kind == FRS_MEMORY_KIND_PAGEABLE && !is_captured(request->stream);
-    struct frs_work *work = frs_work_new(FRS_WORK_COPY, is_staged ? bytes : 0);
+    struct frs_cpu_op *work = frs_work_new(FRS_WORK_COPY, is_staged ? bytes : 0);
     if (work) {
         work->transfer.to = to;
         work->transfer.from = is_staged ? memcpy(work->payload, from, bytes) : from;
@@ -138,7 +138,7 @@ int frs_cpu_set(const struct frs_request *request, void *memory, uint8_t value, 
         return status;
     if (kind == FRS_MEMORY_KIND_PAGEABLE)
         return frs_fail(FRS_STATUS_INVALID_VALUE, "%p is pageable memory", memory);
-    struct frs_work *work = frs_work_new(FRS_WORK_SET, 0);
+    struct frs_cpu_op *work = frs_work_new(FRS_WORK_SET, 0);
     if (work) {
         work->transfer.to = memory;
         work->transfer.value = value;
@@ -154,7 +154,7 @@ static int value_op(void *stream, const struct frs_value_op *op)
     if (op->action == FRS_VALUE_BARRIER || op->action == FRS_VALUE_FLUSH_REMOTE_WRITES)
         return frs_cpu_mark(stream);
     bool is_write = op->action == FRS_VALUE_WRITE32 || op->action == FRS_VALUE_WRITE64;
-    struct frs_work *work = frs_work_new(is_write ? FRS_WORK_WRITE : FRS_WORK_WAIT, 0);
+    struct frs_cpu_op *work = frs_work_new(is_write ? FRS_WORK_WRITE : FRS_WORK_WAIT, 0);
     if (work)
         work->value = *op;
     return frs_cpu_submit(&(struct frs_request){.stream = stream}, work, false);

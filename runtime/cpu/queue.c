@@ -86,7 +86,7 @@ static int gather(struct frs_queue *queue)
     return err;
 }
 
-struct frs_task *frs_queue_next_task(struct frs_queue *queue, struct frs_work *work,
+struct frs_task *frs_queue_next_task(struct frs_queue *queue, struct frs_cpu_op *work,
                                      struct frs_task *also)
 {
     if (gather(queue) || frs_task_list_add(&awaited, also) ||
@@ -123,7 +123,7 @@ void frs_queue_set_tail(struct frs_queue *queue, struct frs_task *task)
 }
 
 /* The caller holds the task, and starts it. */
-static struct frs_task *append(struct frs_queue *queue, struct frs_work *work,
+static struct frs_task *append(struct frs_queue *queue, struct frs_cpu_op *work,
                                struct frs_task *also)
 {
     struct frs_task *task = frs_queue_next_task(queue, work, also);
@@ -132,7 +132,7 @@ static struct frs_task *append(struct frs_queue *queue, struct frs_work *work,
     return task;
 }
 
-int frs_queue_submit(const struct frs_request *request, struct frs_work *work, bool waits)
+int frs_queue_submit(const struct frs_request *request, struct frs_cpu_op *work, bool waits)
 {
     struct frs_queue *queue;
     int status = use(request->stream, &queue);

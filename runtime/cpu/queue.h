@@ -43,13 +43,13 @@ bool frs_queue_is_default(const struct frs_queue *queue);
  * A task, not yet started, that waits for all that the queue's next work must, and for `also`,
  * which may be NULL. The caller holds it.
  */
-struct frs_task *frs_queue_next_task(struct frs_queue *queue, struct frs_work *work,
+struct frs_task *frs_queue_next_task(struct frs_queue *queue, struct frs_cpu_op *work,
                                      struct frs_task *also);
 /* Makes a task that has not been started the last of the queue's work. */
 void frs_queue_set_tail(struct frs_queue *queue, struct frs_task *task);
 
 /* Captures the work, or schedules it and perhaps waits for it. `work` is NULL for a marker. */
-int frs_queue_submit(const struct frs_request *request, struct frs_work *work, bool waits);
+int frs_queue_submit(const struct frs_request *request, struct frs_cpu_op *work, bool waits);
 int frs_queue_record(void *stream, struct frs_cpu_event *event);
 int frs_queue_wait(void *stream, const struct frs_cpu_event *event);
 

@@ -76,7 +76,7 @@ int frs_task_list_add(frs_task_list *list, struct frs_task *task)
     return task && !task->is_done ? frs_vec_push(list, task) : 0;
 }
 
-struct frs_task *frs_task_new(struct frs_work *work, frs_task_list *after)
+struct frs_task *frs_task_new(struct frs_cpu_op *work, frs_task_list *after)
 {
     size_t count = after->count;
     after->count = 0;

@@ -24,8 +24,8 @@ struct frs_task {
     bool is_timed;
     uint32_t node; /* in its graph, from 1; 0 outside one */
     frs_call_token token;
-    int64_t done_ns;       /* if it is timed */
-    struct frs_work *work; /* held until it is done; NULL for a marker */
+    int64_t done_ns;         /* if it is timed */
+    struct frs_cpu_op *work; /* held until it is done; NULL for a marker */
     /* Called with the lock held, as it finishes. */
     void (*on_done)(void *owner);
     void *owner;
@@ -51,7 +51,7 @@ int frs_task_list_add(frs_task_list *list, struct frs_task *task);
  * A task that holds `work` and waits for those in the list, which is then emptied. The caller holds
  * it, and must start it. NULL, with a message, if memory is short.
  */
-struct frs_task *frs_task_new(struct frs_work *work, frs_task_list *after);
+struct frs_task *frs_task_new(struct frs_cpu_op *work, frs_task_list *after);
 void frs_task_start(struct frs_task *task);
 /* Both take NULL. */
 struct frs_task *frs_task_hold(struct frs_task *task);

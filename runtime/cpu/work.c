@@ -48,24 +48,24 @@ void frs_block_release(void *memory)
         free(holds_of(memory));
 }
 
-struct frs_work *frs_work_new(enum frs_work_kind kind, size_t payload_bytes)
+struct frs_cpu_op *frs_work_new(enum frs_work_kind kind, size_t payload_bytes)
 {
-    struct frs_work *work = malloc(sizeof *work + payload_bytes);
+    struct frs_cpu_op *work = malloc(sizeof *work + payload_bytes);
     if (work)
-        *work = (struct frs_work){.holds = 1, .kind = kind, .min_ns = min_op_ns};
+        *work = (struct frs_cpu_op){.holds = 1, .kind = kind, .min_ns = min_op_ns};
     else
         frs_error_set("out of memory");
     return work;
 }
 
-struct frs_work *frs_work_hold(struct frs_work *work)
+struct frs_cpu_op *frs_work_hold(struct frs_cpu_op *work)
 {
     if (work)
         work->holds++;
     return work;
 }
 
-void frs_work_release(struct frs_work *work)
+void frs_work_release(struct frs_cpu_op *work)
 {
     if (!work || --work->holds > 0)
         return;
@@ -76,7 +76,7 @@ void frs_work_release(struct frs_work *work)
 }
 
 /* Apart, so that other work does not pay for this frame. */
-__attribute__((noinline)) static void run_with_shared_memory(const struct frs_work *work)
+__attribute__((noinline)) static void run_with_shared_memory(const struct frs_cpu_op *work)
 {
     _Alignas(BLOCK_ALIGNMENT) char shared[FRS_CPU_MAX_SHARED_BYTES];
     struct frs_cpu_launch launch = work->kernel.launch;
@@ -92,7 +92,7 @@ static void last_until(int64_t deadline_ns)
     }
 }
 
-void frs_work_run(const struct frs_work *work, int64_t *start_ns, int64_t *end_ns)
+void frs_work_run(const struct frs_cpu_op *work, int64_t *start_ns, int64_t *end_ns)
 {
     *start_ns = frs_now_ns();
     if (work->kind == FRS_WORK_COPY)
@@ -128,7 +128,7 @@ static bool passes(const struct frs_value_op *op)
     }
 }
 
-bool frs_work_try(const struct frs_work *work)
+bool frs_work_try(const struct frs_cpu_op *work)
 {
     if (work && work->kind == FRS_WORK_WAIT)
         return passes(&work->value);

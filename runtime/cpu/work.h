@@ -22,7 +22,7 @@ enum frs_work_kind {
     FRS_WORK_HOLD_MEMORY,
 };
 
-struct frs_work {
+struct frs_cpu_op {
     atomic_size_t holds;
     enum frs_work_kind kind;
     int64_t min_ns;
@@ -49,20 +49,20 @@ struct frs_work {
 };
 
 /* With one hold. NULL, with a message, if memory is short. */
-struct frs_work *frs_work_new(enum frs_work_kind kind, size_t payload_bytes);
+struct frs_cpu_op *frs_work_new(enum frs_work_kind kind, size_t payload_bytes);
 /* Both take NULL, which stands for a marker. */
-struct frs_work *frs_work_hold(struct frs_work *work);
-void frs_work_release(struct frs_work *work);
+struct frs_cpu_op *frs_work_hold(struct frs_cpu_op *work);
+void frs_work_release(struct frs_cpu_op *work);
 
-static inline bool frs_work_is_op(const struct frs_work *work)
+static inline bool frs_work_is_op(const struct frs_cpu_op *work)
 {
     return work && work->kind <= FRS_WORK_HOST_CALL;
 }
 
 /* Runs an op, and gives its times. */
-void frs_work_run(const struct frs_work *work, int64_t *start_ns, int64_t *end_ns);
+void frs_work_run(const struct frs_cpu_op *work, int64_t *start_ns, int64_t *end_ns);
 /* Does anything else. Returns false for a wait whose test still fails. */
-bool frs_work_try(const struct frs_work *work);
+bool frs_work_try(const struct frs_cpu_op *work);
 
 /* Memory that lasts until its owner, its streams and its graphs have all let go of it. */
 void *frs_block_new(size_t bytes);

@@ -119,9 +119,8 @@ int frs_cuda_kernel_resident_blocks(void *kernel, const struct frs_launch_opts *
     return status;
 }
 
-__attribute__((noinline)) static int launch_with_attributes(CUstream stream, CUfunction kernel,
-                                                            const struct frs_launch_opts *opts,
-                                                            void **args)
+static int launch_with_attributes(CUstream stream, CUfunction kernel,
+                                  const struct frs_launch_opts *opts, void **args)
 {
     CUlaunchAttribute list[MOST_ATTRIBUTES];
     CUlaunchConfig config = configure(stream, opts, list);

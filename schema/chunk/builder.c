@@ -3,9 +3,8 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "common/hot.h"
 #include "common/map.h"
-#include "schema/chunk/lanes.h"
+#include "schema/chunk/deltas.h"
 
 enum {
     SHAPE_SLOTS = 2 * FRS_CHUNK_ROWS,
@@ -17,7 +16,7 @@ enum {
 /* Large, but pages that no row reaches are never touched. */
 struct frs_chunk_builder {
     enum frs_table table;
-    int start_column, end_column, lane_column; /* -1 in a table without times */
+    int start_column, end_column, track_column; /* -1 in a table without times */
     uint8_t place[FRS_MAX_COLUMNS]; /* of a column, among those of the shape or among the others */
     size_t shape_width, own_width;
 
@@ -33,7 +32,7 @@ struct frs_chunk_builder {
     int64_t series[FRS_CHUNK_ROWS];
     int64_t gaps[FRS_CHUNK_ROWS];
     int64_t durations[FRS_CHUNK_ROWS];
-    struct frs_lanes lanes;
+    struct frs_deltas deltas;
 };
 
 struct frs_chunk_builder *frs_chunk_builder_new(enum frs_table table)
@@ -49,7 +48,7 @@ struct frs_chunk_builder *frs_chunk_builder_new(enum frs_table table)
     builder->table = table;
     builder->start_column = frs_column_stored_as(table, FRS_STORAGE_START);
     builder->end_column = frs_column_stored_as(table, FRS_STORAGE_END);
-    builder->lane_column = frs_column_stored_as(table, FRS_STORAGE_LANE);
+    builder->track_column = frs_column_stored_as(table, FRS_STORAGE_TRACK);
     for (int i = 0; i < info->column_count; i++) {
         bool is_shape = frs_storage_is_shape(info->columns[i].storage);
 
@@ -85,54 +84,11 @@ static int64_t *own_column(const struct frs_chunk_builder *builder, int column)
     return builder->own_values + (size_t)builder->place[column] * COLUMN_STRIDE;
 }
 
-FRS_INLINE uint64_t rotate(uint64_t value, size_t bits)
-{
-    return value << bits % 64 | value >> -bits % 64;
-}
-
-/* Puts a row's values where the next shape and the next row would go. Returns the shape's hash. */
-FRS_INLINE uint64_t split_by(const enum frs_storage *storages, size_t count, const int64_t *row,
-                             int64_t *shape, int64_t *own)
-{
-    uint64_t hash = 0;
-#pragma GCC unroll 64
-    for (size_t i = 0; i < count; i++) {
-        int64_t value = row[i];
-        if (frs_storage_is_shape(storages[i])) {
-            *shape++ = value;
-            /* A sum of terms that do not wait for each other. */
-            hash += rotate((uint64_t)value * FRS_HASH_FACTOR, 13 * i);
-        } else {
-            *own = value;
-            frs_prefetch(own, 2 * FRS_CACHE_LINE_BYTES, sizeof *own);
-            own += COLUMN_STRIDE;
-        }
-    }
-    return frs_hash_mix(hash >> 32, hash);
-}
-
-/* With each table's columns known to the compiler, the loop above becomes a few moves a column. */
-#define STORAGE_OF(column, type, how) FRS_STORAGE_##how,
-#define SPLIT_TABLE(table, name, row_name, COLUMNS, form)                 \
-    case table: {                                                         \
-        static const enum frs_storage storages[] = {COLUMNS(STORAGE_OF)}; \
-        return split_by(storages, FRS_COUNT(storages), row, shape, own);  \
-    }
-
-static uint64_t split(enum frs_table table, const int64_t *row, int64_t *shape, int64_t *own)
-{
-    switch (table) {
-        FRS_TABLES(SPLIT_TABLE)
-    default:
-        return 0;
-    }
-}
-
 /* The shape lies where a new one would go, and stays there only if it is new. */
-static uint16_t intern_shape(struct frs_chunk_builder *builder, const int64_t *shape, uint64_t hash)
+static uint16_t intern_shape(struct frs_chunk_builder *builder, const int64_t *shape)
 {
     size_t width = builder->shape_width;
-    for (size_t slot = hash;; slot++) {
+    for (size_t slot = frs_hash_bytes(shape, width * sizeof *shape);; slot++) {
         uint16_t *entry = &builder->shape_slots[slot % SHAPE_SLOTS];
         if (!*entry)
             *entry = ++builder->shapes;
@@ -153,8 +109,14 @@ int frs_chunk_builder_add(struct frs_chunk_builder *builder, const int64_t *row)
         return frs_fail(-ERANGE, "row %" PRId64 " of %s is more than 36 years from the origin",
                         row[ID_COLUMN], frs_tables[builder->table].name);
     int64_t *shape = builder->shape_values + builder->shapes * builder->shape_width;
-    uint64_t hash = split(builder->table, row, shape, builder->own_values + builder->rows);
-    builder->shape_of_row[builder->rows++] = intern_shape(builder, shape, hash);
+    const struct frs_table_info *info = &frs_tables[builder->table];
+    for (int i = 0; i < info->column_count; i++) {
+        if (frs_storage_is_shape(info->columns[i].storage))
+            shape[builder->place[i]] = row[i];
+        else
+            own_column(builder, i)[builder->rows] = row[i];
+    }
+    builder->shape_of_row[builder->rows++] = intern_shape(builder, shape);
     return 0;
 }
 
@@ -227,9 +189,9 @@ static void measure(const struct frs_chunk_builder *builder, int column,
 /* Fills gaps and durations, and leaves in `series` which rows begin inside the one before. */
 static int measure_gaps(struct frs_chunk_builder *builder, int64_t first_start_ns)
 {
-    const int64_t *lane_values = builder->shape_values + builder->place[builder->lane_column];
-    int err = frs_lanes_reset(&builder->lanes, lane_values, builder->shape_width, builder->shapes,
-                              first_start_ns);
+    const int64_t *track_values = builder->shape_values + builder->place[builder->track_column];
+    int err = frs_deltas_reset(&builder->deltas, track_values, builder->shape_width,
+                               builder->shapes, first_start_ns);
     const int64_t *starts = own_column(builder, builder->start_column);
     const int64_t *ends = own_column(builder, builder->end_column);
     for (size_t i = 0; !err && i < builder->rows; i++) {
@@ -240,11 +202,12 @@ static int measure_gaps(struct frs_chunk_builder *builder, int64_t first_start_n
         builder->durations[i] = ends[row];
         if (start == FRS_NULL)
             continue;
-        struct frs_lane *lane = frs_lane_of(&builder->lanes, builder->shape_of_row[row]);
-        builder->series[i] = start < lane->end_ns;
-        builder->gaps[i] = start - (builder->series[i] ? lane->start_ns : lane->end_ns);
+        struct frs_delta_state *previous =
+            frs_delta_of(&builder->deltas, builder->shape_of_row[row]);
+        builder->series[i] = start < previous->end_ns;
+        builder->gaps[i] = start - (builder->series[i] ? previous->start_ns : previous->end_ns);
         builder->durations[i] = ends[row] == FRS_NULL ? FRS_NULL : ends[row] - start;
-        frs_lane_advance(lane, start, builder->durations[i]);
+        frs_delta_advance(previous, start, builder->durations[i]);
     }
     return err;
 }

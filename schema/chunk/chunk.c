@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "common/search.h"
-#include "schema/chunk/lanes.h"
+#include "schema/chunk/deltas.h"
 
 /* A sort costs about as much as this many scans of a column. */
 enum {
@@ -174,24 +174,24 @@ static int add_up_times(struct frs_chunk *chunk, const int64_t *inside, int64_t 
                         int64_t *ends, int64_t first_start_ns)
 {
     const struct frs_chunk_head *head = chunk->head;
-    int lane_column = frs_column_stored_as(head->table, FRS_STORAGE_LANE);
-    int err = unpack_values(chunk, lane_column);
+    int track_column = frs_column_stored_as(head->table, FRS_STORAGE_TRACK);
+    int err = unpack_values(chunk, track_column);
     if (err)
         return err;
-    struct frs_lanes *lanes = malloc(sizeof *lanes);
-    if (!lanes)
+    struct frs_deltas *deltas = malloc(sizeof *deltas);
+    if (!deltas)
         return frs_fail_memory();
-    err = frs_lanes_reset(lanes, chunk->columns[lane_column].cells.values,
-                          !frs_head_is_constant(head, lane_column), head->shapes, first_start_ns);
+    err = frs_deltas_reset(deltas, chunk->columns[track_column].cells.values,
+                           !frs_head_is_constant(head, track_column), head->shapes, first_start_ns);
     for (size_t i = 0; !err && i < head->rows; i++) {
         if (starts[i] == FRS_NULL)
             continue;
-        struct frs_lane *lane = frs_lane_of(lanes, chunk->shape_of_row[i]);
-        starts[i] = frs_wrapping_add(starts[i], inside[i] ? lane->start_ns : lane->end_ns);
-        frs_lane_advance(lane, starts[i], ends[i]);
-        ends[i] = ends[i] == FRS_NULL ? FRS_NULL : lane->end_ns;
+        struct frs_delta_state *previous = frs_delta_of(deltas, chunk->shape_of_row[i]);
+        starts[i] = frs_wrapping_add(starts[i], inside[i] ? previous->start_ns : previous->end_ns);
+        frs_delta_advance(previous, starts[i], ends[i]);
+        ends[i] = ends[i] == FRS_NULL ? FRS_NULL : previous->end_ns;
     }
-    free(lanes);
+    free(deltas);
     return err;
 }
 

@@ -23,7 +23,7 @@ struct frs_chunk_head {
 
 static inline bool frs_storage_is_shape(enum frs_storage storage)
 {
-    return storage == FRS_STORAGE_SHAPE || storage == FRS_STORAGE_LANE;
+    return storage == FRS_STORAGE_SHAPE || storage == FRS_STORAGE_TRACK;
 }
 
 /* True if every row has the same value, which then needs no series. */

@@ -3,7 +3,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "common/hot.h"
 #include "schema/write/chunks.h"
 #include "schema/write/log.h"
 #include "schema/write/totals.h"
@@ -31,7 +30,7 @@ struct frs_writer {
     char message[512];
 };
 
-FRS_SLOW_PATH static int fail(struct frs_writer *writer, int err)
+static int fail(struct frs_writer *writer, int err)
 {
     if (!writer->err) {
         writer->err = err;

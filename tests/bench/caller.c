@@ -1,7 +1,7 @@
 /*
  * Reports launches to the preload with no launch between entry and exit, so that all its time is
- * the tracer's. A question is a way to report ("libfreshet", a driver function whose callbacks
- * are made, or "clock" for two reads of the clock instead), then nothing, "on all cores", "after
+ * the tracer's. A question is a way to report ("libfreshet", or a driver function whose callbacks
+ * are made), then nothing, "on all cores", "after
  * idling", "at a slow pace" or "intrusions".
  */
 #include <dlfcn.h>
@@ -23,18 +23,11 @@
 
 static const struct frs_observer *observer;
 
-static void read_clock_twice(const char *kernel)
-{
-    (void)kernel;
-    frs_now_ns();
-    frs_now_ns();
-}
-
 static void report_as_libfreshet(const char *kernel)
 {
     static _Thread_local struct frs_observed_op op = {.grid = {64, 1, 1}, .block = {256, 1, 1}};
     static _Thread_local struct frs_observed_call call = {
-        .api = "frs_kernel_launch", .action = FRS_ACTION_LAUNCH, .place.stream = 7};
+        .api = "frs_kernel_launch", .action = FRS_ACTION_LAUNCH, .ref.stream = 7};
     op.name = kernel;
     call.op = &op;
     observer->leave(observer->enter(&call), &call, FRS_RESULT_SUCCESS);
@@ -93,7 +86,7 @@ static frs_launch_reporter *choose_reporter(const char *question)
         return strstr(question, "cuLaunchKernelEx") ? report_extended_launch : report_launch;
     }
 #endif
-    return strstr(question, "clock") ? read_clock_twice : report_as_libfreshet;
+    return report_as_libfreshet;
 }
 
 /* Locks, allocations and system calls of this thread. The preload finds the functions below. */

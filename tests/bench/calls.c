@@ -65,11 +65,10 @@ static void print_time(struct frs_subject *caller, const char *question)
     fflush(stdout);
 }
 
-FRS_TEST_LOOP(against_the_clock, FRS_COUNT(ways))
+FRS_TEST_LOOP(on_all_cores_and_at_any_pace, FRS_COUNT(ways))
 {
     const char *way = ways[_i];
     struct frs_subject caller = start_caller(way);
-    compare((struct frs_questions){&caller, way, &caller, "clock"}, "two clock reads", 1.2);
     compare((struct frs_questions){&caller, frs_test_format("%s on all cores", way), &caller, way},
             "one thread", 1.2);
     print_time(&caller, frs_test_format("%s at a slow pace", way));
@@ -105,7 +104,7 @@ FRS_TEST_LOOP(against_lttng, FRS_COUNT(ways) - 1)
     struct frs_subject caller = start_caller(ways[_i]);
     struct frs_job daemon = start_session();
     struct frs_subject rival = frs_subject_start(AS_USER(frs_built("tests/bench/lttng-caller")));
-    compare((struct frs_questions){&caller, ways[_i], &rival, "burst"}, "LTTng-UST", 0.3);
+    compare((struct frs_questions){&caller, ways[_i], &rival, "burst"}, "LTTng-UST", 0.2);
     stop_caller(&caller);
     frs_subject_stop(&rival);
     struct frs_run stopped = LTTNG("stop");

@@ -110,10 +110,10 @@ static int compare_moments(const void *left, const void *right)
     return a->what != b->what ? FRS_COMPARE(a->what, b->what) : FRS_COMPARE(a->index, b->index);
 }
 
-static struct frs_observed_place place_of(int64_t stream_id)
+static struct frs_stream_ref place_of(int64_t stream_id)
 {
     const uint64_t spacing = 0x1000;
-    return (struct frs_observed_place){
+    return (struct frs_stream_ref){
         .is_cuda = true, .context = spacing, .stream = known(stream_id, 0) * spacing};
 }
 
@@ -143,7 +143,7 @@ static void enter_call(struct thread *thread, const struct frs_call_row *row)
     struct frs_observed_call call = {.api = frs_trace_text(trace, row->api),
                                      .action = row->action,
                                      .flags = known(row->flags, 0),
-                                     .place = place_of(row->stream_id),
+                                     .ref = place_of(row->stream_id),
                                      .event = known(row->event_id, 0)};
     const int64_t *first_op = frs_map_find(&first_ops, row->id);
     if (first_op && row->action != FRS_ACTION_GRAPH_LAUNCH) {

@@ -53,10 +53,10 @@ static void on_leave(frs_call_token token, const struct frs_observed_call *call,
     }
 }
 
-static void on_stream(const struct frs_observed_place *place, const char *name,
-                      enum frs_stream_kind kind, int32_t priority)
+static void on_stream(const struct frs_stream_ref *ref, const char *name, enum frs_stream_kind kind,
+                      int32_t priority)
 {
-    (void)place;
+    (void)ref;
     (void)name;
     (void)kind;
     (void)priority;

@@ -14,7 +14,7 @@ static const struct frs_observed_call *describe(const char *name, const void *pa
 {
     struct frs_driver_entry entry = {frs_driver_function_named(name), name,
                                      .is_per_thread = frs_driver_name_is_per_thread(name)};
-    struct frs_observed_place current = {.is_cuda = true, .context = CURRENT};
+    struct frs_stream_ref current = {.is_cuda = true, .context = CURRENT};
     ck_assert_ptr_nonnull(entry.function);
     frs_describe_call(&entry, params, &current, 0, &described);
     frs_describe_result(entry.function, params, &described.call);
@@ -29,7 +29,7 @@ static void assert_copy(const struct frs_observed_call *call, const char *wanted
     const char *direction = frs_word(&frs_directions, op->direction);
     ck_assert_str_eq(frs_test_format("%lu bytes %s from %lu to %lu on %#lx%s", op->bytes,
                                      direction ? direction : "?", op->src_address, op->dst_address,
-                                     call->place.stream,
+                                     call->ref.stream,
                                      op->flags & FRS_OP_FLAG_STRIDED ? ", strided" : ""),
                      wanted);
 }
@@ -100,12 +100,12 @@ FRS_TEST(functions_newer_than_the_oldest_headers)
 
     CUstream stream = STREAM;
     DESCRIBE(cuGreenCtxStreamCreate, &stream, NULL, CU_STREAM_NON_BLOCKING, -3);
-    ck_assert_uint_eq(described.call.place.stream, (uintptr_t)STREAM);
+    ck_assert_uint_eq(described.call.ref.stream, (uintptr_t)STREAM);
     ck_assert_int_eq(described.call.stream_kind, FRS_STREAM_KIND_NONBLOCKING);
     ck_assert_int_eq(described.call.priority, -3);
 
-    ck_assert_uint_eq(DESCRIBE(cuCtxSynchronize_v2, NULL)->place.context, CURRENT);
-    ck_assert_uint_eq(DESCRIBE(cuCtxSynchronize_v2, (CUcontext)8)->place.context, 8);
+    ck_assert_uint_eq(DESCRIBE(cuCtxSynchronize_v2, NULL)->ref.context, CURRENT);
+    ck_assert_uint_eq(DESCRIBE(cuCtxSynchronize_v2, (CUcontext)8)->ref.context, 8);
     ck_assert_uint_eq(DESCRIBE(cuCtxWaitEvent, .hEvent = EVENT)->event, (uintptr_t)EVENT);
     ck_assert_uint_eq(DESCRIBE(cuEventElapsedTime_v2, .hEnd = EVENT)->event, (uintptr_t)EVENT);
 }

@@ -43,10 +43,10 @@ void frs_emit_stall(enum frs_stall_kind kind, uint32_t correlation, uint64_t sta
     REPORT("%s #%u %lu-%lu", frs_word(&frs_stall_kinds, kind), correlation, start, end);
 }
 
-void frs_emit_device(int32_t ordinal, const char *name, const struct frs_device_facts *facts)
+void frs_emit_device(int32_t ordinal, const char *name, const struct frs_device_metadata *metadata)
 {
-    REPORT("device %d %s: %ld SMs of %ld threads", ordinal, name, facts->sm_count,
-           facts->threads_per_sm);
+    REPORT("device %d %s: %ld SMs of %ld threads", ordinal, name, metadata->sm_count,
+           metadata->threads_per_sm);
 }
 
 static void use_real_cupti(void)

@@ -64,7 +64,7 @@ static void read_record(struct frs_bytes_in *input, struct record *record)
     if (record->head.type == FRS_RECORD_GRAPH_NODE)
         record->head.detail &= ~UINT32_C(0xfffc0);
     /* A call site names a file to read symbols from, which must stay in this folder. */
-    for (char *slash; record->head.type == FRS_RECORD_EXTENSION &&
+    for (char *slash; record->head.type == FRS_RECORD_STACK &&
                       (slash = memchr(record->words, '/', sizeof record->words));)
         *slash = '_';
 }
@@ -81,9 +81,9 @@ static void commit(struct guest *guest)
 {
     frs_process_show(guest->process);
     frs_process_tidy(guest->process);
-    frs_sink_order(
-        guest->sink,
-        (struct frs_order){.kind = guest->is_flight_recorder ? FRS_ORDER_SAVE : FRS_ORDER_COMMIT});
+    frs_sink_request(guest->sink, (struct frs_write_request){.kind = guest->is_flight_recorder
+                                                                         ? FRS_OUTPUT_SAVE
+                                                                         : FRS_OUTPUT_COMMIT});
     struct frs_unfinished unfinished = frs_process_unfinished(guest->process);
     if (guest->is_flight_recorder)
         frs_sink_forget(guest->sink, unfinished.oldest_work_ns);
@@ -157,7 +157,8 @@ static bool run(struct frs_bytes_in input)
     while (input.left && !input.failed)
         play_record(&guest, &input);
     frs_process_close(guest.process);
-    frs_sink_order(guest.sink, (struct frs_order){.kind = FRS_ORDER_FINISH, .is_complete = true});
+    frs_sink_request(guest.sink,
+                     (struct frs_write_request){.kind = FRS_OUTPUT_FINISH, .is_complete = true});
     bool has_calls = frs_sink_tally(guest.sink)->rows[FRS_TABLE_CALLS] > 0;
     if (output) {
         struct frs_output_status status;
@@ -241,7 +242,7 @@ static void seed_stack(struct frs_bytes_out *out)
         struct frs_stack_message message;
         struct frs_stack_frame frame;
         char texts[8];
-    } stack = {{.type = FRS_RECORD_EXTENSION}, {1, FRS_STACK_DEFINITION}, {7, true}, "a.py\0fn"};
+    } stack = {{.type = FRS_RECORD_STACK}, {1, FRS_STACK_DEFINITION}, {7, true}, "a.py\0fn"};
     stack.head.detail = sizeof stack - sizeof stack.head;
     write_record(&stack, sizeof stack, 0, out);
     stack.message.type = FRS_STACK_USE;

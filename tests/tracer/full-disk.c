@@ -38,7 +38,7 @@ static void add_calls(void)
 
 static void commit(void)
 {
-    frs_sink_order(sink, (struct frs_order){.kind = FRS_ORDER_COMMIT});
+    frs_sink_request(sink, (struct frs_write_request){.kind = FRS_OUTPUT_COMMIT});
     for (struct frs_output_status status = {.is_committing = true}; status.is_committing;) {
         frs_sleep_ns(FRS_NS_PER_MS);
         frs_output_status(output, &status);
@@ -72,7 +72,8 @@ static void limit_file_size(rlim_t bytes)
 static const char *finish(void)
 {
     static struct frs_output_status status;
-    frs_sink_order(sink, (struct frs_order){.kind = FRS_ORDER_FINISH, .is_complete = true});
+    frs_sink_request(sink,
+                     (struct frs_write_request){.kind = FRS_OUTPUT_FINISH, .is_complete = true});
     frs_output_close(output, &status);
     frs_sink_free(sink);
     limit_file_size(RLIM_INFINITY);

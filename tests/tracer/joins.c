@@ -73,7 +73,8 @@ static void begin(void)
 static void end(void)
 {
     close_process();
-    frs_sink_order(sink, (struct frs_order){.kind = FRS_ORDER_FINISH, .is_complete = true});
+    frs_sink_request(sink,
+                     (struct frs_write_request){.kind = FRS_OUTPUT_FINISH, .is_complete = true});
     struct frs_output_status status;
     frs_output_close(output, &status);
     frs_sink_free(sink);
@@ -190,7 +191,7 @@ static void name_site(enum frs_stack_message_type type)
         struct frs_stack_message message;
         struct frs_stack_frame frame;
         char texts[8];
-    } site = {{.type = FRS_RECORD_EXTENSION}, {1, type}, {7, true}, "a.py\0fn"};
+    } site = {{.type = FRS_RECORD_STACK}, {1, type}, {7, true}, "a.py\0fn"};
     site.head.detail = type == FRS_STACK_USE ? sizeof site.message : sizeof site - sizeof site.head;
     put(&site.head, sizeof site.head + site.head.detail);
 }
@@ -395,7 +396,7 @@ FRS_TEST(no_contents_of_a_ring_can_crash_the_collector_or_spoil_the_file)
         frs_process_unfinished(process);
         if (round % 10 == 0) {
             frs_process_show(process);
-            frs_sink_order(sink, (struct frs_order){.kind = FRS_ORDER_COMMIT});
+            frs_sink_request(sink, (struct frs_write_request){.kind = FRS_OUTPUT_COMMIT});
         }
         close_process();
         open_process();

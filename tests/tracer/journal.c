@@ -1,4 +1,4 @@
-/* Rows come out of the journal as they went in, however its blocks keep them. */
+/* Rows come out of the journal as they went in. */
 #include <string.h>
 
 #include "tests/support/test.h"
@@ -6,7 +6,6 @@
 
 enum {
     ENTRIES = 40000,
-    ENTRIES_A_MODE = 9000,
 };
 
 struct script {
@@ -47,21 +46,17 @@ static void expect_entry(const struct frs_entry *entry, void *context)
         ck_abort_msg("entry %d has changed", script->count);
 }
 
-FRS_TEST(entries_survive_changes_between_verbatim_rows_and_differences)
+FRS_TEST(entries_survive_in_several_blocks)
 {
     struct frs_journal journal = {0};
     for (struct script script = {.seed = 1}; script.count < ENTRIES;) {
-        journal.is_verbatim = script.count / ENTRIES_A_MODE % 2 == 0;
         struct frs_entry entry = next_entry(&script);
         if (frs_journal_add(&journal, &entry))
             ck_abort_msg("out of memory");
     }
     frs_block_list blocks = {0};
     frs_assert_ok(frs_journal_share(&journal, &blocks));
-    size_t verbatim_count = 0;
-    frs_vec_each(block, &blocks)
-        verbatim_count += (*block)->is_verbatim;
-    ck_assert(verbatim_count > 0 && verbatim_count < blocks.count);
+    ck_assert_uint_gt(blocks.count, 1);
 
     struct script again = {.seed = 1};
     frs_blocks_read(&blocks, expect_entry, &again);

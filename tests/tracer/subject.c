@@ -184,7 +184,7 @@ static void profile(const char *is_on)
     struct frs_observed_call call = {
         .api = "profile",
         .action = number(is_on) ? FRS_ACTION_PROFILER_START : FRS_ACTION_PROFILER_STOP,
-        .place.ordinal = -1,
+        .ref.ordinal = -1,
     };
     observer->leave(observer->enter(&call), &call, 0);
 }

@@ -8,13 +8,13 @@
 #include <unistd.h>
 
 #include "tools/launch/program.h"
-#include "tools/launch/witness.h"
+#include "tools/launch/sentinel.h"
 
 struct supervision {
     struct frs_collector *collector;
     pid_t program;
     int signal_fd;
-    int witness;
+    int sentinel;
     sigset_t early_signals; /* came before there was a program to get them */
     int wait_status;        /* -1 while the program runs */
     bool was_told_to_stop;
@@ -22,7 +22,7 @@ struct supervision {
 
 static bool program_got_it_too(const struct supervision *supervision, int number)
 {
-    return frs_witness_got(supervision->witness, number) &&
+    return frs_sentinel_got(supervision->sentinel, number) &&
            getpgid(supervision->program) == getpgrp();
 }
 
@@ -159,7 +159,7 @@ int frs_launch(const struct frs_launch *launch, int *wait_status)
     sigprocmask(SIG_BLOCK, &blocked, &previous);
     /* If it were ignored, the program's status would be lost. */
     signal(SIGCHLD, SIG_DFL);
-    struct supervision supervision = {.witness = frs_witness_start(), .wait_status = -1};
+    struct supervision supervision = {.sentinel = frs_sentinel_start(), .wait_status = -1};
     /* The program's orphans become our children, so that we can see what becomes of them. */
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     supervision.signal_fd = signalfd(-1, &blocked, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -171,7 +171,7 @@ int frs_launch(const struct frs_launch *launch, int *wait_status)
         continue;
     prctl(PR_SET_CHILD_SUBREAPER, 0);
     close(supervision.signal_fd);
-    close(supervision.witness);
+    close(supervision.sentinel);
     close(listener);
     sigprocmask(SIG_SETMASK, &previous, NULL);
     return err;

@@ -1,4 +1,3 @@
-/* A call's row is begun on entry, when its handles mean what the program meant. */
 #include "schema/blocking.h"
 #include "tracer/collector/model.h"
 
@@ -68,8 +67,8 @@ static void follow_event(struct frs_process *process, struct frs_open_call *open
 {
     struct frs_call_row *row = &open->call.row;
     enum frs_call_kind kind = frs_action_kind(row->action);
-    if (event->epoch != process->epoch) {
-        event->epoch = process->epoch;
+    if (event->epoch != process->objects.epoch) {
+        event->epoch = process->objects.epoch;
         event->record_ids[0] = event->record_ids[1] = 0;
     }
     if (kind == FRS_CALL_RECORD || (row->flags & FRS_CALL_FLAG_EARLY_EVENT)) {
@@ -86,15 +85,15 @@ static void follow_event(struct frs_process *process, struct frs_open_call *open
     }
 }
 
-static void resolve_handles(struct frs_process *process, struct frs_lane *lane,
+static void resolve_handles(struct frs_process *process, struct frs_thread_state *thread,
                             const struct parts *parts)
 {
-    struct frs_open_call *open = &lane->open;
+    struct frs_open_call *open = &thread->open;
     open->stream_key = frs_handle_key(parts->marks, parts->call->stream);
     open->event_key = parts->event_key;
     open->graph_key = frs_handle_key(parts->marks, parts->extras->graph);
     open->stream = frs_hold_stream(
-        frs_find_stream(process, lane, parts->marks, open->context, parts->call->stream));
+        frs_find_stream(process, thread, parts->marks, open->context, parts->call->stream));
     struct frs_known_event *event =
         open->event_key ? frs_find_event(process, open->event_key) : NULL;
     if (event) {
@@ -116,47 +115,47 @@ static void set_extras(struct frs_call_row *row, const struct frs_extras_part *e
     row->source_id = frs_if_set(extras->source_id);
 }
 
-void frs_on_enter(struct frs_process *process, struct frs_lane *lane, const void *record)
+void frs_on_enter(struct frs_process *process, struct frs_thread_state *thread, const void *record)
 {
     struct parts parts = split(record);
     const struct frs_call_record *call = parts.call;
-    if (lane->is_in_call)
-        frs_close_call(process, lane);
-    lane->is_in_call = true;
+    if (thread->is_in_call)
+        frs_close_call(process, thread);
+    thread->is_in_call = true;
     process->has_called = true;
-    struct frs_open_call *open = &lane->open;
+    struct frs_open_call *open = &thread->open;
     open->token = call->token;
     open->marks = parts.marks;
     open->context_key = frs_context_key(parts.marks, call->context, call->ordinal);
     open->context = frs_find_context(process, parts.marks, call->context, call->ordinal);
     open->stream_key = open->event_key = open->graph_key = 0;
     open->stream = NULL;
-    open->work = NULL;
+    open->pending = NULL;
 
     struct frs_call_row *row = &open->call.row;
     *row = frs_null_call;
     if (!(parts.marks & FRS_MARK_HIDDEN)) {
         row->id = frs_sink_new_id(process->sink, FRS_TABLE_CALLS);
-        row->thread_id = frs_thread_id(process, lane);
+        row->thread_id = frs_thread_id(process, thread);
     }
     row->process_id = process->row.id;
-    row->api = frs_lane_text(lane, call->api);
+    row->api = frs_slot_text(thread, call->api);
     row->action = call->action < FRS_ACTION_COUNT ? call->action : FRS_ACTION_OTHER;
     row->start_ns = process->now_ns;
     row->flags = call->flags;
     row->blocking = frs_call_blocks(row->action, row->flags, NULL);
-    row->caller_thread_id = lane->caller_thread_id;
-    row->stack_id = lane->next_stack_id;
-    lane->next_stack_id = FRS_NULL;
+    row->caller_thread_id = thread->caller_thread_id;
+    row->stack_id = thread->next_stack_id;
+    thread->next_stack_id = FRS_NULL;
     set_extras(row, parts.extras);
     if (frs_action_kind(row->action) != FRS_CALL_CREATE)
-        resolve_handles(process, lane, &parts);
+        resolve_handles(process, thread, &parts);
     set_place(open);
 
     if ((parts.op || row->action == FRS_ACTION_GRAPH_LAUNCH) && row->id != FRS_NULL &&
         !(row->flags & FRS_CALL_FLAG_CAPTURED))
-        frs_expect_work(process, lane, parts.op);
-    frs_on_bind(process, lane, record);
+        frs_expect_pending(process, thread, parts.op);
+    frs_on_bind(process, thread, record);
 }
 
 static void announce_event(struct frs_process *process, struct frs_held_call *call,
@@ -200,22 +199,22 @@ static void announce(struct frs_process *process, struct frs_open_call *open,
 static void forget_destroyed(struct frs_process *process, const struct frs_open_call *open)
 {
     const struct frs_call_row *row = &open->call.row;
-    const struct frs_known_event *event = frs_pointer_at(&process->events, open->event_key);
+    const struct frs_known_event *event = frs_pointer_at(&process->objects.events, open->event_key);
     const struct frs_known_graph *graph = frs_pointer_at(&process->graphs, open->graph_key);
     if (row->action == FRS_ACTION_STREAM_DESTROY &&
-        frs_pointer_at(&process->streams, open->stream_key) == open->stream)
+        frs_pointer_at(&process->objects.streams, open->stream_key) == open->stream)
         frs_forget_stream(process, open->stream_key);
     else if (row->action == FRS_ACTION_EVENT_DESTROY && event && event->row.id == row->event_id)
         frs_forget_event(process, open->event_key);
     else if (row->action == FRS_ACTION_GRAPH_DESTROY && graph && graph->id == row->graph_id)
         frs_forget_graph(process, open->graph_key);
     else if (row->action == FRS_ACTION_CONTEXT_DESTROY)
-        frs_map_remove(&process->contexts, open->context_key);
+        frs_map_remove(&process->objects.contexts, open->context_key);
 }
 
 static void undo_record(struct frs_process *process, const struct frs_open_call *open)
 {
-    struct frs_known_event *event = frs_pointer_at(&process->events, open->event_key);
+    struct frs_known_event *event = frs_pointer_at(&process->objects.events, open->event_key);
     if (!event || event->record_ids[0] != open->call.row.id)
         return;
     event->record_ids[0] = event->record_ids[1];
@@ -223,21 +222,21 @@ static void undo_record(struct frs_process *process, const struct frs_open_call 
     event->stream = NULL;
 }
 
-void frs_close_call(struct frs_process *process, struct frs_lane *lane)
+void frs_close_call(struct frs_process *process, struct frs_thread_state *thread)
 {
-    if (!lane->is_in_call)
+    if (!thread->is_in_call)
         return;
-    frs_end_call(process, &lane->open);
-    frs_release_stream(lane->open.stream);
-    lane->is_in_call = false;
+    frs_end_call(process, &thread->open);
+    frs_release_stream(thread->open.stream);
+    thread->is_in_call = false;
 }
 
-void frs_on_leave(struct frs_process *process, struct frs_lane *lane, const void *record)
+void frs_on_leave(struct frs_process *process, struct frs_thread_state *thread, const void *record)
 {
     const struct frs_record *head = record;
-    struct frs_open_call *open = &lane->open;
+    struct frs_open_call *open = &thread->open;
     struct frs_call_row *row = &open->call.row;
-    if (!lane->is_in_call)
+    if (!thread->is_in_call)
         return;
     row->end_ns = FRS_MAX(process->now_ns, row->start_ns);
     row->result = (int32_t)head->detail;
@@ -251,5 +250,5 @@ void frs_on_leave(struct frs_process *process, struct frs_lane *lane, const void
     } else {
         frs_note_success(process, open);
     }
-    frs_close_call(process, lane);
+    frs_close_call(process, thread);
 }

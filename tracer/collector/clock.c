@@ -1,7 +1,3 @@
-/*
- * Maps CUPTI's wall-clock times onto the trace's. The two clocks run at one rate, but the wall
- * clock can be stepped, and a record may arrive long after the step that its times precede.
- */
 #include "common/clock.h"
 #include "tracer/collector/model.h"
 
@@ -14,14 +10,14 @@
 
 static const struct frs_clock_span *span_at(const struct frs_process *process, size_t age)
 {
-    if (age >= FRS_MIN(process->clock_span_count, FRS_CLOCK_SPANS))
+    if (age >= FRS_MIN(process->clock.span_count, FRS_CLOCK_SPANS))
         return NULL;
-    return &process->clock[(process->clock_span_count - 1 - age) % FRS_CLOCK_SPANS];
+    return &process->clock.spans[(process->clock.span_count - 1 - age) % FRS_CLOCK_SPANS];
 }
 
-void frs_on_clock(struct frs_process *process, struct frs_lane *lane, const void *record)
+void frs_on_clock(struct frs_process *process, struct frs_thread_state *thread, const void *record)
 {
-    (void)lane;
+    (void)thread;
     const struct frs_pair_record *sample = record;
     if (sample->second < 0 || sample->second > FRS_NS_PER_S)
         return;
@@ -38,7 +34,7 @@ void frs_on_clock(struct frs_process *process, struct frs_lane *lane, const void
             return;
         }
     }
-    process->clock[process->clock_span_count++ % FRS_CLOCK_SPANS] =
+    process->clock.spans[process->clock.span_count++ % FRS_CLOCK_SPANS] =
         (struct frs_clock_span){sample->first, sample->second, process->now_ns, process->now_ns};
 }
 

@@ -1,10 +1,7 @@
 #include "tracer/collector/collector.h"
 
-#include <malloc.h>
 #include <poll.h>
-
 #include <sys/resource.h>
-
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -12,7 +9,7 @@
 
 #define COMMIT_PERIOD_NS (400 * FRS_NS_PER_MS)
 #define TIDY_PERIOD_NS FRS_NS_PER_S
-#define CENSUS_PERIOD_NS (20 * FRS_NS_PER_MS)
+#define LIVENESS_PERIOD_NS (20 * FRS_NS_PER_MS)
 /* How long work that was begun inside --duration may take to end. */
 #define CLOSING_WAIT_NS (5 * FRS_NS_PER_S)
 
@@ -20,7 +17,6 @@ enum {
     IDLE_SLEEP_MS = 10,
     /* After this many records the next drain is due sooner; after ten times as many, at once. */
     BRISK_RECORDS = 200,
-    KEPT_HEAP_BYTES = 8 << 20,
 };
 
 int frs_collector_open(const struct frs_collector_setup *setup, struct frs_collector **out)
@@ -69,11 +65,8 @@ void frs_collector_begin(struct frs_collector *collector, pid_t program)
     struct rlimit files;
     if (getrlimit(RLIMIT_NOFILE, &files) == 0)
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){files.rlim_max, files.rlim_max});
-    /* The journal's blocks come and go, and fresh pages for each would cost a tenth of the time. */
-    mallopt(M_MMAP_THRESHOLD, 2 * FRS_JOURNAL_BLOCK_BYTES);
-    mallopt(M_TRIM_THRESHOLD, KEPT_HEAP_BYTES);
     collector->program = program;
-    frs_output_order(collector->output, (struct frs_order){.kind = FRS_ORDER_KEEP});
+    frs_output_request(collector->output, (struct frs_write_request){.kind = FRS_OUTPUT_KEEP});
 }
 
 static void free_collector(struct frs_collector *collector)
@@ -88,7 +81,7 @@ static void free_collector(struct frs_collector *collector)
 void frs_collector_cancel(struct frs_collector *collector)
 {
     struct frs_output_status status;
-    frs_output_order(collector->output, (struct frs_order){.kind = FRS_ORDER_CANCEL});
+    frs_output_request(collector->output, (struct frs_write_request){.kind = FRS_OUTPUT_CANCEL});
     frs_output_close(collector->output, &status);
     free_collector(collector);
 }
@@ -102,25 +95,25 @@ void frs_collector_report_problem(struct frs_collector *collector, const char *m
 static size_t drain(struct frs_collector *collector)
 {
     size_t count = 0;
-    frs_vec_each(guest, &collector->guests)
-        count += guest->process ? frs_process_drain(guest->process) : 0;
+    frs_vec_each(producer, &collector->producers)
+        count += producer->process ? frs_process_drain(producer->process) : 0;
     return count;
 }
 
-void frs_give_order(struct frs_collector *collector, struct frs_order order)
+void frs_request_write(struct frs_collector *collector, struct frs_write_request request)
 {
-    frs_vec_each(guest, &collector->guests) {
-        if (guest->process)
-            frs_process_show(guest->process);
+    frs_vec_each(producer, &collector->producers) {
+        if (producer->process)
+            frs_process_show(producer->process);
     }
-    frs_sink_order(collector->sink, order);
+    frs_sink_request(collector->sink, request);
 }
 
 void frs_collector_flush(struct frs_collector *collector)
 {
     drain(collector);
-    frs_flush_stuck_guests(collector, FRS_FLUSH_WAIT_NS);
-    for (; frs_guests_are_flushing(collector); drain(collector))
+    frs_flush_stuck_producers(collector, FRS_FLUSH_WAIT_NS);
+    for (; frs_producers_are_flushing(collector); drain(collector))
         frs_sleep_ns(FRS_NS_PER_MS);
 }
 
@@ -128,7 +121,7 @@ void frs_collector_save(struct frs_collector *collector)
 {
     drain(collector);
     if (!collector->is_finished)
-        frs_give_order(collector, (struct frs_order){.kind = FRS_ORDER_SAVE});
+        frs_request_write(collector, (struct frs_write_request){.kind = FRS_OUTPUT_SAVE});
 }
 
 static const char *why_empty(const struct frs_collector *collector)
@@ -149,8 +142,8 @@ static void finish_trace(struct frs_collector *collector, bool was_killed)
 {
     if (collector->is_finished)
         return;
-    frs_vec_each(guest, &collector->guests)
-        frs_close_guest(collector, guest, false);
+    frs_vec_each(producer, &collector->producers)
+        frs_close_producer(collector, producer, false);
     if (why_empty(collector))
         frs_sink_note(collector->sink, FRS_NULL, FRS_NOTE_INFO, 1, why_empty(collector));
     bool has_lost_owner = collector->setup.owner && collector->deaths.count;
@@ -158,8 +151,8 @@ static void finish_trace(struct frs_collector *collector, bool was_killed)
     /* The program may have got over its stall since the last review. */
     if (collector->is_stalled && !frs_sink_tally(collector->sink)->untimed && is_complete)
         frs_sink_meta(collector->sink, "stalled", 0);
-    frs_give_order(collector,
-                   (struct frs_order){.kind = FRS_ORDER_FINISH, .is_complete = is_complete});
+    frs_request_write(collector, (struct frs_write_request){.kind = FRS_OUTPUT_FINISH,
+                                                            .is_complete = is_complete});
     collector->is_finished = true;
 }
 
@@ -171,8 +164,8 @@ static void dump_if_stalled(struct frs_collector *collector, int64_t stuck_ns)
     collector->suspects_stall = limit_ns && stuck_ns >= limit_ns;
     /* CUPTI may be holding back the records of work that has ended. */
     if (collector->suspects_stall && !was_suspected)
-        frs_flush_stuck_guests(collector, FRS_MIN(limit_ns, FRS_FLUSH_WAIT_NS));
-    if (collector->suspects_stall && frs_guests_are_flushing(collector))
+        frs_flush_stuck_producers(collector, FRS_MIN(limit_ns, FRS_FLUSH_WAIT_NS));
+    if (collector->suspects_stall && frs_producers_are_flushing(collector))
         return;
     collector->is_stalled = collector->suspects_stall;
     if (collector->is_stalled == was_stalled)
@@ -182,7 +175,8 @@ static void dump_if_stalled(struct frs_collector *collector, int64_t stuck_ns)
         return;
     frs_sink_note(collector->sink, FRS_NULL, FRS_NOTE_INFO, 1,
                   "stalls: pending work made no progress for the time of --dump-on-stall");
-    frs_give_order(collector, (struct frs_order){.kind = FRS_ORDER_SAVE, .is_stall = true});
+    frs_request_write(collector,
+                      (struct frs_write_request){.kind = FRS_OUTPUT_SAVE, .is_stall = true});
     struct frs_output_status status;
     frs_output_status(collector->output, &status);
     collector->setup.say("pending work has made no progress for %.1f s: writing %s",
@@ -199,8 +193,8 @@ static void review(struct frs_collector *collector, int64_t now)
     if (!options->last_ns && !options->stall_ns && !has_closed)
         return;
     struct frs_unfinished all = {.oldest_work_ns = now, .stuck_since_ns = now};
-    frs_vec_each(guest, &collector->guests) {
-        struct frs_unfinished one = frs_process_unfinished(guest->process);
+    frs_vec_each(producer, &collector->producers) {
+        struct frs_unfinished one = frs_process_unfinished(producer->process);
         all.oldest_work_ns = FRS_MIN(all.oldest_work_ns, one.oldest_work_ns);
         all.stuck_since_ns = FRS_MIN(all.stuck_since_ns, one.stuck_since_ns);
         all.has_open_rows |= one.has_open_rows;
@@ -208,13 +202,13 @@ static void review(struct frs_collector *collector, int64_t now)
     if (options->last_ns)
         frs_sink_forget(collector->sink, all.oldest_work_ns);
     /* A stall that ended with its process was never overcome. */
-    if (collector->guests.count)
+    if (collector->producers.count)
         dump_if_stalled(collector, now - all.stuck_since_ns);
     if (has_closed && closed_ns > (all.has_open_rows ? CLOSING_WAIT_NS : FRS_FLUSH_WAIT_NS)) {
         finish_trace(collector, false);
         /* Nothing drains their rings from now on. An owner is released once the file is whole. */
-        while (!collector->setup.owner && collector->guests.count)
-            frs_remove_guest(collector, 0, false);
+        while (!collector->setup.owner && collector->producers.count)
+            frs_remove_producer(collector, 0, false);
     }
 }
 
@@ -243,7 +237,7 @@ static void commit_if_due(struct frs_collector *collector, int64_t now)
     collector->commit_ns = now + COMMIT_PERIOD_NS;
     say_new_failures(collector, &status);
     if (!collector->setup.options.last_ns)
-        frs_give_order(collector, (struct frs_order){.kind = FRS_ORDER_COMMIT});
+        frs_request_write(collector, (struct frs_write_request){.kind = FRS_OUTPUT_COMMIT});
     review(collector, now);
 }
 
@@ -251,32 +245,32 @@ bool frs_collector_step(struct frs_collector *collector, int wake_fd)
 {
     int64_t now = frs_now_ns();
     size_t record_count = drain(collector);
-    frs_serve_callers(collector, now);
-    if (now >= collector->census_ns) {
-        collector->census_ns = now + CENSUS_PERIOD_NS;
-        frs_remove_dead_guests(collector);
+    frs_serve_connections(collector, now);
+    if (now >= collector->liveness_ns) {
+        collector->liveness_ns = now + LIVENESS_PERIOD_NS;
+        frs_remove_dead_producers(collector);
     }
     frs_watch_descendants(collector, now);
     commit_if_due(collector, now);
     if (now >= collector->tidy_ns && !collector->is_finished) {
         collector->tidy_ns = now + TIDY_PERIOD_NS;
-        frs_vec_each(guest, &collector->guests)
-            frs_process_tidy(guest->process);
+        frs_vec_each(producer, &collector->producers)
+            frs_process_tidy(producer->process);
     }
-    int sleep_ms = record_count > BRISK_RECORDS || collector->callers.count ? 1 : IDLE_SLEEP_MS;
+    int sleep_ms = record_count > BRISK_RECORDS || collector->connections.count ? 1 : IDLE_SLEEP_MS;
     struct pollfd news[] = {{.fd = wake_fd, .events = POLLIN},
                             {.fd = collector->setup.listener, .events = POLLIN}};
     poll(news, FRS_COUNT(news), record_count > 10 * BRISK_RECORDS ? 0 : sleep_ms);
     return news[0].revents != 0;
 }
 
-size_t frs_collector_guests(const struct frs_collector *collector)
+size_t frs_collector_producers(const struct frs_collector *collector)
 {
     size_t count = 0;
-    frs_vec_each(guest, &collector->guests)
-        count += guest->process && !guest->region->has_exited;
-    frs_vec_each(caller, &collector->callers)
-        count += !caller->awaits_snapshot;
+    frs_vec_each(producer, &collector->producers)
+        count += producer->process && !producer->region->has_exited;
+    frs_vec_each(client, &collector->connections)
+        count += !client->awaits_snapshot;
     return count;
 }
 
@@ -284,14 +278,14 @@ void frs_collector_finish(struct frs_collector *collector, bool was_killed,
                           struct frs_recording_summary *summary)
 {
     /* A parent may have told of a fault just before it ended. */
-    frs_serve_callers(collector, frs_now_ns());
-    frs_remove_dead_guests(collector);
+    frs_serve_connections(collector, frs_now_ns());
+    frs_remove_dead_producers(collector);
     finish_trace(collector, was_killed);
-    frs_release_guests(collector);
+    frs_release_producers(collector);
     frs_output_close(collector->output, &summary->output);
     summary->tally = *frs_sink_tally(collector->sink);
     summary->process_count = collector->process_count;
     summary->why_empty = why_empty(collector);
-    frs_dismiss_callers(collector);
+    frs_dismiss_connections(collector);
     free_collector(collector);
 }

@@ -37,7 +37,7 @@ void frs_collector_cancel(struct frs_collector *collector);
 bool frs_collector_step(struct frs_collector *collector, int wake_fd);
 
 /* How many traced processes are running or are about to join. */
-size_t frs_collector_guests(const struct frs_collector *collector);
+size_t frs_collector_producers(const struct frs_collector *collector);
 
 /* Once the program has ended: whether to wait on for the processes that it left behind. */
 bool frs_collector_lingers(struct frs_collector *collector);

@@ -1,9 +1,8 @@
-/* Chooses the rows of a flight recorder's snapshot, in three passes over its journal. */
+#include "tracer/collector/flight.h"
 #include "common/map.h"
-#include "tracer/collector/scribe.h"
 
 struct selection {
-    struct frs_scribe *scribe;
+    struct frs_journal_writer *out;
     int64_t cutoff_ns;
     /* Sets of ids, 64 to an entry. */
     struct frs_map launches; /* the calls of the ops that are kept */
@@ -23,7 +22,7 @@ static void set_flip(struct selection *selection, struct frs_map *set, int64_t i
 {
     uint64_t word = (uint64_t)frs_map_get(set, id / 64, 0) ^ UINT64_C(1) << id % 64;
     if (frs_map_put(set, id / 64, (int64_t)word))
-        selection->scribe->is_out_of_memory = true;
+        selection->out->is_out_of_memory = true;
 }
 
 static void set_add(struct selection *selection, struct frs_map *set, int64_t id)
@@ -37,7 +36,7 @@ static void mark_pending(struct selection *selection, int64_t stream_id, int64_t
     if (stream_id != FRS_NULL &&
         call_id < frs_map_get(&selection->pending_from, stream_id, INT64_MAX) &&
         frs_map_put(&selection->pending_from, stream_id, call_id))
-        selection->scribe->is_out_of_memory = true;
+        selection->out->is_out_of_memory = true;
 }
 
 static bool is_row_of(const struct frs_entry *entry, enum frs_table table)
@@ -150,13 +149,13 @@ static void write_chosen(const struct frs_entry *entry, void *context)
             return;
         chosen.kind = FRS_ENTRY_ROW;
     }
-    frs_scribe_write(&chosen, selection->scribe);
+    frs_journal_writer_write(&chosen, selection->out);
 }
 
-void frs_scribe_write_since(struct frs_scribe *scribe, const frs_block_list *blocks,
-                            int64_t cutoff_ns)
+void frs_journal_writer_write_since(struct frs_journal_writer *out, const frs_block_list *blocks,
+                                    int64_t cutoff_ns)
 {
-    struct selection selection = {.scribe = scribe, .cutoff_ns = cutoff_ns};
+    struct selection selection = {.out = out, .cutoff_ns = cutoff_ns};
     frs_blocks_read(blocks, choose_ops, &selection);
     frs_blocks_read(blocks, choose_calls, &selection);
     frs_blocks_read(blocks, write_chosen, &selection);

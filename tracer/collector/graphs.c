@@ -1,4 +1,3 @@
-/* Executable graphs: their ids, their edges and the ops that a launch will run. */
 #include <string.h>
 
 #include "tracer/collector/model.h"
@@ -18,7 +17,7 @@ struct frs_known_graph *frs_find_graph(struct frs_process *process, uint64_t key
         return NULL;
     }
     graph->id = frs_sink_new_graph_id(process->sink);
-    graph->birth.time_ns = process->now_ns;
+    graph->creation.time_ns = process->now_ns;
     return graph;
 }
 
@@ -47,21 +46,21 @@ struct frs_known_graph *frs_announce_graph(struct frs_process *process, uint64_t
                                            int64_t since_ns)
 {
     struct frs_known_graph *graph = frs_pointer_at(&process->graphs, key);
-    if (graph && (graph->birth.is_announced || graph->birth.time_ns < since_ns))
+    if (graph && (graph->creation.is_announced || graph->creation.time_ns < since_ns))
         frs_forget_graph(process, key);
     graph = frs_find_graph(process, key);
     if (graph)
-        graph->birth.is_announced = true;
+        graph->creation.is_announced = true;
     return graph;
 }
 
 /* A handle can come back without a destroy of its own, when its context was destroyed. */
 static struct frs_known_graph *described_graph(struct frs_process *process,
-                                               const struct frs_lane *lane, uint64_t key)
+                                               const struct frs_thread_state *thread, uint64_t key)
 {
     const struct frs_known_graph *graph = frs_pointer_at(&process->graphs, key);
-    if (graph && graph->birth.is_announced && lane->is_in_call &&
-        lane->open.call.row.action == FRS_ACTION_GRAPH_INSTANTIATE)
+    if (graph && graph->creation.is_announced && thread->is_in_call &&
+        thread->open.call.row.action == FRS_ACTION_GRAPH_INSTANTIATE)
         frs_forget_graph(process, key);
     return frs_find_graph(process, key);
 }
@@ -87,12 +86,13 @@ static bool own_nodes(struct frs_process *process, struct frs_known_graph *graph
     return true;
 }
 
-void frs_on_graph_node(struct frs_process *process, struct frs_lane *lane, const void *record)
+void frs_on_graph_node(struct frs_process *process, struct frs_thread_state *thread,
+                       const void *record)
 {
     const struct frs_node_record *node = record;
     uint32_t number = node->head.detail;
     struct frs_known_graph *graph =
-        described_graph(process, lane, frs_handle_key(node->head.marks, node->graph));
+        described_graph(process, thread, frs_handle_key(node->head.marks, node->graph));
     if (!graph || number >= MOST_NODES || !own_nodes(process, graph))
         return;
     while (graph->nodes->all.count <= number) {
@@ -102,15 +102,16 @@ void frs_on_graph_node(struct frs_process *process, struct frs_lane *lane, const
     }
     graph->nodes->all.items[number] = (struct frs_graph_node){
         .has_op = node->head.marks & FRS_MARK_OP,
-        .shape = frs_shape_of_node(process, lane, node),
+        .shape = frs_shape_of_node(process, thread, node),
     };
 }
 
-void frs_on_graph_edge(struct frs_process *process, struct frs_lane *lane, const void *record)
+void frs_on_graph_edge(struct frs_process *process, struct frs_thread_state *thread,
+                       const void *record)
 {
     const struct frs_pair_record *edge = record;
     const struct frs_known_graph *graph =
-        described_graph(process, lane, frs_handle_key(edge->head.marks, edge->first));
+        described_graph(process, thread, frs_handle_key(edge->head.marks, edge->first));
     if (!graph)
         return;
     struct frs_graph_edge_row row = {

@@ -1,13 +1,12 @@
 /*
- * An entry is a tag byte, its row, and its text with a NUL. A verbatim row starts at the next whole
- * word. Any other is a mask of the columns that changed and each one's difference, as varints.
+ * An entry is a tag byte, its row, and its text with a NUL. A row is a mask of the columns that
+ * changed and each one's difference, as varints.
  */
 #include "tracer/collector/journal.h"
 
 #include <string.h>
 
 #include "common/clock.h"
-#include "common/hot.h"
 #include "common/varint.h"
 #include "schema/chunk/bytes.h"
 
@@ -18,23 +17,15 @@ enum {
     TAG_HAS_TEXT = 0x80,
     LONGEST_ROW = 1 + (FRS_MAX_COLUMNS + 1) * FRS_MAX_VARINT_BYTES,
     LONGEST_TEXT = FRS_JOURNAL_BLOCK_BYTES / 2,
-    /* A block is in another core's cache, or in none. */
-    PREFETCH_BYTES = 1024,
 };
 
 _Static_assert(FRS_TABLE_COUNT <= TAG_TABLE_MASK + 1, "a table fits in the tag");
 _Static_assert(FRS_MAX_COLUMNS <= 64, "the columns fit in a mask");
 
-static uint8_t *next_word(const uint8_t *place)
-{
-    return (uint8_t *)place + -(uintptr_t)place % sizeof(int64_t);
-}
-
 static uint8_t *put_difference(uint8_t *out, const int64_t *row, int64_t *previous,
                                int column_count)
 {
     uint64_t changed = 0;
-#pragma GCC unroll 8
     for (int column = column_count; column-- > 0;)
         changed = changed * 2 + (row[column] != previous[column]);
     out = frs_varint_put(out, changed);
@@ -57,13 +48,13 @@ static void add_difference(const uint8_t **in, int64_t *row)
 
 int frs_journal_seal(struct frs_journal *journal)
 {
-    struct frs_block *block = journal->open;
+    struct frs_journal_block *block = journal->open;
     if (!block)
         return 0;
     if (frs_vec_reserve(&journal->sealed, journal->sealed.count + 1))
         return -ENOMEM;
     if (block->size < FRS_JOURNAL_BLOCK_BYTES / 2) {
-        struct frs_block *smaller = realloc(block, sizeof *block + block->size);
+        struct frs_journal_block *smaller = realloc(block, sizeof *block + block->size);
         block = smaller ? smaller : block;
     }
     block->sealed_ns = frs_now_ns();
@@ -82,7 +73,6 @@ static int open_block(struct frs_journal *journal)
         return -ENOMEM;
     atomic_init(&journal->open->references, 1);
     journal->open->size = 0;
-    journal->open->is_verbatim = journal->is_verbatim;
     memset(journal->previous, 0, sizeof journal->previous);
     return 0;
 }
@@ -93,14 +83,11 @@ int frs_journal_add(struct frs_journal *journal, const struct frs_entry *entry)
     if ((!journal->open || journal->open->size + LONGEST_ROW + length >= FRS_JOURNAL_BLOCK_BYTES) &&
         open_block(journal))
         return -ENOMEM;
-    struct frs_block *block = journal->open;
+    struct frs_journal_block *block = journal->open;
     uint8_t *out = block->bytes + block->size;
-    frs_prefetch(out, PREFETCH_BYTES, sizeof(struct frs_op_row));
     *out++ = entry->table | entry->kind << TAG_KIND_SHIFT | (entry->text ? TAG_HAS_TEXT : 0);
     int column_count = frs_tables[entry->table].column_count;
-    if (entry->row && block->is_verbatim)
-        out = mempcpy(next_word(out), entry->row, column_count * sizeof(int64_t));
-    else if (entry->row)
+    if (entry->row)
         out = put_difference(out, entry->row, journal->previous[entry->table], column_count);
     if (entry->text) {
         out = mempcpy(out, entry->text, length);
@@ -121,7 +108,7 @@ int frs_journal_share(struct frs_journal *journal, frs_block_list *list)
     return 0;
 }
 
-static void release(struct frs_block *block)
+static void release(struct frs_journal_block *block)
 {
     if (--block->references == 0)
         free(block);
@@ -155,19 +142,16 @@ void frs_blocks_free(frs_block_list *list)
     frs_vec_free(list);
 }
 
-static void read_block(const struct frs_block *block, frs_entry_visitor *visit, void *context)
+static void read_block(const struct frs_journal_block *block, frs_entry_visitor *visit,
+                       void *context)
 {
     int64_t rows[FRS_TABLE_COUNT][FRS_MAX_COLUMNS] = {0};
     for (const uint8_t *in = block->bytes; in < block->bytes + block->size;) {
-        frs_prefetch(in, PREFETCH_BYTES, sizeof(struct frs_op_row));
         uint8_t tag = *in++;
         struct frs_entry entry = {.kind = tag >> TAG_KIND_SHIFT & TAG_KIND_MASK,
                                   .table = tag & TAG_TABLE_MASK};
         bool has_row = entry.kind != FRS_ENTRY_TEXT && entry.kind != FRS_ENTRY_META;
-        if (has_row && block->is_verbatim) {
-            entry.row = next_word(in);
-            in = next_word(in) + frs_tables[entry.table].column_count * sizeof(int64_t);
-        } else if (has_row) {
+        if (has_row) {
             add_difference(&in, rows[entry.table]);
             entry.row = rows[entry.table];
         }

@@ -1,6 +1,6 @@
 /*
  * Rows on their way to the file, in blocks of memory. A row is kept as its difference from the one
- * before, in about a tenth of its size; or verbatim, in a tenth of the time. A sealed block never
+ * before, in about a tenth of its size. A sealed block never
  * changes, so threads can share it.
  */
 #pragma once
@@ -29,21 +29,19 @@ enum {
     FRS_JOURNAL_BLOCK_BYTES = 256 << 10
 };
 
-struct frs_block {
+struct frs_journal_block {
     atomic_int references;
     int64_t sealed_ns;
     size_t size;
-    bool is_verbatim;
-    _Alignas(int64_t) uint8_t bytes[];
+    uint8_t bytes[];
 };
 
-typedef FRS_VEC(struct frs_block *) frs_block_list;
+typedef FRS_VEC(struct frs_journal_block *) frs_block_list;
 
 struct frs_journal {
     frs_block_list sealed;
     size_t sealed_bytes;
-    struct frs_block *open;
-    bool is_verbatim; /* from the next block on */
+    struct frs_journal_block *open;
     int64_t previous[FRS_TABLE_COUNT][FRS_MAX_COLUMNS];
 };
 

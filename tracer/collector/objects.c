@@ -1,7 +1,3 @@
-/*
- * From handles to ids. The driver reuses a handle once it is destroyed, so each create gives a new
- * id; a handle whose create was not seen gets an object about which less is known.
- */
 #include "tracer/collector/model.h"
 
 enum {
@@ -14,11 +10,11 @@ struct frs_device_row *frs_find_device(struct frs_process *process, bool is_cuda
     if (ordinal < 0 || ordinal >= MOST_DEVICES)
         return NULL;
     uint64_t key = (uint64_t)ordinal << 1 | is_cuda;
-    struct frs_device_row *device = frs_pointer_at(&process->devices, key);
+    struct frs_device_row *device = frs_pointer_at(&process->objects.devices, key);
     if (device)
         return device;
     device = frs_allocate(process, sizeof *device);
-    if (!device || !frs_put_pointer(process, &process->devices, key, device)) {
+    if (!device || !frs_put_pointer(process, &process->objects.devices, key, device)) {
         free(device);
         return NULL;
     }
@@ -33,25 +29,25 @@ struct frs_device_row *frs_find_device(struct frs_process *process, bool is_cuda
     return device;
 }
 
-void frs_on_device(struct frs_process *process, struct frs_lane *lane, const void *record)
+void frs_on_device(struct frs_process *process, struct frs_thread_state *thread, const void *record)
 {
-    (void)lane;
+    (void)thread;
     const struct frs_device_record *described = record;
-    const struct frs_device_facts *facts = &described->facts;
+    const struct frs_device_metadata *metadata = &described->metadata;
     struct frs_device_row *device = frs_find_device(process, true, (int32_t)described->head.detail);
     if (!device)
         return;
     const char *name = (const char *)(described + 1);
     device->name = name[0] ? frs_sink_text(process->sink, name) : FRS_NULL;
-    device->sm_count = frs_if_set(facts->sm_count);
-    device->compute_major = frs_if_set(facts->compute_major);
-    device->compute_minor = facts->compute_major ? facts->compute_minor : FRS_NULL;
-    device->threads_per_sm = frs_if_set(facts->threads_per_sm);
-    device->blocks_per_sm = frs_if_set(facts->blocks_per_sm);
-    device->registers_per_sm = frs_if_set(facts->registers_per_sm);
-    device->shared_bytes_per_sm = frs_if_set(facts->shared_bytes_per_sm);
-    device->copy_engines = frs_if_set(facts->copy_engines);
-    device->memory_bytes = frs_if_set(facts->memory_bytes);
+    device->sm_count = frs_if_set(metadata->sm_count);
+    device->compute_major = frs_if_set(metadata->compute_major);
+    device->compute_minor = metadata->compute_major ? metadata->compute_minor : FRS_NULL;
+    device->threads_per_sm = frs_if_set(metadata->threads_per_sm);
+    device->blocks_per_sm = frs_if_set(metadata->blocks_per_sm);
+    device->registers_per_sm = frs_if_set(metadata->registers_per_sm);
+    device->shared_bytes_per_sm = frs_if_set(metadata->shared_bytes_per_sm);
+    device->copy_engines = frs_if_set(metadata->copy_engines);
+    device->memory_bytes = frs_if_set(metadata->memory_bytes);
     frs_sink_add(process->sink, FRS_TABLE_DEVICES, device);
 }
 
@@ -67,17 +63,17 @@ struct frs_known_context *frs_find_context(struct frs_process *process, uint8_t 
     uint64_t key = frs_context_key(marks, handle, ordinal);
     if (!key)
         return NULL;
-    struct frs_known_context *context = frs_pointer_at(&process->contexts, key);
+    struct frs_known_context *context = frs_pointer_at(&process->objects.contexts, key);
     if (!context) {
         context = frs_allocate(process, sizeof *context);
         if (!context ||
-            !frs_sink_check(process->sink, frs_vec_push(&process->all_contexts, context))) {
+            !frs_sink_check(process->sink, frs_vec_push(&process->objects.all_contexts, context))) {
             free(context);
             return NULL;
         }
-        context->id = (int64_t)process->all_contexts.count;
+        context->id = (int64_t)process->objects.all_contexts.count;
         context->is_cuda = marks & FRS_MARK_CUDA;
-        frs_put_pointer(process, &process->contexts, key, context);
+        frs_put_pointer(process, &process->objects.contexts, key, context);
     }
     if (!context->device)
         context->device = frs_find_device(process, context->is_cuda, ordinal);
@@ -122,20 +118,20 @@ static struct frs_known_stream *new_stream(struct frs_process *process,
     stream->row.process_id = process->row.id;
     stream->context = context;
     stream->references = 1;
-    stream->birth.time_ns = process->now_ns;
+    stream->creation.time_ns = process->now_ns;
     return stream;
 }
 
 static struct frs_known_stream *find_default_stream(struct frs_process *process,
-                                                    struct frs_lane *lane,
+                                                    struct frs_thread_state *thread,
                                                     struct frs_known_context *context,
                                                     bool is_legacy)
 {
     struct frs_known_stream *stream =
-        is_legacy ? context->legacy : frs_pointer_at(&lane->own_streams, context->id);
+        is_legacy ? context->legacy : frs_pointer_at(&thread->own_streams, context->id);
     if (stream)
         return stream;
-    stream = new_stream(process, context, is_legacy ? NULL : &lane->own_streams, context->id);
+    stream = new_stream(process, context, is_legacy ? NULL : &thread->own_streams, context->id);
     if (!stream)
         return NULL;
     if (is_legacy)
@@ -150,24 +146,24 @@ static struct frs_known_stream *find_default_stream(struct frs_process *process,
 static struct frs_known_stream *new_named_stream(struct frs_process *process,
                                                  struct frs_known_context *context, uint64_t key)
 {
-    struct frs_known_stream *stream = new_stream(process, context, &process->streams, key);
+    struct frs_known_stream *stream = new_stream(process, context, &process->objects.streams, key);
     if (stream && !(key & FRS_MARK_CUDA))
         stream->row.native_id = (int64_t)(key >> 1);
     return stream;
 }
 
-struct frs_known_stream *frs_find_stream(struct frs_process *process, struct frs_lane *lane,
-                                         uint8_t marks, struct frs_known_context *context,
-                                         uint64_t handle)
+struct frs_known_stream *frs_find_stream(struct frs_process *process,
+                                         struct frs_thread_state *thread, uint8_t marks,
+                                         struct frs_known_context *context, uint64_t handle)
 {
     if (handle == FRS_OBSERVED_NO_STREAM)
         return NULL;
     if (handle <= FRS_OBSERVED_PER_THREAD_STREAM)
-        return context ? find_default_stream(process, lane, context,
+        return context ? find_default_stream(process, thread, context,
                                              handle == FRS_OBSERVED_LEGACY_STREAM)
                        : NULL;
     uint64_t key = frs_handle_key(marks, handle);
-    struct frs_known_stream *stream = frs_pointer_at(&process->streams, key);
+    struct frs_known_stream *stream = frs_pointer_at(&process->objects.streams, key);
     if (stream && (stream->context || !context))
         return stream;
     if (!stream)
@@ -181,22 +177,22 @@ struct frs_known_stream *frs_find_stream(struct frs_process *process, struct frs
 
 void frs_forget_stream(struct frs_process *process, uint64_t key)
 {
-    frs_release_stream(frs_pointer_at(&process->streams, key));
-    frs_map_remove(&process->streams, key);
+    frs_release_stream(frs_pointer_at(&process->objects.streams, key));
+    frs_map_remove(&process->objects.streams, key);
 }
 
 struct frs_known_stream *frs_announce_stream(struct frs_process *process, uint64_t key,
                                              struct frs_known_context *context, int64_t since_ns,
                                              const struct frs_extras_part *extras)
 {
-    struct frs_known_stream *stream = frs_pointer_at(&process->streams, key);
-    if (!stream || stream->birth.is_announced || stream->birth.time_ns < since_ns) {
+    struct frs_known_stream *stream = frs_pointer_at(&process->objects.streams, key);
+    if (!stream || stream->creation.is_announced || stream->creation.time_ns < since_ns) {
         frs_forget_stream(process, key);
         stream = new_named_stream(process, context, key);
     }
     if (!stream)
         return NULL;
-    stream->birth.is_announced = true;
+    stream->creation.is_announced = true;
     if (context)
         stream->context = context;
     /* What was described in the meantime is the driver's own word, such as a clamped priority. */
@@ -208,14 +204,14 @@ struct frs_known_stream *frs_announce_stream(struct frs_process *process, uint64
     return stream;
 }
 
-void frs_on_stream(struct frs_process *process, struct frs_lane *lane, const void *record)
+void frs_on_stream(struct frs_process *process, struct frs_thread_state *thread, const void *record)
 {
     const struct frs_stream_record *described = record;
     uint8_t marks = described->head.marks;
     struct frs_known_context *context =
         frs_find_context(process, marks, described->context, (int32_t)described->head.detail);
     struct frs_known_stream *stream =
-        frs_find_stream(process, lane, marks, context, described->stream);
+        frs_find_stream(process, thread, marks, context, described->stream);
     if (!stream)
         return;
     if ((size_t)described->head.words * 8 > sizeof *described)
@@ -234,16 +230,17 @@ struct frs_known_stream *frs_match_stream(struct frs_process *process,
     if (stream && stream->row.native_id != FRS_NULL)
         return stream;
     /* CUPTI's ids are never reused, so those of destroyed streams would pile up. */
-    if (process->native_streams.count >= MOST_NATIVE_STREAMS)
-        frs_release_streams(&process->native_streams);
+    if (process->objects.native_streams.count >= MOST_NATIVE_STREAMS)
+        frs_release_streams(&process->objects.native_streams);
     uint64_t key = (uint64_t)run->context << 32 | run->stream;
-    struct frs_known_stream *known = frs_pointer_at(&process->native_streams, key);
+    struct frs_known_stream *known = frs_pointer_at(&process->objects.native_streams, key);
     if (!stream && known)
         return known;
     if (!stream) {
-        stream = new_stream(process, frs_pointer_at(&process->native_contexts, run->context),
-                            &process->native_streams, key);
-    } else if (frs_put_pointer(process, &process->native_streams, key, stream)) {
+        stream =
+            new_stream(process, frs_pointer_at(&process->objects.native_contexts, run->context),
+                       &process->objects.native_streams, key);
+    } else if (frs_put_pointer(process, &process->objects.native_streams, key, stream)) {
         frs_hold_stream(stream);
         frs_release_stream(known);
     }
@@ -254,7 +251,7 @@ struct frs_known_stream *frs_match_stream(struct frs_process *process,
     if (device)
         stream->row.device_id = device->id;
     if (stream->context) {
-        frs_put_pointer(process, &process->native_contexts, run->context, stream->context);
+        frs_put_pointer(process, &process->objects.native_contexts, run->context, stream->context);
         if (!stream->context->device)
             stream->context->device = device;
     }
@@ -264,11 +261,11 @@ struct frs_known_stream *frs_match_stream(struct frs_process *process,
 
 struct frs_known_event *frs_find_event(struct frs_process *process, uint64_t key)
 {
-    struct frs_known_event *event = frs_pointer_at(&process->events, key);
+    struct frs_known_event *event = frs_pointer_at(&process->objects.events, key);
     if (event || !key)
         return event;
     event = frs_allocate(process, sizeof *event);
-    if (!event || !frs_put_pointer(process, &process->events, key, event)) {
+    if (!event || !frs_put_pointer(process, &process->objects.events, key, event)) {
         free(event);
         return NULL;
     }
@@ -280,11 +277,11 @@ struct frs_known_event *frs_find_event(struct frs_process *process, uint64_t key
 
 void frs_forget_event(struct frs_process *process, uint64_t key)
 {
-    struct frs_known_event *event = frs_pointer_at(&process->events, key);
+    struct frs_known_event *event = frs_pointer_at(&process->objects.events, key);
     if (event)
         frs_release_stream(event->stream);
     free(event);
-    frs_map_remove(&process->events, key);
+    frs_map_remove(&process->objects.events, key);
 }
 
 static void free_pointers(struct frs_map *map)
@@ -303,17 +300,17 @@ void frs_release_streams(struct frs_map *map)
 
 void frs_free_objects(struct frs_process *process)
 {
-    frs_release_streams(&process->streams);
-    frs_release_streams(&process->native_streams);
-    frs_vec_each(context, &process->all_contexts) {
+    frs_release_streams(&process->objects.streams);
+    frs_release_streams(&process->objects.native_streams);
+    frs_vec_each(context, &process->objects.all_contexts) {
         frs_release_stream((*context)->legacy);
         free(*context);
     }
-    frs_vec_free(&process->all_contexts);
-    frs_map_free(&process->contexts);
-    frs_map_free(&process->native_contexts);
-    frs_map_each(entry, &process->events)
+    frs_vec_free(&process->objects.all_contexts);
+    frs_map_free(&process->objects.contexts);
+    frs_map_free(&process->objects.native_contexts);
+    frs_map_each(entry, &process->objects.events)
         frs_release_stream(((struct frs_known_event *)entry->value)->stream);
-    free_pointers(&process->events);
-    free_pointers(&process->devices);
+    free_pointers(&process->objects.events);
+    free_pointers(&process->objects.devices);
 }

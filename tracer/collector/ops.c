@@ -1,5 +1,5 @@
-/* Fills in the rows of ops from what calls, graph nodes and GPU records say. */
-#include "tracer/collector/work.h"
+#include "tracer/collector/ops.h"
+#include "tracer/collector/model.h"
 
 static void set_word(int64_t *field, const struct frs_vocabulary *vocabulary, int64_t number)
 {
@@ -54,7 +54,7 @@ static void shape_collective(struct frs_op_row *row, const struct frs_op_origin 
     row->bytes = unless_negative(origin->bytes);
 }
 
-void frs_shape_op(struct frs_op_row *row, const struct frs_op_shape *shape)
+void frs_shape_op(struct frs_op_row *row, const struct frs_op_description *shape)
 {
     const struct frs_op_part *part = &shape->part;
     /* The driver may carry out a copy with a kernel of its own: it is a copy all the same. */
@@ -77,39 +77,30 @@ void frs_shape_op(struct frs_op_row *row, const struct frs_op_shape *shape)
         shape_transfer(row, part);
 }
 
-void frs_clear_op(struct frs_op_row *row)
+void frs_bare_op(struct frs_op_row *row, const struct frs_pending_op *pending)
 {
-    /* A plain assignment of this size becomes a slow string instruction. */
-    int64_t *fields = (int64_t *)row;
-#pragma GCC unroll 64
-    for (size_t i = 0; i < sizeof *row / sizeof *fields; i++)
-        fields[i] = FRS_NULL;
-}
-
-void frs_bare_op(struct frs_op_row *row, const struct frs_work *work)
-{
-    frs_clear_op(row);
-    row->call_id = work->call_id;
-    row->graph_id = work->graph_id;
-    if (work->stream) {
-        row->stream_id = work->stream->row.id;
-        row->device_id = work->stream->row.device_id;
+    *row = frs_null_op;
+    row->call_id = pending->call_id;
+    row->graph_id = pending->graph_id;
+    if (pending->stream) {
+        row->stream_id = pending->stream->row.id;
+        row->device_id = pending->stream->row.device_id;
     }
-    if (row->device_id == FRS_NULL && work->context && work->context->device)
-        row->device_id = work->context->device->id;
+    if (row->device_id == FRS_NULL && pending->context && pending->context->device)
+        row->device_id = pending->context->device->id;
 }
 
-void frs_work_op(struct frs_op_row *row, const struct frs_work *work)
+void frs_own_op(struct frs_op_row *row, const struct frs_pending_op *pending)
 {
-    frs_bare_op(row, work);
-    row->id = work->op_id;
-    frs_shape_op(row, &work->shape);
+    frs_bare_op(row, pending);
+    row->id = pending->op_id;
+    frs_shape_op(row, &pending->shape);
 }
 
-void frs_node_op(struct frs_op_row *row, const struct frs_work *work, uint32_t node)
+void frs_node_op(struct frs_op_row *row, const struct frs_pending_op *pending, uint32_t node)
 {
-    frs_bare_op(row, work);
-    row->id = work->op_id + node;
+    frs_bare_op(row, pending);
+    row->id = pending->op_id + node;
     row->graph_node = node;
-    frs_shape_op(row, &work->nodes->all.items[node].shape);
+    frs_shape_op(row, &pending->nodes->all.items[node].shape);
 }

@@ -9,12 +9,11 @@
 
 #include "common/clock.h"
 #include "common/thread.h"
-#include "tracer/collector/scribe.h"
+#include "tracer/collector/flight.h"
 #include "tracer/link.h"
 
 #define CLAIM_PATIENCE_NS FRS_NS_PER_S
-/* An order that takes longer than the first may be waiting for the disk; than the second, it is. */
-#define SLOW_AFTER_NS (20 * FRS_NS_PER_MS)
+/* A request that takes longer than this is waiting for the disk. */
 #define STUCK_AFTER_NS (500 * FRS_NS_PER_MS)
 
 enum {
@@ -23,7 +22,7 @@ enum {
 };
 
 struct queued {
-    struct frs_order order;
+    struct frs_write_request request;
     size_t bytes;
     struct queued *next;
 };
@@ -33,9 +32,10 @@ struct frs_output {
 
     /* The thread's own. */
     struct frs_output_setup setup;
-    struct frs_place place;
-    bool is_still_claimed;  /* after the finish */
-    struct frs_scribe live; /* its writer is NULL in a flight recorder, and after a failure */
+    struct frs_output_path target;
+    bool is_still_claimed; /* after the finish */
+    struct frs_journal_writer
+        live; /* its writer is NULL in a flight recorder, and after a failure */
 
     pthread_mutex_t lock; /* guards the rest */
     pthread_cond_t changed;
@@ -65,30 +65,31 @@ static void report_cut(struct frs_output *output)
     report_failure(output);
 }
 
-static int write_snapshot(const struct frs_output *output, const struct frs_order *order,
+static int write_snapshot(const struct frs_output *output, const struct frs_write_request *request,
                           const char *draft)
 {
-    struct frs_scribe scribe;
-    int err = frs_scribe_open(&scribe, draft, FRS_WRITE_WHOLE, output->setup.source);
+    struct frs_journal_writer out;
+    int err = frs_journal_writer_open(&out, draft, FRS_WRITE_WHOLE, output->setup.source);
     if (err)
         return err;
-    frs_scribe_write_since(&scribe, &order->blocks, order->cutoff_ns);
-    return frs_scribe_finish(&scribe, order->is_complete);
+    frs_journal_writer_write_since(&out, &request->blocks, request->cutoff_ns);
+    return frs_journal_writer_finish(&out, request->is_complete);
 }
 
 /* Makes a whole trace appear as the output, or as the copy of a stall. */
-static int publish(struct frs_output *output, const struct frs_order *order, bool as_stall_copy)
+static int publish(struct frs_output *output, const struct frs_write_request *request,
+                   bool as_stall_copy)
 {
     char draft[PATH_MAX];
-    int err = frs_place_draft(&output->place, draft);
+    int err = frs_path_draft(&output->target, draft);
     if (err)
         return err;
-    err = output->setup.is_flight_recorder ? write_snapshot(output, order, draft)
-                                           : frs_place_copy_live(&output->place, draft);
+    err = output->setup.is_flight_recorder ? write_snapshot(output, request, draft)
+                                           : frs_path_copy_live(&output->target, draft);
     if (!err && output->live.writer)
-        err = frs_place_point_to_spool(&output->place, draft);
+        err = frs_path_point_to_spool(&output->target, draft);
     if (!err)
-        err = frs_place_publish(&output->place, draft, as_stall_copy);
+        err = frs_path_publish(&output->target, draft, as_stall_copy);
     if (err)
         unlink(draft);
     return err;
@@ -96,25 +97,25 @@ static int publish(struct frs_output *output, const struct frs_order *order, boo
 
 static int commit(struct frs_output *output)
 {
-    int err = frs_scribe_commit(&output->live);
+    int err = frs_journal_writer_commit(&output->live);
     if (err) {
         report_cut(output);
-        frs_scribe_abandon(&output->live);
+        frs_journal_writer_abandon(&output->live);
     }
     return err;
 }
 
-static int save(struct frs_output *output, const struct frs_order *order)
+static int save(struct frs_output *output, const struct frs_write_request *request)
 {
     if (!output->setup.is_flight_recorder) {
         int err =
             output->live.writer ? commit(output) : frs_fail(-EIO, "%s", output->status.failure);
-        if (err || !(output->place.spool[0] || frs_place_live_has_moved(&output->place)))
+        if (err || !(output->target.spool[0] || frs_path_live_has_moved(&output->target)))
             return err;
     }
-    int err = publish(output, order, false);
-    if (!err && order->is_stall && output->place.keeps_stalls)
-        err = publish(output, order, true);
+    int err = publish(output, request, false);
+    if (!err && request->is_stall && output->target.keeps_stalls)
+        err = publish(output, request, true);
     return err;
 }
 
@@ -142,84 +143,85 @@ static void report_whereabouts(struct frs_output *output, const char *path, cons
 }
 
 /* These two return whether the output has the trace. */
-static bool finish_live(struct frs_output *output, const struct frs_order *order)
+static bool finish_live(struct frs_output *output, const struct frs_write_request *request)
 {
-    struct frs_place *place = &output->place;
-    bool has_moved = frs_place_live_has_moved(place);
+    struct frs_output_path *target = &output->target;
+    bool has_moved = frs_path_live_has_moved(target);
     if (!has_moved)
-        frs_place_unwatch_live(place);
-    int end = output->live.writer ? frs_scribe_finish(&output->live, order->is_complete) : -EIO;
+        frs_path_unwatch_live(target);
+    int end =
+        output->live.writer ? frs_journal_writer_finish(&output->live, request->is_complete) : -EIO;
     if (end && end != FRS_END_IS_IN_LOG)
         report_cut(output);
 
     int err = 0;
-    if (has_moved || end == FRS_END_IS_IN_LOG || (end && place->spool[0]))
-        err = publish(output, order, false);
-    else if (place->spool[0])
-        err = frs_place_publish(place, place->spool, false);
+    if (has_moved || end == FRS_END_IS_IN_LOG || (end && target->spool[0]))
+        err = publish(output, request, false);
+    else if (target->spool[0])
+        err = frs_path_publish(target, target->spool, false);
     else
-        err = frs_place_sync(place);
+        err = frs_path_sync(target);
     if (!err)
         return true;
     if (has_moved)
-        frs_error_prefix("%s was deleted, and the trace is lost", frs_place_live_path(place));
+        frs_error_prefix("%s was deleted, and the trace is lost", frs_path_live_path(target));
     report_failure(output);
-    if (!has_moved && access(frs_place_live_path(place), F_OK) == 0)
-        report_whereabouts(output, frs_place_live_path(place), end ? " and its -wal file" : "");
+    if (!has_moved && access(frs_path_live_path(target), F_OK) == 0)
+        report_whereabouts(output, frs_path_live_path(target), end ? " and its -wal file" : "");
     return false;
 }
 
-static bool finish_flight(struct frs_output *output, const struct frs_order *order)
+static bool finish_flight(struct frs_output *output, const struct frs_write_request *request)
 {
-    int err = publish(output, order, false);
+    int err = publish(output, request, false);
     if (err)
         report_cut(output);
     return !err;
 }
 
-static void finish(struct frs_output *output, const struct frs_order *order)
+static void finish(struct frs_output *output, const struct frs_write_request *request)
 {
     bool is_flight_recorder = output->setup.is_flight_recorder;
-    bool has_lost_name = frs_place_regain(&output->place) != 0;
+    bool has_lost_name = frs_path_regain(&output->target) != 0;
     if (has_lost_name)
         report_failure(output);
     bool is_delivered =
-        is_flight_recorder ? finish_flight(output, order) : finish_live(output, order);
+        is_flight_recorder ? finish_flight(output, request) : finish_live(output, request);
     if (has_lost_name && is_delivered)
-        report_whereabouts(output, output->place.path, "");
-    frs_place_finish(&output->place, !is_delivered && !is_flight_recorder);
+        report_whereabouts(output, output->target.path, "");
+    frs_path_finish(&output->target, !is_delivered && !is_flight_recorder);
     output->is_still_claimed = is_delivered && output->setup.stays_claimed;
     if (!output->is_still_claimed)
-        frs_place_release(&output->place);
+        frs_path_release(&output->target);
     struct stat file = {0};
-    stat(output->place.path, &file);
+    stat(output->target.path, &file);
     pthread_mutex_lock(&output->lock);
     output->status.bytes = file.st_size;
     pthread_mutex_unlock(&output->lock);
 }
 
-static int carry_out(struct frs_output *output, const struct frs_order *order)
+static int carry_out(struct frs_output *output, const struct frs_write_request *request)
 {
     if (output->claim_err)
         return frs_fail(output->claim_err, "%s", output->status.failure);
     if (output->live.writer)
-        frs_blocks_read(&order->blocks, frs_scribe_write, &output->live);
-    switch (order->kind) {
-    case FRS_ORDER_APPEND:
+        frs_blocks_read(&request->blocks, frs_journal_writer_write, &output->live);
+    switch (request->kind) {
+    case FRS_OUTPUT_APPEND:
         break;
-    case FRS_ORDER_COMMIT:
+    case FRS_OUTPUT_COMMIT:
         return output->live.writer ? commit(output) : 0;
-    case FRS_ORDER_SAVE:
-        return save(output, order);
-    case FRS_ORDER_KEEP:
-        frs_place_keep(&output->place);
+    case FRS_OUTPUT_SAVE:
+        return save(output, request);
+    case FRS_OUTPUT_KEEP:
+        frs_path_keep(&output->target);
         break;
-    case FRS_ORDER_CANCEL:
-        frs_scribe_abandon(&output->live);
-        frs_place_give_up(&output->place);
+    case FRS_OUTPUT_CANCEL:
+        frs_journal_writer_abandon(&output->live);
+        frs_path_give_up(&output->target);
         break;
-    case FRS_ORDER_FINISH:
-        finish(output, order);
+    case FRS_OUTPUT_FINISH:
+        finish(output, request);
         break;
     }
     return 0;
@@ -229,22 +231,22 @@ static int carry_out(struct frs_output *output, const struct frs_order *order)
 static int claim(struct frs_output *output)
 {
     const struct frs_output_setup *setup = &output->setup;
-    struct frs_place *place = &output->place;
-    int err = frs_place_claim(place, setup->spool_folder);
+    struct frs_output_path *target = &output->target;
+    int err = frs_path_claim(target, setup->spool_folder);
     if (err)
         return err;
     if (!setup->is_flight_recorder) {
-        frs_place_prepare_live(place);
-        err = frs_scribe_open(&output->live, frs_place_live_path(place), FRS_WRITE_LIVE,
-                              setup->source);
+        frs_path_prepare_live(target);
+        err = frs_journal_writer_open(&output->live, frs_path_live_path(target), FRS_WRITE_LIVE,
+                                      setup->source);
         if (!err)
-            err = frs_place_watch_live(place);
+            err = frs_path_watch_live(target);
     }
-    if (!err && (setup->is_flight_recorder || place->spool[0]))
-        err = publish(output, &(struct frs_order){0}, false);
+    if (!err && (setup->is_flight_recorder || target->spool[0]))
+        err = publish(output, &(struct frs_write_request){0}, false);
     if (err) {
-        frs_scribe_abandon(&output->live);
-        frs_place_give_up(&output->place);
+        frs_journal_writer_abandon(&output->live);
+        frs_path_give_up(&output->target);
     }
     return err;
 }
@@ -253,23 +255,24 @@ static int claim(struct frs_output *output)
 static void serve_first(struct frs_output *output)
 {
     struct queued *queued = output->first;
-    struct frs_order *order = &queued->order;
+    struct frs_write_request *request = &queued->request;
     output->busy_since_ns = frs_now_ns();
     pthread_mutex_unlock(&output->lock);
 
-    int err = carry_out(output, order);
-    if (order->connection)
-        frs_link_answer_text(order->connection, err,
-                             err ? frs_error_message() : output->place.path);
-    else if (err && order->kind == FRS_ORDER_SAVE)
+    int err = carry_out(output, request);
+    if (request->connection)
+        frs_link_answer_text(request->connection, err,
+                             err ? frs_error_message() : output->target.path);
+    else if (err && request->kind == FRS_OUTPUT_SAVE)
         report_failed_save(output);
-    frs_blocks_free(&order->blocks);
+    frs_blocks_free(&request->blocks);
 
     pthread_mutex_lock(&output->lock);
     output->first = queued->next;
     output->backlog_bytes -= queued->bytes;
-    output->commits_waiting -= order->kind == FRS_ORDER_COMMIT;
-    output->status.is_done = order->kind == FRS_ORDER_CANCEL || order->kind == FRS_ORDER_FINISH;
+    output->commits_waiting -= request->kind == FRS_OUTPUT_COMMIT;
+    output->status.is_done =
+        request->kind == FRS_OUTPUT_CANCEL || request->kind == FRS_OUTPUT_FINISH;
     output->done_count++;
     free(queued);
 }
@@ -281,8 +284,8 @@ static void *serve(void *argument)
     if (err)
         report_failure(output);
     pthread_mutex_lock(&output->lock);
-    memcpy(output->status.path, output->place.path, PATH_MAX);
-    output->status.has_other_name = output->place.has_other_name;
+    memcpy(output->status.path, output->target.path, PATH_MAX);
+    output->status.has_other_name = output->target.has_other_name;
     output->claim_err = err;
     output->claim_has_ended = true;
     for (;;) {
@@ -327,11 +330,11 @@ int frs_output_open(const struct frs_output_setup *setup, struct frs_output **ou
     int64_t now = frs_now_ns();
     output->setup = *setup;
     output->busy_since_ns = now;
-    output->place.pid = setup->pid;
-    output->place.clash = setup->clash;
-    output->place.keeps_stalls = setup->is_flight_recorder && setup->saves_stalls;
-    int err = frs_place_name(&output->place, setup->pattern);
-    memcpy(output->status.path, output->place.path, PATH_MAX);
+    output->target.pid = setup->pid;
+    output->target.clash = setup->clash;
+    output->target.keeps_stalls = setup->is_flight_recorder && setup->saves_stalls;
+    int err = frs_path_name(&output->target, setup->pattern);
+    memcpy(output->status.path, output->target.path, PATH_MAX);
     if (err || (err = start_thread(output))) {
         free(output);
         return err;
@@ -346,12 +349,12 @@ int frs_output_open(const struct frs_output_setup *setup, struct frs_output **ou
         return 0;
     }
     struct frs_output_status status;
-    frs_output_order(output, (struct frs_order){.kind = FRS_ORDER_CANCEL});
+    frs_output_request(output, (struct frs_write_request){.kind = FRS_OUTPUT_CANCEL});
     frs_output_close(output, &status);
     return frs_fail(err, "%s", status.failure);
 }
 
-/* Two orders out for each one in: a backlog shrinks, and the rings do not wait for all of it. */
+/* Two requests out for each one in: a backlog shrinks, and the rings do not wait for all of it. */
 static void wait_for_room(struct frs_output *output)
 {
     size_t enough = output->done_count + 2;
@@ -364,36 +367,27 @@ static void wait_for_room(struct frs_output *output)
     }
 }
 
-int frs_output_order(struct frs_output *output, struct frs_order order)
+int frs_output_request(struct frs_output *output, struct frs_write_request request)
 {
     struct queued *queued = calloc(1, sizeof *queued);
     if (!queued) {
-        frs_blocks_free(&order.blocks);
+        frs_blocks_free(&request.blocks);
         return frs_fail_memory();
     }
-    queued->order = order;
-    frs_vec_each(block, &order.blocks)
+    queued->request = request;
+    frs_vec_each(block, &request.blocks)
         queued->bytes += (*block)->size;
 
     pthread_mutex_lock(&output->lock);
-    if (order.kind == FRS_ORDER_APPEND)
+    if (request.kind == FRS_OUTPUT_APPEND)
         wait_for_room(output);
     *(output->first ? &output->last->next : &output->first) = queued;
     output->last = queued;
     output->backlog_bytes += queued->bytes;
-    output->commits_waiting += order.kind == FRS_ORDER_COMMIT;
+    output->commits_waiting += request.kind == FRS_OUTPUT_COMMIT;
     pthread_cond_broadcast(&output->changed);
     pthread_mutex_unlock(&output->lock);
     return 0;
-}
-
-bool frs_output_keeps_up(struct frs_output *output)
-{
-    pthread_mutex_lock(&output->lock);
-    bool is_slow = output->busy_since_ns && frs_now_ns() - output->busy_since_ns > SLOW_AFTER_NS;
-    bool is_far_behind = output->backlog_bytes > 2 * USUAL_BACKLOG_BYTES;
-    pthread_mutex_unlock(&output->lock);
-    return !is_slow && !is_far_behind;
 }
 
 void frs_output_status(struct frs_output *output, struct frs_output_status *status)
@@ -408,7 +402,7 @@ void frs_output_status(struct frs_output *output, struct frs_output_status *stat
 void frs_output_close(struct frs_output *output, struct frs_output_status *status)
 {
     pthread_mutex_lock(&output->lock);
-    /* If there was no memory for the last order, the thread ends all the same. */
+    /* If there was no memory for the last request, the thread ends all the same. */
     while (output->first)
         pthread_cond_wait(&output->changed, &output->lock);
     output->status.is_done = true;
@@ -416,9 +410,9 @@ void frs_output_close(struct frs_output *output, struct frs_output_status *statu
     pthread_mutex_unlock(&output->lock);
     pthread_join(output->thread, NULL);
     if (output->is_still_claimed) {
-        if (frs_place_confirm(&output->place))
+        if (frs_path_confirm(&output->target))
             report_failure(output);
-        frs_place_release(&output->place);
+        frs_path_release(&output->target);
     }
     frs_output_status(output, status);
     pthread_cond_destroy(&output->changed);

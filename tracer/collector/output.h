@@ -1,11 +1,11 @@
 /*
  * The thread that does all work on files, so that a slow disk never holds up the rings. It takes
- * orders from one other thread, and carries them out in turn.
+ * requests from one other thread, and carries them out in turn.
  */
 #pragma once
 
 #include "tracer/collector/journal.h"
-#include "tracer/collector/place.h"
+#include "tracer/collector/output_path.h"
 
 struct frs_output;
 
@@ -23,18 +23,18 @@ struct frs_output_setup {
     bool stays_claimed;
 };
 
-enum frs_order_kind {
-    FRS_ORDER_APPEND,
-    FRS_ORDER_COMMIT,
-    FRS_ORDER_SAVE,   /* commits, and brings the output itself up to date */
-    FRS_ORDER_KEEP,   /* the program has started: an overwritten file may go */
-    FRS_ORDER_CANCEL, /* it has not: leaves things as they were. Like the next, the last order */
-    FRS_ORDER_FINISH,
+enum frs_write_request_kind {
+    FRS_OUTPUT_APPEND,
+    FRS_OUTPUT_COMMIT,
+    FRS_OUTPUT_SAVE,   /* commits, and brings the output itself up to date */
+    FRS_OUTPUT_KEEP,   /* the program has started: an overwritten file may go */
+    FRS_OUTPUT_CANCEL, /* it has not: leaves things as they were. Like the next, the last request */
+    FRS_OUTPUT_FINISH,
 };
 
-struct frs_order {
-    enum frs_order_kind kind;
-    frs_block_list blocks; /* the order takes them */
+struct frs_write_request {
+    enum frs_write_request_kind kind;
+    frs_block_list blocks; /* the request takes them */
     int64_t cutoff_ns;     /* for a flight recorder */
     bool is_complete;
     bool is_stall;  /* a flight recorder keeps a copy that later saves do not replace */
@@ -48,10 +48,7 @@ struct frs_order {
 int frs_output_open(const struct frs_output_setup *setup, struct frs_output **out);
 
 /* Waits while the writer is behind, but not for a disk that has stopped answering. */
-int frs_output_order(struct frs_output *output, struct frs_order order);
-
-/* False while rows have piled up, or may do so behind an order that is taking long. */
-bool frs_output_keeps_up(struct frs_output *output);
+int frs_output_request(struct frs_output *output, struct frs_write_request request);
 
 struct frs_output_status {
     char path[PATH_MAX];
@@ -62,11 +59,11 @@ struct frs_output_status {
     bool has_other_name; /* since the one that was asked for is taken */
     bool is_committing;
     bool is_done;
-    int64_t busy_ns; /* how long the order at hand has taken */
+    int64_t busy_ns; /* how long the request at hand has taken */
     int64_t bytes;   /* of the finished file */
 };
 
 void frs_output_status(struct frs_output *output, struct frs_output_status *status);
 
-/* Waits for the last order to be carried out, and frees the output. */
+/* Waits for the last request to be carried out, and frees the output. */
 void frs_output_close(struct frs_output *output, struct frs_output_status *status);

@@ -4,45 +4,24 @@
 
 #include "common/clock.h"
 #include "schema/names.h"
-#include "tracer/collector/extension.h"
+#include "tracer/collector/correlate.h"
 #include "tracer/collector/model.h"
 
-static const struct frs_extension *const extensions[FRS_EXTENSION_COUNT] = {
-    [FRS_EXTENSION_STACKS] = &frs_stacks_extension,
-};
-
-static struct frs_origin origin_for(struct frs_process *process, enum frs_extension_id id)
-{
-    return (struct frs_origin){.sink = process->sink,
-                               .process_id = process->row.id,
-                               .pid = process->setup.pid,
-                               .state = &process->extension_states[id]};
-}
-
-static void on_extension(struct frs_process *process, struct frs_lane *lane, const void *record)
-{
-    const struct frs_record *head = record;
-    if (head->marks >= FRS_EXTENSION_COUNT || head->detail > (size_t)head->words * 8 - sizeof *head)
-        return;
-    struct frs_origin origin = origin_for(process, head->marks);
-    origin.ring = lane->index;
-    origin.stack_id = &lane->next_stack_id;
-    extensions[head->marks]->record(&origin, head + 1, head->detail);
-}
-
-static void on_text(struct frs_process *process, struct frs_lane *lane, const void *record)
+static void on_text(struct frs_process *process, struct frs_thread_state *thread,
+                    const void *record)
 {
     const struct frs_record *head = record;
     if (head->detail == FRS_NO_TEXT || head->detail >= FRS_TEXT_SLOTS)
         return;
     int64_t number = frs_sink_text(process->sink, (const char *)(head + 1));
-    lane->texts[head->detail] = number == FRS_NULL ? 0 : (int32_t)number + 1;
-    lane->names_nccl_kernel[head->detail] = frs_is_nccl_kernel((const char *)(head + 1));
+    thread->texts[head->detail] = number == FRS_NULL ? 0 : (int32_t)number + 1;
+    thread->names_nccl_kernel[head->detail] = frs_is_nccl_kernel((const char *)(head + 1));
 }
 
-static void on_process(struct frs_process *process, struct frs_lane *lane, const void *record)
+static void on_process(struct frs_process *process, struct frs_thread_state *thread,
+                       const void *record)
 {
-    (void)lane;
+    (void)thread;
     const struct frs_process_record *described = record;
     process->row.pid = described->pid;
     process->row.rank = described->rank;
@@ -50,9 +29,10 @@ static void on_process(struct frs_process *process, struct frs_lane *lane, const
     frs_sink_add(process->sink, FRS_TABLE_PROCESSES, &process->row);
 }
 
-static void on_versions(struct frs_process *process, struct frs_lane *lane, const void *record)
+static void on_versions(struct frs_process *process, struct frs_thread_state *thread,
+                        const void *record)
 {
-    (void)lane;
+    (void)thread;
     const struct frs_pair_record *versions = record;
     if (versions->first)
         process->row.driver_version = versions->first;
@@ -61,9 +41,10 @@ static void on_versions(struct frs_process *process, struct frs_lane *lane, cons
     frs_sink_add(process->sink, FRS_TABLE_PROCESSES, &process->row);
 }
 
-static void on_setting(struct frs_process *process, struct frs_lane *lane, const void *record)
+static void on_setting(struct frs_process *process, struct frs_thread_state *thread,
+                       const void *record)
 {
-    (void)lane;
+    (void)thread;
     const char *assignment = (const char *)record + sizeof(struct frs_record);
     const char *equals = strchr(assignment, '=');
     char *name = equals ? strndup(assignment, equals - assignment) : NULL;
@@ -79,9 +60,10 @@ static void on_setting(struct frs_process *process, struct frs_lane *lane, const
     free(name);
 }
 
-static void on_note(struct frs_process *process, struct frs_lane *lane, const void *record)
+static void on_note(struct frs_process *process, struct frs_thread_state *thread,
+                    const void *record)
 {
-    (void)lane;
+    (void)thread;
     const struct frs_pair_record *note = record;
     if (frs_word(&frs_note_kinds, note->first) && note->second >= 0)
         frs_sink_note(process->sink, process->row.id, note->first,
@@ -89,11 +71,12 @@ static void on_note(struct frs_process *process, struct frs_lane *lane, const vo
 }
 
 /* Events may have been recorded while the window was shut. */
-static void on_window(struct frs_process *process, struct frs_lane *lane, const void *record)
+static void on_window(struct frs_process *process, struct frs_thread_state *thread,
+                      const void *record)
 {
-    (void)lane;
+    (void)thread;
     (void)record;
-    process->epoch++;
+    process->objects.epoch++;
 }
 
 static frs_record_handler *const handlers[FRS_RECORD_TYPE_COUNT] = {
@@ -123,7 +106,7 @@ static frs_record_handler *const handlers[FRS_RECORD_TYPE_COUNT] = {
     [FRS_RECORD_DEVICE] = frs_on_device,
     [FRS_RECORD_STREAM] = frs_on_stream,
     [FRS_RECORD_NOTE] = on_note,
-    [FRS_RECORD_EXTENSION] = on_extension,
+    [FRS_RECORD_STACK] = frs_on_stack,
 };
 
 struct frs_process *frs_process_open(const struct frs_process_setup *setup)
@@ -143,22 +126,23 @@ struct frs_process *frs_process_open(const struct frs_process_setup *setup)
     return process;
 }
 
-static void add_new_lanes(struct frs_process *process)
+static void add_new_threads(struct frs_process *process)
 {
     const struct frs_process_setup *setup = &process->setup;
     uint32_t used = setup->region->rings_used;
-    for (uint32_t i = process->lanes.count; i < FRS_MIN(used, setup->geometry.ring_count); i++) {
-        struct frs_lane *lane = frs_allocate(process, sizeof *lane);
-        if (!lane || !frs_sink_check(process->sink, frs_vec_reserve(&process->queue, i + 1) ||
-                                                        frs_vec_push(&process->lanes, lane))) {
-            free(lane);
+    for (uint32_t i = process->threads.count; i < FRS_MIN(used, setup->geometry.ring_count); i++) {
+        struct frs_thread_state *thread = frs_allocate(process, sizeof *thread);
+        if (!thread ||
+            !frs_sink_check(process->sink, frs_vec_reserve(&process->queue, i + 1) ||
+                                               frs_vec_push(&process->threads, thread))) {
+            free(thread);
             return;
         }
-        lane->index = i;
-        lane->reader.control = &setup->region->rings[i];
-        lane->reader.bytes = (char *)setup->region + frs_ring_offset(setup->geometry, i);
-        lane->reader.size = setup->geometry.ring_bytes;
-        frs_end_thread(process, lane);
+        thread->index = i;
+        thread->reader.control = &setup->region->rings[i];
+        thread->reader.bytes = (char *)setup->region + frs_ring_offset(setup->geometry, i);
+        thread->reader.size = setup->geometry.ring_bytes;
+        frs_end_thread(process, thread);
     }
 }
 
@@ -171,36 +155,36 @@ size_t frs_process_drain(struct frs_process *process)
 {
     bool has_flushed = process->is_flushing && !process->setup.region->wants_flush;
     int64_t horizon_ns = frs_now_ns();
-    add_new_lanes(process);
-    frs_vec_each(lane, &process->lanes)
-        frs_reader_refresh(&(*lane)->reader);
+    add_new_threads(process);
+    frs_vec_each(thread, &process->threads)
+        frs_reader_refresh(&(*thread)->reader);
     int64_t latest_ns = frs_now_ns() + FRS_NS_PER_S;
 
-    /* Each lane has room in the queue, so no push fails. */
+    /* Each thread has room in the queue, so no push fails. */
     struct frs_heap *queue = &process->queue;
     queue->count = 0;
-    for (size_t i = 0; i < process->lanes.count; i++) {
-        struct frs_lane *lane = process->lanes.items[i];
-        if (frs_reader_peek(&lane->reader, latest_ns))
-            frs_heap_push(queue, lane->reader.next.time_ns, (int64_t)i);
+    for (size_t i = 0; i < process->threads.count; i++) {
+        struct frs_thread_state *thread = process->threads.items[i];
+        if (frs_reader_peek(&thread->reader, latest_ns))
+            frs_heap_push(queue, thread->reader.next.time_ns, (int64_t)i);
     }
 
     union frs_record_copy record;
     size_t taken = 0;
     while (queue->count && queue->items[0].key <= horizon_ns) {
         int64_t first = frs_heap_pop(queue).value;
-        struct frs_lane *lane = process->lanes.items[first];
+        struct frs_thread_state *thread = process->threads.items[first];
         int64_t until_ns = queue->count ? FRS_MIN(horizon_ns, queue->items[0].key) : horizon_ns;
         bool has_more;
         do {
-            frs_reader_take(&lane->reader, &record);
+            frs_reader_take(&thread->reader, &record);
             process->now_ns = record.head.time_ns - process->setup.origin_ns;
-            handlers[record.head.type](process, lane, &record);
-            has_more = frs_reader_peek(&lane->reader, latest_ns);
+            handlers[record.head.type](process, thread, &record);
+            has_more = frs_reader_peek(&thread->reader, latest_ns);
             taken++;
-        } while (has_more && lane->reader.next.time_ns <= until_ns);
+        } while (has_more && thread->reader.next.time_ns <= until_ns);
         if (has_more)
-            frs_heap_push(queue, lane->reader.next.time_ns, first);
+            frs_heap_push(queue, thread->reader.next.time_ns, first);
     }
     process->is_flushing &= !has_flushed;
     return taken;
@@ -242,27 +226,23 @@ static void report_losses(struct frs_process *process, bool has_ended)
             frs_sink_note(process->sink, process->row.id, notes[loss].kind, (int64_t)count,
                           notes[loss].message);
     }
-    frs_vec_each(lane, &process->lanes) {
-        if ((*lane)->reader.damage_count)
+    frs_vec_each(thread, &process->threads) {
+        if ((*thread)->reader.damage_count)
             frs_sink_note(process->sink, process->row.id, FRS_NOTE_PROBLEM, 1,
                           "the program wrote over a ring, and its records were skipped");
-        (*lane)->reader.damage_count = 0;
+        (*thread)->reader.damage_count = 0;
     }
 }
 
 void frs_process_show(struct frs_process *process)
 {
     report_losses(process, false);
-    for (int id = 0; id < FRS_EXTENSION_COUNT; id++) {
-        struct frs_origin origin = origin_for(process, id);
-        if (*origin.state)
-            extensions[id]->tick(&origin);
+    frs_show_stacks(process);
+    frs_vec_each(thread, &process->threads) {
+        if ((*thread)->is_in_call)
+            frs_add_call(process, &(*thread)->open.call, true);
     }
-    frs_vec_each(lane, &process->lanes) {
-        if ((*lane)->is_in_call)
-            frs_add_call(process, &(*lane)->open.call, true);
-    }
-    frs_show_work(process);
+    frs_show_pending(process);
     frs_show_ranges(process);
 }
 
@@ -272,16 +252,17 @@ struct frs_unfinished frs_process_unfinished(struct frs_process *process)
                                         .stuck_since_ns = INT64_MAX,
                                         .has_open_rows = process->intervals.count > 0};
     frs_follow_waits(process);
-    frs_survey_work(process, &unfinished);
+    frs_survey_pending(process, &unfinished);
     unfinished.is_at_work = unfinished.pending_ops > 0;
-    frs_vec_each(lane, &process->lanes) {
-        const struct frs_call_row *call = &(*lane)->open.call.row;
-        unfinished.has_open_rows |= (*lane)->is_in_call || (*lane)->ranges.count;
+    frs_vec_each(thread, &process->threads) {
+        const struct frs_call_row *call = &(*thread)->open.call.row;
+        unfinished.has_open_rows |= (*thread)->is_in_call || (*thread)->ranges.count;
         unfinished.is_at_work |=
-            (*lane)->is_in_call || ((*lane)->ranges.count && process->has_called);
-        if (!(*lane)->is_in_call || (call->blocking != 1 && !(*lane)->open.work))
+            (*thread)->is_in_call || ((*thread)->ranges.count && process->has_called);
+        if (!(*thread)->is_in_call || (call->blocking != 1 && !(*thread)->open.pending))
             continue;
-        int64_t moved_ns = FRS_MAX(call->start_ns, process->progress_ns) + process->setup.origin_ns;
+        int64_t moved_ns =
+            FRS_MAX(call->start_ns, process->progress.last_ns) + process->setup.origin_ns;
         unfinished.stuck_since_ns = FRS_MIN(unfinished.stuck_since_ns, moved_ns);
     }
     return unfinished;
@@ -289,8 +270,8 @@ struct frs_unfinished frs_process_unfinished(struct frs_process *process)
 
 void frs_process_tidy(struct frs_process *process)
 {
-    frs_vec_each(lane, &process->lanes)
-        frs_reader_review(&(*lane)->reader);
+    frs_vec_each(thread, &process->threads)
+        frs_reader_review(&(*thread)->reader);
 }
 
 int64_t frs_process_close(struct frs_process *process)
@@ -298,24 +279,20 @@ int64_t frs_process_close(struct frs_process *process)
     frs_process_drain(process);
     report_losses(process, true);
     frs_sink_set_unfinished(process->sink, true);
-    frs_vec_each(lane, &process->lanes) {
-        frs_end_thread(process, *lane);
-        free(*lane);
+    frs_vec_each(thread, &process->threads) {
+        frs_end_thread(process, *thread);
+        free(*thread);
     }
-    frs_end_work(process);
+    frs_end_pending(process);
     frs_sink_set_unfinished(process->sink, false);
-    for (int id = 0; id < FRS_EXTENSION_COUNT; id++) {
-        struct frs_origin origin = origin_for(process, id);
-        if (*origin.state)
-            extensions[id]->process_ended(&origin);
-    }
+    frs_end_stacks(process);
     frs_end_intervals(process);
     frs_forget_waits(process);
     frs_free_graphs(process);
     frs_free_origins(process);
     frs_free_objects(process);
     frs_map_free(&process->given_thread_names);
-    frs_vec_free(&process->lanes);
+    frs_vec_free(&process->threads);
     frs_vec_free(&process->queue);
     int64_t id = process->row.id;
     free(process);

@@ -1,9 +1,4 @@
-/*
- * How far each stream is known to have got. CUPTI's records tell it late, since one unfinished op
- * holds back a whole buffer. So a sync or a query that succeeded counts too, for its own stream and
- * for those that the stream has waited for.
- */
-#include "tracer/collector/work.h"
+#include "tracer/collector/model.h"
 
 bool frs_advance(struct frs_known_stream *stream, int64_t call_id, int64_t time_ns)
 {
@@ -18,7 +13,7 @@ bool frs_advance(struct frs_known_stream *stream, int64_t call_id, int64_t time_
 static struct frs_known_stream *source_of(struct frs_process *process,
                                           const struct frs_open_call *open)
 {
-    const struct frs_known_event *event = frs_pointer_at(&process->events, open->event_key);
+    const struct frs_known_event *event = frs_pointer_at(&process->objects.events, open->event_key);
     return event && event->record_ids[0] == open->call.row.record_call_id ? event->stream : NULL;
 }
 
@@ -34,7 +29,8 @@ static void keep_wait(struct frs_process *process, const struct frs_open_call *o
     struct frs_known_stream *source = source_of(process, open);
     if (!source || !open->stream)
         return;
-    struct frs_known_wait *wait = &process->waits[process->wait_count++ % FRS_KEPT_WAITS];
+    struct frs_known_wait *wait =
+        &process->progress.waits[process->progress.wait_count++ % FRS_KEPT_WAITS];
     forget_wait(wait);
     *wait = (struct frs_known_wait){frs_hold_stream(open->stream), frs_hold_stream(source),
                                     open->call.row.id, open->call.row.record_call_id};
@@ -42,9 +38,9 @@ static void keep_wait(struct frs_process *process, const struct frs_open_call *o
 
 static bool has_downloaded(const struct frs_open_call *open)
 {
-    return (open->call.row.flags & FRS_CALL_FLAG_SYNCHRONOUS) && open->work &&
-           open->work->shape.part.kind == FRS_OP_MEMCPY &&
-           open->work->shape.part.direction == FRS_DIRECTION_DTOH;
+    return (open->call.row.flags & FRS_CALL_FLAG_SYNCHRONOUS) && open->pending &&
+           open->pending->shape.part.kind == FRS_OP_MEMCPY &&
+           open->pending->shape.part.direction == FRS_DIRECTION_DTOH;
 }
 
 void frs_note_success(struct frs_process *process, const struct frs_open_call *open)
@@ -74,14 +70,15 @@ void frs_note_success(struct frs_process *process, const struct frs_open_call *o
         has_moved = has_downloaded(open) && frs_advance(open->stream, row->id, row->end_ns);
     }
     if (has_moved)
-        process->progress_ns = FRS_MAX(process->progress_ns, row->end_ns);
+        process->progress.last_ns = FRS_MAX(process->progress.last_ns, row->end_ns);
 }
 
 /* From the newest, so that one pass follows a chain of them. */
 void frs_follow_waits(struct frs_process *process)
 {
-    for (size_t age = 1; age <= FRS_MIN(process->wait_count, FRS_KEPT_WAITS); age++) {
-        struct frs_known_wait *wait = &process->waits[(process->wait_count - age) % FRS_KEPT_WAITS];
+    for (size_t age = 1; age <= FRS_MIN(process->progress.wait_count, FRS_KEPT_WAITS); age++) {
+        struct frs_known_wait *wait =
+            &process->progress.waits[(process->progress.wait_count - age) % FRS_KEPT_WAITS];
         if (wait->waiter && wait->call_id <= wait->waiter->done_call_id) {
             frs_advance(wait->source, wait->record_call_id, wait->waiter->progress_ns);
             forget_wait(wait);
@@ -92,5 +89,5 @@ void frs_follow_waits(struct frs_process *process)
 void frs_forget_waits(struct frs_process *process)
 {
     for (size_t i = 0; i < FRS_KEPT_WAITS; i++)
-        forget_wait(&process->waits[i]);
+        forget_wait(&process->progress.waits[i]);
 }

@@ -3,12 +3,9 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "common/hot.h"
-
 enum {
     /* No less than the largest struct of records.h with all its parts. */
     ZEROED_BYTES = 192,
-    PREFETCH_BYTES = 1024,
     /* What a thread keeps while it makes any calls: a burst of them between two drains fits. */
     WARM_BYTES = 4 * FRS_BLOCK_BYTES,
 };
@@ -22,7 +19,7 @@ void frs_reader_refresh(struct frs_ring_reader *reader)
         reader->damage_count++;
 }
 
-FRS_SLOW_PATH static void enter_block(struct frs_ring_reader *reader, uint64_t position)
+static void enter_block(struct frs_ring_reader *reader, uint64_t position)
 {
     size_t place = *frs_block_place(reader->control, position);
     reader->block_offset = place * FRS_BLOCK_BYTES & (reader->size - 1);
@@ -75,14 +72,11 @@ void frs_reader_take(struct frs_ring_reader *reader, union frs_record_copy *copy
 {
     size_t size = (size_t)reader->next.words * 8;
     const char *record = next_bytes(reader);
-    /* The ring is in another core's cache. Lines that are still being written are left there. */
-    if (reader->head - reader->position > 2 * PREFETCH_BYTES)
-        frs_prefetch(record, PREFETCH_BYTES, 2 * FRS_CACHE_LINE_BYTES);
     copy->head = reader->next;
     if (size > sizeof copy->head)
         memcpy(copy->bytes + sizeof copy->head, record + sizeof copy->head,
                size - sizeof copy->head);
-    frs_zero(copy->bytes + size, ZEROED_BYTES);
+    memset(copy->bytes + size, 0, ZEROED_BYTES);
     move_to(reader, reader->position + size);
 }
 

@@ -11,7 +11,7 @@ enum {
     FLIGHT_RECORDER_BYTES = 64 << 20
 };
 
-/* Adds up between orders. */
+/* Adds up between requests. */
 struct note {
     struct frs_note_row row;
     bool is_due;
@@ -67,23 +67,22 @@ bool frs_sink_check(struct frs_sink *sink, int err)
     return !err;
 }
 
-static void send(struct frs_sink *sink, struct frs_order order)
+static void send(struct frs_sink *sink, struct frs_write_request request)
 {
     if (sink->output)
-        frs_sink_check(sink, frs_output_order(sink->output, order));
+        frs_sink_check(sink, frs_output_request(sink->output, request));
     else
-        frs_blocks_free(&order.blocks);
+        frs_blocks_free(&request.blocks);
 }
 
 static void pass_on_sealed_rows(struct frs_sink *sink)
 {
     struct frs_journal *rows = &sink->rows;
     if (!sink->keep_ns) {
-        struct frs_order order = {.kind = FRS_ORDER_APPEND, .blocks = rows->sealed};
+        struct frs_write_request request = {.kind = FRS_OUTPUT_APPEND, .blocks = rows->sealed};
         rows->sealed = (frs_block_list){0};
         rows->sealed_bytes = 0;
-        send(sink, order);
-        rows->is_verbatim = sink->output && frs_output_keeps_up(sink->output);
+        send(sink, request);
         return;
     }
     while (rows->sealed_bytes > FLIGHT_RECORDER_BYTES) {
@@ -243,21 +242,21 @@ static int64_t choose_cutoff(struct frs_sink *sink, int64_t now)
     return cutoff_ns - sink->origin_ns;
 }
 
-void frs_sink_order(struct frs_sink *sink, struct frs_order order)
+void frs_sink_request(struct frs_sink *sink, struct frs_write_request request)
 {
     int64_t now = frs_now_ns();
     add_notes(sink);
     add_meta(sink, "end_ns", now - sink->origin_ns, false);
     if (sink->keep_ns)
-        order.cutoff_ns = choose_cutoff(sink, now);
-    frs_sink_check(sink, frs_journal_share(&sink->lasting, &order.blocks) ||
-                             frs_journal_share(&sink->rows, &order.blocks) ||
-                             frs_journal_share(&sink->pending, &order.blocks));
+        request.cutoff_ns = choose_cutoff(sink, now);
+    frs_sink_check(sink, frs_journal_share(&sink->lasting, &request.blocks) ||
+                             frs_journal_share(&sink->rows, &request.blocks) ||
+                             frs_journal_share(&sink->pending, &request.blocks));
     frs_journal_free(&sink->pending);
     if (!sink->keep_ns)
         frs_journal_free(&sink->rows);
-    order.is_complete &= !sink->is_out_of_memory;
-    send(sink, order);
+    request.is_complete &= !sink->is_out_of_memory;
+    send(sink, request);
 }
 
 void frs_sink_forget(struct frs_sink *sink, int64_t oldest_pending_ns)

@@ -38,7 +38,7 @@ void frs_sink_set_unfinished(struct frs_sink *sink, bool is_on);
 bool frs_sink_check(struct frs_sink *sink, int err);
 
 /* Hands over a commit, a save or the finish, with the pending rows given since the last one. */
-void frs_sink_order(struct frs_sink *sink, struct frs_order order);
+void frs_sink_request(struct frs_sink *sink, struct frs_write_request request);
 
 /* Lets a flight recorder forget what is too old, and also older than any pending work. */
 void frs_sink_forget(struct frs_sink *sink, int64_t oldest_pending_ns);

@@ -1,4 +1,3 @@
-/* Threads, and the ranges that they open. */
 #include <string.h>
 
 #include "tracer/collector/model.h"
@@ -9,13 +8,13 @@ enum {
     MOST_INTERVALS = 1 << 16,
 };
 
-int64_t frs_thread_id(struct frs_process *process, struct frs_lane *lane)
+int64_t frs_thread_id(struct frs_process *process, struct frs_thread_state *thread)
 {
-    if (lane->thread.id == FRS_NULL) {
-        lane->thread.id = frs_sink_new_id(process->sink, FRS_TABLE_THREADS);
-        frs_sink_add(process->sink, FRS_TABLE_THREADS, &lane->thread);
+    if (thread->row.id == FRS_NULL) {
+        thread->row.id = frs_sink_new_id(process->sink, FRS_TABLE_THREADS);
+        frs_sink_add(process->sink, FRS_TABLE_THREADS, &thread->row);
     }
-    return lane->thread.id;
+    return thread->row.id;
 }
 
 static void close_range(struct frs_process *process, struct frs_open_range *range, int64_t end_ns)
@@ -25,38 +24,39 @@ static void close_range(struct frs_process *process, struct frs_open_range *rang
     free(range->name);
 }
 
-static void abandon_ranges(struct frs_process *process, struct frs_lane *lane)
+static void abandon_ranges(struct frs_process *process, struct frs_thread_state *thread)
 {
-    frs_vec_each(range, &lane->ranges)
+    frs_vec_each(range, &thread->ranges)
         close_range(process, range, FRS_NULL);
-    frs_vec_free(&lane->ranges);
+    frs_vec_free(&thread->ranges);
 }
 
-void frs_end_thread(struct frs_process *process, struct frs_lane *lane)
+void frs_end_thread(struct frs_process *process, struct frs_thread_state *thread)
 {
-    frs_close_call(process, lane);
-    abandon_ranges(process, lane);
-    frs_release_streams(&lane->own_streams);
-    frs_map_remove(&process->given_thread_names, lane->tid);
-    lane->thread = frs_null_thread;
-    lane->thread.process_id = process->row.id;
-    lane->last_correlation = 0;
-    lane->next_stack_id = FRS_NULL;
-    lane->caller_thread_id = FRS_NULL;
-    lane->collective = (struct frs_op_origin){0};
+    frs_close_call(process, thread);
+    abandon_ranges(process, thread);
+    frs_release_streams(&thread->own_streams);
+    frs_map_remove(&process->given_thread_names, thread->tid);
+    thread->row = frs_null_thread;
+    thread->row.process_id = process->row.id;
+    thread->last_correlation = 0;
+    thread->next_stack_id = FRS_NULL;
+    thread->caller_thread_id = FRS_NULL;
+    thread->collective = (struct frs_op_origin){0};
 }
 
-void frs_on_thread(struct frs_process *process, struct frs_lane *lane, const void *record)
+void frs_on_thread(struct frs_process *process, struct frs_thread_state *thread, const void *record)
 {
     const struct frs_record *head = record;
-    frs_end_thread(process, lane);
-    lane->tid = head->detail;
-    lane->thread.tid = head->detail;
-    lane->thread.name = frs_map_get(&process->given_thread_names, lane->tid,
-                                    frs_sink_text(process->sink, (const char *)(head + 1)));
+    frs_end_thread(process, thread);
+    thread->tid = head->detail;
+    thread->row.tid = head->detail;
+    thread->row.name = frs_map_get(&process->given_thread_names, thread->tid,
+                                   frs_sink_text(process->sink, (const char *)(head + 1)));
 }
 
-void frs_on_thread_name(struct frs_process *process, struct frs_lane *lane, const void *record)
+void frs_on_thread_name(struct frs_process *process, struct frs_thread_state *thread,
+                        const void *record)
 {
     const struct frs_record *head = record;
     int64_t name = frs_sink_text(process->sink, (const char *)(head + 1));
@@ -65,21 +65,21 @@ void frs_on_thread_name(struct frs_process *process, struct frs_lane *lane, cons
                        frs_map_put(&process->given_thread_names, head->detail, name));
     else if (frs_map_find(&process->given_thread_names, head->detail))
         return;
-    for (size_t i = 0; lane->tid != head->detail && i < process->lanes.count; i++)
-        lane = process->lanes.items[i];
-    if (lane->tid != head->detail || lane->thread.name == name)
+    for (size_t i = 0; thread->tid != head->detail && i < process->threads.count; i++)
+        thread = process->threads.items[i];
+    if (thread->tid != head->detail || thread->row.name == name)
         return;
-    lane->thread.name = name;
-    if (lane->thread.id != FRS_NULL)
-        frs_sink_add(process->sink, FRS_TABLE_THREADS, &lane->thread);
+    thread->row.name = name;
+    if (thread->row.id != FRS_NULL)
+        frs_sink_add(process->sink, FRS_TABLE_THREADS, &thread->row);
 }
 
-void frs_on_caller(struct frs_process *process, struct frs_lane *lane, const void *record)
+void frs_on_caller(struct frs_process *process, struct frs_thread_state *thread, const void *record)
 {
     uint32_t ring = ((const struct frs_record *)record)->detail - 1;
-    lane->caller_thread_id = ring < process->lanes.count && ring != lane->index
-                                 ? frs_thread_id(process, process->lanes.items[ring])
-                                 : FRS_NULL;
+    thread->caller_thread_id = ring < process->threads.count && ring != thread->index
+                                   ? frs_thread_id(process, process->threads.items[ring])
+                                   : FRS_NULL;
 }
 
 /* Takes the range, if it can. */
@@ -97,18 +97,19 @@ static bool keep_interval(struct frs_process *process, uint64_t key,
     return true;
 }
 
-void frs_on_range_begin(struct frs_process *process, struct frs_lane *lane, const void *record)
+void frs_on_range_begin(struct frs_process *process, struct frs_thread_state *thread,
+                        const void *record)
 {
     const struct frs_range_record *begin = record;
     struct frs_open_range range = {
         .row = {.id = frs_sink_new_id(process->sink, FRS_TABLE_RANGES),
                 .process_id = process->row.id,
-                .thread_id = frs_thread_id(process, lane),
+                .thread_id = frs_thread_id(process, thread),
                 .name = FRS_NULL,
                 .start_ns = process->now_ns,
                 .end_ns = FRS_NULL,
                 .kind = FRS_MIN(begin->head.marks, FRS_RANGE_MARK),
-                .domain = frs_lane_text(lane, begin->head.detail)},
+                .domain = frs_slot_text(thread, begin->head.detail)},
         .key = begin->key,
     };
     /* PyTorch's operators are told of only with their first call. */
@@ -126,16 +127,17 @@ void frs_on_range_begin(struct frs_process *process, struct frs_lane *lane, cons
         if (!keep_interval(process, begin->key, &range))
             close_range(process, &range, FRS_NULL);
     } else {
-        if (lane->ranges.count >= DEEPEST_NESTING)
-            abandon_ranges(process, lane);
-        int err = frs_vec_push(&lane->ranges, range);
+        if (thread->ranges.count >= DEEPEST_NESTING)
+            abandon_ranges(process, thread);
+        int err = frs_vec_push(&thread->ranges, range);
         frs_sink_check(process->sink, err);
         if (err)
             close_range(process, &range, FRS_NULL);
     }
 }
 
-void frs_on_range_end(struct frs_process *process, struct frs_lane *lane, const void *record)
+void frs_on_range_end(struct frs_process *process, struct frs_thread_state *thread,
+                      const void *record)
 {
     const struct frs_range_record *end = record;
     if (end->head.marks == FRS_RANGE_INTERVAL) {
@@ -146,13 +148,13 @@ void frs_on_range_end(struct frs_process *process, struct frs_lane *lane, const 
         free(interval);
         return;
     }
-    int64_t domain = frs_lane_text(lane, end->head.detail);
-    for (size_t i = lane->ranges.count; i-- > 0;) {
-        struct frs_open_range *range = &lane->ranges.items[i];
+    int64_t domain = frs_slot_text(thread, end->head.detail);
+    for (size_t i = thread->ranges.count; i-- > 0;) {
+        struct frs_open_range *range = &thread->ranges.items[i];
         if (range->row.kind == end->head.marks && range->row.domain == domain &&
             range->key == end->key) {
             close_range(process, range, process->now_ns);
-            memmove(range, range + 1, (--lane->ranges.count - i) * sizeof *range);
+            memmove(range, range + 1, (--thread->ranges.count - i) * sizeof *range);
             return;
         }
     }
@@ -162,19 +164,19 @@ void frs_on_range_end(struct frs_process *process, struct frs_lane *lane, const 
  * What was lost may hold the ends of open ranges and of a collective, records of events, and the
  * last site's call.
  */
-void frs_on_gap(struct frs_process *process, struct frs_lane *lane, const void *record)
+void frs_on_gap(struct frs_process *process, struct frs_thread_state *thread, const void *record)
 {
     (void)record;
-    abandon_ranges(process, lane);
-    lane->next_stack_id = FRS_NULL;
-    lane->collective = (struct frs_op_origin){0};
-    process->epoch++;
+    abandon_ranges(process, thread);
+    thread->next_stack_id = FRS_NULL;
+    thread->collective = (struct frs_op_origin){0};
+    process->objects.epoch++;
 }
 
 void frs_show_ranges(struct frs_process *process)
 {
-    frs_vec_each(lane, &process->lanes) {
-        frs_vec_each(range, &(*lane)->ranges)
+    frs_vec_each(thread, &process->threads) {
+        frs_vec_each(range, &(*thread)->ranges)
             frs_sink_add_range(process->sink, &range->row, range->name, true);
     }
     frs_map_each(entry, &process->intervals) {

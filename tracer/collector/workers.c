@@ -1,7 +1,3 @@
-/*
- * Whether the program's other processes leave the trace complete: those that the tracer could not
- * follow, those that died, and those that outlive the program.
- */
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
@@ -48,7 +44,7 @@ void frs_note_death(struct frs_collector *collector, const struct frs_death *dea
 
 void frs_note_fault(struct frs_collector *collector, pid_t parent, pid_t child, int signal_number)
 {
-    frs_remove_dead_guests(collector);
+    frs_remove_dead_producers(collector);
     for (size_t i = collector->deaths.count; i-- > 0;) {
         const struct frs_death *death = &collector->deaths.items[i];
         if (child == FRS_UNKNOWN_CHILD ? death->parent != parent : death->own_pid != child)
@@ -65,10 +61,10 @@ void frs_collector_reaped(struct frs_collector *collector, pid_t orphan, int wai
         frs_note_fault(collector, 0, orphan, WTERMSIG(wait_status));
 }
 
-static bool is_guest(const struct frs_collector *collector, pid_t pid)
+static bool is_producer(const struct frs_collector *collector, pid_t pid)
 {
-    frs_vec_each(guest, &collector->guests) {
-        if (guest->pid == pid)
+    frs_vec_each(producer, &collector->producers) {
+        if (producer->pid == pid)
             return true;
     }
     return false;
@@ -77,7 +73,7 @@ static bool is_guest(const struct frs_collector *collector, pid_t pid)
 /* Says it once for each process. */
 static void note_escape(struct frs_collector *collector, pid_t pid, const char *how)
 {
-    if (frs_map_find(&collector->escaped, pid) || is_guest(collector, pid))
+    if (frs_map_find(&collector->escaped, pid) || is_producer(collector, pid))
         return;
     frs_sink_check(collector->sink, frs_map_put(&collector->escaped, pid, true));
     frs_lack_work(collector, FRS_NULL, "process %d %s", pid, how);
@@ -143,8 +139,8 @@ bool frs_collector_lingers(struct frs_collector *collector)
     int64_t now = frs_now_ns();
     if (!collector->ended_ns)
         collector->ended_ns = now;
-    bool has_guests = frs_collector_guests(collector);
-    if (collector->is_finished || (!has_guests && !has_descendants(collector, now)))
+    bool has_producers = frs_collector_producers(collector);
+    if (collector->is_finished || (!has_producers && !has_descendants(collector, now)))
         return false;
 
     int64_t given_ns = collector->setup.options.linger_ns;
@@ -153,7 +149,7 @@ bool frs_collector_lingers(struct frs_collector *collector)
     int64_t idle_ns = now - FRS_MAX(collector->busy_ns, collector->ended_ns);
     /* No sooner for an idle process: a worker that sleeps looks just like a daemon. */
     if (waited_ns >= limit_ns) {
-        leave_behind(collector, has_guests || idle_ns < FRS_MIN(DAEMON_IDLE_NS, limit_ns / 2));
+        leave_behind(collector, has_producers || idle_ns < FRS_MIN(DAEMON_IDLE_NS, limit_ns / 2));
         return false;
     }
     if (waited_ns >= LINGER_NOTICE_NS && !collector->has_said_lingering) {

@@ -14,8 +14,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "tracer/preload/children.h"
 #include "tracer/preload/environment.h"
-#include "tracer/preload/guest.h"
+#include "tracer/preload/lifecycle.h"
 
 #define FUNCTIONS(X) \
     X(execve)        \

@@ -7,8 +7,10 @@
 #include <unistd.h>
 
 #include "common/error.h"
+#include "tracer/preload/connect.h"
 #include "tracer/preload/environment.h"
-#include "tracer/preload/guest.h"
+#include "tracer/preload/lifecycle.h"
+#include "tracer/preload/spawn.h"
 
 enum {
     ANSWER_TIMEOUT_MS = 10000,
@@ -96,11 +98,11 @@ int frs_connect(const char *command)
     if (connection < 0)
         return connection;
     int region_fd = make_region();
-    struct frs_request request = {.version = FRS_LINK_VERSION,
-                                  .kind = FRS_REQUEST_JOIN,
-                                  .geometry = frs_guest.geometry,
-                                  .pid = getpid(),
-                                  .parent = getppid()};
+    struct frs_link_request request = {.version = FRS_LINK_VERSION,
+                                       .kind = FRS_REQUEST_JOIN,
+                                       .geometry = frs_guest.geometry,
+                                       .pid = getpid(),
+                                       .parent = getppid()};
     struct frs_answer answer = {0};
     /* Without a region the request is refused, but the trace then tells of the process it lacks. */
     char cause[FRS_MESSAGE_BYTES];

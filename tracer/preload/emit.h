@@ -42,9 +42,9 @@ const struct frs_observed_call *frs_observed_call(void);
 
 /*
  * Records with this correlation id belong to the call that this thread is in, of either source.
- * Their ops are on that call's stream, or on `place` unless it is NULL.
+ * Their ops are on that call's stream, or on `ref` unless it is NULL.
  */
-void frs_emit_bind(uint32_t correlation, const struct frs_observed_place *place);
+void frs_emit_bind(uint32_t correlation, const struct frs_stream_ref *ref);
 
 /* A call that is given no row, as part of another. Unless it is settled, it counts as dropped. */
 void frs_count_nested_call(void);
@@ -65,10 +65,10 @@ void frs_emit_stall(enum frs_stall_kind kind, uint32_t correlation, uint64_t sta
 /* Samples CUPTI's clock. Do so at the start, and before handing over each buffer of records. */
 void frs_emit_clock(uint64_t (*read_clock)(void));
 
-void frs_emit_device(int32_t ordinal, const char *name, const struct frs_device_facts *facts);
+void frs_emit_device(int32_t ordinal, const char *name, const struct frs_device_metadata *metadata);
 
 /* NULL, -1 and FRS_UNKNOWN_PRIORITY leave what is known as it is. */
-void frs_emit_stream(const struct frs_observed_place *place, const char *name, int32_t kind,
+void frs_emit_stream(const struct frs_stream_ref *ref, const char *name, int32_t kind,
                      int32_t priority);
 
 /* This name wins over the kernel's. */
@@ -87,7 +87,7 @@ void frs_emit_graph_edge(uint64_t graph, uint32_t from_node, uint32_t to_node, b
 void frs_emit_captured_node(uint64_t id, bool exists);
 
 /* What the kernels that this thread launches from now on carry out. Two NULLs end that. */
-void frs_emit_collective(const char *name, const struct frs_collective_facts *facts);
+void frs_emit_collective(const char *name, const struct frs_collective_metadata *metadata);
 
 /*
  * A framework's operator, which becomes a range only if a call is made within it. The end is of the
@@ -112,10 +112,10 @@ uint64_t frs_emit_interval_start(const char *domain, const char *name);
 void frs_emit_interval_end(uint64_t key);
 
 /*
- * Up to FRS_LONGEST_PAYLOAD bytes for an extension (tracer/collector/extension.h), whether or not
- * the capture window is open. False if they were dropped.
+ * A record with up to FRS_LONGEST_PAYLOAD bytes, whether or not the capture window is open. False
+ * if it was dropped.
  */
-bool frs_emit_extension(enum frs_extension_id extension, const void *payload, size_t size);
+bool frs_emit_payload(enum frs_record_type type, const void *payload, size_t size);
 
 /* Changes when a forked child joins afresh: what was told to the collector must be told again. */
 uint32_t frs_join_count(void);

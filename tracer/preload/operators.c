@@ -2,11 +2,13 @@
  * A thread's open operators, and the thread that it works for. Most operators make no CUDA call, so
  * each is only noted here as it begins, and the collector hears of it just before its first call.
  */
+#include "tracer/preload/operators.h"
+
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "tracer/preload/ring.h"
+#include "tracer/preload/window.h"
 
 /* Operators past either limit are left out, and their calls belong to the one around them. */
 enum {
@@ -38,7 +40,7 @@ static bool has_exit_key;
 static void free_operators(void *operators)
 {
     frs_this_thread.operators = NULL;
-    frs_this_thread.has_news = false;
+    frs_this_thread.has_unsent_operators = false;
     free(operators);
 }
 
@@ -48,7 +50,7 @@ static void make_exit_key(void)
 }
 
 /* On the heap, since thread-local storage comes out of every thread's stack. */
-FRS_SLOW_PATH static struct frs_operators *make_operators(struct frs_thread *thread)
+static struct frs_operators *make_operators(struct frs_thread *thread)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     int saved_errno = errno;
@@ -60,21 +62,20 @@ FRS_SLOW_PATH static struct frs_operators *make_operators(struct frs_thread *thr
     return thread->operators;
 }
 
-FRS_INLINE struct frs_operators *operators_of(struct frs_thread *thread)
+static struct frs_operators *operators_of(struct frs_thread *thread)
 {
     return thread->operators ? thread->operators : make_operators(thread);
 }
 
 /* By the stamper of the thread's calls, so that the two never disagree about their order. */
-FRS_INLINE int64_t stamp(struct frs_thread *thread)
+static int64_t stamp(struct frs_thread *thread)
 {
     struct frs_ring_writer *writer = thread->writer;
     return writer && !writer->is_busy ? frs_stamp(&writer->stamper) : frs_now_ns();
 }
 
 /* Of the innermost operator. False if there is no room. */
-FRS_INLINE bool set_name(struct frs_operators *operators, struct open_operator *open,
-                         const char *name)
+static bool set_name(struct frs_operators *operators, struct open_operator *open, const char *name)
 {
     size_t size = strlen(name) + 1;
     if (size > sizeof operators->names - open->name)
@@ -86,7 +87,7 @@ FRS_INLINE bool set_name(struct frs_operators *operators, struct open_operator *
 
 void frs_emit_operator_begin(const void *key, const char *name)
 {
-    struct frs_thread *thread = FRS_THREADS_OWN(frs_this_thread);
+    struct frs_thread *thread = &frs_this_thread;
     struct frs_operators *operators = operators_of(thread);
     if (!operators)
         return;
@@ -97,7 +98,7 @@ void frs_emit_operator_begin(const void *key, const char *name)
                                        .name = operators->count ? open[-1].name_end : 0};
         if (set_name(operators, open, name)) {
             operators->count++;
-            thread->has_news = true;
+            thread->has_unsent_operators = true;
             return;
         }
     }
@@ -118,36 +119,25 @@ bool frs_emit_operator_detail(const char *name)
     return true;
 }
 
-/* With a name it begins, at the time in its key, and so needs no stamp of its own. */
-FRS_INLINE bool send_operator(struct frs_thread *thread, const struct open_operator *open,
-                              const char *name)
+/* With a name it begins, at the time in its key. */
+static bool send_operator(struct frs_thread *thread, const struct open_operator *open,
+                          const char *name)
 {
     enum frs_loss loss = name ? FRS_LOSS_RANGE : FRS_LOSS_OTHER;
     struct frs_ring_writer *writer = frs_ring_begin(thread, loss);
     if (!writer)
         return false;
-    size_t name_size = name ? open->name_end - open->name : 0;
-    struct frs_range_record *record = frs_ring_reserve(writer, sizeof *record + name_size + 8);
-    if (record) {
-        frs_prefetch(record, 8 * FRS_CACHE_LINE_BYTES, 2 * FRS_CACHE_LINE_BYTES);
-        record->key = open->start_ns;
-        if (name)
-            memcpy(record + 1, name, name_size);
-        struct frs_record head = {.type = name ? FRS_RECORD_RANGE_BEGIN : FRS_RECORD_RANGE_END,
-                                  .marks = FRS_RANGE_OPERATOR,
-                                  .time_ns =
-                                      name ? writer->stamper.last_ns : frs_stamp(&writer->stamper)};
-        frs_ring_publish_stamped(writer, head, sizeof *record + name_size);
-    } else {
-        frs_count_loss(loss);
-    }
+    struct frs_range_record record = {
+        {.type = name ? FRS_RECORD_RANGE_BEGIN : FRS_RECORD_RANGE_END, .marks = FRS_RANGE_OPERATOR},
+        open->start_ns};
+    bool is_sent = frs_ring_put(writer, loss, &record.head, sizeof record, name);
     frs_ring_end(writer);
-    return record != NULL;
+    return is_sent;
 }
 
 void frs_emit_operator_end(const void *key)
 {
-    struct frs_thread *thread = FRS_THREADS_OWN(frs_this_thread);
+    struct frs_thread *thread = &frs_this_thread;
     struct frs_operators *operators = thread->operators;
     if (!operators)
         return;
@@ -187,11 +177,11 @@ void frs_emit_caller(uint32_t number)
     struct frs_operators *operators = operators_of(thread);
     if (operators) {
         operators->caller = number;
-        operators->is_caller_due = thread->has_news = true;
+        operators->is_caller_due = thread->has_unsent_operators = true;
     }
 }
 
-void frs_send_news(struct frs_thread *thread)
+void frs_operators_send(struct frs_thread *thread)
 {
     struct frs_operators *operators = thread->operators;
     if (!frs_window_is_open())
@@ -206,5 +196,5 @@ void frs_send_news(struct frs_thread *thread)
     for (struct open_operator *open = operators->open + first;
          open < operators->open + operators->count; open++)
         open->is_sent = send_operator(thread, open, operators->names + open->name);
-    thread->has_news = operators->is_caller_due;
+    thread->has_unsent_operators = operators->is_caller_due;
 }

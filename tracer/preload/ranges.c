@@ -1,6 +1,7 @@
 /* Ranges, from NVTX and from libfreshet. One that began inside the capture window also ends. */
 #include "common/operators.h"
 #include "tracer/preload/ring.h"
+#include "tracer/preload/window.h"
 
 /* What beginning a range did, and its end must undo. */
 enum {
@@ -21,7 +22,7 @@ static bool send_range(enum frs_record_type type, enum frs_range_kind kind, cons
     if (key && type == FRS_RECORD_RANGE_BEGIN)
         *key = ++writer->last_token;
     struct frs_range_record record = {
-        .head = {.type = type, .marks = kind, .detail = frs_ring_name(writer, domain, 0)},
+        .head = {.type = type, .marks = kind, .detail = frs_ring_name(writer, domain)},
         .key = key ? *key : 0,
     };
     bool is_sent = frs_ring_put(writer, loss, &record.head, sizeof record, name);

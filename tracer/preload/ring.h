@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "common/map.h"
-#include "tracer/preload/guest.h"
+#include "tracer/preload/lifecycle.h"
 #include "tracer/preload/stamp.h"
 
 enum {
@@ -41,7 +41,6 @@ struct frs_ring_writer {
     struct {
         const char *original;
         const char *copy;
-        uint64_t proof; /* given when the two were last compared, or 0 */
     } texts[FRS_TEXT_SLOTS];
     size_t copied_bytes;
     char copies[FRS_TEXT_COPY_BYTES];
@@ -55,7 +54,7 @@ struct frs_thread {
     struct frs_ring_writer *writer;
     const struct frs_observed_call *observed; /* the call of libfreshet's that it is in, or NULL */
     /* The collector may not know of all its open operators, or of its caller. */
-    bool has_news;
+    bool has_unsent_operators;
     struct frs_operators *operators; /* NULL until its first */
     uint32_t range_depth;
     /* The innermost of the open ones, of all domains, by depth. */
@@ -70,20 +69,15 @@ extern _Thread_local struct frs_thread frs_this_thread;
 /* In a forked child, which has none of its parent's rings. */
 void frs_rings_forget(void);
 
-FRS_SLOW_PATH struct frs_ring_writer *frs_ring_claim(void);
-FRS_SLOW_PATH bool frs_ring_next_block(struct frs_ring_writer *writer);
-FRS_SLOW_PATH uint16_t frs_ring_send_text(struct frs_ring_writer *writer, uint16_t slot,
-                                          const char *text);
-FRS_SLOW_PATH void frs_count_loss(enum frs_loss loss);
-
-/* operators.c: before a call, if the thread has news. */
-void frs_send_news(struct frs_thread *thread);
+struct frs_ring_writer *frs_ring_claim(void);
+bool frs_ring_next_block(struct frs_ring_writer *writer);
+void frs_count_loss(enum frs_loss loss);
 
 /* Tells the collector this thread's name as it is now, if the thread has reported anything. */
 void frs_emit_own_name(void);
 
 /* The calling thread's writer until frs_ring_end(); if there is none, NULL and the loss counted. */
-FRS_INLINE struct frs_ring_writer *frs_ring_begin(struct frs_thread *thread, enum frs_loss loss)
+static inline struct frs_ring_writer *frs_ring_begin(struct frs_thread *thread, enum frs_loss loss)
 {
     struct frs_ring_writer *writer = thread->writer ? thread->writer : frs_ring_claim();
     if (!writer || writer->is_busy) {
@@ -95,36 +89,30 @@ FRS_INLINE struct frs_ring_writer *frs_ring_begin(struct frs_thread *thread, enu
     return writer;
 }
 
-FRS_INLINE void frs_ring_end(struct frs_ring_writer *writer)
+static inline void frs_ring_end(struct frs_ring_writer *writer)
 {
     atomic_signal_fence(memory_order_seq_cst);
     writer->is_busy = false;
 }
 
 /* Room for `size` bytes at the cursor; NULL if the ring stays full. */
-FRS_INLINE void *frs_ring_reserve(struct frs_ring_writer *writer, size_t size)
+static inline void *frs_ring_reserve(struct frs_ring_writer *writer, size_t size)
 {
     if (writer->cursor + size > writer->limit && !frs_ring_next_block(writer))
         return NULL;
     return writer->cursor;
 }
 
-/* Hands over the record at the cursor, of `size` bytes, whose head has its stamp. */
-FRS_INLINE void frs_ring_publish_stamped(struct frs_ring_writer *writer, struct frs_record head,
-                                         size_t size)
+/* Stamps the record of `size` bytes at the cursor, and hands it over. */
+static inline void frs_ring_publish(struct frs_ring_writer *writer, struct frs_record head,
+                                    size_t size)
 {
+    head.time_ns = frs_stamp(&writer->stamper);
     head.words = (size + 7) / 8;
     *(struct frs_record *)writer->cursor = head;
     writer->cursor += (size_t)head.words * 8;
     atomic_store_explicit(&writer->control->head, writer->origin + (uintptr_t)writer->cursor,
                           memory_order_release);
-}
-
-FRS_INLINE void frs_ring_publish(struct frs_ring_writer *writer, struct frs_record head,
-                                 size_t size)
-{
-    head.time_ns = frs_stamp(&writer->stamper);
-    frs_ring_publish_stamped(writer, head, size);
 }
 
 /* A whole record, then `text` unless it is NULL. False, and the loss counted, if it was dropped. */
@@ -134,41 +122,16 @@ bool frs_ring_put(struct frs_ring_writer *writer, enum frs_loss loss,
 /* The same from any thread, joining and finding the writer first. */
 bool frs_emit(const struct frs_record *record, size_t size, const char *text);
 
-/* The slot that holds a text from this address; else a free one near its home; else the last. */
-FRS_INLINE size_t frs_ring_slot(const struct frs_ring_writer *writer, const char *text,
-                                size_t first, size_t home_count)
-{
-    size_t slot = first + frs_hash_mix(0, (uintptr_t)text) % home_count;
-    size_t last = slot + FRS_SLOT_CHOICES - 1;
-    while (__builtin_expect(writer->texts[slot].original != text, false) &&
-           writer->texts[slot].original && slot < last)
-        slot++;
-    return slot;
-}
-
-/* The slot of a text that never changes; FRS_NO_TEXT if it is NULL or could not be sent. */
-FRS_INLINE uint16_t frs_ring_api(struct frs_ring_writer *writer, const char *api)
-{
-    if (!api)
-        return FRS_NO_TEXT;
-    size_t slot = frs_ring_slot(writer, api, FRS_FIRST_API_SLOT, FRS_API_HOMES);
-    return writer->texts[slot].original == api ? slot : frs_ring_send_text(writer, slot, api);
-}
-
 /*
- * The same for a borrowed text, whose address may have held another before. It is compared with the
- * one that was sent, unless its `proof` is not 0 and has not changed: the caller's word that the
- * text has not either.
+ * The slot of a borrowed text, which is sent unless the slot holds it already; FRS_NO_TEXT if it is
+ * NULL or could not be sent.
  */
-FRS_INLINE uint16_t frs_ring_name(struct frs_ring_writer *writer, const char *name, uint64_t proof)
-{
-    if (!name)
-        return FRS_NO_TEXT;
-    size_t slot = frs_ring_slot(writer, name, FRS_FIRST_NAME_SLOT, FRS_NAME_HOMES);
-    if (writer->texts[slot].original == name && proof && writer->texts[slot].proof == proof)
-        return slot;
-    if (writer->texts[slot].original != name || strcmp(writer->texts[slot].copy, name) != 0)
-        return frs_ring_send_text(writer, slot, name);
-    writer->texts[slot].proof = proof;
-    return slot;
-}
+uint16_t frs_ring_name(struct frs_ring_writer *writer, const char *name);
+
+struct frs_call_texts {
+    uint16_t api, name;
+};
+
+/* frs_ring_begin() with room for a call's entry, and the slots of its texts. Either may be NULL. */
+struct frs_ring_writer *frs_ring_begin_call(struct frs_thread *thread, const char *api,
+                                            const char *op_name, struct frs_call_texts *texts);

@@ -18,7 +18,8 @@
 #include <unistd.h>
 
 #include "common/error.h"
-#include "tracer/preload/guest.h"
+#include "tracer/preload/lifecycle.h"
+#include "tracer/preload/spawn.h"
 
 enum {
     STACK_BYTES = 256 << 10

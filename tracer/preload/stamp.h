@@ -5,8 +5,8 @@
  */
 #pragma once
 
+#include "common/base.h"
 #include "common/clock.h"
-#include "common/hot.h"
 
 enum {
     FRS_RATE_FRACTION_BITS = 32
@@ -38,10 +38,10 @@ static inline uint64_t frs_read_ticks(void)
 }
 
 /* Reads the clock. */
-FRS_SLOW_PATH int64_t frs_stamp_anew(struct frs_stamper *stamper);
+int64_t frs_stamp_anew(struct frs_stamper *stamper);
 
 /* Within about 50 ns of frs_now_ns(), and never before the last one. */
-FRS_INLINE int64_t frs_stamp(struct frs_stamper *stamper)
+static inline int64_t frs_stamp(struct frs_stamper *stamper)
 {
     uint64_t ticks = stamper->reach ? frs_read_ticks() - stamper->anchor.ticks : 0;
     int64_t ns =

@@ -1,4 +1,4 @@
-/* The capture window: a span of time, and within it perhaps only while a trigger holds. */
+#include "tracer/preload/window.h"
 
 #include "common/glob.h"
 #include "tracer/preload/ring.h"

@@ -2,7 +2,6 @@
  * The emulator libcupti: activity buffers. A record is written when its op is enqueued, into the
  * enqueuing thread's buffer, and gets its times when the op ends.
  */
-#include "common/hot.h"
 #include "runtime/emulator/cupti/parts.h"
 
 #include <stdatomic.h>
@@ -166,8 +165,6 @@ struct ticket add_record(const void *record)
         ticket.buffer = buffer_with_room(layout->size);
     if (ticket.buffer) {
         char *place = memcpy(ticket.buffer->bytes + ticket.buffer->used, record, layout->size);
-        /* The buffer was last used on another core, and unlocking waits for every store. */
-        frs_prefetch(place, 8 * FRS_CACHE_LINE_BYTES, 4 * FRS_CACHE_LINE_BYTES);
         ticket.times = place + layout->times;
         ticket.buffer->used += layout->size;
         ticket.buffer->records_left--;

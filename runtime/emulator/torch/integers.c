@@ -54,10 +54,10 @@ static struct {
 
 static void find_api(void)
 {
-#define FIND(field, symbol) (api.field = torch_find("libtorch_cpu.so", symbol))
+#define FIND(field, symbol) (api.field = frs_library_symbol(symbol, "libtorch_cpu.so"))
     api.is_whole =
         frs_torch_is_checked(
-            frs_torch_release(torch_find("libtorch_cpu.so", FRS_TORCH_VERSION_SYMBOL))) &&
+            frs_torch_release(frs_library_symbol(FRS_TORCH_VERSION_SYMBOL, "libtorch_cpu.so"))) &&
         FIND(device_type, "aoti_torch_get_device_type") &&
         FIND(device, "aoti_torch_get_device_index") && FIND(type, "aoti_torch_get_dtype") &&
         FIND(dimensions, "aoti_torch_get_dim") && FIND(count, "aoti_torch_get_numel") &&

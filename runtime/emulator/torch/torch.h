@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "common/libraries.h"
 #include "runtime/emulator/library.h"
 
 /* c10::DeviceType::CUDA */
@@ -11,9 +12,7 @@ enum {
     DEVICE_CUDA = 1
 };
 
-/* What a loaded library whose file name starts with `library` has under this name, or NULL. */
-void *torch_find(const char *library, const char *symbol);
-/* The same for a function that this library stands in front of. It is kept in `next`. */
+/* Finds a function that this library stands in front of. It is kept in `next`. */
 void *torch_next(void *_Atomic *next, const char *library, const char *symbol);
 /* Gives the calling thread's stream on a device. Returns false if PyTorch cannot be asked. */
 bool torch_stream(int device, CUstream *stream);

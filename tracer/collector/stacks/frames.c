@@ -29,12 +29,12 @@ static const char *take_text(const char **cursor, const char *end)
 static int add_native(struct frs_symbols *symbols, const char *path, uint64_t address,
                       frs_named_frames *frames)
 {
-    struct frs_source_place places[FRS_MOST_INLINED];
-    int count = frs_symbols_find(symbols, path, address, places);
+    struct frs_source_location locations[FRS_MOST_INLINED];
+    int count = frs_symbols_find(symbols, path, address, locations);
     const char *module = frs_symbols_keep(symbols, path);
     int err = 0;
     for (int i = 0; i < count && !err; i++)
-        err = frs_vec_push(frames, (struct frs_named_frame){places[i], module, false});
+        err = frs_vec_push(frames, (struct frs_named_frame){locations[i], module, false});
     return err;
 }
 
@@ -52,10 +52,10 @@ int frs_frames_name(struct frs_symbols *symbols, const char *bytes, size_t size,
         if (!path || !function)
             break;
         if (head.is_python) {
-            struct frs_source_place place = {frs_symbols_keep(symbols, function),
-                                             frs_symbols_keep(symbols, path),
-                                             (int)(head.position & INT32_MAX)};
-            err = frs_vec_push(frames, (struct frs_named_frame){place, NULL, true});
+            struct frs_source_location location = {frs_symbols_keep(symbols, function),
+                                                   frs_symbols_keep(symbols, path),
+                                                   (int)(head.position & INT32_MAX)};
+            err = frs_vec_push(frames, (struct frs_named_frame){location, NULL, true});
         } else if (frames->count > 0 || !is_plumbing(path)) {
             err = add_native(symbols, path, head.position, frames);
         }

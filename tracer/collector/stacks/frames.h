@@ -5,7 +5,7 @@
 
 /* Its texts are kept by the frs_symbols. */
 struct frs_named_frame {
-    struct frs_source_place place;
+    struct frs_source_location location;
     const char *module; /* NULL for Python */
     bool is_python;
 };

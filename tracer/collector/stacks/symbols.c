@@ -19,14 +19,14 @@ struct function {
     const char *name;
 };
 
-struct frs_module {
+struct frs_elf_module {
     Dwfl *session;
     Dwfl_Module *file; /* NULL if it cannot be read */
     /* By address. libdw's own search is linear, and libtorch has half a million symbols. */
     FRS_VEC(struct function) functions;
     /* Stacks share most of their frames: by address, the first of a run in `places`. */
     struct frs_map known;
-    FRS_VEC(struct frs_source_place) places; /* a line of -1 ends a run */
+    FRS_VEC(struct frs_source_location) locations; /* a line of -1 ends a run */
 };
 
 /* By build id alone: libdw's standard search would ask a debuginfod server. */
@@ -65,7 +65,7 @@ static int compare_address(const void *key, const void *item)
     return address < function->start ? -1 : address - function->start >= function->size;
 }
 
-static void index_functions(struct frs_module *module)
+static void index_functions(struct frs_elf_module *module)
 {
     int count = dwfl_module_getsymtab(module->file);
     for (int i = 1; i < count; i++) {
@@ -81,7 +81,7 @@ static void index_functions(struct frs_module *module)
 }
 
 /* The path came from a ring, so it may name a pipe or a device. */
-static void open_file(struct frs_module *module, const char *path)
+static void open_file(struct frs_elf_module *module, const char *path)
 {
     struct stat status;
     if (stat(path, &status) != 0 || !S_ISREG(status.st_mode))
@@ -100,7 +100,7 @@ static void open_file(struct frs_module *module, const char *path)
         close(fd);
 }
 
-static struct frs_module *module_at(struct frs_symbols *symbols, const char *path)
+static struct frs_elf_module *module_at(struct frs_symbols *symbols, const char *path)
 {
     if (frs_vec_reserve(&symbols->modules, symbols->modules.count + 1) != 0)
         return NULL;
@@ -108,7 +108,7 @@ static struct frs_module *module_at(struct frs_symbols *symbols, const char *pat
     if (number < 0)
         return NULL;
     if ((size_t)number == symbols->modules.count) {
-        struct frs_module *module = calloc(1, sizeof *module);
+        struct frs_elf_module *module = calloc(1, sizeof *module);
         symbols->modules.items[symbols->modules.count++] = module;
         if (module)
             open_file(module, path);
@@ -153,16 +153,16 @@ static const char *keep_source(struct frs_symbols *symbols, Dwarf_Die *unit, con
     return frs_symbols_keep(symbols, is_joined ? path : file);
 }
 
-static struct frs_source_place caller_of(struct frs_symbols *symbols, Dwarf_Die *unit,
-                                         Dwarf_Die *inlined)
+static struct frs_source_location caller_of(struct frs_symbols *symbols, Dwarf_Die *unit,
+                                            Dwarf_Die *inlined)
 {
     Dwarf_Files *files = NULL;
     size_t count;
     dwarf_getsrcfiles(unit, &files, &count);
     const char *file = dwarf_filesrc(files, number_in(inlined, DW_AT_call_file), NULL, NULL);
-    return (struct frs_source_place){.file = keep_source(symbols, unit, file),
-                                     .line =
-                                         (int)(number_in(inlined, DW_AT_call_line) & INT32_MAX)};
+    return (struct frs_source_location){.file = keep_source(symbols, unit, file),
+                                        .line =
+                                            (int)(number_in(inlined, DW_AT_call_line) & INT32_MAX)};
 }
 
 /* The function or block within `scope` that holds an address. */
@@ -187,12 +187,12 @@ static bool find_inner(Dwarf_Die *scope, uint64_t address, int depth, Dwarf_Die 
  * dwarf_getscopes() fails, and leaks, on code that was inlined at link time.
  */
 static int read_lines(struct frs_symbols *symbols, Dwarf_Die *unit, uint64_t address,
-                      struct frs_source_place *places)
+                      struct frs_source_location *locations)
 {
     Dwarf_Line *line = dwarf_getsrc_die(unit, address);
-    places->file = keep_source(symbols, unit, dwarf_linesrc(line, NULL, NULL));
-    dwarf_lineno(line, &places->line);
-    places->line = FRS_MAX(places->line, 0);
+    locations->file = keep_source(symbols, unit, dwarf_linesrc(line, NULL, NULL));
+    dwarf_lineno(line, &locations->line);
+    locations->line = FRS_MAX(locations->line, 0);
 
     Dwarf_Die scopes[DEEPEST_SCOPE] = {*unit};
     int depth = 0;
@@ -204,57 +204,57 @@ static int read_lines(struct frs_symbols *symbols, Dwarf_Die *unit, uint64_t add
         if (dwarf_tag(scope) != DW_TAG_inlined_subroutine)
             continue;
         const char *name = text_in(scope, DW_AT_linkage_name);
-        places[count - 1].function =
+        locations[count - 1].function =
             keep_demangled(symbols, name ? name : text_in(scope, DW_AT_name));
-        places[count++] = caller_of(symbols, unit, scope);
+        locations[count++] = caller_of(symbols, unit, scope);
     }
     return count;
 }
 
-static int look_up(struct frs_symbols *symbols, struct frs_module *module, uint64_t address,
-                   struct frs_source_place *places)
+static int look_up(struct frs_symbols *symbols, struct frs_elf_module *module, uint64_t address,
+                   struct frs_source_location *locations)
 {
     Dwarf_Addr bias = 0;
     Dwarf_Die *unit = unit_at(module->file, address, &bias);
-    int count = unit ? read_lines(symbols, unit, address - bias, places) : 1;
+    int count = unit ? read_lines(symbols, unit, address - bias, locations) : 1;
     const struct function *function =
         module->functions.count == 0
             ? NULL
             : bsearch(&address, module->functions.items, module->functions.count, sizeof *function,
                       compare_address);
-    places[count - 1].function = function ? keep_demangled(symbols, function->name) : NULL;
+    locations[count - 1].function = function ? keep_demangled(symbols, function->name) : NULL;
     return count;
 }
 
-static void remember(struct frs_module *module, uint64_t address,
-                     const struct frs_source_place *places, int count)
+static void remember(struct frs_elf_module *module, uint64_t address,
+                     const struct frs_source_location *locations, int count)
 {
-    size_t first = module->places.count;
-    if (frs_vec_reserve(&module->places, first + count + 1) != 0 ||
+    size_t first = module->locations.count;
+    if (frs_vec_reserve(&module->locations, first + count + 1) != 0 ||
         frs_map_put(&module->known, address, first) != 0)
         return;
-    memcpy(module->places.items + first, places, count * sizeof *places);
-    module->places.items[first + count].line = -1;
-    module->places.count += count + 1;
+    memcpy(module->locations.items + first, locations, count * sizeof *locations);
+    module->locations.items[first + count].line = -1;
+    module->locations.count += count + 1;
 }
 
 int frs_symbols_find(struct frs_symbols *symbols, const char *path, uint64_t address,
-                     struct frs_source_place places[FRS_MOST_INLINED])
+                     struct frs_source_location locations[FRS_MOST_INLINED])
 {
-    places[0] = (struct frs_source_place){0};
-    struct frs_module *module = module_at(symbols, path);
+    locations[0] = (struct frs_source_location){0};
+    struct frs_elf_module *module = module_at(symbols, path);
     if (!module || !module->file)
         return 1;
 
     int count = 0;
     int64_t first = frs_map_get(&module->known, address, -1);
     if (first >= 0) {
-        for (; module->places.items[first + count].line >= 0; count++)
-            places[count] = module->places.items[first + count];
+        for (; module->locations.items[first + count].line >= 0; count++)
+            locations[count] = module->locations.items[first + count];
     } else {
         /* A return address may already belong to the next line, or the next function. */
-        count = look_up(symbols, module, address - 1, places);
-        remember(module, address, places, count);
+        count = look_up(symbols, module, address - 1, locations);
+        remember(module, address, locations, count);
     }
     return count;
 }
@@ -262,13 +262,13 @@ int frs_symbols_find(struct frs_symbols *symbols, const char *path, uint64_t add
 void frs_symbols_free(struct frs_symbols *symbols)
 {
     frs_vec_each(slot, &symbols->modules) {
-        struct frs_module *module = *slot;
+        struct frs_elf_module *module = *slot;
         if (!module)
             continue;
         dwfl_end(module->session);
         frs_vec_free(&module->functions);
         frs_map_free(&module->known);
-        frs_vec_free(&module->places);
+        frs_vec_free(&module->locations);
         free(module);
     }
     frs_vec_free(&symbols->modules);

@@ -4,7 +4,7 @@
 #include "common/dictionary.h"
 
 /* Its texts last as long as the frs_symbols, and are NULL where unknown. */
-struct frs_source_place {
+struct frs_source_location {
     const char *function;
     const char *file;
     int line; /* 0 if unknown */
@@ -17,7 +17,7 @@ enum {
 /* All zero is empty. */
 struct frs_symbols {
     struct frs_dictionary paths;
-    FRS_VEC(struct frs_module *) modules; /* by the path's number */
+    FRS_VEC(struct frs_elf_module *) modules; /* by the path's number */
     struct frs_dictionary texts;
 };
 
@@ -26,7 +26,7 @@ struct frs_symbols {
  * then in the function that holds the code. Returns how many places there are, at least 1.
  */
 int frs_symbols_find(struct frs_symbols *symbols, const char *path, uint64_t address,
-                     struct frs_source_place places[FRS_MOST_INLINED]);
+                     struct frs_source_location locations[FRS_MOST_INLINED]);
 
 /* Keeps a copy of a text. NULL for an empty one, and if memory ran out. */
 const char *frs_symbols_keep(struct frs_symbols *symbols, const char *text);

@@ -37,7 +37,8 @@ static atomic_bool declines_buffers;
 /* Held only to change is_timing. The buffer callbacks never take it. */
 static pthread_mutex_t switching = PTHREAD_MUTEX_INITIALIZER;
 
-atomic_bool frs_is_owed_a_record;
+/* Whether a kernel was launched, with timing on, since a record of an op last came. */
+static atomic_bool is_owed_a_record;
 /* Tells an old debt from one that another thread ran up during the last flush. */
 static atomic_uint settlements;
 static sem_t exiting, finished;
@@ -119,15 +120,15 @@ static void pause_timing(void)
 void frs_activity_expect(void)
 {
     /* Reading first keeps the cache line shared among the threads that launch. */
-    if (!frs_activity_is_expecting() && is_timing) {
+    if (!is_owed_a_record && is_timing) {
         may_have_records = true;
-        frs_is_owed_a_record = true;
+        is_owed_a_record = true;
     }
 }
 
 void frs_activity_excuse(void)
 {
-    frs_is_owed_a_record = false;
+    is_owed_a_record = false;
     settlements++;
 }
 
@@ -271,7 +272,7 @@ void frs_activity_finish(void)
 {
     if (!is_ours || atomic_exchange(&is_exiting, true))
         return;
-    bool was_owed = frs_is_owed_a_record;
+    bool was_owed = is_owed_a_record;
     unsigned settlements_before = settlements;
     sem_post(&exiting);
     if (!wait_for(&finished, LAST_FLUSH_LIMIT_NS))

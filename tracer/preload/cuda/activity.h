@@ -32,14 +32,6 @@ void frs_activity_resume(void);
 void frs_activity_expect(void);
 void frs_activity_excuse(void);
 
-/* Whether a kernel was launched, with timing on, since a record of an op last came. */
-extern atomic_bool frs_is_owed_a_record;
-
-static inline bool frs_activity_is_expecting(void)
-{
-    return atomic_load_explicit(&frs_is_owed_a_record, memory_order_relaxed);
-}
-
 /* Fetches the finished records now. Not from a resource or buffer callback. */
 void frs_activity_flush(void);
 

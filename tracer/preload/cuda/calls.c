@@ -4,13 +4,12 @@
 #include <stdio.h>
 
 #include "common/error.h"
-#include "tracer/preload/call.h"
 #include "tracer/preload/cuda/activity.h"
 #include "tracer/preload/cuda/capture.h"
 #include "tracer/preload/cuda/graphs.h"
-#include "tracer/preload/cuda/launch.h"
 #include "tracer/preload/cuda/nested.h"
 #include "tracer/preload/cuda/primary.h"
+#include "tracer/preload/lifecycle.h"
 #include "tracer/preload/torch/attach.h"
 
 enum {
@@ -21,9 +20,6 @@ enum {
 
 static struct frs_driver_entry entries[MOST_CALLBACK_IDS];
 
-/* Goes up whenever a kernel may be unloaded, after which its handle may name another. */
-static _Atomic uint64_t unload_count;
-
 static _Thread_local struct open_call {
     const struct frs_driver_entry *entry; /* NULL between calls */
     uintptr_t frame;                      /* how deep the stack was on entry */
@@ -31,15 +27,12 @@ static _Thread_local struct open_call {
     uint32_t nested_calls;
     frs_call_token token; /* 0 if libfreshet reports it */
     uint32_t open_twins;  /* nested calls whose exit will look like this one's */
-    bool is_routine;      /* then `described` may be another call's */
+    bool is_routine;
 
     /* As of the last call. */
-    struct frs_observed_place current;
+    struct frs_stream_ref current;
     uint32_t current_uid;
-    struct frs_thread *thread; /* spares a second search for thread-local storage */
-
-    /* Aligned, since a wide store that straddles two cache lines takes many times as long. */
-    _Alignas(FRS_CACHE_LINE_BYTES) struct frs_driver_call described;
+    struct frs_driver_call described;
 } this_thread;
 
 static bool is_routine(const struct frs_driver_function *function)
@@ -48,15 +41,6 @@ static bool is_routine(const struct frs_driver_function *function)
     return function->layout != FRS_LAYOUT_VALUE_BATCH &&
            (kind == FRS_CALL_ENQUEUE || kind == FRS_CALL_RECORD || kind == FRS_CALL_WAIT ||
             kind == FRS_CALL_SYNCHRONIZE || kind == FRS_CALL_QUERY);
-}
-
-static bool only_orders(const struct frs_driver_function *function)
-{
-    bool has_more = function->context.size || function->graph.size || function->address.size ||
-                    function->bytes.size || function->value.size || function->detail.size;
-    enum frs_call_kind kind = frs_action_kind(function->action);
-    return (kind == FRS_CALL_RECORD || kind == FRS_CALL_WAIT || kind == FRS_CALL_QUERY) &&
-           is_routine(function) && !has_more;
 }
 
 int frs_calls_enable(void)
@@ -69,23 +53,12 @@ int frs_calls_enable(void)
         if (!function)
             continue;
         entries[id] = (struct frs_driver_entry){function, name, frs_driver_name_is_per_thread(name),
-                                                is_routine(function), only_orders(function)};
+                                                is_routine(function)};
         /* A driver older than its CUPTI may refuse a function that it lacks. */
         enabled += frs_cupti.cuptiEnableCallback(1, frs_cupti.subscriber,
                                                  CUPTI_CB_DOMAIN_DRIVER_API, id) == CUPTI_SUCCESS;
     }
     return enabled > 0 ? 0 : frs_fail(-EIO, "CUPTI refused every driver callback");
-}
-
-void frs_calls_on_unload(void)
-{
-    unload_count++;
-}
-
-/* Kernels' names are long, and this spares comparing one at every launch. */
-FRS_INLINE uint64_t name_proof(uint64_t kernel)
-{
-    return kernel + atomic_load_explicit(&unload_count, memory_order_relaxed) * FRS_HASH_FACTOR;
 }
 
 static int32_t ordinal_of(uint64_t context)
@@ -105,12 +78,11 @@ static bool has_same_context(const struct open_call *open, const CUpti_CallbackD
 static void update_current(struct open_call *open, const CUpti_CallbackData *data)
 {
     uint64_t context = (uintptr_t)data->context;
-    if (open->thread && has_same_context(open, data))
+    if (open->current.is_cuda && has_same_context(open, data))
         return;
     frs_activity_driver_is_ready();
-    open->thread = &frs_this_thread;
     open->current_uid = data->contextUid;
-    open->current = (struct frs_observed_place){
+    open->current = (struct frs_stream_ref){
         .is_cuda = true, .ordinal = ordinal_of(context), .context = context};
 }
 
@@ -121,8 +93,7 @@ static bool leaves_records(const struct frs_observed_call *call)
 }
 
 /* 0 if no record can name the call. Whatever takes a place in a stream can find the queue full. */
-FRS_INLINE uint32_t correlation_of(const struct frs_observed_call *call,
-                                   const CUpti_CallbackData *data)
+static uint32_t correlation_of(const struct frs_observed_call *call, const CUpti_CallbackData *data)
 {
     enum frs_call_kind kind = frs_action_kind(call->action);
     bool may_be_named = kind == FRS_CALL_ENQUEUE || kind == FRS_CALL_RECORD ||
@@ -130,19 +101,14 @@ FRS_INLINE uint32_t correlation_of(const struct frs_observed_call *call,
     return may_be_named && !(call->flags & FRS_CALL_FLAG_CAPTURED) ? data->correlationId : 0;
 }
 
-FRS_SLOW_PATH static void note_second_event(void)
-{
-    frs_emit_note(FRS_NOTE_UNKNOWN, 1, "launches that record two events, of which one is kept");
-}
-
-FRS_INLINE void describe(struct open_call *open, const CUpti_CallbackData *data)
+static void describe(struct open_call *open, const CUpti_CallbackData *data)
 {
     frs_describe_call(open->entry, data->functionParams, &open->current, 0, &open->described);
     /* In other callbacks CUPTI has been known to leave a wild pointer there. */
     if (open->entry->function->kernel.size && data->context)
         open->described.op.name = data->symbolName;
     if (open->described.has_second_event)
-        note_second_event();
+        frs_emit_note(FRS_NOTE_UNKNOWN, 1, "launches that record two events, of which one is kept");
 }
 
 static void note_unlisted(const char *name)
@@ -153,7 +119,7 @@ static void note_unlisted(const char *name)
     frs_emit_note(FRS_NOTE_UNKNOWN, 1, message);
 }
 
-FRS_NOT_INLINE void enter(struct open_call *open, const CUpti_CallbackData *data)
+static void enter(struct open_call *open, const CUpti_CallbackData *data)
 {
     int saved_errno = errno;
     const struct frs_driver_function *function = open->entry->function;
@@ -170,8 +136,6 @@ FRS_NOT_INLINE void enter(struct open_call *open, const CUpti_CallbackData *data
     frs_capture_foresee(call);
     if (call->action == FRS_ACTION_CONTEXT_DESTROY || call->action == FRS_ACTION_PROFILER_STOP)
         frs_activity_flush();
-    if (frs_may_unload(call->action))
-        frs_calls_on_unload();
     if (call->action == FRS_ACTION_GRAPH_INSTANTIATE)
         frs_graphs_instantiating();
     /* By the exit, another thread may have been given the handle. */
@@ -210,7 +174,7 @@ static void follow_success(struct open_call *open, const void *params)
     struct frs_observed_call *call = &open->described.call;
     frs_describe_result(function, params, call);
     if (call->action == FRS_ACTION_CONTEXT_CREATE)
-        call->place.ordinal = ordinal_of(call->place.context);
+        call->ref.ordinal = ordinal_of(call->ref.context);
     if (frs_is_about_primary(function))
         frs_primary_follow(function, params, call);
     if (call->graph)
@@ -235,7 +199,7 @@ static void end_nesting(struct open_call *open, bool has_returned)
     open->open_twins = 0;
 }
 
-FRS_NOT_INLINE void leave(struct open_call *open, const void *params, CUresult result)
+static void leave(struct open_call *open, const void *params, CUresult result)
 {
     int saved_errno = errno;
     const struct frs_observed_call *call = &open->described.call;
@@ -255,91 +219,34 @@ FRS_NOT_INLINE void leave(struct open_call *open, const void *params, CUresult r
 }
 
 /* Nearly all calls need nothing but their two records, and nothing on that path changes errno. */
-FRS_INLINE bool is_routine_call(const struct open_call *open, const CUpti_CallbackData *data)
+static bool is_routine_call(const struct open_call *open, const CUpti_CallbackData *data)
 {
     return open->entry->is_routine && data->functionParams && data->context &&
-           has_same_context(open, data) && !open->thread->observed && frs_takes_all_calls() &&
-           !frs_capture_is_open();
+           has_same_context(open, data) && !frs_guest.has_window && !frs_capture_is_open();
 }
 
-FRS_NOT_INLINE void enter_routine(struct open_call *open, const CUpti_CallbackData *data)
+static void enter_routine(struct open_call *open, const CUpti_CallbackData *data)
 {
     const struct frs_observed_call *call = &open->described.call;
     describe(open, data);
-    frs_take_site(call);
-    const char *name = call->op ? call->op->name : NULL;
-    uint64_t proof =
-        name ? name_proof(frs_argument_read(open->entry->function->kernel, data->functionParams))
-             : 0;
-    struct frs_entry_room room = frs_entry_begin(open->thread, call->api, name, proof);
-    open->token = room.writer ? frs_entry_end(room, call, 0, correlation_of(call, data)) : 0;
+    if (call->action == FRS_ACTION_LAUNCH)
+        frs_activity_expect();
+    open->token = frs_emit_enter(call, correlation_of(call, data));
 }
 
-/* The commonest calls go straight from their arguments to the ring. */
-FRS_INLINE void enter_routine_launch(struct open_call *open, const CUpti_CallbackData *data)
-{
-    const cuLaunchKernel_params *launch = data->functionParams;
-    struct frs_entry_room room = frs_entry_begin(open->thread, open->entry->name, data->symbolName,
-                                                 name_proof((uintptr_t)launch->f));
-    struct frs_observed_op op = frs_op_of_kind(FRS_OP_KERNEL);
-    FRS_DESCRIBE_SHAPE(&op, launch);
-    struct frs_observed_call call = {
-        .action = FRS_ACTION_LAUNCH, .place = open->current, .op = &op};
-    call.place.stream = frs_stream_meant((uintptr_t)launch->hStream, open->entry);
-    open->token = room.writer ? frs_entry_end(room, &call, 0, data->correlationId) : 0;
-}
-
-FRS_NOT_INLINE void enter_configured_launch(struct open_call *open, const CUpti_CallbackData *data)
-{
-    const cuLaunchKernelEx_params *launch = data->functionParams;
-    if (!launch->config || frs_waits_for_ranks(data->symbolName)) {
-        enter_routine(open, data);
-        return;
-    }
-    struct frs_entry_room room = frs_entry_begin(open->thread, open->entry->name, data->symbolName,
-                                                 name_proof((uintptr_t)launch->f));
-    struct frs_driver_call described = {.op = frs_op_of_kind(FRS_OP_KERNEL)};
-    struct frs_observed_call *call = &described.call;
-    *call = (struct frs_observed_call){.action = FRS_ACTION_LAUNCH, .place = open->current};
-    frs_describe_config(launch->config, &described);
-    /* A struct that points into itself would have to be kept in memory. */
-    struct frs_observed_op op = described.op;
-    call->op = &op;
-    call->place.stream = frs_stream_meant(call->place.stream, open->entry);
-    open->token = room.writer ? frs_entry_end(room, call, 0, data->correlationId) : 0;
-    if (described.has_second_event)
-        note_second_event();
-}
-
-FRS_NOT_INLINE void enter_ordering(struct open_call *open, const CUpti_CallbackData *data)
-{
-    const struct frs_driver_function *function = open->entry->function;
-    struct frs_entry_room room = frs_entry_begin(open->thread, open->entry->name, NULL, 0);
-    struct frs_observed_call call = {
-        .action = function->action,
-        .flags = function->flags,
-        .place = open->current,
-        .event = frs_argument_read(function->event, data->functionParams),
-    };
-    if (function->stream.size)
-        call.place.stream = frs_stream_meant(
-            frs_argument_read(function->stream, data->functionParams), open->entry);
-    open->token = room.writer ? frs_entry_end(room, &call, 0, correlation_of(&call, data)) : 0;
-}
-
-FRS_INLINE void close_call(struct open_call *open, const void *params, CUresult result)
+static void close_call(struct open_call *open, const void *params, CUresult result)
 {
     if (result != CUDA_SUCCESS && open->entry->function->action == FRS_ACTION_LAUNCH)
         frs_activity_excuse();
     if (open->is_routine)
-        frs_write_exit(open->thread, open->token, NULL, result);
+        frs_emit_leave(open->token, NULL, result);
     else
         leave(open, params, result);
     open->entry = NULL;
 }
 
-FRS_INLINE bool looks_like(const struct open_call *open, const struct frs_driver_entry *entry,
-                           const CUpti_CallbackData *data)
+static bool looks_like(const struct open_call *open, const struct frs_driver_entry *entry,
+                       const CUpti_CallbackData *data)
 {
     return open->entry == entry && open->correlation == data->correlationId;
 }
@@ -348,8 +255,8 @@ FRS_INLINE bool looks_like(const struct open_call *open, const struct frs_driver
  * An entry within a call is the driver calling itself, or else the first call's exit never came.
  * The former lies deeper in the stack, but so may the program's next calls: hence the limit.
  */
-FRS_SLOW_PATH static bool nest(struct open_call *open, uintptr_t frame,
-                               const struct frs_driver_entry *entry, const CUpti_CallbackData *data)
+static bool nest(struct open_call *open, uintptr_t frame, const struct frs_driver_entry *entry,
+                 const CUpti_CallbackData *data)
 {
     if (frame >= open->frame || open->nested_calls == MOST_NESTED_CALLS)
         return false;
@@ -359,9 +266,8 @@ FRS_SLOW_PATH static bool nest(struct open_call *open, uintptr_t frame,
     return true;
 }
 
-FRS_SLOW_PATH static void on_exit_after_nesting(struct open_call *open,
-                                                const struct frs_driver_entry *entry,
-                                                const CUpti_CallbackData *data)
+static void on_exit_after_nesting(struct open_call *open, const struct frs_driver_entry *entry,
+                                  const CUpti_CallbackData *data)
 {
     bool is_alike = looks_like(open, entry, data);
     if (is_alike && !open->open_twins) {
@@ -374,27 +280,25 @@ FRS_SLOW_PATH static void on_exit_after_nesting(struct open_call *open,
 }
 
 /* No exit is written, so its row has no end and no result. */
-FRS_SLOW_PATH static void close_unreturned_call(struct open_call *open)
+static void close_unreturned_call(struct open_call *open)
 {
     end_nesting(open, false);
     open->token = 0;
     close_call(open, NULL, CUDA_ERROR_UNKNOWN);
 }
 
-FRS_NOT_INLINE void on_exit_site(const struct frs_driver_entry *entry,
-                                 const CUpti_CallbackData *data)
+static void on_exit_site(const struct frs_driver_entry *entry, const CUpti_CallbackData *data)
 {
-    struct open_call *open = FRS_THREADS_OWN(this_thread);
+    struct open_call *open = &this_thread;
     if (open->nested_calls && open->entry)
         on_exit_after_nesting(open, entry, data);
     else if (looks_like(open, entry, data))
         close_call(open, data->functionParams, frs_result_of(data));
 }
 
-FRS_NOT_INLINE void on_entry_site(const struct frs_driver_entry *entry,
-                                  const CUpti_CallbackData *data)
+static void on_entry_site(const struct frs_driver_entry *entry, const CUpti_CallbackData *data)
 {
-    struct open_call *open = FRS_THREADS_OWN(this_thread);
+    struct open_call *open = &this_thread;
     uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
     if (open->entry) {
         if (nest(open, frame, entry, data))
@@ -405,18 +309,8 @@ FRS_NOT_INLINE void on_entry_site(const struct frs_driver_entry *entry,
     open->frame = frame;
     open->correlation = data->correlationId;
     open->is_routine = is_routine_call(open, data);
-    if (!open->is_routine) {
+    if (!open->is_routine)
         enter(open, data);
-        return;
-    }
-    if (entry->function->action == FRS_ACTION_LAUNCH && !frs_activity_is_expecting())
-        frs_activity_expect();
-    if (entry->function->layout == FRS_LAYOUT_LAUNCH)
-        enter_routine_launch(open, data);
-    else if (entry->only_orders)
-        enter_ordering(open, data);
-    else if (entry->function->layout == FRS_LAYOUT_LAUNCH_CONFIG)
-        enter_configured_launch(open, data);
     else
         enter_routine(open, data);
 }

@@ -65,20 +65,20 @@ static struct member *enrol(uint64_t handle, uint64_t capture)
 }
 
 /* 0 for the legacy stream, which cannot be captured. */
-static uint64_t stream_key(const struct frs_observed_place *place)
+static uint64_t stream_key(const struct frs_stream_ref *ref)
 {
     static _Thread_local char this_thread;
-    if (place->stream == FRS_OBSERVED_PER_THREAD_STREAM)
-        return frs_hash_mix((uintptr_t)&this_thread, place->context) | 1;
-    return place->stream == FRS_OBSERVED_LEGACY_STREAM ? 0 : place->stream;
+    if (ref->stream == FRS_OBSERVED_PER_THREAD_STREAM)
+        return frs_hash_mix((uintptr_t)&this_thread, ref->context) | 1;
+    return ref->stream == FRS_OBSERVED_LEGACY_STREAM ? 0 : ref->stream;
 }
 
 /* A created stream can be used while any context is current. */
-static uint64_t context_of_stream(const struct frs_observed_place *place)
+static uint64_t context_of_stream(const struct frs_stream_ref *ref)
 {
-    if (place->stream == FRS_OBSERVED_PER_THREAD_STREAM)
-        return place->context;
-    return frs_owner_of(place->stream);
+    if (ref->stream == FRS_OBSERVED_PER_THREAD_STREAM)
+        return ref->context;
+    return frs_owner_of(ref->stream);
 }
 
 static uint64_t capture_joined_by(const struct frs_driver_call *call)
@@ -98,7 +98,7 @@ bool frs_capture_takes(const struct frs_driver_call *call)
     case FRS_CALL_WAIT:
     case FRS_CALL_ALLOC:
     case FRS_CALL_FREE:
-        return capture_of(stream_key(&call->call.place)) || capture_joined_by(call);
+        return capture_of(stream_key(&call->call.ref)) || capture_joined_by(call);
     default:
         return false;
     }
@@ -148,15 +148,15 @@ static void forget(uint64_t handle)
 
 void frs_capture_foresee(const struct frs_observed_call *call)
 {
-    const struct frs_observed_place *place = &call->place;
+    const struct frs_stream_ref *ref = &call->ref;
     if (call->action == FRS_ACTION_STREAM_DESTROY) {
-        forget(place->stream);
-        frs_owner_set(place->stream, 0);
+        forget(ref->stream);
+        frs_owner_set(ref->stream, 0);
     } else if (call->action == FRS_ACTION_EVENT_DESTROY) {
         forget(call->event);
-    } else if (call->action == FRS_ACTION_CONTEXT_DESTROY && place->context &&
+    } else if (call->action == FRS_ACTION_CONTEXT_DESTROY && ref->context &&
                frs_capture_is_open()) {
-        end_captures_in(place->context);
+        end_captures_in(ref->context);
     }
 }
 
@@ -166,8 +166,8 @@ static void follow_creation(const struct frs_driver_call *call)
     const struct frs_observed_call *told = &call->call;
     forget(told->event);
     if (told->action == FRS_ACTION_STREAM_CREATE) {
-        forget(told->place.stream);
-        frs_owner_set(told->place.stream, call->is_green ? 0 : told->place.context);
+        forget(told->ref.stream);
+        frs_owner_set(told->ref.stream, call->is_green ? 0 : told->ref.context);
     }
 }
 
@@ -194,7 +194,7 @@ static bool follow(const struct frs_driver_call *call, CUresult result)
     if (action != FRS_ACTION_CAPTURE_BEGIN && !frs_capture_is_open())
         return true;
 
-    uint64_t stream = stream_key(&call->call.place);
+    uint64_t stream = stream_key(&call->call.ref);
     /* A capture that went wrong ends all the same, unless the wrong thread asked. */
     if (action == FRS_ACTION_CAPTURE_END && result != CUDA_ERROR_STREAM_CAPTURE_WRONG_THREAD)
         end_capture(stream);
@@ -202,7 +202,7 @@ static bool follow(const struct frs_driver_call *call, CUresult result)
         return true;
 
     if (action == FRS_ACTION_CAPTURE_BEGIN && stream)
-        return begin_capture(stream, context_of_stream(&call->call.place));
+        return begin_capture(stream, context_of_stream(&call->call.ref));
     return call->call.event ? follow_event(call, stream) : true;
 }
 

@@ -2,9 +2,7 @@
 
 #include <cupti.h>
 
-#include "common/hot.h"
 #include "common/map.h"
-#include "tracer/preload/cuda/launch.h"
 
 #define ARGUMENT(role) frs_argument_read(function->role, params)
 
@@ -16,7 +14,8 @@ _Static_assert(offsetof(cuLaunchKernel_params, sharedMemBytes) ==
                "a cooperative launch is read as a plain one");
 
 /* Whether a plain address is device or managed memory, or pinned, only the record tells. */
-static void describe_sides(enum frs_side from, enum frs_side to, struct frs_observed_op *op)
+static void describe_sides(enum frs_copy_side from, enum frs_copy_side to,
+                           struct frs_observed_op *op)
 {
     op->src_kind = from == FRS_SIDE_ARRAY ? FRS_MEMORY_KIND_ARRAY : -1;
     op->dst_kind = to == FRS_SIDE_ARRAY ? FRS_MEMORY_KIND_ARRAY : -1;
@@ -30,7 +29,7 @@ static void describe_sides(enum frs_side from, enum frs_side to, struct frs_obse
         op->direction = to == FRS_SIDE_HOST ? FRS_DIRECTION_DTOH : FRS_DIRECTION_DTOD;
 }
 
-static enum frs_side side_of(CUmemorytype type)
+static enum frs_copy_side side_of(CUmemorytype type)
 {
     switch (type) {
     case CU_MEMORYTYPE_HOST:
@@ -132,13 +131,62 @@ static void describe_value_part(const CUstreamBatchMemOpParams *part,
     call->flags |= waits ? value_test(part->waitValue.flags) : 0;
 }
 
+static void set_launch_event(struct frs_driver_call *out, CUevent event)
+{
+    out->has_second_event = out->call.event && event;
+    if (event) {
+        out->call.event = (uintptr_t)event;
+        out->call.flags |= FRS_CALL_FLAG_EARLY_EVENT;
+    }
+}
+
+static void describe_attribute(const CUlaunchAttribute *attribute, struct frs_driver_call *out)
+{
+    const CUlaunchAttributeValue *value = &attribute->value;
+    struct frs_observed_op *op = &out->op;
+    switch (attribute->id) {
+    case CU_LAUNCH_ATTRIBUTE_COOPERATIVE:
+        op->flags |= value->cooperative ? FRS_OP_FLAG_COOPERATIVE : 0;
+        break;
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION:
+        if (value->programmaticStreamSerializationAllowed)
+            op->flags |= FRS_OP_FLAG_DEPENDENT_LAUNCH;
+        break;
+    case CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION:
+        op->cluster[0] = value->clusterDim.x;
+        op->cluster[1] = value->clusterDim.y;
+        op->cluster[2] = value->clusterDim.z;
+        break;
+    case CU_LAUNCH_ATTRIBUTE_PRIORITY:
+        op->has_priority = true;
+        op->priority = value->priority;
+        break;
+    case CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT:
+        set_launch_event(out, value->programmaticEvent.event);
+        break;
+    case CU_LAUNCH_ATTRIBUTE_LAUNCH_COMPLETION_EVENT:
+        set_launch_event(out, value->launchCompletionEvent.event);
+        break;
+    default:
+        break;
+    }
+}
+
+static void describe_config(const CUlaunchConfig *config, struct frs_driver_call *out)
+{
+    FRS_DESCRIBE_SHAPE(&out->op, config);
+    out->call.ref.stream = (uintptr_t)config->hStream;
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++)
+        describe_attribute(&config->attrs[i], out);
+}
+
 /* The layouts that are reached through `detail`, which is not NULL. */
 static void describe_detail(const struct frs_driver_function *function, const void *params,
                             const void *detail, uint32_t part, struct frs_driver_call *out)
 {
     switch (function->layout) {
     case FRS_LAYOUT_LAUNCH_CONFIG:
-        frs_describe_config(detail, out);
+        describe_config(detail, out);
         break;
     case FRS_LAYOUT_LAUNCH_LIST:
         /* The other devices' kernels come as further records of the same call. */
@@ -146,7 +194,7 @@ static void describe_detail(const struct frs_driver_function *function, const vo
             const CUDA_LAUNCH_PARAMS *first = detail;
             FRS_DESCRIBE_SHAPE(&out->op, first);
             out->op.flags |= FRS_OP_FLAG_COOPERATIVE;
-            out->call.place.stream = (uintptr_t)first->hStream;
+            out->call.ref.stream = (uintptr_t)first->hStream;
         }
         break;
     case FRS_LAYOUT_COPY_2D:
@@ -188,17 +236,17 @@ static void describe_by_action(const struct frs_driver_function *function, const
     struct frs_observed_call *call = &out->call;
     switch (function->action) {
     case FRS_ACTION_LAUNCH:
-        frs_observed_op_begin(&out->op, FRS_OP_KERNEL);
+        out->op = frs_op_of_kind(FRS_OP_KERNEL);
         describe_launch(function, params, &out->op);
         call->op = &out->op;
         break;
     case FRS_ACTION_HOST_FN:
-        frs_observed_op_begin(&out->op, FRS_OP_HOST_FN);
+        out->op = frs_op_of_kind(FRS_OP_HOST_FN);
         call->op = &out->op;
         break;
     case FRS_ACTION_MEMCPY:
     case FRS_ACTION_MEMSET:
-        frs_observed_op_begin(&out->op, function->element_bytes ? FRS_OP_MEMSET : FRS_OP_MEMCPY);
+        out->op = frs_op_of_kind(function->element_bytes ? FRS_OP_MEMSET : FRS_OP_MEMCPY);
         if (function->layout == FRS_LAYOUT_PLAIN)
             describe_span(function, params, &out->op);
         call->op = &out->op;
@@ -232,17 +280,25 @@ static void describe_by_action(const struct frs_driver_function *function, const
     }
 }
 
+/* CU_STREAM_LEGACY and CU_STREAM_PER_THREAD have the observer's numbers already. */
+static uint64_t stream_meant(uint64_t stream, const struct frs_driver_entry *entry)
+{
+    if (stream)
+        return stream;
+    return entry->is_per_thread ? FRS_OBSERVED_PER_THREAD_STREAM : FRS_OBSERVED_LEGACY_STREAM;
+}
+
 void frs_describe_call(const struct frs_driver_entry *entry, const void *params,
-                       const struct frs_observed_place *current, uint32_t part,
+                       const struct frs_stream_ref *current, uint32_t part,
                        struct frs_driver_call *out)
 {
     const struct frs_driver_function *function = entry->function;
     struct frs_observed_call *call = &out->call;
-    frs_zero(call, sizeof *call);
+    memset(call, 0, sizeof *call);
     call->api = entry->name;
     call->action = function->action;
     call->flags = function->flags;
-    call->place = *current;
+    call->ref = *current;
     call->event = ARGUMENT(event);
     call->graph = ARGUMENT(graph);
     out->is_external = out->has_second_event = false;
@@ -250,16 +306,15 @@ void frs_describe_call(const struct frs_driver_entry *entry, const void *params,
 
     uint64_t context = ARGUMENT(context);
     if (context && context != current->context)
-        call->place =
-            (struct frs_observed_place){.is_cuda = true, .ordinal = -1, .context = context};
-    call->place.stream = ARGUMENT(stream);
+        call->ref = (struct frs_stream_ref){.is_cuda = true, .ordinal = -1, .context = context};
+    call->ref.stream = ARGUMENT(stream);
 
     describe_by_action(function, params, out);
     const void *detail = (const void *)ARGUMENT(detail);
     if (detail)
         describe_detail(function, params, detail, part, out);
     if (function->stream.size || call->op)
-        call->place.stream = frs_stream_meant(call->place.stream, entry);
+        call->ref.stream = stream_meant(call->ref.stream, entry);
 
     /* The driver does nothing for an empty copy or memset. */
     if (function->action == FRS_ACTION_MEMCPY || function->action == FRS_ACTION_MEMSET) {
@@ -278,10 +333,10 @@ void frs_describe_result(const struct frs_driver_function *function, const void 
     uint64_t handle = created ? *created : 0;
     switch (call->action) {
     case FRS_ACTION_STREAM_CREATE:
-        call->place.stream = handle;
+        call->ref.stream = handle;
         break;
     case FRS_ACTION_CONTEXT_CREATE:
-        call->place.context = handle;
+        call->ref.context = handle;
         break;
     case FRS_ACTION_GRAPH_INSTANTIATE:
         call->graph = handle;

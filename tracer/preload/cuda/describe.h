@@ -24,29 +24,11 @@ struct frs_driver_entry {
     bool is_per_thread;
     /* Its calls make, change and destroy nothing that the tracer keeps track of. */
     bool is_routine;
-    /* A routine one whose arguments are at most a stream and an event. */
-    bool only_orders;
 };
-
-/* An op of which nothing else is known. */
-static inline struct frs_observed_op frs_op_of_kind(enum frs_op_kind kind)
-{
-    struct frs_observed_op op;
-    frs_observed_op_begin(&op, kind);
-    return op;
-}
-
-/* CU_STREAM_LEGACY and CU_STREAM_PER_THREAD have the observer's numbers already. */
-static inline uint64_t frs_stream_meant(uint64_t stream, const struct frs_driver_entry *entry)
-{
-    if (stream)
-        return stream;
-    return entry->is_per_thread ? FRS_OBSERVED_PER_THREAD_STREAM : FRS_OBSERVED_LEGACY_STREAM;
-}
 
 /* On entry. `part` is 0, or counts through part_count. */
 void frs_describe_call(const struct frs_driver_entry *entry, const void *params,
-                       const struct frs_observed_place *current, uint32_t part,
+                       const struct frs_stream_ref *current, uint32_t part,
                        struct frs_driver_call *out);
 
 /* On a successful return: adds what the call made. */

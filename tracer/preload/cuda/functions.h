@@ -34,7 +34,7 @@ enum frs_layout {
 };
 
 /* The sides of a copy, as far as the function's name tells. */
-enum frs_side {
+enum frs_copy_side {
     FRS_SIDE_ANY,
     FRS_SIDE_HOST,
     FRS_SIDE_DEVICE,
@@ -47,7 +47,7 @@ struct frs_driver_function {
     enum frs_action action;
     enum frs_layout layout;
     uint32_t flags; /* FRS_CALL_FLAG_* */
-    enum frs_side from, to;
+    enum frs_copy_side from, to;
     enum frs_memory_kind memory_kind; /* of an allocation */
     uint8_t element_bytes;            /* of a memset */
 

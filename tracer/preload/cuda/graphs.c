@@ -159,7 +159,7 @@ static int index_places(uint32_t id, struct executable *graph)
 }
 
 static int index_flat_numbers(uint32_t id, struct executable *graph,
-                              const struct frs_topology *topology)
+                              const struct frs_graph_topology *topology)
 {
     /* Clones that are not all in the executable graph were announced too early. */
     frs_vec_each(record_id, &graph->record_ids)
@@ -167,7 +167,7 @@ static int index_flat_numbers(uint32_t id, struct executable *graph,
     int err = 0;
     uint32_t flat_number = 0;
     for (struct node *node = graph->nodes; node < graph->nodes + graph->count && !err; node++) {
-        const struct frs_topology_node *read = &topology->nodes.items[node->number];
+        const struct frs_graph_topology_node *read = &topology->nodes.items[node->number];
         if (node->has_op) {
             graph->is_flat |= !node->was_cloned;
             err = index_record(graph, node, flat_key(id, flat_number));
@@ -177,7 +177,7 @@ static int index_flat_numbers(uint32_t id, struct executable *graph,
     return err;
 }
 
-static int keep(CUgraphExec handle, uint32_t id, struct frs_topology *topology)
+static int keep(CUgraphExec handle, uint32_t id, struct frs_graph_topology *topology)
 {
     size_t count = topology->nodes.count;
     struct executable *graph = calloc(1, sizeof *graph + count * sizeof *graph->nodes);
@@ -190,7 +190,7 @@ static int keep(CUgraphExec handle, uint32_t id, struct frs_topology *topology)
         has_children |= read->type == CU_GRAPH_NODE_TYPE_GRAPH;
     int err = 0;
     for (graph->count = 0; graph->count < count && !err; graph->count++) {
-        struct frs_topology_node *read = &topology->nodes.items[graph->count];
+        struct frs_graph_topology_node *read = &topology->nodes.items[graph->count];
         struct node *node = &graph->nodes[graph->count];
 
         *node = (struct node){
@@ -222,7 +222,7 @@ static void note_unseen_order(CUgraphNodeType type)
                       "graph nodes that wait for or signal work outside their graph");
 }
 
-static void report_topology(CUgraphExec handle, struct frs_topology *topology)
+static void report_topology(CUgraphExec handle, struct frs_graph_topology *topology)
 {
     frs_vec_each(node, &topology->nodes) {
         frs_emit_graph_node((uintptr_t)handle, node - topology->nodes.items, node->id,
@@ -235,14 +235,14 @@ static void report_topology(CUgraphExec handle, struct frs_topology *topology)
 
 static int follow_instantiation(CUgraphExec handle, CUgraph source)
 {
-    struct frs_topology topology = {0};
+    struct frs_graph_topology topology = {0};
     uint32_t id = 0;
     if (secure_getenv("FRESHET_NO_GRAPH_QUERIES"))
         return frs_fail(-EPERM, "FRESHET_NO_GRAPH_QUERIES is set");
     if (frs_cupti.cuptiGetGraphExecId)
         frs_cupti.cuptiGetGraphExecId(handle, &id);
 
-    int err = frs_topology_read(source, &topology);
+    int err = frs_graph_topology_read(source, &topology);
     if (!err) {
         pthread_mutex_lock(&lock);
         err = keep(handle, id, &topology);
@@ -250,7 +250,7 @@ static int follow_instantiation(CUgraphExec handle, CUgraph source)
     }
     if (!err)
         report_topology(handle, &topology);
-    frs_topology_free(&topology);
+    frs_graph_topology_free(&topology);
     return err;
 }
 

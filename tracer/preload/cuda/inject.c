@@ -33,8 +33,6 @@ static void on_fatal_error(const CUpti_StateData *state)
 
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 {
-    if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
-        frs_calls_on_unload();
     /* The header calls this field reserved, but it is where NVIDIA's own samples look. */
     const CUpti_GraphData *data = resource->resourceDescriptor;
     if (!data)
@@ -47,8 +45,7 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         frs_tags_node_destroyed(data->node);
 }
 
-FRS_SLOW_PATH static void on_other_domain(CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                                          const void *data)
+static void on_other_domain(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
 {
     int saved_errno = errno;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
@@ -90,7 +87,6 @@ static int subscribe(void)
 static int start_tracing(void)
 {
     static const CUpti_CallbackId resources[] = {
-        CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
         CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
         CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
         CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING,

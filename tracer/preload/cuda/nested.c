@@ -18,7 +18,7 @@ static bool changes_primary(const struct frs_driver_function *outer,
 static void describe(const struct frs_driver_function *outer, const struct frs_driver_entry *entry,
                      const CUpti_CallbackData *data, struct frs_driver_call *out)
 {
-    struct frs_observed_place current = {
+    struct frs_stream_ref current = {
         .is_cuda = true, .ordinal = -1, .context = (uintptr_t)data->context};
     frs_describe_call(entry, data->functionParams, &current, 0, out);
     if (changes_primary(outer, entry->function))
@@ -34,10 +34,8 @@ void frs_nested_enter(const struct frs_driver_function *outer, const struct frs_
     frs_count_nested_call();
     describe(outer, entry, data, &described);
     frs_capture_foresee(call);
-    if (frs_may_unload(call->action))
-        frs_calls_on_unload();
     bool has_ops = call->op || call->action == FRS_ACTION_GRAPH_LAUNCH;
-    frs_emit_bind(data->correlationId, has_ops ? &call->place : NULL);
+    frs_emit_bind(data->correlationId, has_ops ? &call->ref : NULL);
     errno = saved_errno;
 }
 

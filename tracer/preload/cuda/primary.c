@@ -32,13 +32,13 @@ void frs_primary_foresee(const struct frs_driver_function *function, const void 
 {
     uint64_t device = device_of(function, params);
     if (device >= MOST_DEVICES) {
-        call->place.ordinal = -1;
+        call->ref.ordinal = -1;
         return;
     }
     enum frs_layout change = function->layout;
-    call->place.ordinal = (int32_t)device;
-    call->place.context = primaries[device].context;
-    if (change == FRS_LAYOUT_PRIMARY_RETAIN && !call->place.context)
+    call->ref.ordinal = (int32_t)device;
+    call->ref.context = primaries[device].context;
+    if (change == FRS_LAYOUT_PRIMARY_RETAIN && !call->ref.context)
         call->action = FRS_ACTION_CONTEXT_CREATE;
     else if (change == FRS_LAYOUT_PRIMARY_RESET ||
              (change_in_references(change) < 0 && primaries[device].references == 1))
@@ -49,7 +49,7 @@ void frs_primary_follow(const struct frs_driver_function *function, const void *
                         const struct frs_observed_call *call)
 {
     /* A destroyed green context's handle may name another by now. */
-    uint64_t device = function->layout == FRS_LAYOUT_GREEN_DESTROY ? (uint64_t)call->place.ordinal
+    uint64_t device = function->layout == FRS_LAYOUT_GREEN_DESTROY ? (uint64_t)call->ref.ordinal
                                                                    : device_of(function, params);
     if (device >= MOST_DEVICES)
         return;
@@ -59,5 +59,5 @@ void frs_primary_follow(const struct frs_driver_function *function, const void *
     primaries[device].references += change_in_references(function->layout);
     if (call->action != FRS_ACTION_OTHER)
         primaries[device].context =
-            call->action == FRS_ACTION_CONTEXT_CREATE ? call->place.context : 0;
+            call->action == FRS_ACTION_CONTEXT_CREATE ? call->ref.context : 0;
 }

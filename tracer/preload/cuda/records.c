@@ -179,7 +179,7 @@ static void hold_name(const char *name)
 
 static void report_device(const CUpti_ActivityDevice5 *record)
 {
-    struct frs_device_facts facts = {
+    struct frs_device_metadata metadata = {
         .sm_count = record->numMultiprocessors,
         .compute_major = record->computeCapabilityMajor,
         .compute_minor = record->computeCapabilityMinor,
@@ -192,7 +192,7 @@ static void report_device(const CUpti_ActivityDevice5 *record)
     };
     hold_name(record->name);
     if (record->isCudaVisible)
-        frs_emit_device((int32_t)record->id, record->name, &facts);
+        frs_emit_device((int32_t)record->id, record->name, &metadata);
 }
 
 static void report_overhead(const CUpti_ActivityOverhead3 *record)

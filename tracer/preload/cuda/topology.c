@@ -51,7 +51,7 @@ static void describe_memset(CUgraphNode node, struct frs_observed_op *op)
     op->flags = set.height > 1 ? FRS_OP_FLAG_STRIDED : 0;
 }
 
-static void describe_node(CUgraphNode handle, struct frs_topology_node *node)
+static void describe_node(CUgraphNode handle, struct frs_graph_topology_node *node)
 {
     node->has_op = true;
     switch (node->type) {
@@ -76,13 +76,15 @@ static void describe_node(CUgraphNode handle, struct frs_topology_node *node)
     }
 }
 
-static int add_edge(struct frs_topology *topology, uint32_t from, uint32_t to, bool is_programmatic)
+static int add_edge(struct frs_graph_topology *topology, uint32_t from, uint32_t to,
+                    bool is_programmatic)
 {
-    return frs_vec_push(&topology->edges, (struct frs_topology_edge){from, to, is_programmatic});
+    return frs_vec_push(&topology->edges,
+                        (struct frs_graph_topology_edge){from, to, is_programmatic});
 }
 
 /* Ties the nodes that begin or end a child graph to the two around it. */
-static int tie_child(struct frs_topology *topology, uint32_t before, uint32_t after,
+static int tie_child(struct frs_graph_topology *topology, uint32_t before, uint32_t after,
                      size_t first_edge)
 {
     struct {
@@ -91,7 +93,7 @@ static int tie_child(struct frs_topology *topology, uint32_t before, uint32_t af
     if (!inner)
         return frs_fail_memory();
     for (size_t i = first_edge; i < topology->edges.count; i++) {
-        const struct frs_topology_edge *edge = &topology->edges.items[i];
+        const struct frs_graph_topology_edge *edge = &topology->edges.items[i];
         inner[edge->from - before].is_followed |= !edge->is_programmatic;
         inner[edge->to - before].follows = true;
     }
@@ -106,10 +108,10 @@ static int tie_child(struct frs_topology *topology, uint32_t before, uint32_t af
     return err;
 }
 
-static int read_graph(CUgraph graph, int depth, struct frs_topology *topology);
+static int read_graph(CUgraph graph, int depth, struct frs_graph_topology *topology);
 
 /* The child's own node comes before all of its nodes, and one that we add comes after them. */
-static int read_child(CUgraphNode handle, int depth, struct frs_topology *topology)
+static int read_child(CUgraphNode handle, int depth, struct frs_graph_topology *topology)
 {
     uint32_t before = topology->nodes.count - 1;
     size_t first_edge = topology->edges.count;
@@ -120,14 +122,14 @@ static int read_child(CUgraphNode handle, int depth, struct frs_topology *topolo
     uint32_t after = topology->nodes.count;
     if (!err)
         err = frs_vec_push(&topology->nodes,
-                           (struct frs_topology_node){.type = CU_GRAPH_NODE_TYPE_EMPTY});
+                           (struct frs_graph_topology_node){.type = CU_GRAPH_NODE_TYPE_EMPTY});
     return err ? err : tie_child(topology, before, after, first_edge);
 }
 
 static int read_node(CUgraphNode handle, int depth, struct level *level,
-                     struct frs_topology *topology)
+                     struct frs_graph_topology *topology)
 {
-    struct frs_topology_node node = {0};
+    struct frs_graph_topology_node node = {0};
     int err = check(frs_driver.node_type(handle, &node.type));
     if (!err)
         err = frs_cupti_check(frs_cupti.cuptiGetGraphNodeId(handle, &node.id), "a node's id");
@@ -142,7 +144,7 @@ static int read_node(CUgraphNode handle, int depth, struct level *level,
     return err ? err : frs_map_put(&level->last, (uintptr_t)handle, topology->nodes.count - 1);
 }
 
-static int read_edges(CUgraph graph, const struct level *level, struct frs_topology *topology)
+static int read_edges(CUgraph graph, const struct level *level, struct frs_graph_topology *topology)
 {
     size_t count = 0;
     int err = check(frs_driver.graph_edges(graph, NULL, NULL, NULL, &count));
@@ -169,7 +171,7 @@ static int read_edges(CUgraph graph, const struct level *level, struct frs_topol
     return err;
 }
 
-static int read_graph(CUgraph graph, int depth, struct frs_topology *topology)
+static int read_graph(CUgraph graph, int depth, struct frs_graph_topology *topology)
 {
     struct level level = {0};
     if (depth > DEEPEST_CHILD)
@@ -191,7 +193,7 @@ static int read_graph(CUgraph graph, int depth, struct frs_topology *topology)
     return err;
 }
 
-int frs_topology_read(CUgraph graph, struct frs_topology *topology)
+int frs_graph_topology_read(CUgraph graph, struct frs_graph_topology *topology)
 {
     if (!frs_driver.graph_nodes || !frs_driver.graph_edges || !frs_driver.node_type ||
         !frs_driver.child_graph)
@@ -199,7 +201,7 @@ int frs_topology_read(CUgraph graph, struct frs_topology *topology)
     return read_graph(graph, 0, topology);
 }
 
-void frs_topology_free(struct frs_topology *topology)
+void frs_graph_topology_free(struct frs_graph_topology *topology)
 {
     frs_vec_free(&topology->nodes);
     frs_vec_free(&topology->edges);

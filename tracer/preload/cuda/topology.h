@@ -10,23 +10,23 @@
 #include "common/vec.h"
 #include "runtime/observer.h"
 
-struct frs_topology_node {
+struct frs_graph_topology_node {
     uint64_t id; /* CUPTI's; 0 for the node that we add at the end of a child graph */
     CUgraphNodeType type;
     bool has_op;
     struct frs_observed_op op; /* its name is the driver's */
 };
 
-struct frs_topology_edge {
+struct frs_graph_topology_edge {
     uint32_t from, to;
     bool is_programmatic;
 };
 
 /* Child graphs are laid flat. All zero is empty. */
-struct frs_topology {
-    FRS_VEC(struct frs_topology_node) nodes;
-    FRS_VEC(struct frs_topology_edge) edges;
+struct frs_graph_topology {
+    FRS_VEC(struct frs_graph_topology_node) nodes;
+    FRS_VEC(struct frs_graph_topology_edge) edges;
 };
 
-int frs_topology_read(CUgraph graph, struct frs_topology *topology);
-void frs_topology_free(struct frs_topology *topology);
+int frs_graph_topology_read(CUgraph graph, struct frs_graph_topology *topology);
+void frs_graph_topology_free(struct frs_graph_topology *topology);

@@ -73,7 +73,7 @@ static _Thread_local struct {
     unsigned group_depth;
     bool is_initialising;   /* the outermost range makes a communicator */
     const char *collective; /* of the calls that are yet to be launched; NULL if there are none */
-    struct frs_collective_facts facts;
+    struct frs_collective_metadata metadata;
 } this_thread;
 
 void frs_nccl_register(const struct frs_nvtx_schema *schema)
@@ -108,18 +108,19 @@ static void read_field(const struct frs_nvtx_payload *payload, enum field field,
         memcpy(value, payload->bytes + place - 1, size);
 }
 
-static struct frs_collective_facts read_facts(const struct frs_nvtx_payload *payloads, size_t count)
+static struct frs_collective_metadata read_metadata(const struct frs_nvtx_payload *payloads,
+                                                    size_t count)
 {
-    struct frs_collective_facts facts = {
+    struct frs_collective_metadata metadata = {
         .bytes = -1, .group_size = -1, .group_rank = -1, .peer = -1};
     for (const struct frs_nvtx_payload *one = payloads; count > 0; one++, count--) {
-        read_field(one, COMMUNICATOR, &facts.communicator, sizeof facts.communicator);
-        read_field(one, BYTES, &facts.bytes, sizeof facts.bytes);
-        read_field(one, PEER, &facts.peer, sizeof facts.peer);
-        read_field(one, GROUP_SIZE, &facts.group_size, sizeof facts.group_size);
-        read_field(one, GROUP_RANK, &facts.group_rank, sizeof facts.group_rank);
+        read_field(one, COMMUNICATOR, &metadata.communicator, sizeof metadata.communicator);
+        read_field(one, BYTES, &metadata.bytes, sizeof metadata.bytes);
+        read_field(one, PEER, &metadata.peer, sizeof metadata.peer);
+        read_field(one, GROUP_SIZE, &metadata.group_size, sizeof metadata.group_size);
+        read_field(one, GROUP_RANK, &metadata.group_rank, sizeof metadata.group_rank);
     }
-    return facts;
+    return metadata;
 }
 
 static struct member *find_member(uint64_t communicator)
@@ -133,21 +134,21 @@ static struct member *find_member(uint64_t communicator)
     return NULL;
 }
 
-static void add_member(struct frs_collective_facts facts)
+static void add_member(struct frs_collective_metadata metadata)
 {
-    if (!facts.communicator || facts.group_size <= 0)
+    if (!metadata.communicator || metadata.group_size <= 0)
         return;
-    struct member *member = find_member(facts.communicator);
+    struct member *member = find_member(metadata.communicator);
     /* A process that has several of its ranks does not say which of them a call is for. */
-    if (member && member->group_rank != facts.group_rank)
+    if (member && member->group_rank != metadata.group_rank)
         member->group_rank = -1;
     if (member)
         return;
     member = &members[member_count++ % MOST_MEMBERS];
     member->communicator = 0;
-    member->group_size = facts.group_size;
-    member->group_rank = facts.group_rank;
-    member->communicator = facts.communicator;
+    member->group_size = metadata.group_size;
+    member->group_rank = metadata.group_rank;
+    member->communicator = metadata.communicator;
 }
 
 static bool starts_with(const char *name, const char *start)
@@ -160,7 +161,7 @@ static bool is_point_to_point(const char *collective)
     return starts_with(collective, "send") || starts_with(collective, "recv");
 }
 
-static void add_call(const struct function *function, struct frs_collective_facts call)
+static void add_call(const struct function *function, struct frs_collective_metadata call)
 {
     const struct member *member = find_member(call.communicator);
     call.group_size = member ? member->group_size : -1;
@@ -169,7 +170,7 @@ static void add_call(const struct function *function, struct frs_collective_fact
         (!member || __builtin_mul_overflow(call.bytes, call.group_size, &call.bytes)))
         call.bytes = -1;
 
-    struct frs_collective_facts *all = &this_thread.facts;
+    struct frs_collective_metadata *all = &this_thread.metadata;
     if (!this_thread.collective) {
         this_thread.collective = function->collective;
         *all = call;
@@ -182,7 +183,7 @@ static void add_call(const struct function *function, struct frs_collective_fact
                 : "group";
     /* Each communicator gets kernels of its own, and nothing says which are whose. */
     if (all->communicator != call.communicator)
-        *all = read_facts(NULL, 0);
+        *all = read_metadata(NULL, 0);
     if (all->peer != call.peer)
         all->peer = -1;
     if (all->bytes < 0 || call.bytes < 0 ||
@@ -214,14 +215,14 @@ void frs_nccl_push(const char *name, const struct frs_nvtx_payload *payloads, si
     this_thread.is_initialising = starts_with(name, "ncclCommInitRank");
     const struct function *function = function_named(name);
     if (function)
-        add_call(function, read_facts(payloads, count));
+        add_call(function, read_metadata(payloads, count));
     else if (strcmp(name, "ncclGroupStart") == 0)
         this_thread.group_depth++;
     else if (ends_group(name) && this_thread.group_depth > 0)
         this_thread.group_depth--;
 
     if (this_thread.collective && this_thread.group_depth == 0)
-        frs_emit_collective(this_thread.collective, &this_thread.facts);
+        frs_emit_collective(this_thread.collective, &this_thread.metadata);
 }
 
 void frs_nccl_pop(const struct frs_nvtx_payload *payloads, size_t count)
@@ -229,7 +230,7 @@ void frs_nccl_pop(const struct frs_nvtx_payload *payloads, size_t count)
     if (this_thread.depth == 0 || --this_thread.depth > 0)
         return;
     if (this_thread.is_initialising)
-        add_member(read_facts(payloads, count));
+        add_member(read_metadata(payloads, count));
     if (this_thread.collective && this_thread.group_depth == 0) {
         frs_emit_collective(NULL, NULL);
         this_thread.collective = NULL;

@@ -178,9 +178,9 @@ static void name_thread_wide(uint32_t tid, const wchar_t *name)
 /* NVTX gives no context, so a default stream cannot be told from another context's. */
 static void name_stream(uintptr_t stream, const char *name)
 {
-    struct frs_observed_place place = {.is_cuda = true, .ordinal = -1, .stream = stream};
+    struct frs_stream_ref ref = {.is_cuda = true, .ordinal = -1, .stream = stream};
     if (name && stream > FRS_OBSERVED_PER_THREAD_STREAM)
-        frs_emit_stream(&place, name, -1, FRS_UNKNOWN_PRIORITY);
+        frs_emit_stream(&ref, name, -1, FRS_UNKNOWN_PRIORITY);
 }
 
 static void name_stream_wide(uintptr_t stream, const wchar_t *name)

@@ -179,7 +179,7 @@ static bool define(uint64_t key, const struct site *site)
         return false;
     put(&draft, &message, sizeof message);
     put_frames(&draft, site);
-    bool was_sent = frs_emit_extension(FRS_EXTENSION_STACKS, draft.bytes, draft.size);
+    bool was_sent = frs_emit_payload(FRS_RECORD_STACK, draft.bytes, draft.size);
     munmap(draft.bytes, FRS_LONGEST_PAYLOAD);
     return was_sent;
 }
@@ -197,7 +197,7 @@ void frs_stacks_capture(void)
     if (*slot == use.key || define(use.key, &site)) {
         if (*slot != use.key)
             *slot = use.key;
-        frs_emit_extension(FRS_EXTENSION_STACKS, &use, sizeof use);
+        frs_emit_payload(FRS_RECORD_STACK, &use, sizeof use);
     }
     if (site.callers)
         frs_backward_give_back();

@@ -9,10 +9,10 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "common/libraries.h"
 #include "common/torch.h"
-#include "tracer/preload/guest.h"
+#include "tracer/preload/lifecycle.h"
 #include "tracer/preload/torch/backward.h"
-#include "tracer/preload/torch/symbols.h"
 
 #define ADD_CALLBACK "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE"
 

@@ -13,9 +13,9 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "tracer/preload/guest.h"
+#include "common/libraries.h"
+#include "tracer/preload/lifecycle.h"
 #include "tracer/preload/stacks/python.h"
-#include "tracer/preload/torch/symbols.h"
 
 enum {
     MOST_TASKS = 256,
@@ -153,7 +153,7 @@ static void *execute(execute_function *_Atomic *next, const char *symbol, void *
     int saved_errno = errno;
     /* Whoever calls the function was linked against a library that defines it. */
     if (!*next)
-        *next = dlsym(frs_library_with(symbol, ""), symbol);
+        *next = frs_library_symbol(symbol, "");
     bool is_followed = current_task != NULL;
     uintptr_t address = is_followed ? *task : 0;
     const void *outer_task = is_followed ? current_task() : NULL;

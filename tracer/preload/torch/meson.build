@@ -1,1 +1,1 @@
-preload_sources += files('attach.c', 'backward.c', 'symbols.c')
+preload_sources += files('attach.c', 'backward.c')

@@ -9,6 +9,7 @@
 #include "common/command_line.h"
 #include "common/outfile.h"
 #include "runtime/emulator/emulator.h"
+#include "tracer/preload/metadata.h"
 #include "tracer/preload/ring.h"
 
 enum {
@@ -134,21 +135,21 @@ void frs_emit_stall(enum frs_stall_kind kind, uint32_t correlation, uint64_t sta
     frs_emit(&record.head, sizeof record, NULL);
 }
 
-void frs_emit_device(int32_t ordinal, const char *name, const struct frs_device_facts *facts)
+void frs_emit_device(int32_t ordinal, const char *name, const struct frs_device_metadata *metadata)
 {
-    struct frs_device_record record = {{.type = FRS_RECORD_DEVICE, .detail = ordinal}, *facts};
+    struct frs_device_record record = {{.type = FRS_RECORD_DEVICE, .detail = ordinal}, *metadata};
     frs_emit(&record.head, sizeof record, name);
 }
 
-void frs_emit_stream(const struct frs_observed_place *place, const char *name, int32_t kind,
+void frs_emit_stream(const struct frs_stream_ref *ref, const char *name, int32_t kind,
                      int32_t priority)
 {
     struct frs_stream_record record = {
         .head = {.type = FRS_RECORD_STREAM,
-                 .marks = place->is_cuda ? FRS_MARK_CUDA : 0,
-                 .detail = place->ordinal},
-        .context = place->context,
-        .stream = place->stream,
+                 .marks = ref->is_cuda ? FRS_MARK_CUDA : 0,
+                 .detail = ref->ordinal},
+        .context = ref->context,
+        .stream = ref->stream,
         .kind = kind,
         .priority = priority,
     };
@@ -161,13 +162,13 @@ void frs_emit_thread_name(uint32_t tid, const char *name)
     frs_emit(&record, sizeof record, name);
 }
 
-bool frs_emit_extension(enum frs_extension_id extension, const void *payload, size_t size)
+bool frs_emit_payload(enum frs_record_type type, const void *payload, size_t size)
 {
     struct frs_ring_writer *writer =
         frs_is_joined() ? frs_ring_begin(&frs_this_thread, FRS_LOSS_OTHER) : NULL;
     if (!writer)
         return false;
-    struct frs_record head = {.type = FRS_RECORD_EXTENSION, .marks = extension, .detail = size};
+    struct frs_record head = {.type = type, .detail = size};
     char *room =
         size <= FRS_LONGEST_PAYLOAD ? frs_ring_reserve(writer, sizeof head + size + 8) : NULL;
     if (room) {

@@ -8,6 +8,9 @@ uint64_t frs_count_loads(void);
 
 /*
  * A handle, kept for good, of the first loaded library that has `part` in its path and leads to a
- * definition of `symbol` other than the preload's own. NULL if there is none. Loads nothing.
+ * definition of `symbol` other than the calling library's own. NULL if there is none. Loads
+ * nothing.
  */
 void *frs_library_with(const char *symbol, const char *part);
+/* That definition, or NULL. */
+void *frs_library_symbol(const char *symbol, const char *part);

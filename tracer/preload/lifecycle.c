@@ -1,4 +1,5 @@
-/* The preload's life in a process: loading, joining the collector, fork and exit. */
+#include "tracer/preload/lifecycle.h"
+
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdarg.h>
@@ -10,8 +11,12 @@
 #include "common/error.h"
 #include "common/locate.h"
 #include "config.h"
+#include "tracer/preload/children.h"
+#include "tracer/preload/connect.h"
 #include "tracer/preload/environment.h"
+#include "tracer/preload/metadata.h"
 #include "tracer/preload/ring.h"
+#include "tracer/preload/window.h"
 
 #if FRS_HAVE_CUDA
 #include "tracer/preload/cuda/activity.h"
@@ -115,7 +120,6 @@ static void join(void)
         return;
     }
     frs_window_reset();
-    frs_guest.has_rules = frs_guest.has_window || frs_guest.rules.stacks == FRS_STACKS_ALL;
     frs_find_cycle_counter();
     frs_guest.state = FRS_GUEST_JOINED;
     frs_describe_process();

@@ -1,4 +1,4 @@
-#include "tracer/preload/torch/symbols.h"
+#include "common/libraries.h"
 
 #include <dlfcn.h>
 #include <limits.h>
@@ -57,4 +57,10 @@ void *frs_library_with(const char *symbol, const char *part)
             dlclose(library);
         dlerror();
     }
+}
+
+void *frs_library_symbol(const char *symbol, const char *part)
+{
+    void *library = frs_library_with(symbol, part);
+    return library ? dlsym(library, symbol) : NULL;
 }

@@ -7,9 +7,9 @@
 #include <stdbool.h>
 
 /*
- * Block the signals first. The witness is a grandchild, so that the program stays our only child.
+ * Block the signals first. The sentinel is a grandchild, so that the program stays our only child.
  * Returns the connection to it, or -1; it ends when that is closed.
  */
-int frs_witness_start(void);
+int frs_sentinel_start(void);
 
-bool frs_witness_got(int witness, int signal_number);
+bool frs_sentinel_got(int sentinel, int signal_number);
