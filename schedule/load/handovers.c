@@ -153,7 +153,7 @@ static int find(struct finder *finder)
         finder->threads[shape->thread].works |=
             kind != FRS_CALL_QUERY && kind != FRS_CALL_OTHER && kind != FRS_CALL_DESTROY;
     }
-    int err = 0;
+    int err = frs_vec_reserve(&finder->runs, list->threads.count);
     for (uint32_t call = 0; !err && call < list->calls.count; call++) {
         finder->calls[call].handover = FRS_NONE;
         if (finder->threads[shape_of(finder, call)->thread].works)
