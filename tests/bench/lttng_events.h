@@ -17,8 +17,8 @@ LTTNG_UST_TRACEPOINT_EVENT(bench, enter,
     LTTNG_UST_TP_FIELDS(
         lttng_ust_field_integer(uint16_t, action, call->action)
         lttng_ust_field_integer(uint32_t, flags, call->flags)
-        lttng_ust_field_integer(uint64_t, context, call->place.context)
-        lttng_ust_field_integer(uint64_t, stream, call->place.stream)
+        lttng_ust_field_integer(uint64_t, context, call->ref.context)
+        lttng_ust_field_integer(uint64_t, stream, call->ref.stream)
         lttng_ust_field_string(name, call->op->name)
         lttng_ust_field_array(uint32_t, grid, call->op->grid, 3)
         lttng_ust_field_array(uint32_t, block, call->op->block, 3)
