@@ -50,3 +50,11 @@ void frs_dictionary_free(struct frs_dictionary *dictionary)
     frs_vec_free(&dictionary->words);
     frs_map_free(&dictionary->by_hash);
 }
+
+const char *frs_dictionary_keep(struct frs_dictionary *dictionary, const char *text)
+{
+    int64_t number = frs_dictionary_add(dictionary, text, strlen(text));
+    if (number < 0)
+        frs_error_set("out of memory");
+    return number < 0 ? NULL : dictionary->words.items[number].bytes;
+}

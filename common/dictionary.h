@@ -16,6 +16,8 @@ struct frs_dictionary {
 
 /* The number of these bytes, which are copied if they are new; or -ENOMEM. */
 int64_t frs_dictionary_add(struct frs_dictionary *dictionary, const void *bytes, size_t size);
+/* A copy of a text that lasts as long as the dictionary; NULL, with the message set, on failure. */
+const char *frs_dictionary_keep(struct frs_dictionary *dictionary, const char *text);
 /* Their number, or -1. */
 int64_t frs_dictionary_find(const struct frs_dictionary *dictionary, const void *bytes,
                             size_t size);

@@ -58,10 +58,9 @@ void frs_analysis_close(struct frs_analysis *analysis)
     frs_vec_free(&analysis->stalls);
     frs_vec_free(&analysis->polls);
     frs_dictionary_free(&analysis->texts);
-    frs_map_free(&analysis->full_texts);
-    frs_map_free(&analysis->short_texts);
-    frs_map_free(&analysis->op_names);
-    frs_map_free(&analysis->sites);
+    frs_vec_free(&analysis->sites);
+    frs_map_free(&analysis->text_numbers);
+    frs_map_free(&analysis->site_numbers);
     *analysis = (struct frs_analysis){.trace = analysis->trace,
                                       .part = analysis->part,
                                       .ignores_ranges = analysis->ignores_ranges};

@@ -36,9 +36,9 @@ struct frs_analysis {
     FRS_VEC(struct frs_poll) polls; /* that succeeded: by thread, then in order */
     bool has_polls;                 /* successful or not */
 
-    /* Texts made from the trace's, and caches of their numbers. */
-    struct frs_dictionary texts;
-    struct frs_map full_texts, short_texts, op_names, sites;
+    struct frs_dictionary texts; /* see frs_made_text() */
+    FRS_VEC(struct frs_frame_row) sites;
+    struct frs_map text_numbers, site_numbers;
     int err; /* set once a name could not be made, so that its users need not check */
 };
 

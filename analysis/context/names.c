@@ -25,56 +25,64 @@ const char *frs_range_name(const struct frs_analysis *analysis,
     return known(range->name < 0 ? NULL : frs_trace_text(analysis->trace, range->name));
 }
 
-const char *frs_analysis_remember(struct frs_analysis *analysis, struct frs_map *cache,
-                                  uint64_t key, const char *text)
+int64_t frs_made_text_number(struct frs_analysis *analysis, frs_text_maker *make,
+                             const void *source)
 {
-    int64_t number = frs_dictionary_add(&analysis->texts, text, strlen(text));
-    if (number < 0 || frs_map_put(cache, key, number)) {
-        analysis->err = frs_fail_memory();
-        return "?";
-    }
-    return analysis->texts.words.items[number].bytes;
+    uint64_t hash = frs_hash_mix(frs_hash_mix(1, (uintptr_t)make), (uintptr_t)source);
+    int64_t number = frs_map_get(&analysis->text_numbers, hash, -1);
+    if (number >= 0)
+        return number;
+    char *text = make(analysis, source);
+    number = text ? frs_dictionary_add(&analysis->texts, text, strlen(text)) : -1;
+    free(text);
+    if (number >= 0 && frs_map_put(&analysis->text_numbers, hash, number) == 0)
+        return number;
+    analysis->err = analysis->err ? analysis->err : frs_fail_memory();
+    return FRS_NULL;
+}
+
+const char *frs_made_text(struct frs_analysis *analysis, frs_text_maker *make, const void *source)
+{
+    int64_t number = frs_made_text_number(analysis, make, source);
+    return number == FRS_NULL ? "?" : analysis->texts.words.items[number].bytes;
 }
 
 /* A hash stands for the template arguments and parameters, which can run to kilobytes. */
-static int name_kernel(const char *raw, struct frs_name *name)
+static char *name_kernel(const char *raw)
 {
     enum {
         KEPT_BYTES = 160
     };
-    char *full = frs_demangle(raw);
-    char *brief = frs_short_name(raw);
-    int err = full && brief ? 0 : frs_fail_memory();
-    if (!err) {
-        int length = snprintf(name->text, sizeof name->text, "%.*s", KEPT_BYTES, brief);
-        if (strlen(brief) > KEPT_BYTES || (strchr(full, '<') && strcmp(full, brief) != 0))
-            sprintf(name->text + length, "<%06" PRIx64 ">",
-                    frs_hash_bytes(full, strlen(full)) & 0xffffff);
+    char *full = frs_demangle(raw), *brief = frs_short_name(raw), *name = NULL;
+    if (full && brief) {
+        bool is_cut = strlen(brief) > KEPT_BYTES || (strchr(full, '<') && strcmp(full, brief) != 0);
+        if (asprintf(&name, is_cut ? "%.*s<%06" PRIx64 ">" : "%.*s", KEPT_BYTES, brief,
+                     frs_hash_bytes(full, strlen(full)) & 0xffffff) < 0)
+            name = NULL;
     }
     free(full);
     free(brief);
-    return err;
+    return name;
+}
+
+static char *name_op(struct frs_analysis *analysis, const void *source)
+{
+    const struct frs_op_row *shape = source;
+    const char *raw = frs_trace_text(analysis->trace, shape->name);
+    const char *kind = known(frs_word(&frs_op_kinds, shape->kind));
+    const char *direction = frs_word(&frs_directions, shape->direction);
+    /* A copy keeps its name when its memory turns from pinned to pageable. */
+    bool is_transfer = shape->kind == FRS_OP_MEMCPY || shape->kind == FRS_OP_MEMSET;
+    if (raw && *raw && !(is_transfer && strncasecmp(raw, kind, strlen(kind)) == 0))
+        return name_kernel(raw);
+    char name[32];
+    snprintf(name, sizeof name, "%s%s%s", kind, direction ? " " : "", direction ? direction : "");
+    return strdup(name);
 }
 
 const char *frs_op_name(struct frs_analysis *analysis, uint32_t op)
 {
-    const struct frs_op_row *shape = frs_schedule_op(analysis->schedule, op).shape;
-    int64_t number = frs_map_get(&analysis->op_names, (uintptr_t)shape, -1);
-    if (number >= 0)
-        return analysis->texts.words.items[number].bytes;
-
-    const char *raw = frs_trace_text(analysis->trace, shape->name);
-    const char *kind = known(frs_word(&frs_op_kinds, shape->kind));
-    const char *direction = frs_word(&frs_directions, shape->direction);
-    struct frs_name name = {""};
-    /* A copy keeps its name when its memory turns from pinned to pageable. */
-    bool is_transfer = shape->kind == FRS_OP_MEMCPY || shape->kind == FRS_OP_MEMSET;
-    if (!raw || !*raw || (is_transfer && strncasecmp(raw, kind, strlen(kind)) == 0))
-        snprintf(name.text, sizeof name.text, "%s%s%s", kind, direction ? " " : "",
-                 direction ? direction : "");
-    else if (name_kernel(raw, &name))
-        analysis->err = -ENOMEM;
-    return frs_analysis_remember(analysis, &analysis->op_names, (uintptr_t)shape, name.text);
+    return frs_made_text(analysis, name_op, frs_schedule_op(analysis->schedule, op).shape);
 }
 
 struct frs_name frs_stream_name(const struct frs_analysis *analysis, uint32_t stream)

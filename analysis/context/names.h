@@ -20,6 +20,11 @@ struct frs_name frs_stream_name(const struct frs_analysis *analysis, uint32_t st
 /* Its name, else its tid. */
 struct frs_name frs_thread_name(const struct frs_analysis *analysis, uint32_t thread);
 
-/* Keeps a copy of a text, whose number in `texts` goes into one of the analysis's caches. */
-const char *frs_analysis_remember(struct frs_analysis *analysis, struct frs_map *cache,
-                                  uint64_t key, const char *text);
+/* Makes a new string from one of the trace's texts or shapes. NULL if memory ran out. */
+typedef char *frs_text_maker(struct frs_analysis *analysis, const void *source);
+/* Calls `make` once for each source. Gives the result's number in `texts`, or FRS_NULL on failure.
+ */
+int64_t frs_made_text_number(struct frs_analysis *analysis, frs_text_maker *make,
+                             const void *source);
+/* The same as a text, and "?" on failure. */
+const char *frs_made_text(struct frs_analysis *analysis, frs_text_maker *make, const void *source);

@@ -85,66 +85,61 @@ static int weigh_frame(const void *row, void *context)
     return 0;
 }
 
-int frs_find_site(struct frs_trace *trace, int64_t stack_id, struct frs_frame_row *out)
+/* Many calls share a stack, which takes a scan to read. */
+int frs_find_site(struct frs_analysis *analysis, int64_t stack_id, struct frs_frame_row *out)
 {
-    *out = frs_null_frame;
-    if (stack_id == FRS_NULL)
+    int64_t known = frs_map_get(&analysis->site_numbers, stack_id, -1);
+    *out = known < 0 ? frs_null_frame : analysis->sites.items[known];
+    if (known >= 0 || stack_id == FRS_NULL)
         return 0;
-    return frs_trace_scan_ids(trace, FRS_TABLE_STACKS, stack_id, stack_id, weigh_frame,
-                              &(struct site_search){trace, out, 0});
+    int err = frs_trace_scan_ids(analysis->trace, FRS_TABLE_STACKS, stack_id, stack_id, weigh_frame,
+                                 &(struct site_search){analysis->trace, out, 0});
+    err = err ? err : frs_vec_push(&analysis->sites, *out);
+    return err ? err
+               : frs_map_put(&analysis->site_numbers, stack_id, (int64_t)analysis->sites.count - 1);
 }
 
-static struct frs_name describe_frame(struct frs_analysis *analysis,
-                                      const struct frs_frame_row *frame)
+static char *describe_site(struct frs_analysis *analysis, const void *shape)
 {
-    const struct frs_trace *trace = analysis->trace;
-    const char *file = frs_trace_text(trace, frame->file);
-    const char *place = file ? file : frs_trace_text(trace, frame->module);
-    const char *function = frs_trace_text(trace, frame->function);
+    struct frs_trace *trace = analysis->trace;
+    struct frs_frame_row frame;
+    int err = frs_find_site(analysis, ((const struct frs_call_row *)shape)->stack_id, &frame);
+    analysis->err = err ? err : analysis->err;
+    const char *file = frs_trace_text(trace, frame.file);
+    const char *path = file ? file : frs_trace_text(trace, frame.module);
+    const char *function = frs_trace_text(trace, frame.function);
     char line[24] = "";
-    if (file && frame->line != FRS_NULL)
-        snprintf(line, sizeof line, ":%" PRId64, frame->line);
-    char *brief = function ? frs_short_name(function) : NULL;
-    if (function && !brief)
-        analysis->err = frs_fail_memory();
+    if (file && frame.line != FRS_NULL)
+        snprintf(line, sizeof line, ":%" PRId64, frame.line);
+    char *brief = frs_short_name(function ? function : "");
     struct frs_name name;
-    snprintf(name.text, sizeof name.text, "%.300s%s%s%.160s", place ? place : "", line,
-             place && brief ? " in " : "", brief ? brief : "");
+    snprintf(name.text, sizeof name.text, "%.300s%s%s%.160s", path ? path : "", line,
+             path && function ? " in " : "", brief ? brief : "?");
     free(brief);
-    return name;
+    return strdup(name.text);
 }
 
 const char *frs_call_site(struct frs_analysis *analysis, uint32_t call)
 {
-    int64_t stack_id = frs_schedule_call(analysis->schedule, call).shape->stack_id;
-    if (stack_id == FRS_NULL)
-        return NULL;
-    int64_t number = frs_map_get(&analysis->sites, stack_id, -1);
-    const char *site = number < 0 ? NULL : analysis->texts.words.items[number].bytes;
-    if (!site) {
-        struct frs_frame_row frame;
-        int err = frs_find_site(analysis->trace, stack_id, &frame);
-        analysis->err = err ? err : analysis->err;
-        site = frs_analysis_remember(analysis, &analysis->sites, stack_id,
-                                     describe_frame(analysis, &frame).text);
-    }
+    const struct frs_call_row *shape = frs_schedule_call(analysis->schedule, call).shape;
+    const char *site =
+        shape->stack_id == FRS_NULL ? "" : frs_made_text(analysis, describe_site, shape);
     return *site ? site : NULL;
 }
 
 /* ATen's operators call each other, and only the outermost of a run of them is in anyone's code. */
-struct frs_operator_name frs_operator_around(const struct frs_trace *trace,
-                                             const struct frs_nesting *nesting,
+struct frs_operator_name frs_operator_around(const struct frs_analysis *analysis,
                                              const struct frs_nested_range *range)
 {
     static const char node_prefix[] = "autograd::engine::evaluate_function: ";
     const char *aten = "", *outer = "";
     for (int depth = 0; range && !*outer && depth < MAX_DEPTH; depth++) {
-        const char *name = frs_trace_text(trace, range->name);
-        if (name && range->kind == FRS_RANGE_OPERATOR && starts_with(name, "aten::"))
+        const char *name = range->name < 0 ? "" : frs_range_name(analysis, range);
+        if (range->kind == FRS_RANGE_OPERATOR && starts_with(name, "aten::"))
             aten = name;
-        else if (name && range->kind == FRS_RANGE_OPERATOR)
+        else if (range->kind == FRS_RANGE_OPERATOR)
             outer = starts_with(name, node_prefix) ? name + strlen(node_prefix) : name;
-        range = frs_nesting_parent(nesting, range);
+        range = frs_nesting_parent(analysis->nesting, range);
     }
     struct frs_operator_name both;
     snprintf(both.text, sizeof both.text, "%.250s%s%.250s", outer, *outer && *aten ? " > " : "",

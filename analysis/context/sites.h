@@ -4,7 +4,7 @@
 #include "analysis/context/analysis.h"
 
 /* The innermost frame that is the user's own, or else the nearest thing to that. Null with none. */
-int frs_find_site(struct frs_trace *trace, int64_t stack_id, struct frs_frame_row *out);
+int frs_find_site(struct frs_analysis *analysis, int64_t stack_id, struct frs_frame_row *out);
 
 /* "model.py:212 in forward": the innermost frame that is the user's own. NULL with no stack. */
 const char *frs_call_site(struct frs_analysis *analysis, uint32_t call);
@@ -18,6 +18,5 @@ struct frs_operator_name {
  * "CumprodBackward0 > aten::cumprod_backward". `range` is the innermost one around the call, and
  * may be NULL. Empty outside operators.
  */
-struct frs_operator_name frs_operator_around(const struct frs_trace *trace,
-                                             const struct frs_nesting *nesting,
+struct frs_operator_name frs_operator_around(const struct frs_analysis *analysis,
                                              const struct frs_nested_range *range);

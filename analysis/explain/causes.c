@@ -142,29 +142,10 @@ static int add_drain(const struct frs_idle_gap *gap, void *context)
     return frs_map_put(&drains->idle_by_call, call, FRS_MAX(idle_ns, gap->end_ns - gap->start_ns));
 }
 
-/* Many calls share a stack, which takes a scan to read. */
-struct known_sites {
-    struct frs_map by_stack;
-    FRS_VEC(struct frs_frame_row) frames;
-};
-
-static int find_site(struct frs_trace *trace, struct known_sites *known, int64_t stack_id,
-                     struct frs_frame_row *site)
-{
-    int64_t index = frs_map_get(&known->by_stack, stack_id, -1);
-    if (index >= 0) {
-        *site = known->frames.items[index];
-        return 0;
-    }
-    int err = frs_find_site(trace, stack_id, site);
-    err = err ? err : frs_map_put(&known->by_stack, stack_id, (int64_t)known->frames.count);
-    return err ? err : frs_vec_push(&known->frames, *site);
-}
-
 static int64_t operator_cell(struct frs_derivation *out, const struct frs_nested_range *range)
 {
     struct frs_analysis *analysis = out->analysis;
-    struct frs_operator_name name = frs_operator_around(analysis->trace, analysis->nesting, range);
+    struct frs_operator_name name = frs_operator_around(analysis, range);
     if (!name.text[0])
         return FRS_NULL;
     int64_t cell = frs_dictionary_add(&analysis->texts, name.text, strlen(name.text));
@@ -176,19 +157,18 @@ static int derive_blocking_calls(struct frs_derivation *out)
 {
     const struct frs_analysis *analysis = out->analysis;
     struct drains drains = {.analysis = analysis};
-    struct known_sites sites = {0};
     int err = frs_walk_idle_gaps(analysis, add_drain, &drains);
     for (uint32_t number = 0; !err && number < analysis->schedule->call_count; number++) {
         struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, number);
         if (!frs_call_is_blocking(&call))
             continue;
-        struct frs_interval during = frs_times_of_call(analysis->schedule, analysis->times, number);
+        struct frs_interval during = frs_call_times(analysis, number);
         const struct frs_nested_range *range = frs_nesting_around(
             analysis->nesting, call.shape->thread_id, during.start_ns, during.end_ns);
         bool is_timed =
             !call.is_unreturned && during.start_ns != FRS_NULL && during.end_ns != FRS_NULL;
         struct frs_frame_row site;
-        if ((err = find_site(analysis->trace, &sites, call.shape->stack_id, &site)))
+        if ((err = frs_find_site(out->analysis, call.shape->stack_id, &site)))
             break;
         err = frs_emit(
             out, call.id, call.shape->thread_id, frs_derived_text(out, call.shape->api),
@@ -197,8 +177,6 @@ static int derive_blocking_calls(struct frs_derivation *out)
             frs_map_get(&drains.idle_by_call, number, 0), frs_derived_text(out, site.file),
             site.line, frs_derived_text(out, site.function), operator_cell(out, range));
     }
-    frs_map_free(&sites.by_stack);
-    frs_vec_free(&sites.frames);
     frs_map_free(&drains.idle_by_call);
     return err;
 }

@@ -34,7 +34,7 @@ int frs_derive(struct frs_analysis *analysis, const struct frs_derived_table *ta
     if (!err)
         err = table->derive(out);
     frs_map_free(&out->groups);
-    return err ? err : out->err;
+    return err ? err : out->err ? out->err : analysis->err;
 }
 
 int frs_emit_row(struct frs_derivation *out, const int64_t *row)
@@ -64,54 +64,27 @@ int64_t *frs_group(struct frs_derivation *out, const int64_t *key, int key_width
     return out->err ? NULL : out->cells.items + first + key_width;
 }
 
-/* `known` remembers the result for `key`. */
-static int64_t number_text(struct frs_derivation *out, struct frs_map *known, int64_t key,
-                           const char *text, char *(*rewrite)(const char *text))
+static char *copy_text(struct frs_analysis *analysis, const void *text)
 {
-    int64_t number = frs_map_get(known, key, FRS_NULL);
-    if (!text || number != FRS_NULL)
-        return number;
-    char *copy = rewrite(text);
-    number = copy ? frs_dictionary_add(&out->analysis->texts, copy, strlen(copy)) : -ENOMEM;
-    free(copy);
-    if (number >= 0 && frs_map_put(known, key, number) == 0)
-        return number;
-    out->err = frs_fail_memory();
-    return FRS_NULL;
+    (void)analysis;
+    return strdup(text);
+}
+
+static char *shorten_name(struct frs_analysis *analysis, const void *name)
+{
+    (void)analysis;
+    return frs_short_name(name);
 }
 
 int64_t frs_derived_text(struct frs_derivation *out, int64_t trace_text)
 {
     const char *text = frs_trace_text(out->analysis->trace, trace_text);
-    return number_text(out, &out->analysis->full_texts, trace_text, text, strdup);
+    return text ? frs_made_text_number(out->analysis, copy_text, text) : FRS_NULL;
 }
 
 int64_t frs_derived_op_name(struct frs_derivation *out, const struct frs_op_row *op)
 {
     const char *name = frs_trace_text(out->analysis->trace, op->name);
-    const char *kind = frs_word(&frs_op_kinds, op->kind);
-    if (!name && !kind)
-        return FRS_NULL;
-    return number_text(out, &out->analysis->short_texts, name ? op->name : -1 - op->kind,
-                       name ? name : kind, frs_short_name);
-}
-
-int64_t frs_op_id(const struct frs_derivation *out, uint32_t op)
-{
-    return op == FRS_NONE ? FRS_NULL : frs_schedule_op(out->analysis->schedule, op).id;
-}
-
-int64_t frs_call_id(const struct frs_derivation *out, uint32_t call)
-{
-    return call == FRS_NONE ? FRS_NULL : frs_schedule_call(out->analysis->schedule, call).id;
-}
-
-int64_t frs_device_id(const struct frs_derivation *out, uint32_t device)
-{
-    return device == FRS_NONE ? FRS_NULL : out->analysis->schedule->devices[device].id;
-}
-
-int64_t frs_stream_id(const struct frs_derivation *out, uint32_t stream)
-{
-    return stream == FRS_NONE ? FRS_NULL : out->analysis->schedule->streams[stream].id;
+    name = name ? name : frs_word(&frs_op_kinds, op->kind);
+    return name ? frs_made_text_number(out->analysis, shorten_name, name) : FRS_NULL;
 }

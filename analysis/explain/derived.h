@@ -57,7 +57,22 @@ int64_t frs_derived_text(struct frs_derivation *out, int64_t trace_text);
 int64_t frs_derived_op_name(struct frs_derivation *out, const struct frs_op_row *op);
 
 /* Row ids from numbers in the schedule; FRS_NULL from FRS_NONE. */
-int64_t frs_op_id(const struct frs_derivation *out, uint32_t op);
-int64_t frs_call_id(const struct frs_derivation *out, uint32_t call);
-int64_t frs_device_id(const struct frs_derivation *out, uint32_t device);
-int64_t frs_stream_id(const struct frs_derivation *out, uint32_t stream);
+static inline int64_t frs_op_id(const struct frs_derivation *out, uint32_t op)
+{
+    return op == FRS_NONE ? FRS_NULL : frs_schedule_op(out->analysis->schedule, op).id;
+}
+
+static inline int64_t frs_call_id(const struct frs_derivation *out, uint32_t call)
+{
+    return call == FRS_NONE ? FRS_NULL : frs_schedule_call(out->analysis->schedule, call).id;
+}
+
+static inline int64_t frs_device_id(const struct frs_derivation *out, uint32_t device)
+{
+    return device == FRS_NONE ? FRS_NULL : out->analysis->schedule->devices[device].id;
+}
+
+static inline int64_t frs_stream_id(const struct frs_derivation *out, uint32_t stream)
+{
+    return stream == FRS_NONE ? FRS_NULL : out->analysis->schedule->streams[stream].id;
+}

@@ -70,8 +70,7 @@ static const struct frs_vocabulary states = {state_words, FRS_COUNT(state_words)
 
 static int64_t call_start_ns(const struct frs_analysis *analysis, uint32_t call)
 {
-    return call == FRS_NONE ? FRS_NULL
-                            : frs_times_of_call(analysis->schedule, analysis->times, call).start_ns;
+    return call == FRS_NONE ? FRS_NULL : frs_call_times(analysis, call).start_ns;
 }
 
 static void emit_unreturned_calls(struct frs_derivation *out)

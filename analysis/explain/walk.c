@@ -29,7 +29,6 @@ struct walk {
     int64_t now_ns;   /* moves back... */
     int64_t limit_ns; /* ...to here */
     bool is_in_gap;
-    bool ignores_ranges; /* for a visitor that does not read them */
     enum frs_cause last_wait;
     int result;
 };
@@ -71,8 +70,7 @@ static void account(struct walk *walk, int64_t from_ns, enum frs_cause cause, ui
         struct frs_segment segment = {at, walk->now_ns, cause, op, call, NULL};
         if (thread != FRS_NONE) {
             int64_t thread_id = schedule->threads[thread].id;
-            if (!walk->ignores_ranges)
-                segment.range = frs_nesting_at(analysis->nesting, thread_id, at, &segment.end_ns);
+            segment.range = frs_nesting_at(analysis->nesting, thread_id, at, &segment.end_ns);
             apply_stalls(analysis, thread_id, &segment);
         }
         walk->result = walk->visit(&segment, walk->context);
@@ -117,7 +115,7 @@ static void account_latency(struct walk *walk, uint32_t op, struct predecessor l
         walk->last_wait = last.wait;
         return;
     }
-    struct frs_interval call = frs_times_of_call(analysis->schedule, analysis->times, from.call);
+    struct frs_interval call = frs_call_times(analysis, from.call);
     int64_t returned_ns = FRS_MAX(call.end_ns, last.ready_ns);
     account(walk, returned_ns + LONGEST_LATENCY_NS, FRS_CAUSE_UNEXPLAINED, op, FRS_NONE);
     account(walk, returned_ns, FRS_CAUSE_LAUNCH, op, FRS_NONE);
@@ -179,19 +177,17 @@ int frs_walk_critical_path(const struct frs_analysis *analysis, frs_segment_visi
     return walk_back(&walk, last_op);
 }
 
-static int walk_gap(struct walk walk, const struct frs_idle_gap *gap)
-{
-    walk.now_ns = gap->end_ns;
-    walk.limit_ns = gap->start_ns;
-    walk.is_in_gap = true;
-    walk.last_wait = FRS_CAUSE_UNEXPLAINED;
-    return walk_back(&walk, gap->next_op);
-}
-
 int frs_explain_gap(const struct frs_analysis *analysis, const struct frs_idle_gap *gap,
                     frs_segment_visitor *visit, void *context)
 {
-    return walk_gap((struct walk){analysis, visit, .context = context}, gap);
+    struct walk walk = {analysis,
+                        visit,
+                        context,
+                        gap->end_ns,
+                        gap->start_ns,
+                        .is_in_gap = true,
+                        .last_wait = FRS_CAUSE_UNEXPLAINED};
+    return walk_back(&walk, gap->next_op);
 }
 
 struct gap_search {
@@ -206,8 +202,7 @@ static int note_cause(const struct frs_segment *segment, void *context)
     const struct frs_analysis *analysis = search->analysis;
     search->cause.waits_for_launch |= segment->cause == FRS_CAUSE_LAUNCH;
     if (segment->cause == FRS_CAUSE_SYNC && segment->call != FRS_NONE &&
-        frs_times_of_call(analysis->schedule, analysis->times, segment->call).start_ns <=
-            search->dry_ns)
+        frs_call_times(analysis, segment->call).start_ns <= search->dry_ns)
         search->cause.draining_call = segment->call;
     return 0;
 }
@@ -216,7 +211,7 @@ struct frs_gap_cause frs_cause_of_gap(const struct frs_analysis *analysis,
                                       const struct frs_idle_gap *gap)
 {
     struct gap_search search = {analysis, gap->start_ns, {.draining_call = FRS_NONE}};
-    walk_gap((struct walk){analysis, note_cause, &search, .ignores_ranges = true}, gap);
+    frs_explain_gap(analysis, gap, note_cause, &search);
     return search.cause;
 }
 

@@ -42,20 +42,17 @@ int frs_chrome_begin_slice(struct frs_chrome *chrome, struct frs_track track, co
     return 0;
 }
 
+static char *demangle(struct frs_analysis *analysis, const void *name)
+{
+    (void)analysis;
+    return frs_demangle(name);
+}
+
 const char *frs_chrome_shown_name(struct frs_chrome *chrome, int64_t text)
 {
     const char *name = frs_trace_text(chrome->trace, text);
-    if (!name || strncmp(name, "_Z", 2) != 0)
-        return name;
-    int64_t number = frs_map_get(&chrome->shown_by_text, text, -1);
-    if (number < 0) {
-        char *shown = frs_demangle(name);
-        number = shown ? frs_dictionary_add(&chrome->shown_names, shown, strlen(shown)) : -1;
-        free(shown);
-        if (number < 0 || frs_map_put(&chrome->shown_by_text, text, number))
-            return NULL;
-    }
-    return chrome->shown_names.words.items[number].bytes;
+    return name && strncmp(name, "_Z", 2) == 0 ? frs_made_text(&chrome->analysis, demangle, name)
+                                               : name;
 }
 
 void frs_chrome_write_arrow(struct frs_chrome *chrome, const char *category, const char *name,
@@ -205,7 +202,7 @@ static int write_file(struct frs_chrome *chrome)
         err = write_critical_path(chrome);
     while (json->depth > 0)
         frs_json_end(json);
-    return err;
+    return err ? err : chrome->analysis.err;
 }
 
 int frs_export_chrome(struct frs_export *export, const struct frs_part *part, const char *path)
@@ -233,8 +230,6 @@ int frs_export_chrome(struct frs_export *export, const struct frs_part *part, co
         err = frs_fail_errno("cannot write the export");
     frs_analysis_close(&chrome.analysis);
     frs_lanes_free(&chrome.lanes);
-    frs_dictionary_free(&chrome.shown_names);
-    frs_map_free(&chrome.shown_by_text);
     free(chrome.call_slices);
     free(chrome.op_slices);
     return err;

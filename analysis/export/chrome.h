@@ -25,15 +25,13 @@ struct frs_chrome {
     struct frs_slice *call_slices;
     struct frs_slice *op_slices;
     int64_t arrows;
-    struct frs_dictionary shown_names;
-    struct frs_map shown_by_text; /* a text's number, to one in `shown_names` */
 };
 
 /* Begins an event, and leaves it open for more keys. An end of FRS_NULL never came. */
 int frs_chrome_begin_slice(struct frs_chrome *chrome, struct frs_track track, const char *category,
                            const char *name, struct frs_slice *slice);
 
-/* A kernel's name as people read it; NULL for FRS_NULL, or if memory ran out. */
+/* A kernel's name as people read it; NULL for FRS_NULL. */
 const char *frs_chrome_shown_name(struct frs_chrome *chrome, int64_t text);
 
 void frs_chrome_write_arrow(struct frs_chrome *chrome, const char *category, const char *name,

@@ -25,46 +25,31 @@ static bool thread_matches(const struct frs_analysis *analysis, uint32_t thread,
            frs_globs_match(threads, tid);
 }
 
-static bool range_is_met(const struct frs_analysis *analysis, const struct frs_globs *ranges,
-                         const struct frs_violation *violation, bool if_unknown)
+static bool text_is_met(const struct frs_globs *globs, const char *text, bool if_unknown)
 {
-    if (violation->call != FRS_NONE)
-        return frs_call_is_in(analysis, violation->call, ranges);
-    return violation->range ? path_is_in(violation->range, ranges) : if_unknown;
-}
-
-static bool thread_is_met(const struct frs_analysis *analysis, const struct frs_globs *threads,
-                          const struct frs_violation *violation, bool if_unknown)
-{
-    if (violation->call == FRS_NONE)
-        return if_unknown;
-    return thread_matches(analysis, frs_schedule_call(analysis->schedule, violation->call).thread,
-                          threads);
-}
-
-static bool site_is_met(struct frs_analysis *analysis, const struct frs_globs *sites,
-                        const struct frs_violation *violation, bool if_unknown)
-{
-    const char *site =
-        violation->call == FRS_NONE ? NULL : frs_call_site(analysis, violation->call);
-    return site ? frs_globs_match(sites, site) : if_unknown;
+    return !globs->list.count || (text ? frs_globs_match(globs, text) : if_unknown);
 }
 
 static bool filter_matches(struct frs_analysis *analysis, const struct frs_policy_filter *filter,
                            const struct frs_violation *violation, const char *message,
                            bool if_unknown)
 {
+    uint32_t call = violation->call;
     if (filter->ranges.list.count &&
-        !range_is_met(analysis, &filter->ranges, violation, if_unknown))
+        !(call != FRS_NONE   ? frs_call_is_in(analysis, call, &filter->ranges)
+          : violation->range ? path_is_in(violation->range, &filter->ranges)
+                             : if_unknown))
         return false;
     if (filter->threads.list.count &&
-        !thread_is_met(analysis, &filter->threads, violation, if_unknown))
+        !(call == FRS_NONE
+              ? if_unknown
+              : thread_matches(analysis, frs_schedule_call(analysis->schedule, call).thread,
+                               &filter->threads)))
         return false;
-    if (filter->sites.list.count && !site_is_met(analysis, &filter->sites, violation, if_unknown))
-        return false;
-    if (!filter->messages.list.count)
-        return true;
-    return message ? frs_globs_match(&filter->messages, message) : if_unknown;
+    const char *site =
+        filter->sites.list.count && call != FRS_NONE ? frs_call_site(analysis, call) : NULL;
+    return text_is_met(&filter->sites, site, if_unknown) &&
+           text_is_met(&filter->messages, message, if_unknown);
 }
 
 enum frs_disposition frs_disposition_of(const struct frs_policy *policy,

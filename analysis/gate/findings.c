@@ -12,13 +12,9 @@ enum {
 
 static const char *keep(struct frs_findings *findings, const char *text)
 {
-    if (!text || !*text)
-        return NULL;
-    int64_t number = frs_dictionary_add(&findings->texts, text, strlen(text));
-    if (number >= 0)
-        return findings->texts.words.items[number].bytes;
-    findings->err = frs_fail_memory();
-    return NULL;
+    const char *kept = text && *text ? frs_dictionary_keep(&findings->texts, text) : "";
+    findings->err = kept ? findings->err : -ENOMEM;
+    return kept && *kept ? kept : NULL;
 }
 
 bool frs_findings_want(const struct frs_findings *findings, size_t rule)
@@ -64,8 +60,8 @@ static void note_call(struct frs_findings *findings, struct frs_finding *group, 
     struct frs_scheduled_call facts = frs_schedule_call(analysis->schedule, call);
     const char *thread = keep(findings, frs_thread_name(analysis, facts.thread).text);
     group->thread = group->count == 0 || group->thread == thread ? thread : "several";
-    struct frs_operator_name around = frs_operator_around(analysis->trace, analysis->nesting,
-                                                          frs_call_ranges(analysis, call).own);
+    struct frs_operator_name around =
+        frs_operator_around(analysis, frs_call_ranges(analysis, call).own);
     const char *name = around.text[0] ? keep(findings, around.text) : NULL;
     group->operator_name = group->count == 0 || group->operator_name == name ? name : "several";
     if (group->count == 0 || group->range != pattern) {

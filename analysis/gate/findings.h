@@ -41,6 +41,12 @@ static inline struct frs_violation frs_violation(size_t rule, uint32_t call, uin
     return (struct frs_violation){.rule = rule, .call = call, .op = op};
 }
 
+/* One that no call is to blame for. */
+static inline struct frs_violation frs_violation_in(size_t rule, const char *range)
+{
+    return (struct frs_violation){.rule = rule, .call = FRS_NONE, .op = FRS_NONE, .range = range};
+}
+
 /* Violations with the same rule, message, range and call site are one finding. */
 void frs_findings_add(struct frs_findings *findings, struct frs_violation violation,
                       const char *format, ...) FRS_PRINTF(3);

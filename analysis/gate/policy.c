@@ -29,24 +29,6 @@ void frs_policy_free(struct frs_policy *policy)
     frs_dictionary_free(&policy->texts);
 }
 
-static int keep(struct frs_policy *policy, const char *text, const char **copy)
-{
-    int64_t number = frs_dictionary_add(&policy->texts, text, strlen(text));
-    if (number < 0)
-        return frs_fail_memory();
-    *copy = policy->texts.words.items[number].bytes;
-    return 0;
-}
-
-static int need_rule(const struct frs_policy *policy, const char *glob)
-{
-    frs_vec_each(rule, &policy->rules) {
-        if (frs_glob_matches(glob, rule->name))
-            return 0;
-    }
-    return frs_fail(-EINVAL, "there is no rule '%s'", glob);
-}
-
 static size_t find_rule(const struct frs_policy *policy, const char *name)
 {
     size_t index = 0;
@@ -61,8 +43,8 @@ static int add_sql_rule(struct frs_policy *policy, const char *name)
         return frs_fail(-EINVAL, "there already is a rule '%s'", name);
     struct frs_rule rule = {
         .commands = FRS_GATE_CHECK, .severity = FRS_SEVERITY_ERROR, .check = frs_check_queries};
-    int err = keep(policy, name, &rule.name);
-    return err ? err : frs_vec_push(&policy->rules, rule);
+    rule.name = frs_dictionary_keep(&policy->texts, name);
+    return rule.name ? frs_vec_push(&policy->rules, rule) : -ENOMEM;
 }
 
 int frs_policy_section(struct frs_policy *policy, const char *title, struct frs_policy_section *out)
@@ -103,13 +85,12 @@ static int set_filter(struct frs_policy_filter *filter, const char *other_keys, 
 
 static int set_severity(struct frs_rule *rule, const char *word)
 {
-    for (size_t i = 0; i < FRS_COUNT(frs_severity_words); i++) {
-        if (strcmp(word, frs_severity_words[i]) == 0) {
-            rule->severity = i;
-            return 0;
-        }
-    }
-    return frs_fail(-EINVAL, "a severity is off, note, warning or error, not '%s'", word);
+    int64_t severity = frs_word_number(
+        &(struct frs_vocabulary){frs_severity_words, FRS_COUNT(frs_severity_words)}, word);
+    if (severity == FRS_NULL)
+        return frs_fail(-EINVAL, "a severity is off, note, warning or error, not '%s'", word);
+    rule->severity = severity;
+    return 0;
 }
 
 static int set_rule(struct frs_policy *policy, size_t index, const char *key, const char *value)
@@ -147,8 +128,8 @@ static int add_budget(struct frs_policy *policy, const char *glob, const char *l
                         "a budget is a time such as 40ms, or a growth such as 10%%, "
                         "not '%s'",
                         limit);
-    int err = keep(policy, glob, &budget.glob);
-    return err ? err : frs_vec_push(&policy->budgets, budget);
+    budget.glob = frs_dictionary_keep(&policy->texts, glob);
+    return budget.glob ? frs_vec_push(&policy->budgets, budget) : -ENOMEM;
 }
 
 int frs_policy_set(struct frs_policy *policy, struct frs_policy_section section, const char *key,
@@ -156,9 +137,8 @@ int frs_policy_set(struct frs_policy *policy, struct frs_policy_section section,
 {
     if (!*value)
         return frs_fail(-EINVAL, "'%s' needs a value", key);
-    int err = keep(policy, value, &value);
-    if (err)
-        return err;
+    if (!(value = frs_dictionary_keep(&policy->texts, value)))
+        return -ENOMEM;
     switch (section.kind) {
     case FRS_SECTION_RULE:
         return set_rule(policy, section.index, key, value);
@@ -173,10 +153,14 @@ int frs_policy_set(struct frs_policy *policy, struct frs_policy_section section,
 
 static int need_rules(const struct frs_policy *policy, const struct frs_globs *globs)
 {
-    int err = 0;
-    for (size_t i = 0; i < globs->list.count && !err; i++)
-        err = need_rule(policy, globs->list.items[i]);
-    return err;
+    frs_vec_each(glob, &globs->list) {
+        bool is_known = false;
+        frs_vec_each(rule, &policy->rules)
+            is_known |= frs_glob_matches(*glob, rule->name);
+        if (!is_known)
+            return frs_fail(-EINVAL, "there is no rule '%s'", *glob);
+    }
+    return 0;
 }
 
 int frs_policy_select(struct frs_policy *policy, enum frs_gate_command command,

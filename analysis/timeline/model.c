@@ -218,7 +218,7 @@ static int add_thread_lanes(struct builder *builder)
     if (!weights)
         return frs_fail_memory();
     for (uint32_t call = 0; call < schedule->call_count; call++) {
-        struct frs_interval time = frs_times_of_call(schedule, builder->analysis->times, call);
+        struct frs_interval time = frs_call_times(builder->analysis, call);
         uint32_t thread = frs_schedule_call(schedule, call).thread;
         weights[FRS_MIN(thread, schedule->thread_count)] += clip(&builder->timeline->view, &time);
     }
@@ -288,7 +288,7 @@ static int add_work(struct builder *builder)
         struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, number);
         int64_t lane = frs_map_get(&builder->lane_of_thread, call.thread, -1);
         struct frs_timeline_block block = {
-            .time = frs_times_of_call(analysis->schedule, analysis->times, number),
+            .time = frs_call_times(analysis, number),
             .kind = call.blocks || call.shape->blocking == 1 ? FRS_BLOCK_BLOCKED : FRS_BLOCK_CALL,
         };
         if (lane >= 0)

@@ -29,7 +29,7 @@ static int window_of_calls(const struct frs_analysis *analysis, struct frs_inter
     int64_t trace_end_ns = FRS_MIN(frs_trace_meta_int(analysis->trace, "end_ns"), FRS_MAX_TIME_NS);
     *window = (struct frs_interval){FRS_MAX_TIME_NS, -FRS_MAX_TIME_NS};
     for (uint32_t call = 0; call < schedule->call_count; call++) {
-        struct frs_interval time = frs_times_of_call(schedule, analysis->times, call);
+        struct frs_interval time = frs_call_times(analysis, call);
         if (time.start_ns == FRS_NULL)
             continue;
         if (frs_schedule_call(schedule, call).is_unreturned)

@@ -2,7 +2,6 @@
 
 #include <stdarg.h>
 #include <stdio.h>
-#include <string.h>
 
 #define NAMES(symbol, name, label) {name, label},
 static const struct {
@@ -29,10 +28,9 @@ void frs_add_finding(struct frs_replay_result *result, enum frs_severity severit
     va_end(args);
     if (severity == FRS_SEVERITY_WARNING && result->warn)
         result->warn("%s", message);
-    int64_t number = frs_dictionary_add(&result->messages, message, strlen(message));
     struct frs_finding finding = {.rule = rule, .severity = severity, .saved_ns = FRS_NULL};
-    finding.message = number < 0 ? NULL : result->messages.words.items[number].bytes;
-    if (number < 0 || frs_vec_push(&result->findings, finding))
+    finding.message = frs_dictionary_keep(&result->messages, message);
+    if (!finding.message || frs_vec_push(&result->findings, finding))
         result->err = frs_fail_memory();
 }
 

@@ -248,12 +248,7 @@ static uint32_t take_count(struct line *line, const char *key, uint32_t usual, u
     return count;
 }
 
-static int find_word(const char *const *words, int count, const char *word)
-{
-    while (count-- > 0 && strcmp(words[count], word) != 0)
-        continue;
-    return count;
-}
+#define find_word(words, count, word) frs_word_number(&(struct frs_vocabulary){words, count}, word)
 
 static int read_item(struct frs_outline *outline, struct line *line, enum frs_item_kind kind)
 {
@@ -335,7 +330,7 @@ static int read_settled(struct reader *reader, struct line *line)
     fact.key.back = take_count(line, "back", 0, FRS_MAX_BACK);
     fact.key.next = frs_outline_intern(outline, take(line, as_next.name, NULL));
     fact.wait_path = frs_outline_intern(outline, take(line, "wait-in", NULL));
-    int how = find_word(settling_words, FRS_COUNT(settling_words), take(line, "by", ""));
+    int64_t how = find_word(settling_words, FRS_COUNT(settling_words), take(line, "by", ""));
     line->is_bad |= how < 0;
     fact.by_wait = how & 1;
     fact.is_polled = how & 2;
@@ -364,8 +359,8 @@ static int read_line(char *text, void *context)
 {
     struct reader *reader = context;
     struct line line = split(text);
-    int item = find_word(item_words, FRS_ITEM_KINDS, line.keyword);
-    int fact = find_word(fact_words, FRS_FACT_KINDS, line.keyword);
+    int64_t item = find_word(item_words, FRS_ITEM_KINDS, line.keyword);
+    int64_t fact = find_word(fact_words, FRS_FACT_KINDS, line.keyword);
     bool has_room =
         !reader->has_ended && (reader->outline->items.count > 0 || item == FRS_ITEM_START);
     int err = 0;

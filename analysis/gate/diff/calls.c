@@ -320,11 +320,9 @@ static void report_loss(struct frs_comparison *comparison, const struct frs_fact
     const struct frs_diff_side *base = &comparison->base;
     const char *name = frs_item_name(base, fact->key.item);
     const char *action = frs_outline_string(base->outline, fact->key.object);
-    struct frs_violation violation = {
-        .rule = FRS_RULE_REMOVED_SYNC,
-        .call = FRS_NONE,
-        .op = FRS_NONE,
-        .range = frs_outline_path(base->outline, frs_side_item(base, fact->key.item)->scope)};
+    struct frs_violation violation = frs_violation_in(
+        FRS_RULE_REMOVED_SYNC,
+        frs_outline_path(base->outline, frs_side_item(base, fact->key.item)->scope));
     bool has_target = fact->key.kind == FRS_FACT_WAIT || strcmp(action, "stream_sync") == 0 ||
                       strcmp(action, "event_sync") == 0;
     if (has_target && frs_new_run_was_spared(comparison, fact->key.item))

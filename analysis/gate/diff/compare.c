@@ -40,10 +40,8 @@ static void report_ranges(struct frs_findings *findings, const struct frs_diff_s
         const char *path = frs_outline_path(side->outline, scope);
         if (side->scopes[scope] == FRS_NONE && parent != FRS_NONE &&
             side->scopes[parent] != FRS_NONE)
-            frs_findings_add(findings,
-                             (struct frs_violation){
-                                 .rule = rule, .call = FRS_NONE, .op = FRS_NONE, .range = path},
-                             "the range %s is %s", path, verdict);
+            frs_findings_add(findings, frs_violation_in(rule, path), "the range %s is %s", path,
+                             verdict);
     }
 }
 
@@ -84,11 +82,7 @@ static void report_kernels(struct frs_findings *findings, const struct frs_map *
     frs_map_each(kernel, kernels) {
         uint32_t path = kernel->key >> 32;
         if (path != FRS_NONE && !frs_map_find(others, kernel->key))
-            frs_findings_add(findings,
-                             (struct frs_violation){.rule = rule,
-                                                    .call = FRS_NONE,
-                                                    .op = FRS_NONE,
-                                                    .range = frs_outline_string(outline, path)},
+            frs_findings_add(findings, frs_violation_in(rule, frs_outline_string(outline, path)),
                              "the kernel %s is %s",
                              frs_outline_string(outline, (uint32_t)kernel->key),
                              rule == FRS_RULE_ADDED_KERNEL ? "new" : "gone");
