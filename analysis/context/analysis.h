@@ -67,12 +67,6 @@ enum frs_op_category {
 };
 enum frs_op_category frs_category_of(const struct frs_trace *trace, const struct frs_op_row *op);
 
-/* By the graph's rules, or by the trace's own word. */
-static inline bool frs_call_is_blocking(const struct frs_scheduled_call *call)
-{
-    return call->blocks || call->shape->blocking == 1;
-}
-
 bool frs_call_took_effect(const struct frs_scheduled_call *call); /* neither failed nor captured */
 /* Whether the trace tells what a sync or a wait is for. Most imported ones do not. */
 bool frs_call_names_target(const struct frs_scheduled_call *call);

@@ -160,7 +160,7 @@ static int derive_blocking_calls(struct frs_derivation *out)
     int err = frs_walk_idle_gaps(analysis, add_drain, &drains);
     for (uint32_t number = 0; !err && number < analysis->schedule->call_count; number++) {
         struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, number);
-        if (!frs_call_is_blocking(&call))
+        if (!call.blocks)
             continue;
         struct frs_interval during = frs_call_times(analysis, number);
         const struct frs_nested_range *range = frs_nesting_around(

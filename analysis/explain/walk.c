@@ -138,8 +138,7 @@ static uint32_t move_back(struct walk *walk, uint32_t number)
             account_latency(walk, node.op, last);
         return last.node;
     }
-    struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, node.call);
-    bool is_sync = frs_call_is_blocking(&call);
+    bool is_sync = frs_schedule_call(analysis->schedule, node.call).blocks;
     account(walk, start_ns, is_sync ? FRS_CAUSE_SYNC : FRS_CAUSE_CUDA_CALL, FRS_NONE, node.call);
     account(walk, last.node == FRS_NONE ? walk->limit_ns : last.ready_ns,
             node.kind == FRS_NODE_RETURN ? FRS_CAUSE_SYNC : FRS_CAUSE_HOST, FRS_NONE, node.call);

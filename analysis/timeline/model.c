@@ -289,7 +289,7 @@ static int add_work(struct builder *builder)
         int64_t lane = frs_map_get(&builder->lane_of_thread, call.thread, -1);
         struct frs_timeline_block block = {
             .time = frs_call_times(analysis, number),
-            .kind = call.blocks || call.shape->blocking == 1 ? FRS_BLOCK_BLOCKED : FRS_BLOCK_CALL,
+            .kind = call.blocks ? FRS_BLOCK_BLOCKED : FRS_BLOCK_CALL,
         };
         if (lane >= 0)
             err = add_block(builder, lane, block, frs_trace_text(analysis->trace, call.shape->api));
