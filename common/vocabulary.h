@@ -218,7 +218,7 @@ static inline enum frs_call_kind frs_action_kind(int64_t action)
 static inline bool frs_is_nccl_kernel(const char *name)
 {
     /* A mangled name begins with "_Z" and its length. */
-    if (strncmp(name, "_Z", 2) == 0)
+    if (name[0] == '_' && name[1] == 'Z')
         name += 2 + strspn(name + 2, "0123456789");
-    return strncmp(name, "nccl", 4) == 0;
+    return name[0] == 'n' && strncmp(name, "nccl", 4) == 0;
 }

@@ -42,10 +42,10 @@ struct frs_observed_op {
     int64_t source_id; /* the caller's tag; 0 if none */
 };
 
-/* An op of which only the kind is known. */
-static inline struct frs_observed_op frs_op_of_kind(enum frs_op_kind kind)
+/* Makes it an op of which only the kind is known. */
+static inline void frs_observed_op_begin(struct frs_observed_op *op, enum frs_op_kind kind)
 {
-    return (struct frs_observed_op){.kind = kind, .direction = -1, .src_kind = -1, .dst_kind = -1};
+    *op = (struct frs_observed_op){.kind = kind, .direction = -1, .src_kind = -1, .dst_kind = -1};
 }
 
 /* One primitive call. What it creates is filled in by the time it leaves. Pointers are borrowed. */

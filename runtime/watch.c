@@ -74,7 +74,7 @@ void frs_tag_set(const char *op_name, int64_t call_source_id, int64_t op_source_
 
 void frs_call_op(struct frs_observed_op *op, enum frs_op_kind kind, const char *name)
 {
-    *op = frs_op_of_kind(kind);
+    frs_observed_op_begin(op, kind);
     op->name = tag.op_name ? tag.op_name : name;
     op->source_id = tag.op_source_id;
 }

@@ -25,15 +25,18 @@ if have_cuda
   collector_sources += files('preload/cuda/find.c')
 endif
 
+# GCC would clear and copy each small struct with a string instruction, which takes as long as the
+# rest of a traced call.
+small_copy_args = cc.get_supported_arguments('-mstringop-strategy=libcall')
 # Both are built without this folder on the include path, where link.h would hide libc's.
 preload_lib = static_library('preload', preload_sources, dependencies: preload_libs,
-                             c_args: '-fno-plt',
+                             c_args: ['-fno-plt', small_copy_args],
                              implicit_include_directories: false)
 preload_deps += declare_dependency(link_whole: preload_lib, dependencies: preload_libs)
 # Handlers for exit, fork and thread exit point into it, so it must stay when it is dlclose()d.
 preload_link_args += ['-Wl,-z,nodelete', '-Wl,-z,now']
 
 collector_lib = static_library('collector', collector_sources, dependencies: collector_libs,
-                               implicit_include_directories: false)
+                               c_args: small_copy_args, implicit_include_directories: false)
 collector_dep = declare_dependency(link_whole: collector_lib, dependencies: collector_libs)
 command_deps += have_cuda ? [collector_dep, cuda_driver_dep] : [collector_dep]

@@ -44,11 +44,11 @@ FRS_TEST(names_that_come_round_again_are_not_sent_again)
         struct frs_ring_writer *writer = new_writer();
         for (int i = 0; i < NAMES; i++) {
             snprintf(names + i * stride, stride, "k%d", i);
-            frs_ring_name(writer, names + i * stride);
+            frs_ring_name(writer, names + i * stride, 0);
         }
         for (int i = 0; i < NAMES; i++, count++) {
             const char *before = writer->cursor;
-            ck_assert_int_ne(frs_ring_name(writer, names + i * stride), FRS_NO_TEXT);
+            ck_assert_int_ne(frs_ring_name(writer, names + i * stride, 0), FRS_NO_TEXT);
             resent_count += writer->cursor != before;
         }
     }
@@ -59,10 +59,10 @@ FRS_TEST(a_new_name_at_an_old_address_is_sent)
 {
     struct frs_ring_writer *writer = new_writer();
     char name[] = "first";
-    frs_ring_name(writer, name);
+    frs_ring_name(writer, name, 0);
     const struct frs_record *record = (const struct frs_record *)writer->cursor;
     name[4] = 'e';
-    uint16_t slot = frs_ring_name(writer, name);
+    uint16_t slot = frs_ring_name(writer, name, 0);
     ck_assert_int_eq(record->type, FRS_RECORD_TEXT);
     ck_assert_int_eq(record->detail, slot);
     ck_assert_str_eq((const char *)(record + 1), "firse");

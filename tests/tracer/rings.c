@@ -5,7 +5,7 @@
 
 #include "tests/support/test.h"
 #include "tracer/collector/reader.h"
-#include "tracer/preload/ring.h"
+#include "tracer/preload/call.h"
 
 enum {
     TEXT_BYTES = 1000,
@@ -14,6 +14,10 @@ enum {
 };
 
 struct frs_guest frs_guest;
+
+void frs_stacks_capture(void)
+{
+}
 static struct frs_ring_reader reader;
 static uint32_t sent_count;
 static uint32_t taken_count;
@@ -162,11 +166,11 @@ FRS_TEST(a_call_whose_name_found_no_room_is_dropped_even_if_room_comes_then)
     open_ring(FRS_SMALLEST_RING_BYTES);
     send_some(2 * RECORDS_A_BLOCK - 2);
     when_full = assert_all_arrive;
-    ck_assert_ptr_null(
-        frs_ring_begin_call(&frs_this_thread, "launch", name, &(struct frs_call_texts){0}));
+    struct frs_observed_op op = {.name = name};
+    struct frs_observed_call call = {.api = "launch", .op = &op};
+    ck_assert_uint_eq(frs_write_entry(&frs_this_thread, &call, 0, 0, 0), 0);
     ck_assert_uint_eq(frs_guest.region->dropped[FRS_LOSS_CALL], 1);
-    ck_assert_ptr_nonnull(
-        frs_ring_begin_call(&frs_this_thread, "launch", name, &(struct frs_call_texts){0}));
+    ck_assert_uint_ne(frs_write_entry(&frs_this_thread, &call, 0, 0, 0), 0);
 }
 
 static void *send_all(void *count)

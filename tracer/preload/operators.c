@@ -87,7 +87,7 @@ static bool set_name(struct frs_operators *operators, struct open_operator *open
 
 void frs_emit_operator_begin(const void *key, const char *name)
 {
-    struct frs_thread *thread = &frs_this_thread;
+    struct frs_thread *thread = FRS_THREADS_OWN(frs_this_thread);
     struct frs_operators *operators = operators_of(thread);
     if (!operators)
         return;
@@ -137,7 +137,7 @@ static bool send_operator(struct frs_thread *thread, const struct open_operator 
 
 void frs_emit_operator_end(const void *key)
 {
-    struct frs_thread *thread = &frs_this_thread;
+    struct frs_thread *thread = FRS_THREADS_OWN(frs_this_thread);
     struct frs_operators *operators = thread->operators;
     if (!operators)
         return;
@@ -160,7 +160,7 @@ void frs_emit_operator_end(const void *key)
 
 uint32_t frs_emit_own_number(void)
 {
-    const struct frs_thread *thread = &frs_this_thread;
+    const struct frs_thread *thread = FRS_THREADS_OWN(frs_this_thread);
     if (frs_guest.state != FRS_GUEST_JOINED)
         return 0;
     /* Any record tells the collector which thread has the ring. */
@@ -173,7 +173,7 @@ uint32_t frs_emit_own_number(void)
 
 void frs_emit_caller(uint32_t number)
 {
-    struct frs_thread *thread = &frs_this_thread;
+    struct frs_thread *thread = FRS_THREADS_OWN(frs_this_thread);
     struct frs_operators *operators = operators_of(thread);
     if (operators) {
         operators->caller = number;

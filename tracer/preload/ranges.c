@@ -22,7 +22,7 @@ static bool send_range(enum frs_record_type type, enum frs_range_kind kind, cons
     if (key && type == FRS_RECORD_RANGE_BEGIN)
         *key = ++writer->last_token;
     struct frs_range_record record = {
-        .head = {.type = type, .marks = kind, .detail = frs_ring_name(writer, domain)},
+        .head = {.type = type, .marks = kind, .detail = frs_ring_name(writer, domain, 0)},
         .key = key ? *key : 0,
     };
     bool is_sent = frs_ring_put(writer, loss, &record.head, sizeof record, name);

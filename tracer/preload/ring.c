@@ -245,7 +245,7 @@ bool frs_emit(const struct frs_record *record, size_t size, const char *text)
     return is_sent;
 }
 
-static uint16_t send_text(struct frs_ring_writer *writer, uint16_t slot, const char *text)
+uint16_t frs_ring_send_text(struct frs_ring_writer *writer, uint16_t slot, const char *text)
 {
     struct frs_record record = {.type = FRS_RECORD_TEXT, .detail = slot};
     size_t length = strnlen(text, FRS_LONGEST_TEXT);
@@ -262,52 +262,6 @@ static uint16_t send_text(struct frs_ring_writer *writer, uint16_t slot, const c
     writer->copied_bytes += length + 1;
     writer->texts[slot].original = text;
     writer->texts[slot].copy = copy;
+    writer->texts[slot].version = 0;
     return slot;
-}
-
-/* The slot that holds a text from this address; else a free one near its home; else the last. */
-static size_t find_slot(const struct frs_ring_writer *writer, const char *text, size_t first,
-                        size_t home_count)
-{
-    size_t slot = first + frs_hash_mix(0, (uintptr_t)text) % home_count;
-    size_t last = slot + FRS_SLOT_CHOICES - 1;
-    while (writer->texts[slot].original != text && writer->texts[slot].original && slot < last)
-        slot++;
-    return slot;
-}
-
-/* The slot of a text that never changes; FRS_NO_TEXT if it is NULL or could not be sent. */
-static uint16_t api_slot(struct frs_ring_writer *writer, const char *api)
-{
-    if (!api)
-        return FRS_NO_TEXT;
-    size_t slot = find_slot(writer, api, FRS_FIRST_API_SLOT, FRS_API_HOMES);
-    return writer->texts[slot].original == api ? slot : send_text(writer, slot, api);
-}
-
-/* Its address may have held another text before. */
-uint16_t frs_ring_name(struct frs_ring_writer *writer, const char *name)
-{
-    if (!name)
-        return FRS_NO_TEXT;
-    size_t slot = find_slot(writer, name, FRS_FIRST_NAME_SLOT, FRS_NAME_HOMES);
-    bool is_sent = writer->texts[slot].original == name && !strcmp(writer->texts[slot].copy, name);
-    return is_sent ? slot : send_text(writer, slot, name);
-}
-
-struct frs_ring_writer *frs_ring_begin_call(struct frs_thread *thread, const char *api,
-                                            const char *op_name, struct frs_call_texts *texts)
-{
-    struct frs_ring_writer *writer = frs_ring_begin(thread, FRS_LOSS_CALL);
-    if (!writer)
-        return NULL;
-    texts->name = frs_ring_name(writer, op_name);
-    texts->api = api_slot(writer, api);
-    bool has_texts = (texts->api || !api) && (texts->name || !op_name);
-    if (has_texts && frs_ring_reserve(writer, FRS_LONGEST_CALL))
-        return writer;
-    writer->open_token = 0;
-    frs_count_loss(FRS_LOSS_CALL);
-    frs_ring_end(writer);
-    return NULL;
 }

@@ -41,6 +41,7 @@ struct frs_ring_writer {
     struct {
         const char *original;
         const char *copy;
+        uint64_t version; /* given when the two were last compared, or 0 */
     } texts[FRS_TEXT_SLOTS];
     size_t copied_bytes;
     char copies[FRS_TEXT_COPY_BYTES];
@@ -66,11 +67,20 @@ struct frs_thread {
 
 extern _Thread_local struct frs_thread frs_this_thread;
 
+/* The address of a thread-local variable, which a shared library would look up at every use. */
+#define FRS_THREADS_OWN(variable)                     \
+    __extension__({                                   \
+        __typeof__(variable) *address_ = &(variable); \
+        __asm__("" : "+r"(address_));                 \
+        address_;                                     \
+    })
+
 /* In a forked child, which has none of its parent's rings. */
 void frs_rings_forget(void);
 
 struct frs_ring_writer *frs_ring_claim(void);
 bool frs_ring_next_block(struct frs_ring_writer *writer);
+uint16_t frs_ring_send_text(struct frs_ring_writer *writer, uint16_t slot, const char *text);
 void frs_count_loss(enum frs_loss loss);
 
 /* Tells the collector this thread's name as it is now, if the thread has reported anything. */
@@ -122,16 +132,40 @@ bool frs_ring_put(struct frs_ring_writer *writer, enum frs_loss loss,
 /* The same from any thread, joining and finding the writer first. */
 bool frs_emit(const struct frs_record *record, size_t size, const char *text);
 
+/* The slot that holds a text from this address; else a free one near its home; else the last. */
+static inline size_t frs_ring_slot(const struct frs_ring_writer *writer, const char *text,
+                                   size_t first, size_t home_count)
+{
+    size_t slot = first + frs_hash_mix(0, (uintptr_t)text) % home_count;
+    size_t last = slot + FRS_SLOT_CHOICES - 1;
+    while (writer->texts[slot].original != text && writer->texts[slot].original && slot < last)
+        slot++;
+    return slot;
+}
+
+/* The slot of a text that never changes; FRS_NO_TEXT if it is NULL or could not be sent. */
+static inline uint16_t frs_ring_api(struct frs_ring_writer *writer, const char *api)
+{
+    if (!api)
+        return FRS_NO_TEXT;
+    size_t slot = frs_ring_slot(writer, api, FRS_FIRST_API_SLOT, FRS_API_HOMES);
+    return writer->texts[slot].original == api ? slot : frs_ring_send_text(writer, slot, api);
+}
+
 /*
- * The slot of a borrowed text, which is sent unless the slot holds it already; FRS_NO_TEXT if it is
- * NULL or could not be sent.
+ * The same for a borrowed text, whose address may have held another before. It is compared with the
+ * one that was sent, unless the caller gives the same `version` as last time, and that is not 0.
  */
-uint16_t frs_ring_name(struct frs_ring_writer *writer, const char *name);
-
-struct frs_call_texts {
-    uint16_t api, name;
-};
-
-/* frs_ring_begin() with room for a call's entry, and the slots of its texts. Either may be NULL. */
-struct frs_ring_writer *frs_ring_begin_call(struct frs_thread *thread, const char *api,
-                                            const char *op_name, struct frs_call_texts *texts);
+static inline uint16_t frs_ring_name(struct frs_ring_writer *writer, const char *name,
+                                     uint64_t version)
+{
+    if (!name)
+        return FRS_NO_TEXT;
+    size_t slot = frs_ring_slot(writer, name, FRS_FIRST_NAME_SLOT, FRS_NAME_HOMES);
+    if (writer->texts[slot].original == name && version && writer->texts[slot].version == version)
+        return slot;
+    if (writer->texts[slot].original != name || strcmp(writer->texts[slot].copy, name) != 0)
+        return frs_ring_send_text(writer, slot, name);
+    writer->texts[slot].version = version;
+    return slot;
+}

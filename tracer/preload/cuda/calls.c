@@ -4,12 +4,12 @@
 #include <stdio.h>
 
 #include "common/error.h"
+#include "tracer/preload/call.h"
 #include "tracer/preload/cuda/activity.h"
 #include "tracer/preload/cuda/capture.h"
 #include "tracer/preload/cuda/graphs.h"
 #include "tracer/preload/cuda/nested.h"
 #include "tracer/preload/cuda/primary.h"
-#include "tracer/preload/lifecycle.h"
 #include "tracer/preload/torch/attach.h"
 
 enum {
@@ -19,6 +19,9 @@ enum {
 };
 
 static struct frs_driver_entry entries[MOST_CALLBACK_IDS];
+
+/* Goes up whenever a kernel may be unloaded, after which its handle may name another. */
+static _Atomic uint64_t unload_count;
 
 static _Thread_local struct open_call {
     const struct frs_driver_entry *entry; /* NULL between calls */
@@ -32,6 +35,7 @@ static _Thread_local struct open_call {
     /* As of the last call. */
     struct frs_stream_ref current;
     uint32_t current_uid;
+    struct frs_thread *thread; /* spares a second search for thread-local storage */
     struct frs_driver_call described;
 } this_thread;
 
@@ -61,6 +65,11 @@ int frs_calls_enable(void)
     return enabled > 0 ? 0 : frs_fail(-EIO, "CUPTI refused every driver callback");
 }
 
+void frs_calls_on_unload(void)
+{
+    unload_count++;
+}
+
 static int32_t ordinal_of(uint64_t context)
 {
     uint32_t device;
@@ -78,9 +87,10 @@ static bool has_same_context(const struct open_call *open, const CUpti_CallbackD
 static void update_current(struct open_call *open, const CUpti_CallbackData *data)
 {
     uint64_t context = (uintptr_t)data->context;
-    if (open->current.is_cuda && has_same_context(open, data))
+    if (open->thread && has_same_context(open, data))
         return;
     frs_activity_driver_is_ready();
+    open->thread = &frs_this_thread;
     open->current_uid = data->contextUid;
     open->current = (struct frs_stream_ref){
         .is_cuda = true, .ordinal = ordinal_of(context), .context = context};
@@ -136,6 +146,8 @@ static void enter(struct open_call *open, const CUpti_CallbackData *data)
     frs_capture_foresee(call);
     if (call->action == FRS_ACTION_CONTEXT_DESTROY || call->action == FRS_ACTION_PROFILER_STOP)
         frs_activity_flush();
+    if (frs_may_unload(call->action))
+        frs_calls_on_unload();
     if (call->action == FRS_ACTION_GRAPH_INSTANTIATE)
         frs_graphs_instantiating();
     /* By the exit, another thread may have been given the handle. */
@@ -222,7 +234,8 @@ static void leave(struct open_call *open, const void *params, CUresult result)
 static bool is_routine_call(const struct open_call *open, const CUpti_CallbackData *data)
 {
     return open->entry->is_routine && data->functionParams && data->context &&
-           has_same_context(open, data) && !frs_guest.has_window && !frs_capture_is_open();
+           has_same_context(open, data) && !open->thread->observed &&
+           frs_guest.state == FRS_GUEST_JOINED && !frs_guest.has_window && !frs_capture_is_open();
 }
 
 static void enter_routine(struct open_call *open, const CUpti_CallbackData *data)
@@ -231,7 +244,10 @@ static void enter_routine(struct open_call *open, const CUpti_CallbackData *data
     describe(open, data);
     if (call->action == FRS_ACTION_LAUNCH)
         frs_activity_expect();
-    open->token = frs_emit_enter(call, correlation_of(call, data));
+    /* Kernels' names are long, and this spares comparing one at every launch. */
+    uint64_t kernel = frs_argument_read(open->entry->function->kernel, data->functionParams);
+    uint64_t name_version = kernel + unload_count * FRS_HASH_FACTOR;
+    open->token = frs_write_entry(open->thread, call, 0, correlation_of(call, data), name_version);
 }
 
 static void close_call(struct open_call *open, const void *params, CUresult result)
@@ -239,7 +255,7 @@ static void close_call(struct open_call *open, const void *params, CUresult resu
     if (result != CUDA_SUCCESS && open->entry->function->action == FRS_ACTION_LAUNCH)
         frs_activity_excuse();
     if (open->is_routine)
-        frs_emit_leave(open->token, NULL, result);
+        frs_write_exit(open->thread, open->token, NULL, result);
     else
         leave(open, params, result);
     open->entry = NULL;
@@ -289,7 +305,7 @@ static void close_unreturned_call(struct open_call *open)
 
 static void on_exit_site(const struct frs_driver_entry *entry, const CUpti_CallbackData *data)
 {
-    struct open_call *open = &this_thread;
+    struct open_call *open = FRS_THREADS_OWN(this_thread);
     if (open->nested_calls && open->entry)
         on_exit_after_nesting(open, entry, data);
     else if (looks_like(open, entry, data))
@@ -298,7 +314,7 @@ static void on_exit_site(const struct frs_driver_entry *entry, const CUpti_Callb
 
 static void on_entry_site(const struct frs_driver_entry *entry, const CUpti_CallbackData *data)
 {
-    struct open_call *open = &this_thread;
+    struct open_call *open = FRS_THREADS_OWN(this_thread);
     uintptr_t frame = (uintptr_t)__builtin_frame_address(0);
     if (open->entry) {
         if (nest(open, frame, entry, data))

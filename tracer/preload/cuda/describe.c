@@ -236,17 +236,17 @@ static void describe_by_action(const struct frs_driver_function *function, const
     struct frs_observed_call *call = &out->call;
     switch (function->action) {
     case FRS_ACTION_LAUNCH:
-        out->op = frs_op_of_kind(FRS_OP_KERNEL);
+        frs_observed_op_begin(&out->op, FRS_OP_KERNEL);
         describe_launch(function, params, &out->op);
         call->op = &out->op;
         break;
     case FRS_ACTION_HOST_FN:
-        out->op = frs_op_of_kind(FRS_OP_HOST_FN);
+        frs_observed_op_begin(&out->op, FRS_OP_HOST_FN);
         call->op = &out->op;
         break;
     case FRS_ACTION_MEMCPY:
     case FRS_ACTION_MEMSET:
-        out->op = frs_op_of_kind(function->element_bytes ? FRS_OP_MEMSET : FRS_OP_MEMCPY);
+        frs_observed_op_begin(&out->op, function->element_bytes ? FRS_OP_MEMSET : FRS_OP_MEMCPY);
         if (function->layout == FRS_LAYOUT_PLAIN)
             describe_span(function, params, &out->op);
         call->op = &out->op;

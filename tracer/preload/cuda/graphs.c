@@ -271,7 +271,8 @@ void frs_graphs_instantiated(CUgraphExec executable, CUgraph source)
 
 static void report_bare_node(CUgraphExec handle, const struct node *node)
 {
-    struct frs_observed_op op = frs_op_of_kind(node->kind);
+    struct frs_observed_op op;
+    frs_observed_op_begin(&op, node->kind);
     apply_tag(node, &op);
     frs_emit_graph_node((uintptr_t)handle, node->number, 0, node->is_disabled ? NULL : &op);
 }

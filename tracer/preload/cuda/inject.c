@@ -33,6 +33,8 @@ static void on_fatal_error(const CUpti_StateData *state)
 
 static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
 {
+    if (id == CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING)
+        frs_calls_on_unload();
     /* The header calls this field reserved, but it is where NVIDIA's own samples look. */
     const CUpti_GraphData *data = resource->resourceDescriptor;
     if (!data)
@@ -87,6 +89,7 @@ static int subscribe(void)
 static int start_tracing(void)
 {
     static const CUpti_CallbackId resources[] = {
+        CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING,
         CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
         CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED,
         CUPTI_CBID_RESOURCE_GRAPHNODE_DESTROY_STARTING,

@@ -34,6 +34,8 @@ void frs_nested_enter(const struct frs_driver_function *outer, const struct frs_
     frs_count_nested_call();
     describe(outer, entry, data, &described);
     frs_capture_foresee(call);
+    if (frs_may_unload(call->action))
+        frs_calls_on_unload();
     bool has_ops = call->op || call->action == FRS_ACTION_GRAPH_LAUNCH;
     frs_emit_bind(data->correlationId, has_ops ? &call->ref : NULL);
     errno = saved_errno;

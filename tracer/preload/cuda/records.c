@@ -107,7 +107,8 @@ static struct timed_op read_copy(const CUpti_ActivityMemcpy5 *record, struct frs
 
 static struct timed_op read_memset(const CUpti_ActivityMemset4 *record)
 {
-    struct frs_observed_op op = frs_op_of_kind(FRS_OP_MEMSET);
+    struct frs_observed_op op;
+    frs_observed_op_begin(&op, FRS_OP_MEMSET);
     op.bytes = record->bytes;
     op.dst_kind = memory_kind(record->memoryKind);
     return (struct timed_op){RUN_OF(record), op};

@@ -56,19 +56,19 @@ static void describe_node(CUgraphNode handle, struct frs_graph_topology_node *no
     node->has_op = true;
     switch (node->type) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
-        node->op = frs_op_of_kind(FRS_OP_KERNEL);
+        frs_observed_op_begin(&node->op, FRS_OP_KERNEL);
         describe_kernel(handle, &node->op);
         break;
     case CU_GRAPH_NODE_TYPE_MEMCPY:
-        node->op = frs_op_of_kind(FRS_OP_MEMCPY);
+        frs_observed_op_begin(&node->op, FRS_OP_MEMCPY);
         describe_copy(handle, &node->op);
         break;
     case CU_GRAPH_NODE_TYPE_MEMSET:
-        node->op = frs_op_of_kind(FRS_OP_MEMSET);
+        frs_observed_op_begin(&node->op, FRS_OP_MEMSET);
         describe_memset(handle, &node->op);
         break;
     case CU_GRAPH_NODE_TYPE_HOST:
-        node->op = frs_op_of_kind(FRS_OP_HOST_FN);
+        frs_observed_op_begin(&node->op, FRS_OP_HOST_FN);
         break;
     default:
         node->has_op = false;
