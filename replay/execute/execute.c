@@ -19,8 +19,6 @@
 enum {
     /* A thread that is behind its schedule looks at the clock only once in this many calls. */
     MOST_UNSEEN_CALLS = 64,
-    /* A plan is read once, in order. Without a prefetch each call would begin with cache misses. */
-    PREFETCH_BYTES = 256,
 };
 
 struct worker {
@@ -35,7 +33,7 @@ struct worker {
 
 struct run {
     const struct frs_plan *plan;
-    struct frs_resources resources;
+    struct frs_plan_resources resources;
     frs_give_up_fn *give_up;
     struct worker *workers;
     pthread_barrier_t together;
@@ -97,7 +95,7 @@ static void note_return(struct worker *worker, int64_t entered_ns, bool waits)
     worker->due_ns = FRS_MAX(worker->due_ns, returned_ns - MOST_LATE_NS);
 }
 
-static void make_call(struct worker *worker, const struct frs_resources *resources,
+static void make_call(struct worker *worker, const struct frs_plan_resources *resources,
                       const struct frs_instruction *instruction,
                       const struct frs_planned_work *work)
 {
@@ -113,23 +111,15 @@ static void make_call(struct worker *worker, const struct frs_resources *resourc
         note_return(worker, entered_ns, waits);
 }
 
-static void prefetch_past(const void *item)
-{
-    __builtin_prefetch((const void *)((uintptr_t)item + PREFETCH_BYTES));
-}
-
 static void make_instructions(struct worker *worker, uint32_t first)
 {
     /* Copies, or each call would be followed by a chain of loads to find them again. */
-    const struct frs_resources resources = worker->run->resources;
+    const struct frs_plan_resources resources = worker->run->resources;
     const struct frs_instruction *instructions = resources.plan->instructions.items;
     const struct frs_planned_work *works = resources.plan->works.items;
     for (uint32_t number = first, next; number != FRS_NONE; number = next) {
         const struct frs_instruction *instruction = &instructions[number];
         const struct frs_planned_work *work = frs_instruction_work(instruction, works);
-        prefetch_past(instruction);
-        if (work)
-            prefetch_past(work);
         next = instruction->next;
         worker->due_ns += instruction->delay_ns;
         if (instruction->kind == FRS_INSTRUCTION_FOLLOW ||

@@ -8,7 +8,7 @@ static void host_function(void *duration_ns)
 }
 
 /* A copy or a set, in pieces if it is larger than the buffers. */
-static int transfer(const struct frs_resources *resources, struct frs_stream stream,
+static int transfer(const struct frs_plan_resources *resources, struct frs_stream stream,
                     const struct frs_planned_work *work)
 {
     const struct frs_resources_device *device = &resources->devices[work->device];
@@ -26,7 +26,7 @@ static int transfer(const struct frs_resources *resources, struct frs_stream str
     return err;
 }
 
-int frs_issue_work(const struct frs_resources *resources, struct frs_stream stream,
+int frs_issue_work(const struct frs_plan_resources *resources, struct frs_stream stream,
                    const struct frs_planned_work *work)
 {
     if (work->kind == FRS_PLANNED_PROXY)
@@ -36,7 +36,7 @@ int frs_issue_work(const struct frs_resources *resources, struct frs_stream stre
     return transfer(resources, stream, work);
 }
 
-int frs_issue_other(const struct frs_resources *resources,
+int frs_issue_other(const struct frs_plan_resources *resources,
                     const struct frs_instruction *instruction)
 {
     struct frs_stream stream = resources->streams[instruction->stream];

@@ -11,9 +11,9 @@ static inline int frs_pass_on(int err)
 }
 
 /* These three set no tag, and leave the message in libfreshet. */
-int frs_issue_other(const struct frs_resources *resources,
+int frs_issue_other(const struct frs_plan_resources *resources,
                     const struct frs_instruction *instruction);
-int frs_issue_work(const struct frs_resources *resources, struct frs_stream stream,
+int frs_issue_work(const struct frs_plan_resources *resources, struct frs_stream stream,
                    const struct frs_planned_work *work);
 
 static inline uint32_t frs_cluster_blocks(const struct frs_planned_work *work)
@@ -48,7 +48,7 @@ static inline int frs_issue_proxy(const struct frs_resources_device *device,
 }
 
 /* Tags the instruction's call and makes it. `work` is its frs_instruction_work(). */
-static inline int frs_issue_instruction(const struct frs_resources *resources,
+static inline int frs_issue_instruction(const struct frs_plan_resources *resources,
                                         const struct frs_instruction *instruction,
                                         const struct frs_planned_work *work)
 {

@@ -19,8 +19,8 @@ static void cpu_proxy(const struct frs_cpu_launch *launch, void *const *args)
     frs_delay_op(*(const int64_t *)args[0]);
 }
 
-static int load_proxy(const struct frs_resources *resources, struct frs_resources_device *device,
-                      int variant, int form)
+static int load_proxy(const struct frs_plan_resources *resources,
+                      struct frs_resources_device *device, int variant, int form)
 {
     struct frs_kernel *kernel = &device->kernels[form][variant];
     if (kernel->id)
@@ -60,7 +60,7 @@ static int find_wave(struct frs_kernel kernel, struct frs_planned_work *work, in
 }
 
 /* Turns a kernel's duration into the spin of each block. */
-static int fit_proxy(const struct frs_resources *resources, struct frs_planned_work *work)
+static int fit_proxy(const struct frs_plan_resources *resources, struct frs_planned_work *work)
 {
     const struct frs_plan_settings *settings = &resources->plan->settings;
     struct frs_resources_device *device = &resources->devices[work->device];
@@ -105,7 +105,7 @@ static int allocate(struct frs_device device, enum frs_buffer_kind kind, size_t 
 }
 
 /* All copies share these. What they hold is never read, so it does not matter that copies race. */
-static int make_buffers(const struct frs_resources *resources, uint32_t number)
+static int make_buffers(const struct frs_plan_resources *resources, uint32_t number)
 {
     int64_t read[FRS_BUFFER_KINDS] = {0}, written[FRS_BUFFER_KINDS] = {0};
     frs_vec_each(work, &resources->plan->works) {
@@ -126,7 +126,7 @@ static int make_buffers(const struct frs_resources *resources, uint32_t number)
     return err;
 }
 
-static int open_devices(struct frs_resources *resources)
+static int open_devices(struct frs_plan_resources *resources)
 {
     const struct frs_target *target = &resources->plan->settings.target;
     int err = 0;
@@ -143,7 +143,7 @@ static int open_devices(struct frs_resources *resources)
     return err;
 }
 
-static int open_stream(const struct frs_resources *resources,
+static int open_stream(const struct frs_plan_resources *resources,
                        const struct frs_planned_stream *planned, struct frs_stream *stream)
 {
     struct frs_device device = resources->devices[planned->device].device;
@@ -159,7 +159,7 @@ static int open_stream(const struct frs_resources *resources,
     return frs_stream_create(device, &opts, stream);
 }
 
-static int open_streams_and_events(struct frs_resources *resources)
+static int open_streams_and_events(struct frs_plan_resources *resources)
 {
     const struct frs_plan *plan = resources->plan;
     int err = 0;
@@ -179,7 +179,7 @@ static int open_streams_and_events(struct frs_resources *resources)
 }
 
 /* The shortest work of each sort is run once, which loads its code and the driver's helpers. */
-static int fit_and_warm_up_works(const struct frs_resources *resources)
+static int fit_and_warm_up_works(const struct frs_plan_resources *resources)
 {
     struct frs_map seen = {0};
     int err = 0;
@@ -207,8 +207,8 @@ static int fit_and_warm_up_works(const struct frs_resources *resources)
     return err;
 }
 
-static int capture(const struct frs_resources *resources, const struct frs_planned_graph *planned,
-                   struct frs_graph_exec *exec)
+static int capture(const struct frs_plan_resources *resources,
+                   const struct frs_planned_graph *planned, struct frs_graph_exec *exec)
 {
     struct frs_stream stream = resources->streams[planned->stream];
     int err = frs_pass_on(frs_capture_begin(stream, FRS_CAPTURE_THREAD_LOCAL));
@@ -229,9 +229,9 @@ static int capture(const struct frs_resources *resources, const struct frs_plann
     return err ? err : frs_pass_on(frs_graph_destroy(graph));
 }
 
-int frs_resources_open(struct frs_plan *plan, struct frs_resources *resources)
+int frs_resources_open(struct frs_plan *plan, struct frs_plan_resources *resources)
 {
-    *resources = (struct frs_resources){
+    *resources = (struct frs_plan_resources){
         .plan = plan,
         .devices = calloc(plan->settings.devices_used, sizeof *resources->devices),
         .streams = calloc(plan->streams.count, sizeof *resources->streams),
@@ -250,7 +250,7 @@ int frs_resources_open(struct frs_plan *plan, struct frs_resources *resources)
     return err ? err : frs_resources_drain(resources);
 }
 
-static int warm_stream(const struct frs_resources *resources, size_t number)
+static int warm_stream(const struct frs_plan_resources *resources, size_t number)
 {
     const struct frs_resources_device *device =
         &resources->devices[resources->plan->streams.items[number].device];
@@ -262,7 +262,7 @@ static int warm_stream(const struct frs_resources *resources, size_t number)
 }
 
 /* That of the thread's first op or graph; the first device if it launches nothing. */
-static struct frs_device first_device(const struct frs_resources *resources, uint32_t thread)
+static struct frs_device first_device(const struct frs_plan_resources *resources, uint32_t thread)
 {
     const struct frs_plan *plan = resources->plan;
     for (uint32_t number = plan->threads.items[thread]; number != FRS_NONE;) {
@@ -274,7 +274,7 @@ static struct frs_device first_device(const struct frs_resources *resources, uin
     return resources->devices[0].device;
 }
 
-int frs_resources_warm_thread(const struct frs_resources *resources, uint32_t thread)
+int frs_resources_warm_thread(const struct frs_plan_resources *resources, uint32_t thread)
 {
     int err = 0;
     for (size_t i = 0; i < resources->plan->streams.count && !err; i++) {
@@ -288,7 +288,7 @@ int frs_resources_warm_thread(const struct frs_resources *resources, uint32_t th
     return frs_pass_on(err ? err : frs_device_synchronize(device));
 }
 
-int frs_resources_drain(const struct frs_resources *resources)
+int frs_resources_drain(const struct frs_plan_resources *resources)
 {
     int err = 0;
     for (uint32_t i = 0; i < resources->plan->settings.devices_used && !err; i++)
@@ -296,7 +296,7 @@ int frs_resources_drain(const struct frs_resources *resources)
     return frs_pass_on(err);
 }
 
-void frs_resources_close(struct frs_resources *resources)
+void frs_resources_close(struct frs_plan_resources *resources)
 {
     for (uint32_t i = 0; resources->devices && i < resources->plan->settings.devices_used; i++) {
         free(resources->devices[i].sources[FRS_BUFFER_PAGEABLE]);

@@ -12,7 +12,7 @@ struct frs_resources_device {
     void *destinations[FRS_BUFFER_KINDS];
 };
 
-struct frs_resources {
+struct frs_plan_resources {
     struct frs_plan *plan;
     struct frs_resources_device *devices;
     struct frs_stream *streams;
@@ -24,13 +24,13 @@ struct frs_resources {
  * Makes, loads and warms up everything, and fits the plan's proxies to the device. Its calls carry
  * no tag. Close the resources whatever this returns.
  */
-int frs_resources_open(struct frs_plan *plan, struct frs_resources *resources);
+int frs_resources_open(struct frs_plan *plan, struct frs_plan_resources *resources);
 /*
  * Call it on each thread of the plan. It warms up the streams that the thread is the first to use,
  * and makes a device current, as the recorded thread had one: or every call would switch contexts.
  */
-int frs_resources_warm_thread(const struct frs_resources *resources, uint32_t thread);
+int frs_resources_warm_thread(const struct frs_plan_resources *resources, uint32_t thread);
 /* Waits for all work. */
-int frs_resources_drain(const struct frs_resources *resources);
+int frs_resources_drain(const struct frs_plan_resources *resources);
 /* Frees memory. The runtime's objects are left for the process's exit. */
-void frs_resources_close(struct frs_resources *resources);
+void frs_resources_close(struct frs_plan_resources *resources);

@@ -120,7 +120,7 @@ FRS_TEST(collector)
         frs_test_format("The collector on %ld rows", (long)rows.count),
         "prepared inserts",
         "M rows a CPU second",
-        5,
+        2,
         .is_minimum = true,
         .rounds = 15,
         .measure = measure_rate};

@@ -124,7 +124,7 @@ static void hold(void *unused)
 }
 
 /* It reads no plan, sets no tag, and uses the same options for every launch. */
-static int make_bare_burst(const struct frs_resources *resources)
+static int make_bare_burst(const struct frs_plan_resources *resources)
 {
     struct frs_kernel kernel = resources->devices[0].kernels[0][FRS_PROXY_THIN];
     struct frs_launch_opts opts = {.size = sizeof opts, .grid = {1}, .block = {1}};
@@ -153,7 +153,7 @@ static void *loop_barely(void *resources)
 /* Set up, and on a new thread, just as the executor does it. */
 static void execute_barely(void)
 {
-    struct frs_resources resources;
+    struct frs_plan_resources resources;
     pthread_t thread;
     frs_assert_ok(frs_resources_open(&plan, &resources) ||
                   pthread_create(&thread, NULL, loop_barely, &resources) ||
