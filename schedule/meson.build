@@ -9,6 +9,8 @@ schedule_lib = static_library(
         'load/roles.c', 'load/rows.c', 'load/topology.c',
         'simulate/fit.c', 'simulate/footprint.c', 'simulate/latency.c', 'simulate/rendezvous.c',
         'simulate/resources.c', 'simulate/simulate.c', 'simulate/simulator.c',
+        'steps/loops.c', 'steps/marks.c', 'steps/period.c', 'steps/phases.c', 'steps/repetition.c',
+        'steps/sequence.c', 'steps/steps.c', 'steps/timing.c',
         'what_if/what_if.c'),
   dependencies: schedule_deps)
 schedule_dep = declare_dependency(link_with: schedule_lib, dependencies: schedule_deps)

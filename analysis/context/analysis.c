@@ -49,8 +49,21 @@ int frs_analysis_open(struct frs_analysis *analysis)
     return err;
 }
 
+int frs_analysis_open_steps(struct frs_analysis *analysis)
+{
+    int err = frs_analysis_open(analysis);
+    if (!err && !analysis->steps)
+        err = frs_steps_find(analysis->schedule, &analysis->steps);
+    if (!err && !analysis->step_times)
+        err = frs_time_steps(analysis->steps, analysis->schedule, analysis->times,
+                             &analysis->step_times);
+    return err;
+}
+
 void frs_analysis_close(struct frs_analysis *analysis)
 {
+    frs_steps_free(analysis->steps);
+    free(analysis->step_times);
     frs_order_free(analysis->certain_order);
     frs_order_free(analysis->any_order);
     frs_schedule_free(analysis->schedule);

@@ -9,6 +9,7 @@
 #include "schedule/graph/measures.h"
 #include "schedule/graph/ranges.h"
 #include "schedule/load/load.h"
+#include "schedule/steps/steps.h"
 
 struct frs_poll {
     uint32_t thread, call;
@@ -39,11 +40,17 @@ struct frs_analysis {
     struct frs_dictionary texts; /* see frs_made_text() */
     FRS_VEC(struct frs_frame_row) sites;
     struct frs_map text_numbers, site_numbers;
+    /* After frs_analysis_open_steps(). */
+    struct frs_steps *steps;
+    struct frs_interval *step_times; /* as recorded */
+
     int err; /* set once a name could not be made, so that its users need not check */
 };
 
 /* Does nothing the second time. */
 int frs_analysis_open(struct frs_analysis *analysis);
+/* The same, and finds its loops and steps. */
+int frs_analysis_open_steps(struct frs_analysis *analysis);
 /* Frees all but the trace. It can then be opened again. */
 void frs_analysis_close(struct frs_analysis *analysis);
 

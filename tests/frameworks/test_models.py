@@ -1,5 +1,8 @@
 """Other people's models and PyTorch's own ways of running them, all unchanged."""
 
+import sqlite3
+from contextlib import closing
+
 from harness import freshet, python, torchrun
 
 
@@ -12,6 +15,17 @@ def assert_whole(trace):
         " WHERE r.kind = 'operator'"
     )
     assert named >= 0.99 * trace.value("SELECT count(*) FROM ops") > 0
+
+
+def assert_steps(trace, *loops):
+    """Each process's loops have so many steps, also once the program's annotations are gone."""
+    bare = trace.path.with_suffix(".bare")
+    freshet("export", trace.path, "--to=sqlite", "-o", bare)
+    with closing(sqlite3.connect(bare)) as plain, plain:
+        plain.execute("DELETE FROM ranges WHERE kind <> 'operator'")
+    sql = "SELECT count(*) FROM steps GROUP BY process_id, loop"
+    for path in trace.path, bare:
+        assert freshet("query", path, sql, "--format=csv").stdout.split()[1:] == [*map(str, loops)]
 
 
 def count_in(trace, range_name, glob="*"):
@@ -28,6 +42,7 @@ def test_resnet_18_with_cudnn_under_autocast(record):
     assert count_in(trace, "step", "cudnnConvolutionForward") == 3 * 20
     assert count_in(trace, "step", "cudnnConvolutionBackwardFilter") == 3 * 20
     assert count_in(trace, "step", "cudnnConvolutionBackwardData") == 3 * 19
+    assert_steps(trace, 3)
 
 
 def test_gpt_2_trains_and_generates(record):
@@ -36,6 +51,7 @@ def test_gpt_2_trains_and_generates(record):
     assert count_in(trace, "step", "*nll_loss_forward*") == 3
     tokens = int(trace.stdout.removeprefix("new tokens:"))
     assert count_in(trace, "generate", "*ArgMax*") == tokens == 8
+    assert_steps(trace, 3, tokens)
 
 
 def test_a_check_for_nan_is_never_given_a_true_flag(record):
@@ -48,6 +64,7 @@ def test_torch_compile(record, tmp_path):
     for trace in cold, warm:
         assert_whole(trace)
         assert count_in(trace, "step", "triton_*gelu*") >= 4
+        assert_steps(trace, 4)
     freshet("diff", cold.path, warm.path)
 
 
@@ -56,6 +73,7 @@ def test_a_captured_step_runs_the_kernels_of_an_eager_one(record):
     assert_whole(trace)
     for glob in "cublas*", "*multi_tensor_apply*":
         assert count_in(trace, "step", glob) == 3 * count_in(trace, "eager", glob) > 0
+    assert_steps(trace, 3)
 
 
 def test_ddp_and_fsdp_on_two_ranks(record):
@@ -66,4 +84,5 @@ def test_ddp_and_fsdp_on_two_ranks(record):
     assert count_in(trace, "ddp", "nccl*AllReduce*") == 2 * 3
     assert count_in(trace, "fsdp", "nccl*ReduceScatter*") == 2 * 3
     assert count_in(trace, "fully_shard", "nccl*ReduceScatter*") == 2 * 3 * 3
+    assert_steps(trace, *[3] * 6)
     freshet("diff", trace.path, record(command, devices=2).path)
