@@ -1,1 +1,1 @@
-preload_sources += files('nccl.c', 'nvtx.c')
+preload_sources += files('nccl.c', 'nvtx.c', 'split.c')

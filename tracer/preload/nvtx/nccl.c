@@ -71,7 +71,8 @@ static atomic_size_t member_count;
 static _Thread_local struct {
     unsigned depth; /* of open ranges */
     unsigned group_depth;
-    bool is_initialising;   /* the outermost range makes a communicator */
+    bool is_initialising; /* the outermost range makes a communicator */
+    uint64_t made;
     const char *collective; /* of the calls that are yet to be launched; NULL if there are none */
     struct frs_collective_metadata metadata;
 } this_thread;
@@ -134,21 +135,28 @@ static struct member *find_member(uint64_t communicator)
     return NULL;
 }
 
-static void add_member(struct frs_collective_metadata metadata)
+void frs_nccl_add_member(uint64_t communicator, int size, int rank)
 {
-    if (!metadata.communicator || metadata.group_size <= 0)
+    if (!communicator || size <= 0)
         return;
-    struct member *member = find_member(metadata.communicator);
+    struct member *member = find_member(communicator);
     /* A process that has several of its ranks does not say which of them a call is for. */
-    if (member && member->group_rank != metadata.group_rank)
+    if (member && member->group_rank != rank)
         member->group_rank = -1;
     if (member)
         return;
     member = &members[member_count++ % MOST_MEMBERS];
     member->communicator = 0;
-    member->group_size = metadata.group_size;
-    member->group_rank = metadata.group_rank;
-    member->communicator = metadata.communicator;
+    member->group_size = size;
+    member->group_rank = rank;
+    member->communicator = communicator;
+}
+
+uint64_t frs_nccl_take_made(void)
+{
+    uint64_t made = this_thread.made;
+    this_thread.made = 0;
+    return made;
 }
 
 static bool starts_with(const char *name, const char *start)
@@ -210,8 +218,7 @@ void frs_nccl_push(const char *name, const struct frs_nvtx_payload *payloads, si
     /* Some of NCCL's functions call others, and old releases make a group of every send. */
     if (++this_thread.depth > 1 || !name)
         return;
-    /* ncclCommSplit and ncclCommShrink give the size and rank of the communicator they began with.
-     */
+    /* Splitting and shrinking give the parent's size and rank, so split.c finds the right ones. */
     this_thread.is_initialising = starts_with(name, "ncclCommInitRank");
     const struct function *function = function_named(name);
     if (function)
@@ -229,8 +236,10 @@ void frs_nccl_pop(const struct frs_nvtx_payload *payloads, size_t count)
 {
     if (this_thread.depth == 0 || --this_thread.depth > 0)
         return;
+    struct frs_collective_metadata made = read_metadata(payloads, count);
+    this_thread.made = made.communicator;
     if (this_thread.is_initialising)
-        add_member(read_metadata(payloads, count));
+        frs_nccl_add_member(made.communicator, made.group_size, made.group_rank);
     if (this_thread.collective && this_thread.group_depth == 0) {
         frs_emit_collective(NULL, NULL);
         this_thread.collective = NULL;
