@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "analysis/sql/statements.h"
+#include "common/lines.h"
 #include "tools/cli/command.h"
 #include "tools/cli/input.h"
 #include "tools/cli/quotes.h"
@@ -50,18 +51,15 @@ static int run_prompt(struct frs_statements *statements)
 static int run_script(struct frs_statements *statements, FILE *script, const char *name)
 {
     statements->joins_results = statements->format == FRS_FORMAT_JSON;
-    char *line = NULL;
-    size_t capacity = 0;
-    int err = 0;
-    for (ssize_t length;
-         !err && !statements->has_quit && (length = getline(&line, &capacity, script)) > 0;) {
-        err = memchr(line, '\0', length) ? frs_fail(-EINVAL, "%s is not UTF-8 text", name)
-                                         : frs_statements_feed(statements, line);
+    struct frs_line_reader reader = {.file = script};
+    int err = 0, status = 0;
+    while (!err && !statements->has_quit && (status = frs_read_line(&reader, SIZE_MAX)) > 0)
+        err = frs_statements_feed(statements, reader.line.items);
+    frs_vec_free(&reader.line);
+    if (status < 0) {
+        frs_error_prefix("%s", name);
+        return status;
     }
-    free(line);
-    /* Not ferror(), which older C libraries leave clear when getline() runs out of memory. */
-    if (!err && !statements->has_quit && !feof(script))
-        err = frs_fail_errno("cannot read %s", name);
     return err ? err : frs_statements_flush(statements);
 }
 

@@ -30,15 +30,26 @@ static int extend_query(struct reader *reader, const char *text)
     return frs_policy_set(reader->policy, reader->section, "query", reader->query.items);
 }
 
+static bool has_key(const char *text, const char *key)
+{
+    size_t length = strlen(key);
+    return strncmp(text, key, length) == 0 && text[length + strspn(text + length, " \t")] == '=';
+}
+
 static int read_line(char *line, void *context)
 {
     struct reader *reader = context;
     char *text = frs_trim(line);
     size_t indent = text - line;
     if (reader->query.count > 0 && indent > reader->query_indent)
-        return extend_query(reader, text);
+        return extend_query(reader, frs_cut_comment(text, "#"));
+    if (*text == ';')
+        return 0;
     reader->query.count = 0;
 
+    /* Prose may hold any mark, and SQL a semicolon. */
+    bool is_prose = has_key(text, "reason") || has_key(text, "fix");
+    text = is_prose ? text : frs_cut_comment(text, has_key(text, "query") ? "#" : "#;");
     char *last = text + strlen(text) - 1;
     if (*text == '[' && *last == ']') {
         *last = '\0';
@@ -51,8 +62,8 @@ static int read_line(char *line, void *context)
     if (!equals)
         return frs_fail(-EINVAL, "expected [section] or key = value");
     *equals = '\0';
-    const char *key = frs_trim(text);
-    const char *value = frs_trim(equals + 1);
+    const char *key = frs_unquote(frs_trim(text));
+    const char *value = frs_unquote(frs_trim(equals + 1));
     reader->query_indent = indent;
     if (strcmp(key, "query") != 0)
         return frs_policy_set(reader->policy, reader->section, key, value);

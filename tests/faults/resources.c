@@ -154,9 +154,10 @@ FRS_TEST(findings_are_not_given_without_their_savings)
 
 FRS_TEST(sql_that_does_not_fit_in_memory_is_not_taken_for_none)
 {
-    frs_assert_refused(RUN("prlimit", "--as=200000000", frs_built("freshet"), "query",
-                           frs_source("tests/schema/fixtures/version-1.db"), "--file=/dev/zero"),
-                       "Cannot allocate memory");
+    frs_assert_refused(
+        RUN("sh", "-c", "tr '\\0' x </dev/zero 2>&- | prlimit --as=200000000 \"$0\" query \"$1\"",
+            frs_built("freshet"), frs_source("tests/schema/fixtures/version-1.db")),
+        "out of memory");
 }
 
 FRS_TEST_LOOP(a_full_disk_gives_the_usual_result_or_none, FRS_COUNT(writing_sqlite))

@@ -212,7 +212,7 @@ static const char *take_value(char **text)
 
 static struct line split(char *text)
 {
-    text = frs_trim(text);
+    text = frs_cut_comment(text, "#");
     struct line line = {.keyword = take_value(&text)};
     line.is_bad = !line.keyword;
     while (*(text += strspn(text, " \t")) && !line.is_bad && line.count < MAX_PAIRS) {
