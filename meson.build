@@ -65,6 +65,17 @@ endif
 sqlite_dep = dependency('sqlite3', version: '>= 3.35')
 zstd_dep = dependency('libzstd')
 zlib_dep = dependency('zlib')
+archive_dep = dependency('libarchive', version: '>= 3.4')
+# The shared libarchive brings libxml2 and ICU, 35 MB in every package, for a format that Freshet
+# does not read. So the static one is preferred, with the libraries that it may have been built on.
+archive_static = cc.find_library('archive', static: true, required: false)
+if archive_static.found()
+  archive_deps = [archive_static, archive_dep.partial_dependency(compile_args: true), zstd_dep, zlib_dep]
+  foreach name : ['lzma', 'bz2', 'nettle', 'crypto']
+    archive_deps += cc.find_library(name, required: false)
+  endforeach
+  archive_dep = declare_dependency(dependencies: archive_deps)
+endif
 json_dep = dependency('json-c', version: '>= 0.15', include_type: 'system')
 smartcols_dep = dependency('smartcols', include_type: 'system')
 

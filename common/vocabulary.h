@@ -113,18 +113,20 @@
     X(FRS_STALL_LAZY_LOADING, "lazy_loading") \
     X(FRS_STALL_TRACER, "tracer")
 
-#define FRS_NOTE_KINDS(X)                                                             \
-    /* Records that were lost. Their counts add up to meta's dropped_records. */      \
-    X(FRS_NOTE_DROPPED, "dropped")                                                    \
-    /* Ops that are rows, but whose times never came or made no sense. */             \
-    X(FRS_NOTE_UNTIMED, "untimed")                                                    \
-    /* Input that has no place in a trace. */                                         \
-    X(FRS_NOTE_SKIPPED, "skipped")                                                    \
-    /* What the source could not tell. */                                             \
-    X(FRS_NOTE_UNKNOWN, "unknown")                                                    \
-    /* Why work may be missing altogether: CUPTI was taken, the input was cut off. */ \
-    X(FRS_NOTE_PROBLEM, "problem")                                                    \
-    X(FRS_NOTE_INFO, "info")
+#define FRS_NOTE_KINDS(X)                                                                       \
+    /* Records that were lost. Their counts add up to meta's dropped_records. */                \
+    X(FRS_NOTE_DROPPED, "dropped")                                                              \
+    /* Ops that are rows, but whose times never came or made no sense. */                       \
+    X(FRS_NOTE_UNTIMED, "untimed")                                                              \
+    /* Input that has no place in a trace. */                                                   \
+    X(FRS_NOTE_SKIPPED, "skipped")                                                              \
+    /* What the source could not tell. */                                                       \
+    X(FRS_NOTE_UNKNOWN, "unknown")                                                              \
+    /* Why work may be missing altogether: CUPTI was taken, the input was cut off. */           \
+    X(FRS_NOTE_PROBLEM, "problem")                                                              \
+    X(FRS_NOTE_INFO, "info")                                                                    \
+    /* No work is missing, but the input may not be what was meant: a trace was passed over. */ \
+    X(FRS_NOTE_WARNING, "warning")
 
 #define FRS_ENUMERATOR(symbol, ...) symbol,
 enum frs_call_kind {
@@ -191,6 +193,8 @@ enum {
     FRS_OP_FLAG_STRIDED = 4, /* 2D, 3D or batched: the addresses do not bound what it touches */
     /* CUPTI was made to hand over its record before it had ended, so it has no times. */
     FRS_OP_FLAG_UNFINISHED = 8,
+    /* Its source gave it times that cannot be true, so it has none. */
+    FRS_OP_FLAG_IMPOSSIBLE_TIMES = 16,
 };
 
 struct frs_vocabulary {

@@ -1,11 +1,13 @@
 schedule_deps = [schema_headers_dep, names_dep, math_dep]
 schedule_lib = static_library(
   'schedule',
-  files('graph/collectives.c', 'graph/connect.c', 'graph/deps.c', 'graph/measures.c',
+  files('communication/channels.c', 'communication/kernels.c', 'communication/match.c',
+        'graph/collectives.c', 'graph/connect.c', 'graph/deps.c', 'graph/measures.c',
         'graph/order.c', 'graph/ranges.c', 'graph/sample.c', 'graph/schedule.c', 'graph/times.c',
         'list/edit.c', 'list/ids.c', 'list/list.c',
         'load/bind.c', 'load/blocks.c', 'load/costs.c', 'load/handovers.c', 'load/infer.c',
-        'load/launches.c', 'load/load.c', 'load/op_order.c', 'load/part.c', 'load/recorded.c',
+        'load/launches.c', 'load/load.c', 'load/op_order.c', 'load/part.c', 'load/pauses.c',
+        'load/recorded.c',
         'load/roles.c', 'load/rows.c', 'load/topology.c',
         'simulate/fit.c', 'simulate/footprint.c', 'simulate/latency.c', 'simulate/rendezvous.c',
         'simulate/resources.c', 'simulate/simulate.c', 'simulate/simulator.c',

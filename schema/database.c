@@ -125,3 +125,10 @@ void frs_db_bind_int(sqlite3_stmt *statement, int parameter, int64_t value)
     else
         sqlite3_bind_int64(statement, parameter, value);
 }
+
+/* If memory runs out this says yes, since a wrong no would silently leave data out. */
+bool frs_db_has(sqlite3 *db, const char *table, const char *column)
+{
+    return db && sqlite3_table_column_metadata(db, "main", table, column, NULL, NULL, NULL, NULL,
+                                               NULL) != SQLITE_ERROR;
+}

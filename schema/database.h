@@ -37,5 +37,8 @@ int frs_db_read_int(sqlite3 *db, const char *sql, int64_t *value);
 int frs_db_each(sqlite3_stmt *statement, int (*visit)(sqlite3_stmt *row, void *context),
                 void *context);
 
+/* Whether the file has this table, and the column if that is not NULL. A NULL `db` has nothing. */
+bool frs_db_has(sqlite3 *db, const char *table, const char *column);
+
 /* FRS_NULL is NULL. */
 void frs_db_bind_int(sqlite3_stmt *statement, int parameter, int64_t value);

@@ -15,7 +15,7 @@ chunk_lib = static_library(
   dependencies: chunk_deps)
 
 reader_sources = files('database.c', 'untrusted.c', 'read/cache.c', 'read/cursor.c', 'read/load.c',
-                       'read/nesting.c', 'read/scan.c', 'read/trace.c')
+                       'read/nesting.c', 'read/scan.c', 'read/trace.c', 'read/windows.c')
 writer_sources = files('write/chunks.c', 'write/log.c', 'write/texts.c', 'write/totals.c', 'write/writer.c')
 
 schema_lib = static_library('schema', reader_sources, writer_sources, link_with: chunk_lib,

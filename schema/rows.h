@@ -148,19 +148,24 @@
     X(group_rank, INT, SHAPE)                                                           \
     X(peer, INT, SHAPE)                                                                 \
     /* Of a graph's node: the call that was captured as it. */                          \
-    X(captured_call_id, INT, SHAPE)
+    X(captured_call_id, INT, SHAPE)                                                     \
+    /* A collective's number in its communicator, where the source gives one. */        \
+    X(sequence, INT, VALUE)
 
 /* SQL adds parent_id (from schema/nesting.h). */
-#define FRS_RANGE_COLUMNS(X)              \
-    X(id, INT, VALUE)                     \
-    X(process_id, INT, SHAPE)             \
-    X(thread_id, INT, TRACK)              \
-    X(name, TEXT, SHAPE)                  \
-    X(start_ns, INT, START)               \
-    /* NULL: it was never closed. */      \
-    X(end_ns, INT, END)                   \
-    X(kind, WORD(frs_range_kinds), SHAPE) \
-    X(domain, TEXT, SHAPE)
+#define FRS_RANGE_COLUMNS(X)                                           \
+    X(id, INT, VALUE)                                                  \
+    X(process_id, INT, SHAPE)                                          \
+    X(thread_id, INT, TRACK)                                           \
+    X(name, TEXT, SHAPE)                                               \
+    X(start_ns, INT, START)                                            \
+    /* NULL: it was never closed. */                                   \
+    X(end_ns, INT, END)                                                \
+    X(kind, WORD(frs_range_kinds), SHAPE)                              \
+    X(domain, TEXT, SHAPE)                                             \
+    /* Of an operator: JSON arrays, with an element for each input. */ \
+    X(input_shapes, TEXT, SHAPE)                                       \
+    X(input_types, TEXT, SHAPE)
 
 /* A row for each frame; depth 0 is the innermost. The one table whose id repeats. */
 #define FRS_FRAME_COLUMNS(X)   \
@@ -199,24 +204,32 @@
     X(count, INT, VALUE)                 \
     X(message, TEXT, VALUE)
 
+/* When a process was being recorded, if that was in several stretches. See schema/windows.h. */
+#define FRS_WINDOW_COLUMNS(X) \
+    X(id, INT, VALUE)         \
+    X(process_id, INT, VALUE) \
+    X(start_ns, INT, START)   \
+    X(end_ns, INT, END)
+
 /*
  * X(enumerator, SQL name, row name, columns, form). A PLAIN table is an ordinary SQLite table; a
  * CHUNKED one is compressed, and needs Freshet or its SQLite extension.
  */
-#define FRS_TABLES(X)                                                        \
-    X(FRS_TABLE_PROCESSES, "processes", process, FRS_PROCESS_COLUMNS, PLAIN) \
-    X(FRS_TABLE_SETTINGS, "settings", setting, FRS_SETTING_COLUMNS, PLAIN)   \
-    X(FRS_TABLE_THREADS, "threads", thread, FRS_THREAD_COLUMNS, PLAIN)       \
-    X(FRS_TABLE_DEVICES, "devices", device, FRS_DEVICE_COLUMNS, PLAIN)       \
-    X(FRS_TABLE_STREAMS, "streams", stream, FRS_STREAM_COLUMNS, PLAIN)       \
-    X(FRS_TABLE_NOTES, "notes", note, FRS_NOTE_COLUMNS, PLAIN)               \
-    X(FRS_TABLE_EVENTS, "events", event, FRS_EVENT_COLUMNS, CHUNKED)         \
-    X(FRS_TABLE_CALLS, "calls", call, FRS_CALL_COLUMNS, CHUNKED)             \
-    X(FRS_TABLE_OPS, "ops", op, FRS_OP_COLUMNS, CHUNKED)                     \
-    X(FRS_TABLE_RANGES, "ranges", range, FRS_RANGE_COLUMNS, CHUNKED)         \
-    X(FRS_TABLE_STACKS, "stacks", frame, FRS_FRAME_COLUMNS, CHUNKED)         \
-    X(FRS_TABLE_STALLS, "stalls", stall, FRS_STALL_COLUMNS, CHUNKED)         \
-    X(FRS_TABLE_GRAPH_EDGES, "graph_edges", graph_edge, FRS_GRAPH_EDGE_COLUMNS, CHUNKED)
+#define FRS_TABLES(X)                                                                    \
+    X(FRS_TABLE_PROCESSES, "processes", process, FRS_PROCESS_COLUMNS, PLAIN)             \
+    X(FRS_TABLE_SETTINGS, "settings", setting, FRS_SETTING_COLUMNS, PLAIN)               \
+    X(FRS_TABLE_THREADS, "threads", thread, FRS_THREAD_COLUMNS, PLAIN)                   \
+    X(FRS_TABLE_DEVICES, "devices", device, FRS_DEVICE_COLUMNS, PLAIN)                   \
+    X(FRS_TABLE_STREAMS, "streams", stream, FRS_STREAM_COLUMNS, PLAIN)                   \
+    X(FRS_TABLE_NOTES, "notes", note, FRS_NOTE_COLUMNS, PLAIN)                           \
+    X(FRS_TABLE_EVENTS, "events", event, FRS_EVENT_COLUMNS, CHUNKED)                     \
+    X(FRS_TABLE_CALLS, "calls", call, FRS_CALL_COLUMNS, CHUNKED)                         \
+    X(FRS_TABLE_OPS, "ops", op, FRS_OP_COLUMNS, CHUNKED)                                 \
+    X(FRS_TABLE_RANGES, "ranges", range, FRS_RANGE_COLUMNS, CHUNKED)                     \
+    X(FRS_TABLE_STACKS, "stacks", frame, FRS_FRAME_COLUMNS, CHUNKED)                     \
+    X(FRS_TABLE_STALLS, "stalls", stall, FRS_STALL_COLUMNS, CHUNKED)                     \
+    X(FRS_TABLE_GRAPH_EDGES, "graph_edges", graph_edge, FRS_GRAPH_EDGE_COLUMNS, CHUNKED) \
+    X(FRS_TABLE_WINDOWS, "windows", window, FRS_WINDOW_COLUMNS, PLAIN)
 
 enum frs_table {
     FRS_TABLES(FRS_ENUMERATOR) FRS_TABLE_COUNT

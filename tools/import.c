@@ -46,8 +46,6 @@ static int write_trace(const struct frs_args *args, struct frs_outfile *file,
     err = frs_import(args->operands, args->operand_count, file->draft, options);
     if (!err)
         err = frs_trace_open(file->draft, trace);
-    if (!err)
-        err = frs_say_repeated_process(*trace);
     return frs_outfile_end(file, err);
 }
 
@@ -89,9 +87,9 @@ const struct frs_command frs_command_import = {
     .operands = "IN... -o FILE",
     .summary = "Convert PyTorch profiler or Nsight Systems files, or merge traces",
     .description =
-        "An input is PyTorch profiler JSON (plain, gzip or zstd), a Nsight Systems SQLite "
-        "export, a Freshet trace or an export of one, or a folder of such files. Several make "
-        "one trace.\n"
+        "An input is PyTorch profiler JSON, a Nsight Systems SQLite export, or a Freshet trace or "
+        "an export of one. It may be compressed, lie in a folder or in a zip or tar archive, or be "
+        "- for standard input. Several make one trace.\n"
         "Every other command takes these directly too; importing once saves doing it each time.",
     .options = options,
     .min_operands = 1,

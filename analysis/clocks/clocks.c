@@ -4,8 +4,9 @@
 
 #include "common/clock.h"
 #include "common/map.h"
+#include "common/search.h"
 #include "common/sort.h"
-#include "schedule/graph/collectives.h"
+#include "schedule/communication/channels.h"
 
 enum {
     MIN_MATCHES = 3
@@ -16,20 +17,30 @@ enum {
 /* Traces that name no host may share a clock, and are moved only by more than ends ever differ. */
 #define MIN_UNNAMED_OFFSET_NS (100 * FRS_NS_PER_US)
 #define MIN_UNNAMED_SCATTERS 5
+/* Old traces round times to microseconds. */
+#define ROUNDING_NS (2 * FRS_NS_PER_US)
 
 struct end {
     uint64_t collective;
-    int64_t ns;
+    uint64_t family; /* its channel and name */
+    int64_t ns;      /* with its trace's shift */
+    bool is_numbered;
+};
+
+/* How well some pairs of ends agree on an offset. */
+struct fit {
+    size_t pairs;
+    int64_t offset_ns, scatter_ns;
 };
 
 struct estimator {
-    struct frs_map ends;         /* a collective, to its end on the first trace's clock */
-    struct frs_map host_offsets; /* by a hash of the name */
+    struct frs_map ends;            /* a collective, to its end on the first trace's clock */
+    FRS_VEC(struct end) known_ends; /* the same ones, by family and time */
+    struct frs_map host_offsets;    /* by a hash of the name */
     struct frs_map rank_owners;
     bool has_repeated_rank;
     /* Of the trace at hand. */
     struct frs_trace *trace;
-    struct frs_map counts;
     FRS_VEC(struct end) own_ends;
     FRS_VEC(int64_t) differences;
 };
@@ -40,24 +51,54 @@ static uint64_t hash_text(const struct frs_trace *trace, int64_t number)
     return text ? frs_hash_bytes(text, strlen(text)) : 0;
 }
 
-static int keep_end(const void *row, void *context)
+static int list_ends(struct estimator *estimator, const struct frs_clock *clock)
 {
-    const struct frs_op_row *op = row;
-    struct estimator *estimator = context;
-    if (!frs_op_is_collective(estimator->trace, op))
-        return 0;
-    uint64_t communicator = hash_text(estimator->trace, op->communicator);
-    uint64_t member = frs_hash_mix(communicator, op->device_id);
-    int64_t sequence = frs_map_get(&estimator->counts, member, 0) + 1;
-    int err = frs_map_put(&estimator->counts, member, sequence);
-    /* The root of a broadcast is done before the others, so its end tells nothing. */
-    const char *name = frs_trace_text(estimator->trace, op->name);
-    if (err || op->end_ns == FRS_NULL || (name && strstr(name, "Broadcast")))
-        return err;
-    /* With the name in it, ranks whose recordings begin at different collectives match little. */
-    uint64_t collective =
-        frs_hash_mix(frs_hash_mix(communicator, sequence), hash_text(estimator->trace, op->name));
-    return frs_vec_push(&estimator->own_ends, (struct end){collective, op->end_ns});
+    struct frs_channel_ops ops;
+    int err = frs_list_channels(estimator->trace, &ops);
+    frs_vec_each(op, &ops.list) {
+        /* The root of a broadcast is done before the others, so its end tells nothing. */
+        if (err || op->end_ns == FRS_NULL || (op->name && strstr(op->name, "Broadcast")))
+            continue;
+        struct end end = {.ns = op->end_ns + clock->shift_ns,
+                          .is_numbered = op->kind == FRS_CHANNEL_NUMBERED};
+        /* With the name in it, ranks whose recordings begin at different collectives match little.
+         */
+        end.family =
+            frs_hash_mix(op->channel, op->name ? frs_hash_bytes(op->name, strlen(op->name)) : 0);
+        end.collective =
+            frs_hash_mix(frs_hash_mix(end.family, end.is_numbered ? 0 : clock->cycle + op->window),
+                         op->position);
+        err = frs_vec_push(&estimator->own_ends, end);
+    }
+    frs_vec_free(&ops.list);
+    return err;
+}
+
+static int compare_ends(const void *left, const void *right)
+{
+    const struct end *a = left, *b = right;
+    return a->family != b->family ? FRS_COMPARE(a->family, b->family) : FRS_COMPARE(a->ns, b->ns);
+}
+
+static int64_t end_in_order(const struct estimator *estimator, const struct end *end)
+{
+    return frs_map_get(&estimator->ends, end->collective, FRS_NULL);
+}
+
+/* FRS_NULL for an end that came before or after the others' recordings. */
+static int64_t nearest_end(const struct estimator *estimator, const struct end *end)
+{
+    const struct end *all = estimator->known_ends.items;
+    size_t count = estimator->known_ends.count;
+    size_t next = FRS_COUNT_LEADING(i, count, compare_ends(&all[i], end) < 0);
+    bool has_before = next > 0 && all[next - 1].family == end->family;
+    bool has_after = next < count && all[next].family == end->family;
+    if (end->is_numbered || (!has_before && !has_after))
+        return FRS_NULL;
+    bool is_before =
+        has_before && (!has_after || end->ns - all[next - 1].ns < all[next].ns - end->ns);
+    int64_t ns = all[next - is_before].ns;
+    return (has_before && has_after) || llabs(ns - end->ns) <= MAX_SCATTER_NS ? ns : FRS_NULL;
 }
 
 static int64_t median(struct estimator *estimator)
@@ -65,27 +106,44 @@ static int64_t median(struct estimator *estimator)
     return frs_quantile(estimator->differences.items, estimator->differences.count, 0.5);
 }
 
-/* Leaves the offset FRS_NULL unless the collectives agree on one. */
-static int measure(struct estimator *estimator, struct frs_clock *clock, bool has_host)
+static int fit_ends(struct estimator *estimator,
+                    int64_t (*partner)(const struct estimator *, const struct end *),
+                    struct fit *fit)
 {
     estimator->differences.count = 0;
     frs_vec_each(end, &estimator->own_ends) {
-        int64_t *known_ns = frs_map_find(&estimator->ends, end->collective);
-        if (known_ns &&
-            frs_vec_push(&estimator->differences, *known_ns - end->ns - clock->shift_ns))
+        int64_t known_ns = partner(estimator, end);
+        if (known_ns != FRS_NULL && frs_vec_push(&estimator->differences, known_ns - end->ns))
             return -ENOMEM;
     }
-    if (estimator->differences.count < MIN_MATCHES)
+    *fit = (struct fit){.pairs = estimator->differences.count};
+    if (!fit->pairs)
         return 0;
-    int64_t offset_ns = median(estimator);
+    fit->offset_ns = median(estimator);
     frs_vec_each(difference, &estimator->differences)
-        *difference = llabs(*difference - offset_ns);
-    int64_t scatter_ns = median(estimator);
-    if (scatter_ns > MAX_SCATTER_NS || llabs(offset_ns) > FRS_MAX_TIME_NS / 4)
+        *difference = llabs(*difference - fit->offset_ns);
+    fit->scatter_ns = median(estimator);
+    return 0;
+}
+
+/* Leaves the offset FRS_NULL unless the collectives agree on one. */
+static int measure(struct estimator *estimator, struct frs_clock *clock, bool has_host)
+{
+    struct fit fit, nearest;
+    if (fit_ends(estimator, end_in_order, &fit) || fit_ends(estimator, nearest_end, &nearest))
+        return -ENOMEM;
+    bool agrees = fit.pairs >= MIN_MATCHES && fit.scatter_ns <= MAX_SCATTER_NS &&
+                  llabs(fit.offset_ns) <= FRS_MAX_TIME_NS / 4;
+    int64_t allowed_ns = agrees ? 2 * fit.scatter_ns + ROUNDING_NS : MIN_UNNAMED_OFFSET_NS;
+    if (nearest.pairs >= (agrees ? 1 : MIN_MATCHES) && nearest.scatter_ns <= allowed_ns &&
+        llabs(nearest.offset_ns) <= MAX_SCATTER_NS &&
+        (!agrees || llabs(fit.offset_ns - nearest.offset_ns) > MAX_SCATTER_NS))
+        fit = nearest;
+    else if (!agrees)
         return 0;
-    bool is_plain =
-        llabs(offset_ns) > FRS_MAX(MIN_UNNAMED_OFFSET_NS, MIN_UNNAMED_SCATTERS * scatter_ns);
-    clock->offset_ns = has_host || is_plain ? offset_ns : 0;
+    bool is_plain = llabs(fit.offset_ns) >
+                    FRS_MAX(MIN_UNNAMED_OFFSET_NS, MIN_UNNAMED_SCATTERS * fit.scatter_ns);
+    clock->offset_ns = fit.pairs >= MIN_MATCHES && (has_host || is_plain) ? fit.offset_ns : 0;
     return 0;
 }
 
@@ -107,29 +165,42 @@ static int survey(struct estimator *estimator, int64_t index, uint64_t *host, bo
     return 0;
 }
 
+static int keep_ends(struct estimator *estimator, int64_t offset_ns)
+{
+    size_t count = estimator->known_ends.count;
+    frs_vec_each(end, &estimator->own_ends) {
+        end->ns += offset_ns;
+        if (!frs_map_find(&estimator->ends, end->collective) &&
+            (frs_map_put(&estimator->ends, end->collective, end->ns) ||
+             frs_vec_push(&estimator->known_ends, *end)))
+            return -ENOMEM;
+    }
+    if (estimator->known_ends.count > count)
+        frs_vec_sort(&estimator->known_ends, compare_ends);
+    return 0;
+}
+
+/* The later cycles of a process have its first one's clock. */
 static int estimate(struct estimator *estimator, struct frs_clock *clock, int64_t index)
 {
     uint64_t host = 0;
     bool has_rank = false;
-    frs_map_clear(&estimator->counts);
     estimator->own_ends.count = 0;
-    int err = survey(estimator, index, &host, &has_rank);
+    int err = survey(estimator, index - (int64_t)clock->cycle, &host, &has_rank);
     if (!err && (host || has_rank))
-        err = frs_trace_scan(estimator->trace, FRS_TABLE_OPS, keep_end, estimator);
-    clock->offset_ns = index == 0 ? 0 : frs_map_get(&estimator->host_offsets, host, FRS_NULL);
-    if (!err && clock->offset_ns == FRS_NULL)
+        err = list_ends(estimator, clock);
+    clock->offset_ns = index == 0     ? 0
+                       : clock->cycle ? clock[-1].offset_ns
+                                      : frs_map_get(&estimator->host_offsets, host, FRS_NULL);
+    if (!err && !clock->cycle && clock->offset_ns == FRS_NULL) {
         err = measure(estimator, clock, host != 0);
-    clock->is_doubtful = clock->offset_ns == FRS_NULL && (host || estimator->own_ends.count);
+        clock->is_doubtful = clock->offset_ns == FRS_NULL && (host || estimator->own_ends.count);
+    }
     if (err || clock->offset_ns == FRS_NULL)
         return err;
     if (host)
         err = frs_map_put(&estimator->host_offsets, host, clock->offset_ns);
-    frs_vec_each(end, &estimator->own_ends) {
-        if (!err && !frs_map_find(&estimator->ends, end->collective))
-            err = frs_map_put(&estimator->ends, end->collective,
-                              end->ns + clock->shift_ns + clock->offset_ns);
-    }
-    return err;
+    return err ? err : keep_ends(estimator, clock->offset_ns);
 }
 
 int frs_estimate_clocks(struct frs_clock *clocks, size_t count)
@@ -143,7 +214,7 @@ int frs_estimate_clocks(struct frs_clock *clocks, size_t count)
         err = estimate(&estimator, &clocks[i], (int64_t)i);
         frs_trace_close(estimator.trace);
     }
-    /* A rank that comes twice shows that these are different runs, or different steps of one. */
+    /* A rank that two processes have shows that these are different runs. */
     for (size_t i = 0; estimator.has_repeated_rank && i < count; i++) {
         clocks[i].offset_ns = FRS_NULL;
         clocks[i].is_doubtful = false;
@@ -151,7 +222,7 @@ int frs_estimate_clocks(struct frs_clock *clocks, size_t count)
     frs_map_free(&estimator.ends);
     frs_map_free(&estimator.host_offsets);
     frs_map_free(&estimator.rank_owners);
-    frs_map_free(&estimator.counts);
+    frs_vec_free(&estimator.known_ends);
     frs_vec_free(&estimator.own_ends);
     frs_vec_free(&estimator.differences);
     return err;

@@ -1,4 +1,11 @@
-/* How far hosts' clocks are apart, from collectives, which end at one moment on every rank. */
+/*
+ * How far hosts' clocks are apart, from collectives, which end at one moment on every rank.
+ *
+ * Each trace is compared with those before it. Its offset is the median difference between its
+ * collectives' ends and theirs, if those differences agree. Without sequence numbers, the nth is
+ * paired with the nth, so recordings that begin a step apart look like clocks that are a step
+ * apart. So each end is also paired with the nearest one, and if that fits as well, it is believed.
+ */
 #pragma once
 
 #include "schema/import/import.h"

@@ -1,6 +1,5 @@
 #include "analysis/context/analysis.h"
 
-#include "schedule/graph/collectives.h"
 #include "schedule/graph/measures.h"
 #include "schedule/graph/order.h"
 #include "schedule/load/load.h"
@@ -79,13 +78,14 @@ void frs_analysis_close(struct frs_analysis *analysis)
                                       .ignores_ranges = analysis->ignores_ranges};
 }
 
-enum frs_op_category frs_category_of(const struct frs_trace *trace, const struct frs_op_row *op)
+enum frs_op_category frs_category_of(struct frs_scheduled_op op)
 {
-    if (op->kind == FRS_OP_HOST_FN)
+    int64_t kind = op.shape->kind;
+    if (kind == FRS_OP_HOST_FN)
         return FRS_CATEGORY_HOST;
-    if (op->kind == FRS_OP_MEMCPY || op->kind == FRS_OP_MEMSET || op->kind == FRS_OP_MIGRATION)
+    if (kind == FRS_OP_MEMCPY || kind == FRS_OP_MEMSET || kind == FRS_OP_MIGRATION)
         return FRS_CATEGORY_COPY;
-    return frs_op_is_collective(trace, op) ? FRS_CATEGORY_NCCL : FRS_CATEGORY_COMPUTE;
+    return op.is_collective ? FRS_CATEGORY_NCCL : FRS_CATEGORY_COMPUTE;
 }
 
 bool frs_call_took_effect(const struct frs_scheduled_call *call)

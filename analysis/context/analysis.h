@@ -72,7 +72,7 @@ enum frs_op_category {
     FRS_CATEGORY_HOST,
     FRS_CATEGORY_COUNT
 };
-enum frs_op_category frs_category_of(const struct frs_trace *trace, const struct frs_op_row *op);
+enum frs_op_category frs_category_of(struct frs_scheduled_op op);
 
 bool frs_call_took_effect(const struct frs_scheduled_call *call); /* neither failed nor captured */
 /* Whether the trace tells what a sync or a wait is for. Most imported ones do not. */

@@ -50,7 +50,8 @@ static int derive_collectives(struct frs_derivation *out)
         const struct frs_collective *one = &collectives.list.items[i];
         err = frs_emit(out, frs_op_id(out, one->op), one->rank, one->sequence, one->wait_ns,
                        one->transfer_ns, frs_derived_text(out, one->communicator), one->group + 1,
-                       one->peer_count, one->wait_ns == FRS_NULL ? FRS_NULL : one->is_last);
+                       one->peer_count, one->wait_ns == FRS_NULL ? FRS_NULL : one->is_last,
+                       one->peer_count > 1 ? one->is_guess : FRS_NULL, one->process_id);
     }
     frs_vec_free(&collectives.list);
     return err;
@@ -58,7 +59,7 @@ static int derive_collectives(struct frs_derivation *out)
 
 FRS_DERIVED_TABLE(collectives, FRS_INT(op_id), FRS_INT(rank), FRS_INT(sequence), FRS_INT(wait_ns),
                   FRS_INT(transfer_ns), FRS_TEXT(communicator), FRS_INT(collective_id),
-                  FRS_INT(peers), FRS_INT(arrived_last));
+                  FRS_INT(peers), FRS_INT(arrived_last), FRS_INT(guessed), FRS_INT(process_id));
 
 enum {
     STATE_NOT_RETURNED,

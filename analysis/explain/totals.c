@@ -100,7 +100,7 @@ static void add_up_work(const struct frs_analysis *analysis, struct device_usage
         struct device_usage *device =
             &by_slot[frs_device_slot(schedule, frs_schedule_op(schedule, *op).device)];
         struct frs_interval ran = frs_op_times(analysis, *op);
-        int work = 1 << frs_category_of(analysis->trace, frs_schedule_op(schedule, *op).shape);
+        int work = 1 << frs_category_of(frs_schedule_op(schedule, *op));
         for (size_t i = 0; i < FRS_COUNT(work_sets); i++) {
             if (work_sets[i] & work)
                 frs_usage_add(&device->of[work_sets[i]], ran);

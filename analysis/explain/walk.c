@@ -160,20 +160,25 @@ static int walk_back(struct walk *walk, uint32_t op)
     return walk->result;
 }
 
+/* Each of a profiler's cycles has its own. */
 int frs_walk_critical_path(const struct frs_analysis *analysis, frs_segment_visitor *visit,
                            void *context)
 {
-    if (!analysis->by_start.count)
-        return 0;
-    struct walk walk = {analysis, visit, context, .now_ns = INT64_MIN,
-                        .limit_ns = frs_op_times(analysis, analysis->by_start.items[0]).start_ns};
-    uint32_t last_op = 0;
+    struct walk walk = {analysis, visit, context, .now_ns = INT64_MIN};
+    uint32_t last_op = FRS_NONE;
+    size_t window = 0;
     frs_vec_each(timed, &analysis->by_start) {
-        int64_t end_ns = frs_op_times(analysis, *timed).end_ns;
-        last_op = end_ns >= walk.now_ns ? *timed : last_op;
-        walk.now_ns = FRS_MAX(walk.now_ns, end_ns);
+        struct frs_interval ran = frs_op_times(analysis, *timed);
+        bool is_apart =
+            frs_begins_window(analysis->schedule, *timed, &window) && ran.start_ns > walk.now_ns;
+        if (is_apart && last_op != FRS_NONE && walk_back(&walk, last_op))
+            return walk.result;
+        if (is_apart || last_op == FRS_NONE)
+            walk.now_ns = walk.limit_ns = ran.start_ns;
+        last_op = ran.end_ns >= walk.now_ns ? *timed : last_op;
+        walk.now_ns = FRS_MAX(walk.now_ns, ran.end_ns);
     }
-    return walk_back(&walk, last_op);
+    return last_op == FRS_NONE ? 0 : walk_back(&walk, last_op);
 }
 
 int frs_explain_gap(const struct frs_analysis *analysis, const struct frs_idle_gap *gap,
@@ -218,17 +223,20 @@ int frs_walk_idle_gaps(const struct frs_analysis *analysis,
                        int (*visit)(const struct frs_idle_gap *gap, void *context), void *context)
 {
     struct frs_map busy_until = {0};
-    int result = 0;
+    size_t *windows = calloc(analysis->schedule->device_count + 1, sizeof *windows);
+    int result = windows ? 0 : frs_fail_memory();
     for (size_t i = 0; !result && i < analysis->by_start.count; i++) {
         uint32_t op = analysis->by_start.items[i];
         struct frs_interval ran = frs_op_times(analysis, op);
         uint32_t device = frs_schedule_op(analysis->schedule, op).device;
         int64_t until_ns = frs_map_get(&busy_until, device, ran.start_ns);
-        if (until_ns < ran.start_ns)
+        size_t *window = &windows[frs_device_slot(analysis->schedule, device)];
+        if (!frs_begins_window(analysis->schedule, op, window) && until_ns < ran.start_ns)
             result = visit(&(struct frs_idle_gap){device, op, until_ns, ran.start_ns}, context);
         if (!result)
             result = frs_map_put(&busy_until, device, FRS_MAX(until_ns, ran.end_ns));
     }
     frs_map_free(&busy_until);
+    free(windows);
     return result;
 }

@@ -1,4 +1,5 @@
 #include "analysis/export/lanes.h"
+#include "analysis/output/process_name.h"
 
 #include <inttypes.h>
 
@@ -14,14 +15,11 @@ static const char *text_or(const struct frs_chrome_lanes *lanes, int64_t number,
     return text ? text : fallback;
 }
 
-/* "rank 3 " or "pid 4711 ". */
 static void name_process(const struct frs_chrome_lanes *lanes, int64_t id, FILE *name)
 {
     const struct frs_process_row *row = frs_trace_row(lanes->trace, FRS_TABLE_PROCESSES, id);
-    if (row && row->rank != FRS_NULL)
-        fprintf(name, "rank %" PRId64 " ", row->rank);
-    else if (row && row->pid != FRS_NULL)
-        fprintf(name, "pid %" PRId64 " ", row->pid);
+    if (row && (row->rank != FRS_NULL || row->pid != FRS_NULL))
+        fprintf(name, "%s ", frs_process_name(lanes->trace, row).text);
 }
 
 static void name_group(const struct frs_chrome_lanes *lanes, struct frs_track track, FILE *name)

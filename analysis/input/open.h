@@ -10,6 +10,3 @@
  */
 int frs_input_open(const char *const *paths, size_t count, struct frs_import_options options,
                    struct frs_trace **trace, bool *was_imported);
-
-/* Of a merged trace: a pid that two of its inputs held, or FRS_NULL. */
-int frs_find_repeated_process(const struct frs_trace *trace, int64_t *pid);

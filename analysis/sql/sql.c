@@ -46,6 +46,10 @@ static int install(sqlite3 *db, struct frs_trace *trace, void (*release)(void *t
             sqlite3_str_appendf(sql, "CREATE VIRTUAL TABLE temp.%s USING freshet_chunked;",
                                 frs_tables[table].name);
     }
+    /* An earlier trace lacks this table. It is a view, since nothing may be written. */
+    if (!frs_db_has(db, "windows", NULL))
+        sqlite3_str_appendall(sql, "CREATE TEMP VIEW windows(id, process_id, start_ns, end_ns) AS "
+                                   "SELECT id, id, id, id FROM main.processes WHERE 0;");
     for (size_t i = 0; frs_derived_tables[i]; i++)
         sqlite3_str_appendf(sql, "CREATE VIRTUAL TABLE temp.%s USING freshet_derived;",
                             frs_derived_tables[i]->name);

@@ -1,5 +1,6 @@
 /* Sorts a trace's ops, calls, ranges and critical path into lanes and columns. */
 #include "analysis/timeline/model.h"
+#include "analysis/output/process_name.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -96,11 +97,9 @@ static int add_lane(struct builder *builder, int64_t process_id, const char *lab
     struct frs_timeline_lane lane = {
         .columns = calloc(builder->timeline->view.columns, sizeof *lane.columns)};
     const struct frs_process_row *process = frs_trace_row(trace, FRS_TABLE_PROCESSES, process_id);
-    char prefix[32] = "";
+    char prefix[48] = "";
     if (process && frs_trace_count(trace, FRS_TABLE_PROCESSES) > 1)
-        snprintf(prefix, sizeof prefix, "%s %" PRId64 " ",
-                 process->rank == FRS_NULL ? "process" : "rank",
-                 process->rank == FRS_NULL ? process->id : process->rank);
+        snprintf(prefix, sizeof prefix, "%.40s ", frs_process_name(trace, process).text);
     snprintf(lane.label, sizeof lane.label, "%s%s", prefix, label);
     if (lane.columns && frs_vec_push(&builder->timeline->lanes, lane) == 0)
         return 0;
@@ -248,7 +247,7 @@ static int add_critical(const struct frs_segment *segment, void *context)
     const char *name = frs_word(&frs_causes, segment->cause);
     if (segment->cause == FRS_CAUSE_OP) {
         struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, segment->op);
-        block.kind = (enum frs_block_kind)frs_category_of(analysis->trace, op.shape);
+        block.kind = (enum frs_block_kind)frs_category_of(op);
         name = label_of(analysis->trace, op.shape);
         if (is_wide(&builder->timeline->view, block.time) &&
             frs_map_put(&builder->critical_blocks, segment->op, true))
@@ -278,7 +277,7 @@ static int add_work(struct builder *builder)
         struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, number);
         struct frs_timeline_block block = {
             .time = frs_times_get(analysis->times, op.node),
-            .kind = (enum frs_block_kind)frs_category_of(analysis->trace, op.shape),
+            .kind = (enum frs_block_kind)frs_category_of(op),
             .is_critical = frs_map_get(&builder->critical_blocks, number, false),
         };
         err =

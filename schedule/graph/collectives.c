@@ -1,55 +1,24 @@
 #include "schedule/graph/collectives.h"
 
+#include "schedule/communication/match.h"
 #include "schedule/graph/times.h"
-#include "schema/names.h"
 
-bool frs_op_is_collective(const struct frs_trace *trace, const struct frs_op_row *op)
+static int compare_groups(const void *left, const void *right)
 {
-    if (op->kind != FRS_OP_KERNEL)
-        return false;
-    const char *name = frs_trace_text(trace, op->name);
-    return op->collective != FRS_NULL || (name && frs_is_nccl_kernel(name));
-}
-
-static int list_collectives(const struct frs_schedule *schedule, struct frs_collectives *out)
-{
-    struct frs_map counts = {0};
-    int err = 0;
-    for (uint32_t i = 0; !err && i < schedule->op_count; i++) {
-        if (!frs_schedule_op(schedule, i).is_collective)
-            continue;
-        struct frs_scheduled_op op = frs_schedule_op(schedule, i);
-        const struct frs_process_row *process = frs_trace_row(
-            schedule->trace, FRS_TABLE_PROCESSES, frs_process_of_device(schedule, op.device));
-        /* A device stands for its rank, since one process may drive several. */
-        uint64_t member = frs_hash_mix(frs_hash_mix(0, op.device), op.shape->communicator);
-        struct frs_collective found = {.op = i,
-                                       .rank = process ? process->rank : FRS_NULL,
-                                       .sequence = frs_map_get(&counts, member, 0) + 1,
-                                       .communicator = op.shape->communicator,
-                                       .wait_ns = FRS_NULL,
-                                       .transfer_ns = FRS_NULL,
-                                       .joint_ns = FRS_NULL};
-        err = frs_map_put(&counts, member, found.sequence);
-        err = err ? err : frs_vec_push(&out->list, found);
-    }
-    frs_map_free(&counts);
-    return err;
-}
-
-static int compare_groups(const struct frs_collective *a, const struct frs_collective *b)
-{
-    int order = FRS_COMPARE(a->communicator, b->communicator);
-    return order ? order : FRS_COMPARE(a->sequence, b->sequence);
-}
-
-static int compare_collectives(const void *left, const void *right)
-{
-    const struct frs_collective *a = left;
-    const struct frs_collective *b = right;
-    int order = compare_groups(a, b);
+    const struct frs_channel_op *a = left, *b = right;
+    int order = FRS_COMPARE(a->group, b->group);
     order = order ? order : FRS_COMPARE(a->rank, b->rank);
-    return order ? order : FRS_COMPARE(a->op, b->op);
+    return order ? order : FRS_COMPARE(a->id, b->id);
+}
+
+/* For the order of groups, by their first ops. */
+static int compare_firsts(const void *left, const void *right)
+{
+    const struct frs_channel_op *a = *(const struct frs_channel_op *const *)left;
+    const struct frs_channel_op *b = *(const struct frs_channel_op *const *)right;
+    int order = FRS_COMPARE(a->communicator, b->communicator);
+    order = order ? order : FRS_COMPARE(a->sequence, b->sequence);
+    return order ? order : FRS_COMPARE(a->id, b->id);
 }
 
 static struct frs_interval time_of(const struct frs_schedule *schedule,
@@ -89,25 +58,54 @@ static void split_durations(const struct frs_schedule *schedule, struct frs_coll
     }
 }
 
+/* Of its peers, only those in the schedule count. */
+static int add_group(const struct frs_schedule *schedule, const struct frs_channel_op *first,
+                     const struct frs_channel_op *end, struct frs_collectives *out)
+{
+    size_t start = out->list.count;
+    uint32_t group = start ? out->list.items[start - 1].group + 1 : 0;
+    for (const struct frs_channel_op *op = first; op < end && op->group == first->group; op++) {
+        struct frs_collective found = {.op = frs_schedule_find_op(schedule, op->id),
+                                       .process_id = op->process_id,
+                                       .rank = op->rank,
+                                       .sequence = op->sequence,
+                                       .communicator = op->communicator,
+                                       .wait_ns = FRS_NULL,
+                                       .transfer_ns = FRS_NULL,
+                                       .joint_ns = FRS_NULL,
+                                       .group = group,
+                                       .is_guess = op->is_guess};
+        if (found.op != FRS_NONE && frs_vec_push(&out->list, found))
+            return -ENOMEM;
+    }
+    for (size_t i = start; i < out->list.count; i++)
+        out->list.items[i].peer_count = out->list.count - start;
+    if (out->list.count > start)
+        split_durations(schedule, out->list.items + start, out->list.count - start);
+    return 0;
+}
+
+/* The whole trace is matched, since a part of it need not begin at one collective on every rank. */
 int frs_match_collectives(const struct frs_schedule *schedule, struct frs_collectives *out)
 {
     *out = (struct frs_collectives){0};
-    int err = schedule->summary.collectives ? list_collectives(schedule, out) : 0;
-    if (err) {
+    if (!schedule->summary.collectives)
+        return 0;
+    struct frs_channel_ops ops;
+    FRS_VEC(const struct frs_channel_op *) firsts = {0};
+    int err = frs_list_channels(schedule->trace, &ops);
+    err = err ? err : frs_match_channels(schedule->trace, &ops);
+    frs_vec_sort(&ops.list, compare_groups);
+    frs_vec_each(op, &ops.list) {
+        if (!err && (op == ops.list.items || op->group != op[-1].group))
+            err = frs_vec_push(&firsts, op);
+    }
+    frs_vec_sort(&firsts, compare_firsts);
+    for (size_t i = 0; !err && i < firsts.count; i++)
+        err = add_group(schedule, firsts.items[i], ops.list.items + ops.list.count, out);
+    frs_vec_free(&firsts);
+    frs_vec_free(&ops.list);
+    if (err)
         frs_vec_free(&out->list);
-        return err;
-    }
-    frs_vec_sort(&out->list, compare_collectives);
-    struct frs_collective *list = out->list.items;
-    for (size_t first = 0, end, group = 0; first < out->list.count; first = end, group++) {
-        end = first + 1;
-        while (end < out->list.count && compare_groups(&list[first], &list[end]) == 0)
-            end++;
-        for (size_t i = first; i < end; i++) {
-            list[i].group = group;
-            list[i].peer_count = end - first;
-        }
-        split_durations(schedule, list + first, end - first);
-    }
-    return 0;
+    return err;
 }

@@ -1,4 +1,4 @@
-/* NCCL kernels, matched across the ranks of a trace. */
+/* A schedule's communication kernels, with their peers on other ranks and how long each waited. */
 #pragma once
 
 #include "common/vec.h"
@@ -6,8 +6,9 @@
 
 struct frs_collective {
     uint32_t op;
+    int64_t process_id;
     int64_t rank;         /* FRS_NULL if its process has none */
-    int64_t sequence;     /* from 1, within its rank and communicator */
+    int64_t sequence;     /* the source's; or else from 1, within its rank and communicator */
     int64_t communicator; /* for frs_trace_text(); FRS_NULL where unknown */
     /*
      * The transfer is the shortest duration among the peers: that of the rank that arrived last.
@@ -20,13 +21,12 @@ struct frs_collective {
     uint32_t group;      /* the same for peers, which are next to each other in the list */
     uint32_t peer_count; /* itself included */
     bool is_last;        /* it is the one that arrived last */
+    bool is_guess;       /* the trace does not prove that these are its peers */
 };
 
 struct frs_collectives {
     FRS_VEC(struct frs_collective) list;
 };
-
-bool frs_op_is_collective(const struct frs_trace *trace, const struct frs_op_row *op);
 
 /* Free with frs_vec_free(&out->list). */
 int frs_match_collectives(const struct frs_schedule *schedule, struct frs_collectives *out);

@@ -2,6 +2,7 @@
 
 #include "common/sort.h"
 #include "schedule/graph/deps.h"
+#include "schema/windows.h"
 
 struct meter {
     const struct frs_schedule *schedule;
@@ -29,21 +30,41 @@ int frs_ops_by_start(const struct frs_schedule *schedule, const struct frs_times
     return frs_sort_numbers(out->items, out->count, compare_starts, &meter);
 }
 
+bool frs_begins_window(const struct frs_schedule *schedule, uint32_t op, size_t *latest_window)
+{
+    if (!frs_trace_count(schedule->trace, FRS_TABLE_WINDOWS))
+        return false;
+    const struct frs_schedule *original = schedule->original;
+    struct frs_scheduled_op facts = frs_schedule_op(schedule, op);
+    op = frs_schedule_find_op(original, facts.id);
+    size_t window =
+        op == FRS_NONE
+            ? 0
+            : frs_window_at(schedule->trace, frs_process_of_device(schedule, facts.device),
+                            frs_times_of_op(original, original->recorded, op).start_ns);
+    bool is_later = window > *latest_window;
+    *latest_window = FRS_MAX(*latest_window, window);
+    return is_later;
+}
+
 /* How far ops that have started reach: on the stream that reaches furthest, and on any other. */
 struct reach {
     uint32_t stream;
     int64_t any_ns; /* migrations too, which are on no stream */
     int64_t first_ns, second_ns;
+    size_t window;
 };
 
 static void extend(struct reach *reach, struct frs_interval time, uint32_t stream,
-                   struct frs_activity *out)
+                   bool begins_window, struct frs_activity *out)
 {
     if (out->timed_ops++ == 0) {
-        *reach = (struct reach){stream, time.start_ns, time.start_ns, time.start_ns};
+        *reach = (struct reach){stream, time.start_ns, time.start_ns, time.start_ns, reach->window};
         out->first_ns = time.start_ns;
     }
-    out->span_ns = FRS_MAX(out->span_ns, time.end_ns - out->first_ns);
+    if (begins_window)
+        reach->any_ns = FRS_MAX(reach->any_ns, time.start_ns);
+    out->span_ns += FRS_MAX(time.end_ns - reach->any_ns, 0);
     out->busy_ns = frs_add_capped(out->busy_ns, time.end_ns - time.start_ns);
     out->idle_ns += FRS_MAX(time.start_ns - reach->any_ns, 0);
     reach->any_ns = FRS_MAX(reach->any_ns, time.end_ns);
@@ -72,19 +93,14 @@ int frs_measure_devices(const struct frs_schedule *schedule, const struct frs_ti
             frs_op_shape(&schedule->list, &schedule->list.ops.items[*op]);
         uint32_t slot = frs_device_slot(schedule, shape->device);
         extend(&reaches[slot], frs_times_of_op(schedule, times, *op), shape->stream,
-               &by_slot[slot]);
+               frs_begins_window(schedule, *op, &reaches[slot].window), &by_slot[slot]);
     }
     free(reaches);
     return 0;
 }
 
-/* sum->first_ns is already that of all devices. */
 static void add_device(struct frs_activity *sum, const struct frs_activity *device)
 {
-    if (!device->timed_ops)
-        return;
-    sum->timed_ops += device->timed_ops;
-    sum->span_ns = FRS_MAX(sum->span_ns, device->first_ns + device->span_ns - sum->first_ns);
     sum->busy_ns = frs_add_capped(sum->busy_ns, device->busy_ns);
     sum->idle_ns = frs_add_capped(sum->idle_ns, device->idle_ns);
     sum->overlap_ns = frs_add_capped(sum->overlap_ns, device->overlap_ns);
@@ -98,11 +114,14 @@ int frs_measure_activity(const struct frs_schedule *schedule, const struct frs_t
     int err = devices ? frs_ops_by_start(schedule, times, &ops) : frs_fail_memory();
     err = err ? err : frs_measure_devices(schedule, times, &ops, devices);
     *out = (struct frs_activity){0};
-    if (!err && ops.count) {
-        out->first_ns = frs_times_of_op(schedule, times, ops.items[0]).start_ns;
-        for (uint32_t slot = 0; slot <= schedule->device_count; slot++)
-            add_device(out, &devices[slot]);
-    }
+    struct reach reach = {0};
+    for (size_t i = 0; !err && i < ops.count; i++)
+        extend(&reach, frs_times_of_op(schedule, times, ops.items[i]), FRS_NONE,
+               frs_begins_window(schedule, ops.items[i], &reach.window), out);
+    /* Only the span is that of all devices together. */
+    out->busy_ns = out->idle_ns = 0;
+    for (uint32_t slot = 0; !err && slot <= schedule->device_count; slot++)
+        add_device(out, &devices[slot]);
     frs_vec_free(&ops);
     free(devices);
     return err;

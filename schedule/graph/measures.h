@@ -15,6 +15,12 @@ struct frs_op_list {
 int frs_ops_by_start(const struct frs_schedule *schedule, const struct frs_times *times,
                      struct frs_op_list *out);
 
+/*
+ * For a pass over ops by their starts: whether this one is the first of a later window, so that the
+ * time before it belongs to no span. *latest_window begins as 0.
+ */
+bool frs_begins_window(const struct frs_schedule *schedule, uint32_t op, size_t *latest_window);
+
 /* As docs/schedule.md defines them. All 0 with no timed op. */
 struct frs_activity {
     size_t timed_ops;

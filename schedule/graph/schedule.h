@@ -118,7 +118,7 @@ struct frs_schedule_summary {
     size_t unresolved_waits; /* that name no source, and visibly held nothing up */
     size_t ops_without_call, untimed_ops, unreturned_calls, defective_calls;
     size_t full_queue_launches; /* that seem to have waited for room */
-    size_t collectives;         /* NCCL kernels */
+    size_t collectives;         /* communication kernels */
     size_t ops_between;         /* that a part leaves out, though they ran among its own */
     int64_t unseen_ns; /* the time of work that the trace lacks, which ops' gaps stand for */
     size_t early_ops;  /* that start before their call does: the clocks disagree... */

@@ -59,8 +59,9 @@ struct frs_call_shape {
 };
 
 struct frs_op_shape {
-    const struct frs_op_row *row; /* NULL in it: id, call_id, times, addresses and source_id */
-    uint32_t stream;              /* that it was recorded on */
+    const struct frs_op_row
+        *row;        /* NULL in it: id, call_id, times, addresses, source_id, sequence */
+    uint32_t stream; /* that it was recorded on */
     uint32_t device;
     bool is_collective;
 };

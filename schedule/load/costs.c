@@ -1,5 +1,6 @@
 #include "schedule/load/costs.h"
 
+#include "schedule/graph/measures.h"
 #include "schedule/graph/sample.h"
 #include "schedule/load/recorded.h"
 
@@ -24,6 +25,7 @@ struct device_state {
     int64_t most_pending;
     bool was_full;
     bool has_begun;
+    size_t window;
 };
 
 struct coster {
@@ -81,10 +83,12 @@ static int64_t unseen_work_before(struct coster *coster, uint32_t index,
     struct device_state *device = &coster->devices[frs_device_slot(schedule, op->device)];
     bool is_first = !device->has_begun && (!frs_trace_is_own(schedule->trace) ||
                                            frs_trace_meta_int(schedule->trace, "windowed") == 1);
+    is_first |= frs_begins_window(schedule, index, &device->window);
     device->has_begun = true;
     if (!frs_schedule_node(schedule, op->node).edge_count)
         return start_ns - coster->origin_ns;
-    bool is_initial = !schedule->call_count || op->node < schedule->call_nodes[0];
+    bool is_initial = !schedule->call_count || op->node < schedule->call_nodes[0] ||
+                      (op->call == FRS_NONE && device->window);
     bool is_in_bare_graph =
         op->call != FRS_NONE && coster->calls[op->call].is_graph &&
         op->shape->kind != FRS_OP_GRAPH &&

@@ -15,6 +15,7 @@
 #include "schedule/load/launches.h"
 #include "schedule/load/op_order.h"
 #include "schedule/load/part.h"
+#include "schedule/load/pauses.h"
 #include "schedule/load/recorded.h"
 #include "schedule/load/roles.h"
 
@@ -63,6 +64,7 @@ int frs_schedule_load(struct frs_trace *trace, const struct frs_part *part,
     err = err ? err : frs_take_recorded_times(schedule);
     err = err ? err : infer(schedule);
     err = err ? err : frs_find_costs(schedule, &topology);
+    err = err ? err : frs_remove_pauses(schedule);
     frs_list_free(&list);
     frs_topology_free(&topology);
     if (err) {

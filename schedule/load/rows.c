@@ -1,6 +1,6 @@
 #include "schedule/load/rows.h"
 
-#include "schedule/graph/collectives.h"
+#include "schedule/communication/kernels.h"
 #include "schedule/list/ids.h"
 
 #define MAX_ROWS ((UINT32_C(1) << FRS_ROW_BITS) - 1)
@@ -152,7 +152,7 @@ static int visit_op(const void *visited, void *context)
     op.is_untimed = op.recorded.end_ns == FRS_NULL;
     err = check_row(row.id, list->ops.count);
     row.id = row.call_id = row.start_ns = row.end_ns = FRS_NULL;
-    row.src_address = row.dst_address = row.source_id = FRS_NULL;
+    row.src_address = row.dst_address = row.source_id = row.sequence = FRS_NULL;
     err = err ? err : frs_list_add_op_shape(list, shape, &op.shape);
     return err ? err : frs_vec_push(&list->ops, op);
 }
@@ -180,6 +180,18 @@ static int read_calls(struct reader *reader)
     return err;
 }
 
+static int mark_communication(struct frs_call_list *list)
+{
+    struct frs_communication_names names = {0};
+    int answer = 0;
+    for (size_t i = 0; answer >= 0 && i < list->op_shapes.count; i++) {
+        answer = frs_op_communicates(&names, list->trace, list->op_shapes.items[i].row);
+        list->op_shapes.items[i].is_collective = answer > 0;
+    }
+    frs_map_free(&names.answers);
+    return FRS_MIN(answer, 0);
+}
+
 /* Each has state in every analysis. */
 static int check_limits(const struct frs_call_list *list)
 {
@@ -205,8 +217,7 @@ int frs_read_rows(struct frs_call_list *list, int64_t process_id,
     int err = read_plain_tables(&reader);
     err = err ? err : read_calls(&reader);
     err = err ? err : frs_trace_scan(list->trace, FRS_TABLE_OPS, visit_op, &reader);
-    frs_vec_each(shape, &list->op_shapes)
-        shape->is_collective = frs_op_is_collective(list->trace, shape->row);
+    err = err ? err : mark_communication(list);
     frs_vec_each(stream, &list->streams) {
         uint32_t device;
         err = err ? err : intern_device(&reader, stream->device_id, stream->process_id, &device);

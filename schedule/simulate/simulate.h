@@ -37,7 +37,7 @@ struct frs_simulate_options {
 
 struct frs_simulation {
     struct frs_times *times;   /* of every node, from time 0; the caller frees them */
-    size_t joined_collectives; /* NCCL kernels that waited for their peers on other ranks */
+    size_t joined_collectives; /* kernels that waited for their peers on other ranks */
     size_t fixed_collectives;  /* those that kept their durations, waits for peers included */
 };
 

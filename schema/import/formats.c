@@ -1,11 +1,10 @@
 #include "schema/import/formats.h"
 
-#include <fnmatch.h>
-
 #include "schema/import/chrome/chrome.h"
 #include "schema/import/chrome/json.h"
 #include "schema/import/freshet/plain.h"
 #include "schema/import/nsys/nsys.h"
+#include "schema/import/refusals.h"
 
 /* The first whose test passes reads the file. */
 static const struct format {
@@ -18,44 +17,12 @@ static const struct format {
     {"nsys", frs_is_nsys, frs_read_nsys},
 };
 
-static int open_input(const char *path, struct frs_input *input)
+bool frs_is_sqlite(const struct frs_source *source)
 {
-    struct frs_source *source = &input->source;
-    int err = frs_source_open(source, path);
-    if (err)
-        return err;
-    if (!frs_source_begins_with(source, "SQLite format 3")) {
-        source->at += frs_source_begins_with(source, "\xef\xbb\xbf") ? 3 : 0;
-        source->at = frs_json_skip_space(source->at, source->end);
-        return 0;
-    }
-    if (!gzdirect(source->file) || source->zstd || source->file_size <= 0)
-        return frs_fail(-EMEDIUMTYPE,
-                        "an SQLite file cannot be read compressed or from a pipe; unpack it first");
-    return frs_select_open(path, &input->db);
+    return frs_source_begins_with(source, "SQLite format 3");
 }
 
-static int refuse(const char *path, const struct frs_input *input)
-{
-    const struct frs_source *source = &input->source;
-    if (input->db)
-        return frs_fail(
-            -EMEDIUMTYPE,
-            "not a trace: it is an SQLite file, but not from Freshet or Nsight Systems");
-    if (frs_source_begins_with(source, "NVIDIA Tegra Profiler Report") ||
-        fnmatch("*.@(nsys-rep|qdrep)", path, FNM_EXTMATCH) == 0)
-        return frs_fail(-EMEDIUMTYPE,
-                        "only Nsight Systems reads its reports; run 'nsys export --type sqlite %s' "
-                        "and import the .sqlite file",
-                        path);
-    if (source->at == source->end)
-        return frs_fail(-EBADMSG, "%s", source->fault ? source->fault : "the file is empty");
-    return frs_fail(-EMEDIUMTYPE,
-                    "not a trace: it is neither Freshet's, PyTorch profiler JSON in UTF-8 nor "
-                    "Nsight Systems SQLite");
-}
-
-static int read_input(const char *path, struct frs_input *input, const char *draft,
+static int read_input(struct frs_input *input, const char *name, const char *draft,
                       struct frs_import_options options)
 {
     for (const struct format *format = formats; format < formats + FRS_COUNT(formats); format++) {
@@ -67,18 +34,20 @@ static int read_input(const char *path, struct frs_input *input, const char *dra
             format->read(&recording, input);
         return frs_recording_end(&recording);
     }
-    return refuse(path, input);
+    return frs_refuse(input, name);
 }
 
-int frs_convert(const char *path, const char *draft, struct frs_import_options options)
+int frs_convert(struct frs_source *source, const char *path, const char *name, const char *draft,
+                struct frs_import_options options)
 {
-    struct frs_input input = {0};
-    int err = open_input(path, &input);
+    struct frs_input input = {.source = source};
+    int err = frs_is_sqlite(source) ? frs_select_open(path, &input.db) : 0;
+    source->at += frs_source_begins_with(source, "\xef\xbb\xbf") ? 3 : 0;
+    const char *start = frs_json_skip_comments(source->at, source->end);
+    if (start < source->end || frs_json_skip_space(source->at, source->end) == start)
+        source->at = start;
     if (!err)
-        err = read_input(path, &input, draft, options);
+        err = read_input(&input, name, draft, options);
     sqlite3_close(input.db);
-    frs_source_close(&input.source);
-    if (err)
-        frs_error_prefix("%s", path);
     return err;
 }

@@ -9,13 +9,19 @@
 #include "schema/import/source.h"
 
 struct frs_input {
-    struct frs_source source; /* past any byte-order mark and white space */
-    sqlite3 *db;              /* NULL unless it is an SQLite file */
+    struct frs_source *source; /* past any byte-order mark, white space and comments */
+    sqlite3 *db;               /* NULL unless it is an SQLite file */
 };
 
 typedef bool frs_input_test(const struct frs_input *input);
 /* Fills recording->writer, and leaves any failure in recording->err. */
 typedef void frs_input_reader(struct frs_recording *recording, struct frs_input *input);
 
-/* Writes one file that is no Freshet trace as one, in whatever format its content shows. */
-int frs_convert(const char *path, const char *draft, struct frs_import_options options);
+bool frs_is_sqlite(const struct frs_source *source);
+
+/*
+ * Writes what the source holds as a trace, in whatever format its content shows. An SQLite file is
+ * opened again at `path`. Messages call it `name`.
+ */
+int frs_convert(struct frs_source *source, const char *path, const char *name, const char *draft,
+                struct frs_import_options options);

@@ -1,107 +1,62 @@
-/* Lists the inputs, makes a trace of each that is not one yet, and merges those. */
+/*
+ * Makes a trace of each input that is not one yet, in a scratch file, and merges those.
+ *
+ * A file that the user named must be a trace. One that was found in a folder or an archive may be
+ * anything, so its failure becomes a note: a "problem" if work may be missing for it, a "warning"
+ * if it is a trace that adds nothing, and "skipped" if it is no trace.
+ */
 #include "schema/import/import.h"
 
-#include <dirent.h>
 #include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "schema/import/files.h"
 #include "schema/import/formats.h"
 #include "schema/import/freshet/merge.h"
 #include "schema/trace.h"
 
 /* The share of the work that is done before the merge. */
 #define SHARE_OF_CONVERTING 0.85
+#define PACKED "gz|tgz|zst|xz|txz|bz2|tbz2|zip|tar"
+
+enum {
+    MAX_NESTED_ARCHIVES = 4,
+    MAX_NAMED_SKIPS = 10,
+};
 
 struct file {
-    char *path;
-    bool is_from_folder;
+    const char *path;
+    const char *name;
+    int depth; /* how often it was unpacked on the way here */
+};
+
+struct left_out {
+    enum frs_note_kind kind;
+    char *message; /* begins with its name */
 };
 
 struct job {
-    FRS_VEC(struct file) files;
+    struct frs_file_list list;
     FRS_VEC(struct frs_merge_input) traces;
-    struct frs_map seen; /* device and inode */
+    FRS_VEC(struct left_out) left_out;
+    int64_t skips;
+    /* While the one input may turn out to be one recording, which then needs no merge. */
+    const char *lone_draft;
     struct frs_import_options options;
     double share_done;
     double share_at_hand;
 };
 
-/* A file that is named twice is taken once. */
-static int add_file(struct job *job, const char *path, const struct stat *status,
-                    bool is_from_folder)
+static bool name_matches(const char *pattern, const char *name)
 {
-    uint64_t identity = frs_hash_mix(frs_hash_mix(0, status->st_dev), status->st_ino);
-    if (frs_map_find(&job->seen, identity))
-        return 0;
-    struct file file = {strdup(path), is_from_folder};
-    if (file.path && !frs_vec_push(&job->files, file))
-        return frs_map_put(&job->seen, identity, true);
-    free(file.path);
-    return frs_fail_memory();
+    return fnmatch(pattern, name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
 }
 
-/* Not hidden files, drafts, or what SQLite keeps beside a database. */
-static int is_candidate(const struct dirent *entry)
+static bool is_named_as_trace(const char *name)
 {
-    return fnmatch("@(.*|*.part|*-wal|*-shm|*-journal)", entry->d_name, FNM_EXTMATCH) != 0;
-}
-
-static int add_folder(struct job *job, const char *folder)
-{
-    struct dirent **entries;
-    int count = scandir(folder, &entries, is_candidate, versionsort);
-    if (count < 0)
-        return frs_fail_errno("cannot read %s", folder);
-    int err = 0;
-    for (int i = 0; i < count; i++) {
-        char path[PATH_MAX + NAME_MAX + 1];
-        snprintf(path, sizeof path, "%s/%s", folder, entries[i]->d_name);
-        struct stat status;
-        if (!err)
-            err = stat(path, &status) ? frs_fail_errno("cannot read %s", path)
-                                      : add_file(job, path, &status, true);
-        free(entries[i]);
-    }
-    free(entries);
-    return err;
-}
-
-static int list_files(struct job *job, const char *const *inputs, size_t count)
-{
-    struct stat status;
-    int err = 0;
-    for (size_t i = 0; !err && i < count; i++) {
-        if (stat(inputs[i], &status))
-            err = frs_fail_errno("cannot read %s", inputs[i]);
-        else if (S_ISDIR(status.st_mode))
-            err = add_folder(job, inputs[i]);
-        else
-            err = add_file(job, inputs[i], &status, false);
-    }
-    return err;
-}
-
-static void free_files(struct job *job)
-{
-    frs_vec_each(file, &job->files)
-        free(file->path);
-    frs_vec_free(&job->files);
-    frs_map_free(&job->seen);
-}
-
-/* 0 for a Freshet trace, and -EMEDIUMTYPE for a file that may be converted. */
-static int probe(const char *path)
-{
-    struct stat status;
-    if (stat(path, &status) == 0 && !S_ISREG(status.st_mode))
-        return -EMEDIUMTYPE;
-    struct frs_trace *trace;
-    int err = frs_trace_open(path, &trace);
-    if (!err)
-        frs_trace_close(trace);
-    return err;
+    return name_matches("*.@(json|sqlite|sqlite3|db|" PACKED ")?(.*)", basename(name));
 }
 
 static int step_within(double fraction, void *context)
@@ -118,101 +73,277 @@ static struct frs_import_options options_within(struct job *job)
     return options;
 }
 
-static int add_trace(struct job *job, const struct file *file)
+/* Keeps the current error, which is about a file that was found, as a note. */
+static int leave_out(struct job *job, const char *name, int err)
 {
-    struct stat status;
-    if (file->is_from_folder && (stat(file->path, &status) || !S_ISREG(status.st_mode)))
-        return frs_fail(-EMEDIUMTYPE, "%s is no regular file", file->path);
-    int err = frs_vec_reserve(&job->traces, job->traces.count + 1);
-    if (!err)
-        err = probe(file->path);
-    if (!err)
-        return frs_vec_push(&job->traces, (struct frs_merge_input){file->path, file->path});
-    char path[PATH_MAX];
-    if (err != -EMEDIUMTYPE || (err = frs_scratch_file(path)))
+    enum frs_note_kind kind = FRS_NOTE_SKIPPED;
+    if (err == -EBADMSG || err == -EFBIG || err == -E2BIG)
+        kind = is_named_as_trace(name) ? FRS_NOTE_PROBLEM : FRS_NOTE_SKIPPED;
+    else if (err == -ENOTSUP || err == -ENODATA)
+        kind = err == -ENOTSUP ? FRS_NOTE_PROBLEM : FRS_NOTE_WARNING;
+    else if (err != -EMEDIUMTYPE)
         return err;
-    struct frs_merge_input trace = {strdup(path), file->path};
-    err = trace.path ? frs_convert(file->path, path, options_within(job)) : frs_fail_memory();
-    if (!err) {
-        job->traces.items[job->traces.count++] = trace;
+    if (kind == FRS_NOTE_SKIPPED && ++job->skips > MAX_NAMED_SKIPS)
         return 0;
-    }
-    unlink(path);
+    struct left_out note = {kind, strdup(frs_error_message())};
+    if (note.message && !frs_vec_push(&job->left_out, note))
+        return 0;
+    free(note.message);
+    return frs_fail_memory();
+}
+
+/* A scratch file is the job's to remove from here on, whatever this returns. */
+static int add_trace(struct job *job, const char *path, const char *name, bool is_scratch)
+{
+    struct frs_merge_input trace = {strdup(path), strdup(name), is_scratch};
+    if (trace.path && trace.name && !frs_vec_push(&job->traces, trace))
+        return 0;
+    if (is_scratch)
+        unlink(path);
     free(trace.path);
+    free(trace.name);
+    return frs_fail_memory();
+}
+
+static int convert(struct job *job, struct frs_source *source, struct file file)
+{
+    char path[PATH_MAX];
+    int err = job->lone_draft ? 0 : frs_scratch_file(path);
+    if (err)
+        return err;
+    err = job->lone_draft ? frs_convert(source, file.path, file.name, job->lone_draft, job->options)
+                          : frs_convert(source, file.path, file.name, path, options_within(job));
+    if (err)
+        frs_error_prefix("%s", file.name);
+    if (err && !job->lone_draft)
+        unlink(path);
+    return err || job->lone_draft ? err : add_trace(job, path, file.name, true);
+}
+
+static int read_file(struct job *job, struct file file);
+
+/* SQLite reads only files, and a source unpacks only its outermost archive. */
+static int unpack_and_read(struct job *job, struct frs_source *source, struct file file)
+{
+    char path[PATH_MAX];
+    int err = file.depth < MAX_NESTED_ARCHIVES
+                  ? frs_source_save(source, path)
+                  : frs_fail(-EFBIG, "it is packed more than %d deep", MAX_NESTED_ARCHIVES);
+    if (!err && source->fault) {
+        unlink(path);
+        err = frs_fail(-EBADMSG, "%s", source->fault);
+    }
+    if (err) {
+        frs_error_prefix("%s", file.name);
+        return err;
+    }
+    size_t count = job->traces.count;
+    err = read_file(job, (struct file){path, file.name, file.depth + 1});
+    if (job->traces.count > count && strcmp(job->traces.items[count].path, path) == 0)
+        job->traces.items[count].is_scratch = true;
+    else
+        unlink(path);
     return err;
 }
 
-/* A folder may hold other things, but a rank that cannot be read leaves a hole. */
-static void add_traces(struct job *job, struct frs_recording *recording)
+static int read_member(struct job *job, struct frs_source *source, struct file archive)
 {
-    job->share_at_hand = SHARE_OF_CONVERTING / (double)FRS_MAX(job->files.count, 1);
-    frs_vec_each(file, &job->files) {
-        if (!frs_recording_step(recording, 0))
-            return;
-        int err = add_trace(job, file);
-        job->share_done += job->share_at_hand;
-        if (!file->is_from_folder || (err != -EMEDIUMTYPE && err != -ENODATA && err != -EBADMSG)) {
-            if (!frs_recording_check(recording, err))
-                return;
-            continue;
-        }
-        const char *message = frs_error_message();
-        size_t folder_length = basename(file->path) - file->path;
-        message += strncmp(message, file->path, folder_length) == 0 ? folder_length : 0;
-        bool is_hole = err == -EBADMSG && fnmatch("*.@(json|sqlite|db)*", basename(file->path),
-                                                  FNM_EXTMATCH) != FNM_NOMATCH;
-        frs_recording_note(recording, is_hole ? FRS_NOTE_PROBLEM : FRS_NOTE_SKIPPED, 1, "%s",
-                           message);
-    }
+    if (frs_is_litter(source->member))
+        return 0;
+    char *name;
+    const char *member = source->member + (strncmp(source->member, "./", 2) == 0 ? 2 : 0);
+    if (asprintf(&name, "%s/%s", archive.name, member) < 0)
+        return frs_fail_memory();
+    struct file file = {NULL, name, archive.depth};
+    int err;
+    if (source->is_link)
+        err = frs_fail(is_named_as_trace(name) ? -ENODATA : -EMEDIUMTYPE,
+                       "%s: it is a link, which is not followed in an archive", name);
+    else if (frs_is_sqlite(source) || frs_source_begins_with(source, "\x1f\x8b") ||
+             name_matches("*.@(" PACKED ")", name))
+        err = unpack_and_read(job, source, file);
+    else
+        err = convert(job, source, file);
+    err = err ? leave_out(job, name, err) : 0;
+    free(name);
+    return err;
 }
 
-static int merge(struct job *job, const char *first_input, const char *draft)
+static int compare_names(const void *left, const void *right)
+{
+    const struct frs_merge_input *a = left, *b = right;
+    return strverscmp(a->name, b->name);
+}
+
+static int read_archive(struct job *job, struct frs_source *source, struct file archive)
+{
+    job->lone_draft = NULL;
+    size_t first = job->traces.count;
+    int err = 0;
+    while (!err && source->member) {
+        err = step_within(frs_source_fraction(source), job);
+        err = err ? err : read_member(job, source, archive);
+        err = err ? err : frs_source_next_member(source);
+    }
+    /* The order is that of a folder, whichever way the archive was packed. */
+    if (job->traces.count > first)
+        qsort(job->traces.items + first, job->traces.count - first, sizeof *job->traces.items,
+              compare_names);
+    if (err || !source->fault)
+        return err;
+    frs_error_set("%s: %s, so files in it may be missing", archive.name, source->fault);
+    bool may_hold_traces =
+        job->traces.count > first || is_named_as_trace(archive.name) || job->list.files.count == 1;
+    return leave_out(job, archive.name, may_hold_traces ? -ENOTSUP : -EMEDIUMTYPE);
+}
+
+/* 0 for a Freshet trace, and -EMEDIUMTYPE for a file that may be converted. */
+static int probe(struct file file)
+{
+    struct stat status;
+    if (stat(file.path, &status) == 0 && !S_ISREG(status.st_mode))
+        return -EMEDIUMTYPE;
+    struct frs_trace *trace;
+    int err = frs_trace_open(file.path, &trace);
+    if (!err) {
+        frs_trace_close(trace);
+        return 0;
+    }
+    /* The user knows it by its name. */
+    char message[1024];
+    snprintf(message, sizeof message, "%s", frs_error_message());
+    const char *path = strstr(message, file.path);
+    if (path)
+        frs_error_set("%.*s%s%s", (int)(path - message), message, file.name,
+                      path + strlen(file.path));
+    return err;
+}
+
+static int read_file(struct job *job, struct file file)
+{
+    int err = probe(file);
+    if (!err)
+        job->lone_draft = NULL;
+    if (err != -EMEDIUMTYPE)
+        return err ? err : add_trace(job, file.path, file.name, false);
+    struct frs_source source;
+    err = frs_source_open(&source, file.path);
+    if (err)
+        frs_error_prefix("%s", file.name);
+    else if (source.is_archive)
+        err = read_archive(job, &source, file);
+    else if (frs_is_sqlite(&source) && !source.is_plain_file)
+        err = unpack_and_read(job, &source, file);
+    else
+        err = convert(job, &source, file);
+    frs_source_close(&source);
+    return err;
+}
+
+static int read_listed(struct job *job, const struct frs_listed_file *listed)
+{
+    struct file file = {listed->path, listed->name, 0};
+    if (!listed->is_from_folder)
+        return read_file(job, file);
+    struct stat status;
+    int err;
+    if (listed->is_hidden)
+        err = frs_fail(is_named_as_trace(file.name) ? -ENODATA : -EMEDIUMTYPE,
+                       "%s: it is hidden; name it to have it read", file.name);
+    else if (stat(file.path, &status))
+        err = frs_fail(-EBADMSG, "%s: it is a link to nothing", file.name);
+    else if (!S_ISREG(status.st_mode))
+        err = frs_fail(-EMEDIUMTYPE, "%s is no regular file", file.name);
+    else
+        err = read_file(job, file);
+    return err ? leave_out(job, file.name, err) : 0;
+}
+
+/* A report of Nsight Systems that lies beside its export. */
+static bool is_exported(const struct job *job, const struct left_out *note)
+{
+    const char *suffix = strstr(note->message, ".nsys-rep: ");
+    suffix = suffix ? suffix : strstr(note->message, ".qdrep: ");
+    frs_vec_each(trace, &job->traces) {
+        if (suffix && strncmp(trace->name, note->message, suffix + 1 - note->message) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Gives the cause for the file that came nearest to being a trace. */
+static int refuse_for_no_trace(const struct job *job, const char *input)
+{
+    const struct left_out *nearest = NULL;
+    frs_vec_each(note, &job->left_out) {
+        if (!nearest || (nearest->kind == FRS_NOTE_SKIPPED && note->kind != FRS_NOTE_SKIPPED))
+            nearest = note;
+    }
+    struct stat status;
+    bool is_folder = stat(input, &status) == 0 && S_ISDIR(status.st_mode);
+    return frs_fail(-EMEDIUMTYPE, "there is no trace in the %s %s: %s",
+                    is_folder ? "folder" : "archive", input,
+                    nearest ? nearest->message : "it is empty");
+}
+
+static int merge(struct job *job, const char *draft)
 {
     struct frs_recording recording;
-    frs_recording_begin(&recording, draft, "freshet", options_within(job));
-    add_traces(job, &recording);
-    if (!recording.err && !job->traces.count) {
-        if (!job->files.count)
-            frs_error_set("it is empty");
-        frs_error_prefix("there is no trace in the folder %s", first_input);
-        recording.err = -EMEDIUMTYPE;
-    }
     job->share_at_hand = 1 - job->share_done;
+    frs_recording_begin(&recording, draft, "freshet", options_within(job));
+    frs_vec_each(note, &job->left_out)
+        frs_recording_note(&recording, note->kind, !is_exported(job, note), "%s", note->message);
+    frs_recording_note(&recording, FRS_NOTE_SKIPPED, FRS_MAX(job->skips - MAX_NAMED_SKIPS, 0),
+                       "more files that are no trace");
     if (!recording.err)
         frs_merge_traces(&recording, job->traces.items, job->traces.count,
                          job->options.estimate_clocks);
     return frs_recording_end(&recording);
 }
 
+static void free_job(struct job *job)
+{
+    frs_vec_each(trace, &job->traces) {
+        if (trace->is_scratch)
+            unlink(trace->path);
+        free(trace->path);
+        free(trace->name);
+    }
+    frs_vec_each(note, &job->left_out)
+        free(note->message);
+    frs_vec_free(&job->traces);
+    frs_vec_free(&job->left_out);
+    frs_file_list_free(&job->list);
+}
+
 int frs_import(const char *const *inputs, size_t input_count, const char *draft,
                struct frs_import_options options)
 {
     struct job job = {.options = options};
-    int err = list_files(&job, inputs, input_count);
-    bool is_single = !err && job.files.count == 1 && !job.files.items->is_from_folder;
-    if (is_single && probe(job.files.items->path) == -EMEDIUMTYPE)
-        err = frs_convert(job.files.items->path, draft, options);
-    else if (!err)
-        err = merge(&job, inputs[0], draft);
-
-    frs_vec_each(trace, &job.traces) {
-        if (trace->path != trace->name) {
-            unlink(trace->path);
-            free(trace->path);
-        }
+    int err = 0;
+    for (size_t i = 0; !err && i < input_count; i++)
+        err = frs_list_files(&job.list, inputs[i]);
+    size_t count = job.list.files.count;
+    job.lone_draft = count == 1 && !job.list.files.items->is_from_folder ? draft : NULL;
+    job.share_at_hand = SHARE_OF_CONVERTING / (double)FRS_MAX(count, 1);
+    for (size_t i = 0; !err && i < count; i++) {
+        err = step_within(0, &job);
+        err = err ? err : read_listed(&job, &job.list.files.items[i]);
+        job.share_done += job.share_at_hand;
     }
-    frs_vec_free(&job.traces);
-    free_files(&job);
+    if (!err && !job.lone_draft)
+        err = job.traces.count ? merge(&job, draft) : refuse_for_no_trace(&job, inputs[0]);
+    free_job(&job);
     return err;
 }
 
 int frs_import_visit_files(const char *input, int (*visit)(const char *path, void *context),
                            void *context)
 {
-    struct job job = {0};
-    int err = list_files(&job, &input, 1);
-    for (size_t i = 0; !err && i < job.files.count; i++)
-        err = visit(job.files.items[i].path, context);
-    free_files(&job);
+    struct frs_file_list list = {0};
+    int err = frs_list_files(&list, input);
+    for (size_t i = 0; !err && i < list.files.count; i++)
+        err = list.files.items[i].is_hidden ? 0 : visit(list.files.items[i].path, context);
+    frs_file_list_free(&list);
     return err;
 }

@@ -9,6 +9,7 @@
 /* One of several traces that are being merged. */
 struct frs_clock {
     const char *path;
+    size_t cycle;      /* how many of the traces just before it are earlier cycles of its process */
     int64_t shift_ns;  /* what its times need added, going by the wall clocks */
     int64_t offset_ns; /* what they need besides; FRS_NULL where that is not known */
     bool is_doubtful;  /* it is not known, and may well matter */
@@ -31,11 +32,12 @@ struct frs_import_options {
 };
 
 /*
- * Writes the inputs, which are files or folders of files, as one trace at `draft`, an empty file.
- * The format of each is told from its content.
+ * Writes the inputs as one trace at `draft`, an empty file. Each is a file, an archive, a folder of
+ * those, or "-" for standard input. The format of each is told from its content.
  *
- * -EMEDIUMTYPE: an input is no trace. -ENODATA: it has no GPU work. -EBADMSG: it is damaged beyond
- * use. -EFBIG or -E2BIG: it is past a limit. All that was skipped is in the trace's notes.
+ * -EMEDIUMTYPE: an input is no trace. -ENOTSUP: it is one that Freshet does not read. -ENODATA: it
+ * has no GPU work. -EBADMSG: it is damaged beyond use. -EFBIG or -E2BIG: it is past a limit. All
+ * that was skipped is in the trace's notes.
  */
 int frs_import(const char *const *inputs, size_t input_count, const char *draft,
                struct frs_import_options options);

@@ -16,7 +16,7 @@ static int check_string_ids(sqlite3 *db)
 {
     int64_t repeats = 0;
     int err =
-        frs_select_has(db, "StringIds", "id")
+        frs_db_has(db, "StringIds", "id")
             ? frs_db_read_int(db, "SELECT count(id) - count(DISTINCT id) FROM StringIds", &repeats)
             : 0;
     return !err && repeats ? frs_fail(-EBADMSG, "its strings' ids repeat") : err;
@@ -30,13 +30,6 @@ int frs_select_open(const char *path, sqlite3 **db)
         err = frs_untrusted_check_tables(*db);
     }
     return explain(err ? err : check_string_ids(*db));
-}
-
-/* If memory runs out this says yes, since a wrong no would silently leave data out. */
-bool frs_select_has(sqlite3 *db, const char *table, const char *column)
-{
-    return db && sqlite3_table_column_metadata(db, "main", table, column, NULL, NULL, NULL, NULL,
-                                               NULL) != SQLITE_ERROR;
 }
 
 int frs_select_sql(sqlite3 *db, const char *sql, frs_select_visitor *visit, void *context)
@@ -57,7 +50,7 @@ int frs_select_count(sqlite3 *db, const char *table, int64_t *rows)
 int frs_select(sqlite3 *db, const char *table, const char *columns, frs_select_visitor *visit,
                void *context)
 {
-    if (!frs_select_has(db, table, NULL))
+    if (!frs_db_has(db, table, NULL))
         return 0;
     sqlite3_str *sql = sqlite3_str_new(db), *joins = sqlite3_str_new(db);
     sqlite3_str_appendall(sql, "SELECT");
@@ -66,8 +59,8 @@ int frs_select(sqlite3 *db, const char *table, const char *columns, frs_select_v
         bool is_string = *word == '$';
         const char *column = word + is_string;
         sqlite3_str_appendall(sql, i ? ", " : " ");
-        if (!frs_select_has(db, table, column) ||
-            (is_string && !frs_select_has(db, "StringIds", "value"))) {
+        if (!frs_db_has(db, table, column) ||
+            (is_string && !frs_db_has(db, "StringIds", "value"))) {
             sqlite3_str_appendall(sql, "NULL");
         } else if (is_string) {
             sqlite3_str_appendf(sql, "s%d.value", i);

@@ -6,9 +6,6 @@
 /* As frs_untrusted_open(). Close *db whatever this returns. */
 int frs_select_open(const char *path, sqlite3 **db);
 
-/* NULL has nothing. */
-bool frs_select_has(sqlite3 *db, const char *table, const char *column);
-
 /* Gets each row. Anything but 0 ends the scan and is its result. */
 typedef int frs_select_visitor(sqlite3_stmt *row, void *context);
 

@@ -1,59 +1,57 @@
 #include "schema/import/source.h"
 
+#include <archive.h>
+#include <archive_entry.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <zstd_errors.h>
+#include <unistd.h>
+
+#include "schema/import/import.h"
 
 enum {
     BLOCK_BYTES = 256 << 10,
-    MAX_ZSTD_WINDOW_LOG = 31, /* what `zstd --long` may ask for */
+    /* Both libraries keep back all they unpacked in a call that meets damage, so ask for little. */
+    READ_BYTES = 16 << 10,
 };
 
-static const char cut_off[] = "the compressed data is cut off";
-static const char corrupt[] = "the compressed data is corrupt";
-
-/* gzread() passes on what is not gzip as it is. */
-static int read_file(struct frs_source *source, void *bytes, size_t room, size_t *size)
+/* gzread() passes on what is not gzip as it is. Damage ends the data, so all before it is kept. */
+static la_ssize_t read_file(struct archive *archive, void *context, const void **bytes)
 {
-    /* It keeps back all it unpacked in a call that meets corrupt data, so ask for little. */
-    int count = gzread(source->file, bytes, (unsigned)FRS_MIN(room, BLOCK_BYTES / 16));
-    *size = FRS_MAX(count, 0);
+    (void)archive;
+    struct frs_source *source = context;
+    *bytes = source->block;
+    int count = gzread(source->file, source->block, READ_BYTES), code;
     if (count > 0)
-        return 0;
-    int code;
+        return count;
     gzerror(source->file, &code);
-    if (code == Z_ERRNO)
-        return frs_fail_errno("cannot read it");
-    if (code == Z_MEM_ERROR)
-        return frs_fail_memory();
-    if (code != Z_OK)
-        source->fault = code == Z_BUF_ERROR ? cut_off : corrupt;
+    if (code == Z_ERRNO && !source->file_err)
+        source->file_err = frs_fail_errno("cannot read it");
+    else if (code == Z_MEM_ERROR)
+        source->file_err = frs_fail_memory();
+    else if (code != Z_OK)
+        source->file_fault = code == Z_BUF_ERROR ? "the compressed data is cut off"
+                                                 : "the compressed data is corrupt";
     return 0;
 }
 
-static int read_zstd(struct frs_source *source, void *bytes, size_t room, size_t *size)
+/* The end of the data, which came early if libarchive's `status` is a failure. */
+static int finish(struct frs_source *source, la_ssize_t status)
 {
-    ZSTD_inBuffer *packed = &source->packed;
-    ZSTD_outBuffer out = {bytes, room, 0};
-    while (!out.pos && !source->fault) {
-        if (packed->pos == packed->size) {
-            packed->pos = 0;
-            int err = read_file(source, (void *)packed->src, BLOCK_BYTES, &packed->size);
-            if (err)
-                return err;
-        }
-        if (!packed->size && !source->is_within_frame)
-            break;
-        size_t wanted = ZSTD_decompressStream(source->zstd, &out, packed);
-        source->is_within_frame = wanted != 0;
-        if (ZSTD_getErrorCode(wanted) == ZSTD_error_memory_allocation)
-            return frs_fail_memory();
-        if (ZSTD_isError(wanted))
-            source->fault = corrupt;
-        else if (!packed->size && !out.pos && wanted)
-            source->fault = cut_off;
-    }
-    *size = out.pos;
+    source->is_finished = true;
+    if (status < 0 || !source->member)
+        source->fault = source->file_fault;
+    if (status >= 0 || source->fault || source->file_err)
+        return source->file_err;
+    if (archive_errno(source->archive) == ENOMEM)
+        return frs_fail_memory();
+    const char *cause = archive_error_string(source->archive);
+    bool is_cut_off = !cause || strcasestr(cause, "truncated") || strstr(cause, "No progress");
+    snprintf(source->fault_text, sizeof source->fault_text, "the %s %s%.*s",
+             source->is_archive ? "archive" : "compressed data",
+             is_cut_off ? "is cut off" : "cannot be unpacked: ",
+             is_cut_off ? 0 : (int)strcspn(cause, "\n"), is_cut_off ? "" : cause);
+    source->fault = source->fault_text;
     return 0;
 }
 
@@ -69,61 +67,110 @@ int frs_source_refill(struct frs_source *source)
     wanted = FRS_MIN(wanted, (size_t)FRS_SOURCE_MAX_WINDOW_MIB << 20);
     int err = frs_vec_reserve(&source->window, wanted);
     while (!err && kept < wanted && !source->is_finished) {
-        size_t size = 0;
-        err = (source->zstd ? read_zstd : read_file)(source, source->window.items + kept,
-                                                     wanted - kept, &size);
-        kept += size;
-        source->is_finished = size == 0;
+        la_ssize_t size = archive_read_data(source->archive, source->window.items + kept,
+                                            FRS_MIN(wanted - kept, READ_BYTES));
+        if (size > 0)
+            kept += size;
+        else
+            err = finish(source, size);
     }
     source->at = source->window.items;
     source->end = source->at + kept;
     return err;
 }
 
-/* What the window holds turns out to be packed. */
-static int begin_zstd(struct frs_source *source)
+/* Folders have no bytes, and a hard link's are those of a member that came before. */
+static bool is_passed_over(struct archive_entry *entry)
 {
-    source->zstd = ZSTD_createDStream();
-    void *packed = malloc(BLOCK_BYTES);
-    source->packed = (ZSTD_inBuffer){packed, source->end - source->at, 0};
-    if (!source->zstd || !packed)
-        return frs_fail_memory();
-    ZSTD_DCtx_setParameter(source->zstd, ZSTD_d_windowLogMax, MAX_ZSTD_WINDOW_LOG);
-    memcpy(packed, source->at, source->packed.size);
-    source->end = source->at;
+    return archive_entry_filetype(entry) == AE_IFDIR || archive_entry_hardlink(entry);
+}
+
+int frs_source_next_member(struct frs_source *source)
+{
+    source->at = source->end = source->window.items;
+    source->window_offset = 0;
+    source->member = source->fault = NULL;
+    struct archive_entry *entry;
+    int status;
+    do {
+        status = archive_read_next_header(source->archive, &entry);
+        int format = archive_format(source->archive) & ARCHIVE_FORMAT_BASE_MASK;
+        source->is_archive = format == ARCHIVE_FORMAT_TAR || format == ARCHIVE_FORMAT_ZIP;
+        /* gzip's checksum comes after an archive's own end. */
+        const void *unused;
+        while (status == ARCHIVE_EOF && read_file(source->archive, source, &unused) > 0)
+            continue;
+        if (status != ARCHIVE_OK && status != ARCHIVE_WARN)
+            return finish(source, status);
+    } while (is_passed_over(entry));
+    if (source->is_archive) {
+        const char *name = archive_entry_pathname(entry);
+        source->member = name ? name : "a file whose name this locale cannot show";
+        source->is_link = archive_entry_filetype(entry) == AE_IFLNK;
+    }
     source->is_finished = false;
     return frs_source_refill(source);
 }
 
-static bool is_zstd(const struct frs_source *source)
-{
-    uint32_t magic = 0;
-    memcpy(&magic, source->at, FRS_MIN(sizeof magic, (size_t)(source->end - source->at)));
-    return magic == ZSTD_MAGICNUMBER ||
-           (magic & ZSTD_MAGIC_SKIPPABLE_MASK) == ZSTD_MAGIC_SKIPPABLE_START;
-}
-
 int frs_source_open(struct frs_source *source, const char *path)
 {
+    static int (*const supported[])(struct archive *) = {archive_read_support_filter_gzip,
+                                                         archive_read_support_filter_zstd,
+                                                         archive_read_support_filter_xz,
+                                                         archive_read_support_filter_bzip2,
+                                                         archive_read_support_format_zip_streamable,
+                                                         archive_read_support_format_tar,
+                                                         archive_read_support_format_raw,
+                                                         archive_read_support_format_empty};
     *source = (struct frs_source){.file = gzopen(path, "rbe")};
     struct stat status;
     if (!source->file || stat(path, &status))
         return frs_fail_errno("cannot open it");
     source->file_size = status.st_size;
-    if (frs_vec_reserve(&source->window, BLOCK_BYTES))
-        return -ENOMEM;
+    source->archive = archive_read_new();
+    source->block = malloc(READ_BYTES);
+    if (!source->archive || !source->block || frs_vec_reserve(&source->window, BLOCK_BYTES))
+        return frs_fail_memory();
     source->at = source->end = source->window.items;
-    int err = frs_source_refill(source);
-    return !err && is_zstd(source) ? begin_zstd(source) : err;
+    for (size_t i = 0; i < FRS_COUNT(supported); i++) {
+        if (supported[i](source->archive) == ARCHIVE_FATAL)
+            return frs_fail_memory();
+    }
+    int result = archive_read_open(source->archive, source, NULL, read_file, NULL);
+    if (result < ARCHIVE_WARN)
+        return finish(source, result);
+    int err = frs_source_next_member(source);
+    source->is_plain_file = S_ISREG(status.st_mode) && gzdirect(source->file) &&
+                            archive_filter_count(source->archive) == 1 && !source->is_archive;
+    return err;
 }
 
 void frs_source_close(struct frs_source *source)
 {
+    archive_read_free(source->archive);
     if (source->file)
         gzclose(source->file);
-    ZSTD_freeDStream(source->zstd);
-    free((void *)source->packed.src);
+    free(source->block);
     frs_vec_free(&source->window);
+}
+
+int frs_source_save(struct frs_source *source, char path[PATH_MAX])
+{
+    int err = frs_scratch_file(path);
+    if (err)
+        return err;
+    FILE *out = fopen(path, "we");
+    bool is_written = out;
+    while (!err && is_written && source->at < source->end) {
+        is_written = fwrite(source->at, source->end - source->at, 1, out) == 1;
+        source->at = source->end;
+        err = is_written ? frs_source_refill(source) : 0;
+    }
+    if ((out && fclose(out)) || !is_written)
+        err = frs_fail_errno("cannot unpack it into %s", path);
+    if (err)
+        unlink(path);
+    return err;
 }
 
 bool frs_source_begins_with(const struct frs_source *source, const char *text)

@@ -122,6 +122,8 @@ static int read_field(struct frs_trace *trace, const struct frs_column *column, 
     if (!frs_column_shows_text(column)) {
         if (sqlite3_column_type(row, index) == SQLITE_INTEGER)
             *field = sqlite3_column_int64(row, index);
+        if (frs_column_is_time(column) && (*field < -FRS_MAX_TIME_NS || *field > FRS_MAX_TIME_NS))
+            *field = FRS_NULL;
         return 0;
     }
     const char *text = (const char *)sqlite3_column_text(row, index);
@@ -157,7 +159,9 @@ int frs_load_plain_tables(struct frs_trace *trace)
 {
     int err = 0;
     for (int table = 0; !err && table < FRS_TABLE_COUNT; table++) {
-        if (frs_tables[table].is_chunked)
+        /* Earlier traces have no table of windows. */
+        if (frs_tables[table].is_chunked ||
+            (table == FRS_TABLE_WINDOWS && !frs_db_has(trace->db, "windows", NULL)))
             continue;
         sqlite3_str *sql = sqlite3_str_new(trace->db);
         sqlite3_str_appendf(sql, "SELECT * FROM main.%s WHERE typeof(id) = 'integer' ORDER BY id",

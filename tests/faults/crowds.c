@@ -92,7 +92,7 @@ static void write_crowd(int crowd, int64_t count)
             op.name = frs_writer_text(writer, frs_test_format("name%" PRId64, id));
             frs_writer_add(writer, FRS_TABLE_RANGES,
                            &(struct frs_range_row){id, 1, 1, op.name, call.start_ns, call.end_ns,
-                                                   .domain = FRS_NULL});
+                                                   .domain = FRS_NULL, FRS_NULL, FRS_NULL});
         }
         frs_writer_add(writer, FRS_TABLE_OPS, &op);
         if (crowd & (SYNCS | EVENTS))

@@ -78,9 +78,9 @@ static void write_nested_ranges(const char *path, int64_t depth)
     struct frs_writer *writer;
     frs_assert_ok(frs_writer_open(path, FRS_WRITE_WHOLE, "test", &writer));
     for (int64_t id = 1; id <= depth; id++)
-        frs_writer_add(
-            writer, FRS_TABLE_RANGES,
-            &(struct frs_range_row){id, 1, 1, FRS_NULL, id, FRS_NULL, .domain = FRS_NULL});
+        frs_writer_add(writer, FRS_TABLE_RANGES,
+                       &(struct frs_range_row){id, 1, 1, FRS_NULL, id, FRS_NULL, .domain = FRS_NULL,
+                                               FRS_NULL, FRS_NULL});
     frs_assert_ok(frs_writer_finish(writer, true));
 }
 
@@ -126,7 +126,7 @@ FRS_TEST(a_zstd_window_that_does_not_fit_in_memory_is_not_called_damage)
     /* The magic number; no flags; a window of 2 GiB; a last, raw block that holds "[]". */
     static const char frame[] = "\x28\xb5\x2f\xfd\x00\xa8\x11\x00\x00[]";
     frs_write_file("in", frame, sizeof frame - 1);
-    frs_assert_refused(CAPPED("import", "in", "-o", "out.db"), "out of memory");
+    frs_assert_refused(CAPPED("import", "in", "-o", "out.db"), "too much memory");
 }
 
 FRS_TEST(a_view_in_a_trace_is_never_run)

@@ -17,7 +17,9 @@ def test_kernels_have_their_communicators_and_peers(record):
         (1, "allreduce", None, 16, 2, 3),
         (1, "recv", 0, 256, 2, 1),
     ]
-    members = "SELECT DISTINCT group_size, group_rank FROM ops WHERE collective = 'allgather'"
+    assert trace.value("SELECT count(*) FROM ranges WHERE name = 'ncclCommSplit'") == 2
+    assert trace.value("SELECT max(guessed) FROM collectives") == 0
+    members = "SELECT DISTINCT group_size, group_rank FROM ops WHERE collective IS NOT NULL"
     assert sorted(trace.rows(members)) == [(2, 0), (2, 1)]
     groups = trace.column(
         """SELECT count(DISTINCT collective) FROM ops WHERE communicator IS NOT NULL

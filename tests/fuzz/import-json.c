@@ -4,6 +4,7 @@
  */
 #include <stdio.h>
 #include <string.h>
+#include <zstd.h>
 
 #include "schema/import/chrome/chrome.h"
 #include "tests/fuzz/fuzz.h"
@@ -33,7 +34,7 @@ static int read_in_place(struct frs_bytes_in input)
     struct frs_recording recording;
     frs_recording_begin(&recording, "out.db", "kineto",
                         (struct frs_import_options){.watcher = frs_fuzz_watcher});
-    frs_read_chrome(&recording, &(struct frs_input){.source = source});
+    frs_read_chrome(&recording, &(struct frs_input){.source = &source});
     return frs_recording_end(&recording);
 }
 
@@ -76,7 +77,8 @@ static int read_from_file(struct frs_bytes_in input)
     frs_fuzz_write_file("input", packed, size);
     free(text);
     free(packed);
-    return frs_convert("input", "out.db", (struct frs_import_options){.watcher = frs_fuzz_watcher});
+    return frs_import((const char *const[]){"input"}, 1, "out.db",
+                      (struct frs_import_options){.watcher = frs_fuzz_watcher});
 }
 
 static bool run(struct frs_bytes_in input)

@@ -226,7 +226,7 @@ static void add_other(struct program *program, const struct step *step)
     default:
         id = (int64_t)row_count(program, FRS_TABLE_RANGES) + 1;
         ADD(program, FRS_TABLE_RANGES, range, id, process_of(thread), thread, name_for(step->name),
-            program->now_ns, end_ns, step->place % 4, FRS_NULL);
+            program->now_ns, end_ns, step->place % 4, FRS_NULL, FRS_NULL, FRS_NULL);
     }
 }
 

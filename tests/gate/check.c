@@ -143,7 +143,10 @@ FRS_TEST(a_lossy_or_empty_trace_never_passes)
 FRS_TEST(a_sync_that_each_rank_makes_once_is_not_repeated)
 {
     const char *once = "[step a@1 sync@1 b@1 ]";
-    assert_verdict(CHECK(once, write_script("1.db", once), write_script("2.db", once)), 0, "");
+    assert_verdict(CHECK(once, write_script("1.db", "[step a@1 sync@1 c@1 ]"),
+                         write_script("2.db", "[step a@1 sync@1 d@1 ]")),
+                   0, "");
     const char *habit = repeat(once, 3);
-    assert_verdict(CHECK(habit, write_script("3.db", habit)), 1, "host-sync:6");
+    assert_verdict(CHECK(habit, write_script("3.db", repeat("[step a@1 sync@1 c@1 ]", 3))), 1,
+                   "host-sync:6");
 }

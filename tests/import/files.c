@@ -159,27 +159,58 @@ FRS_TEST(cut_off_compressed_files_are_incomplete)
 
 static const struct {
     const char *old, *new;
-    const char *ops;
+    int ops;
+    bool is_complete;
 } breakages[] = {
-    {"'traceEvents':[", "", "4"},
-    {"'name':'gemm','pid':1,", "'name':'ge\x01\x02", "3"},
-    {"'grid':[8,4,2]", "'grid':[8,4,2", "3"},
-    {"'shared memory':4096}},", "'shared mem", "3"},
-    {"'args':{'name':'main'}}", "'args':{'na", "4"},
-    {"'registers per thread':96", "'registers per thread': ", "4"},
-    {"'cat':'ac2g','name':'ac2g'", "Segmentation fault", "4"},
+    {"'traceEvents':[", "", 4, false},
+    {"'name':'gemm','pid':1,", "'name':'ge\x01\x02", 4, false},
+    {"'shared memory':4096}},", "'shared mem", 3, false},
+    {"'args':{'name':'main'}}", "'args':{'na", 4, false},
+    {"'cat':'ac2g','name':'ac2g'", "Segmentation fault", 4, false},
+    {"'dur':39.999", "'dur':3 9", 4, false},
+    {"'correlation':4,'grid'", "'correlation':<lost>,'grid'", 4, false},
+    {"'grid':[8,4,2]", "'grid':[8,4,2", 4, true},
+    {"'registers per thread':96", "'registers per thread': ", 4, true},
+    {"'registers per thread':96", "'registers per thread':-nan(ind)", 4, true},
+    {"'registers per thread':96,", "'kind':Dispatch Kernel,,'registers per thread':96 ", 4, true},
 };
 
-FRS_TEST_LOOP(a_local_break_costs_only_its_own_event, FRS_COUNT(breakages))
+FRS_TEST_LOOP(a_local_break_costs_only_its_own_field_or_event, FRS_COUNT(breakages))
 {
     const char *text = replaced(frs_sample_profile(5, 1000), frs_sample_json(breakages[_i].old),
                                 frs_sample_json(breakages[_i].new));
-    frs_assert_rows(frs_sample_import(text),
+    const char *trace = frs_sample_import(text);
+    frs_assert_rows(trace,
                     "SELECT (SELECT count(*) FROM ops), (SELECT count(*) FROM calls), (SELECT rank "
                     "FROM processes), "
                     "(SELECT value FROM meta WHERE key = 'complete'), (SELECT count(*) FROM notes "
                     "WHERE kind = 'problem')",
-                    frs_test_format("%s,7,5,0,1", breakages[_i].ops));
+                    frs_test_format("%d,7,5,%d,%d", breakages[_i].ops, breakages[_i].is_complete,
+                                    !breakages[_i].is_complete));
+    if (breakages[_i].is_complete)
+        frs_assert_rows(
+            trace,
+            "SELECT call_id, end_ns - start_ns, block_x, shared_bytes FROM ops WHERE name = 'gemm'",
+            "4,39999,128,4096");
+}
+
+FRS_TEST(a_locales_commas_cost_nothing)
+{
+    const char *text = frs_sample_profile(5, 1000);
+    const char *wanted = frs_sample_dump(frs_sample_import(text));
+    text = replaced(text, "1060.001,\"dur\":39.999", "1.060,001,\"dur\":39,999");
+    text = replaced(text, "4096", "4,096,\"blocks per SM\": 0,484848");
+    ck_assert_str_eq(frs_sample_dump(frs_sample_import(text)), wanted);
+}
+
+FRS_TEST(a_break_after_the_events_loses_no_work)
+{
+    const char *text =
+        replaced(frs_sample_profile(5, 1000), "1000}", "1000,\"traceName\":\"C:\\logs\\\"}");
+    struct frs_trace *trace = import_bytes(text, strlen(text));
+    ck_assert_ptr_nonnull(trace);
+    ck_assert(!frs_trace_is_lossy(trace));
+    frs_trace_close(trace);
 }
 
 FRS_TEST(a_broken_header_makes_a_trace_incomplete_but_loses_no_work)
@@ -208,9 +239,9 @@ static enum frs_completeness completeness_of(const char *path)
 FRS_TEST(what_is_made_from_a_trace_lacks_as_much_as_it_does)
 {
     const char *whole = frs_sample_profile(5, 1000);
-    frs_write_text("whole", whole);
+    frs_write_text("whole", frs_sample_profile(4, 1000));
     frs_write_text("header", replaced(whole, frs_sample_json("'schemaVersion':"), ""));
-    frs_write_file("cut", whole, strlen(whole) - 2);
+    frs_write_file("cut", frs_sample_profile(6, 1000), strlen(whole) - 2);
     frs_assert_status(FRESHET("export", "header", "--to=sqlite", "-o", "plain"), 0);
     frs_assert_status(FRESHET("export", "header", "--to=chrome", "-o", "chrome"), 0);
     frs_assert_status(FRESHET("replay", "header", "--device=sim", "-o", "replayed"), 0);
@@ -234,15 +265,18 @@ FRS_TEST(what_is_made_from_a_trace_lacks_as_much_as_it_does)
 
 static const struct {
     const char *written, *name;
-    int is_complete;
 } names[] = {
-    {"a\\\"b\\\\c\\u00e9\\ud83d\\ude00\\n", "a\"b\\c\xc3\xa9\xf0\x9f\x98\x80\n", 1},
-    {"raw\x01\t\n\x1b[2J\xff", "raw\x01\t\n\x1b[2J\xff", 1},
-    {"nul\\u0000byte", "nul\032byte", 1},
-    {"C:\\Users\\me.py", "C:\\Users\\me.py", 1},
-    {"say \"hi\", then go", "say \"hi\", then go", 0},
-    {"{\"a\": \"b\", \"c\": \"d\"}", "{\"a\": \"b\", \"c\": \"d\"}", 0},
-    {"folder\\", "folder\\", 0},
+    {"a\\\"b\\\\c\\u00e9\\ud83d\\ude00\\n", "a\"b\\c\xc3\xa9\xf0\x9f\x98\x80\n"},
+    {"raw\x01\t\n\x1b[2J\xff", "raw\x01\t\n\x1b[2J\xff"},
+    {"nul\\u0000byte", "nul\032byte"},
+    {"C:\\Users\\me.py", "C:\\Users\\me.py"},
+    {"say \"hi\", then go", "say \"hi\", then go"},
+    {"{\"a\": \"b\", \"c\": \"d\"}", "{\"a\": \"b\", \"c\": \"d\"}"},
+    {"folder\\", "folder\\"},
+    {"C:\\temp\\new\\run.py", "C:\\temp\\new\\run.py"},
+    {"torch\\nn\\functional.py(12): relu", "torch\\nn\\functional.py(12): relu"},
+    {"C:\\\\temp\\\\run.py", "C:\\temp\\run.py"},
+    {"loss:\\tlow\\nnext", "loss:\tlow\nnext"},
 };
 
 FRS_TEST_LOOP(a_name_survives_whether_or_not_it_was_escaped, FRS_COUNT(names))
@@ -254,7 +288,7 @@ FRS_TEST_LOOP(a_name_survives_whether_or_not_it_was_escaped, FRS_COUNT(names))
     frs_assert_ok(frs_trace_find(trace, FRS_TABLE_OPS, 2, &op));
     ck_assert_str_eq(frs_trace_text(trace, op.name), names[_i].name);
     ck_assert_int_eq(op.grid_x, 8);
-    ck_assert_int_eq(frs_trace_meta_int(trace, "complete"), names[_i].is_complete);
+    ck_assert_int_eq(frs_trace_meta_int(trace, "complete"), 1);
     frs_trace_close(trace);
 }
 
@@ -286,6 +320,13 @@ static const char *const refusals[][2] = {
      "no GPU work"},
     {"{'traceEvents':[]}", "ProfilerActivity.CUDA"},
     {"{'traceEvents':[{'ph':'X','cat':'ker", "cut off"},
+    {"{'traceEvents':[{'ph':'M','name':'process_name','pid':1,'args':{'name':'/"
+     "device:GPU:0'}},{}]}",
+     "XLA profiler (JAX"},
+    {"[{'ph':'X','cat':'xpu_runtime','ts':1,'dur':1},{'ph':'X','cat':'kernel','ts':1,'dur':1}]",
+     "Intel GPU (XPU) is not supported"},
+    {"{'rocprofiler-sdk-tool':[]}", "rocprofv3 is not supported"},
+    {"[{'ph':'X','cat':'fee','name':'main','ts':1,'dur':1}]", "not the PyTorch profiler's"},
     {"NVIDIA Tegra Profiler Report 2025", "nsys export --type sqlite in"},
     {"\x1f\x8b\x08", "compressed data is cut off"},
 };
@@ -308,6 +349,8 @@ FRS_TEST(missing_foreign_and_cut_off_databases_are_refused)
     frs_assert_refused(FRESHET("import", "in", "-o", "t.db"), "cannot read in: No such file");
     frs_tamper("in", "CREATE TABLE people(name)");
     assert_refused_cleanly("not from Freshet or Nsight Systems");
+    frs_tamper("in", "CREATE TABLE StringTable(value)");
+    assert_refused_cleanly("nvprof is not supported");
     size_t size;
     const char *trace = frs_sample_import(frs_sample_profile(0, 0));
     const char *bytes = frs_read_file(trace, &size);

@@ -56,6 +56,19 @@ FRS_TEST(the_header_describes_only_what_is_used)
     frs_assert_rows(trace, "SELECT kind, end_ns - start_ns FROM stalls", "lazy_loading,2000");
 }
 
+FRS_TEST(operators_keep_their_input_shapes_and_types)
+{
+    const char *trace = import_events(frs_test_format(
+        "{'ph':'X','cat':'cpu_op','name':'aten::mm','ts':1,'dur':9,'args':{'Input Dims': [\n [2, "
+        "3], []],'Input type': ['long int', '']}},"
+        "{'ph':'X','cat':'Operator','name':'old','ts':2,'dur':1,'args':{'Input dims':[[4]]}},%s",
+        frs_op_event("kernel", "k", 1, 7, 5, 1)));
+    frs_assert_rows(trace,
+                    "SELECT json_extract(input_shapes, '$[0][0]'), length(input_shapes), "
+                    "json_extract(input_types, '$[0]') FROM ranges",
+                    "2,10,long int\n4,5,");
+}
+
 FRS_TEST(python_frames_become_the_stacks_of_the_calls_inside)
 {
     const char *trace = frs_sample_import(frs_sample_profile(0, 0));

@@ -78,15 +78,6 @@ FRS_TEST(a_rank_in_a_folder_is_not_replaced_by_the_merge_of_the_rest)
     ck_assert_str_eq(RUN("ls", "job").out, "a.json\nb.db\n");
 }
 
-FRS_TEST(a_merged_trace_among_its_own_inputs_is_pointed_out)
-{
-    static const char warning[] = "comes more than once";
-    write_ranks();
-    ck_assert_ptr_null(strstr(FRESHET("import", "job", "-o", "job/all.db").err, warning));
-    frs_assert_contains(FRESHET("query", "job", "SELECT count(*) FROM ops").err, warning);
-    frs_assert_contains(FRESHET("import", "job", "-o", "t.db").err, warning);
-}
-
 FRS_TEST_LOOP(a_rank_that_was_killed_makes_the_whole_incomplete, 3)
 {
     static const size_t kept_bytes[] = {0, 60, 1500};

@@ -100,10 +100,16 @@ FRS_TEST(the_columns_that_version_1_lacks_are_null_also_beside_a_newer_trace)
         "SELECT count(*), count(captured_call_id), count(group_rank), count(peer), "
         "(SELECT count(caller_thread_id) FROM calls) FROM ops";
     ck_assert_str_eq(frs_query(old, counts), "30,0,0,0,0");
+    ck_assert_str_eq(frs_query(old, "SELECT count(sequence), (SELECT count(input_shapes) FROM "
+                                    "ranges), (SELECT count(start_ns) FROM windows) FROM ops"),
+                     "0,0,0");
 
+    /* The two fixtures are one recording, which would be taken once. */
     frs_assert_status(
-        FRESHET("import", old, frs_source("tests/schema/fixtures/version-2.db"), "-o", "both.db"),
+        RUN("cp", "--no-preserve=mode", frs_source("tests/schema/fixtures/version-2.db"), "new.db"),
         0);
+    frs_tamper("new.db", "UPDATE processes SET pid = pid + 100");
+    frs_assert_status(FRESHET("import", old, "new.db", "-o", "both.db"), 0);
     ck_assert_str_eq(frs_query("both.db", "SELECT count(*), min(captured_call_id), "
                                           "(SELECT min(caller_thread_id) FROM calls) FROM ops"),
                      "60,218,7");

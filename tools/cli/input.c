@@ -14,7 +14,8 @@ enum {
 
 static bool is_loss(const struct frs_note_row *note)
 {
-    return note->kind == FRS_NOTE_PROBLEM || note->kind == FRS_NOTE_DROPPED;
+    return note->kind == FRS_NOTE_PROBLEM || note->kind == FRS_NOTE_DROPPED ||
+           note->kind == FRS_NOTE_WARNING;
 }
 
 /* Adds up the notes that several processes share. Returns how many sums there are. */
@@ -67,17 +68,6 @@ void frs_say_caveats(const struct frs_trace *trace)
                 frs_trace_name(trace));
 }
 
-int frs_say_repeated_process(const struct frs_trace *trace)
-{
-    int64_t pid;
-    int err = frs_find_repeated_process(trace, &pid);
-    if (!err && pid != FRS_NULL)
-        frs_say("pid %" PRId64 " comes more than once; if a merged trace lies among its own "
-                "inputs, all is counted twice",
-                pid);
-    return err;
-}
-
 static int open_with_progress(const char *const *paths, int count, enum frs_kept_arguments kept,
                               struct frs_trace **trace)
 {
@@ -92,17 +82,12 @@ static int open_with_progress(const char *const *paths, int count, enum frs_kept
     if (err)
         return err;
     if (was_imported) {
-        err = frs_say_repeated_process(*trace);
         frs_say_notes(*trace, true);
     } else if (frs_trace_meta(*trace, "spool")) {
         frs_say("%s is a copy of an unfinished recording, whose later rows are in %s", paths[0],
                 frs_trace_meta(*trace, "spool"));
     }
-    if (err) {
-        frs_trace_close(*trace);
-        *trace = NULL;
-    }
-    return err;
+    return 0;
 }
 
 int frs_open_input(const char *path, struct frs_trace **trace)

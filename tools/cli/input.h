@@ -24,6 +24,3 @@ void frs_say_notes(const struct frs_trace *trace, bool only_losses);
 /* For a command with no verdict, once it has given its results: warns if they are emulated or may
  * lack work. */
 void frs_say_caveats(const struct frs_trace *trace);
-
-/* For a trace that was just merged: warns if two of its inputs held the same process. */
-int frs_say_repeated_process(const struct frs_trace *trace);

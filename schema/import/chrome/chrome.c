@@ -4,6 +4,7 @@
 #include "schema/import/chrome/chrome.h"
 #include "schema/import/freshet/copy.h"
 #include "schema/import/kineto/kineto.h"
+#include "schema/import/refusals.h"
 
 struct reader {
     struct frs_recording *recording;
@@ -86,13 +87,16 @@ static void note_damage(struct reader *reader, const struct frs_event_damage *da
     struct frs_recording *recording = reader->recording;
     frs_recording_note(
         recording, FRS_NOTE_UNKNOWN, damage->is_header_broken,
-        "the JSON is broken before its events; devices, rank or date may be missing");
+        "the JSON is broken outside its events; devices, rank or date may be missing");
     frs_recording_note(recording, FRS_NOTE_PROBLEM, damage->broken_places,
                        "the JSON is broken, first near byte %" PRId64
                        "; every whole event was kept",
                        damage->first_broken_offset);
-    frs_recording_note(recording, FRS_NOTE_PROBLEM, damage->mended_events,
+    int64_t harmed = reader->exported_rows ? damage->mended_events : damage->harmed_events;
+    frs_recording_note(recording, FRS_NOTE_UNKNOWN, damage->mended_events - harmed,
                        "events that are broken JSON, as from a quote in a name, were mended");
+    frs_recording_note(recording, FRS_NOTE_PROBLEM, harmed,
+                       "events that are broken JSON have lost a name, a time or an id");
     frs_recording_note(recording, FRS_NOTE_PROBLEM, damage->is_cut_off,
                        "%s after %" PRId64 " bytes; every whole event was kept",
                        reader->source->fault ? reader->source->fault : "the JSON is cut off",
@@ -108,14 +112,21 @@ static void finish(struct reader *reader, const struct frs_event_damage *damage)
     struct frs_recording *recording = reader->recording;
     size_t kineto_rows = recording->calls.count + recording->ops.count + recording->ranges.count;
     bool is_damaged = damage->broken_places || damage->is_cut_off;
+    const char *other_tool = reader->kineto.other_tool;
     note_damage(reader, damage);
     if (reader->exported_rows) {
         frs_recording_note(recording, FRS_NOTE_SKIPPED, (int64_t)kineto_rows,
                            "another profiler's events in a file that Freshet exported");
+    } else if (other_tool) {
+        frs_recording_check(recording, frs_refuse_tool(other_tool));
     } else if (is_damaged && !kineto_rows) {
         frs_recording_check(
             recording, frs_fail(-EBADMSG, "it is %s, and holds no whole event of a PyTorch profile",
                                 damage->is_cut_off ? "cut off" : "broken"));
+    } else if (!kineto_rows && !recording->frames && reader->kineto.has_other_slices) {
+        frs_recording_check(recording,
+                            frs_fail(-ENODATA, "it is a Chrome trace, but not the PyTorch "
+                                               "profiler's; no other tool's is supported"));
     } else if (!is_damaged && !recording->ops.count) {
         frs_recording_check(recording,
                             frs_fail(-ENODATA,
@@ -128,18 +139,20 @@ static void finish(struct reader *reader, const struct frs_event_damage *damage)
 
 bool frs_is_chrome(const struct frs_input *input)
 {
-    return frs_source_begins_with(&input->source, "{") ||
-           frs_source_begins_with(&input->source, "[");
+    return frs_source_begins_with(input->source, "{") || frs_source_begins_with(input->source, "[");
 }
 
 void frs_read_chrome(struct frs_recording *recording, struct frs_input *input)
 {
-    struct frs_source *source = &input->source;
-    struct reader reader = {
-        .recording = recording, .source = source, .kineto.recording = recording};
+    struct frs_source *source = input->source;
+    struct reader reader = {.recording = recording, .source = source};
+    frs_kineto_begin(&reader.kineto, recording);
     struct frs_event_reader callbacks = {read_event, read_header, frs_kineto_header_keys, &reader};
     struct frs_event_damage damage;
-    if (frs_recording_check(recording, frs_read_events(source, &callbacks, &damage)))
+    int err = frs_read_events(source, &callbacks, &damage);
+    if (err == -EMEDIUMTYPE && reader.kineto.other_tool)
+        err = frs_refuse_tool(reader.kineto.other_tool);
+    if (frs_recording_check(recording, err))
         finish(&reader, &damage);
     frs_kineto_free(&reader.kineto);
     frs_vec_free(&reader.args.members);

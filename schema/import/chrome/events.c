@@ -24,12 +24,16 @@ struct parser {
     enum state state;
     bool is_bare_array;
     bool has_events;
+    bool is_past_events;
+    bool has_ended; /* the outermost bracket was closed, rightly or not */
+    char last_seen; /* while lost */
     int64_t lost_offset;
 };
 
 /* Moves to the next token, if there is one. Commas between items tell nothing. */
-static int advance(struct frs_source *source)
+static int advance(struct parser *parser)
 {
+    struct frs_source *source = parser->source;
     for (;;) {
         source->at = frs_json_skip_space(source->at, source->end);
         if (source->end - source->at < LOOKAHEAD_BYTES && !source->is_finished) {
@@ -39,7 +43,12 @@ static int advance(struct frs_source *source)
         } else if (source->at < source->end && *source->at == ',') {
             source->at++;
         } else {
-            return 0;
+            const char *next = parser->state == LOST
+                                   ? source->at
+                                   : frs_json_skip_comments(source->at, source->end);
+            if (next == source->at)
+                return 0;
+            source->at = next;
         }
     }
 }
@@ -78,7 +87,8 @@ static int lose_track(struct parser *parser)
 
 static void count_broken_place(struct parser *parser)
 {
-    if (parser->state == IN_HEADER && !parser->has_events && !parser->is_bare_array)
+    if (parser->state == IN_HEADER && (!parser->has_events || parser->is_past_events) &&
+        !parser->is_bare_array)
         parser->damage->is_header_broken = true;
     else if (parser->damage->broken_places++ == 0)
         parser->damage->first_broken_offset = parser->lost_offset;
@@ -89,23 +99,59 @@ static bool is_event(const struct parser *parser)
     return frs_json_get(&parser->event, "ph").at != NULL;
 }
 
+/* Mending must not have joined what is left of one event to the next. */
+static bool is_one_event(const struct parser *parser, struct frs_json value)
+{
+    static const char key[] = "\"ph\"";
+    const char *first = memmem(value.at, value.size, key, strlen(key));
+    return first && is_event(parser) &&
+           !memmem(first + 1, value.at + value.size - first - 1, key, strlen(key));
+}
+
+static bool is_empty(const struct frs_json_object *object, const char *key)
+{
+    struct frs_json value = frs_json_get(object, key);
+    return value.at && !value.size;
+}
+
+/* Whether the event still says what it is, when it was, and what it is joined to. */
+static int count_mended(struct parser *parser)
+{
+    const struct frs_json_object *event = &parser->event;
+    struct frs_json_object args = {0};
+    int err = frs_json_members(frs_json_get(event, "args"), &args);
+    int64_t start_ns, end_ns;
+    frs_event_span(event, &start_ns, &end_ns);
+    struct frs_json phase = frs_json_get(event, "ph");
+    bool is_whole = end_ns != FRS_NULL && frs_json_get(event, "cat").size &&
+                    frs_json_get(event, "name").size && frs_json_get(event, "tid").size &&
+                    frs_json_get(event, "pid").size && !is_empty(event, "args") &&
+                    !is_empty(&args, "correlation") && !is_empty(&args, "stream");
+    parser->damage->mended_events++;
+    parser->damage->harmed_events += !is_whole && (frs_json_equals(phase, "X") || phase.size != 3);
+    frs_vec_free(&args.members);
+    return err;
+}
+
 static int step_in_events(struct parser *parser)
 {
     struct frs_source *source = parser->source;
     if (*source->at == ']') {
         source->at++;
         parser->state = parser->is_bare_array ? AFTER_END : IN_HEADER;
+        parser->is_past_events = true;
         return 0;
     }
+    parser->is_past_events = false;
     if (*source->at != '{')
         return lose_track(parser);
     struct frs_json value;
     int status = scan(parser, 0, false, &value, &parser->event);
     if (status > 0) {
         status = scan(parser, 0, true, &value, &parser->event);
-        if (status > 0 || (!status && !is_event(parser)))
+        if (status > 0 || (!status && !is_one_event(parser, value)))
             return lose_track(parser);
-        parser->damage->mended_events++;
+        status = status ? status : count_mended(parser);
     }
     if (status)
         return status;
@@ -120,6 +166,7 @@ static int step_in_header(struct parser *parser)
     if (*source->at == '}') {
         source->at++;
         parser->state = AFTER_END;
+        parser->has_ended = true;
         return 0;
     }
     struct frs_json_member member;
@@ -155,6 +202,8 @@ static bool is_at_header_key(const struct parser *parser)
 
 static int step_when_lost(struct parser *parser)
 {
+    /* The bracket that seemed to end the events was part of the damage. */
+    parser->is_past_events &= !frs_source_begins_with(parser->source, "\"ph\"");
     if (*parser->source->at == '"' && is_at_header_key(parser)) {
         parser->state = IN_HEADER;
     } else if (*parser->source->at == '{') {
@@ -166,7 +215,7 @@ static int step_when_lost(struct parser *parser)
             parser->state = IN_EVENTS;
     }
     if (parser->state == LOST)
-        parser->source->at++;
+        parser->last_seen = *parser->source->at++;
     else
         count_broken_place(parser);
     return 0;
@@ -193,19 +242,26 @@ int frs_read_events(struct frs_source *source, const struct frs_event_reader *re
     struct parser parser = {.source = source, .reader = reader, .damage = damage};
     parser.is_bare_array = *source->at++ == '[';
     parser.state = parser.is_bare_array ? IN_EVENTS : IN_HEADER;
-    int err = advance(source);
+    int err = advance(&parser);
     while (!err && source->at < source->end) {
         err = step(&parser);
         if (!err)
-            err = advance(source);
+            err = advance(&parser);
     }
     frs_vec_free(&parser.event.members);
+    /* Only a value at the header's end was broken, or text follows the end. */
+    if (parser.state == LOST && parser.is_past_events &&
+        (parser.last_seen == '}' || parser.has_ended || parser.is_bare_array)) {
+        parser.state = IN_HEADER;
+        count_broken_place(&parser);
+        parser.state = AFTER_END;
+    }
     damage->is_cut_off = parser.state != AFTER_END || source->fault;
     if (err || parser.has_events)
         return err;
     if (source->fault)
         return frs_fail(-EBADMSG, "%s before the first event", source->fault);
-    if (damage->is_cut_off && !parser.is_bare_array)
+    if (damage->is_cut_off && !parser.is_bare_array && !parser.has_ended)
         return frs_fail(-EBADMSG, "its JSON is cut off or broken before any trace event");
     return frs_fail(-EMEDIUMTYPE, "not a trace: it has no traceEvents");
 }

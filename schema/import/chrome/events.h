@@ -16,10 +16,11 @@ struct frs_event_reader {
 };
 
 struct frs_event_damage {
-    bool is_header_broken; /* before the events began, so that none of them was touched */
+    bool is_header_broken; /* before or after the events, so that none of them was touched */
     int64_t broken_places; /* elsewhere */
     int64_t first_broken_offset;
     int64_t mended_events;
+    int64_t harmed_events; /* those of them that lost a field that is read */
     bool is_cut_off;
 };
 

@@ -9,6 +9,8 @@
 enum {
     /* How far a string's end is sought among unescaped quotes, which keeps mending linear. */
     MAX_MENDED_BYTES = 16 << 10,
+    MAX_REPAIRS = 16,
+    MAX_KEY_BYTES = 80,
     MAX_EXPONENT = 1000,
     ASCII_SUBSTITUTE = 0x1a,
 };
@@ -17,6 +19,7 @@ struct scanner {
     const char *at;
     const char *end;
     bool mends;
+    int repairs;
 };
 
 const char *frs_json_skip_space(const char *at, const char *end)
@@ -30,6 +33,27 @@ static bool begins_with(const char *at, const char *end, const char *text)
 {
     size_t size = strlen(text);
     return (size_t)(end - at) >= size && memcmp(at, text, size) == 0;
+}
+
+static bool is_at_comment(const char *at, const char *end)
+{
+    return begins_with(at, end, "//") || begins_with(at, end, "/*") || begins_with(at, end, "#");
+}
+
+const char *frs_json_skip_comments(const char *at, const char *end)
+{
+    while (is_at_comment(at = frs_json_skip_space(at, end), end)) {
+        const char *after = at;
+        bool is_block = begins_with(at, end, "/*");
+        while (after < end && (is_block ? !begins_with(after, end, "*/") : !strchr("\r\n", *after)))
+            after++;
+        after += is_block && after < end ? strlen("*/") : 0;
+        /* What has an event in it is damage that only looks like a comment. */
+        if (memmem(at, after - at, "\"ph\"", strlen("\"ph\"")))
+            break;
+        at = after;
+    }
+    return at;
 }
 
 static int scan_string(struct scanner *scanner)
@@ -76,12 +100,17 @@ static int mend_string(struct scanner *scanner, bool is_name)
     return scan_string(scanner);
 }
 
-static int scan_word(struct scanner *scanner)
+/* In an object, a comma before a digit is no separator: a locale put it in the number. */
+static int scan_word(struct scanner *scanner, bool is_member)
 {
     const char *at = scanner->at;
-    while (at < scanner->end &&
-           (isalnum((unsigned char)*at) || *at == '.' || *at == '-' || *at == '+'))
-        at++;
+    for (; at < scanner->end; at++) {
+        if (*at == ',' && is_member && at > scanner->at && isdigit((unsigned char)at[-1]) &&
+            (at + 1 == scanner->end || isdigit((unsigned char)at[1])))
+            continue;
+        if (!isalnum((unsigned char)*at) && *at != '.' && *at != '-' && *at != '+')
+            break;
+    }
     if (at == scanner->end)
         return FRS_JSON_SHORT;
     bool is_missing = at == scanner->at;
@@ -126,13 +155,62 @@ static int scan_value(struct scanner *scanner, int depth, struct frs_json_member
     if (first == '{' || first == '[')
         status = scan_items(scanner, depth + 1, first == '{' ? object : NULL);
     else if (first != '"')
-        status = scan_word(scanner);
+        status = scan_word(scanner, member->key.at);
     else if (scanner->mends)
         status = mend_string(scanner, depth == 1 && frs_json_equals(member->key, "name"));
     else
         status = scan_string(scanner);
     member->value = (struct frs_json){start, scanner->at - start, scanner->mends};
     return status;
+}
+
+static bool is_at_key(const char *at, const char *end)
+{
+    const char *quote =
+        *at == '"' ? memchr(at + 1, '"', FRS_MIN(end - at - 1, MAX_KEY_BYTES)) : NULL;
+    return quote && isalpha((unsigned char)at[1]) &&
+           begins_with(frs_json_skip_space(quote + 1, end), end, ":");
+}
+
+/* Goes on from `at` to the next key or the object's end, but never into another event. */
+static int skip_damage(struct scanner *scanner, const char *at)
+{
+    if (++scanner->repairs > MAX_REPAIRS)
+        return FRS_JSON_BROKEN;
+    for (const char *start = at; at < scanner->end; at++) {
+        if (*at == '{' || at - start > MAX_MENDED_BYTES)
+            return FRS_JSON_BROKEN;
+        if (*at == '}' || is_at_key(at, scanner->end)) {
+            scanner->at = at;
+            return 0;
+        }
+    }
+    return FRS_JSON_SHORT;
+}
+
+/* An item and the comma after it. */
+static int scan_item(struct scanner *scanner, int depth, char closer,
+                     struct frs_json_member *member)
+{
+    const char *start = scanner->at;
+    int status = closer == '}' ? scan_key(scanner, &member->key) : 0;
+    bool may_mend = scanner->mends && closer == '}';
+    if (status == FRS_JSON_BROKEN && may_mend) {
+        member->key.size = 0;
+        return *start == '{' ? status : skip_damage(scanner, start + 1);
+    }
+    if (!status)
+        status = scan_value(scanner, depth, member, NULL);
+    bool has_value = !status;
+    if (!status && peek(scanner) != closer && (status = expect(scanner, ',')) == 0)
+        scanner->at++;
+    if (status != FRS_JSON_BROKEN || !may_mend)
+        return status;
+    if (has_value &&
+        (is_at_key(scanner->at, scanner->end) || is_at_comment(scanner->at, scanner->end)))
+        return skip_damage(scanner, scanner->at);
+    member->value.size = 0;
+    return skip_damage(scanner, has_value ? scanner->at : member->value.at);
 }
 
 static int scan_items(struct scanner *scanner, int depth, struct frs_json_object *object)
@@ -142,18 +220,11 @@ static int scan_items(struct scanner *scanner, int depth, struct frs_json_object
     char closer = *scanner->at++ == '{' ? '}' : ']';
     while (peek(scanner) != closer) {
         struct frs_json_member member = {0};
-        int status = closer == '}' ? scan_key(scanner, &member.key) : 0;
-        if (!status)
-            status = scan_value(scanner, depth, &member, NULL);
+        int status = scan_item(scanner, depth, closer, &member);
         if (!status && object)
             status = frs_vec_push(&object->members, member);
-        if (!status && peek(scanner) == closer)
-            break;
-        if (!status)
-            status = expect(scanner, ',');
         if (status)
             return status;
-        scanner->at++;
     }
     scanner->at++;
     return 0;
@@ -161,7 +232,7 @@ static int scan_items(struct scanner *scanner, int depth, struct frs_json_object
 
 int frs_json_scan(struct frs_json text, struct frs_json *value, struct frs_json_object *object)
 {
-    struct scanner scanner = {text.at, text.at + text.size, text.is_mended};
+    struct scanner scanner = {text.at, text.at + text.size, text.is_mended, 0};
     struct frs_json_member member = {0};
     if (object)
         object->members.count = 0;
@@ -230,8 +301,30 @@ static bool read_exponent(const char *at, const char *end, int *exponent)
     return true;
 }
 
+/*
+ * Writes a locale's number as JSON does. Its commas group thousands if it also has a point or
+ * several commas, or if it is a count with three digits after the comma.
+ */
+static struct frs_json without_commas(struct frs_json value, int decimals, char *text)
+{
+    const char *comma = memchr(value.at, ',', value.size);
+    const char *end = value.at + value.size - (*value.at == '"');
+    const char *point = memrchr(value.at, '.', value.size);
+    bool groups = (point && point > comma) || comma != memrchr(value.at, ',', value.size) ||
+                  (!decimals && !point && end - comma == 4);
+    size_t size = 0;
+    for (const char *at = value.at; at < value.at + value.size; at++) {
+        if (*at != (groups ? ',' : '.'))
+            text[size++] = (char)(*at == ',' ? '.' : *at);
+    }
+    return (struct frs_json){text, size, false};
+}
+
 int64_t frs_json_number(struct frs_json value, int decimals)
 {
+    char text[48];
+    if (value.size && value.size < sizeof text && memchr(value.at, ',', value.size))
+        value = without_commas(value, decimals, text);
     if (!value.size)
         return FRS_NULL;
     bool is_quoted = *value.at == '"';
@@ -276,7 +369,45 @@ static int keep_text(struct frs_json_buffer *buffer, const char *bytes, size_t s
     return 0;
 }
 
-/* A string whose escapes make no sense, such as a Windows path, was never escaped. */
+const char *frs_json_compact(struct frs_json value, struct frs_json_buffer *buffer, int *err)
+{
+    if (*err || !value.size || *value.at != '[' || value.size > FRS_MAX_TEXT_BYTES ||
+        (*err = keep_text(buffer, value.at, value.size)))
+        return NULL;
+    char *out = buffer->bytes.items;
+    bool is_quoted = false, is_escaped = false;
+    for (const char *at = out; *at; at++) {
+        is_quoted ^= *at == '"' && !is_escaped;
+        is_escaped = *at == '\\' && !is_escaped;
+        if (is_quoted || !isspace((unsigned char)*at))
+            *out++ = *at;
+    }
+    *out = '\0';
+    return buffer->bytes.items;
+}
+
+/*
+ * In torch\nn\functional.py the backslashes happen to make escapes. A writer that escapes would
+ * have doubled them, so a text with single ones only, and with a drive or a file's name, is a path.
+ */
+static bool is_windows_path(const char *text)
+{
+    bool has_control = false;
+    for (const char *at = text; (at = strchr(at, '\\')); at++) {
+        if (!at[1] || strchr("\\\"/", at[1]))
+            return false;
+        has_control |= at[1] != 'u';
+    }
+    const char *drive = strstr(text, ":\\");
+    if (drive && drive > text && isupper((unsigned char)drive[-1]) &&
+        (drive - 1 == text || !isalnum((unsigned char)drive[-2])) &&
+        isalnum((unsigned char)drive[2]))
+        return has_control;
+    const char *name = strrchr(text, '\\');
+    return has_control && strncmp(name + strcspn(name, ". /"), ".py", 3) == 0;
+}
+
+/* A string whose escapes make no sense was never escaped. */
 static int keep_unescaped(struct frs_json_buffer *buffer, struct frs_json value)
 {
     struct json_tokener *tokener = json_tokener_new();
@@ -286,7 +417,7 @@ static int keep_unescaped(struct frs_json_buffer *buffer, struct frs_json value)
     int err =
         string && json_tokener_get_parse_end(tokener) == value.size
             ? keep_text(buffer, json_object_get_string(string), json_object_get_string_len(string))
-            : keep_text(buffer, value.at + 1, value.size - 2);
+            : 0;
     json_object_put(string);
     json_tokener_free(tokener);
     return err;
@@ -296,7 +427,8 @@ const char *frs_json_text(struct frs_json value, struct frs_json_buffer *buffer,
 {
     if (*err || value.size < 2 || *value.at != '"')
         return NULL;
-    *err = memchr(value.at, '\\', value.size) ? keep_unescaped(buffer, value)
-                                              : keep_text(buffer, value.at + 1, value.size - 2);
+    *err = keep_text(buffer, value.at + 1, value.size - 2);
+    if (!*err && strchr(buffer->bytes.items, '\\') && !is_windows_path(buffer->bytes.items))
+        *err = keep_unescaped(buffer, value);
     return *err ? NULL : buffer->bytes.items;
 }

@@ -1,7 +1,7 @@
 /*
  * Finds the parts of a JSON text in place: most of a trace is never looked at, and building
  * json-c's trees takes over twice as long as a whole import. It takes what profilers really write:
- * NaN, control characters and bytes that are not UTF-8.
+ * NaN, decimal commas, control characters and bytes that are not UTF-8.
  */
 #pragma once
 
@@ -35,10 +35,13 @@ struct frs_json_buffer {
 };
 
 const char *frs_json_skip_space(const char *at, const char *end);
+/* Also passes over the comments that people add, in the manner of C or of a shell. */
+const char *frs_json_skip_comments(const char *at, const char *end);
 
 /*
  * Finds the value that `text` begins with, and its members if it is an object and `object` is not
- * NULL. With text.is_mended it also takes unescaped quotes, missing values and stray commas.
+ * NULL. With text.is_mended it also takes unescaped quotes and stray commas, and a member
+ * whose value is missing or makes no sense has an empty one.
  */
 int frs_json_scan(struct frs_json text, struct frs_json *value, struct frs_json_object *object);
 
@@ -53,6 +56,9 @@ bool frs_json_equals(struct frs_json value, const char *text);
 /* A number, quoted or not, times 10^decimals and rounded, exact to the last digit; or FRS_NULL. */
 int64_t frs_json_number(struct frs_json value, int decimals);
 int64_t frs_json_int(const struct frs_json_object *object, const char *key);
+
+/* An array without its white space, kept in `buffer`; NULL for any other value. */
+const char *frs_json_compact(struct frs_json value, struct frs_json_buffer *buffer, int *err);
 
 /* A string's text, kept in `buffer`; NULL for any other value. A failure goes into a clear *err. */
 const char *frs_json_text(struct frs_json value, struct frs_json_buffer *buffer, int *err);

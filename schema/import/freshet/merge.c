@@ -1,6 +1,7 @@
-#include <inttypes.h>
 #include <string.h>
 
+#include "common/search.h"
+#include "schema/import/freshet/align.h"
 #include "schema/import/freshet/copy.h"
 #include "schema/import/freshet/merge.h"
 #include "schema/trace.h"
@@ -9,18 +10,9 @@ enum {
     /* Each table has its own ids, and executable graphs have theirs. */
     GRAPH_IDS = FRS_TABLE_COUNT,
     ID_SPACES,
-    SOURCE_BYTES = 32,
 };
 
 #define MAX_ID (INT64_C(1) << 62)
-
-struct part {
-    const struct frs_merge_input *input;
-    int64_t origin_unix_ns;
-    int64_t rank;      /* of its first process */
-    int64_t shift_ns;  /* with the offset in it */
-    int64_t offset_ns; /* FRS_NULL if none was applied */
-};
 
 struct merger {
     struct frs_recording *recording;
@@ -30,12 +22,16 @@ struct merger {
     size_t rows;
     size_t total_rows;
     int64_t end_ns;
+    /* A process's later cycles use the rows that its first made for it, its threads and so on. */
+    struct frs_map objects; /* by a hash of what identifies one, to its id */
+    FRS_VEC(struct frs_window_row) windows;
 
     /* The part and table at hand. */
-    const struct part *part;
+    const struct frs_merge_part *part;
     struct frs_trace *trace;
     enum frs_table table;
     int spaces[FRS_MAX_COLUMNS];
+    struct frs_map known_ids[ID_SPACES]; /* of its objects that an earlier part has too */
 };
 
 /* -1 for a column that is no id. A source_id belongs to another trace, and stays as it is. */
@@ -67,6 +63,9 @@ static int64_t move_id(struct merger *merger, int space, int64_t id)
                                      frs_tables[merger->table].name));
         return FRS_NULL;
     }
+    const int64_t *known = frs_map_find(&merger->known_ids[space], id);
+    if (known)
+        return *known;
     id += merger->offsets[space];
     merger->last_ids[space] = FRS_MAX(merger->last_ids[space], id);
     return id;
@@ -90,18 +89,75 @@ static void attribute_note(struct merger *merger, const struct frs_note_row *old
 {
     int64_t *process_id = &row[FRS_COLUMN(note, process_id)];
     if (*process_id == FRS_NULL && frs_trace_count(merger->trace, FRS_TABLE_PROCESSES) == 1)
-        *process_id = merger->last_ids[FRS_TABLE_PROCESSES];
+        *process_id =
+            move_id(merger, FRS_TABLE_PROCESSES, merger->part->stretches.items->process_id);
     if (old->kind != FRS_NOTE_PROBLEM || old->message == FRS_NULL)
         return;
     char message[1024];
-    snprintf(message, sizeof message, "%s: %s", basename(merger->part->input->name),
+    snprintf(message, sizeof message, "%s: %s", merger->part->input->name,
              frs_trace_text(merger->trace, old->message));
     row[FRS_COLUMN(note, message)] = frs_writer_text(merger->recording->writer, message);
+}
+
+/* What tells an object from the others of its process, and that process's id in its part. */
+static bool identify(const struct merger *merger, const void *row, int64_t *process_id,
+                     uint64_t *key)
+{
+    const struct frs_thread_row *thread = row;
+    const struct frs_device_row *device = row;
+    const struct frs_stream_row *stream = row;
+    switch (merger->table) {
+    case FRS_TABLE_PROCESSES:
+        *process_id = ((const struct frs_process_row *)row)->id;
+        *key = 0;
+        return true;
+    case FRS_TABLE_THREADS:
+        *process_id = thread->process_id;
+        *key = thread->tid;
+        return thread->tid != FRS_NULL;
+    case FRS_TABLE_DEVICES:
+        *process_id = device->process_id;
+        *key = device->ordinal;
+        return true;
+    case FRS_TABLE_STREAMS:
+        *process_id = stream->process_id;
+        device = frs_trace_row(merger->trace, FRS_TABLE_DEVICES, stream->device_id);
+        *key = frs_hash_mix(
+            frs_hash_mix(frs_hash_mix(0, device ? device->ordinal : FRS_NULL), stream->context_id),
+            stream->native_id);
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* Whether an earlier cycle has this object's row, whose id then stands for this one's. */
+static bool is_known(struct merger *merger, const int64_t *row)
+{
+    int64_t process_id;
+    uint64_t key;
+    if (merger->part_count == 1 || !identify(merger, row, &process_id, &key))
+        return false;
+    const struct frs_stretch *stretches = merger->part->stretches.items;
+    size_t count = merger->part->stretches.count;
+    size_t index = FRS_COUNT_LEADING(i, count, stretches[i].process_id < process_id);
+    if (index == count || stretches[index].process_id != process_id)
+        return false;
+    key = frs_hash_mix(frs_hash_mix(frs_hash_mix(1, merger->table), stretches[index].process), key);
+    int64_t id = frs_map_get(&merger->objects, key, INT64_MAX);
+    bool is_earlier = id <= merger->offsets[merger->table];
+    frs_recording_check(
+        merger->recording,
+        is_earlier ? frs_map_put(&merger->known_ids[merger->table], row[0], id)
+                   : frs_map_put(&merger->objects, key, move_id(merger, merger->table, row[0])));
+    return is_earlier;
 }
 
 static int copy_row(const void *old, void *context)
 {
     struct merger *merger = context;
+    if (merger->table == FRS_TABLE_WINDOWS || is_known(merger, old))
+        return merger->recording->err;
     int64_t row[FRS_MAX_COLUMNS];
     memcpy(row, old, frs_tables[merger->table].column_count * sizeof *row);
     for (int i = 0; i < frs_tables[merger->table].column_count; i++)
@@ -165,129 +221,69 @@ static void copy_part(struct merger *merger, struct frs_dictionary *seen_keys)
                             frs_trace_scan(merger->trace, merger->table, copy_row, merger));
     }
     frs_trace_close(merger->trace);
-}
-
-static int survey(struct merger *merger, struct part *part, char source[SOURCE_BYTES])
-{
-    struct frs_trace *trace;
-    int err = frs_trace_open(part->input->path, &trace);
-    if (err)
-        return err;
-    const struct frs_process_row *first = frs_trace_rows(trace, FRS_TABLE_PROCESSES);
-    part->rank = frs_trace_count(trace, FRS_TABLE_PROCESSES) ? first->rank : FRS_NULL;
-    part->origin_unix_ns = frs_trace_meta_int(trace, "origin_unix_ns");
-    for (enum frs_table table = 0; table < FRS_TABLE_COUNT; table++)
-        merger->total_rows += frs_trace_count(trace, table);
-    frs_recording_lacks(merger->recording, frs_trace_completeness(trace));
-    const char *own = frs_trace_meta(trace, "source");
-    snprintf(source, SOURCE_BYTES, "%s",
-             own && (!*source || strcmp(source, own) == 0) ? own : "mixed");
-    frs_trace_close(trace);
-    return 0;
-}
-
-static int compare_parts(const void *left, const void *right)
-{
-    const struct part *a = left, *b = right;
-    return a->rank != b->rank ? FRS_COMPARE((uint64_t)a->rank, (uint64_t)b->rank)
-                              : FRS_COMPARE(a->input, b->input);
-}
-
-/* By the wall clocks. Returns the common origin, or FRS_NULL if no part has a date. */
-static int64_t align(struct frs_recording *recording, struct part *parts, size_t count)
-{
-    int64_t origin_unix_ns = FRS_NULL;
-    for (struct part *part = parts; part < parts + count; part++) {
-        if (origin_unix_ns == FRS_NULL ||
-            (part->origin_unix_ns != FRS_NULL && part->origin_unix_ns < origin_unix_ns))
-            origin_unix_ns = part->origin_unix_ns;
-    }
-    for (struct part *part = parts; count > 1 && part < parts + count; part++) {
-        if (part->origin_unix_ns != FRS_NULL &&
-            !__builtin_sub_overflow(part->origin_unix_ns, origin_unix_ns, &part->shift_ns) &&
-            part->shift_ns < FRS_MAX_TIME_NS / 2)
+    frs_vec_each(stretch, &merger->part->stretches) {
+        if (stretch->start_ns == FRS_NULL)
             continue;
-        part->shift_ns = 0;
-        frs_recording_note(recording, FRS_NOTE_UNKNOWN, 1,
-                           "%s has no date near the others', and begins at 0",
-                           basename(part->input->name));
+        struct frs_window_row window = {
+            .process_id = move_id(merger, FRS_TABLE_PROCESSES, stretch->process_id),
+            .start_ns = stretch->start_ns + merger->part->shift_ns,
+            .end_ns = stretch->end_ns + merger->part->shift_ns};
+        frs_recording_check(recording, frs_vec_push(&merger->windows, window));
     }
-    return origin_unix_ns;
+    for (int space = 0; space < ID_SPACES; space++)
+        frs_map_free(&merger->known_ids[space]);
 }
 
-/* Returns how much later the origin becomes, so that it is still the earliest part's. */
-static int64_t apply_offsets(struct frs_recording *recording, struct part *parts,
-                             const struct frs_clock *clocks, size_t count)
+static int compare_windows(const void *left, const void *right)
 {
-    bool is_any_moved = false;
-    int64_t earliest_ns = INT64_MAX;
-    for (size_t i = 0; i < count; i++) {
-        const char *name = basename(parts[i].input->name);
-        frs_recording_note(recording, FRS_NOTE_UNKNOWN, clocks[i].is_doubtful,
-                           "%s shares too few collectives with the others to check its clock",
-                           name);
-        int64_t offset_ns = clocks[i].offset_ns == FRS_NULL ? 0 : clocks[i].offset_ns;
-        frs_recording_note(recording, FRS_NOTE_INFO, offset_ns != 0,
-                           "%s was moved by %+" PRId64
-                           " ns, so that its collectives end with the others'",
-                           name, offset_ns);
-        is_any_moved = is_any_moved || offset_ns;
-        parts[i].shift_ns += offset_ns;
-        earliest_ns = FRS_MIN(earliest_ns, parts[i].shift_ns);
-    }
-    for (size_t i = 0; is_any_moved && i < count; i++) {
-        parts[i].offset_ns = clocks[i].offset_ns;
-        parts[i].shift_ns -= earliest_ns;
-    }
-    return earliest_ns;
+    const struct frs_window_row *a = left, *b = right;
+    FRS_ORDER_BY(a->process_id, b->process_id);
+    return FRS_COMPARE(a->start_ns, b->start_ns);
 }
 
-static void set_clocks(struct frs_recording *recording, struct part *parts, size_t count,
-                       frs_clock_estimator *estimate)
+/* A process with one window has no row. */
+static void write_windows(struct merger *merger)
 {
-    int64_t origin_unix_ns = align(recording, parts, count);
-    int64_t later_ns = 0;
-    if (estimate && count > 1) {
-        struct frs_clock *clocks = calloc(count, sizeof *clocks);
-        for (size_t i = 0; clocks && i < count; i++)
-            clocks[i] =
-                (struct frs_clock){parts[i].input->path, parts[i].shift_ns, FRS_NULL, false};
-        if (frs_recording_check(recording, clocks ? estimate(clocks, count) : frs_fail_memory()) &&
-            clocks)
-            later_ns = apply_offsets(recording, parts, clocks, count);
-        free(clocks);
+    frs_vec_sort(&merger->windows, compare_windows);
+    struct frs_window_row *rows = merger->windows.items;
+    int64_t id = 0;
+    for (size_t i = 0; i < merger->windows.count; i++) {
+        if ((i == 0 || rows[i - 1].process_id != rows[i].process_id) &&
+            (i + 1 == merger->windows.count || rows[i + 1].process_id != rows[i].process_id))
+            continue;
+        rows[i].id = ++id;
+        frs_recording_add_row(merger->recording, FRS_TABLE_WINDOWS, &rows[i]);
     }
-    if (origin_unix_ns != FRS_NULL &&
-        !__builtin_add_overflow(origin_unix_ns, later_ns, &origin_unix_ns))
-        frs_writer_meta_int(recording->writer, "origin_unix_ns", origin_unix_ns);
 }
 
 void frs_merge_traces(struct frs_recording *recording, const struct frs_merge_input *inputs,
                       size_t count, frs_clock_estimator *estimate_clocks)
 {
-    struct part *parts = calloc(count, sizeof *parts);
-    if (!parts) {
-        frs_recording_check(recording, frs_fail_memory());
-        return;
-    }
-    struct merger merger = {.recording = recording, .part_count = count, .end_ns = FRS_NULL};
-    char source[SOURCE_BYTES] = "";
-    for (size_t i = 0; !recording->err && i < count; i++) {
-        parts[i] = (struct part){.input = &inputs[i], .offset_ns = FRS_NULL};
-        frs_recording_check(recording, survey(&merger, &parts[i], source));
-    }
-    if (!recording->err) {
-        qsort(parts, count, sizeof *parts, compare_parts);
-        set_clocks(recording, parts, count, estimate_clocks);
+    struct frs_merge_parts parts = {0};
+    frs_find_parts(recording, inputs, count, &parts);
+    if (!recording->err)
+        frs_align_parts(recording, parts.list.items, parts.list.count, estimate_clocks);
+    struct merger merger = {
+        .recording = recording, .part_count = parts.list.count, .end_ns = FRS_NULL};
+    const char *source = NULL;
+    frs_vec_each(part, &parts.list) {
+        merger.total_rows += part->rows;
+        frs_recording_lacks(recording, part->completeness);
+        source = !source || strcmp(source, part->source) == 0 ? part->source : "mixed";
     }
     struct frs_dictionary seen_keys = {0};
-    for (merger.part = parts; !recording->err && merger.part < parts + count; merger.part++)
+    for (size_t i = 0; !recording->err && i < parts.list.count; i++) {
+        merger.part = &parts.list.items[i];
         copy_part(&merger, &seen_keys);
+    }
+    write_windows(&merger);
     if (!recording->err) {
         frs_writer_meta(recording->writer, "source", source);
         if (merger.end_ns != FRS_NULL)
             frs_writer_meta_int(recording->writer, "end_ns", merger.end_ns);
     }
     frs_dictionary_free(&seen_keys);
-    free(parts);
+    frs_map_free(&merger.objects);
+    frs_vec_free(&merger.windows);
+    frs_merge_parts_free(&parts);
 }

@@ -33,7 +33,7 @@ static int read_row(sqlite3_stmt *row, void *context)
 
 bool frs_is_plain(const struct frs_input *input)
 {
-    return frs_select_has(input->db, "meta", "key") && frs_select_has(input->db, "ops", "call_id");
+    return frs_db_has(input->db, "meta", "key") && frs_db_has(input->db, "ops", "call_id");
 }
 
 void frs_read_plain(struct frs_recording *recording, struct frs_input *input)

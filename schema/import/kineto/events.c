@@ -1,9 +1,10 @@
 #include <string.h>
 
+#include "schema/import/kineto/collectives.h"
 #include "schema/import/kineto/kineto.h"
+#include "schema/import/recording/objects.h"
 
 enum {
-    PROCESS = 1,
     MAX_SKIPPED_CATEGORIES = 12,
 };
 
@@ -37,12 +38,6 @@ static int64_t arg_id(const struct frs_kineto *kineto, const char *key)
     return frs_cupti_id(frs_json_int(&kineto->args, key));
 }
 
-static int64_t arg_text(struct frs_kineto *kineto, const char *key)
-{
-    return frs_writer_text(kineto->recording->writer,
-                           text_of(kineto, frs_json_get(&kineto->args, key), &kineto->text));
-}
-
 /* Some versions cut a pthread_t to 32 bits, and give it a sign in some events only. */
 static int64_t thread_key(const struct frs_kineto *kineto)
 {
@@ -51,49 +46,99 @@ static int64_t thread_key(const struct frs_kineto *kineto)
     uint64_t key = number == FRS_NULL ? frs_hash_bytes(tid.at, tid.size)
                    : number < 0       ? (uint32_t)number
                                       : (uint64_t)number;
-    return (int64_t)frs_hash_mix(frs_hash_mix(0, frs_json_int(kineto->event, "pid")), key);
+    return (int64_t)frs_hash_mix(frs_kineto_pid_key(frs_json_get(kineto->event, "pid")), key);
 }
 
-static int32_t event_thread(struct frs_kineto *kineto)
+/* It stands for the event's process until that is known. */
+static int32_t event_pid(struct frs_kineto *kineto, bool is_host)
+{
+    return frs_kineto_pid(kineto->recording, &kineto->pids, frs_json_get(kineto->event, "pid"),
+                          is_host);
+}
+
+static int32_t event_thread(struct frs_kineto *kineto, int32_t pid)
 {
     int64_t key = thread_key(kineto);
     int32_t id =
-        frs_recording_thread(kineto->recording, PROCESS, key, frs_json_int(kineto->event, "tid"));
-    if ((size_t)id > kineto->thread_keys.count) {
+        frs_recording_thread(kineto->recording, pid, key, frs_json_int(kineto->event, "tid"));
+    if ((size_t)id > kineto->thread_keys.count)
         frs_recording_check(kineto->recording, frs_vec_push(&kineto->thread_keys, key));
-        if (id == 1)
-            frs_kineto_process(kineto)->pid = frs_json_int(kineto->event, "pid");
-    }
     return id;
 }
 
-static struct frs_native_ids event_ids(const struct frs_kineto *kineto)
+/* Older ROCm events have no arguments for these, but lie on their device's and stream's row. */
+static struct frs_native_ids event_ids(struct frs_kineto *kineto)
 {
-    struct frs_native_ids ids = {PROCESS, arg_id(kineto, "device"), arg_id(kineto, "context"),
-                                 arg_id(kineto, "stream")};
-    if (!frs_json_get(&kineto->args, "device").at)
-        ids.device = frs_json_int(kineto->event, "pid");
-    if (!frs_json_get(&kineto->args, "stream").at && frs_json_int(kineto->event, "tid") >= 0)
+    struct frs_native_ids ids = {event_pid(kineto, false), arg_id(kineto, "device"),
+                                 arg_id(kineto, "context"), arg_id(kineto, "stream")};
+    if (!frs_json_get(&kineto->args, "device").size && ids.process)
+        ids.device = kineto->pids.list.items[ids.process - 1].number;
+    if (!frs_json_get(&kineto->args, "stream").size && frs_json_int(kineto->event, "tid") >= 0)
         ids.stream = frs_json_int(kineto->event, "tid");
     return ids;
 }
 
+static uint64_t flow_key(const struct frs_kineto *kineto)
+{
+    int64_t start_ns, end_ns;
+    frs_event_span(kineto->event, &start_ns, &end_ns);
+    return frs_hash_mix(thread_key(kineto), start_ns);
+}
+
+/*
+ * Older ROCm events have no correlation id, and ROCm writes 0 for none. The flow arrow that comes
+ * next may have it. Failing that, the nth launch in an operator made its nth op, so both get one
+ * negative id. `index` is as in `uncorrelated`.
+ */
+static int64_t event_correlation(struct frs_kineto *kineto, bool is_work, int64_t index)
+{
+    int64_t id = frs_json_int(&kineto->args, "correlation");
+    if (id != FRS_NULL)
+        return id ? id : FRS_NULL;
+    frs_recording_check(kineto->recording,
+                        frs_map_put(&kineto->uncorrelated, flow_key(kineto), index));
+    id = FRS_MAX(frs_json_int(&kineto->args, "External id"),
+                 frs_json_int(&kineto->args, "external id"));
+    if (id <= 0 || !is_work)
+        return FRS_NULL;
+    uint64_t key =
+        frs_hash_mix(frs_hash_mix(frs_hash_mix(0, id), index < 0), kineto->pids.host_count);
+    int64_t count = frs_map_get(&kineto->external_count, key, 0) + 1;
+    frs_recording_check(kineto->recording, frs_map_put(&kineto->external_count, key, count));
+    return -1 - (int64_t)(frs_hash_mix(frs_hash_mix(0, id), count) >> 2);
+}
+
+static void read_flow(struct frs_kineto *kineto)
+{
+    const int64_t *index =
+        kineto->uncorrelated.count ? frs_map_find(&kineto->uncorrelated, flow_key(kineto)) : NULL;
+    if (!index || frs_json_int(kineto->event, "id") <= 0 ||
+        frs_json_equals(frs_json_get(kineto->event, "cat"), "fwdbwd"))
+        return;
+    if (*index < 0)
+        kineto->recording->ops.items[~*index].correlation = frs_json_int(kineto->event, "id");
+    else
+        kineto->recording->calls.items[*index].correlation = frs_json_int(kineto->event, "id");
+}
+
 static void read_call(struct frs_kineto *kineto)
 {
+    struct frs_recording *recording = kineto->recording;
     read_args(kineto);
-    struct frs_recorded_call call = {
-        .correlation = frs_json_int(&kineto->args, "correlation"),
-        .thread = event_thread(kineto),
-        .result = FRS_NO_RESULT,
-    };
+    int32_t pid = event_pid(kineto, true);
+    frs_kineto_see_call(&kineto->pids, pid, frs_json_int(&kineto->args, "rank"));
+    struct frs_recorded_call call = {.thread = event_thread(kineto, pid), .result = FRS_NO_RESULT};
     frs_event_span(kineto->event, &call.start_ns, &call.end_ns);
-    struct frs_process_row *process = frs_kineto_process(kineto);
-    if (!kineto->recording->calls.count)
-        process->pid = frs_json_int(kineto->event, "pid");
-    kineto->foreign_calls += process->pid != frs_json_int(kineto->event, "pid");
     const char *name = event_name(kineto);
     kineto->is_hip = kineto->is_hip || (name && strncmp(name, "hip", 3) == 0);
-    frs_recording_add_call(kineto->recording, name, call);
+    frs_recording_add_call(recording, name, call);
+    if (recording->err)
+        return;
+    size_t index = recording->calls.count - 1;
+    struct frs_recorded_call *added = &recording->calls.items[index];
+    bool is_work =
+        frs_action_kind(recording->apis.items[added->api].api.action) == FRS_CALL_ENQUEUE;
+    added->correlation = event_correlation(kineto, is_work, (int64_t)index);
 }
 
 static void read_triple(const struct frs_kineto *kineto, const char *key, int64_t *x, int64_t *y,
@@ -105,39 +150,6 @@ static void read_triple(const struct frs_kineto *kineto, const char *key, int64_
         *fields[i] = frs_json_number(element, 0);
 }
 
-static int64_t element_bytes(const char *type)
-{
-    static const struct {
-        const char *prefix;
-        int bytes;
-    } types[] = {
-        {"Float8", 1}, {"Float4", 1},   {"Byte", 1},         {"Char", 1},           {"Bool", 1},
-        {"Half", 2},   {"BFloat16", 2}, {"Short", 2},        {"UInt16", 2},         {"Float", 4},
-        {"Int", 4},    {"UInt32", 4},   {"ComplexHalf", 4},  {"Long", 8},           {"UInt64", 8},
-        {"Double", 8}, {"QInt8", 1},    {"ComplexFloat", 8}, {"ComplexDouble", 16}, {"QUInt8", 1},
-    };
-    for (size_t i = 0; type && i < FRS_COUNT(types); i++) {
-        if (strncmp(type, types[i].prefix, strlen(types[i].prefix)) == 0)
-            return types[i].bytes;
-    }
-    return 0;
-}
-
-static void read_collective(struct frs_kineto *kineto, struct frs_op_row *row)
-{
-    row->collective = arg_text(kineto, "Collective name");
-    if (row->collective == FRS_NULL)
-        return;
-    row->communicator = arg_text(kineto, "Process Group Name");
-    row->group_size = frs_json_int(&kineto->args, "Group size");
-    int64_t size =
-        element_bytes(text_of(kineto, frs_json_get(&kineto->args, "dtype"), &kineto->text));
-    int64_t elements = FRS_MAX(frs_json_int(&kineto->args, "In msg nelems"),
-                               frs_json_int(&kineto->args, "Out msg nelems"));
-    if (!size || elements < 0 || __builtin_mul_overflow(elements, size, &row->bytes))
-        row->bytes = FRS_NULL;
-}
-
 static void read_kernel(struct frs_kineto *kineto, struct frs_op_row *row)
 {
     read_triple(kineto, "grid", &row->grid_x, &row->grid_y, &row->grid_z);
@@ -145,7 +157,7 @@ static void read_kernel(struct frs_kineto *kineto, struct frs_op_row *row)
     row->registers = frs_json_int(&kineto->args, "registers per thread");
     row->shared_bytes = frs_json_int(&kineto->args, "shared memory");
     row->priority = frs_json_int(&kineto->args, "priority");
-    read_collective(kineto, row);
+    frs_kineto_read_collective(kineto, row);
 }
 
 /* From text that begins "Pinned", "Device Static" or the like. */
@@ -178,6 +190,35 @@ static void read_memory_name(const char *name, struct frs_op_row *row)
     }
 }
 
+/* ROCm's names for copies and memsets, which some releases file among the kernels. */
+static void read_rocm_name(const char *name, struct frs_op_row *row)
+{
+    static const struct {
+        const char *prefix;
+        enum frs_op_kind kind;
+        int64_t direction;
+    } names[] = {
+        {"CopyHostToDevice", FRS_OP_MEMCPY, FRS_DIRECTION_HTOD},
+        {"CopyDeviceToHost", FRS_OP_MEMCPY, FRS_DIRECTION_DTOH},
+        {"CopyDeviceToDevice", FRS_OP_MEMCPY, FRS_DIRECTION_DTOD},
+        {"CopyHostToHost", FRS_OP_MEMCPY, FRS_DIRECTION_HTOH},
+        {"MEMORY_COPY_HOST_TO_DEVICE", FRS_OP_MEMCPY, FRS_DIRECTION_HTOD},
+        {"MEMORY_COPY_DEVICE_TO_HOST", FRS_OP_MEMCPY, FRS_DIRECTION_DTOH},
+        {"MEMORY_COPY_DEVICE_TO_DEVICE", FRS_OP_MEMCPY, FRS_DIRECTION_DTOD},
+        {"MEMORY_COPY_HOST_TO_HOST", FRS_OP_MEMCPY, FRS_DIRECTION_HTOH},
+        {"FillBuffer", FRS_OP_MEMSET, FRS_NULL},
+    };
+    for (size_t i = 0; i < FRS_COUNT(names); i++) {
+        size_t length = strlen(names[i].prefix);
+        /* A kernel of the same name has its parameters after it. */
+        if (strncmp(name, names[i].prefix, length) == 0 &&
+            (!name[length] || strcmp(name + length, "2D") == 0)) {
+            row->kind = names[i].kind;
+            row->direction = names[i].direction;
+        }
+    }
+}
+
 static void read_op(struct frs_kineto *kineto)
 {
     read_args(kineto);
@@ -190,25 +231,39 @@ static void read_op(struct frs_kineto *kineto)
         row.graph_node = frs_json_int(&kineto->args, "graph node id");
     }
     const char *name = event_name(kineto);
+    if (name)
+        read_rocm_name(name, &row);
     if (row.kind == FRS_OP_KERNEL)
         read_kernel(kineto, &row);
     else if (name)
         read_memory_name(name, &row);
-    frs_recording_add_op(kineto->recording, event_ids(kineto),
-                         frs_json_int(&kineto->args, "correlation"), name, &row);
+    int64_t correlation = event_correlation(kineto, true, ~(int64_t)kineto->recording->ops.count);
+    frs_recording_add_op(kineto->recording, event_ids(kineto), correlation, name, &row);
+}
+
+static int32_t arg_array(struct frs_kineto *kineto, const char *key)
+{
+    struct frs_json value = frs_json_get(&kineto->args, key);
+    return frs_recording_text(kineto->recording,
+                              frs_json_compact(value, &kineto->text, &kineto->recording->err));
 }
 
 static void read_range(struct frs_kineto *kineto)
 {
-    struct frs_recorded_range range = {
-        .domain = FRS_NULL, .thread = event_thread(kineto), .kind = kineto->kind};
+    struct frs_recorded_range range = {.thread = event_thread(kineto, event_pid(kineto, true)),
+                                       .kind = kineto->kind};
+    read_args(kineto);
+    range.input_shapes = arg_array(kineto, "Input Dims");
+    if (!range.input_shapes)
+        range.input_shapes = arg_array(kineto, "Input dims");
+    range.input_types = arg_array(kineto, "Input type");
     frs_event_span(kineto->event, &range.start_ns, &range.end_ns);
     frs_recording_add_range(kineto->recording, event_name(kineto), range);
 }
 
 static void read_frame(struct frs_kineto *kineto)
 {
-    struct frs_recorded_frame frame = {.thread = event_thread(kineto)};
+    struct frs_recorded_frame frame = {.thread = event_thread(kineto, event_pid(kineto, true))};
     frs_event_span(kineto->event, &frame.start_ns, &frame.end_ns);
     const char *name = event_name(kineto);
     frs_recording_add_frame(kineto->recording, name ? name : "?", frame);
@@ -218,7 +273,7 @@ static void read_sync(struct frs_kineto *kineto)
 {
     read_args(kineto);
     struct frs_recorded_sync sync = {
-        .ids = event_ids(kineto),
+        .location = frs_recording_location(kineto->recording, event_ids(kineto)),
         .correlation = frs_json_int(&kineto->args, "correlation"),
         .event = arg_id(kineto, "wait_on_cuda_event_id"),
         .record_correlation = arg_id(kineto, "wait_on_cuda_event_record_corr_id"),
@@ -230,8 +285,34 @@ static void read_sync(struct frs_kineto *kineto)
     frs_recording_add_sync(kineto->recording, &sync);
 }
 
+/* The other tools and devices whose files look like this one, by how a value begins. */
+static void see_other_tool(struct frs_kineto *kineto, const char *key, struct frs_json value)
+{
+    static const struct {
+        const char *key, *start, *tool;
+    } signs[] = {
+        {"cat", "\"xpu_", "the PyTorch profiler on an Intel GPU (XPU)"},
+        {"cat", "\"mtia_", "the PyTorch profiler on MTIA"},
+        {"cat", "\"hpu_", "the PyTorch profiler on Gaudi (HPU)"},
+        {"cat", "\"privateuse1_", "the PyTorch profiler on a third party's device"},
+        {"cat", "\"async_npu", "the PyTorch profiler on Ascend (NPU)"},
+        {"pid", "\"CUDA functions", "the legacy torch.autograd.profiler"},
+        {"process", "\"/device:", "the XLA profiler (JAX, TensorFlow)"},
+        {"process", "\"/host:", "the XLA profiler (JAX, TensorFlow)"},
+        {"process", "\"CPU HIP API", "rocprof"},
+    };
+    for (size_t i = 0; i < FRS_COUNT(signs); i++) {
+        size_t size = strlen(signs[i].start);
+        if (value.size >= size && memcmp(value.at, signs[i].start, size) == 0 &&
+            strcmp(key, signs[i].key) == 0)
+            kineto->other_tool = signs[i].tool;
+    }
+}
+
 static void count_skipped(struct frs_kineto *kineto)
 {
+    see_other_tool(kineto, "cat", frs_json_get(kineto->event, "cat"));
+    see_other_tool(kineto, "pid", frs_json_get(kineto->event, "pid"));
     int64_t category = frs_kineto_remember(kineto, frs_json_get(kineto->event, "cat"));
     if (kineto->skipped.count >= MAX_SKIPPED_CATEGORIES &&
         !frs_map_find(&kineto->skipped, category))
@@ -244,7 +325,7 @@ static void count_skipped(struct frs_kineto *kineto)
 static void read_overhead(struct frs_kineto *kineto)
 {
     struct frs_stall_row stall = frs_null_stall;
-    stall.process_id = PROCESS;
+    stall.process_id = event_pid(kineto, false);
     frs_event_span(kineto->event, &stall.start_ns, &stall.end_ns);
     if (!frs_recording_add_stall(kineto->recording, event_name(kineto), stall))
         count_skipped(kineto);
@@ -253,15 +334,22 @@ static void read_overhead(struct frs_kineto *kineto)
 static void read_metadata(struct frs_kineto *kineto)
 {
     struct frs_json kind = frs_json_get(kineto->event, "name");
-    bool is_thread = frs_json_equals(kind, "thread_name");
-    if (!is_thread && !frs_json_equals(kind, "process_name"))
-        return;
+    struct frs_json pid = frs_json_get(kineto->event, "pid");
     read_args(kineto);
-    int64_t name = frs_kineto_remember(kineto, frs_json_get(&kineto->args, "name"));
-    frs_recording_check(
-        kineto->recording,
-        is_thread ? frs_map_put(&kineto->thread_names, thread_key(kineto), name)
-                  : frs_map_put(&kineto->process_names, frs_json_int(kineto->event, "pid"), name));
+    struct frs_json name = frs_json_get(&kineto->args, "name");
+    if (frs_json_equals(kind, "thread_name")) {
+        frs_recording_check(kineto->recording,
+                            frs_map_put(&kineto->thread_names, thread_key(kineto),
+                                        frs_kineto_remember(kineto, name)));
+    } else if (frs_json_equals(kind, "process_name")) {
+        see_other_tool(kineto, "process", name);
+        frs_recording_check(kineto->recording,
+                            frs_map_put(&kineto->process_names, frs_kineto_pid_key(pid),
+                                        frs_kineto_remember(kineto, name)));
+    } else if (frs_json_equals(frs_json_get(&kineto->args, "labels"), "CPU")) {
+        /* It marks where a process's events begin, in files that were joined. */
+        event_pid(kineto, true);
+    }
 }
 
 static const struct {
@@ -291,9 +379,10 @@ void frs_kineto_read_event(struct frs_kineto *kineto, const struct frs_json_obje
 {
     kineto->event = event;
     struct frs_json phase = frs_json_get(event, "ph");
-    /* Flow arrows repeat the correlation ids. */
-    if (frs_json_equals(phase, "f") || frs_json_equals(phase, "s") || !frs_kineto_process(kineto))
+    if (frs_json_equals(phase, "f") || frs_json_equals(phase, "s")) {
+        read_flow(kineto);
         return;
+    }
     if (frs_json_equals(phase, "M")) {
         read_metadata(kineto);
         return;
@@ -306,5 +395,7 @@ void frs_kineto_read_event(struct frs_kineto *kineto, const struct frs_json_obje
             return;
         }
     }
+    kineto->has_other_slices |= !frs_json_equals(category, "Trace") &&
+                                (frs_json_equals(phase, "X") || frs_json_equals(phase, "B"));
     count_skipped(kineto);
 }

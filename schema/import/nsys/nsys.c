@@ -191,7 +191,7 @@ static void read_graph(struct nsys *nsys, sqlite3_stmt *row)
 static void read_sync(struct nsys *nsys, sqlite3_stmt *row)
 {
     struct frs_recorded_sync sync = {
-        .ids = ids_of(nsys, row),
+        .location = frs_recording_location(nsys->recording, ids_of(nsys, row)),
         .start_ns = frs_select_int(row, START),
         .correlation = frs_select_int(row, CORRELATION),
         .event = id_or_none(row, REST),
@@ -235,6 +235,22 @@ static void read_domain(struct nsys *nsys, sqlite3_stmt *row)
                         name < 0 ? -ENOMEM : frs_map_put(&nsys->domains, domain_key(row), name));
 }
 
+/* Of "aten::mm, sizes = [[2, 3], [3, 4]]". A name that was cut short has none. */
+static int32_t emitted_shapes(struct nsys *nsys, const char *name)
+{
+    static const char label[] = ", sizes = ";
+    const char *sizes = strstr(name, label);
+    if (!sizes || strlen(name) + 1 >= FRS_OPERATOR_NAME_BYTES)
+        return 0;
+    char shapes[FRS_OPERATOR_NAME_BYTES], *out = shapes;
+    for (sizes += strlen(label); *sizes; sizes++) {
+        if (*sizes != ' ')
+            *out++ = *sizes;
+    }
+    *out = '\0';
+    return frs_recording_text(nsys->recording, shapes);
+}
+
 static void read_range(struct nsys *nsys, sqlite3_stmt *row)
 {
     int64_t type = frs_select_int(row, 3);
@@ -253,7 +269,7 @@ static void read_range(struct nsys *nsys, sqlite3_stmt *row)
     }
     int64_t domain = frs_map_get(&nsys->domains, domain_key(row), -1);
     const char *domain_name = domain < 0 ? NULL : nsys->domain_names.words.items[domain].bytes;
-    range.domain = frs_writer_text(nsys->recording->writer, domain_name);
+    range.domain = frs_recording_text(nsys->recording, domain_name);
     if (range.kind == FRS_RANGE_ANNOTATION && frs_is_nccl_domain(domain_name))
         range.kind = FRS_RANGE_OPERATOR;
     range.thread = thread_of(nsys, frs_select_int(row, 0));
@@ -262,6 +278,7 @@ static void read_range(struct nsys *nsys, sqlite3_stmt *row)
     if (range.kind == FRS_RANGE_ANNOTATION && frs_read_emitted_name(name, operator_name)) {
         range.kind = FRS_RANGE_OPERATOR;
         name = operator_name;
+        range.input_shapes = emitted_shapes(nsys, name);
     }
     frs_recording_add_range(nsys->recording, name, range);
 }
@@ -340,8 +357,8 @@ static void finish(struct nsys *nsys)
 
 bool frs_is_nsys(const struct frs_input *input)
 {
-    return frs_select_has(input->db, "StringIds", NULL) ||
-           frs_select_has(input->db, "CUPTI_ACTIVITY_KIND_MEMCPY", "globalPid");
+    return frs_db_has(input->db, "StringIds", NULL) ||
+           frs_db_has(input->db, "CUPTI_ACTIVITY_KIND_MEMCPY", "globalPid");
 }
 
 void frs_read_nsys(struct frs_recording *recording, struct frs_input *input)

@@ -1,6 +1,9 @@
 #include "schema/import/recording/link.h"
+
+#include "common/search.h"
 #include "schema/blocking.h"
 #include "schema/import/recording/frames.h"
+#include "schema/import/recording/impossible.h"
 #include "schema/import/recording/objects.h"
 #include "schema/import/recording/origin.h"
 
@@ -110,15 +113,83 @@ static int8_t blocks(const struct frs_recording *recording, const struct frs_rec
     return (int8_t)(blocking == FRS_NULL ? -1 : blocking);
 }
 
+static void give_ids(struct frs_recording *recording)
+{
+    frs_vec_each(location, &recording->locations) {
+        if (!location->has_ops)
+            continue;
+        location->stream = frs_recording_stream(recording, location->ids, false);
+        location->device = frs_recording_device(recording, location->ids);
+    }
+    frs_vec_each(op, &recording->ops)
+        op->process = (int32_t)recording->locations.items[op->location].ids.process;
+}
+
+/* Of the ops of one process that have no correlation id, which are first and in order of time. */
+static void link_leftovers(struct frs_recording *recording, struct frs_recorded_op *ops,
+                           size_t count)
+{
+    FRS_VEC(int32_t) launches = {0};
+    const struct frs_recorded_call *calls = recording->calls.items;
+    size_t next = FRS_COUNT_LEADING(i, recording->calls.count,
+                                    process_of(recording, &calls[i]) < ops->process);
+    for (; next < recording->calls.count && process_of(recording, &calls[next]) == ops->process;
+         next++) {
+        if (!calls[next].has_op && api_of(recording, &calls[next]).action == FRS_ACTION_LAUNCH)
+            frs_recording_check(recording, frs_vec_push(&launches, (int32_t)next + 1));
+    }
+    for (size_t i = 0; launches.count == count && i < count; i++)
+        ops[i].call = launches.items[i];
+    frs_recording_note(
+        recording, FRS_NOTE_UNKNOWN, launches.count == count ? (int64_t)count : 0,
+        "kernels with no correlation id, joined in order to the launches that had no kernel");
+    frs_vec_free(&launches);
+}
+
+static bool is_leftover(const struct frs_recording *recording, const struct frs_recorded_op *op)
+{
+    return op->correlation == FRS_NULL &&
+           frs_recording_unpack_op(recording, op).kind == FRS_OP_KERNEL;
+}
+
+static int compare_leftovers(const void *left, const void *right, void *recording)
+{
+    FRS_ORDER_BY(is_leftover(recording, right), is_leftover(recording, left));
+    return compare_ops(left, right);
+}
+
+/* ROCm 6.1 gives RCCL's kernels no correlation id. They are joined if the counts leave no doubt. */
+static void link_by_order(struct frs_recording *recording)
+{
+    size_t count = 0;
+    frs_vec_each(op, &recording->ops)
+        count += is_leftover(recording, op);
+    if (!count)
+        return;
+    struct frs_recorded_op *ops = recording->ops.items;
+    qsort_r(ops, recording->ops.count, sizeof *ops, compare_leftovers, recording);
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && ops[end].process == ops[first].process)
+            end++;
+        link_leftovers(recording, ops + first, end - first);
+    }
+}
+
 static void link_ops(struct linker *linker)
 {
     struct frs_recording *recording = linker->recording;
-    frs_vec_each(op, &recording->ops)
+    frs_vec_each(op, &recording->ops) {
         op->call = find_call(linker, op->process, op->correlation, op->start_ns);
+        if (op->call)
+            recording->calls.items[op->call - 1].has_op = true;
+    }
+    link_by_order(recording);
     frs_vec_sort(&recording->ops, compare_ops);
 
-    frs_vec_each(call, &recording->calls)
+    frs_vec_each(call, &recording->calls) {
         call->blocking = blocks(recording, call, NULL);
+        call->has_op = false;
+    }
     frs_vec_each(op, &recording->ops) {
         if (!op->call)
             continue;
@@ -152,7 +223,8 @@ static int link_sync(void *item, void *context)
     const struct frs_recorded_sync *sync = item;
     struct linker *linker = context;
     struct frs_recording *recording = linker->recording;
-    int64_t process = sync->ids.process;
+    struct frs_native_ids ids = recording->locations.items[sync->location].ids;
+    int64_t process = ids.process;
     int64_t start_ns = frs_recording_time(recording, sync->start_ns);
     int32_t id = find_call(linker, process, sync->correlation, start_ns);
     linker->orphan_syncs += !id;
@@ -162,16 +234,16 @@ static int link_sync(void *item, void *context)
     enum frs_action action = api_of(recording, call).action;
     bool is_about_event = action == FRS_ACTION_EVENT_SYNC || action == FRS_ACTION_EVENT_QUERY;
     if (!call->stream && !is_about_event && action != FRS_ACTION_DEVICE_SYNC)
-        call->stream = frs_recording_stream(recording, sync->ids, true);
+        call->stream = frs_recording_stream(recording, ids, true);
     if (!call->stream && !is_about_event)
-        call->context = frs_recording_context(recording, sync->ids, true);
+        call->context = frs_recording_context(recording, ids, true);
     call->event = frs_recording_event(recording, (int32_t)process, sync->event);
 
     uint64_t number = frs_hash_mix(frs_hash_mix(0, process), sync->record_number);
     if (frs_action_kind(action) == FRS_CALL_RECORD)
         return sync->record_number == FRS_NULL ? 0
                                                : frs_map_put(&linker->numbered_records, number, id);
-    struct frs_native_ids source = sync->ids;
+    struct frs_native_ids source = ids;
     source.stream = sync->source_stream;
     call->source_stream = frs_recording_stream(recording, source, true);
     if (sync->record_number != FRS_NULL)
@@ -241,6 +313,7 @@ static void link_calls(struct linker *linker)
 
 void frs_recording_link(struct frs_recording *recording)
 {
+    give_ids(recording);
     if (recording->err)
         return;
     frs_recording_shift_times(recording);
@@ -258,5 +331,6 @@ void frs_recording_link(struct frs_recording *recording)
         frs_recording_check(recording, frs_fail_memory());
     free(linker.by_correlation);
     frs_map_free(&linker.numbered_records);
+    frs_recording_clear_impossible_times(recording);
     frs_recording_link_frames(recording);
 }

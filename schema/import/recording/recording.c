@@ -6,7 +6,6 @@
 
 #include "common/command_line.h"
 #include "common/varint.h"
-#include "schema/import/recording/objects.h"
 
 enum {
     OP_COLUMNS = sizeof(struct frs_op_row) / sizeof(int64_t),
@@ -20,6 +19,7 @@ static void free_rows(struct frs_recording *recording)
     frs_vec_free(&recording->devices);
     frs_vec_free(&recording->streams);
     frs_vec_free(&recording->contexts);
+    frs_vec_free(&recording->locations);
     frs_vec_free(&recording->apis);
     frs_vec_free(&recording->event_processes);
     frs_vec_free(&recording->key_ids);
@@ -31,6 +31,8 @@ static void free_rows(struct frs_recording *recording)
     frs_dictionary_free(&recording->keys);
     frs_dictionary_free(&recording->api_names);
     frs_dictionary_free(&recording->frame_names);
+    frs_dictionary_free(&recording->location_numbers);
+    frs_map_free(&recording->group_ranks);
     if (recording->syncs)
         fclose(recording->syncs);
     if (recording->frames)
@@ -114,6 +116,22 @@ static bool has_room(struct frs_recording *recording, size_t rows)
         rows < MAX_ROWS ? 0 : frs_fail(-EFBIG, "it has more than %d rows of a kind", MAX_ROWS));
 }
 
+int32_t frs_recording_text(struct frs_recording *recording, const char *text)
+{
+    int64_t number = frs_writer_text(recording->writer, text);
+    return number == FRS_NULL ? 0 : (int32_t)number + 1;
+}
+
+int32_t frs_recording_location(struct frs_recording *recording, struct frs_native_ids ids)
+{
+    int64_t number = frs_dictionary_add(&recording->location_numbers, &ids, sizeof ids);
+    if (frs_recording_check(recording, (int)FRS_MIN(number, 0)) &&
+        (size_t)number == recording->locations.count)
+        frs_recording_check(recording, frs_vec_push(&recording->locations,
+                                                    (struct frs_recorded_location){.ids = ids}));
+    return (int32_t)number;
+}
+
 void frs_recording_add_row(struct frs_recording *recording, enum frs_table table, const void *row)
 {
     if (!recording->err)
@@ -167,6 +185,9 @@ struct frs_op_row frs_recording_unpack_op(const struct frs_recording *recording,
     const uint8_t *at = recording->packed_ops.items + op->packed;
     for (uint64_t mask = frs_varint_get(&at); mask; mask &= mask - 1)
         unpacked.fields[__builtin_ctzll(mask)] = (int64_t)frs_varint_get(&at);
+    const struct frs_recorded_location *location = &recording->locations.items[op->location];
+    unpacked.row.device_id = location->device ? location->device : FRS_NULL;
+    unpacked.row.stream_id = location->stream ? location->stream : FRS_NULL;
     return unpacked.row;
 }
 
@@ -185,9 +206,10 @@ static int64_t collective_named(struct frs_recording *recording, const char *nam
 void frs_recording_add_op(struct frs_recording *recording, struct frs_native_ids ids,
                           int64_t correlation, const char *name, struct frs_op_row *row)
 {
-    int32_t stream = frs_recording_stream(recording, ids, false);
-    row->stream_id = stream ? stream : FRS_NULL;
-    row->device_id = frs_recording_device(recording, ids);
+    int32_t location = frs_recording_location(recording, ids);
+    if (recording->err)
+        return;
+    recording->locations.items[location].has_ops = true;
     row->name = frs_writer_text(recording->writer, name);
     if (row->collective == FRS_NULL)
         row->collective = collective_named(recording, name);
@@ -196,7 +218,7 @@ void frs_recording_add_op(struct frs_recording *recording, struct frs_native_ids
         .end_ns = row->end_ns,
         .correlation = correlation,
         .packed = recording->packed_ops.count,
-        .process = (int32_t)ids.process,
+        .location = location,
     };
     pack_op(recording, row);
     if (has_room(recording, recording->ops.count))

@@ -47,16 +47,18 @@ struct frs_recorded_op {
     int64_t start_ns;
     int64_t end_ns;
     int64_t correlation;
-    size_t packed; /* where the rest of its row is in `packed_ops` */
-    int32_t process;
+    size_t packed;    /* where the rest of its row is in `packed_ops` */
+    int32_t location; /* an index into `locations` */
     int32_t call;
+    int32_t process; /* from linking, as is the call */
+    bool has_impossible_times;
 };
 
 struct frs_recorded_range {
     int64_t start_ns;
     int64_t end_ns;
     int64_t name;
-    int64_t domain;
+    int32_t domain, input_shapes, input_types; /* from frs_recording_text() */
     int32_t thread;
     uint32_t order : 30;
     uint32_t kind : 2;
@@ -78,6 +80,13 @@ struct frs_native_ids {
     int64_t stream;
 };
 
+/* Until the recording is linked, a reader may still change which process these ids are in. */
+struct frs_recorded_location {
+    struct frs_native_ids ids;
+    bool has_ops;
+    int32_t device, stream; /* from linking, if it has ops */
+};
+
 /* CUPTI's "none" is -1, which sources write signed or not. */
 static inline int64_t frs_cupti_id(int64_t id)
 {
@@ -86,7 +95,7 @@ static inline int64_t frs_cupti_id(int64_t id)
 
 /* What the source tells of an event record, a wait, a query or a host synchronisation. */
 struct frs_recorded_sync {
-    struct frs_native_ids ids;
+    int64_t location;
     int64_t start_ns;
     int64_t correlation;
     int64_t event;
@@ -126,12 +135,16 @@ struct frs_recording {
     FRS_VEC(struct frs_device_row) devices;
     FRS_VEC(struct frs_stream_row) streams;
     FRS_VEC(struct frs_recorded_context) contexts;
+    FRS_VEC(struct frs_recorded_location) locations;
     FRS_VEC(struct frs_recorded_api) apis;
     FRS_VEC(int32_t) event_processes;
     struct frs_dictionary keys; /* of all those but apis */
     FRS_VEC(int32_t) key_ids;
     struct frs_dictionary api_names;
     struct frs_dictionary frame_names;
+    struct frs_dictionary location_numbers;
+    /* Of a source that gives peers as global ranks: frs_member_key(), to a rank in the group. */
+    struct frs_map group_ranks;
 
     FRS_VEC(struct frs_recorded_call) calls;
     FRS_VEC(struct frs_recorded_op) ops;
@@ -161,11 +174,20 @@ int64_t frs_recording_command(struct frs_recording *recording, const char *text,
 void frs_recording_note(struct frs_recording *recording, enum frs_note_kind kind, int64_t count,
                         const char *format, ...) FRS_PRINTF(4);
 
+/* The number of a text plus 1, or 0 for NULL. */
+int32_t frs_recording_text(struct frs_recording *recording, const char *text);
+int32_t frs_recording_location(struct frs_recording *recording, struct frs_native_ids ids);
+
+static inline uint64_t frs_member_key(int64_t communicator, int64_t global_rank)
+{
+    return frs_hash_mix(frs_hash_mix(0, communicator), global_rank);
+}
+
 /* Writes a finished row of any table at once. */
 void frs_recording_add_row(struct frs_recording *recording, enum frs_table table, const void *row);
 void frs_recording_add_call(struct frs_recording *recording, const char *api,
                             struct frs_recorded_call call);
-/* Fills in the row's device, stream and name, and an NCCL kernel's collective if it has none. */
+/* Fills in the row's name, and an NCCL kernel's collective if it has none. */
 void frs_recording_add_op(struct frs_recording *recording, struct frs_native_ids ids,
                           int64_t correlation, const char *name, struct frs_op_row *row);
 void frs_recording_add_range(struct frs_recording *recording, const char *name,

@@ -11,6 +11,11 @@ static int64_t id_or_null(int32_t id)
     return id ? id : FRS_NULL;
 }
 
+static int64_t text_or_null(int32_t text)
+{
+    return text ? text - 1 : FRS_NULL;
+}
+
 static void add(struct output *output, enum frs_table table, const void *row)
 {
     struct frs_recording *recording = output->recording;
@@ -101,6 +106,16 @@ static void write_calls(struct output *output, const char *wait_advice)
     frs_recording_note(recording, FRS_NOTE_UNKNOWN, without_end, "calls with no usable end time");
 }
 
+/* With no list of a group's members, a transfer's two ends can still be told by their own ranks. */
+static void find_group_ranks(const struct frs_recording *recording, int64_t rank,
+                             struct frs_op_row *row)
+{
+    const struct frs_map *ranks = &recording->group_ranks;
+    row->group_rank = frs_map_get(ranks, frs_member_key(row->communicator, rank),
+                                  row->peer == FRS_NULL ? FRS_NULL : rank);
+    row->peer = frs_map_get(ranks, frs_member_key(row->communicator, row->peer), row->peer);
+}
+
 static void write_ops(struct output *output)
 {
     struct frs_recording *recording = output->recording;
@@ -111,6 +126,10 @@ static void write_ops(struct output *output)
         row.call_id = id_or_null(op->call);
         row.start_ns = op->start_ns;
         row.end_ns = op->end_ns;
+        if (op->has_impossible_times)
+            row.flags = FRS_MAX(row.flags, 0) | FRS_OP_FLAG_IMPOSSIBLE_TIMES;
+        if (row.collective != FRS_NULL)
+            find_group_ranks(recording, recording->processes.items[op->process - 1].rank, &row);
         add(output, FRS_TABLE_OPS, &row);
         orphans += !op->call && row.kind != FRS_OP_MIGRATION;
     }
@@ -130,7 +149,9 @@ static void write_ranges(struct output *output)
         row.start_ns = range->start_ns;
         row.end_ns = range->end_ns;
         row.kind = range->kind;
-        row.domain = range->domain;
+        row.domain = text_or_null(range->domain);
+        row.input_shapes = text_or_null(range->input_shapes);
+        row.input_types = text_or_null(range->input_types);
         add(output, FRS_TABLE_RANGES, &row);
     }
 }

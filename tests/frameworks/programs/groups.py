@@ -7,7 +7,8 @@ import torch.distributed as dist
 
 rank = int(os.environ["RANK"])
 torch.cuda.set_device(rank)
-dist.init_process_group("nccl")
+# With a device, new groups are split from the first.
+dist.init_process_group("nccl", device_id=torch.device("cuda", rank))
 other_group = dist.new_group()
 small, large = torch.ones(4, device="cuda"), torch.ones(64, device="cuda")
 

@@ -1,0 +1,8 @@
+/* Puts the parts of a merge on one clock. */
+#pragma once
+
+#include "schema/import/freshet/parts.h"
+
+/* Sets each part's shift and offset, and the merged trace's origin. `estimate` may be NULL. */
+void frs_align_parts(struct frs_recording *recording, struct frs_merge_part *parts, size_t count,
+                     frs_clock_estimator *estimate);

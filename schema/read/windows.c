@@ -1,0 +1,45 @@
+#include "schema/windows.h"
+
+#include "common/search.h"
+
+/* The rows of earlier processes, and those of this one that begin by `ns`. */
+static size_t count_before(const struct frs_trace *trace, int64_t process_id, int64_t ns)
+{
+    const struct frs_window_row *rows = frs_trace_rows(trace, FRS_TABLE_WINDOWS);
+    return FRS_COUNT_LEADING(i, frs_trace_count(trace, FRS_TABLE_WINDOWS),
+                             rows[i].process_id < process_id ||
+                                 (rows[i].process_id == process_id && rows[i].start_ns <= ns));
+}
+
+size_t frs_window_at(const struct frs_trace *trace, int64_t process_id, int64_t ns)
+{
+    size_t first = count_before(trace, process_id, FRS_NULL);
+    size_t end = count_before(trace, process_id, ns);
+    return end > first ? end - first - 1 : 0;
+}
+
+const struct frs_window_row *frs_window(const struct frs_trace *trace, int64_t process_id,
+                                        size_t number)
+{
+    const struct frs_window_row *rows = frs_trace_rows(trace, FRS_TABLE_WINDOWS);
+    size_t index = count_before(trace, process_id, FRS_NULL) + number;
+    bool exists = index < frs_trace_count(trace, FRS_TABLE_WINDOWS) &&
+                  rows[index].process_id == process_id && rows[index].start_ns != FRS_NULL &&
+                  rows[index].end_ns >= rows[index].start_ns;
+    return exists ? &rows[index] : NULL;
+}
+
+int64_t frs_unrecorded_ns(const struct frs_trace *trace, int64_t process_id, int64_t from_ns,
+                          int64_t to_ns)
+{
+    size_t number = frs_window_at(trace, process_id, from_ns);
+    const struct frs_window_row *before = frs_window(trace, process_id, number), *after;
+    int64_t total_ns = 0;
+    for (; before && before->end_ns < to_ns && (after = frs_window(trace, process_id, ++number));
+         before = after) {
+        int64_t start_ns = FRS_MAX(from_ns, before->end_ns);
+        from_ns = FRS_MAX(start_ns, FRS_MIN(to_ns, after->start_ns));
+        total_ns += from_ns - start_ns;
+    }
+    return total_ns;
+}
