@@ -8,7 +8,7 @@ schedule_lib = static_library(
         'load/bind.c', 'load/blocks.c', 'load/costs.c', 'load/handovers.c', 'load/infer.c',
         'load/launches.c', 'load/load.c', 'load/op_order.c', 'load/part.c', 'load/pauses.c',
         'load/recorded.c',
-        'load/roles.c', 'load/rows.c', 'load/topology.c',
+        'load/rank.c', 'load/roles.c', 'load/rows.c', 'load/topology.c',
         'simulate/fit.c', 'simulate/footprint.c', 'simulate/latency.c', 'simulate/rendezvous.c',
         'simulate/resources.c', 'simulate/simulate.c', 'simulate/simulator.c',
         'steps/loops.c', 'steps/marks.c', 'steps/period.c', 'steps/phases.c', 'steps/repetition.c',

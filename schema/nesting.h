@@ -42,6 +42,12 @@ static inline bool frs_names_a_test(const char *name)
     return name && strstr(name, ".py::");
 }
 
+/* PyTorch's profiler marks steps so. */
+static inline bool frs_names_profiler_step(const char *name)
+{
+    return name && strncmp(name, "ProfilerStep#", strlen("ProfilerStep#")) == 0;
+}
+
 /* Built on first use, and owned by the trace. */
 int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out);
 

@@ -28,10 +28,10 @@ static int read_request(const struct frs_args *args, struct request *request)
     if (request->form == FORM_NONE || !frs_args_has(args, "output"))
         return frs_fail(-EINVAL, "export needs --to sqlite or --to chrome, and -o FILE");
     err = frs_args_part(args, &request->part);
-    if (!err && request->form == FORM_SQLITE && (request->part.range || request->part.has_window))
-        return frs_fail(-EINVAL,
-                        "--from, --until and --range go with --to chrome; that export can be "
-                        "exported again --to sqlite");
+    if (!err && request->form == FORM_SQLITE && frs_part_narrows(&request->part))
+        return frs_fail(-EINVAL, "--from, --until, --range, --process and --rank go with --to "
+                                 "chrome; that export can be "
+                                 "exported again --to sqlite");
     return err;
 }
 
@@ -84,6 +84,8 @@ static const struct frs_option options[] = {
     {"from", 0, "TIME", "chrome: only what ends after this time, such as 1.5s or 40ms"},
     {"until", 0, "TIME", "chrome: only what starts before this time"},
     {"range", 0, "GLOB", "chrome: only the calls inside ranges of this name, and their ops"},
+    {"process", 0, "ID", "chrome: only this process (processes.id)"},
+    {"rank", 0, "N", "chrome: only the process that has this rank"},
     {"no-views", 0, NULL, "sqlite: leave out deps and the other views, which can be large"},
     {"skip-damaged", 0, NULL, "leave out damaged chunks, and mark the export incomplete"},
     {"keep-arguments", 0, NULL,

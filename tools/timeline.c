@@ -24,6 +24,7 @@ struct drawing {
     const char *const *paths;
     size_t count;
     struct frs_part part;
+    struct frs_part processes[FRS_MAX_TIMELINES]; /* what is loaded of each trace */
     struct frs_viewport view;
     void (*draw_file)(FILE *out, const struct frs_timeline *timelines, size_t count);
     struct frs_analysis analyses[FRS_MAX_TIMELINES];
@@ -58,8 +59,15 @@ static int take_timelines(struct drawing *drawing)
     int err = 0;
     for (size_t i = 0; !err && i < drawing->count; i++) {
         err = frs_open_for_analysis(&drawing->paths[i], 1, &drawing->analyses[i].trace);
+        struct frs_part *process = &drawing->processes[i];
+        *process = (struct frs_part){.process_id = drawing->part.process_id,
+                                     .has_rank = drawing->part.has_rank,
+                                     .rank = drawing->part.rank};
+        drawing->analyses[i].part = process;
         if (!err)
-            err = frs_analysis_open(&drawing->analyses[i]);
+            err = frs_part_resolve(drawing->analyses[i].trace, process);
+        if (!err)
+            err = frs_analysis_open_collectives(&drawing->analyses[i]);
     }
     return err ? err
                : frs_timelines_make(drawing->analyses, drawing->count, &drawing->part,
@@ -115,6 +123,7 @@ static const struct frs_option options[] = {
     {"range", 0, "GLOB", "only the first range that matches, and its ops"},
     {"from", 0, "TIME", "start at this time of the first trace, such as 40ms"},
     {"until", 0, "TIME", "end at this time"},
+    FRS_OPTIONS_PROCESS,
     {"width", 0, "N", "characters across, in a terminal"},
     FRS_OPTION_FORMAT,
     {0},

@@ -43,6 +43,8 @@ int frs_analysis_open(struct frs_analysis *analysis)
         analysis->times = frs_schedule_recorded(analysis->schedule);
         err = frs_ops_by_start(analysis->schedule, analysis->times, &analysis->by_start);
     }
+    if (!err)
+        err = frs_focus_on_all(analysis);
     if (err)
         frs_analysis_close(analysis);
     return err;
@@ -59,8 +61,44 @@ int frs_analysis_open_steps(struct frs_analysis *analysis)
     return err;
 }
 
+int frs_analysis_open_collectives(struct frs_analysis *analysis)
+{
+    int err = frs_analysis_open(analysis);
+    if (err || analysis->has_collectives)
+        return err;
+    frs_vec_free(&analysis->collectives.list);
+    err = frs_match_collectives(analysis->schedule, &analysis->collectives);
+    for (size_t i = 0; !err && i < analysis->collectives.list.count; i++)
+        if (analysis->collectives.list.items[i].wait_ns != FRS_NULL)
+            err = frs_map_put(&analysis->collective_of_op, analysis->collectives.list.items[i].op,
+                              (int64_t)i);
+    analysis->has_collectives = !err;
+    return err;
+}
+
+const struct frs_collective *frs_matched_collective(const struct frs_analysis *analysis,
+                                                    uint32_t op)
+{
+    int64_t index = frs_map_get(&analysis->collective_of_op, op, -1);
+    return index < 0 ? NULL : &analysis->collectives.list.items[index];
+}
+
+const struct frs_collective *frs_last_to_arrive(const struct frs_analysis *analysis,
+                                                const struct frs_collective *collective)
+{
+    const struct frs_collective *peer = collective;
+    while (peer > analysis->collectives.list.items && peer[-1].group == collective->group)
+        peer--;
+    for (uint32_t passed = 1; passed < collective->peer_count && !peer->is_last; passed++)
+        peer++;
+    return peer;
+}
+
 void frs_analysis_close(struct frs_analysis *analysis)
 {
+    frs_focus_clear(analysis);
+    frs_vec_free(&analysis->collectives.list);
+    frs_map_free(&analysis->collective_of_op);
     frs_steps_free(analysis->steps);
     free(analysis->step_times);
     frs_order_free(analysis->certain_order);

@@ -4,7 +4,9 @@
  */
 #pragma once
 
+#include "analysis/context/focus.h"
 #include "common/dictionary.h"
+#include "schedule/graph/collectives.h"
 #include "schedule/graph/deps.h"
 #include "schedule/graph/measures.h"
 #include "schedule/graph/ranges.h"
@@ -26,6 +28,7 @@ struct frs_analysis {
     const struct frs_times *times; /* as recorded */
     const struct frs_nesting *nesting;
     struct frs_op_list by_start;
+    struct frs_focus focus;
     FRS_VEC(struct frs_stall_row) stalls; /* by thread, then by start */
     bool is_imported;
     bool is_windowed;     /* calls were kept only for part of the time */
@@ -44,6 +47,11 @@ struct frs_analysis {
     struct frs_steps *steps;
     struct frs_interval *step_times; /* as recorded */
 
+    /* After frs_analysis_open_collectives(). */
+    struct frs_collectives collectives;
+    struct frs_map collective_of_op; /* an index into that list */
+    bool has_collectives;
+
     int err; /* set once a name could not be made, so that its users need not check */
 };
 
@@ -51,6 +59,8 @@ struct frs_analysis {
 int frs_analysis_open(struct frs_analysis *analysis);
 /* The same, and finds its loops and steps. */
 int frs_analysis_open_steps(struct frs_analysis *analysis);
+/* The same, and matches its collectives. */
+int frs_analysis_open_collectives(struct frs_analysis *analysis);
 /* Frees all but the trace. It can then be opened again. */
 void frs_analysis_close(struct frs_analysis *analysis);
 
@@ -63,6 +73,14 @@ static inline struct frs_interval frs_op_times(const struct frs_analysis *analys
 {
     return frs_times_of_op(analysis->schedule, analysis->times, op);
 }
+
+/* NULL for an op that is none, or has no timed peer in the trace. */
+const struct frs_collective *frs_matched_collective(const struct frs_analysis *analysis,
+                                                    uint32_t op);
+
+/* Among a matched collective's peers, itself included. */
+const struct frs_collective *frs_last_to_arrive(const struct frs_analysis *analysis,
+                                                const struct frs_collective *collective);
 
 /* What an op keeps busy. */
 enum frs_op_category {

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "analysis/context/sites.h"
+#include "analysis/explain/activities.h"
 #include "analysis/explain/derived.h"
 #include "common/clock.h"
 #include "common/sort.h"
@@ -31,19 +32,17 @@ static int walk_idle_segments(struct frs_derivation *out, frs_segment_visitor *v
                               &(struct gap_walk){.out = out, .visit = visit});
 }
 
-/* What to call a segment: by its op, by its call, or by the range that its thread was in. */
+/* What to call a segment: by its op, by its call, or by what its thread was doing. */
 static int64_t name_of(struct frs_derivation *out, const struct frs_segment *segment)
 {
     const struct frs_schedule *schedule = out->analysis->schedule;
-    if (segment->cause == FRS_CAUSE_OP)
+    if (segment->cause == FRS_CAUSE_OP || segment->cause == FRS_CAUSE_PEER)
         return frs_derived_op_name(out, frs_schedule_op(schedule, segment->op).shape);
     if (segment->cause == FRS_CAUSE_SYNC || segment->cause == FRS_CAUSE_CUDA_CALL)
         return segment->call == FRS_NONE
                    ? FRS_NULL
                    : frs_derived_text(out, frs_schedule_call(schedule, segment->call).shape->api);
-    return segment->cause == FRS_CAUSE_HOST && segment->range
-               ? frs_derived_text(out, segment->range->name)
-               : FRS_NULL;
+    return segment->cause == FRS_CAUSE_HOST ? frs_name_activity(out, segment) : FRS_NULL;
 }
 
 static int64_t range_id_of(const struct frs_segment *segment)
@@ -94,16 +93,32 @@ static int derive_idle_causes(struct frs_derivation *out)
 FRS_DERIVED_TABLE(idle_causes, FRS_INT(device_id), FRS_WORD(cause, frs_causes), FRS_TEXT(name),
                   FRS_INT(idle_ns));
 
+static int64_t process_of(const struct frs_derivation *out, const struct frs_segment *segment)
+{
+    const struct frs_schedule *schedule = out->analysis->schedule;
+    if (segment->call != FRS_NONE)
+        return schedule->threads[frs_schedule_call(schedule, segment->call).thread].process_id;
+    return segment->op == FRS_NONE
+               ? FRS_NULL
+               : frs_process_of_device(schedule, frs_schedule_op(schedule, segment->op).device);
+}
+
+static int walk_critical_path(struct frs_derivation *out, frs_segment_visitor *visit)
+{
+    int err = frs_analysis_open_collectives(out->analysis);
+    return err ? err : frs_walk_critical_path(out->analysis, visit, out);
+}
+
 static int emit_critical(const struct frs_segment *segment, void *out)
 {
     return frs_emit(out, segment->start_ns, segment->end_ns, segment->cause, name_of(out, segment),
                     frs_op_id(out, segment->op), frs_call_id(out, segment->call),
-                    range_id_of(segment));
+                    range_id_of(segment), process_of(out, segment));
 }
 
 static int derive_critical_path(struct frs_derivation *out)
 {
-    int err = frs_walk_critical_path(out->analysis, emit_critical, out);
+    int err = walk_critical_path(out, emit_critical);
     if (!err && out->cells.count)
         qsort(out->cells.items, out->cells.count / out->width, out->width * sizeof(int64_t),
               frs_compare_int64);
@@ -111,7 +126,8 @@ static int derive_critical_path(struct frs_derivation *out)
 }
 
 FRS_DERIVED_TABLE(critical_path, FRS_INT(start_ns), FRS_INT(end_ns), FRS_WORD(cause, frs_causes),
-                  FRS_TEXT(name), FRS_INT(op_id), FRS_INT(call_id), FRS_INT(range_id));
+                  FRS_TEXT(name), FRS_INT(op_id), FRS_INT(call_id), FRS_INT(range_id),
+                  FRS_INT(process_id));
 
 static int add_critical(const struct frs_segment *segment, void *out)
 {
@@ -121,7 +137,7 @@ static int add_critical(const struct frs_segment *segment, void *out)
 
 static int derive_critical_totals(struct frs_derivation *out)
 {
-    return frs_walk_critical_path(out->analysis, add_critical, out);
+    return walk_critical_path(out, add_critical);
 }
 
 FRS_DERIVED_TABLE(critical_totals, FRS_WORD(cause, frs_causes), FRS_TEXT(name),
@@ -142,17 +158,6 @@ static int add_drain(const struct frs_idle_gap *gap, void *context)
     return frs_map_put(&drains->idle_by_call, call, FRS_MAX(idle_ns, gap->end_ns - gap->start_ns));
 }
 
-static int64_t operator_cell(struct frs_derivation *out, const struct frs_nested_range *range)
-{
-    struct frs_analysis *analysis = out->analysis;
-    struct frs_operator_name name = frs_operator_around(analysis, range);
-    if (!name.text[0])
-        return FRS_NULL;
-    int64_t cell = frs_dictionary_add(&analysis->texts, name.text, strlen(name.text));
-    out->err = cell < 0 ? (int)cell : out->err;
-    return cell < 0 ? FRS_NULL : cell;
-}
-
 static int derive_blocking_calls(struct frs_derivation *out)
 {
     const struct frs_analysis *analysis = out->analysis;
@@ -160,7 +165,7 @@ static int derive_blocking_calls(struct frs_derivation *out)
     int err = frs_walk_idle_gaps(analysis, add_drain, &drains);
     for (uint32_t number = 0; !err && number < analysis->schedule->call_count; number++) {
         struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, number);
-        if (!call.blocks)
+        if (!call.blocks || !frs_focus_has_call(analysis, number))
             continue;
         struct frs_interval during = frs_call_times(analysis, number);
         const struct frs_nested_range *range = frs_nesting_around(
@@ -173,9 +178,11 @@ static int derive_blocking_calls(struct frs_derivation *out)
         err = frs_emit(
             out, call.id, call.shape->thread_id, frs_derived_text(out, call.shape->api),
             range ? range->id : FRS_NULL, range ? frs_derived_text(out, range->name) : FRS_NULL,
-            is_timed ? during.end_ns - during.start_ns : FRS_NULL,
+            is_timed ? frs_time_waited(analysis, number) : FRS_NULL,
             frs_map_get(&drains.idle_by_call, number, 0), frs_derived_text(out, site.file),
-            site.line, frs_derived_text(out, site.function), operator_cell(out, range));
+            site.line, frs_derived_text(out, site.function),
+            frs_derived_string(out, frs_operator_around(out->analysis, range).text),
+            is_timed ? during.end_ns - during.start_ns : FRS_NULL);
     }
     frs_map_free(&drains.idle_by_call);
     return err;
@@ -184,7 +191,7 @@ static int derive_blocking_calls(struct frs_derivation *out)
 FRS_DERIVED_TABLE(blocking_calls, FRS_INT(call_id), FRS_INT(thread_id), FRS_TEXT(api),
                   FRS_INT(range_id), FRS_TEXT(range_name), FRS_INT(blocked_ns),
                   FRS_INT(idle_after_ns), FRS_TEXT(file), FRS_INT(line), FRS_TEXT(function),
-                  FRS_TEXT(operator));
+                  FRS_TEXT(operator), FRS_INT(duration_ns));
 
 struct stretch {
     int64_t start_ns, end_ns, gaps, idle_ns;

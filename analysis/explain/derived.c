@@ -4,22 +4,26 @@
 
 #include "schema/names.h"
 
-#define TABLES(X)      \
-    X(deps)            \
-    X(op_ranges)       \
-    X(collectives)     \
-    X(in_flight)       \
-    X(device_time)     \
-    X(stream_time)     \
-    X(kernel_time)     \
-    X(range_time)      \
-    X(steps)           \
-    X(idle)            \
-    X(idle_causes)     \
-    X(critical_path)   \
-    X(critical_totals) \
-    X(blocking_calls)  \
-    X(launch_bound)
+#define TABLES(X)       \
+    X(deps)             \
+    X(op_ranges)        \
+    X(collectives)      \
+    X(in_flight)        \
+    X(device_time)      \
+    X(stream_time)      \
+    X(kernel_time)      \
+    X(range_time)       \
+    X(steps)            \
+    X(idle)             \
+    X(idle_causes)      \
+    X(critical_path)    \
+    X(critical_totals)  \
+    X(blocking_calls)   \
+    X(launch_bound)     \
+    X(copy_time)        \
+    X(launch_queues)    \
+    X(kernel_sequences) \
+    X(operator_time)
 
 #define DECLARE(name) extern const struct frs_derived_table frs_table_##name;
 #define ADDRESS(name) &frs_table_##name,
@@ -34,6 +38,8 @@ int frs_derive(struct frs_analysis *analysis, const struct frs_derived_table *ta
     if (!err)
         err = table->derive(out);
     frs_map_free(&out->groups);
+    free(out->activities);
+    out->activities = NULL;
     return err ? err : out->err ? out->err : analysis->err;
 }
 
@@ -87,4 +93,11 @@ int64_t frs_derived_op_name(struct frs_derivation *out, const struct frs_op_row 
     const char *name = frs_trace_text(out->analysis->trace, op->name);
     name = name ? name : frs_word(&frs_op_kinds, op->kind);
     return name ? frs_made_text_number(out->analysis, shorten_name, name) : FRS_NULL;
+}
+
+int64_t frs_derived_string(struct frs_derivation *out, const char *text)
+{
+    int64_t cell = *text ? frs_dictionary_add(&out->analysis->texts, text, strlen(text)) : FRS_NULL;
+    out->err = *text && cell < 0 ? (int)cell : out->err;
+    return cell < 0 ? FRS_NULL : cell;
 }

@@ -9,6 +9,7 @@ struct frs_derivation {
     int width;
     FRS_VEC(int64_t) cells;
     struct frs_map groups;
+    int32_t *activities; /* see activities.h */
     int err;
 };
 
@@ -53,6 +54,8 @@ int64_t *frs_group(struct frs_derivation *out, const int64_t *key, int key_width
 
 /* A trace's text as a cell; FRS_NULL for a number that has no text. */
 int64_t frs_derived_text(struct frs_derivation *out, int64_t trace_text);
+/* Any other text; FRS_NULL for an empty one. */
+int64_t frs_derived_string(struct frs_derivation *out, const char *text);
 /* An op's short name as a cell, or its kind if it has no name. */
 int64_t frs_derived_op_name(struct frs_derivation *out, const struct frs_op_row *op);
 

@@ -15,7 +15,9 @@
     X(FRS_CAUSE_LAUNCH_QUEUE, "launch_queue")     \
     X(FRS_CAUSE_LAZY_LOADING, "lazy_loading")     \
     X(FRS_CAUSE_TRACER, "tracer")                 \
-    X(FRS_CAUSE_UNEXPLAINED, "unexplained")
+    X(FRS_CAUSE_UNEXPLAINED, "unexplained")       \
+    X(FRS_CAUSE_PEER, "peer_wait")                \
+    X(FRS_CAUSE_FINISHED, "finished")
 
 enum frs_cause {
     FRS_CAUSES(FRS_ENUMERATOR)
@@ -30,27 +32,29 @@ struct frs_segment {
     uint32_t op;                          /* that ran or was about to start; else FRS_NONE */
     uint32_t call;                        /* that the host was in or on its way to; else FRS_NONE */
     const struct frs_nested_range *range; /* the innermost one of that thread; may be NULL */
+    const struct frs_nested_range *parent_range; /* the same, of the thread that it works for */
 };
 
 /* Anything but 0 ends the walk and is its result. */
 typedef int frs_segment_visitor(const struct frs_segment *segment, void *context);
 
-/* A stretch of a device's span with no op running. */
+/* A stretch of a device's focus with no op running. */
 struct frs_idle_gap {
     uint32_t device;
-    uint32_t next_op;
+    uint32_t next_op; /* FRS_NONE after its last */
     int64_t start_ns;
     int64_t end_ns;
 };
 
 /*
- * The chain of last causes that leads to the last op's end. Its segments cover the span exactly,
- * and come in no particular order.
+ * The chain of last causes that leads to the last op's end. Its segments cover the focus exactly,
+ * and come in no particular order. It crosses ranks once frs_analysis_open_collectives() was
+ * called.
  */
 int frs_walk_critical_path(const struct frs_analysis *analysis, frs_segment_visitor *visit,
                            void *context);
 
-/* By rising start, across all devices. */
+/* Each device's by rising start. */
 int frs_walk_idle_gaps(const struct frs_analysis *analysis,
                        int (*visit)(const struct frs_idle_gap *gap, void *context), void *context);
 
@@ -65,3 +69,6 @@ struct frs_gap_cause {
 };
 struct frs_gap_cause frs_cause_of_gap(const struct frs_analysis *analysis,
                                       const struct frs_idle_gap *gap);
+
+/* How much of a call went to waiting for the device's work, and to waking up after that. */
+int64_t frs_time_waited(const struct frs_analysis *analysis, uint32_t call);

@@ -42,18 +42,23 @@ static int derive_op_ranges(struct frs_derivation *out)
 
 FRS_DERIVED_TABLE(op_ranges, FRS_INT(op_id), FRS_INT(range_id));
 
+/* With all the peers of any that is in the focus. */
 static int derive_collectives(struct frs_derivation *out)
 {
-    struct frs_collectives collectives = {0};
-    int err = frs_match_collectives(out->analysis->schedule, &collectives);
-    for (size_t i = 0; !err && i < collectives.list.count; i++) {
-        const struct frs_collective *one = &collectives.list.items[i];
-        err = frs_emit(out, frs_op_id(out, one->op), one->rank, one->sequence, one->wait_ns,
-                       one->transfer_ns, frs_derived_text(out, one->communicator), one->group + 1,
-                       one->peer_count, one->wait_ns == FRS_NULL ? FRS_NULL : one->is_last,
-                       one->peer_count > 1 ? one->is_guess : FRS_NULL, one->process_id);
+    int err = frs_analysis_open_collectives(out->analysis);
+    const struct frs_collective *all = out->analysis->collectives.list.items;
+    size_t count = out->analysis->collectives.list.count;
+    for (size_t first = 0, end = 0; !err && first < count; first = end) {
+        bool is_shown = false;
+        for (; end < count && all[end].group == all[first].group; end++)
+            is_shown |= frs_focus_has_op(out->analysis, all[end].op);
+        for (const struct frs_collective *one = all + first; is_shown && one < all + end; one++)
+            err =
+                frs_emit(out, frs_op_id(out, one->op), one->rank, one->sequence, one->wait_ns,
+                         one->transfer_ns, frs_derived_text(out, one->communicator), one->group + 1,
+                         one->peer_count, one->wait_ns == FRS_NULL ? FRS_NULL : one->is_last,
+                         one->peer_count > 1 ? one->is_guess : FRS_NULL, one->process_id);
     }
-    frs_vec_free(&collectives.list);
     return err;
 }
 

@@ -2,6 +2,16 @@
 #include "analysis/explain/derived.h"
 #include "analysis/explain/usage.h"
 
+/* A focus on the steady steps still lists the warm-up. */
+static bool is_shown(const struct frs_analysis *analysis, const struct frs_loop *loop,
+                     struct frs_interval ran)
+{
+    const struct frs_focus *focus = &analysis->focus;
+    return (!focus->process_id || focus->process_id == loop->process_id) &&
+           (!focus->calls || (focus->is_steady && !focus->is_in_range) ||
+            frs_time_set_meets(&focus->all, ran));
+}
+
 static int emit_loop(struct frs_derivation *out, uint32_t index, const struct frs_usage *usages)
 {
     const struct frs_analysis *analysis = out->analysis;
@@ -12,6 +22,8 @@ static int emit_loop(struct frs_derivation *out, uint32_t index, const struct fr
         const struct frs_program_step *step = &analysis->steps->steps.items[i];
         const struct frs_nested_range *mark = step->mark;
         struct frs_interval ran = analysis->step_times[i];
+        if (!is_shown(analysis, loop, ran))
+            continue;
         err =
             frs_emit(out, mark ? mark->id : FRS_NULL,
                      mark ? mark->thread_id : analysis->schedule->threads[loop->thread].id,

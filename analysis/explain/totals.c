@@ -1,22 +1,26 @@
-/* Derived tables of time by device, stream, kernel and range. */
+/* Derived tables of time by stream, kernel, range, operator and kind of copy. */
 #include "analysis/explain/derived.h"
 #include "analysis/explain/usage.h"
 #include "schedule/graph/measures.h"
 
-static int add_usage(struct frs_derivation *out, const int64_t *key, int key_width, uint32_t node)
+enum {
+    DEEPEST_WALK = 32
+};
+
+static int add_usage(struct frs_derivation *out, const int64_t *key, int key_width, uint32_t op)
 {
     int64_t *usage = frs_group(out, key, key_width);
     if (usage)
-        frs_usage_add((struct frs_usage *)usage, frs_times_get(out->analysis->times, node));
+        frs_usage_add((struct frs_usage *)usage, frs_focus_op_times(out->analysis, op));
     return out->err;
 }
 
 static int derive_stream_time(struct frs_derivation *out)
 {
-    frs_vec_each(timed, &out->analysis->by_start) {
+    frs_vec_each(timed, frs_focus_ops(out->analysis)) {
         struct frs_scheduled_op op = frs_schedule_op(out->analysis->schedule, *timed);
         const int64_t key[] = {frs_stream_id(out, op.stream), frs_device_id(out, op.device)};
-        add_usage(out, key, FRS_COUNT(key), op.node);
+        add_usage(out, key, FRS_COUNT(key), *timed);
     }
     return out->err;
 }
@@ -25,15 +29,26 @@ FRS_DERIVED_TABLE(stream_time, FRS_INT(stream_id), FRS_INT(device_id), FRS_USAGE
 
 static int derive_kernel_time(struct frs_derivation *out)
 {
-    frs_vec_each(timed, &out->analysis->by_start) {
+    frs_vec_each(timed, frs_focus_ops(out->analysis)) {
         struct frs_scheduled_op op = frs_schedule_op(out->analysis->schedule, *timed);
         const int64_t key[] = {frs_derived_op_name(out, op.shape), op.shape->kind};
-        add_usage(out, key, FRS_COUNT(key), op.node);
+        add_usage(out, key, FRS_COUNT(key), *timed);
     }
     return out->err;
 }
 
 FRS_DERIVED_TABLE(kernel_time, FRS_TEXT(name), FRS_WORD(kind, frs_op_kinds), FRS_USAGE_COLUMNS);
+
+/* On its own thread. The call may be FRS_NONE. */
+static const struct frs_nested_range *innermost_range(const struct frs_analysis *analysis,
+                                                      uint32_t call)
+{
+    if (call == FRS_NONE)
+        return NULL;
+    struct frs_call_origin origin = frs_origin_of(analysis->schedule, call);
+    return frs_nesting_around(analysis->nesting, origin.thread_id, origin.time.start_ns,
+                              origin.time.end_ns);
+}
 
 struct range_totals {
     struct frs_derivation *out;
@@ -49,86 +64,155 @@ static int add_to_range(const struct frs_nested_range *range, void *context)
     int64_t *usage = frs_group(out, key, FRS_COUNT(key));
     if (!usage || frs_map_get(&totals->last_ops, usage - out->cells.items, -1) == totals->op)
         return out->err;
-    frs_usage_add((struct frs_usage *)usage, frs_op_times(out->analysis, totals->op));
+    frs_usage_add((struct frs_usage *)usage, frs_focus_op_times(out->analysis, totals->op));
     return frs_map_put(&totals->last_ops, usage - out->cells.items, totals->op);
 }
 
+static void merge_usage(struct frs_usage *into, const struct frs_usage *apart)
+{
+    into->first_ns = into->ops ? FRS_MIN(into->first_ns, apart->first_ns) : apart->first_ns;
+    into->last_ns = into->ops ? FRS_MAX(into->last_ns, apart->last_ns) : apart->last_ns;
+    into->ops += apart->ops;
+    into->busy_ns += apart->busy_ns;
+    into->total_ns = frs_add_capped(FRS_MIN(into->total_ns, 2 * FRS_MAX_TIME_NS), apart->total_ns);
+}
+
+/* Adds each range's sum to its parent's, and to its name's unless a range around it has that too.
+ */
+static int pass_sums_up(struct frs_derivation *out, struct frs_usage *sums)
+{
+    const struct frs_nesting *nesting = out->analysis->nesting;
+    for (size_t i = nesting->nested_count; i-- > 0;)
+        if (sums[i].ops && nesting->ranges[i].parent >= 0)
+            merge_usage(&sums[nesting->ranges[i].parent], &sums[i]);
+    struct frs_map outermost = {0}; /* by row: its latest range that counted */
+    for (size_t i = 0; !out->err && i < nesting->nested_count; i++) {
+        const struct frs_nested_range *range = &nesting->ranges[i];
+        const int64_t key[] = {sums[i].ops ? frs_derived_text(out, range->name) : 0, range->kind};
+        int64_t *usage = sums[i].ops ? frs_group(out, key, FRS_COUNT(key)) : NULL;
+        int64_t outer = usage ? frs_map_get(&outermost, usage - out->cells.items, -1) : -1;
+        if (!usage || (outer >= 0 && nesting->ranges[outer].thread_id == range->thread_id &&
+                       nesting->ranges[outer].end_ns >= range->end_ns))
+            continue;
+        merge_usage((struct frs_usage *)usage, &sums[i]);
+        out->err = frs_map_put(&outermost, usage - out->cells.items, (int64_t)i);
+    }
+    frs_map_free(&outermost);
+    return out->err;
+}
+
+/* Whether all its ranges are on its own thread, and too many to visit for every op. */
+static bool is_deep_in(const struct frs_analysis *analysis, struct frs_scheduled_op op,
+                       const struct frs_nested_range *range)
+{
+    return range && range->depth > DEEPEST_WALK && !analysis->nesting->process_wide_count &&
+           op.shape->captured_call_id == FRS_NULL &&
+           frs_schedule_call(analysis->schedule, op.call).parent_thread == FRS_NONE;
+}
+
+/* An op that overlaps no other adds the same to every union, so deep ones are added up by subtree.
+ */
 static int derive_range_time(struct frs_derivation *out)
 {
     const struct frs_analysis *analysis = out->analysis;
+    const struct frs_op_list *ops = frs_focus_ops(analysis);
     struct range_totals totals = {.out = out};
+    struct frs_usage *sums = NULL;
+    int64_t reach_ns = INT64_MIN;
     int err = 0;
-    for (size_t i = 0; !err && i < analysis->by_start.count; i++) {
-        totals.op = analysis->by_start.items[i];
-        err = frs_walk_ranges_of_op(analysis, totals.op, add_to_range, &totals);
+    for (size_t i = 0; !err && i < ops->count; i++) {
+        totals.op = ops->items[i];
+        struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, totals.op);
+        struct frs_interval ran = frs_focus_op_times(analysis, totals.op);
+        bool is_alone = reach_ns <= ran.start_ns &&
+                        (i + 1 == ops->count ||
+                         frs_op_times(analysis, ops->items[i + 1]).start_ns >= ran.end_ns);
+        reach_ns = FRS_MAX(reach_ns, ran.end_ns);
+        const struct frs_nested_range *range = is_alone ? innermost_range(analysis, op.call) : NULL;
+        if (!is_deep_in(analysis, op, range))
+            err = frs_walk_ranges_of_op(analysis, totals.op, add_to_range, &totals);
+        else if (sums || (sums = calloc(analysis->nesting->nested_count, sizeof *sums)))
+            frs_usage_add(&sums[range - analysis->nesting->ranges], ran);
+        else
+            err = frs_fail_memory();
     }
+    if (!err && sums)
+        err = pass_sums_up(out, sums);
+    free(sums);
     frs_map_free(&totals.last_ops);
     return err;
 }
 
 FRS_DERIVED_TABLE(range_time, FRS_TEXT(name), FRS_WORD(kind, frs_range_kinds), FRS_USAGE_COLUMNS);
 
-enum {
-    COMPUTE = 1 << FRS_CATEGORY_COMPUTE,
-    COPY = 1 << FRS_CATEGORY_COPY,
-    NCCL = 1 << FRS_CATEGORY_NCCL,
-    ANY_WORK = (1 << FRS_CATEGORY_COUNT) - 1,
-};
-
-/* The sets of work whose unions give every column. */
-static const int work_sets[] = {COMPUTE, COPY, NCCL, COMPUTE | COPY, COMPUTE | NCCL, ANY_WORK};
-
-struct device_usage {
-    struct frs_usage of[ANY_WORK + 1];
-};
-
-static int emit_device(struct frs_derivation *out, uint32_t device, const struct frs_usage *of,
-                       const struct frs_activity *activity)
+/* The innermost operator that an op was launched in, or captured in. */
+static const struct frs_nested_range *operator_of(const struct frs_analysis *analysis, uint32_t op)
 {
-    int64_t exposed_copy_ns = of[COMPUTE | COPY].busy_ns - of[COMPUTE].busy_ns;
-    int64_t exposed_nccl_ns = of[COMPUTE | NCCL].busy_ns - of[COMPUTE].busy_ns;
-    return frs_emit(out, frs_device_id(out, device), of[ANY_WORK].ops, activity->span_ns,
-                    of[ANY_WORK].busy_ns, activity->idle_ns, activity->overlap_ns,
-                    of[COMPUTE].busy_ns, of[COPY].busy_ns, of[NCCL].busy_ns, exposed_copy_ns,
-                    exposed_nccl_ns, of[ANY_WORK].first_ns, of[ANY_WORK].last_ns);
+    struct frs_scheduled_op facts = frs_schedule_op(analysis->schedule, op);
+    uint32_t call = facts.shape->captured_call_id == FRS_NULL
+                        ? FRS_NONE
+                        : frs_schedule_find_call(analysis->schedule, facts.shape->captured_call_id);
+    const struct frs_nested_range *range =
+        innermost_range(analysis, call == FRS_NONE ? facts.call : call);
+    /* Libraries push a range or two of their own inside an operator. */
+    for (int passed = 0; range && passed < 4;
+         passed++, range = frs_nesting_parent(analysis->nesting, range))
+        if (range->kind == FRS_RANGE_OPERATOR)
+            return range;
+    return NULL;
 }
 
-static void add_up_work(const struct frs_analysis *analysis, struct device_usage *by_slot)
-{
-    const struct frs_schedule *schedule = analysis->schedule;
-    frs_vec_each(op, &analysis->by_start) {
-        struct device_usage *device =
-            &by_slot[frs_device_slot(schedule, frs_schedule_op(schedule, *op).device)];
-        struct frs_interval ran = frs_op_times(analysis, *op);
-        int work = 1 << frs_category_of(frs_schedule_op(schedule, *op));
-        for (size_t i = 0; i < FRS_COUNT(work_sets); i++) {
-            if (work_sets[i] & work)
-                frs_usage_add(&device->of[work_sets[i]], ran);
-        }
-    }
-}
-
-static int derive_device_time(struct frs_derivation *out)
+static int derive_operator_time(struct frs_derivation *out)
 {
     const struct frs_analysis *analysis = out->analysis;
-    uint32_t count = analysis->schedule->device_count;
-    struct device_usage *usages = calloc(count + 1, sizeof *usages);
-    struct frs_activity *activities = calloc(count + 1, sizeof *activities);
-    int err = usages && activities ? frs_measure_devices(analysis->schedule, analysis->times,
-                                                         &analysis->by_start, activities)
-                                   : frs_fail_memory();
-    if (!err)
-        add_up_work(analysis, usages);
-    for (uint32_t device = 0; !err && device < count; device++) {
-        if (activities[device].timed_ops)
-            err = emit_device(out, device, usages[device].of, &activities[device]);
+    const struct frs_nested_range *last = NULL;
+    struct frs_range_row row = frs_null_range;
+    frs_vec_each(op, frs_focus_ops(analysis)) {
+        const struct frs_nested_range *range = operator_of(analysis, *op);
+        if (!range)
+            continue;
+        int err =
+            range == last ? 0 : frs_trace_find(analysis->trace, FRS_TABLE_RANGES, range->id, &row);
+        if (err)
+            return err;
+        last = range;
+        const int64_t key[] = {frs_derived_text(out, range->name),
+                               frs_derived_text(out, row.input_shapes),
+                               frs_derived_text(out, row.input_types)};
+        add_usage(out, key, FRS_COUNT(key), *op);
     }
-    free(usages);
-    free(activities);
-    return err;
+    return out->err;
 }
 
-FRS_DERIVED_TABLE(device_time, FRS_INT(device_id), FRS_INT(ops), FRS_INT(span_ns), FRS_INT(busy_ns),
-                  FRS_INT(idle_ns), FRS_INT(overlap_ns), FRS_INT(compute_ns), FRS_INT(copy_ns),
-                  FRS_INT(nccl_ns), FRS_INT(exposed_copy_ns), FRS_INT(exposed_nccl_ns),
-                  FRS_INT(first_ns), FRS_INT(last_ns));
+FRS_DERIVED_TABLE(operator_time, FRS_TEXT(name), FRS_TEXT(input_shapes), FRS_TEXT(input_types),
+                  FRS_USAGE_COLUMNS);
+
+static int64_t host_memory_of(const struct frs_op_row *op)
+{
+    if (op->kind == FRS_OP_MIGRATION)
+        return FRS_MEMORY_KIND_MANAGED;
+    if (op->direction == FRS_DIRECTION_HTOD)
+        return op->src_kind;
+    return op->direction == FRS_DIRECTION_DTOH ? op->dst_kind : FRS_NULL;
+}
+
+/* A rate needs whole copies, so these are not cut to the focus. */
+static int derive_copy_time(struct frs_derivation *out)
+{
+    frs_vec_each(timed, frs_focus_ops(out->analysis)) {
+        const struct frs_op_row *op = frs_schedule_op(out->analysis->schedule, *timed).shape;
+        if ((op->kind != FRS_OP_MEMCPY && op->kind != FRS_OP_MIGRATION) || op->bytes < 0)
+            continue;
+        const int64_t key[] = {op->direction, host_memory_of(op)};
+        int64_t *cells = frs_group(out, key, FRS_COUNT(key));
+        if (!cells)
+            break;
+        if (__builtin_add_overflow(cells[0], op->bytes, &cells[0]))
+            cells[0] = INT64_MAX;
+        frs_usage_add((struct frs_usage *)(cells + 1), frs_op_times(out->analysis, *timed));
+    }
+    return out->err;
+}
+
+FRS_DERIVED_TABLE(copy_time, FRS_WORD(direction, frs_directions),
+                  FRS_WORD(host_memory, frs_memory_kinds), FRS_INT(bytes), FRS_USAGE_COLUMNS);

@@ -166,13 +166,15 @@ static int reach_call(const void *row, void *context)
 /* The graph of a window goes back to the calls that launched the ops in it. */
 static int prepare(struct frs_chrome *chrome)
 {
+    int err = frs_part_resolve(chrome->trace, &chrome->part);
+    if (err)
+        return err;
     struct reach reach = {chrome->trace, chrome->part, chrome->part};
-    int err = chrome->part.has_window
-                  ? frs_trace_scan(chrome->trace, FRS_TABLE_OPS, reach_call, &reach)
-                  : 0;
+    err = chrome->part.has_window ? frs_trace_scan(chrome->trace, FRS_TABLE_OPS, reach_call, &reach)
+                                  : 0;
     chrome->analysis.part = &reach.calls;
     if (!err)
-        err = frs_analysis_open(&chrome->analysis);
+        err = frs_analysis_open_collectives(&chrome->analysis);
     chrome->analysis.part = NULL;
     if (err)
         return err;

@@ -36,6 +36,11 @@ static bool is_in_window(const struct rows *rows, int64_t start_ns, int64_t end_
     return overlaps(start_ns, end_ns, part->from_ns, part->to_ns);
 }
 
+static bool is_of_process(const struct rows *rows, int64_t process_id)
+{
+    return !rows->chrome->part.process_id || rows->chrome->part.process_id == process_id;
+}
+
 static bool is_in_spans(const struct rows *rows, int64_t start_ns, int64_t end_ns)
 {
     if (!rows->chrome->part.range)
@@ -133,7 +138,7 @@ static int write_call(const void *row, void *context)
     const struct frs_call_row *call = row;
     struct rows *rows = context;
     struct frs_chrome *chrome = rows->chrome;
-    if (!is_in_window(rows, call->start_ns, call->end_ns))
+    if (!is_in_window(rows, call->start_ns, call->end_ns) || !is_of_process(rows, call->process_id))
         return 0;
     uint32_t number = frs_schedule_find_call(chrome->analysis.schedule, call->id);
     if (chrome->part.range && number == FRS_NONE)
@@ -163,7 +168,10 @@ static int write_op(const void *row, void *context)
     const struct frs_op_row *op = row;
     struct rows *rows = context;
     struct frs_chrome *chrome = rows->chrome;
-    if (!is_in_window(rows, op->start_ns, op->end_ns))
+    const struct frs_device_row *device =
+        frs_trace_row(chrome->trace, FRS_TABLE_DEVICES, op->device_id);
+    if (!is_in_window(rows, op->start_ns, op->end_ns) ||
+        !is_of_process(rows, device ? device->process_id : FRS_NULL))
         return 0;
     uint32_t number = frs_schedule_find_op(chrome->analysis.schedule, op->id);
     if (chrome->part.range && number == FRS_NONE)
@@ -184,10 +192,12 @@ static int write_op(const void *row, void *context)
     return 0;
 }
 
-static int write_on_host(struct rows *rows, const void *row, struct drawing drawing)
+static int write_on_host(struct rows *rows, const void *row, int64_t process_id,
+                         struct drawing drawing)
 {
     struct frs_slice slice = drawing.slice;
-    bool is_wanted = is_in_window(rows, slice.start_ns, slice.end_ns) &&
+    bool is_wanted = is_of_process(rows, process_id) &&
+                     is_in_window(rows, slice.start_ns, slice.end_ns) &&
                      is_in_spans(rows, slice.start_ns, slice.end_ns);
     return is_wanted ? write_row(rows, row, &drawing) : 0;
 }
@@ -197,7 +207,7 @@ static int write_range(const void *row, void *context)
     const struct frs_range_row *range = row;
     struct rows *rows = context;
     return write_on_host(
-        rows, row,
+        rows, row, range->process_id,
         (struct drawing){{FRS_TRACK_RANGES, range->process_id, range->thread_id},
                          range->kind == FRS_RANGE_OPERATOR ? "cpu_op" : "user_annotation",
                          frs_trace_text(rows->chrome->trace, range->name),
@@ -207,7 +217,7 @@ static int write_range(const void *row, void *context)
 static int write_stall(const void *row, void *context)
 {
     const struct frs_stall_row *stall = row;
-    return write_on_host(context, row,
+    return write_on_host(context, row, stall->process_id,
                          (struct drawing){{FRS_TRACK_STALLS, stall->process_id, stall->thread_id},
                                           "stall",
                                           frs_word(&frs_stall_kinds, stall->kind),
@@ -243,7 +253,7 @@ static void write_meta(const struct rows *rows)
     const char *key;
     for (size_t i = 0; (key = frs_trace_meta_key(chrome->trace, i)); i++)
         write_pair(chrome, "meta", "key", key, "value", frs_trace_meta(chrome->trace, key));
-    if (rows->is_partial)
+    if (chrome->part.has_window || chrome->part.range)
         write_pair(chrome, "meta", "key", "windowed", "value", "1");
     frs_vec_each(line, &chrome->export->damage.words) {
         write_pair(chrome, "meta", "key", "complete", "value", "0");
@@ -282,8 +292,7 @@ static int write_tables(struct rows *rows)
 
 int frs_chrome_write_rows(struct frs_chrome *chrome)
 {
-    struct rows rows = {.chrome = chrome,
-                        .is_partial = chrome->part.has_window || chrome->part.range};
+    struct rows rows = {.chrome = chrome, .is_partial = frs_part_narrows(&chrome->part)};
     int err = chrome->part.range ? find_spans(&rows) : 0;
     if (!err)
         err = write_tables(&rows);

@@ -5,12 +5,14 @@
 
 #include "analysis/output/json.h"
 #include "analysis/output/text.h"
+#include "analysis/report/facts.h"
 #include "analysis/report/sections.h"
 
 enum {
     MAX_COLUMNS = 12,
     MAX_HEADING_BYTES = 32,
-    BRIEF_BYTES = 44
+    BRIEF_BYTES = 44,
+    LONG_BRIEF_BYTES = 76,
 };
 
 /* Each shows the view of its name in sections.sql. */
@@ -18,18 +20,25 @@ static const struct section {
     const char *name;
     const char *title; /* heads its first column in a table */
     bool is_whole;     /* short by nature, and misleading if cut to the top rows */
+    int table_columns; /* that the whole report has room for; 0 for all */
+    int name_bytes;    /* in a table; 0 for BRIEF_BYTES */
 } sections[] = {
-    {"in_flight", "In flight", false},
-    {"devices", "Devices", false},
-    {"idle", "Idle by cause", true},
-    {"critical_path", "Critical path", false},
-    {"kernels", "Kernels and copies", false},
-    {"streams", "Streams", false},
-    {"ranges", "Ranges", false},
-    {"blocking_calls", "Blocked the host", false},
-    {"launch_bound", "Launch-bound", false},
-    {"outlier_step", "Slowest step", false},
-    {"collectives", "Ranks that waited least", false},
+    {"in_flight", "In flight", .is_whole = false},
+    {"steps", "Steps", .is_whole = false},
+    {"devices", "Devices", .is_whole = false},
+    {"idle", "Idle by cause", .is_whole = true},
+    {"critical_path", "Critical path", .is_whole = false},
+    {"host", "Host was late in", .is_whole = false},
+    {"kernels", "Kernels and copies", .is_whole = false},
+    {"sequences", "Kernels that come together", .name_bytes = LONG_BRIEF_BYTES},
+    {"copies", "Copies", .is_whole = false},
+    {"streams", "Streams", .is_whole = false},
+    {"ranges", "Ranges", .is_whole = false},
+    {"operators", "Operators", .table_columns = 5},
+    {"blocking_calls", "Blocked the host", .is_whole = false},
+    {"launch_bound", "Launch-bound", .is_whole = false},
+    {"outlier_step", "Slowest step", .is_whole = false},
+    {"collectives", "Ranks that waited least", .is_whole = false},
     {0},
 };
 
@@ -46,20 +55,20 @@ struct report {
 };
 
 struct brief {
-    char text[BRIEF_BYTES + 1];
+    char text[LONG_BRIEF_BYTES + 1];
 };
 
 /* Keeps both ends of a long name, since namespaces lead and what tells names apart often trails. */
-static struct brief brief(const char *name)
+static struct brief brief(const char *name, int bytes)
 {
     struct brief result;
     size_t length = strlen(name);
-    if (length <= BRIEF_BYTES) {
+    if (length <= (size_t)bytes) {
         memcpy(result.text, name, length + 1);
         return result;
     }
-    int head = BRIEF_BYTES / 3;
-    const char *tail = name + length - (BRIEF_BYTES - head - 3);
+    int head = bytes / 3;
+    const char *tail = name + length - (bytes - head - 3);
     while (head > 0 && (name[head] & 0xc0) == 0x80)
         head--;
     while ((*tail & 0xc0) == 0x80)
@@ -73,7 +82,7 @@ static void sql_brief(sqlite3_context *context, int argc, sqlite3_value **argv)
     (void)argc;
     const char *name = (const char *)sqlite3_value_text(argv[0]);
     if (name)
-        sqlite3_result_text(context, brief(name).text, -1, SQLITE_TRANSIENT);
+        sqlite3_result_text(context, brief(name, BRIEF_BYTES).text, -1, SQLITE_TRANSIENT);
 }
 
 static void sql_duration(sqlite3_context *context, int argc, sqlite3_value **argv)
@@ -94,6 +103,12 @@ static bool is_long_csv(const struct report *report)
     return report->options->format == FRS_FORMAT_CSV && !report->options->section;
 }
 
+static int count_columns(const struct report *report, sqlite3_stmt *statement)
+{
+    int shown = is_table(report) && !report->options->section ? report->section->table_columns : 0;
+    return shown ? shown : sqlite3_column_count(statement);
+}
+
 static bool is_duration(const char *column)
 {
     size_t length = strlen(column);
@@ -102,13 +117,15 @@ static bool is_duration(const char *column)
 
 static int begin_table(struct report *report, sqlite3_stmt *statement)
 {
-    int count = sqlite3_column_count(statement);
+    int count = count_columns(report, statement);
     for (int i = 0; i < count; i++) {
         const char *name =
             i == 0 && is_table(report) ? report->section->title : sqlite3_column_name(statement, i);
         char *heading = report->headings[i];
         int length = (int)strlen(name) - (is_table(report) && is_duration(name) ? 3 : 0);
         snprintf(heading, MAX_HEADING_BYTES, "%.*s", length, name);
+        if (is_table(report) && strcmp(name, "gb_per_s") == 0)
+            snprintf(heading, MAX_HEADING_BYTES, "GB/s");
         for (char *underscore; is_table(report) && (underscore = strchr(heading, '_'));)
             *underscore = ' ';
         report->heading_list[i] = heading;
@@ -129,7 +146,7 @@ static int add_row(sqlite3_stmt *row, void *context)
     struct report *report = context;
     if (report->row_number++ == 0 && is_table(report) && !report->options->section)
         putc('\n', report->out);
-    for (int i = 0; i < sqlite3_column_count(row); i++) {
+    for (int i = 0; i < count_columns(report, row); i++) {
         const char *column = sqlite3_column_name(row, i);
         int type = sqlite3_column_type(row, i);
         if (is_long_csv(report))
@@ -141,7 +158,9 @@ static int add_row(sqlite3_stmt *row, void *context)
             frs_cell_real(report->writer, sqlite3_column_double(row, i));
         } else {
             const char *text = (const char *)sqlite3_column_text(row, i);
-            frs_cell_text(report->writer, text && is_table(report) ? brief(text).text : text);
+            int bytes = FRS_MAX(report->section->name_bytes, BRIEF_BYTES);
+            frs_cell_text(report->writer,
+                          text && is_table(report) ? brief(text, bytes).text : text);
         }
     }
     return 0;
@@ -220,10 +239,24 @@ static int print_long_csv(struct report *report)
     return err ? err : end_err;
 }
 
+static int choose_focus(struct frs_analysis *analysis, const struct frs_report_options *options)
+{
+    struct frs_part part = options->part;
+    int err = frs_part_resolve(analysis->trace, &part);
+    err = err ? err : frs_focus_on(analysis, &part, !options->is_whole);
+    if (!err && frs_part_narrows(&part) && !frs_focus_ops(analysis)->count)
+        return frs_fail(-ENODATA, "that part of %s has no timed ops to report on",
+                        frs_trace_name(analysis->trace));
+    return err;
+}
+
 int frs_report(struct frs_trace *trace, const struct frs_report_options *options, FILE *out)
 {
     struct report report = {.options = options, .out = out, .json.out = out};
-    int err = frs_sql_open(trace, &report.db);
+    struct frs_analysis *analysis;
+    int err = frs_sql_open_with_analysis(trace, &report.db, &analysis);
+    err = err ? err : choose_focus(analysis, options);
+    err = err ? err : frs_add_focus_view(report.db, analysis, options->part.range);
     if (err)
         return err;
     if (sqlite3_create_function(report.db, "duration", 1, SQLITE_UTF8, NULL, sql_duration, NULL,

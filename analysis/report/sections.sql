@@ -1,10 +1,16 @@
 -- A view report_NAME for each section. A column that ends in _ns is shown as a duration.
--- duration() and brief() write times and long names for people.
+-- duration() and brief() write times and long names for people. The views of the trace show only
+-- the report's focus, which the one row of `focus` describes (see facts.c).
+
+CREATE TEMP VIEW process_labels AS
+SELECT id AS process_id,
+       coalesce('rank ' || rank, coalesce(host || ' ', '') || 'pid ' || pid, 'process ' || id) AS process
+FROM processes;
 
 CREATE TEMP VIEW process_prefixes AS
-SELECT id, iif((SELECT count(DISTINCT process_id) FROM devices) > 1,
-               coalesce('rank ' || rank, 'pid ' || pid, 'process ' || id) || ' ', '') AS prefix
-FROM processes;
+SELECT process_id AS id,
+       iif((SELECT count(DISTINCT process_id) FROM devices) > 1, process || ' ', '') AS prefix
+FROM process_labels;
 
 CREATE TEMP VIEW device_labels AS
 SELECT d.id AS device_id,
@@ -18,11 +24,27 @@ SELECT s.id AS stream_id,
 FROM streams s LEFT JOIN process_prefixes p ON p.id = s.process_id;
 
 CREATE TEMP VIEW all_devices AS
-SELECT count(*) AS devices, max(last_ns) - min(first_ns) AS span_ns, total(span_ns) AS spans_ns,
-       total(idle_ns) AS all_idle_ns, total(nccl_ns) AS nccl_ns,
-       total(exposed_nccl_ns) AS exposed_nccl_ns,
-       iif(count(*) > 1, 'The ' || count(*) || ' devices were', 'The device was') AS subject
+SELECT count(*) AS devices, (SELECT span_ns FROM focus) AS span_ns, total(span_ns) AS spans_ns,
+       total(idle_ns) AS all_idle_ns, total(nccl_ns) AS nccl_ns, total(peer_wait_ns) AS peer_wait_ns,
+       total(exposed_transfer_ns) AS exposed_transfer_ns,
+       (SELECT total(idle_ns) FROM idle_causes WHERE cause = 'unexplained') AS unexplained_ns,
+       iif(count(*) > 1, 'The ' || count(*) || ' devices were', 'The device was') AS subject,
+       iif(count(*) > 1, ' on the average device', '') AS on_average
 FROM device_time;
+
+CREATE TEMP VIEW loops AS
+SELECT process_id, loop, rtrim(min(name), '#0123456789 _') AS name, sum(phase = 'steady') AS steady,
+       sum(phase = 'warm-up') AS warm_up, total(duration_ns) FILTER (WHERE phase = 'warm-up') AS warm_up_ns,
+       total(duration_ns) FILTER (WHERE phase = 'steady') AS steady_ns, median_ns,
+       max(duration_ns) FILTER (WHERE phase = 'steady') AS slowest_ns,
+       round(avg(ops) FILTER (WHERE phase = 'steady')) AS ops,
+       avg(busy_ns) FILTER (WHERE phase = 'steady') AS busy_ns
+FROM steps GROUP BY process_id, loop;
+
+CREATE TEMP VIEW report_steps AS
+SELECT prefix || coalesce(nullif(name, ''), 'loop ' || loop) AS loop, steady, warm_up, median_ns, slowest_ns,
+       CAST(ops AS INT) AS ops, CAST(busy_ns AS INT) AS busy_ns
+FROM loops JOIN process_prefixes ON id = process_id ORDER BY steady_ns DESC;
 
 CREATE TEMP VIEW report_in_flight AS
 SELECT name, state, stream, call_id, op_id, since_ns
@@ -30,7 +52,7 @@ FROM in_flight LEFT JOIN stream_labels USING (stream_id) ORDER BY state, since_n
 
 CREATE TEMP VIEW report_devices AS
 SELECT device, ops, span_ns, idle_ns, overlap_ns, compute_ns, copy_ns, exposed_copy_ns, nccl_ns,
-       exposed_nccl_ns
+       exposed_nccl_ns, peer_wait_ns
 FROM device_time JOIN device_labels USING (device_id) ORDER BY idle_ns DESC;
 
 -- Beside max(), SQLite takes a bare column from the row that has the maximum.
@@ -46,13 +68,35 @@ SELECT cause, sum(duration_ns) AS duration_ns,
        name AS most_in, iif(name IS NULL, NULL, max(duration_ns)) AS of_that_ns
 FROM critical_totals, all_devices GROUP BY cause ORDER BY 2 DESC;
 
+CREATE TEMP VIEW report_host AS
+SELECT coalesce(name, '(elsewhere)') AS name, sum(idle_ns) AS idle_ns, sum(critical_ns) AS critical_ns
+FROM (SELECT cause, name, idle_ns, 0 AS critical_ns FROM idle_causes
+      UNION ALL SELECT cause, name, 0, duration_ns FROM critical_totals)
+WHERE cause = 'host_late' GROUP BY name HAVING sum(idle_ns) > 0 ORDER BY 2 DESC;
+
 CREATE TEMP VIEW report_kernels AS
 SELECT name, ops, busy_ns, round(100.0 * busy_ns / span_ns, 1) AS percent, total_ns / ops AS mean_ns
 FROM kernel_time, all_devices ORDER BY busy_ns DESC;
 
+CREATE TEMP VIEW report_sequences AS
+SELECT names, kernels, times, busy_ns, between_ns
+FROM kernel_sequences WHERE times >= 3 ORDER BY busy_ns DESC;
+
+CREATE TEMP VIEW report_copies AS
+SELECT coalesce(direction, 'unknown') AS direction, host_memory, ops, bytes, total_ns,
+       round(1.0 * bytes / total_ns, 2) AS gb_per_s
+FROM copy_time ORDER BY total_ns DESC;
+
 CREATE TEMP VIEW report_streams AS
-SELECT stream, stream_id, ops, busy_ns, round(100.0 * busy_ns / span_ns, 1) AS percent
-FROM stream_time LEFT JOIN stream_labels USING (stream_id), all_devices ORDER BY busy_ns DESC;
+SELECT stream, stream_id, ops, busy_ns, round(100.0 * busy_ns / span_ns, 1) AS percent,
+       mean_depth, max_depth, mean_delay_ns, max_delay_ns
+FROM stream_time LEFT JOIN stream_labels USING (stream_id) LEFT JOIN launch_queues USING (stream_id),
+     all_devices
+ORDER BY busy_ns DESC;
+
+CREATE TEMP VIEW report_operators AS
+SELECT name, input_shapes, ops, busy_ns, round(100.0 * busy_ns / span_ns, 1) AS percent, input_types
+FROM operator_time, all_devices ORDER BY busy_ns DESC;
 
 CREATE TEMP VIEW report_ranges AS
 SELECT name, kind, ops, busy_ns, round(100.0 * busy_ns / span_ns, 1) AS percent
@@ -69,18 +113,21 @@ SELECT device, count(*) AS stretches, sum(launches) AS launches, sum(idle_ns) AS
 FROM launch_bound JOIN device_labels USING (device_id) GROUP BY device_id ORDER BY 4 DESC;
 
 CREATE TEMP VIEW report_outlier_step AS
-SELECT name, number, range_id, duration_ns, median_ns, ops, busy_ns
-FROM steps ORDER BY duration_ns - median_ns DESC LIMIT 1;
+SELECT coalesce(name, 'loop ' || loop) AS name, number, range_id, duration_ns, median_ns, ops, busy_ns
+FROM steps WHERE phase = 'steady' AND duration_ns > median_ns
+ORDER BY duration_ns - median_ns DESC LIMIT 1;
 
 CREATE TEMP VIEW report_collectives AS
 SELECT rank, sum(arrived_last) AS times_last, count(*) AS collectives, sum(wait_ns) AS wait_ns,
-       sum(transfer_ns) AS transfer_ns
-FROM collectives WHERE wait_ns IS NOT NULL GROUP BY rank ORDER BY 4;
+       sum(transfer_ns) AS transfer_ns,
+       coalesce(host || ' ', '') || 'pid ' || pid AS process
+FROM collectives JOIN (SELECT id AS process_id, host, pid FROM processes) USING (process_id)
+WHERE wait_ns IS NOT NULL GROUP BY process_id ORDER BY 4;
 
 CREATE TEMP VIEW cause_phrases(cause, phrase) AS VALUES
     ('host_late', 'the host was late to launch'),
     ('sync', 'the host was blocked in a sync'),
-    ('cuda_call', 'the host was in other CUDA calls'),
+    ('cuda_call', 'the host was in CUDA calls'),
     ('launch', 'launches were on their way'),
     ('event_wait', 'streams waited for events'),
     ('default_stream', 'the default stream held work up'),
@@ -88,7 +135,20 @@ CREATE TEMP VIEW cause_phrases(cause, phrase) AS VALUES
     ('launch_queue', 'the launch queue was full'),
     ('lazy_loading', 'kernels were being loaded'),
     ('tracer', 'the tracer held the host up'),
-    ('unexplained', 'the trace shows no cause');
+    ('finished', 'no more work was to come');
+
+-- The time that the headline is about, such as "1.27 s (6 steady steps, median 212 ms)".
+CREATE TEMP VIEW shown_time AS
+SELECT duration(spans_ns / devices) || CASE
+    WHEN range IS NOT NULL THEN ' in ' || brief(range) || iif(is_steady, ' (in steady steps)', '')
+    WHEN NOT is_steady THEN ''
+    WHEN loops > 1 THEN printf(' (the steady steps of %d loops)', loops)
+    WHEN most > 1 THEN printf(' (%d steady steps, median %s)', most, duration(median_ns))
+    ELSE ' (one steady step)' END AS shown
+FROM focus, all_devices,
+     (SELECT max(loop) AS loops, max(steady) AS most,
+             max(median_ns) AS median_ns
+      FROM loops);
 
 -- A sentence a row.
 CREATE TEMP VIEW report_conclusion AS
@@ -102,30 +162,65 @@ FROM meta WHERE key = 'emulated' AND value = 1
 UNION ALL
 SELECT 'The trace holds no timed GPU work.' FROM all_devices WHERE devices = 0
 UNION ALL
-SELECT printf('%s idle for %.0f%% of %s. For %.0f%% of that, %s%s.', subject,
-              100 * all_idle_ns / spans_ns, duration(span_ns), percent, phrase,
+SELECT printf('%s: for %.0f%% of %s, ops were ready and did not start, as when a graph''s kernels or '
+              || 'another process''s are not recorded.',
+              iif(2 * unseen_ns > unexplained_ns, 'The trace lacks work', 'The trace may lack work'),
+              100 * unexplained_ns / spans_ns, shown)
+FROM all_devices, shown_time, focus WHERE unexplained_ns > spans_ns / 10
+UNION ALL
+SELECT printf('%s %sidle for %.0f%% of %s. For %.0f%% of that, %s%s.', subject,
+              iif(lacking_ns, 'otherwise ', ''), 100 * (all_idle_ns - lacking_ns) / spans_ns,
+              iif(lacking_ns, duration(spans_ns / devices), shown),
+              100 * idle_ns / (all_idle_ns - lacking_ns), coalesce(phrase, 'the trace shows no cause'),
               iif(of_that_ns > idle_ns / 4, ', most of all in ' || brief(most_in), ''))
-FROM all_devices, (SELECT * FROM report_idle LIMIT 1) JOIN cause_phrases USING (cause)
-WHERE all_idle_ns >= spans_ns / 10
+FROM all_devices, shown_time,
+     (SELECT iif(unexplained_ns > spans_ns / 10, unexplained_ns, 0) AS lacking_ns FROM all_devices),
+     (SELECT report_idle.* FROM report_idle, all_devices
+      WHERE cause <> 'unexplained' OR unexplained_ns <= spans_ns / 10 ORDER BY idle_ns DESC LIMIT 1)
+     LEFT JOIN cause_phrases USING (cause)
+WHERE all_idle_ns - lacking_ns >= spans_ns / 10
 UNION ALL
 SELECT printf('%s busy for %.0f%% of %s, longest with %s (%s).', subject,
-              coalesce(100 - 100 * all_idle_ns / spans_ns, 100), duration(span_ns), brief(name),
-              duration(busy_ns))
-FROM all_devices, (SELECT * FROM report_kernels LIMIT 1)
+              coalesce(100 - 100 * all_idle_ns / spans_ns, 100), shown, brief(name), duration(busy_ns))
+FROM all_devices, shown_time, (SELECT * FROM report_kernels LIMIT 1)
 WHERE all_idle_ns < spans_ns / 10 OR spans_ns = 0
 UNION ALL
-SELECT printf('%s of the idle time began with the host blocked in %s%s.', duration(idle_after_ns),
-              api, coalesce(', in ' || brief(range_name), ''))
+SELECT printf('The trace lacks work: %d launches have no op.', launches_without_op)
+FROM focus WHERE launches_without_op > 0
+UNION ALL
+SELECT 'The trace may lack work: its table notes says what was lost.' FROM focus WHERE is_lossy
+UNION ALL
+SELECT printf('%s of the idle time%s began with the host blocked in %s%s%s.',
+              duration(idle_after_ns / devices), on_average, api,
+              coalesce(', in ' || brief(range_name), ''), coalesce(', at ' || brief(site), ''))
 FROM all_devices, (SELECT * FROM report_blocking_calls ORDER BY idle_after_ns DESC LIMIT 1)
 WHERE idle_after_ns > spans_ns / 50
 UNION ALL
-SELECT printf('%s of %s of communication was exposed, with no compute beside it.',
-              duration(exposed_nccl_ns), duration(nccl_ns))
-FROM all_devices WHERE exposed_nccl_ns > 0
+SELECT printf('Collectives waited %s for their peers%s.', duration(peer_wait_ns / devices), on_average)
+FROM all_devices WHERE peer_wait_ns > 0
+UNION ALL
+SELECT printf('%s of %s of communication%s was exposed, with no compute beside it.%s',
+              duration(exposed_transfer_ns / devices), duration((nccl_ns - peer_wait_ns) / devices),
+              on_average,
+              iif(EXISTS (SELECT 1 FROM collectives WHERE wait_ns IS NULL),
+                  ' That includes any wait for ranks that the trace lacks.', ''))
+FROM all_devices WHERE exposed_transfer_ns > 0
 UNION ALL
 SELECT * FROM (
-    SELECT printf('Rank %d arrived last at collective %d, where rank %d waited %s.', late.rank,
-                  late.sequence, other.rank, duration(other.wait_ns))
+    SELECT printf('%s arrived last at collective %d, where %s waited %s.%s',
+                  iif(late.rank IS NULL, a.process, 'Rank ' || late.rank), late.sequence, b.process,
+                  duration(other.wait_ns), iif(late.guessed, ' They were matched by order, which is a guess.', ''))
     FROM collectives late JOIN collectives other USING (collective_id)
-    WHERE late.arrived_last AND other.wait_ns > 0 AND late.rank != other.rank
-    ORDER BY other.wait_ns DESC LIMIT 1);
+         JOIN process_labels a ON a.process_id = late.process_id
+         JOIN process_labels b ON b.process_id = other.process_id
+    WHERE late.arrived_last AND other.wait_ns > 0 AND late.process_id != other.process_id
+    ORDER BY other.wait_ns DESC LIMIT 1)
+UNION ALL
+SELECT 'Left out: ' || group_concat(part, ', ') || '. --whole includes everything.'
+FROM (SELECT duration(set_up_ns) || ' of set-up' AS part FROM focus WHERE set_up_ns > span_ns / 100
+      UNION ALL
+      SELECT duration(max(ns)) || ' of warm-up'
+      FROM (SELECT total(warm_up_ns) AS ns FROM loops GROUP BY process_id) HAVING max(ns) > 0
+      UNION ALL
+      SELECT duration(tear_down_ns) || ' of tear-down' FROM focus WHERE tear_down_ns > span_ns / 100)
+WHERE (SELECT is_steady FROM focus) HAVING count(*) > 0;

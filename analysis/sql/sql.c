@@ -26,11 +26,12 @@ static void free_analysis(void *analysis)
 }
 
 /* All of it is TEMP: the file holds facts only, so a corrected rule also corrects old traces. */
-static int install(sqlite3 *db, struct frs_trace *trace, void (*release)(void *trace))
+static int install(sqlite3 *db, struct frs_trace *trace, void (*release)(void *trace),
+                   struct frs_analysis **out)
 {
     if (sqlite3_create_module_v2(db, "freshet_chunked", &frs_chunked_module, trace, release))
         return frs_db_fail(db);
-    struct frs_analysis *analysis = calloc(1, sizeof *analysis);
+    struct frs_analysis *analysis = *out = calloc(1, sizeof *analysis);
     if (!analysis)
         return frs_fail_memory();
     analysis->trace = trace;
@@ -62,12 +63,20 @@ static bool is_installed(sqlite3 *db)
            SQLITE_OK;
 }
 
-int frs_sql_open(struct frs_trace *trace, sqlite3 **db)
+int frs_sql_open_with_analysis(struct frs_trace *trace, sqlite3 **db,
+                               struct frs_analysis **analysis)
 {
     *db = frs_trace_connection(trace);
     /* ATTACH and VACUUM INTO would let a query reach other files. */
     sqlite3_limit(*db, SQLITE_LIMIT_ATTACHED, 0);
-    return is_installed(*db) ? 0 : install(*db, trace, NULL);
+    return install(*db, trace, NULL, analysis);
+}
+
+int frs_sql_open(struct frs_trace *trace, sqlite3 **db)
+{
+    struct frs_analysis *unused;
+    *db = frs_trace_connection(trace);
+    return is_installed(*db) ? 0 : frs_sql_open_with_analysis(trace, db, &unused);
 }
 
 static void close_trace(void *trace)
@@ -77,8 +86,9 @@ static void close_trace(void *trace)
 
 int frs_sql_adopt(sqlite3 *db, struct frs_trace *trace)
 {
+    struct frs_analysis *unused;
     if (!is_installed(db))
-        return install(db, trace, close_trace);
+        return install(db, trace, close_trace, &unused);
     frs_trace_close(trace);
     return 0;
 }

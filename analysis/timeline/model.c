@@ -167,32 +167,57 @@ static int add_stream_lanes(struct builder *builder)
     return !err && has_others ? add_lane(builder, FRS_NULL, "other streams") : err;
 }
 
-/* A lane of the thread's outermost annotations, if it has any in the window. */
-static int add_range_lane(struct builder *builder, const struct frs_thread_row *thread)
+/* To the last lane. */
+static int add_range(struct builder *builder, const struct frs_nested_range *range)
+{
+    struct frs_timeline_block block = {
+        .time = {range->start_ns, range->end_ns == FRS_MAX_TIME_NS ? FRS_NULL : range->end_ns},
+        .kind = FRS_BLOCK_RANGE};
+    return add_block(builder, last_lane(builder), block,
+                     frs_trace_text(builder->analysis->trace, range->name));
+}
+
+/*
+ * A lane of the thread's outermost ranges of a kind, if it has any in the window. One that fills
+ * the window says nothing of what happens in it: the innermost such goes into *around.
+ */
+static int add_range_lane(struct builder *builder, const struct frs_thread_row *thread,
+                          enum frs_range_kind kind, const struct frs_nested_range **around)
 {
     const struct frs_nesting *nesting = builder->analysis->nesting;
     int64_t covered_until_ns = INT64_MIN;
     int err = 0;
     for (size_t i = 0; !err && i < nesting->nested_count; i++) {
         const struct frs_nested_range *range = &nesting->ranges[i];
-        struct frs_timeline_block block = {.time = {range->start_ns, range->end_ns},
-                                           .kind = FRS_BLOCK_RANGE};
-        struct frs_interval visible = block.time;
-        if (range->thread_id != thread->id || range->kind != FRS_RANGE_ANNOTATION ||
+        struct frs_interval visible = {range->start_ns, range->end_ns};
+        if (range->thread_id != thread->id || range->kind != kind ||
             range->start_ns < covered_until_ns || !clip(&builder->timeline->view, &visible))
             continue;
-        /* One that fills the window says nothing of what happens in it. */
-        if (visible.end_ns - visible.start_ns > builder->timeline->view.length_ns / 20 * 19)
+        if (visible.end_ns - visible.start_ns > builder->timeline->view.length_ns / 20 * 19) {
+            *around = range;
             continue;
+        }
         if (covered_until_ns == INT64_MIN)
-            err = add_lane(builder, thread->process_id, "ranges");
+            err = add_lane(builder, thread->process_id,
+                           kind == FRS_RANGE_OPERATOR ? "operators" : "ranges");
         covered_until_ns = range->end_ns;
-        block.time.end_ns = range->end_ns == FRS_MAX_TIME_NS ? FRS_NULL : range->end_ns;
-        if (!err)
-            err = add_block(builder, last_lane(builder), block,
-                            frs_trace_text(builder->analysis->trace, range->name));
+        err = err ? err : add_range(builder, range);
     }
     return err;
+}
+
+/* Its annotations; or, where none begins or ends in the window, its operators and what they are in.
+ */
+static int add_range_lanes(struct builder *builder, const struct frs_thread_row *thread)
+{
+    const struct frs_nested_range *around = NULL;
+    int64_t before = last_lane(builder);
+    int err = add_range_lane(builder, thread, FRS_RANGE_ANNOTATION, &around);
+    if (err || last_lane(builder) > before)
+        return err;
+    if (around)
+        err = add_lane(builder, thread->process_id, "ranges") ?: add_range(builder, around);
+    return err ? err : add_range_lane(builder, thread, FRS_RANGE_OPERATOR, &around);
 }
 
 static int add_thread_lane(struct builder *builder, uint32_t number)
@@ -204,25 +229,65 @@ static int add_thread_lane(struct builder *builder, uint32_t number)
         snprintf(label, sizeof label, "host %s", name);
     else
         snprintf(label, sizeof label, "host thread %" PRId64, thread->id);
-    int err = add_range_lane(builder, thread);
+    int err = add_range_lanes(builder, thread);
     if (!err)
         err = add_lane(builder, thread->process_id, label);
     return err ? err : frs_map_put(&builder->lane_of_thread, number, last_lane(builder));
 }
 
+struct thread_weights {
+    const struct builder *builder;
+    double *of_thread;
+};
+
+static int weigh_critical(const struct frs_segment *segment, void *context)
+{
+    const struct thread_weights *weights = context;
+    struct frs_interval time = {segment->start_ns, segment->end_ns};
+    if (segment->call != FRS_NONE && clip(&weights->builder->timeline->view, &time))
+        weights->of_thread[frs_schedule_call(weights->builder->analysis->schedule, segment->call)
+                               .thread] += (double)(time.end_ns - time.start_ns);
+    return 0;
+}
+
+/* The thread that launched the collective which others waited for longest; or FRS_NONE. */
+static uint32_t latest_thread(const struct builder *builder)
+{
+    const struct frs_analysis *analysis = builder->analysis;
+    const struct frs_collective *worst = NULL;
+    frs_vec_each(one, &analysis->collectives.list) {
+        struct frs_interval time = frs_op_times(analysis, one->op);
+        if (one->wait_ns > (worst ? worst->wait_ns : 0) && clip(&builder->timeline->view, &time))
+            worst = one;
+    }
+    uint32_t call =
+        worst ? frs_schedule_op(analysis->schedule, frs_last_to_arrive(analysis, worst)->op).call
+              : FRS_NONE;
+    return call == FRS_NONE ? FRS_NONE : frs_schedule_call(analysis->schedule, call).thread;
+}
+
+/* The threads that are to blame come before those that make most calls. */
 static int add_thread_lanes(struct builder *builder)
 {
     const struct frs_schedule *schedule = builder->analysis->schedule;
     double *weights = calloc(schedule->thread_count + 1, sizeof *weights);
     if (!weights)
         return frs_fail_memory();
-    for (uint32_t call = 0; call < schedule->call_count; call++) {
-        struct frs_interval time = frs_call_times(builder->analysis, call);
-        uint32_t thread = frs_schedule_call(schedule, call).thread;
-        weights[FRS_MIN(thread, schedule->thread_count)] += clip(&builder->timeline->view, &time);
+    int err = frs_walk_critical_path(builder->analysis, weigh_critical,
+                                     &(struct thread_weights){builder, weights});
+    mark_heaviest(weights, schedule->thread_count, MAX_THREAD_LANES / 2);
+    weights[FRS_MIN(latest_thread(builder), schedule->thread_count)] = -1;
+    int room = MAX_THREAD_LANES;
+    for (uint32_t thread = 0; thread < schedule->thread_count; thread++) {
+        room -= weights[thread] < 0;
+        weights[thread] = FRS_MIN(weights[thread], 0);
     }
-    mark_heaviest(weights, schedule->thread_count, MAX_THREAD_LANES);
-    int err = 0;
+    for (uint32_t call = 0; call < schedule->call_count; call++) {
+        struct frs_interval time = frs_times_of_call(schedule, builder->analysis->times, call);
+        double *weight = &weights[frs_schedule_call(schedule, call).thread];
+        *weight += *weight >= 0 && clip(&builder->timeline->view, &time);
+    }
+    mark_heaviest(weights, schedule->thread_count, room);
     for (uint32_t thread = 0; !err && thread < schedule->thread_count; thread++)
         err = weights[thread] < 0 ? add_thread_lane(builder, thread) : 0;
     free(weights);

@@ -99,6 +99,16 @@ int64_t frs_column_start_ns(const struct frs_viewport *view, int column);
 double frs_column_cover(const struct frs_timeline *timeline, const struct frs_timeline_lane *lane,
                         int column, enum frs_block_kind *kind);
 
+enum {
+    FRS_COVER_LEVELS = 8
+};
+
+/* A cover above 0 as a height, from 1 to FRS_COVER_LEVELS. */
+static inline int frs_cover_level(double cover)
+{
+    return FRS_MAX((int)(cover * FRS_COVER_LEVELS + 0.5), 1);
+}
+
 /* The distance between labelled ticks: 1, 2 or 5 times a power of ten. */
 int64_t frs_tick_ns(const struct frs_viewport *view, int columns_per_label);
 

@@ -1,5 +1,4 @@
 /* Timelines as SVG, alone or in a page. Neither has a script, or loads anything. */
-#include <math.h>
 #include <string.h>
 
 #include "analysis/output/text.h"
@@ -17,11 +16,6 @@ enum {
     LEGEND = 44,
     CHARACTER = 7,
     COLUMNS_PER_TICK = 100,
-};
-
-/* A column's opacity shows how much of it is covered, in this many steps. */
-enum {
-    SHADES = 3
 };
 
 static const char style[] =
@@ -51,31 +45,31 @@ static void draw_text(FILE *out, const char *class, double x, int y, double widt
     fputs("</text>\n", out);
 }
 
-/* One path for each kind and shade, with a stroke for each run of columns. */
+/* A column is as high as it is covered. One path for each kind and height, with a stroke for each
+ * run of columns. */
 static void draw_columns(FILE *out, const struct frs_timeline *timeline,
                          const struct frs_timeline_lane *lane, int y)
 {
     int looks[FRS_SVG_COLUMNS + 1] = {0};
-    bool is_used[FRS_BLOCK_COUNT * SHADES + 1] = {0};
+    bool is_used[FRS_BLOCK_COUNT * FRS_COVER_LEVELS + 1] = {0};
     for (int column = 0; column < FRS_SVG_COLUMNS; column++) {
         enum frs_block_kind kind;
         double cover = frs_column_cover(timeline, lane, column, &kind);
-        looks[column] = cover > 0 ? (int)kind * SHADES + (int)ceil(cover * SHADES) : 0;
+        looks[column] = cover > 0 ? (int)kind * FRS_COVER_LEVELS + frs_cover_level(cover) : 0;
         is_used[looks[column]] = true;
     }
     for (int look = 1; look < (int)FRS_COUNT(is_used); look++) {
         if (!is_used[look])
             continue;
-        fprintf(
-            out,
-            "<path stroke='%s' stroke-width='%d' opacity='%.2f' shape-rendering='crispEdges' d='",
-            frs_block_styles[(look - 1) / SHADES].colour, BAR,
-            ((look - 1) % SHADES + 2.0) / (SHADES + 1));
+        double height = (double)BAR * ((look - 1) % FRS_COVER_LEVELS + 1) / FRS_COVER_LEVELS;
+        fprintf(out, "<path stroke='%s' stroke-width='%.2f' shape-rendering='crispEdges' d='",
+                frs_block_styles[(look - 1) / FRS_COVER_LEVELS].colour, height);
         for (int column = 0, first = 0; column < FRS_SVG_COLUMNS; column++) {
             if (looks[column] != look)
                 first = column + 1;
             else if (looks[column + 1] != look)
-                fprintf(out, "M%d %dh%d", LABELS + first, y + LANE / 2, column + 1 - first);
+                fprintf(out, "M%d %gh%d", LABELS + first, y + (LANE + BAR - height) / 2,
+                        column + 1 - first);
         }
         fputs("'/>\n", out);
     }

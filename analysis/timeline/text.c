@@ -27,10 +27,14 @@ static int draw_label(FILE *out, const char *label)
     return 0;
 }
 
-static void draw_glyph(FILE *out, enum frs_block_kind kind, bool is_full, bool in_colour)
+/* A kernel's glyph is as high as its column is covered. Other kinds have two glyphs. */
+static void draw_glyph(FILE *out, enum frs_block_kind kind, double cover, bool in_colour)
 {
+    static const char *const bars[FRS_COVER_LEVELS] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
     const struct frs_block_style *style = &frs_block_styles[kind];
-    const char *glyph = is_full ? style->full_glyph : style->partial_glyph;
+    const char *glyph = kind == FRS_BLOCK_COMPUTE ? bars[frs_cover_level(cover) - 1]
+                        : cover >= 0.5            ? style->full_glyph
+                                                  : style->partial_glyph;
     if (in_colour)
         fprintf(out, "\033[%dm%s\033[0m", style->ansi_colour, glyph);
     else
@@ -50,7 +54,7 @@ static void draw_lane(FILE *out, const struct frs_timeline *timeline,
         }
         fprintf(out, "%*s", blanks, "");
         blanks = 0;
-        draw_glyph(out, kind, cover >= 0.5, in_colour);
+        draw_glyph(out, kind, cover, in_colour);
     }
     putc('\n', out);
 }
@@ -91,8 +95,8 @@ int frs_draw_text(FILE *out, const struct frs_timeline *timelines, size_t count,
         if (!(kinds_used >> kind & 1))
             continue;
         fputs(separator, out);
-        draw_glyph(out, kind, true, in_colour);
-        draw_glyph(out, kind, false, in_colour);
+        draw_glyph(out, kind, 1, in_colour);
+        draw_glyph(out, kind, 0.25, in_colour);
         fprintf(out, " %s", frs_block_styles[kind].name);
         separator = "  ";
     }

@@ -3,7 +3,7 @@
 
 /* The colours are Okabe and Ito's, which people with colour blindness can tell apart. */
 const struct frs_block_style frs_block_styles[FRS_BLOCK_COUNT] = {
-    [FRS_BLOCK_COMPUTE] = {"kernel", "#009e73", 32, "█", "▄"},
+    [FRS_BLOCK_COMPUTE] = {"kernel", "#009e73", 32, NULL, NULL},
     [FRS_BLOCK_COPY] = {"copy or memset", "#56b4e9", 36, "▒", "░"},
     [FRS_BLOCK_NCCL] = {"NCCL", "#cc79a7", 35, "N", "n"},
     [FRS_BLOCK_HOST_FN] = {"host function", "#0072b2", 34, "F", "f"},

@@ -16,6 +16,11 @@ static const struct frs_nested_range *first_match(const struct frs_analysis *ana
     for (size_t i = 0; i < analysis->nesting->count; i++) {
         const struct frs_nested_range *range = &analysis->nesting->ranges[i];
         const char *name = frs_trace_text(analysis->trace, range->name);
+        const struct frs_thread_row *thread =
+            frs_trace_row(analysis->trace, FRS_TABLE_THREADS, range->thread_id);
+        if (analysis->part && analysis->part->process_id &&
+            (!thread || thread->process_id != analysis->part->process_id))
+            continue;
         if ((!first || range->start_ns < first->start_ns) && frs_glob_matches(glob, name))
             first = range;
     }

@@ -42,10 +42,8 @@ int frs_replay_choose_device(struct frs_replay *replay, const char *name)
 static int build_schedule(struct frs_replay *replay)
 {
     struct frs_part *part = &replay->part;
-    if (part->process_id && !frs_trace_row(replay->trace, FRS_TABLE_PROCESSES, part->process_id))
-        return frs_fail(-ENOENT, "%s has no process with the id %" PRId64,
-                        frs_trace_name(replay->trace), part->process_id);
-    int err = frs_schedule_load(replay->trace, part, &replay->original);
+    int err = frs_part_resolve(replay->trace, part);
+    err = err ? err : frs_schedule_load(replay->trace, part, &replay->original);
     if (err || part->process_id || replay->result.is_simulated)
         return err;
     err = frs_choose_process(replay->original, &replay->options.target, &part->process_id);
@@ -70,7 +68,7 @@ static int read_recording(struct frs_replay *replay)
     const struct frs_part *part = &replay->part;
     if (schedule->op_count == frs_schedule_summary(schedule).untimed_ops)
         return frs_fail(-ENODATA, "nothing to replay: %s%s has no timed ops",
-                        part->range || part->has_window || part->process_id ? "that part of " : "",
+                        frs_part_narrows(part) ? "that part of " : "",
                         frs_trace_name(replay->trace));
     result->model = &replay->model;
     result->recorded.times = frs_schedule_recorded(schedule);

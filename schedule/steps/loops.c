@@ -4,6 +4,7 @@
 
 enum {
     MOST_SEARCHES = 32,
+    MOST_MARKS = 256,  /* names of annotation that are tried, which hold most */
     MOST_LAYERS = 256, /* what repeats more often than this is no layer of a model */
     MOST_REHEARSALS = 3,
     FEWEST_LOADS = 4, /* uploads in a row that are taken for the loading of a model */
@@ -28,10 +29,10 @@ static int measure_nest(const struct frs_sequence *sequence, const struct frs_re
     frs_add_content(sequence, inner->model, seen, &out->inner);
     for (uint32_t i = outer->model.first; i < outer->model.end; i++)
         if (!seen[sequence->items.items[i].symbol])
-            frs_add_content(sequence, (struct frs_stretch){.first = i, .end = i + 1}, seen,
+            frs_add_content(sequence, (struct frs_item_span){.first = i, .end = i + 1}, seen,
                             &out->rest);
     free(seen);
-    const struct frs_stretch *parts = inner->steps.items;
+    const struct frs_item_span *parts = inner->steps.items;
     uint64_t last_runs = 0;
     frs_vec_each(step, &outer->steps) {
         uint64_t runs = 1;
@@ -198,8 +199,8 @@ static int take_marks(struct chooser *chooser, struct frs_repetitions *marks,
 {
     int err = 0;
     frs_vec_each(family, marks) {
-        bool is_refused = err || !family->period || family->is_named_step == !!unmarked ||
-                          !is_free(chooser, family);
+        bool is_refused = err || family >= marks->items + MOST_MARKS || !family->period ||
+                          family->is_named_step == !!unmarked || !is_free(chooser, family);
         for (size_t i = 0; unmarked && !is_refused && !err && i < unmarked->count; i++)
             err = contradicts(chooser->sequence, &unmarked->items[i], family, &is_refused);
         if (is_refused || err)
@@ -311,9 +312,33 @@ static bool is_single_pass(const struct frs_sequence *sequence, size_t work)
     return 4 * elsewhere > work && 4 * elsewhere < 3 * work;
 }
 
+/*
+ * A profile of one forward pass of a model that was loaded before it began: input is uploaded and
+ * embedded, goes through layers that never meet the host, and ends in kernels of its own.
+ */
+static int is_forward_pass(const struct frs_sequence *sequence, const struct frs_repetition *loop,
+                           bool *out)
+{
+    bool *seen = calloc(sequence->symbol_count + 1, sizeof *seen);
+    if (!seen)
+        return frs_fail_memory();
+    struct frs_content layer = {0}, before = {0}, after = {0};
+    frs_add_content(sequence, loop->model, seen, &layer);
+    frs_add_content(sequence, (struct frs_item_span){.end = start_of(loop)}, seen, &before);
+    frs_add_content(sequence,
+                    (struct frs_item_span){.first = end_of(loop), .end = sequence->items.count},
+                    seen, &after);
+    free(seen);
+    *out = loop->steps.count <= MOST_LAYERS && layer.kernels > 3 &&
+           !(layer.traits & (FRS_TRAIT_UPLOADS | READS_BACK)) &&
+           (before.traits & FRS_TRAIT_UPLOADS) && before.kernels && after.kernels &&
+           !sequence->items.items[start_of(loop)].follows_allocation;
+    return 0;
+}
+
 static int drop_false_loops(const struct frs_sequence *sequence, struct frs_repetitions *loops)
 {
-    struct frs_stretch whole = {.end = sequence->items.count};
+    struct frs_item_span whole = {.end = sequence->items.count};
     struct frs_content all;
     struct frs_content *contents = calloc(loops->count + 1, sizeof *contents);
     int err =
@@ -350,9 +375,13 @@ static int drop_false_loops(const struct frs_sequence *sequence, struct frs_repe
         work += loop->period ? contents[i].work : 0;
     }
     free(contents);
+    bool is_pass = false;
+    if (!err && main < loops->count)
+        err = is_forward_pass(sequence, &loops->items[main], &is_pass);
     if (err)
         return err;
-    bool has_loops = is_sure || (2 * work >= all.work && !is_single_pass(sequence, all.work));
+    bool has_loops =
+        is_sure || (2 * work >= all.work && !is_pass && !is_single_pass(sequence, all.work));
     size_t kept = 0;
     frs_vec_each(loop, loops) {
         if (has_loops && loop->period)
@@ -376,7 +405,7 @@ static bool loads_model(const struct frs_sequence *sequence, uint32_t first, uin
 }
 
 /* Whether a model is loaded between a step and the one before it, in no other loop. */
-static bool follows_loading(const struct chooser *chooser, const struct frs_stretch *step)
+static bool follows_loading(const struct chooser *chooser, const struct frs_item_span *step)
 {
     uint32_t first = step->first;
     while (first > step[-1].end && !chooser->is_taken[first - 1])

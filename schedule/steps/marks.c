@@ -57,9 +57,9 @@ static int add_mark(const struct frs_schedule *schedule, const struct frs_sequen
                     const struct frs_nested_range *range, struct frs_repetition *family)
 {
     const char *name = frs_trace_text(schedule->trace, range->name);
-    struct frs_stretch step = {items_before(schedule, sequence, range->start_ns),
-                               items_before(schedule, sequence, range->end_ns), range};
-    const struct frs_stretch *last =
+    struct frs_item_span step = {items_before(schedule, sequence, range->start_ns),
+                                 items_before(schedule, sequence, range->end_ns), range};
+    const struct frs_item_span *last =
         family->steps.count ? &family->steps.items[family->steps.count - 1] : NULL;
     if (last && range->end_ns <= last->mark->end_ns)
         return 0;
@@ -82,8 +82,7 @@ static int collect_families(const struct frs_schedule *schedule, const struct fr
     for (size_t i = 0; !err && i < nesting->count; i++) {
         const struct frs_nested_range *range = &nesting->ranges[i];
         const char *name = frs_trace_text(schedule->trace, range->name);
-        if (!name || (range->kind == FRS_RANGE_OPERATOR ? !frs_names_profiler_step(name)
-                                                        : !may_mark_step(name)))
+        if (!name || range->kind == FRS_RANGE_OPERATOR || !may_mark_step(name))
             continue;
         uint32_t sequence = frs_map_get(&of_thread, range->thread_id, FRS_NONE);
         if (sequence == FRS_NONE)
@@ -105,7 +104,7 @@ static int collect_families(const struct frs_schedule *schedule, const struct fr
 /* Sets the period, or leaves it 0 if the marks hold too little of what recurs with them. */
 static int measure_family(const struct frs_trace *trace, struct frs_repetition *family)
 {
-    const struct frs_stretch *steps = family->steps.items;
+    const struct frs_item_span *steps = family->steps.items;
     size_t count = family->steps.count;
     if (!count)
         return 0;

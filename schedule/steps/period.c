@@ -190,16 +190,18 @@ struct fit {
  * another occurrence or goes below `floor`.
  */
 static struct fit fit(const struct search *search, const struct anchor *anchor, int64_t occurrence,
-                      int direction, int64_t floor, struct frs_stretch wanted)
+                      int direction, int64_t floor, struct frs_item_span wanted)
 {
     const uint32_t *pairs = search->finder->runs[PAIRS];
+    const struct frs_sequence_item *items = search->finder->sequence->items.items;
     for (uint32_t i = wanted.first; i < wanted.end; i++)
         search->budget[pairs[i]]++;
     struct fit best = {0}, now = {0};
     int64_t best_score = 0, count = wanted.end - wanted.first;
     for (int64_t i = occurrence + direction; now.matched < count; i += direction) {
         if (i < floor || i >= search->count || search->is_taken[i] ||
-            is_occurrence(search, anchor, i) || now.length++ > 3 * count + MISMATCH_SLACK)
+            items[i].window != items[occurrence].window || is_occurrence(search, anchor, i) ||
+            now.length++ > 3 * count + MISMATCH_SLACK)
             break;
         uint32_t *left = &search->budget[pairs[direction > 0 ? i - 1 : i]];
         if (!*left)
@@ -216,9 +218,9 @@ static struct fit fit(const struct search *search, const struct anchor *anchor, 
     return best;
 }
 
-static struct frs_stretch stretch(uint32_t first, uint32_t end)
+static struct frs_item_span stretch(uint32_t first, uint32_t end)
 {
-    return (struct frs_stretch){.first = first, .end = end};
+    return (struct frs_item_span){.first = first, .end = end};
 }
 
 static bool only_waits(const struct frs_sequence_item *item)
@@ -228,7 +230,7 @@ static bool only_waits(const struct frs_sequence_item *item)
 
 /* How many items of a step come before the anchor. */
 static uint32_t find_head(const struct search *search, const struct anchor *anchor,
-                          struct frs_stretch model)
+                          struct frs_item_span model)
 {
     const uint32_t *pairs = search->finder->runs[PAIRS];
     uint32_t period = anchor->period, first = anchor->first;
@@ -253,7 +255,7 @@ static uint32_t find_head(const struct search *search, const struct anchor *anch
 
 /* The same, by where the last step ends. */
 static uint32_t find_head_by_end(const struct search *search, const struct anchor *anchor,
-                                 struct frs_stretch model)
+                                 struct frs_item_span model)
 {
     uint32_t last = search->count - 1;
     while (!is_occurrence(search, anchor, last))
@@ -263,7 +265,8 @@ static uint32_t find_head_by_end(const struct search *search, const struct ancho
 }
 
 /* Where in the model a step begins. Waiting for a result ends a step, rather than begins one. */
-static uint32_t find_boundary(const struct search *search, struct frs_stretch model, uint32_t head)
+static uint32_t find_boundary(const struct search *search, struct frs_item_span model,
+                              uint32_t head)
 {
     const struct frs_sequence_item *items = search->finder->sequence->items.items;
     uint32_t period = model.end - model.first;
@@ -276,7 +279,7 @@ static uint32_t find_boundary(const struct search *search, struct frs_stretch mo
 }
 
 static int grow_steps(const struct search *search, const struct anchor *anchor,
-                      struct frs_stretch model, uint32_t head_length, struct frs_repetition *out)
+                      struct frs_item_span model, uint32_t head_length, struct frs_repetition *out)
 {
     uint32_t period = anchor->period, boundary = find_boundary(search, model, head_length);
     *out = (struct frs_repetition){.model = model, .period = period};
@@ -285,10 +288,12 @@ static int grow_steps(const struct search *search, const struct anchor *anchor,
             continue;
         struct fit head = fit(search, anchor, i, -1, done, stretch(boundary, model.end));
         struct fit tail = fit(search, anchor, i, 1, 0, stretch(model.first, boundary - 1));
-        struct frs_stretch step = stretch(i - head.length, i + tail.length + 1);
+        struct frs_item_span step = stretch(i - head.length, i + tail.length + 1);
         size_t length = step.end - step.first;
-        /* At the end of the trace, a short step is one that was cut off. */
-        size_t shortest = step.end + 1 >= search->count ? period - period / 8 : period - period / 3;
+        /* Where the recording ends, a short step is one that was cut off. */
+        size_t shortest = frs_is_at_edge(search->finder->sequence, step.end - 1, 1)
+                              ? period - period / 8
+                              : period - period / 3;
         if (length < shortest || 2 * ((size_t)head.matched + tail.matched + 1) < period)
             continue;
         if (frs_vec_push(&out->steps, step))
@@ -301,7 +306,7 @@ static int grow_steps(const struct search *search, const struct anchor *anchor,
 
 /* A loop's steps follow each other. What is scattered, or a short pair, is part of something else.
  */
-static bool is_loop(const struct frs_repetition *found)
+static bool is_loop(const struct frs_sequence *sequence, const struct frs_repetition *found)
 {
     size_t following = 0, run = 0, longest = 0;
     for (size_t i = 0; i < found->steps.count; i++) {
@@ -310,7 +315,10 @@ static bool is_loop(const struct frs_repetition *found)
         run = follows ? run + 1 : 1;
         longest = FRS_MAX(longest, run);
     }
-    return 3 * following >= found->steps.count && longest > (found->period < SHORT_PERIOD ? 2 : 1);
+    size_t size = 0;
+    for (uint32_t i = found->model.first; i < found->model.end; i++)
+        size += sequence->items.items[i].traits & FRS_TRAIT_GRAPH ? SHORT_PERIOD : 1;
+    return 3 * following >= found->steps.count && longest > (size < SHORT_PERIOD ? 2 : 1);
 }
 
 static bool is_same_level(const struct frs_repetition *longer, const struct frs_repetition *shorter)
@@ -336,7 +344,7 @@ static int try_anchor(const struct search *search, const struct anchor *anchor,
                       struct frs_repetitions *out)
 {
     uint32_t first = find_model(search, anchor);
-    struct frs_stretch model = stretch(first, first + anchor->period);
+    struct frs_item_span model = stretch(first, first + anchor->period);
     uint32_t head = find_head(search, anchor, model),
              other_head = find_head_by_end(search, anchor, model);
     struct frs_repetition found = {0}, other = {0};
@@ -344,7 +352,7 @@ static int try_anchor(const struct search *search, const struct anchor *anchor,
     if (!err && other_head != head)
         err = grow_steps(search, anchor, model, other_head, &other);
     struct frs_repetition *best = other.steps.count > found.steps.count ? &other : &found;
-    if (!err && is_loop(best))
+    if (!err && is_loop(search->finder->sequence, best))
         err = keep(out, best);
     frs_vec_free(&found.steps);
     frs_vec_free(&other.steps);

@@ -19,11 +19,11 @@ int frs_adopt_repetition(struct frs_repetitions *list, struct frs_repetition *re
 
 bool frs_follows_closely(const struct frs_repetition *repetition, size_t step)
 {
-    const struct frs_stretch *steps = repetition->steps.items;
+    const struct frs_item_span *steps = repetition->steps.items;
     return step && steps[step].first - steps[step - 1].end <= repetition->period / 2;
 }
 
-void frs_add_content(const struct frs_sequence *sequence, struct frs_stretch stretch, bool *seen,
+void frs_add_content(const struct frs_sequence *sequence, struct frs_item_span stretch, bool *seen,
                      struct frs_content *content)
 {
     for (uint32_t i = stretch.first; i < stretch.end; i++) {

@@ -4,18 +4,18 @@
 #include "schedule/steps/sequence.h"
 
 /* The items in [first, end). */
-struct frs_stretch {
+struct frs_item_span {
     uint32_t first, end;
     const struct frs_nested_range *mark; /* NULL if no range marks it */
 };
 
 /* All zero is empty. */
 struct frs_repetition {
-    FRS_VEC(struct frs_stretch) steps; /* in order */
-    struct frs_stretch model;          /* a typical period; it may begin in the middle of a step */
-    uint32_t period;                   /* the items in a typical step */
-    size_t items;                      /* in all steps */
-    bool is_named_step;                /* its marks say that they are steps */
+    FRS_VEC(struct frs_item_span) steps; /* in order */
+    struct frs_item_span model; /* a typical period; it may begin in the middle of a step */
+    uint32_t period;            /* the items in a typical step */
+    size_t items;               /* in all steps */
+    bool is_named_step;         /* its marks say that they are steps */
 };
 
 struct frs_repetitions {
@@ -38,7 +38,7 @@ struct frs_content {
 };
 
 /* Adds items to `content`. `seen` has a flag for each symbol; those set are not counted again. */
-void frs_add_content(const struct frs_sequence *sequence, struct frs_stretch stretch, bool *seen,
+void frs_add_content(const struct frs_sequence *sequence, struct frs_item_span stretch, bool *seen,
                      struct frs_content *content);
 int frs_content_of(const struct frs_sequence *sequence, const struct frs_repetition *repetition,
                    struct frs_content *out);

@@ -2,6 +2,7 @@
 
 #include "common/map.h"
 #include "schedule/graph/times.h"
+#include "schema/windows.h"
 
 enum {
     /* A thread with less than one in this many of its process's items runs no loop of its own. */
@@ -15,7 +16,8 @@ struct thread_state {
     /* A majority vote among the threads that handed it its items. */
     uint32_t parent, votes;
     uint32_t group; /* a thread that it takes turns with, and in the end the first of them */
-    bool is_heard;  /* its items go into its sequence */
+    bool has_allocated;
+    bool is_heard; /* its items go into its sequence */
 };
 
 struct reader {
@@ -26,6 +28,13 @@ struct reader {
     struct frs_map numbers;  /* from a name's hash */
     struct frs_map texts;    /* from a trace's text to its number here, times 2, plus "updates" */
 };
+
+uint32_t frs_window_of_call(const struct frs_schedule *schedule, uint32_t call)
+{
+    return frs_window_at(
+        schedule->trace, schedule->threads[frs_schedule_call(schedule, call).thread].process_id,
+        frs_times_of_call(schedule, frs_schedule_recorded(schedule), call).start_ns);
+}
 
 static int number_of(struct frs_map *numbers, uint64_t hash, uint32_t *out)
 {
@@ -91,8 +100,7 @@ static const struct frs_nested_range *outermost_operator(const struct reader *re
         reader->nesting, schedule->threads[thread].id, time.start_ns, time.end_ns);
     /* Annotations are few between operators, and beyond any number of them nothing is gained. */
     for (int passed = 0; range && passed < 4; range = frs_nesting_parent(reader->nesting, range)) {
-        if (range->kind == FRS_RANGE_OPERATOR &&
-            !frs_names_profiler_step(frs_trace_text(schedule->trace, range->name)))
+        if (range->kind == FRS_RANGE_OPERATOR)
             outermost = range;
         else
             passed++;
@@ -110,19 +118,24 @@ static void vote(struct thread_state *thread, uint32_t parent)
 static int read_call(struct reader *reader, uint32_t number)
 {
     struct frs_scheduled_call call = frs_schedule_call(reader->schedule, number);
-    if (!call.op_count && frs_action_kind(call.shape->action) != FRS_CALL_SYNCHRONIZE)
+    struct thread_state *thread = &reader->threads[call.thread];
+    enum frs_call_kind kind = frs_action_kind(call.shape->action);
+    thread->has_allocated |= kind == FRS_CALL_ALLOC;
+    if (!call.op_count && kind != FRS_CALL_SYNCHRONIZE)
         return 0;
     struct frs_sequence_item item = {
         .first_call = number, .last_call = number, .thread = call.thread};
     const struct frs_nested_range *range = outermost_operator(reader, number, call.thread);
     if (describe(reader, &call, &item) || (range && read_name(reader, range->name, true, &item)))
         return -ENOMEM;
-    struct thread_state *thread = &reader->threads[call.thread];
+    item.window = frs_window_of_call(reader->schedule, number);
+    item.follows_allocation = thread->has_allocated;
     struct frs_sequence_item *last =
         thread->items ? &reader->all.items.items[thread->last_item] : NULL;
-    bool continues = last && range == thread->range && (range || !(item.ops || last->ops));
+    bool continues = last && range == thread->range && last->window == item.window &&
+                     (range || !(item.ops || last->ops));
     if (continues) {
-        last->last_call = number;
+        last->last_call = range ? number : last->last_call;
         last->ops += item.ops;
         last->traits |= item.traits;
         return 0;
@@ -264,4 +277,15 @@ void frs_sequences_free(struct frs_sequences *sequences)
         frs_vec_free(&sequence->items);
     frs_vec_free(&sequences->list);
     free(sequences->of_thread);
+}
+
+bool frs_is_at_edge(const struct frs_sequence *sequence, int64_t item, int direction)
+{
+    const struct frs_sequence_item *items = sequence->items.items;
+    int64_t count = (int64_t)sequence->items.count;
+    for (int64_t next = item + direction; item >= 0 && item < count && next >= 0 && next < count;
+         next += direction)
+        if (items[next].ops)
+            return items[next].window != items[item].window;
+    return true;
 }

@@ -25,7 +25,9 @@ struct frs_sequence_item {
     uint32_t first_call, last_call;
     uint32_t thread;
     uint32_t ops;
-    uint32_t traits;
+    uint32_t traits : 8;
+    uint32_t follows_allocation : 1; /* at any time before */
+    uint32_t window : 23;            /* the profiler's cycle, which no step outlasts */
 };
 
 struct frs_sequence {
@@ -48,8 +50,6 @@ int frs_read_sequences(const struct frs_schedule *schedule, const struct frs_nes
                        struct frs_sequences *out);
 void frs_sequences_free(struct frs_sequences *sequences);
 
-/* PyTorch's profiler marks steps so, and its first releases filed the marks as operators. */
-static inline bool frs_names_profiler_step(const char *name)
-{
-    return name && strncmp(name, "ProfilerStep#", strlen("ProfilerStep#")) == 0;
-}
+uint32_t frs_window_of_call(const struct frs_schedule *schedule, uint32_t call);
+/* Whether its window shows no work beyond an item, in a direction. Syncs there do not count. */
+bool frs_is_at_edge(const struct frs_sequence *sequence, int64_t item, int direction);

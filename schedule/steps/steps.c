@@ -36,6 +36,17 @@ static uint32_t place_of_time(const struct layout *layout, int64_t time_ns)
                                  time_ns);
 }
 
+static uint32_t end_of_window(const struct layout *layout, uint32_t place)
+{
+    const struct frs_schedule *schedule = layout->out->schedule;
+    const call_list *calls = layout->calls;
+    if (place == calls->count || !frs_trace_count(schedule->trace, FRS_TABLE_WINDOWS))
+        return calls->count;
+    uint32_t window = frs_window_of_call(schedule, calls->items[place]);
+    return FRS_COUNT_LEADING(i, calls->count,
+                             frs_window_of_call(schedule, calls->items[i]) <= window);
+}
+
 static uint32_t call_at(const struct layout *layout, uint32_t place)
 {
     const call_list *calls = layout->calls;
@@ -52,7 +63,7 @@ static bool prepares(const struct layout *layout, uint32_t place)
                               kind == FRS_CALL_WAIT || kind == FRS_CALL_OTHER);
 }
 
-static struct extent extent_of(const struct layout *layout, const struct frs_stretch *stretch,
+static struct extent extent_of(const struct layout *layout, const struct frs_item_span *stretch,
                                bool is_first)
 {
     struct extent extent = {.step = layout->out->steps.count};
@@ -64,12 +75,13 @@ static struct extent extent_of(const struct layout *layout, const struct frs_str
     const struct frs_sequence_item *items = layout->sequence->items.items;
     extent.first = place_of_call(layout, items[stretch->first].first_call);
     extent.own_end = place_of_call(layout, items[stretch->end - 1].last_call) + 1;
-    while (!is_first && prepares(layout, extent.first - 1))
+    while (!is_first && items[stretch->first - 1].window == items[stretch->first].window &&
+           prepares(layout, extent.first - 1))
         extent.first--;
     return extent;
 }
 
-static size_t ops_of(const struct frs_sequence *sequence, const struct frs_stretch *stretch)
+static size_t ops_of(const struct frs_sequence *sequence, const struct frs_item_span *stretch)
 {
     size_t ops = 0;
     for (uint32_t i = stretch->first; i < stretch->end; i++)
@@ -77,28 +89,20 @@ static size_t ops_of(const struct frs_sequence *sequence, const struct frs_stret
     return ops;
 }
 
-/* Whether the trace shows no work beyond an item, in a direction. Syncs there do not count. */
-static bool is_at_edge(const struct frs_sequence *sequence, int64_t item, int direction)
-{
-    while (item >= 0 && item < (int64_t)sequence->items.count && !sequence->items.items[item].ops)
-        item += direction;
-    return item < 0 || item == (int64_t)sequence->items.count;
-}
-
 /* A marked step at an end of the trace, with far fewer items than a whole one has. */
 static bool is_partial(const struct frs_sequence *sequence, const struct frs_repetition *loop,
-                       const struct frs_stretch *step)
+                       const struct frs_item_span *step)
 {
     bool is_first = step == loop->steps.items;
-    const struct frs_stretch *neighbour = is_first ? step + 1 : step - 1;
+    const struct frs_item_span *neighbour = is_first ? step + 1 : step - 1;
     if (!step->mark || loop->steps.count == 1)
         return false;
     size_t length = step->end - step->first;
     bool is_short = !length || (2 * length < neighbour->end - neighbour->first &&
                                 2 * ops_of(sequence, step) < ops_of(sequence, neighbour));
     return (is_short || step->mark->end_ns == FRS_MAX_TIME_NS) &&
-           (is_at_edge(sequence, step->end, 1) ||
-            is_at_edge(sequence, (int64_t)step->first - 1, -1));
+           (frs_is_at_edge(sequence, (int64_t)step->end - 1, 1) ||
+            frs_is_at_edge(sequence, step->first, -1));
 }
 
 static int add_loop(struct layout *layout, const struct frs_repetition *found)
@@ -169,15 +173,18 @@ static void own_calls(struct layout *layout)
     struct frs_steps *out = layout->out;
     frs_vec_sort(&layout->extents, compare_extents);
     size_t open_loops = 0;
+    bool goes_on = false;
     frs_vec_each(extent, &layout->extents) {
         struct frs_program_step *step = &out->steps.items[extent->step];
         const struct frs_loop *loop = &out->loops.items[step->loop];
-        step->follows_step = open_loops > 0;
+        step->follows_step = goes_on;
         open_loops += extent->step == loop->first_step;
         open_loops -= extent->step == loop->first_step + loop->step_count - 1;
         bool has_next = extent + 1 < layout->extents.items + layout->extents.count;
         uint32_t limit = has_next ? extent[1].first : layout->calls->count;
-        uint32_t end = open_loops ? limit : end_of_last(layout, extent, limit);
+        uint32_t in_window = end_of_window(layout, extent->first);
+        goes_on = open_loops && (limit < in_window || in_window == layout->calls->count);
+        uint32_t end = goes_on ? limit : end_of_last(layout, extent, FRS_MIN(limit, in_window));
         step->first_call = call_at(layout, extent->first);
         step->end_call = end > extent->first ? call_at(layout, end - 1) + 1 : step->first_call;
         for (uint32_t place = extent->first; place < end; place++)
@@ -242,19 +249,25 @@ static int add_sequence(struct frs_steps *out, const struct frs_sequence *sequen
     return err;
 }
 
-static void number_loops(struct frs_steps *steps)
+static int number_loops(struct frs_steps *steps)
 {
-    struct frs_loop *main = NULL;
-    frs_vec_each(loop, &steps->loops) {
-        bool is_first = !main || main->process_id != loop->process_id;
-        loop->number = is_first ? 1 : loop[-1].number + 1;
-        if (is_first || loop->ops > main->ops) {
-            if (!is_first)
-                main->is_main = false;
-            main = loop;
-            main->is_main = true;
+    struct frs_map counts = {0}, mains = {0}; /* by process */
+    int err = 0;
+    for (size_t i = 0; !err && i < steps->loops.count; i++) {
+        struct frs_loop *loop = &steps->loops.items[i];
+        struct frs_loop *main =
+            &steps->loops.items[frs_map_get(&mains, loop->process_id, (int64_t)i)];
+        loop->number = frs_map_get(&counts, loop->process_id, 0) + 1;
+        err = frs_map_put(&counts, loop->process_id, loop->number);
+        if (!err && (main == loop || loop->ops > main->ops)) {
+            main->is_main = false;
+            loop->is_main = true;
+            err = frs_map_put(&mains, loop->process_id, (int64_t)i);
         }
     }
+    frs_map_free(&counts);
+    frs_map_free(&mains);
+    return err;
 }
 
 static int find_steps(struct frs_steps *out, const struct frs_nesting *nesting,
@@ -279,8 +292,7 @@ static int find_steps(struct frs_steps *out, const struct frs_nesting *nesting,
     }
     free(marks);
     free(calls);
-    number_loops(out);
-    return err;
+    return err ? err : number_loops(out);
 }
 
 int frs_steps_find(const struct frs_schedule *schedule, struct frs_steps **out)

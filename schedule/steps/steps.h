@@ -27,7 +27,7 @@ extern const struct frs_vocabulary frs_phases;
 struct frs_loop {
     int64_t process_id;
     uint32_t thread;                 /* that runs it */
-    uint32_t number;                 /* from 1 in its process, in the order of first steps */
+    uint32_t number;                 /* from 1 in its process */
     uint32_t first_step, step_count; /* among frs_steps.steps */
     uint32_t steady_count;           /* at least 1 */
     size_t ops;                      /* that its steps launch */
@@ -45,7 +45,7 @@ struct frs_program_step {
 
 struct frs_steps {
     const struct frs_schedule *schedule;    /* borrowed */
-    FRS_VEC(struct frs_loop) loops;         /* by process, then by number */
+    FRS_VEC(struct frs_loop) loops;         /* by thread, then by first step */
     FRS_VEC(struct frs_program_step) steps; /* by loop, then in order */
     uint32_t *step_of_call;
     uint8_t *phase_of_call;
@@ -72,8 +72,8 @@ static inline enum frs_phase frs_phase_of_call(const struct frs_steps *steps, ui
 }
 
 /*
- * When each step ran, in a new array to free(). A step begins when the work before it is done, and
- * ends when its own calls and ops are, so the steps of a loop neither overlap nor leave gaps.
+ * When each step ran, in a new array to free(). No step is charged with the work before it, and
+ * the steps of a loop neither overlap nor leave gaps.
  *
  * `schedule` is the one that the steps were found in, or a what-if of it: calls are matched by id,
  * and one that was inserted goes with the call before it. `times` are any of that schedule's.
@@ -81,7 +81,7 @@ static inline enum frs_phase frs_phase_of_call(const struct frs_steps *steps, ui
 int frs_time_steps(const struct frs_steps *steps, const struct frs_schedule *schedule,
                    const struct frs_times *times, struct frs_interval **out);
 
-/* Of the durations of a loop's steady steps. */
+/* Of the durations of a loop's steady steps; only of those that are whole periods, if any is. */
 struct frs_step_time {
     int64_t median_ns, mean_ns;
     int64_t low_ns, high_ns; /* the quartiles */

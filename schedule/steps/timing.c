@@ -1,6 +1,7 @@
 /*
- * When each step ran. The host runs ahead of the device, so a step's time is counted from one
- * step's end to the next one's. That charges no step with the work queued before it.
+ * When each step ran. The host runs ahead of the device, so a step begins no sooner than the work
+ * before it is done. A marked step is counted from the end of the one before it to its own. An
+ * unmarked one is counted from the start of its first op to that of the next step.
  */
 #include "common/map.h"
 #include "common/sort.h"
@@ -218,6 +219,15 @@ int frs_time_steps(const struct frs_steps *steps, const struct frs_schedule *sch
     return err;
 }
 
+/* With no neighbour on the side that it is measured from, a step is less or more than a period. */
+static bool is_whole_period(const struct frs_steps *steps, const struct frs_loop *loop,
+                            uint32_t step)
+{
+    const struct frs_program_step *facts = &steps->steps.items[step];
+    return facts->mark ? facts->follows_step
+                       : step + 1 < loop->first_step + loop->step_count && facts[1].follows_step;
+}
+
 int frs_loop_time(const struct frs_steps *steps, uint32_t loop, const struct frs_interval *ran,
                   struct frs_step_time *out)
 {
@@ -227,19 +237,19 @@ int frs_loop_time(const struct frs_steps *steps, uint32_t loop, const struct frs
         return frs_fail_memory();
     size_t count = 0;
     int64_t total_ns = 0;
-    for (uint32_t i = facts->first_step; i < facts->first_step + facts->step_count; i++) {
-        const struct frs_program_step *step = &steps->steps.items[i];
-        /* With no neighbour on the side that it is measured from, a step is no whole period. */
-        bool is_outermost = i == facts->first_step + (step->mark ? 0 : facts->step_count - 1);
-        if (step->phase != FRS_PHASE_STEADY || (is_outermost && facts->steady_count > 1))
-            continue;
-        durations[count] = ran[i].end_ns - ran[i].start_ns;
-        total_ns = frs_add_capped(total_ns, durations[count++]);
+    for (int pass = 0; pass < 2 && !count; pass++) {
+        for (uint32_t i = facts->first_step; i < facts->first_step + facts->step_count; i++) {
+            if (steps->steps.items[i].phase != FRS_PHASE_STEADY ||
+                (pass == 0 && !is_whole_period(steps, facts, i)))
+                continue;
+            durations[count] = ran[i].end_ns - ran[i].start_ns;
+            total_ns = frs_add_capped(total_ns, durations[count++]);
+        }
     }
     *out = (struct frs_step_time){.low_ns = frs_quantile(durations, count, 0.25),
                                   .high_ns = frs_quantile(durations, count, 0.75),
                                   .mean_ns = total_ns / (int64_t)FRS_MAX(count, 1)};
-    out->median_ns = (durations[(count - 1) / 2] + durations[count / 2]) / 2;
+    out->median_ns = count ? (durations[(count - 1) / 2] + durations[count / 2]) / 2 : 0;
     free(durations);
     return 0;
 }

@@ -14,12 +14,16 @@ struct collection {
     FRS_VEC(struct frs_nested_range) list;
 };
 
-/* A trace of format version 1 has the ranges of emit_nvtx() as annotations. */
+/*
+ * A trace of format version 1 has the ranges of emit_nvtx() as annotations, and the first releases
+ * of PyTorch's profiler filed its steps as operators.
+ */
 static bool is_operator(const struct frs_trace *trace, const struct frs_range_row *range)
 {
     char unused[FRS_OPERATOR_NAME_BYTES];
-    return range->kind == FRS_RANGE_OPERATOR ||
-           frs_read_emitted_name(frs_trace_text(trace, range->name), unused);
+    const char *name = frs_trace_text(trace, range->name);
+    return range->kind == FRS_RANGE_OPERATOR ? !frs_names_profiler_step(name)
+                                             : frs_read_emitted_name(name, unused);
 }
 
 static int collect(const void *row, void *context)

@@ -1,4 +1,5 @@
 /* The analysis commands and views, on traces that others recorded on real GPUs. */
+#include <stdio.h>
 #include <string.h>
 
 #include "tests/support/test.h"
@@ -17,6 +18,28 @@ static int count_lines(const char *text)
     return lines;
 }
 
+/* Of one column, in a report as CSV with a cell a line. */
+static int64_t sum_of(const char *report, const char *section, const char *column)
+{
+    const char *start = frs_test_format("\n%s,", section),
+               *format = frs_test_format("%%*d,%s,%%ld", column);
+    int64_t sum = 0;
+    for (const char *line = report; (line = strstr(line, start)); line++) {
+        long value;
+        sum += sscanf(line + strlen(start), format, &value) == 1 ? value : 0;
+    }
+    return sum;
+}
+
+/* In the report's focus, as they do in the whole trace. */
+static void assert_sections_add_up(const char *name)
+{
+    const char *report = FRESHET("report", "t.db", "--format=csv").out;
+    ck_assert_msg(sum_of(report, "idle", "idle_ns") == sum_of(report, "devices", "idle_ns"), "%s",
+                  name);
+    ck_assert_int_gt(sum_of(report, "devices", "span_ns"), 0);
+}
+
 FRS_TEST(every_command_runs_on_every_trace_and_the_causes_add_up)
 {
     char *rest = strchr(frs_read_file(frs_real_trace("expected.tsv"), NULL), '\n');
@@ -25,7 +48,8 @@ FRS_TEST(every_command_runs_on_every_trace_and_the_causes_add_up)
         const char *name = strsep(&line, "\t");
         struct frs_run report = FRESHET("report", import(name));
         frs_assert_status(report, 0);
-        ck_assert_msg(count_lines(report.out) <= 55, "%s:\n%s", name, report.out);
+        ck_assert_msg(count_lines(report.out) <= 85, "%s:\n%s", name, report.out);
+        assert_sections_add_up(name);
         ck_assert_int_le(FRESHET("check", "t.db").status, 1);
         frs_assert_status(FRESHET("replay", "t.db", "--device=sim"), 0);
         frs_assert_status(FRESHET("timeline", "t.db", "-f", "-o", "t.svg"), 0);
@@ -58,4 +82,16 @@ FRS_TEST(the_rank_that_arrives_last_is_named)
         "1,7.6,10000,0\n7,0.0,10000,1");
     frs_assert_contains(FRESHET("report", "t.db").out,
                         "Rank 7 arrived last at collective 1, where rank 1 waited 7.6");
+    frs_assert_contains(FRESHET("report", "t.db").out, "idle for 64% of 19.7 ms");
+    ck_assert_int_lt(frs_query_int("t.db", "SELECT sum(duration_ns) FROM critical_totals WHERE "
+                                           "cause = 'op' AND name GLOB '*SendRecv*'"),
+                     200000);
+    frs_assert_contains(FRESHET("timeline", "t.db").out, "rank 7 host");
+}
+
+FRS_TEST(start_up_is_not_the_headline)
+{
+    const char *report = FRESHET("report", frs_real_trace("kineto/graph_replay_small.json.gz")).out;
+    frs_assert_contains(report, "(20 steady steps, median 1.");
+    ck_assert_ptr_null(strstr(report, "cudaFree"));
 }

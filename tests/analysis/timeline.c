@@ -94,3 +94,22 @@ FRS_TEST(a_window_that_misses_the_range_is_refused)
                        "outside the range 'second'");
     frs_assert_status(FRESHET("timeline", "t.db", "--range=first", "--from=0", "--until=500us"), 0);
 }
+
+FRS_TEST(a_stream_is_drawn_as_high_as_it_is_busy)
+{
+    struct frs_sketch *s = scene_begin();
+    for (int64_t i = 0; i < 4800; i++)
+        frs_sketch_kernel(s, 3, 40 * i, 40 * i + 2, 40 * i + 12);
+    frs_sketch_write(s);
+    frs_assert_contains(FRESHET("timeline", "t.db", "--width=40").out, " ▂▂▂▂▂▂▂▂▂▂▂▂▂▂▂▂\n");
+    frs_assert_status(FRESHET("timeline", "t.db", "-o", "t.svg"), 0);
+    frs_assert_contains(frs_read_file("t.svg", NULL), "stroke='#009e73' stroke-width='4.50'");
+}
+
+FRS_TEST(a_window_inside_one_range_still_shows_it)
+{
+    write_script("t.db", "[outer a@1*1000 sync b@1*1000 sync ]");
+    frs_assert_status(FRESHET("timeline", "t.db", "--from=100us", "--until=200us", "-o", "t.svg"),
+                      0);
+    frs_assert_contains(frs_read_file("t.svg", NULL), "<title>outer: ");
+}

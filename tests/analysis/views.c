@@ -132,3 +132,90 @@ FRS_TEST_LOOP(causes_add_up_whatever_the_times, 4)
                 "FROM critical_path",
                 "0");
 }
+
+FRS_TEST(only_the_time_that_a_call_waited_for_work_is_sync)
+{
+    struct frs_sketch *s = scene_begin();
+    frs_sketch_named(s, "a", 3, 0, 5, 10);
+    frs_sketch_call(s, FRS_ACTION_FREE, FRS_NULL, 20, 5020)->blocking = 1;
+    frs_sketch_named(s, "b", 3, 5020, 5025, 5100);
+    frs_sketch_call(s, FRS_ACTION_DEVICE_SYNC, FRS_NULL, 5030, 6100);
+    frs_sketch_named(s, "c", 3, 6100, 6105, 6110);
+    frs_sketch_write(s);
+    assert_rows(idle_sql, "cuda_call,frs_device_sync,900\ncuda_call,frs_free,5000\nhost_late,,"
+                          "10\nlaunch,,10\nsync,frs_device_sync,100");
+    assert_rows("SELECT sum(blocked_ns) FROM blocking_calls", "170000");
+}
+
+FRS_TEST(a_device_that_is_never_idle_is_not_bound_by_the_host)
+{
+    struct frs_sketch *s = scene_begin();
+    for (int64_t i = 0; i < 10; i++)
+        frs_sketch_named(s, "long", 3, 1000 * i, 1000 * i + 4, 1000 * i + 999);
+    frs_sketch_write(s);
+    assert_rows("SELECT cause, duration_ns / 1000 FROM critical_totals ORDER BY 1",
+                "launch,45\nop,9950");
+}
+
+FRS_TEST(copies_have_a_rate_and_launches_a_queue)
+{
+    struct frs_sketch *s = scene_begin();
+    for (int64_t i = 0; i < 4; i++)
+        frs_sketch_copy(frs_sketch_kernel(s, 3, 2 * i, 11 + 100 * i, 111 + 100 * i),
+                        FRS_MEMORY_KIND_PINNED, FRS_MEMORY_KIND_DEVICE);
+    frs_sketch_write(s);
+    assert_rows("SELECT direction, host_memory, bytes, total_ns FROM copy_time",
+                "HtoD,pinned,4194304,400000");
+    frs_assert_contains(FRESHET("report", "t.db", "--section=copies").out, "10.49");
+    assert_rows("SELECT launches, max_depth, mean_delay_ns, max_delay_ns FROM launch_queues",
+                "4,3,157000,304000");
+}
+
+FRS_TEST(kernels_that_always_come_together_are_a_sequence)
+{
+    static const char names[] = "xabcyabcxyxabcyyabc";
+    struct frs_sketch *s = scene_begin();
+    for (int64_t i = 0; names[i]; i++)
+        frs_sketch_named(s, (char[]){names[i], 0}, 3, 10 * i, 10 * i + 2, 10 * i + 5);
+    frs_sketch_write(s);
+    assert_rows("SELECT * FROM kernel_sequences", "a > b > c,3,4,36000,56000");
+}
+
+FRS_TEST(an_operator_is_timed_for_each_shape)
+{
+    struct frs_sketch *s = scene_begin();
+    for (int64_t i = 0; i < 3; i++) {
+        struct frs_range_row range = frs_null_range;
+        range.id = i + 1;
+        range.process_id = range.thread_id = 1;
+        range.kind = FRS_RANGE_OPERATOR;
+        range.name = frs_writer_label(s->writer, "aten::mm");
+        range.input_shapes = frs_writer_text(s->writer, i ? "[[8,8]]" : "[[2,2]]");
+        range.start_ns = 100000 * i;
+        range.end_ns = range.start_ns + 5000;
+        frs_assert_ok(frs_writer_add(s->writer, FRS_TABLE_RANGES, &range));
+        frs_sketch_kernel(s, 3, 100 * i + 1, 100 * i + 5, 100 * i + 15);
+    }
+    frs_sketch_write(s);
+    assert_rows("SELECT name, input_shapes, ops, total_ns FROM operator_time ORDER BY 2",
+                "aten::mm,\"[[2,2]]\",1,10000\naten::mm,\"[[8,8]]\",2,20000");
+}
+
+FRS_TEST(deep_ranges_have_the_ops_that_op_ranges_gives_them)
+{
+    uint64_t seed = 1;
+    struct frs_sketch *s = scene_begin();
+    for (int64_t i = 0; i < 120; i++) {
+        frs_sketch_range(s, frs_test_format("r%d", (int)frs_random(&seed, 60)), 1, 10 * i,
+                         5000 - i);
+        frs_sketch_kernel(s, 2 + i % 2, 10 * i + 1, 10 * i + 3, 10 * i + (i % 7 ? 8 : 15));
+    }
+    frs_sketch_write(s);
+    assert_rows("SELECT name, ops, total_ns, first_ns, last_ns FROM range_time ORDER BY 1",
+                frs_query("t.db", "SELECT name, count(*), sum(e - s), min(s), max(e) FROM (SELECT "
+                                  "DISTINCT r.name, o.id, o.start_ns AS s, o.end_ns AS e "
+                                  "FROM op_ranges JOIN ops o ON o.id = op_id JOIN ranges r ON r.id "
+                                  "= range_id) GROUP BY 1 ORDER BY 1"));
+    assert_rows("SELECT max(busy_ns) FROM range_time",
+                frs_query("t.db", "SELECT busy_ns FROM device_time"));
+}

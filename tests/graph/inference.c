@@ -124,7 +124,8 @@ FRS_TEST(a_part_is_chosen_by_range_window_or_process)
     ck_assert_uint_eq(ops_in((struct frs_part){.range = "back*"}), 5);
     ck_assert_uint_eq(
         ops_in((struct frs_part){.has_window = true, .from_ns = 10000000, .to_ns = 30000000}), 4);
-    ck_assert_uint_eq(ops_in((struct frs_part){"backward", true, 10000000, 30000000, 1}), 2);
+    ck_assert_uint_eq(
+        ops_in((struct frs_part){"backward", true, 10000000, 30000000, .process_id = 1}), 2);
     ck_assert_uint_eq(ops_in((struct frs_part){.process_id = 2}), 0);
     struct frs_schedule *none;
     ck_assert_int_eq(

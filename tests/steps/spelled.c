@@ -179,6 +179,8 @@ static const struct {
     {"no loop", "+^^abcd!.", ""},
     {"a loaded model that runs once", LOAD "abcdefg!.", ""},
     {"one pass forward and back", LOAD TRAIN, ""},
+    {"a profile of one forward pass", "^^e(abcd)12hs!.", ""},
+    {"a loop over a block", "+^^e(abcd)12hs!.", "12"},
     {"repetition within one operator", "{solve:(ab.)50}", ""},
     {"marked steps", LOAD "([step:" TRAIN "])3", "3"},
     {"marks that hold a loop of their own", "([train_step:(ab)5])3", "3"},

@@ -36,7 +36,8 @@ FRS_TEST(every_query_of_the_cookbook_finds_rows)
 
 FRS_TEST(every_table_and_column_is_documented)
 {
-    const char *pages = frs_test_format("%s%s", frs_read_file(frs_source("docs/sql.md"), NULL),
+    const char *pages = frs_test_format("%s%s%s", frs_read_file(frs_source("docs/sql.md"), NULL),
+                                        frs_read_file(frs_source("docs/steps.md"), NULL),
                                         frs_read_file(frs_source("docs/report.md"), NULL));
     record_demo();
     char *names = frs_query("trace.db", ".schema");

@@ -134,5 +134,7 @@ int frs_args_part(const struct frs_args *args, struct frs_part *part)
         err = frs_args_duration(args, "until", &part->to_ns);
     if (!err && part->from_ns >= part->to_ns)
         err = frs_fail(-EINVAL, "--from must be before --until");
+    part->has_rank = frs_args_has(args, "rank");
+    err = err ? err : frs_args_int(args, "rank", 0, INT64_MAX, &part->rank);
     return err ? err : frs_args_int(args, "process", 1, INT64_MAX, &part->process_id);
 }

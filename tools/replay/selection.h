@@ -4,14 +4,14 @@
 #include "common/vec.h"
 #include "schedule/load/load.h"
 #include "schedule/what_if/what_if.h"
-#include "tools/cli/command.h"
+#include "tools/cli/input.h"
 
 /* clang-format off */
 #define FRS_OPTIONS_SELECTION                                                                      \
     {"range", 0, "GLOB", "only the calls inside ranges of this name"},                             \
     {"from", 0, "TIME", "only the calls made from this time on, such as 1.5s or 40ms"},            \
     {"until", 0, "TIME", "only the calls made before this time"},                                     \
-    {"process", 0, "ID", "only this process (processes.id)"},                                      \
+    FRS_OPTIONS_PROCESS,                                                                           \
     {"scale", 0, "GLOB=FACTOR", "multiply the durations of ops whose name matches; repeatable"},   \
     {"scale-host", 0, "FACTOR", "multiply the host's time, in calls and between them"},            \
     {"remove-sync", 0, "GLOB", "drop the waits of calls with this api, action or range; repeatable"}, \
