@@ -11,8 +11,9 @@ schedule_lib = static_library(
         'load/rank.c', 'load/roles.c', 'load/rows.c', 'load/topology.c',
         'simulate/fit.c', 'simulate/footprint.c', 'simulate/latency.c', 'simulate/rendezvous.c',
         'simulate/resources.c', 'simulate/simulate.c', 'simulate/simulator.c',
-        'steps/loops.c', 'steps/marks.c', 'steps/period.c', 'steps/phases.c', 'steps/repetition.c',
-        'steps/sequence.c', 'steps/steps.c', 'steps/timing.c',
+        'steps/false_loops.c', 'steps/levels.c', 'steps/loops.c', 'steps/marks.c', 'steps/passes.c',
+        'steps/period.c', 'steps/phases.c', 'steps/repetition.c', 'steps/sequence.c',
+        'steps/steps.c', 'steps/timing.c',
         'what_if/what_if.c'),
   dependencies: schedule_deps)
 schedule_dep = declare_dependency(link_with: schedule_lib, dependencies: schedule_deps)

@@ -59,9 +59,12 @@ const struct frs_nested_range *frs_nesting_around(const struct frs_nesting *nest
                                                   int64_t thread_id, int64_t start_ns,
                                                   int64_t end_ns);
 
-/* The innermost range from at_ns on, or NULL. Lowers *until_ns to when that next may change. */
+/*
+ * The innermost range from at_ns on, or NULL. Lowers *until_ns to when that next may change. *hint
+ * begins as 0, and makes the next search faster if it is for a time nearby.
+ */
 const struct frs_nested_range *frs_nesting_at(const struct frs_nesting *nesting, int64_t thread_id,
-                                              int64_t at_ns, int64_t *until_ns);
+                                              int64_t at_ns, int64_t *until_ns, size_t *hint);
 
 /* NULL at the top. */
 const struct frs_nested_range *frs_nesting_parent(const struct frs_nesting *nesting,

@@ -30,6 +30,8 @@ struct walk {
     int64_t now_ns;   /* moves back... */
     int64_t limit_ns; /* ...to here */
     bool is_in_gap;
+    bool ignores_ranges; /* for a visitor that does not read them */
+    size_t range_hint, parent_hint;
     const uint32_t *rivals; /* on the critical path: see find_rivals() */
     enum frs_cause last_wait;
     int result;
@@ -68,15 +70,18 @@ static void account(struct walk *walk, int64_t from_ns, enum frs_cause cause, ui
     if (from_ns >= walk->now_ns)
         return;
     uint32_t thread = call == FRS_NONE ? FRS_NONE : frs_schedule_call(schedule, call).thread;
+    uint32_t parent = call == FRS_NONE ? FRS_NONE : frs_schedule_call(schedule, call).parent_thread;
     for (int64_t at = from_ns; at < walk->now_ns && !walk->result;) {
         struct frs_segment segment = {at, walk->now_ns, cause, op, call, NULL, NULL};
         if (thread != FRS_NONE) {
             int64_t thread_id = schedule->threads[thread].id;
-            segment.range = frs_nesting_at(analysis->nesting, thread_id, at, &segment.end_ns);
-            uint32_t parent = frs_schedule_call(schedule, call).parent_thread;
-            if (parent != FRS_NONE && cause == FRS_CAUSE_HOST)
-                segment.parent_range = frs_nesting_at(
-                    analysis->nesting, schedule->threads[parent].id, at, &segment.end_ns);
+            if (!walk->ignores_ranges)
+                segment.range = frs_nesting_at(analysis->nesting, thread_id, at, &segment.end_ns,
+                                               &walk->range_hint);
+            if (!walk->ignores_ranges && parent != FRS_NONE && cause == FRS_CAUSE_HOST)
+                segment.parent_range =
+                    frs_nesting_at(analysis->nesting, schedule->threads[parent].id, at,
+                                   &segment.end_ns, &walk->parent_hint);
             apply_stalls(analysis, thread_id, &segment);
         }
         walk->result = walk->visit(&segment, walk->context);
@@ -281,17 +286,19 @@ int frs_walk_critical_path(const struct frs_analysis *analysis, frs_segment_visi
     return walk.result;
 }
 
+static int walk_gap(struct walk walk, const struct frs_idle_gap *gap)
+{
+    walk.now_ns = gap->end_ns;
+    walk.limit_ns = gap->start_ns;
+    walk.is_in_gap = true;
+    walk.last_wait = FRS_CAUSE_UNEXPLAINED;
+    return walk_back(&walk, gap->next_op);
+}
+
 int frs_explain_gap(const struct frs_analysis *analysis, const struct frs_idle_gap *gap,
                     frs_segment_visitor *visit, void *context)
 {
-    struct walk walk = {analysis,
-                        visit,
-                        context,
-                        gap->end_ns,
-                        gap->start_ns,
-                        .is_in_gap = true,
-                        .last_wait = FRS_CAUSE_UNEXPLAINED};
-    return walk_back(&walk, gap->next_op);
+    return walk_gap((struct walk){analysis, visit, .context = context}, gap);
 }
 
 struct gap_search {
@@ -315,7 +322,7 @@ struct frs_gap_cause frs_cause_of_gap(const struct frs_analysis *analysis,
                                       const struct frs_idle_gap *gap)
 {
     struct gap_search search = {analysis, gap->start_ns, {.draining_call = FRS_NONE}};
-    frs_explain_gap(analysis, gap, note_cause, &search);
+    walk_gap((struct walk){analysis, note_cause, &search, .ignores_ranges = true}, gap);
     return search.cause;
 }
 

@@ -6,9 +6,10 @@
 #include "common/sort.h"
 
 enum {
-    PAIRS = 1,            /* in finder->runs */
-    SIZES_AN_OCTAVE = 3,  /* of periods */
-    NEGLIGIBLE_SHARE = 8, /* an anchor that covers this many times less than another is not tried */
+    PAIRS = 1,           /* in finder->runs */
+    SIZES_AN_OCTAVE = 3, /* of periods */
+    NEGLIGIBLE_SHARE =
+        32, /* an anchor that covers this many times less than another is not tried */
     MISMATCH_SLACK = 4,
     SHORT_PERIOD = 8,
 };

@@ -18,6 +18,7 @@ enum frs_sequence_trait {
     FRS_TRAIT_WAITS = 8,    /* the host syncs with the device */
     FRS_TRAIT_UPDATES = 16, /* an optimizer's kernel */
     FRS_TRAIT_GRAPH = 32,
+    FRS_TRAITS_READ_BACK = FRS_TRAIT_DOWNLOADS | FRS_TRAIT_WAITS,
 };
 
 struct frs_sequence_item {

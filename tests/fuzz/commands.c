@@ -19,6 +19,8 @@ int frs_command_main(int argc, char **argv);
 static const char *const commands[] = {
     "report|t.db|--format|json",
     "report|t.db",
+    "report|t.db|--range|*",
+    "report|t.db|--process|1|--from|1us",
     "query|t.db|SELECT * FROM deps; SELECT * FROM op_ranges; SELECT * FROM calls, ranges LIMIT 99",
     "timeline|t.db|other.db",
     "timeline|t.db|--range|*e*|-f|-o|t.html",
