@@ -117,6 +117,12 @@ static const char *const events[] = {
     EVENT("kernel", "nccl",
           ON_STREAM ",'Collective name':'allreduce','In msg nelems':9,"
                     "'dtype':'Float','Group size':2,'Process Group Name':'0'"),
+    EVENT("kernel", "nccl",
+          ",'Collective name':'send','Dst Rank':9,'Group size':4,'Process Group Name':'1','Process "
+          "Group Ranks':'[1, 5, ..., 13]'"),
+    "{'ph':'X','cat':'cuda_runtime','name':'hipLaunchKernel','pid':'[TP01] "
+    "2','ts':%d,'dur':1,5,'args':{'External id':%d}},\n",
+    "{'ph':'s','pid':'[TP01] 2','ts':%d,'id':%d},\n",
     EVENT("cuda_runtime", "cudaDeviceSynchronize", ""),
     EVENT("cuda_sync", "Context Sync", ON_STREAM),
     EVENT("cpu_op", "aten::mm \\u00e9\\'", ",'Input Dims':[[1],[]]"),

@@ -42,6 +42,12 @@ FRS_TEST_LOOP(an_op_with_no_correlation_id_finds_its_launch, FRS_COUNT(uncorrela
     frs_assert_rows("p.json", "SELECT name, call_id FROM ops ORDER BY 1", "a,2\nb,3");
 }
 
+FRS_TEST(a_stream_that_is_given_as_a_pointer_is_known_by_its_row)
+{
+    frs_write_profile("p.json", "", OP("a", 50, "'stream':'0x55aa0'"));
+    frs_assert_rows("p.json", "SELECT native_id, ordinal FROM streams, devices", "0,9");
+}
+
 FRS_TEST(a_launch_is_not_guessed_where_the_counts_differ)
 {
     frs_write_profile("p.json", "",

@@ -66,14 +66,15 @@ static int32_t event_thread(struct frs_kineto *kineto, int32_t pid)
     return id;
 }
 
-/* Older ROCm events have no arguments for these, but lie on their device's and stream's row. */
+/* Older ROCm events have no numbers for these, but lie on their device's and stream's row. */
 static struct frs_native_ids event_ids(struct frs_kineto *kineto)
 {
     struct frs_native_ids ids = {event_pid(kineto, false), arg_id(kineto, "device"),
                                  arg_id(kineto, "context"), arg_id(kineto, "stream")};
-    if (!frs_json_get(&kineto->args, "device").size && ids.process)
+    if (frs_json_int(&kineto->args, "device") == FRS_NULL && ids.process)
         ids.device = kineto->pids.list.items[ids.process - 1].number;
-    if (!frs_json_get(&kineto->args, "stream").size && frs_json_int(kineto->event, "tid") >= 0)
+    if (frs_json_int(&kineto->args, "stream") == FRS_NULL &&
+        frs_json_int(kineto->event, "tid") >= 0)
         ids.stream = frs_json_int(kineto->event, "tid");
     return ids;
 }
