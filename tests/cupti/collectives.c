@@ -19,7 +19,9 @@ FRS_TEST_LOOP(a_kernel_has_what_the_calls_that_led_to_it_agree_on, 2)
                          "7,sendrecv,a,8,5,,30");
     assert_rows("SELECT ltrim(communicator, '0x'), max(sequence) FROM collectives GROUP BY 1",
                 "a,5\nb,1");
-    assert_rows("SELECT DISTINCT kind, domain, end_ns IS NULL FROM ranges", "operator,NCCL,0");
+    assert_rows(
+        "SELECT DISTINCT kind, domain, end_ns IS NULL, input_shapes, input_types FROM ranges",
+        "operator,NCCL,0,,");
 }
 
 FRS_TEST(without_one_communicator_the_groups_are_said_to_be_unknown)

@@ -101,17 +101,13 @@ void frs_on_range_begin(struct frs_process *process, struct frs_thread_state *th
                         const void *record)
 {
     const struct frs_range_record *begin = record;
-    struct frs_open_range range = {
-        .row = {.id = frs_sink_new_id(process->sink, FRS_TABLE_RANGES),
-                .process_id = process->row.id,
-                .thread_id = frs_thread_id(process, thread),
-                .name = FRS_NULL,
-                .start_ns = process->now_ns,
-                .end_ns = FRS_NULL,
-                .kind = FRS_MIN(begin->head.marks, FRS_RANGE_MARK),
-                .domain = frs_slot_text(thread, begin->head.detail)},
-        .key = begin->key,
-    };
+    struct frs_open_range range = {.row = frs_null_range, .key = begin->key};
+    range.row.id = frs_sink_new_id(process->sink, FRS_TABLE_RANGES);
+    range.row.process_id = process->row.id;
+    range.row.thread_id = frs_thread_id(process, thread);
+    range.row.start_ns = process->now_ns;
+    range.row.kind = FRS_MIN(begin->head.marks, FRS_RANGE_MARK);
+    range.row.domain = frs_slot_text(thread, begin->head.detail);
     /* PyTorch's operators are told of only with their first call. */
     if (range.row.kind == FRS_RANGE_OPERATOR && begin->key) {
         int64_t ago_ns = (int64_t)((uint64_t)begin->head.time_ns - begin->key);
