@@ -85,7 +85,7 @@ preload_link_args = []
 extension_deps = []
 foreach folder : ['schema', 'schema/import', 'tracer', 'schedule',
                   'replay', 'analysis/output', 'analysis/context', 'analysis/explain', 'analysis/sql',
-                  'analysis/report', 'analysis/gate', 'analysis/timeline', 'analysis/export',
+                  'analysis/report', 'analysis/advise', 'analysis/gate', 'analysis/timeline', 'analysis/export',
                   'analysis/clocks', 'analysis/input', 'tools']
   subdir(folder)
 endforeach

@@ -193,6 +193,7 @@ enum {
     FRS_OP_FLAG_STRIDED = 4, /* 2D, 3D or batched: the addresses do not bound what it touches */
     /* CUPTI was made to hand over its record before it had ended, so it has no times. */
     FRS_OP_FLAG_UNFINISHED = 8,
+    FRS_OP_FLAG_PREFETCH = 32, /* a migration that the program asked for, and no page fault */
     /* Its source gave it times that cannot be true, so it has none. */
     FRS_OP_FLAG_IMPOSSIBLE_TIMES = 16,
 };

@@ -13,7 +13,8 @@ tap = {'protocol': 'tap', 'timeout': 600}
 copied = {'output': '@PLAINNAME@', 'command': ['cp', '@INPUT@', '@OUTPUT@']}
 
 foreach folder : ['emulator', 'sketch', 'common', 'schema', 'runtime', 'import', 'tracer', 'cupti',
-                  'graph', 'steps', 'replay', 'analysis', 'gate', 'export', 'tools', 'gpu', 'bench',
+                  'graph', 'steps', 'predict', 'replay',
+                  'analysis', 'gate', 'export', 'tools', 'gpu', 'bench',
                   'fuzz', 'faults']
   subdir(folder)
 endforeach

@@ -1,7 +1,7 @@
 # Each subcommand is defined in the file of its name. --help lists them in this order.
 # cli/ has what they share, launch/ runs a program under the collector, and replay/ has that
 # subcommand's options and printing.
-subcommands = ['record', 'import', 'query', 'replay', 'report', 'check', 'diff', 'timeline',
+subcommands = ['record', 'import', 'query', 'replay', 'report', 'advise', 'check', 'diff', 'timeline',
                'export', 'snapshot', 'doctor', 'collect', 'execute', 'describe']
 
 command_deps += dependency('libedit', include_type: 'system')
@@ -11,7 +11,7 @@ command_sources = files(
   'cli/output.c', 'cli/policy.c', 'cli/progress.c', 'cli/quotes.c',
   'launch/emulator.c', 'launch/launch.c', 'launch/options.c', 'launch/program.c',
   'launch/sentinel.c',
-  'replay/print.c', 'replay/selection.c')
+  'replay/print.c', 'replay/what_ifs.c')
 listed = []
 foreach name : subcommands
   command_sources += files(name + '.c')

@@ -12,7 +12,7 @@
 #include "tools/launch/emulator.h"
 #include "tools/launch/launch.h"
 #include "tools/replay/print.h"
-#include "tools/replay/selection.h"
+#include "tools/replay/what_ifs.h"
 
 enum {
     CHECK_REPEATS = 3
@@ -103,12 +103,13 @@ static int run(const struct frs_args *args)
                                 .watcher = {frs_progress_step, &progress},
                                 .result = {.diverged_op_id = FRS_NULL, .warn = frs_say}};
     const char *output = frs_args_text(args, "output", NULL);
-    struct frs_selection selection;
+    struct frs_what_if what_if = {0};
     struct frs_outfile file;
     enum frs_format format;
-    int status = frs_selection_read(args, &selection);
-    replay.part = selection.part;
-    replay.what_if = selection.has_what_if ? &selection.what_if : NULL;
+    int status = frs_args_what_if(args, &what_if);
+    replay.what_if = what_if.changes.count ? &what_if : NULL;
+    if (!status)
+        status = frs_args_part(args, &replay.part);
     if (!status)
         status = frs_args_format(args, &format);
     if (!status)
@@ -127,7 +128,7 @@ static int run(const struct frs_args *args)
         status = frs_replay_verdict(&replay);
     frs_replay_free(&replay);
     frs_trace_close(replay.trace);
-    frs_selection_free(&selection);
+    frs_what_if_free(&what_if);
     return status == ALREADY_SAID ? FRS_EXIT_ERROR : status;
 }
 
@@ -138,7 +139,10 @@ const struct frs_command frs_command_replay = {
     .description =
         "Makes the same streams, events, threads and calls, with a timed proxy for each kernel, "
         "so neither the program nor its data is needed. To ask what a change would bring:\n"
-        "  freshet replay trace.db --device sim --scale '*gemm*=0.5'",
+        "  freshet replay trace.db --device sim --scale '*gemm*=0.5'\n"
+        "What-ifs can be repeated and combined. To confine one, end its value with @range=GLOB, "
+        "@site=FILE:LINE, @rank=N, @call=IDS, @after=OP or @before=OP:\n"
+        "  freshet replay trace.db --device sim --remove-sync '*@site=train.py:20'",
     .options =
         (const struct frs_option[]){
             {"device", 0, "cuda:N|cpu|sim", "where to run it (default: a GPU, else cpu)"},
@@ -149,7 +153,8 @@ const struct frs_command frs_command_replay = {
              "with timed, a GPU's copies take their recorded time (default: real)"},
             {"output", 'o', "FILE", "keep the replay as a trace"},
             FRS_OPTION_FORCE,
-            FRS_OPTIONS_SELECTION,
+            FRS_OPTIONS_PART,
+            FRS_OPTIONS_WHAT_IF,
             {"repeat", 0, "N",
              "run N times, for a median and a spread (default: 1, or 3 with --check on a device)"},
             {"check", 0, NULL, "exit 1 on a broken edge, or if span or overlap is off"},

@@ -228,7 +228,7 @@ static void add_call(struct frs_planner *planner, uint32_t number)
     const struct frs_schedule *schedule = planner->schedule;
     struct frs_scheduled_call call = frs_schedule_call(schedule, number);
     planner->thread = &planner->threads[FRS_MIN(call.thread, schedule->thread_count)];
-    planner->call_id = call.id;
+    planner->call_id = call.id == FRS_NULL ? FRS_NO_SOURCE_CALL : call.id;
     if (call.handover != FRS_NONE) {
         uint32_t instruction = planner->made_by[frs_schedule_call(schedule, call.handover).node];
         frs_planner_instruction(planner, FRS_INSTRUCTION_TAKE_OVER, FRS_NONE, instruction);

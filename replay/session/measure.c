@@ -29,14 +29,15 @@ static int64_t sample(const struct frs_schedule *schedule, const struct frs_time
                                                  [FRS_FIGURE_SYNC_LATENCY] = FRS_NODE_RETURN};
     if (frs_schedule_node(schedule, number).kind != sampled[figure])
         return FRS_NULL;
+    struct frs_node node = frs_schedule_node(schedule, number);
     struct frs_interval interval = frs_times_get(times, number);
-    if (!is_timed(interval))
+    if (!is_timed(interval) ||
+        (node.call != FRS_NONE && schedule->list.calls.items[node.call].is_outside))
         return FRS_NULL;
     if (figure == FRS_FIGURE_LAUNCH_LATENCY)
         return latency_after(schedule, times, number, FRS_REASON_LAUNCH, interval.start_ns);
 
-    struct frs_scheduled_call call =
-        frs_schedule_call(schedule, frs_schedule_node(schedule, number).call);
+    struct frs_scheduled_call call = frs_schedule_call(schedule, node.call);
     if (figure == FRS_FIGURE_LAUNCH_CALL) {
         bool is_launch = call.shape->action == FRS_ACTION_LAUNCH && call.op_count && !call.blocks;
         return is_launch ? interval.end_ns - interval.start_ns : FRS_NULL;
@@ -65,7 +66,8 @@ static int64_t mean_copy_ns(const struct frs_schedule *schedule, const struct fr
     double total_ns = 0;
     size_t copies = 0;
     for (uint32_t number = 0; number < schedule->op_count; number++) {
-        if (frs_schedule_op(schedule, number).shape->kind != FRS_OP_MEMCPY)
+        struct frs_scheduled_op op = frs_schedule_op(schedule, number);
+        if (op.shape->kind != FRS_OP_MEMCPY || op.is_outside)
             continue;
         struct frs_interval interval = frs_times_of_op(schedule, times, number);
         if (is_timed(interval)) {
@@ -193,7 +195,8 @@ int64_t frs_fingerprint(const struct frs_schedule *schedule)
     for (uint32_t number = 0; number < schedule->op_count; number++) {
         struct frs_scheduled_op op = frs_schedule_op(schedule, number);
         struct frs_interval interval = frs_times_get(frs_schedule_recorded(schedule), op.node);
-        hash += frs_hash_mix(frs_hash_mix(op.id, interval.start_ns), interval.end_ns);
+        if (!op.is_outside)
+            hash += frs_hash_mix(frs_hash_mix(op.id, interval.start_ns), interval.end_ns);
     }
     return (int64_t)(hash >> 1);
 }

@@ -5,7 +5,7 @@
 #include "common/finding.h"
 #include "replay/session/measure.h"
 #include "schedule/graph/measures.h"
-#include "schedule/simulate/simulate.h"
+#include "schedule/what_if/predict.h"
 
 /* The recording, the baseline or the replay. */
 struct frs_replay_side {
@@ -21,6 +21,11 @@ struct frs_replay_result {
     const char *device, *device_name, *proxy;
     int64_t repeats;
     struct frs_replay_side recorded, baseline, replayed;
+    /* Each is FRS_NULL where it does not apply: with no loop, or with no what-if. */
+    int64_t recorded_step_ns, replayed_step_ns;
+    struct frs_outcome plain; /* simulated with no what-if */
+    struct frs_outcome_range range;
+    bool has_caveat;          /* the first finding, which is to be read before the figures */
     struct frs_breaks breaks; /* of the worst run */
     size_t missing_ops;       /* likewise */
     size_t fixed_collectives;

@@ -42,6 +42,7 @@ int frs_replay_choose_device(struct frs_replay *replay, const char *name)
 static int build_schedule(struct frs_replay *replay)
 {
     struct frs_part *part = &replay->part;
+    part->keeps_surroundings = true;
     int err = frs_part_resolve(replay->trace, part);
     err = err ? err : frs_schedule_load(replay->trace, part, &replay->original);
     if (err || part->process_id || replay->result.is_simulated)
@@ -66,22 +67,30 @@ static int read_recording(struct frs_replay *replay)
         return err;
     const struct frs_schedule *schedule = result->schedule = replay->original;
     const struct frs_part *part = &replay->part;
-    if (schedule->op_count == frs_schedule_summary(schedule).untimed_ops)
+    uint32_t op = 0;
+    while (op < schedule->op_count &&
+           (frs_schedule_op(schedule, op).is_untimed || frs_schedule_op(schedule, op).is_outside))
+        op++;
+    if (op == schedule->op_count)
         return frs_fail(-ENODATA, "nothing to replay: %s%s has no timed ops",
                         frs_part_narrows(part) ? "that part of " : "",
                         frs_trace_name(replay->trace));
-    result->model = &replay->model;
+    result->model = &replay->predictor.model;
     result->recorded.times = frs_schedule_recorded(schedule);
     err = frs_measure_figures(schedule, result->recorded.times, result->recorded.figures_ns);
-    return err ? err : frs_model_fit(schedule, &replay->model);
+    err = err ? err : frs_steps_find(schedule, &replay->steps);
+    err = err ? err : frs_predictor_init(&replay->predictor, schedule, replay->steps);
+    replay->predictor.has_footprint = replay->options.has_footprint;
+    return err ? err : frs_reference_init(&replay->reference, &replay->predictor);
 }
 
 static int apply_what_if(struct frs_replay *replay)
 {
-    const struct frs_what_if *what_if = replay->what_if;
     struct frs_replay_result *result = &replay->result;
-    struct frs_what_if_effect effect;
-    int err = frs_what_if_apply(replay->original, what_if, &effect, &replay->changed);
+    if (!(replay->effects = calloc(replay->what_if->changes.count, sizeof *replay->effects)))
+        return frs_fail_memory();
+    int err = frs_what_if_apply(&replay->predictor, replay->what_if, FRS_ESTIMATE_LIKELY,
+                                replay->effects, &replay->changed);
     err = err ? err
               : frs_times_map(replay->original, result->recorded.times, replay->changed,
                               &replay->recorded_times);
@@ -89,14 +98,6 @@ static int apply_what_if(struct frs_replay *replay)
         return err;
     result->schedule = replay->changed;
     result->recorded.times = replay->recorded_times;
-    if (effect.unmatched)
-        frs_warn(result, "'%s' matches nothing", effect.unmatched);
-    if (what_if->scale_count)
-        frs_note(result, "ops scaled: %zu", effect.scaled_ops);
-    if (what_if->sync_glob_count)
-        frs_note(result, "syncs removed: %zu", effect.removed_syncs);
-    if (what_if->priority_count && !replay->options.has_footprint)
-        frs_warn(result, "a priority matters only when kernels contend: see --proxy footprint");
     return 0;
 }
 
@@ -108,7 +109,8 @@ static int measure_run(struct frs_replay *replay, int run)
     if (replay->result.is_simulated) {
         struct frs_simulate_options options = {.footprint = replay->options.has_footprint};
         struct frs_simulation simulation;
-        int err = frs_simulate(replay->result.schedule, &replay->model, &options, &simulation);
+        int err =
+            frs_simulate(replay->result.schedule, replay->result.model, &options, &simulation);
         if (err)
             return err;
         replay->times = simulation.times;
@@ -212,6 +214,50 @@ static bool is_emulated(const struct frs_replay *replay)
            strcmp(replay->result.device_name, FRS_EMULATOR_DEVICE_NAME) == 0;
 }
 
+/* The range is the simulator's, around what a device measured if one did. */
+static int bound_prediction(struct frs_replay *replay, struct frs_outcome replayed)
+{
+    struct frs_outcome_range *range = &replay->result.range;
+    struct frs_outcome likely = replayed;
+    int err = replay->result.is_simulated ? 0
+                                          : frs_predict(&replay->reference, replay->what_if,
+                                                        FRS_ESTIMATE_LIKELY, NULL, &likely);
+    if (err || (err = frs_predict_range(&replay->reference, replay->what_if, likely, range)))
+        return err;
+    struct frs_outcome *ends[] = {&range->low, &range->high};
+    for (size_t i = 0; i < FRS_COUNT(ends); i++) {
+        ends[i]->span_ns = FRS_MAX(ends[i]->span_ns + replayed.span_ns - likely.span_ns, 0);
+        ends[i]->step_ns = replay->reference.has_steps
+                               ? FRS_MAX(ends[i]->step_ns + replayed.step_ns - likely.step_ns, 0)
+                               : FRS_NULL;
+    }
+    return 0;
+}
+
+static int judge_prediction(struct frs_replay *replay)
+{
+    struct frs_replay_result *result = &replay->result;
+    struct frs_reference *reference = &replay->reference;
+    const struct frs_outcome unknown = {FRS_NULL, FRS_NULL};
+    struct frs_outcome replayed;
+    int err = frs_measure_outcome(reference, result->schedule, replay->times, &replayed);
+    result->recorded_step_ns = reference->has_steps ? reference->recorded.step_ns : FRS_NULL;
+    result->replayed_step_ns = reference->has_steps ? replayed.step_ns : FRS_NULL;
+    result->plain = result->range.low = result->range.high = unknown;
+    if (err || is_emulated(replay) || !(replay->what_if || result->is_simulated))
+        return err;
+    reference->plain = replayed;
+    if (replay->what_if) {
+        err = frs_predict(reference, NULL, FRS_ESTIMATE_LIKELY, NULL, &reference->plain);
+        err = err ? err : bound_prediction(replay, replayed);
+    }
+    result->plain = (struct frs_outcome){
+        reference->plain.span_ns, reference->has_steps ? reference->plain.step_ns : FRS_NULL};
+    if (!err)
+        frs_note_plain_error(result, frs_plain_error(reference));
+    return err;
+}
+
 int frs_replay_run(struct frs_replay *replay, const char *output)
 {
     struct frs_replay_result *result = &replay->result;
@@ -221,6 +267,10 @@ int frs_replay_run(struct frs_replay *replay, const char *output)
         err = frs_runs_begin(&replay->runs, &replay->options, result);
     if (!err)
         err = run_all(replay);
+    if (!err)
+        err = judge_prediction(replay);
+    if (!err && replay->what_if)
+        frs_note_changes(result, &replay->predictor, replay->what_if, replay->effects);
     if (!err && output)
         err = write_median_run(replay, output);
     frs_runs_end(&replay->runs);
@@ -251,7 +301,9 @@ void frs_replay_free(struct frs_replay *replay)
     frs_replay_result_free(&replay->result);
     frs_times_free(replay->times);
     frs_times_free(replay->baseline_times);
-    frs_model_free(&replay->model);
+    frs_predictor_free(&replay->predictor);
+    frs_steps_free(replay->steps);
+    free(replay->effects);
     frs_times_free(replay->recorded_times);
     frs_schedule_free(replay->changed);
     frs_schedule_free(replay->original);

@@ -14,8 +14,8 @@ struct frs_replay {
     /* What was asked for. */
     struct frs_trace *trace; /* borrowed */
     struct frs_part part;
-    const struct frs_what_if *what_if; /* may be NULL */
-    const char *baseline_path;         /* may be NULL */
+    struct frs_what_if *what_if; /* may be NULL */
+    const char *baseline_path;   /* may be NULL */
     bool is_check;
     double tolerance_percent;
     struct frs_runs_options options;
@@ -25,7 +25,10 @@ struct frs_replay {
     /* All zero at first. */
     char device[FRS_PRINT_BYTES];
     struct frs_schedule *original, *changed;
-    struct frs_model model;
+    struct frs_steps *steps;
+    struct frs_predictor predictor;
+    struct frs_reference reference;
+    struct frs_effect *effects; /* of each change */
     struct frs_runs runs;
     int median_run;
     struct frs_times *times, *recorded_times, *baseline_times;

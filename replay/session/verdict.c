@@ -7,6 +7,7 @@
 #include "common/duration.h"
 #include "common/map.h"
 #include "schedule/graph/measures.h"
+#include "schedule/what_if/capture.h"
 #include "schema/names.h"
 
 enum {
@@ -58,12 +59,9 @@ int frs_warn_of_gaps(struct frs_replay_result *result)
         frs_warn(result, "the trace is emulated, so its times, and any replay's, are not a GPU's");
     if (summary.untimed_ops)
         frs_warn(result, "ops with no recorded times, which take none: %zu", summary.untimed_ops);
-    if (summary.ops_between)
-        frs_warn(
-            result,
-            "ops outside the part that ran among its own: %zu; the recorded figures include any "
-            "wait for them, so judge a what-if against a replay without it (-o, then --baseline)",
-            summary.ops_between);
+    if (summary.outside_ops)
+        frs_note(result, "%zu ops around the part run too, unchanged, and are in no figure",
+                 summary.outside_ops);
     if (summary.early_ops)
         frs_note(result,
                  "the trace's clocks disagree: %zu ops start before their calls, by up to %s",
@@ -78,11 +76,56 @@ int frs_warn_of_gaps(struct frs_replay_result *result)
     if (summary.unseen_ns)
         frs_note(result, "%s of pauses stand for work that the trace lacks, and were run as such",
                  frs_duration(summary.unseen_ns).text);
-    if (summary.full_queue_launches && !result->schedule->list.has_launch_queue)
+    if (summary.pending_ns)
         frs_note(result,
-                 "%zu launches seem to have waited for room in a queue; --launch-queue models that",
+                 "%s of pauses stand for work from before the trace, which no what-if changes",
+                 frs_duration(summary.pending_ns).text);
+    if (summary.full_queue_launches)
+        frs_note(result, "%zu launches waited for room in the launch queue",
                  summary.full_queue_launches);
     return list_defects(result);
+}
+
+void frs_note_plain_error(struct frs_replay_result *result, double error)
+{
+    if (fabs(error) <= FRS_RUN_NOISE)
+        return;
+    frs_note(result,
+             "with no change the simulator is %+.1f%% off this recording, so it misses something "
+             "that matters here",
+             100 * error);
+    if (result->err)
+        return;
+    struct frs_finding caveat = result->findings.items[result->findings.count - 1];
+    memmove(result->findings.items + 1, result->findings.items,
+            (result->findings.count - 1) * sizeof caveat);
+    result->findings.items[0] = caveat;
+    result->has_caveat = true;
+}
+
+void frs_note_changes(struct frs_replay_result *result, const struct frs_predictor *predictor,
+                      const struct frs_what_if *what_if, const struct frs_effect *effects)
+{
+    for (size_t i = 0; i < what_if->changes.count; i++) {
+        enum frs_change_kind kind = what_if->changes.items[i].kind;
+        if (frs_change_types[kind].counted)
+            frs_note(result, "%s: %zu", frs_change_types[kind].counted, effects[i].count);
+        if (effects[i].obstructed_count)
+            frs_note(result, "%zu could not be captured whole: %s", effects[i].obstructed_count,
+                     frs_describe_obstacle(predictor->original, effects[i].obstacle).text);
+        if (kind == FRS_CHANGE_PRIORITY && !predictor->has_footprint)
+            frs_warn(result, "a priority matters only when kernels contend: see --proxy footprint");
+    }
+    const struct frs_host_waits *waits = &predictor->host_waits;
+    if (waits->spins.count)
+        frs_note(result,
+                 "%zu of the host's gaps end just as an op does, and were taken as spinning on it",
+                 waits->spins.count);
+    if (waits->paced_calls.count)
+        frs_note(result,
+                 "the loop keeps a period of %s whatever its work takes, and was taken as paced "
+                 "from outside",
+                 frs_duration(waits->period_ns).text);
 }
 
 struct op_label {

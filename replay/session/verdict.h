@@ -16,3 +16,11 @@ bool frs_judge_figures(struct frs_replay_result *result, double tolerance);
 
 /* Says what the result rests on, and what it cannot show. */
 void frs_note_limits(struct frs_replay_result *result, bool is_check);
+
+/* If the plain replay misses the recording by more than noise, puts that before all other findings.
+ */
+void frs_note_plain_error(struct frs_replay_result *result, double error);
+
+/* What each change did, and what the what-if assumed about the host. */
+void frs_note_changes(struct frs_replay_result *result, const struct frs_predictor *predictor,
+                      const struct frs_what_if *what_if, const struct frs_effect *effects);

@@ -10,6 +10,7 @@ struct output {
     struct frs_trace *trace; /* that is being copied */
     enum frs_table table;
     const struct frs_times *times; /* of a simulation */
+    int64_t last_call_id;
     bool is_on_cpu;
 };
 
@@ -71,6 +72,7 @@ static int simulated_device(const void *row, void *context)
     return frs_writer_add(output->writer, FRS_TABLE_DEVICES, &device);
 }
 
+/* A what-if may have changed a stream, and added others after the last. */
 static int simulated_stream(const void *row, void *context)
 {
     const struct frs_schedule *schedule = ((const struct output *)context)->schedule;
@@ -78,46 +80,85 @@ static int simulated_stream(const void *row, void *context)
     return copy_row(number == FRS_NONE ? row : &schedule->streams[number], context);
 }
 
-/* A what-if may have moved a call or an op to another stream. */
-static int64_t stream_id(const struct frs_schedule *schedule, uint32_t stream, int64_t recorded_id)
+/* Calls that a what-if added come after all others. */
+static int64_t call_id(const struct output *output, uint32_t number)
 {
-    return stream == FRS_NONE || recorded_id == FRS_NULL ? recorded_id
-                                                         : schedule->streams[stream].id;
+    int64_t id = frs_schedule_call(output->schedule, number).id;
+    return id == FRS_NULL ? output->last_call_id + 1 + number : id;
+}
+
+static int write_call(struct output *output, uint32_t number, struct frs_call_row row)
+{
+    const struct frs_schedule *schedule = output->schedule;
+    struct frs_scheduled_call call = frs_schedule_call(schedule, number);
+    struct frs_interval interval = frs_times_of_call(schedule, output->times, number);
+    if (row.action != call.shape->action) /* it stands for the calls that were captured */
+        row = *call.shape;
+    row.id = call_id(output, number);
+    row.source_id = call.id;
+    row.start_ns = interval.start_ns;
+    row.end_ns = call.is_unreturned ? FRS_NULL : interval.end_ns;
+    row.stack_id = FRS_NULL;
+    if (call.stream != FRS_NONE && row.stream_id != FRS_NULL)
+        row.stream_id = schedule->streams[call.stream].id;
+    if (call.source != FRS_NONE && !schedule->list.calls.items[number].source_is_op &&
+        (row.record_call_id != FRS_NULL || call.id == FRS_NULL))
+        row.record_call_id = call_id(output, frs_schedule_node(schedule, call.source).call);
+    if (call.op_count && !call.has_return && row.blocking == 1) {
+        row.blocking = 0;
+        row.flags = row.flags == FRS_NULL ? FRS_NULL : row.flags & ~FRS_CALL_FLAG_SYNCHRONOUS;
+    }
+    return copy_row(&row, output);
 }
 
 static int simulated_call(const void *row, void *context)
 {
-    const struct output *output = context;
-    struct frs_call_row call = *(const struct frs_call_row *)row;
-    uint32_t number = frs_schedule_find_call(output->schedule, call.id);
-    if (number == FRS_NONE)
-        return 0;
-    struct frs_scheduled_call scheduled = frs_schedule_call(output->schedule, number);
-    if (scheduled.is_removed)
-        return 0;
-    struct frs_interval interval = frs_times_of_call(output->schedule, output->times, number);
-    call.start_ns = interval.start_ns;
-    call.end_ns = scheduled.is_unreturned ? FRS_NULL : interval.end_ns;
-    call.stream_id = stream_id(output->schedule, scheduled.stream, call.stream_id);
-    call.stack_id = FRS_NULL;
-    call.source_id = call.id;
-    return copy_row(&call, context);
+    struct output *output = context;
+    const struct frs_call_row *call = row;
+    uint32_t number = frs_schedule_find_call(output->schedule, call->id);
+    const struct frs_listed_call *listed =
+        number == FRS_NONE ? NULL : &output->schedule->list.calls.items[number];
+    return !listed || listed->is_removed || listed->is_outside ? 0
+                                                               : write_call(output, number, *call);
 }
 
 static int simulated_op(const void *row, void *context)
 {
     const struct output *output = context;
-    struct frs_op_row op = *(const struct frs_op_row *)row;
-    uint32_t number = frs_schedule_find_op(output->schedule, op.id);
-    if (number == FRS_NONE)
+    const struct frs_op_row *recorded = row;
+    uint32_t number = frs_schedule_find_op(output->schedule, recorded->id);
+    if (number == FRS_NONE || frs_schedule_op(output->schedule, number).is_outside)
         return 0;
     struct frs_scheduled_op scheduled = frs_schedule_op(output->schedule, number);
     struct frs_interval interval = frs_times_get(output->times, scheduled.node);
+    struct frs_op_row op = *recorded;
+    op.source_id = op.id;
     op.start_ns = interval.start_ns;
     op.end_ns = interval.end_ns;
-    op.stream_id = stream_id(output->schedule, scheduled.stream, op.stream_id);
-    op.source_id = op.id;
+    op.src_kind = scheduled.shape->src_kind;
+    op.dst_kind = scheduled.shape->dst_kind;
+    if (scheduled.call != FRS_NONE)
+        op.call_id = call_id(output, scheduled.call);
+    if (scheduled.stream != FRS_NONE && op.stream_id != FRS_NULL)
+        op.stream_id = output->schedule->streams[scheduled.stream].id;
     return copy_row(&op, context);
+}
+
+/* Those that stand for the host's spins and for an outside source are no calls of the program. */
+static int write_additions(struct output *output)
+{
+    const struct frs_schedule *schedule = output->schedule;
+    int err = 0;
+    output->table = FRS_TABLE_STREAMS;
+    for (uint32_t i = schedule->original->stream_count; !err && i < schedule->stream_count; i++)
+        err = copy_row(&schedule->streams[i], output);
+    output->table = FRS_TABLE_CALLS;
+    for (uint32_t i = 0; !err && i < schedule->call_count; i++) {
+        struct frs_scheduled_call call = frs_schedule_call(schedule, i);
+        if (call.id == FRS_NULL && call.stream != FRS_NONE)
+            err = write_call(output, i, *call.shape);
+    }
+    return err;
 }
 
 int frs_write_simulation(const struct frs_schedule *schedule, const struct frs_times *times,
@@ -125,12 +166,15 @@ int frs_write_simulation(const struct frs_schedule *schedule, const struct frs_t
 {
     struct output output = {
         .schedule = schedule, .writer = writer, .trace = schedule->trace, .times = times};
-    return copy_tables(&output, (frs_row_visitor *const[FRS_TABLE_COUNT]){
-                                    [FRS_TABLE_DEVICES] = simulated_device,
-                                    [FRS_TABLE_STREAMS] = simulated_stream,
-                                    [FRS_TABLE_CALLS] = simulated_call,
-                                    [FRS_TABLE_OPS] = simulated_op,
-                                });
+    frs_vec_each(call, &schedule->original->list.calls)
+        output.last_call_id = FRS_MAX(output.last_call_id, call->id);
+    int err = copy_tables(&output, (frs_row_visitor *const[FRS_TABLE_COUNT]){
+                                       [FRS_TABLE_DEVICES] = simulated_device,
+                                       [FRS_TABLE_STREAMS] = simulated_stream,
+                                       [FRS_TABLE_CALLS] = simulated_call,
+                                       [FRS_TABLE_OPS] = simulated_op,
+                                   });
+    return err ? err : write_additions(&output);
 }
 
 static int executed_call(const void *row, void *context)
@@ -148,7 +192,7 @@ static int executed_op(const void *row, void *context)
     const struct output *output = context;
     const struct frs_schedule *schedule = output->schedule;
     uint32_t number = frs_schedule_find_op(schedule, ((const struct frs_op_row *)row)->source_id);
-    if (number == FRS_NONE)
+    if (number == FRS_NONE || frs_schedule_op(schedule, number).is_outside)
         return 0;
     struct frs_op_row op, source;
     translate(output->writer, output->trace, FRS_TABLE_OPS, row, &op);

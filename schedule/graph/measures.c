@@ -25,7 +25,8 @@ int frs_ops_by_start(const struct frs_schedule *schedule, const struct frs_times
     if (frs_vec_reserve(out, schedule->op_count))
         return -ENOMEM;
     for (uint32_t op = 0; op < schedule->op_count; op++)
-        if (frs_times_of_op(schedule, times, op).end_ns != FRS_NULL)
+        if (frs_times_of_op(schedule, times, op).end_ns != FRS_NULL &&
+            !frs_schedule_op(schedule, op).is_outside)
             out->items[out->count++] = op;
     return frs_sort_numbers(out->items, out->count, compare_starts, &meter);
 }

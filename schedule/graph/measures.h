@@ -9,8 +9,8 @@ struct frs_op_list {
 };
 
 /*
- * Fills an empty list with the timed ops, by start and then by number. Free it with frs_vec_free(),
- * whatever this returns.
+ * Fills an empty list with the timed ops of the part, by start and then by number. Free it with
+ * frs_vec_free(), whatever this returns.
  */
 int frs_ops_by_start(const struct frs_schedule *schedule, const struct frs_times *times,
                      struct frs_op_list *out);

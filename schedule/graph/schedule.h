@@ -105,10 +105,11 @@ struct frs_scheduled_op {
      */
     uint32_t call;
     uint32_t node;
-    uint32_t stream; /* FRS_NONE for a migration */
+    uint32_t stream; /* FRS_NONE for a page fault */
     uint32_t device;
     int64_t duration_ns; /* 0 if it is untimed */
     bool is_untimed;
+    bool is_outside; /* of the part, and kept only as the work around it */
     bool is_collective;
 };
 
@@ -119,10 +120,11 @@ struct frs_schedule_summary {
     size_t ops_without_call, untimed_ops, unreturned_calls, defective_calls;
     size_t full_queue_launches; /* that seem to have waited for room */
     size_t collectives;         /* communication kernels */
-    size_t ops_between;         /* that a part leaves out, though they ran among its own */
-    int64_t unseen_ns; /* the time of work that the trace lacks, which ops' gaps stand for */
-    size_t early_ops;  /* that start before their call does: the clocks disagree... */
-    int64_t skew_ns;   /* ...by up to this much */
+    size_t outside_ops;
+    /* Work that the trace lacks, which ops' gaps stand for: from before it began, and inside it. */
+    int64_t pending_ns, unseen_ns;
+    size_t early_ops; /* that start before their call does: the clocks disagree... */
+    int64_t skew_ns;  /* ...by up to this much */
 };
 
 struct frs_stored_node {
@@ -221,6 +223,7 @@ static inline struct frs_scheduled_op frs_schedule_op(const struct frs_schedule 
         .device = shape->device,
         .duration_ns = op->duration_ns,
         .is_untimed = op->is_untimed,
+        .is_outside = op->is_outside,
         .is_collective = shape->is_collective,
     };
 }

@@ -28,7 +28,8 @@ int frs_list_copy(const struct frs_call_list *from, struct frs_call_list *out)
 {
     *out = (struct frs_call_list){.trace = from->trace,
                                   .typical_launch_ns = from->typical_launch_ns,
-                                  .has_launch_queue = from->has_launch_queue};
+                                  .queue_depth = from->queue_depth,
+                                  .begins_late = from->begins_late};
     int err = 0;
 #define COPY(array) (err = err ? err : frs_vec_append(&out->array, &from->array))
     EACH_ARRAY(COPY);
@@ -55,26 +56,29 @@ static int intern(struct frs_call_list *list, const void *key, size_t size, size
     return *number == next ? frs_map_put(&list->shape_numbers, word, next) : 0;
 }
 
-int frs_list_add_call_shape(struct frs_call_list *list, struct frs_call_shape shape,
-                            uint32_t *number)
+int frs_set_call_shape(struct frs_call_list *list, struct frs_listed_call *call,
+                       struct frs_call_shape shape)
 {
     struct {
         struct frs_call_row row;
         uint32_t parent_thread, device;
     } key = {*shape.row, shape.parent_thread, shape.device};
     const void *row;
-    int err = intern(list, &key, sizeof key, list->call_shapes.count, &row, number);
-    if (err || *number < list->call_shapes.count)
+    int err = intern(list, &key, sizeof key, list->call_shapes.count, &row, &call->shape);
+    if (err || call->shape < list->call_shapes.count)
         return err;
     shape.row = row;
     return frs_vec_push(&list->call_shapes, shape);
 }
 
-int frs_list_add_op_shape(struct frs_call_list *list, struct frs_op_shape shape, uint32_t *number)
+int frs_set_op_shape(struct frs_call_list *list, struct frs_listed_op *op,
+                     struct frs_op_shape shape)
 {
+    uint32_t number = 0;
     const void *row;
-    int err = intern(list, shape.row, sizeof *shape.row, list->op_shapes.count, &row, number);
-    if (err || *number < list->op_shapes.count)
+    int err = intern(list, shape.row, sizeof *shape.row, list->op_shapes.count, &row, &number);
+    op->shape = number;
+    if (err || number < list->op_shapes.count)
         return err;
     shape.row = row;
     return frs_vec_push(&list->op_shapes, shape);

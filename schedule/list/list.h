@@ -82,11 +82,11 @@ struct frs_listed_call {
     bool waits : 1;         /* it returned only after some work of the device had ended */
     bool waits_for_ops : 1; /* its own, and not just the work before them */
     bool source_is_op : 1;
-    bool is_inferred : 1;   /* its source, its device, or that it waits */
-    bool is_unresolved : 1; /* the trace does not say what it waited for, or on which stream */
-    bool ends_polls : 1;    /* a successful query, after failed ones of the same object */
-    bool is_removed : 1;    /* by a what-if, or as one of those failed queries */
-    bool met_full_queue : 1;
+    bool is_inferred : 1;       /* its source, its device, or that it waits */
+    bool is_unresolved : 1;     /* the trace does not say what it waited for, or on which stream */
+    bool ends_polls : 1;        /* a successful query, after failed ones of the same object */
+    bool is_removed : 1;        /* by a what-if, or as one of those failed queries */
+    bool is_outside : 1;        /* of the part, and kept only as the work around it */
     bool skips_legacy_rule : 1; /* its stream is a guess, or a what-if has freed it */
     union {
         struct {
@@ -99,8 +99,10 @@ struct frs_listed_call {
 
 struct frs_listed_op {
     uint32_t id;
-    uint32_t shape;
-    uint32_t stream;              /* FRS_NONE for a migration */
+    uint32_t shape : FRS_ROW_BITS;
+    bool is_outside : 1;
+    bool has_fixed_gap : 1; /* that stands for work from before the trace, which nothing scales */
+    uint32_t stream;        /* FRS_NONE for a page fault */
     uint32_t call : FRS_ROW_BITS; /* that made it; without has_call, that it goes before */
     bool has_call : 1;
     bool starts_early : 1; /* it may overlap the op before it, as a dependent launch does */
@@ -141,8 +143,8 @@ struct frs_call_list {
     struct frs_map shape_numbers;
 
     int64_t typical_launch_ns;
-    /* A launch waits for room in its stream's queue, and its cost leaves out the recorded wait. */
-    bool has_launch_queue;
+    int64_t queue_depth; /* that a what-if gives every stream; else 0 */
+    bool begins_late;    /* work from before its first call may have been pending */
 };
 
 /* A new array of `count` FRS_NONE, to free(); NULL, with the message set, if memory is short. */
@@ -152,10 +154,11 @@ uint32_t *frs_index_array(size_t count);
 int frs_list_copy(const struct frs_call_list *from, struct frs_call_list *out);
 void frs_list_free(struct frs_call_list *list);
 
-/* The number of a shape, which is added if it is new. Its row is copied. */
-int frs_list_add_call_shape(struct frs_call_list *list, struct frs_call_shape shape,
-                            uint32_t *number);
-int frs_list_add_op_shape(struct frs_call_list *list, struct frs_op_shape shape, uint32_t *number);
+/* These give a call or an op a shape, which is added if it is new. Its row is copied. */
+int frs_set_call_shape(struct frs_call_list *list, struct frs_listed_call *call,
+                       struct frs_call_shape shape);
+int frs_set_op_shape(struct frs_call_list *list, struct frs_listed_op *op,
+                     struct frs_op_shape shape);
 
 static inline const struct frs_call_shape *frs_call_shape(const struct frs_call_list *list,
                                                           const struct frs_listed_call *call)

@@ -151,7 +151,7 @@ static int bind_to_device(struct binder *binder, struct frs_listed_call *call)
         shape.device = lone >= 0 && lone != FRS_NONE ? lone : binder->last_devices[shape.thread];
         call->is_inferred |= lone == FRS_NONE;
     }
-    return frs_list_add_call_shape(binder->list, shape, &call->shape);
+    return frs_set_call_shape(binder->list, call, shape);
 }
 
 static int bind_call(struct binder *binder, uint32_t index)

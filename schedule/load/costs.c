@@ -6,6 +6,7 @@
 
 enum {
     DEFAULT_QUEUE_DEPTH = 1024,
+    DEFAULT_LAUNCH_NS = 5000,
     /* A launch waited for room if this many were pending, and it took several times the usual. */
     MIN_QUEUE_DEPTH = 512,
     SLOW_LAUNCH_FACTOR = 4,
@@ -18,13 +19,15 @@ struct stream_state {
     FRS_VEC(int64_t) ends;
     size_t oldest;
     int64_t true_end_ns; /* of its last op, corrected for skew */
+    bool has_begun;      /* or was synchronised */
 };
 
 struct device_state {
     int64_t skew_ns; /* by which its clock is known to lag, as of its latest op */
     int64_t most_pending;
     bool was_full;
-    bool has_begun;
+    bool has_begun, was_synced;
+    int64_t busy_until_ns;
     size_t window;
 };
 
@@ -72,35 +75,59 @@ static void track_skew(struct coster *coster, const struct frs_scheduled_op *op,
 }
 
 /*
- * Where the trace is known to lack work, a pause before an op stands for that work: in a graph
- * launch whose nodes it does not list, among ops launched before it began, and before a device's
- * first op if the trace may have begun while it was busy.
+ * Work from before the trace may hold up a device's first op. It may also hold up the first op of
+ * another stream, if no sync has shown that stream idle and no op of the trace can be the cause.
  */
-static int64_t unseen_work_before(struct coster *coster, uint32_t index,
-                                  const struct frs_scheduled_op *op, int64_t start_ns)
+static bool may_follow_earlier_work(struct coster *coster, uint32_t index,
+                                    const struct frs_scheduled_op *op, struct frs_interval time)
+{
+    if (op->stream == FRS_NONE)
+        return false;
+    struct device_state *device = &coster->devices[frs_device_slot(coster->schedule, op->device)];
+    struct stream_state *stream = &coster->streams[op->stream];
+    bool is_first = !device->has_begun || (!stream->has_begun && !device->was_synced &&
+                                           device->busy_until_ns < time.start_ns - PAUSE_NS);
+    is_first |= frs_begins_window(coster->schedule, index, &device->window);
+    device->busy_until_ns =
+        device->has_begun ? FRS_MAX(device->busy_until_ns, time.end_ns) : time.end_ns;
+    device->has_begun = stream->has_begun = true;
+    return is_first && coster->schedule->list.begins_late;
+}
+
+/*
+ * Where the trace is known to lack work, a pause before an op stands for that work: work from
+ * before the trace, and nodes of a graph launch that it does not list. The pauses between the pages
+ * of a prefetch are the driver's own work.
+ */
+static void find_unseen_work(struct coster *coster, uint32_t index,
+                             const struct frs_scheduled_op *op, struct frs_interval time)
 {
     struct frs_schedule *schedule = coster->schedule;
-    struct device_state *device = &coster->devices[frs_device_slot(schedule, op->device)];
-    bool is_first = !device->has_begun && (!frs_trace_is_own(schedule->trace) ||
-                                           frs_trace_meta_int(schedule->trace, "windowed") == 1);
-    is_first |= frs_begins_window(schedule, index, &device->window);
-    device->has_begun = true;
-    if (!frs_schedule_node(schedule, op->node).edge_count)
-        return start_ns - coster->origin_ns;
-    bool is_initial = !schedule->call_count || op->node < schedule->call_nodes[0] ||
-                      (op->call == FRS_NONE && device->window);
+    struct frs_listed_op *listed = &coster->ops[index];
+    listed->has_fixed_gap = may_follow_earlier_work(coster, index, op, time);
+    if (!frs_schedule_node(schedule, op->node).edge_count) {
+        listed->gap_ns = time.start_ns - coster->origin_ns;
+        listed->has_fixed_gap = true;
+        return;
+    }
+    bool is_initial =
+        !schedule->call_count || op->node < schedule->call_nodes[0] ||
+        (op->call == FRS_NONE && coster->devices[frs_device_slot(schedule, op->device)].window);
     bool is_in_bare_graph =
         op->call != FRS_NONE && coster->calls[op->call].is_graph &&
         op->shape->kind != FRS_OP_GRAPH &&
         !frs_graph_has_edges(coster->topology, frs_schedule_call(schedule, op->call).shape,
                              op->shape);
-    if (!is_first && !is_initial && !is_in_bare_graph)
-        return 0;
+    bool is_migration = op->shape->kind == FRS_OP_MIGRATION;
+    if (!listed->has_fixed_gap && !is_initial && !is_in_bare_graph && !is_migration)
+        return;
     int64_t ready_ns = frs_ready_time(schedule, index);
-    if (ready_ns == FRS_NULL || start_ns - ready_ns <= PAUSE_NS)
-        return 0;
-    schedule->summary.unseen_ns = frs_add_capped(schedule->summary.unseen_ns, start_ns - ready_ns);
-    return start_ns - ready_ns;
+    if (ready_ns == FRS_NULL || time.start_ns - ready_ns <= (is_migration ? 0 : PAUSE_NS))
+        return;
+    listed->gap_ns = time.start_ns - ready_ns;
+    int64_t *total_ns =
+        listed->has_fixed_gap ? &schedule->summary.pending_ns : &schedule->summary.unseen_ns;
+    *total_ns = frs_add_capped(*total_ns, is_migration ? 0 : listed->gap_ns);
 }
 
 static void cost_op(struct coster *coster, uint32_t index)
@@ -108,6 +135,7 @@ static void cost_op(struct coster *coster, uint32_t index)
     struct frs_schedule *schedule = coster->schedule;
     struct frs_scheduled_op op = frs_schedule_op(schedule, index);
     schedule->summary.collectives += op.is_collective;
+    schedule->summary.outside_ops += op.is_outside;
     schedule->summary.untimed_ops += op.is_untimed;
     schedule->summary.ops_without_call += op.call == FRS_NONE;
     if (op.is_untimed)
@@ -120,7 +148,7 @@ static void cost_op(struct coster *coster, uint32_t index)
             from_ns = FRS_MAX(from_ns, recorded(coster, edge.from).end_ns);
     }
     track_skew(coster, &op, time, from_ns > time.start_ns);
-    coster->ops[index].gap_ns = unseen_work_before(coster, index, &op, time.start_ns);
+    find_unseen_work(coster, index, &op, time);
     coster->ops[index].duration_ns = FRS_MAX(time.end_ns - from_ns, 0);
 }
 
@@ -186,6 +214,10 @@ static void cost_return(struct coster *coster, uint32_t index,
         over_ns =
             FRS_MAX(over_ns, end_ns + coster->devices[frs_device_slot(schedule, device)].skew_ns);
     }
+    if (call->blocks && call->role == FRS_ROLE_SYNC_DEVICE)
+        coster->devices[frs_device_slot(schedule, call->device)].was_synced = true;
+    else if (call->blocks && call->stream != FRS_NONE)
+        coster->streams[call->stream].has_begun = true;
     over_ns = FRS_MIN(over_ns, time.end_ns);
     coster->calls[index].cost_ns = time.end_ns - over_ns;
     frs_times_set(schedule->recorded, call->last_node,
@@ -200,10 +232,8 @@ static int cost_entry(struct coster *coster, uint32_t index, const struct frs_sc
         call->op_count && call->stream != FRS_NONE ? met_full_queue(coster, call, time) : 0;
     if (waited < 0)
         return waited;
-    coster->calls[index].met_full_queue = waited;
     coster->schedule->summary.full_queue_launches += waited;
-    coster->calls[index].cost_ns =
-        waited && list->has_launch_queue ? list->typical_launch_ns : time.end_ns - time.start_ns;
+    coster->calls[index].cost_ns = waited ? list->typical_launch_ns : time.end_ns - time.start_ns;
     return 0;
 }
 
@@ -254,7 +284,8 @@ static void find_origin_and_typical_launch(struct coster *coster)
             frs_sample_add(&launches, time.end_ns - time.start_ns);
     }
     /* Not the median: when the queue stays full, most launches wait. */
-    schedule->list.typical_launch_ns = FRS_MIN(frs_sample_quantile(&launches, 0.25, 0), INT32_MAX);
+    schedule->list.typical_launch_ns =
+        FRS_MIN(frs_sample_quantile(&launches, 0.25, DEFAULT_LAUNCH_NS), INT32_MAX);
 }
 
 static int cost_nodes(struct coster *coster)

@@ -140,7 +140,7 @@ static int set_parent(struct finder *finder, uint32_t call)
     if (shape.row->caller_thread_id != FRS_NULL || shape.parent_thread == parent)
         return 0;
     shape.parent_thread = parent;
-    return frs_list_add_call_shape(finder->list, shape, &finder->calls[call].shape);
+    return frs_set_call_shape(finder->list, &finder->calls[call], shape);
 }
 
 static int find(struct finder *finder)

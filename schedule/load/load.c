@@ -16,19 +16,21 @@
 #include "schedule/load/op_order.h"
 #include "schedule/load/part.h"
 #include "schedule/load/pauses.h"
+#include "schedule/load/prefetches.h"
 #include "schedule/load/recorded.h"
 #include "schedule/load/roles.h"
 
 static int read_list(struct frs_call_list *list, const struct frs_part *part,
-                     const struct frs_topology *topology, size_t *ops_between)
+                     const struct frs_topology *topology)
 {
     struct frs_call_arguments arguments = {0};
     int err = frs_read_rows(list, part->process_id, &arguments);
     err = err ? err : frs_find_handovers(list);
     if (!err && (part->range || part->has_window)) {
-        err = frs_select_part(list, part, ops_between);
+        err = frs_select_part(list, part);
         err = err ? err : frs_find_handovers(list);
     }
+    err = err ? err : frs_give_prefetches_streams(list);
     if (!err)
         frs_order_ops(list, topology);
     err = err ? err : frs_assign_roles(list, &arguments);
@@ -53,13 +55,13 @@ static int infer(struct frs_schedule *schedule)
 int frs_schedule_load(struct frs_trace *trace, const struct frs_part *part,
                       struct frs_schedule **out)
 {
-    struct frs_call_list list = {.trace = trace, .has_launch_queue = frs_trace_is_own(trace)};
+    struct frs_call_list list = {.trace = trace,
+                                 .begins_late = !frs_trace_is_own(trace) ||
+                                                frs_trace_meta_int(trace, "windowed") == 1};
     struct frs_topology topology = {0};
     struct frs_schedule *schedule = NULL;
-    size_t ops_between = 0;
     int err = frs_topology_load(&topology, trace);
-    err =
-        err ? err : read_list(&list, part ? part : &(struct frs_part){0}, &topology, &ops_between);
+    err = err ? err : read_list(&list, part ? part : &(struct frs_part){0}, &topology);
     err = err ? err : frs_schedule_build(&list, NULL, &schedule);
     err = err ? err : frs_take_recorded_times(schedule);
     err = err ? err : infer(schedule);
@@ -71,7 +73,6 @@ int frs_schedule_load(struct frs_trace *trace, const struct frs_part *part,
         frs_schedule_free(schedule);
         return err;
     }
-    schedule->summary.ops_between = ops_between;
     *out = schedule;
     return 0;
 }

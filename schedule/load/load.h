@@ -11,6 +11,8 @@ struct frs_part {
     int64_t process_id; /* 0 for all. Nothing of the others is loaded. */
     bool has_rank;      /* until frs_part_resolve() has found its process */
     int64_t rank;
+    /* Also load, as outside it, the work that was pending when it began and all among its calls. */
+    bool keeps_surroundings;
 };
 
 static inline bool frs_part_narrows(const struct frs_part *part)

@@ -18,72 +18,70 @@ static bool is_in_range(const struct frs_call_list *list, const struct frs_range
                                          threads[shape->thread].process_id, call->recorded});
 }
 
-static bool is_op_kept(const struct frs_part *part, const uint32_t *kept,
-                       const struct frs_listed_op *op)
-{
-    return op->has_call ? kept[op->call] != FRS_NONE
-                        : !part->range && is_in_window(part, op->recorded.start_ns);
-}
-
-static size_t slot_of(const struct frs_call_list *list, const struct frs_listed_op *op)
-{
-    return FRS_MIN(frs_op_shape(list, op)->device, list->devices.count);
-}
-
-/* Those that are left out, but started on a device between the first and the last that are not. */
-static int count_ops_between(const struct frs_call_list *list, const struct frs_part *part,
-                             const uint32_t *kept, size_t *count)
-{
-    struct frs_interval *starts = calloc(list->devices.count + 1, sizeof *starts);
-    if (!starts)
-        return frs_fail_memory();
-    for (size_t slot = 0; slot <= list->devices.count; slot++)
-        starts[slot] = (struct frs_interval){FRS_MAX_TIME_NS, -FRS_MAX_TIME_NS};
-    frs_vec_each(op, &list->ops) {
-        if (op->recorded.start_ns == FRS_NULL || !is_op_kept(part, kept, op))
-            continue;
-        struct frs_interval *known = &starts[slot_of(list, op)];
-        known->start_ns = FRS_MIN(known->start_ns, op->recorded.start_ns);
-        known->end_ns = FRS_MAX(known->end_ns, op->recorded.start_ns);
-    }
-    frs_vec_each(op, &list->ops) {
-        struct frs_interval known = starts[slot_of(list, op)];
-        *count += op->recorded.start_ns > known.start_ns && op->recorded.start_ns < known.end_ns &&
-                  !is_op_kept(part, kept, op);
-    }
-    free(starts);
-    return 0;
-}
-
-int frs_select_part(struct frs_call_list *list, const struct frs_part *part, size_t *ops_between)
+static int mark_outside(struct frs_call_list *list, const struct frs_part *part)
 {
     struct frs_range_filter filter = {0};
-    uint32_t *kept = frs_index_array(list->calls.count); /* each call's new number */
-    int err = !kept         ? -ENOMEM
-              : part->range ? frs_range_filter_init(&filter, list->trace, part->range)
-                            : 0;
+    int err = part->range ? frs_range_filter_init(&filter, list->trace, part->range) : 0;
     if (!err && part->range && !filter.match_count)
         err = frs_fail(-ENOENT, "no range is named %s", part->range);
+    frs_vec_each(call, &list->calls)
+        call->is_outside = err || !is_in_window(part, call->recorded.start_ns) ||
+                           (part->range && !is_in_range(list, &filter, call));
+    frs_vec_each(op, &list->ops)
+        op->is_outside = op->has_call ? list->calls.items[op->call].is_outside
+                                      : part->range || !is_in_window(part, op->recorded.start_ns);
+    free(filter.matches);
+    return err;
+}
+
+/* The calls from the launch of the oldest op that was pending when the part began, to its last. */
+static struct frs_interval find_surroundings(const struct frs_call_list *list)
+{
+    struct frs_interval own = {FRS_MAX_TIME_NS, FRS_NULL};
+    frs_vec_each(call, &list->calls)
+        if (!call->is_outside)
+            own = (struct frs_interval){FRS_MIN(own.start_ns, call->recorded.start_ns),
+                                        call->recorded.start_ns};
+    struct frs_interval around = own;
+    frs_vec_each(op, &list->ops)
+        if (op->has_call && op->recorded.end_ns > own.start_ns)
+            around.start_ns =
+                FRS_MIN(around.start_ns, list->calls.items[op->call].recorded.start_ns);
+    return around;
+}
+
+int frs_select_part(struct frs_call_list *list, const struct frs_part *part)
+{
+    uint32_t *kept = frs_index_array(list->calls.count); /* each call's new number */
+    int err = kept ? mark_outside(list, part) : -ENOMEM;
+    if (err) {
+        free(kept);
+        return err;
+    }
+    struct frs_interval around = {FRS_MAX_TIME_NS, FRS_NULL};
+    if (part->keeps_surroundings)
+        around = find_surroundings(list);
     size_t count = 0;
-    for (size_t i = 0; !err && i < list->calls.count; i++) {
+    for (size_t i = 0; i < list->calls.count; i++) {
         const struct frs_listed_call *call = &list->calls.items[i];
-        if (is_in_window(part, call->recorded.start_ns) &&
-            (!part->range || is_in_range(list, &filter, call))) {
+        int64_t ns = call->recorded.start_ns;
+        if (!call->is_outside || (ns >= around.start_ns && ns <= around.end_ns)) {
             kept[i] = count;
             list->calls.items[count++] = *call;
         }
     }
     list->calls.count = count;
-    err = err ? err : count_ops_between(list, part, kept, ops_between);
     count = 0;
     frs_vec_each(op, &list->ops) {
-        if (err || !is_op_kept(part, kept, op))
+        bool is_around =
+            op->recorded.end_ns > around.start_ns && op->recorded.start_ns <= around.end_ns;
+        if (op->has_call ? kept[op->call] == FRS_NONE : op->is_outside && !is_around)
             continue;
         op->call = op->has_call ? kept[op->call] : 0;
         list->ops.items[count++] = *op;
     }
     list->ops.count = count;
-    free(filter.matches);
+    list->begins_late = true;
     free(kept);
-    return err;
+    return 0;
 }

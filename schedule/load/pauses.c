@@ -66,8 +66,9 @@ int frs_remove_pauses(struct frs_schedule *schedule)
         if (gap_ns)
             op->gap_ns =
                 shorten(&pauses, gap_ns, frs_times_of_op(schedule, schedule->recorded, i).start_ns);
-        schedule->summary.unseen_ns =
-            FRS_MAX(schedule->summary.unseen_ns - (gap_ns - op->gap_ns), 0);
+        int64_t *total_ns =
+            op->has_fixed_gap ? &schedule->summary.pending_ns : &schedule->summary.unseen_ns;
+        *total_ns = FRS_MAX(*total_ns - (gap_ns - op->gap_ns), 0);
     }
     frs_vec_free(&pauses.list);
     return err;

@@ -111,7 +111,7 @@ static int visit_call(const void *visited, void *context)
     err = err ? err : intern_device(reader, row.device_id, process, &shape.device);
     row.id = row.start_ns = row.end_ns = row.event_id = row.record_call_id = FRS_NULL;
     row.address = row.bytes = row.value = row.source_id = FRS_NULL;
-    err = err ? err : frs_list_add_call_shape(reader->list, shape, &call.shape);
+    err = err ? err : frs_set_call_shape(reader->list, &call, shape);
     return err ? err : frs_vec_push(&reader->list->calls, call);
 }
 
@@ -153,7 +153,7 @@ static int visit_op(const void *visited, void *context)
     err = check_row(row.id, list->ops.count);
     row.id = row.call_id = row.start_ns = row.end_ns = FRS_NULL;
     row.src_address = row.dst_address = row.source_id = row.sequence = FRS_NULL;
-    err = err ? err : frs_list_add_op_shape(list, shape, &op.shape);
+    err = err ? err : frs_set_op_shape(list, &op, shape);
     return err ? err : frs_vec_push(&list->ops, op);
 }
 

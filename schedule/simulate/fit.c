@@ -14,6 +14,12 @@ enum {
     /* A gap this far above the median is left out of the mean. */
     OUTLIER_NS = 20000,
     MAX_MARKERS_PASSED = 16,
+    /* A shorter delay is jitter, which the constants already average. */
+    JITTER_NS = 5000,
+    /* A copy that starts this soon after another has ended may have waited for it. */
+    PROMPT_NS = 50000,
+    /* Between the nodes of a graph; public traces have 0.2 to 3 us. */
+    ASSUMED_GRAPH_GAP_NS = 1000,
 };
 
 struct copies {
@@ -23,7 +29,13 @@ struct copies {
 
 struct evidence {
     struct frs_sample delays[FRS_LATENCY_NONE];
+    /* Of ops that may have waited for something else: the latency was at most this. */
+    struct frs_sample bounds[FRS_LATENCY_NONE];
     struct copies copies[FRS_BUS_NONE];
+    /* The latest copy across the bus, in call order, and what the copies say of their queues. */
+    int64_t last_copy_end_ns;
+    enum frs_bus last_direction;
+    bool has_overtaken, has_waited_for_other_direction;
 };
 
 struct fitter {
@@ -71,6 +83,38 @@ static struct cause find_cause(const struct fitter *fitter, uint32_t node)
     return cause;
 }
 
+static void observe_bounds(const struct fitter *fitter, struct evidence *evidence, uint32_t node,
+                           enum frs_latency known)
+{
+    struct frs_node info = frs_schedule_node(fitter->schedule, node);
+    for (uint32_t i = 0; i < info.edge_count; i++) {
+        struct frs_edge edge = frs_schedule_edge(fitter->schedule, node, i);
+        enum frs_latency latency = frs_latency_of(fitter->schedule, &info, edge);
+        int64_t end_ns = frs_times_get(fitter->recorded, edge.from).end_ns;
+        if (latency != known && latency != FRS_LATENCY_NONE && end_ns != FRS_NULL &&
+            info.call != FRS_NONE)
+            frs_sample_add(&evidence->bounds[latency],
+                           frs_times_get(fitter->recorded, node).start_ns - end_ns);
+    }
+}
+
+static int observe_copy(struct evidence *evidence, enum frs_bus direction, struct frs_interval time,
+                        int64_t ready_ns)
+{
+    if (evidence->copies[FRS_BUS_UPLOAD].ends.count ||
+        evidence->copies[FRS_BUS_DOWNLOAD].ends.count) {
+        int64_t free_ns = evidence->last_copy_end_ns;
+        evidence->has_overtaken |= time.start_ns < free_ns;
+        evidence->has_waited_for_other_direction |=
+            direction != evidence->last_direction && ready_ns != FRS_NULL &&
+            ready_ns < free_ns - PROMPT_NS && time.start_ns < free_ns + PROMPT_NS;
+    }
+    evidence->last_copy_end_ns = time.end_ns;
+    evidence->last_direction = direction;
+    return frs_vec_push(&evidence->copies[direction].starts, time.start_ns)
+               ?: frs_vec_push(&evidence->copies[direction].ends, time.end_ns);
+}
+
 static int observe(struct fitter *fitter, const struct frs_scheduled_op *op)
 {
     struct evidence **slot = &fitter->evidence[frs_device_slot(fitter->schedule, op->device)];
@@ -83,15 +127,16 @@ static int observe(struct fitter *fitter, const struct frs_scheduled_op *op)
         cause.latency != FRS_LATENCY_NONE &&
         (cause.runner_up_ns < cause.ready_ns - CLEAR_LEAD_NS ||
          cause.latency <= FRS_LATENCY_STAGING || cause.latency == FRS_LATENCY_GRAPH_GAP);
-    if (is_clear && !frs_schedule_node(fitter->schedule, op->node).gap_ns &&
-        (op->call != FRS_NONE || cause.latency != FRS_LATENCY_LAUNCH) &&
-        llabs(time.start_ns - cause.ready_ns) < MAX_LATENCY_NS)
+    is_clear = is_clear && !frs_schedule_node(fitter->schedule, op->node).gap_ns &&
+               (op->call != FRS_NONE || cause.latency != FRS_LATENCY_LAUNCH) &&
+               llabs(time.start_ns - cause.ready_ns) < MAX_LATENCY_NS;
+    if (is_clear)
         frs_sample_add(&evidence->delays[cause.latency], time.start_ns - cause.ready_ns);
+    observe_bounds(fitter, evidence, op->node, is_clear ? cause.latency : FRS_LATENCY_NONE);
     enum frs_bus direction = frs_bus_of(op->shape);
-    if (direction == FRS_BUS_NONE || time.end_ns == time.start_ns)
-        return 0;
-    int err = frs_vec_push(&evidence->copies[direction].starts, time.start_ns);
-    return err ? err : frs_vec_push(&evidence->copies[direction].ends, time.end_ns);
+    return direction == FRS_BUS_NONE || time.end_ns == time.start_ns
+               ? 0
+               : observe_copy(evidence, direction, time, cause.ready_ns);
 }
 
 static int64_t most_copies_at_once(struct evidence *evidence)
@@ -111,6 +156,22 @@ static int64_t most_copies_at_once(struct evidence *evidence)
 }
 
 /*
+ * The ops that show a latency clearly can be a few odd ones, such as those behind a large upload.
+ * If more ops started sooner than it allows than support it, the mean of the ops like them holds.
+ */
+static int64_t heed_bounds(struct frs_sample *bounds, size_t support, int64_t ns)
+{
+    size_t sooner = 0;
+    for (size_t i = 0; i < bounds->count; i++)
+        sooner += bounds->values[i] < ns;
+    double share = sooner ? (double)sooner / (double)bounds->count : 0;
+    if (share * (double)bounds->seen <= (double)support)
+        return ns;
+    int64_t usual_ns = frs_sample_quantile(bounds, share / 2, ns);
+    return frs_sample_mean(bounds, usual_ns + llabs(usual_ns), ns);
+}
+
+/*
  * Gaps add up along a stream, so they take the mean, less its outliers. A launch's latency is paid
  * once after each wait, and takes the median.
  */
@@ -126,6 +187,7 @@ static void fit_latencies(struct frs_device_constants *constants, struct evidenc
             ns = frs_sample_mean(&delays[i], 2 * ns, ns);
         if (i == FRS_LATENCY_STREAM_GAP || i == FRS_LATENCY_GRAPH_GAP)
             ns = frs_sample_mean(&delays[i], ns + OUTLIER_NS, ns);
+        ns = heed_bounds(&evidence->bounds[i], delays[i].seen, ns);
         *frs_latency_field(constants, i) = i >= FRS_LATENCY_BLOCKING_COPY ? FRS_MAX(ns, 0) : ns;
     }
 }
@@ -141,45 +203,77 @@ static void fit_device(struct fitter *fitter, uint32_t slot)
     int64_t engines = most_copies_at_once(fitter->evidence[slot]);
     if (slot == schedule->device_count || frs_device_is_cpu(&schedule->list, slot))
         return;
+    const struct evidence *evidence = fitter->evidence[slot];
     constants->copy_engines = engines;
+    constants->has_one_copy_queue =
+        !evidence->has_overtaken &&
+        (evidence->has_waited_for_other_direction || schedule->devices[slot].copy_engines == 1);
+    constants->is_graph_gap_assumed = !evidence->delays[FRS_LATENCY_GRAPH_GAP].seen &&
+                                      !evidence->bounds[FRS_LATENCY_GRAPH_GAP].seen;
+    if (constants->is_graph_gap_assumed)
+        constants->graph_gap_ns = ASSUMED_GRAPH_GAP_NS;
     constants->has_one_connection =
         frs_process_setting(schedule->trace, schedule->devices[slot].process_id,
                             "CUDA_DEVICE_MAX_CONNECTIONS") == 1;
 }
 
-/* The latest end of a copy in the same direction, by a time. */
+/* The latest end, by a time, of a copy that takes the same engine as an op. */
 static int64_t engine_free_time(const struct fitter *fitter, const struct frs_scheduled_op *op,
                                 int64_t by_ns)
 {
-    enum frs_bus direction = frs_bus_of(op->shape);
-    const struct evidence *evidence =
-        fitter->evidence[frs_device_slot(fitter->schedule, op->device)];
-    if (direction == FRS_BUS_NONE || !evidence)
-        return FRS_NULL;
-    const int64_t *ends = evidence->copies[direction].ends.items;
-    size_t low = FRS_COUNT_LEADING(i, evidence->copies[direction].ends.count, ends[i] <= by_ns);
-    return low ? ends[low - 1] : FRS_NULL;
+    uint32_t slot = frs_device_slot(fitter->schedule, op->device);
+    enum frs_bus own = frs_bus_of(op->shape);
+    int64_t free_ns = FRS_NULL;
+    for (enum frs_bus bus = 0; own != FRS_BUS_NONE && fitter->evidence[slot] && bus < FRS_BUS_NONE;
+         bus++) {
+        const struct copies *copies = &fitter->evidence[slot]->copies[bus];
+        size_t ended = FRS_COUNT_LEADING(i, copies->ends.count, copies->ends.items[i] <= by_ns);
+        if (ended && (bus == own || fitter->model->devices[slot].has_one_copy_queue))
+            free_ns = FRS_MAX(free_ns, copies->ends.items[ended - 1]);
+    }
+    return free_ns;
+}
+
+/* When the model would start an op, if all before it ran as recorded. */
+static int64_t due_time(const struct fitter *fitter, const struct frs_scheduled_op *op,
+                        struct cause cause)
+{
+    const struct frs_schedule *schedule = fitter->schedule;
+    struct frs_device_constants *constants =
+        &fitter->model->devices[frs_device_slot(schedule, op->device)];
+    struct frs_node info = frs_schedule_node(schedule, op->node);
+    int64_t due_ns = cause.ready_ns + *frs_latency_field(constants, cause.latency);
+    for (uint32_t i = 0; i < info.edge_count; i++) {
+        struct frs_edge edge = frs_schedule_edge(schedule, op->node, i);
+        struct frs_interval source = frs_times_get(fitter->recorded, edge.from);
+        if (source.end_ns != FRS_NULL)
+            due_ns =
+                FRS_MAX(due_ns, frs_release_time(schedule, fitter->model, &info, edge, source));
+    }
+    return FRS_MAX(
+        due_ns, engine_free_time(fitter, op, frs_times_get(fitter->recorded, op->node).start_ns));
 }
 
 /* An op's delay runs from when its own stream and its launch would have let it start. */
-static void account_for_delay(struct fitter *fitter, const struct frs_scheduled_op *op,
-                              int64_t launch_ns, int64_t *stream_end_ns)
+static void account_for_delay(struct fitter *fitter, uint32_t index, int64_t launch_ns,
+                              int64_t *stream_end_ns)
 {
     struct frs_model *model = fitter->model;
-    struct frs_interval time = frs_times_get(fitter->recorded, op->node);
-    struct cause cause = find_cause(fitter, op->node);
+    struct frs_scheduled_op op = frs_schedule_op(fitter->schedule, index);
+    struct frs_interval time = frs_times_get(fitter->recorded, op.node);
+    struct cause cause = find_cause(fitter, op.node);
     int64_t free_ns = FRS_MAX(launch_ns, *stream_end_ns);
     *stream_end_ns = FRS_MAX(*stream_end_ns, time.end_ns);
     if (cause.latency == FRS_LATENCY_NONE || free_ns == FRS_NULL || time.start_ns <= free_ns)
         return;
-    struct frs_device_constants *constants =
-        &model->devices[frs_device_slot(fitter->schedule, op->device)];
-    int64_t due_ns = cause.ready_ns + *frs_latency_field(constants, cause.latency);
-    int64_t engine_ns = engine_free_time(fitter, op, time.start_ns);
-    due_ns = FRS_MAX(FRS_MAX(due_ns, free_ns), engine_ns);
+    int64_t due_ns = due_time(fitter, &op, cause);
+    int64_t late_ns = FRS_MAX(time.start_ns - FRS_MAX(due_ns, free_ns), 0);
     model->delay_ns = frs_add_capped(model->delay_ns, time.start_ns - free_ns);
-    model->unexplained_ns =
-        frs_add_capped(model->unexplained_ns, FRS_MAX(time.start_ns - due_ns, 0));
+    model->unexplained_ns = frs_add_capped(model->unexplained_ns, late_ns);
+    /* Unseen work is unexplained too, but the schedule already runs that. */
+    late_ns -= frs_schedule_node(fitter->schedule, op.node).gap_ns;
+    if (late_ns > JITTER_NS)
+        model->long_delays_ns[index] = FRS_MIN(late_ns, UINT32_MAX);
 }
 
 static int judge_fit(struct fitter *fitter)
@@ -201,7 +295,7 @@ static int judge_fit(struct fitter *fitter)
         if (op.call != FRS_NONE)
             launch_ns =
                 frs_times_get(fitter->recorded, frs_schedule_call(schedule, op.call).node).end_ns;
-        account_for_delay(fitter, &op, launch_ns, &stream_ends[op.stream]);
+        account_for_delay(fitter, i, launch_ns, &stream_ends[op.stream]);
         int64_t queued_ns = FRS_MIN(launch_ns, time.start_ns);
         if (span.end_ns != FRS_NULL && queued_ns > span.end_ns)
             starved_ns += queued_ns - span.end_ns;
@@ -217,10 +311,11 @@ static int judge_fit(struct fitter *fitter)
 int frs_model_fit(const struct frs_schedule *schedule, struct frs_model *out)
 {
     size_t slots = (size_t)schedule->device_count + 1;
-    *out = (struct frs_model){.devices = calloc(slots, sizeof *out->devices)};
+    *out = (struct frs_model){.devices = calloc(slots, sizeof *out->devices),
+                              .long_delays_ns = calloc(schedule->op_count + 1, sizeof(uint32_t))};
     struct fitter fitter = {schedule, frs_schedule_recorded(schedule), out,
                             calloc(slots, sizeof *fitter.evidence)};
-    int err = out->devices && fitter.evidence ? 0 : frs_fail_memory();
+    int err = out->devices && out->long_delays_ns && fitter.evidence ? 0 : frs_fail_memory();
     for (uint32_t i = 0; !err && i < schedule->op_count; i++) {
         struct frs_scheduled_op op = frs_schedule_op(schedule, i);
         if (!op.is_untimed && op.stream != FRS_NONE)
@@ -246,5 +341,6 @@ int frs_model_fit(const struct frs_schedule *schedule, struct frs_model *out)
 void frs_model_free(struct frs_model *model)
 {
     free(model->devices);
-    model->devices = NULL;
+    free(model->long_delays_ns);
+    *model = (struct frs_model){0};
 }

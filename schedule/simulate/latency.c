@@ -31,6 +31,10 @@ static enum frs_latency launch_latency(const struct frs_schedule *schedule,
 enum frs_latency frs_latency_of(const struct frs_schedule *schedule, const struct frs_node *target,
                                 struct frs_edge edge)
 {
+    /* The pauses around a migration are its gap. */
+    if (target->kind == FRS_NODE_OP &&
+        frs_schedule_op(schedule, target->op).shape->kind == FRS_OP_MIGRATION)
+        return FRS_LATENCY_NONE;
     if (is_staged(schedule, target))
         return FRS_LATENCY_STAGING;
     if (edge.reason == FRS_REASON_LAUNCH)

@@ -15,7 +15,9 @@ struct frs_device_constants {
     int64_t event_gap_ns;  /* from an op's end to the start of one that waited on another stream */
     int64_t copy_engines;  /* copies that run at once in each direction across the bus; 0: any */
     int64_t queue_depth;   /* launches that a stream holds before the next one blocks */
-    bool has_one_connection; /* CUDA_DEVICE_MAX_CONNECTIONS=1: kernels start in call order */
+    bool has_one_copy_queue;   /* copies across the bus run one at a time, in call order */
+    bool is_graph_gap_assumed; /* the trace has no graph launch to fit it to */
+    bool has_one_connection;   /* CUDA_DEVICE_MAX_CONNECTIONS=1: kernels start in call order */
 };
 
 struct frs_model {
@@ -23,6 +25,7 @@ struct frs_model {
     /* Of the recorded ops' time from being ready to starting: all of it, and beyond the model's. */
     int64_t delay_ns;
     int64_t unexplained_ns;
+    uint32_t *long_delays_ns; /* by op: its unexplained delay, if that is more than jitter */
     /* The share of the span in which nothing was running or queued: the host was the limit. */
     double host_bound;
 };
@@ -31,7 +34,16 @@ struct frs_model {
 int frs_model_fit(const struct frs_schedule *schedule, struct frs_model *out);
 void frs_model_free(struct frs_model *model);
 
+/* Whatever is assumed or unexplained, taken as it is likeliest, or so as to give a bound. */
+enum frs_estimate {
+    FRS_ESTIMATE_LIKELY,
+    FRS_ESTIMATE_LOW,
+    FRS_ESTIMATE_HIGH,
+    FRS_ESTIMATES
+};
+
 struct frs_simulate_options {
+    enum frs_estimate estimate;
     bool footprint; /* kernels contend for SMs, and priorities matter */
 };
 

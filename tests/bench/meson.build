@@ -2,7 +2,8 @@ bench_lib = static_library('bench', 'ask.c', 'bench.c', 'repeat.c', 'traces.c',
                            dependencies: [check_dep, schema_dep])
 bench_dep = declare_dependency(link_with: bench_lib, dependencies: [test_dep, schema_dep])
 
-foreach name, deps : {'analysis': sql_dep, 'calls': [driver_dep, replay_dep], 'collector': [],
+foreach name, deps : {'advise': [], 'analysis': sql_dep,
+                      'calls': [driver_dep, replay_dep], 'collector': [],
                       'queries': sql_dep, 'size': zstd_dep}
   executable('bench-' + name, name + '.c', dependencies: [bench_dep, deps])
 endforeach

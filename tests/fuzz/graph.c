@@ -2,6 +2,8 @@
  * The graph builder, and what is built on the graph: what-ifs, the simulator and the replay plan.
  * An input is a struct choices and then rows (rows.h).
  */
+#include <stdio.h>
+
 #include "replay/plan/plan.h"
 #include "schedule/graph/collectives.h"
 #include "schedule/graph/deps.h"
@@ -61,7 +63,7 @@ static void ask_order(const struct frs_schedule *schedule, const struct choices 
 static void simulate(const struct frs_schedule *schedule, const struct frs_model *model,
                      const struct choices *choices)
 {
-    struct frs_simulate_options options = {choices->use & 4};
+    struct frs_simulate_options options = {choices->numbers[2] % FRS_ESTIMATES, choices->use & 4};
     struct frs_simulation simulation;
     if (frs_simulate(schedule, model, &options, &simulation))
         return;
@@ -108,52 +110,64 @@ static void check_plan(const struct frs_schedule *schedule, bool has_footprint)
     free(solo_ns);
 }
 
-static int change(const struct frs_schedule *schedule, const struct choices *choices,
-                  struct frs_schedule **out)
+/* Up to three changes, of which those that match nothing are left out. NULL with none. */
+static struct frs_schedule *change(const struct frs_predictor *predictor,
+                                   const struct choices *choices)
 {
-    static const char *const globs[] = {"*", "*e*", "stream_sync", "absent"};
+    static const char *const globs[] = {"*", "*e*", "stream_sync", "memcpy*"};
+    static const char *const conditions[] = {"",           "",           "",         "@rank=0",
+                                             "@call=3-40", "@range=*e*", "@after=*", "@before=*"};
     const uint8_t *numbers = choices->numbers;
-    const int64_t ids[] = {numbers[0] % 16, numbers[1]};
-    double factor = numbers[2] < 128 ? numbers[2] / 16.0 : (double)frs_fuzz_odd_value(numbers[3]);
-    const char *const *glob = &globs[numbers[3] % FRS_COUNT(globs)];
-    unsigned bits = choices->what_if;
-    struct frs_what_if what_if = {
-        .scales = &(struct frs_scale){*glob, factor, numbers[0] % 3},
-        .scale_count = bits & 1,
-        .scales_host = bits & 2,
-        .host_factor = factor,
-        .sync_globs = glob,
-        .sync_glob_count = bits >> 2 & 1,
-        .sync_calls = {ids, bits & 8 ? FRS_COUNT(ids) : 0},
-        .priorities = &(struct frs_new_priority){ids[0], -numbers[1]},
-        .priority_count = bits >> 4 & 1,
-        .launch_queue = bits & 32,
-        .one_stream = bits & 64,
-        .freed_calls = {ids + 1, bits >> 7},
-    };
-    return bits ? frs_what_if_apply(schedule, &what_if, NULL, out) : 0;
+    struct frs_what_if what_if = {0};
+    struct frs_schedule *changed = NULL;
+    for (unsigned i = 0, kinds = choices->what_if * (numbers[1] | 1U); choices->what_if && i < 3;
+         i++, kinds /= FRS_CHANGE_KINDS) {
+        enum frs_change_kind kind = kinds % FRS_CHANGE_KINDS;
+        enum frs_value_form form = frs_change_types[kind].form;
+        char value[64];
+        const char *condition = conditions[(numbers[0] >> i) % FRS_COUNT(conditions)];
+        const char *glob = globs[(numbers[3] >> 2 * i) % FRS_COUNT(globs)];
+        if (form == FRS_VALUE_STREAM_NUMBER)
+            snprintf(value, sizeof value, "%d=-%d", numbers[0] % 16, numbers[1]);
+        else if (form == FRS_VALUE_DEPTH)
+            snprintf(value, sizeof value, "%d", numbers[1] + 1);
+        else if (form == FRS_VALUE_OP_FACTOR || form == FRS_VALUE_RANGE_FACTOR)
+            snprintf(value, sizeof value, "%s=%g%s", glob,
+                     numbers[2] < 192 ? numbers[2] / 16.0 : 1e6, condition);
+        else
+            snprintf(value, sizeof value, "%s%s", form == FRS_VALUE_NONE ? "" : glob, condition);
+        frs_fuzz_require(frs_what_if_add(&what_if, kind, value) == 0);
+        struct frs_schedule *next;
+        if (frs_what_if_apply(predictor, &what_if, numbers[2] % FRS_ESTIMATES, NULL, &next)) {
+            frs_change_free(&what_if.changes.items[--what_if.changes.count]);
+        } else {
+            frs_schedule_free(changed);
+            changed = next;
+        }
+    }
+    frs_what_if_free(&what_if);
+    return changed;
 }
 
 /* One use for each input, which keeps it quick. */
 static void use(struct frs_schedule *schedule, const struct choices *choices)
 {
-    bool is_simulated = choices->use % 4 >= 2;
-    struct frs_model model;
-    frs_fuzz_require(!is_simulated || frs_model_fit(schedule, &model) == 0);
-    struct frs_schedule *changed = NULL;
-    if (change(schedule, choices, &changed) == 0) {
-        schedule = changed ? changed : schedule;
-        check_acyclic(schedule);
-        if (is_simulated)
-            simulate(schedule, &model, choices);
-        else if (choices->use % 2)
-            check_plan(schedule, choices->use & 4);
-        else
-            ask_order(schedule, choices);
-    }
+    struct frs_steps *steps = NULL;
+    struct frs_predictor predictor;
+    frs_fuzz_require(frs_steps_find(schedule, &steps) == 0);
+    frs_fuzz_require(frs_predictor_init(&predictor, schedule, steps) == 0);
+    struct frs_schedule *changed = change(&predictor, choices);
+    schedule = changed ? changed : schedule;
+    check_acyclic(schedule);
+    if (choices->use % 4 >= 2)
+        simulate(schedule, &predictor.model, choices);
+    else if (choices->use % 2)
+        check_plan(schedule, choices->use & 4);
+    else
+        ask_order(schedule, choices);
     frs_schedule_free(changed);
-    if (is_simulated)
-        frs_model_free(&model);
+    frs_predictor_free(&predictor);
+    frs_steps_free(steps);
 }
 
 static bool run(struct frs_bytes_in input)
@@ -168,6 +182,7 @@ static bool run(struct frs_bytes_in input)
         .from_ns = choices->numbers[0] * INT64_C(10000),
         .to_ns = choices->numbers[1] * INT64_C(100000),
         .process_id = choices->part / 4 % 3,
+        .keeps_surroundings = choices->part & 16,
     };
     frs_fuzz_write_trace(input, "t.db");
     struct frs_trace *trace = frs_fuzz_take_trace();

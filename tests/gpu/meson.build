@@ -11,7 +11,7 @@ probe_dep = declare_dependency(
 
 probe_programs = [executable('probe-program', 'probe_program.c', dependencies: rig_dep),
                   shared_library('probe-tool', 'probe_tool.c', dependencies: rig_dep)]
-foreach file : ['workloads.py', '../frameworks/programs/captured.py',
+foreach file : ['fixes.py', 'workloads.py', '../frameworks/programs/captured.py',
                 '../frameworks/programs/compiled.py', '../frameworks/programs/gpt2.py',
                 '../frameworks/programs/perceptron.py', '../frameworks/programs/resnet.py',
                 '../frameworks/structure.sql']
@@ -40,6 +40,8 @@ foreach name, glob : {'framework-counts': 'counts_*', 'pytorch-counts': 'pytorch
 endforeach
 test('emulator-likeness', frameworks, args: 'emulated_*', suite: ['gpu', 'gpu-shared'], priority: 4,
      kwargs: tap)
+test('predictions', executable('test-predictions', 'predictions.c', dependencies: probe_dep),
+     suite: 'gpu', priority: 3, kwargs: tap)
 test('framework-replay', frameworks, args: 'replay_*', suite: 'gpu', priority: 7, kwargs: tap)
 test('benchmarks', frameworks, args: 'benchmark_*', suite: 'gpu', priority: -2, kwargs: tap)
 

@@ -10,7 +10,8 @@ struct fixture fixture_open(const char *path, const struct frs_part *part)
     frs_assert_ok(frs_trace_open(path, &fixture.trace));
     frs_assert_ok(frs_schedule_load(fixture.trace, part, &fixture.original));
     fixture.schedule = fixture.original;
-    frs_assert_ok(frs_model_fit(fixture.schedule, &fixture.model));
+    frs_assert_ok(frs_steps_find(fixture.original, &fixture.steps));
+    frs_assert_ok(frs_predictor_init(&fixture.predictor, fixture.original, fixture.steps));
     return fixture;
 }
 
@@ -30,7 +31,8 @@ static void drop_what_if(struct fixture *fixture)
 void fixture_close(struct fixture *fixture)
 {
     frs_times_free(fixture->simulation.times);
-    frs_model_free(&fixture->model);
+    frs_predictor_free(&fixture->predictor);
+    frs_steps_free(fixture->steps);
     drop_what_if(fixture);
     frs_schedule_free(fixture->original);
     frs_trace_close(fixture->trace);
@@ -44,15 +46,40 @@ static struct frs_activity measure(const struct frs_schedule *schedule,
     return activity;
 }
 
-struct frs_activity fixture_simulate(struct fixture *fixture, const struct frs_what_if *what_if)
+struct frs_what_if parse_what_if(const char *options)
+{
+    struct frs_what_if what_if = {0};
+    char *rest = (char *)frs_test_format("%s", options);
+    for (char *value; (value = strsep(&rest, "|"));) {
+        const char *option = strsep(&value, " ");
+        enum frs_change_kind kind = FRS_CHANGE_LEAVE_LEGACY;
+        for (enum frs_change_kind each = 0; each < FRS_CHANGE_KINDS; each++)
+            if (frs_change_types[each].option && strcmp(frs_change_types[each].option, option) == 0)
+                kind = each;
+        ck_assert(kind != FRS_CHANGE_LEAVE_LEGACY || strcmp(option, "leave-legacy") == 0);
+        frs_assert_ok(frs_what_if_add(&what_if, kind, value));
+    }
+    return what_if;
+}
+
+int fixture_change(struct fixture *fixture, const char *options)
+{
+    drop_what_if(fixture);
+    if (!options)
+        return 0;
+    struct frs_what_if what_if = parse_what_if(options);
+    int err = frs_what_if_apply(&fixture->predictor, &what_if, fixture->options.estimate,
+                                fixture->effects, &fixture->schedule);
+    frs_what_if_free(&what_if);
+    return err;
+}
+
+struct frs_activity fixture_simulate(struct fixture *fixture, const char *options)
 {
     frs_times_free(fixture->simulation.times);
-    drop_what_if(fixture);
-    if (what_if)
-        frs_assert_ok(
-            frs_what_if_apply(fixture->original, what_if, &fixture->effect, &fixture->schedule));
-    frs_assert_ok(
-        frs_simulate(fixture->schedule, &fixture->model, &fixture->options, &fixture->simulation));
+    frs_assert_ok(fixture_change(fixture, options));
+    frs_assert_ok(frs_simulate(fixture->schedule, &fixture->predictor.model, &fixture->options,
+                               &fixture->simulation));
     struct frs_breaks breaks;
     frs_assert_ok(frs_count_breaks(fixture->schedule, fixture->simulation.times, 0, &breaks));
     ck_assert_uint_eq(breaks.broken, 0);
@@ -63,9 +90,7 @@ struct frs_activity fixture_simulate(struct fixture *fixture, const struct frs_w
 
 int64_t fixture_scaled_span(struct fixture *fixture, double factor)
 {
-    struct frs_scale scale = {.glob = "*", .factor = factor};
-    return fixture_simulate(fixture, &(struct frs_what_if){.scales = &scale, .scale_count = 1})
-        .span_ns;
+    return fixture_simulate(fixture, frs_test_format("scale *=%.17g", factor)).span_ns;
 }
 
 struct frs_activity fixture_recorded(const struct fixture *fixture)

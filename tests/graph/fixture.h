@@ -12,8 +12,9 @@ struct fixture {
     struct frs_trace *trace;
     struct frs_schedule *original;
     struct frs_schedule *schedule; /* under the latest what-if */
-    struct frs_what_if_effect effect;
-    struct frs_model model;
+    struct frs_steps *steps;
+    struct frs_predictor predictor;
+    struct frs_effect effects[8];
     struct frs_simulation simulation; /* the latest */
     struct frs_simulate_options options;
 };
@@ -23,8 +24,12 @@ struct fixture fixture_open(const char *path, const struct frs_part *part);
 struct fixture fixture_of(struct frs_sketch *sketch);
 void fixture_close(struct fixture *fixture);
 
-/* Simulates under a what-if, which may be NULL. Fails the test if an edge is broken. */
-struct frs_activity fixture_simulate(struct fixture *fixture, const struct frs_what_if *what_if);
+/* Options as `freshet replay` takes them, parted by '|': "scale *=2|one-stream". */
+struct frs_what_if parse_what_if(const char *options);
+/* Makes fixture->schedule the one that they give; with NULL, the original. */
+int fixture_change(struct fixture *fixture, const char *options);
+/* The same, and simulates it. Fails the test if an edge is broken. */
+struct frs_activity fixture_simulate(struct fixture *fixture, const char *options);
 /* The simulated span with all ops scaled. */
 int64_t fixture_scaled_span(struct fixture *fixture, double factor);
 struct frs_activity fixture_recorded(const struct fixture *fixture);

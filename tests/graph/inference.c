@@ -14,7 +14,8 @@ FRS_TEST_LOOP(a_nameless_wait_is_tied_to_the_op_that_ended_as_its_target_began, 
     struct fixture fixture = fixture_of(s);
     /* With no wait call, a coincidence makes no edge, and the delay is reported instead. */
     ck_assert_str_eq(fixture_deps(&fixture), _i ? "1>3 stream, 1>4 event?" : "1>3 stream");
-    ck_assert(_i ? fixture.model.unexplained_ns < 5000 : fixture.model.unexplained_ns > 460000);
+    ck_assert(_i ? fixture.predictor.model.unexplained_ns < 5000
+                 : fixture.predictor.model.unexplained_ns > 460000);
     fixture_close(&fixture);
 }
 
@@ -130,11 +131,9 @@ FRS_TEST(a_part_is_chosen_by_range_window_or_process)
     struct frs_schedule *none;
     ck_assert_int_eq(
         frs_schedule_load(fixture.trace, &(struct frs_part){.range = "forward"}, &none), -ENOENT);
-    struct frs_what_if change = {.sync_globs = (const char *[]){"backward", "absent"},
-                                 .sync_glob_count = 2};
-    fixture_simulate(&fixture, &change);
-    ck_assert_uint_eq(fixture.effect.removed_syncs, 5);
-    ck_assert_str_eq(fixture.effect.unmatched, "absent");
+    fixture_simulate(&fixture, "remove-sync backward");
+    ck_assert_uint_eq(fixture.effects[0].count, 5);
+    ck_assert_int_eq(fixture_change(&fixture, "remove-sync backward|remove-sync absent"), -ENOENT);
     fixture_close(&fixture);
 }
 
@@ -160,7 +159,7 @@ FRS_TEST_LOOP(a_late_first_op_follows_unseen_work_only_if_the_recording_began_la
     frs_writer_meta_int(s->writer, "windowed", _i);
     frs_sketch_kernel(s, 1, 0, 901, 1000);
     struct fixture fixture = fixture_of(s);
-    ck_assert_int_eq(frs_schedule_summary(fixture.schedule).unseen_ns, _i ? 900000 : 0);
+    ck_assert_int_eq(frs_schedule_summary(fixture.schedule).pending_ns, _i ? 900000 : 0);
     fixture_close(&fixture);
 }
 

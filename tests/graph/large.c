@@ -48,11 +48,26 @@ FRS_TEST(building_and_simulating_take_under_210_bytes_an_op)
 {
     int64_t op_count = frs_test_is_full() ? 10000000 : 1000000;
     write_steps(op_count);
-    struct fixture fixture = fixture_open("t.db", NULL);
-    assert_near(fixture_simulate(&fixture, NULL).span_ns, fixture_recorded(&fixture).span_ns,
-                0.001);
-    fprintf(stderr, "%u ops, %u calls: %ld MB at the peak\n", fixture.schedule->op_count,
-            fixture.schedule->call_count, peak_bytes() / 1000000);
+    struct frs_trace *trace;
+    struct frs_schedule *schedule;
+    struct frs_model model;
+    struct frs_simulation run;
+    struct frs_activity recorded, simulated;
+    struct frs_breaks breaks;
+    frs_assert_ok(frs_trace_open("t.db", &trace));
+    frs_assert_ok(frs_schedule_load(trace, NULL, &schedule));
+    frs_assert_ok(frs_model_fit(schedule, &model));
+    frs_assert_ok(frs_simulate(schedule, &model, NULL, &run));
+    frs_assert_ok(frs_count_breaks(schedule, run.times, 0, &breaks));
+    frs_assert_ok(frs_measure_activity(schedule, frs_schedule_recorded(schedule), &recorded));
+    frs_assert_ok(frs_measure_activity(schedule, run.times, &simulated));
+    ck_assert_uint_eq(breaks.broken, 0);
+    assert_near(simulated.span_ns, recorded.span_ns, 0.001);
+    fprintf(stderr, "%u ops, %u calls: %ld MB at the peak\n", schedule->op_count,
+            schedule->call_count, peak_bytes() / 1000000);
     ck_assert_int_lt(peak_bytes(), 210 * op_count + 20000000);
-    fixture_close(&fixture);
+    frs_times_free(run.times);
+    frs_model_free(&model);
+    frs_schedule_free(schedule);
+    frs_trace_close(trace);
 }

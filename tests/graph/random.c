@@ -96,22 +96,20 @@ FRS_TEST(what_ifs_agree_with_the_program_so_changed)
             serial.steps[i].stream = 0;
         }
         freed.streams[0] = FRS_STREAM_KIND_NONBLOCKING;
-        FRS_VEC(int64_t) on_legacy = {0};
+        const char *on_legacy = "leave-legacy @call=0";
+        bool has_sync = false;
         for (uint32_t i = 0; i < fixture.original->call_count; i++) {
             struct frs_scheduled_call call = frs_schedule_call(fixture.original, i);
+            has_sync |= frs_action_kind(call.shape->action) == FRS_CALL_SYNCHRONIZE;
             if (call.shape->stream_id == 1)
-                frs_assert_ok(frs_vec_push(&on_legacy, call.id));
+                on_legacy = frs_test_format("%s,%d", on_legacy, (int)call.id);
         }
-        struct frs_what_if changes[] = {
-            {.sync_globs = (const char *[]){"*_sync"}, .sync_glob_count = 1},
-            {.one_stream = true},
-            {.freed_calls = {on_legacy.items, on_legacy.count}},
-            {0}};
+        const char *changes[] = {has_sync ? "remove-sync *_sync" : NULL, "one-stream", on_legacy,
+                                 NULL};
         const struct frs_program *changed[] = {&unsynced, &serial, &freed, &program};
         for (size_t i = 0; i < FRS_COUNT(changes); i++)
-            assert_near(fixture_simulate(&fixture, &changes[i]).span_ns,
+            assert_near(fixture_simulate(&fixture, changes[i]).span_ns,
                         frs_reference_run(changed[i], 1)->span_ns, 0.01);
-        frs_vec_free(&on_legacy);
         fixture_close(&fixture);
     }
 }
@@ -189,7 +187,7 @@ FRS_TEST(nonsense_rows_give_an_acyclic_graph_that_runs)
                 backwards += frs_schedule_edge(fixture.schedule, node, i).from >= node;
         ck_assert_uint_eq(backwards, 0);
         fixture.options.footprint = seed % 2;
-        fixture_simulate(&fixture, &(struct frs_what_if){.one_stream = seed % 3 == 0});
+        fixture_simulate(&fixture, seed % 3 ? NULL : "one-stream");
         fixture_close(&fixture);
     }
 }

@@ -71,7 +71,7 @@ FRS_TEST(the_legacy_stream_orders_only_blocking_streams_of_its_context)
         frs_sketch_kernel(s, i, 10 * i, 100 * i, 100 * i + 99);
     struct fixture fixture = fixture_of(s);
     ck_assert_str_eq(fixture_deps(&fixture), "1>5 legacy, 5>6 legacy");
-    fixture_simulate(&fixture, &(struct frs_what_if){.freed_calls = {(int64_t[]){5}, 1}});
+    fixture_simulate(&fixture, "leave-legacy @call=5");
     ck_assert_str_eq(fixture_deps(&fixture), "");
     fixture_close(&fixture);
 }
@@ -229,8 +229,7 @@ FRS_TEST(a_graph_launch_keeps_its_edges_through_nodes_with_no_op)
     ck_assert(!frs_order_precedes(order, nodes[2], nodes[3]));
     frs_order_free(order);
     assert_near(fixture_simulate(&fixture, NULL).span_ns, 800000, 0.01);
-    struct frs_activity serial =
-        fixture_simulate(&fixture, &(struct frs_what_if){.one_stream = true});
+    struct frs_activity serial = fixture_simulate(&fixture, "one-stream");
     ck_assert_int_eq(serial.overlap_ns, 0);
     fixture_close(&fixture);
 }

@@ -13,12 +13,11 @@ FRS_TEST(constants_come_from_the_trace_and_recorded_delays_do_not)
         frs_sketch_kernel(s, 1, us + 2, us + 100 + delay, us + 200 + delay);
     }
     struct fixture fixture = fixture_of(s);
-    ck_assert_int_eq(fixture.model.devices[0].launch_ns, 7000);
-    ck_assert_int_eq(fixture.model.devices[0].stream_gap_ns, 3000);
-    ck_assert_int_eq(fixture.model.unexplained_ns, 4997000);
+    ck_assert_int_eq(fixture.predictor.model.devices[0].launch_ns, 7000);
+    ck_assert_int_eq(fixture.predictor.model.devices[0].stream_gap_ns, 3000);
+    ck_assert_int_eq(fixture.predictor.model.unexplained_ns, 4997000);
     ck_assert_int_eq(fixture_simulate(&fixture, NULL).span_ns, 9195000);
-    struct frs_what_if faster_host = {.scales_host = true, .host_factor = 0.5};
-    assert_near(fixture_simulate(&fixture, &faster_host).span_ns, 4695000, 0.001);
+    assert_near(fixture_simulate(&fixture, "scale-host 0.5").span_ns, 4695000, 0.001);
     fixture_close(&fixture);
 }
 
@@ -52,7 +51,7 @@ FRS_TEST(a_full_queue_holds_the_host_only_while_it_is_full)
     }
     frs_sketch_kernel(s, 2, us, us + 5, us + 6);
     struct fixture fixture = fixture_of(s);
-    ck_assert_int_eq(fixture.model.devices[0].queue_depth, 800);
+    ck_assert_int_eq(fixture.predictor.model.devices[0].queue_depth, 800);
     for (int halvings = 0; halvings < 2; halvings++) {
         fixture_scaled_span(&fixture, 1.0 / (1 + halvings));
         assert_near(fixture_op_time(&fixture, 2001).start_ns, us * 1000.0 / (1 + halvings), 0.001);
@@ -90,9 +89,7 @@ FRS_TEST(priority_decides_between_kernels_that_each_fill_the_device)
     fixture.options.footprint = true;
     ck_assert_int_eq(fixture_simulate(&fixture, NULL).span_ns, 1200000);
     ck_assert_int_eq(fixture_op_time(&fixture, 2).start_ns, 1005000);
-    struct frs_what_if urgent = {.priorities = &(struct frs_new_priority){2, -1},
-                                 .priority_count = 1};
-    ck_assert_int_eq(fixture_simulate(&fixture, &urgent).span_ns, 1200000);
+    ck_assert_int_eq(fixture_simulate(&fixture, "priority 2=-1").span_ns, 1200000);
     ck_assert_int_eq(fixture_op_time(&fixture, 2).end_ns, 305000);
     fixture_close(&fixture);
 }
@@ -109,8 +106,7 @@ FRS_TEST(contention_in_a_recorded_duration_is_not_charged_twice)
     assert_near(solo_ns[1], 1001000, 0.0001);
     fixture.options.footprint = true;
     assert_near(fixture_simulate(&fixture, NULL).span_ns, 1502000, 0.0001);
-    assert_near(fixture_simulate(&fixture, &(struct frs_what_if){.one_stream = true}).span_ns,
-                2001000, 0.0001);
+    assert_near(fixture_simulate(&fixture, "one-stream").span_ns, 2001000, 0.0001);
     fixture_close(&fixture);
 }
 
@@ -142,8 +138,7 @@ FRS_TEST(a_slower_rank_moves_its_peers)
     ck_assert(found.list.count == 2 && peers[0].sequence == 1 && peers[1].is_last);
     ck_assert(peers[0].rank == 0 && peers[0].wait_ns == 900000 && peers[0].transfer_ns == 50000);
     frs_vec_free(&found.list);
-    struct frs_scale scale = {"kernel", 0.5, 2};
-    fixture_simulate(&fixture, &(struct frs_what_if){.scales = &scale, .scale_count = 1});
+    fixture_simulate(&fixture, "scale kernel=0.5@rank=1");
     ck_assert_int_eq(fixture_op_time(&fixture, 3).end_ns, 552500);
     ck_assert_uint_eq(fixture.simulation.joined_collectives, 2);
     fixture_close(&fixture);
@@ -159,7 +154,7 @@ FRS_TEST(collectives_that_would_deadlock_keep_their_durations)
     struct fixture fixture = fixture_of(s);
     fixture_simulate(&fixture, NULL);
     ck_assert_uint_eq(fixture.simulation.joined_collectives, 4);
-    fixture_simulate(&fixture, &(struct frs_what_if){.one_stream = true});
+    fixture_simulate(&fixture, "one-stream");
     ck_assert_uint_eq(fixture.simulation.fixed_collectives, 2);
     fixture_close(&fixture);
 }
@@ -169,15 +164,8 @@ FRS_TEST(an_impossible_what_if_is_refused)
     struct frs_sketch *s = frs_sketch_begin("t.db");
     frs_sketch_kernel(s, 1, 0, 5, 100);
     struct fixture fixture = fixture_of(s);
-    const struct frs_what_if changes[] = {
-        {.scales = &(struct frs_scale){"*", -1, 0}, .scale_count = 1},
-        {.scales_host = true, .host_factor = NAN},
-        {.priorities = &(struct frs_new_priority){9, 0}, .priority_count = 1},
-        {.scales = &(struct frs_scale){"*", 1e300, 0}, .scale_count = 1}};
-    for (size_t i = 0; i < FRS_COUNT(changes); i++)
-        ck_assert_int_eq(
-            frs_what_if_apply(fixture.original, &changes[i], NULL, &(struct frs_schedule *){NULL}),
-            i < 3 ? -EINVAL : -ERANGE);
+    ck_assert_int_eq(fixture_change(&fixture, "priority 9=0"), -EINVAL);
+    ck_assert_int_eq(fixture_change(&fixture, "scale *=1e6|scale *=1e6|scale *=1e6"), -ERANGE);
     ck_assert_int_eq(fixture_simulate(&fixture, NULL).span_ns, 95000);
     fixture_close(&fixture);
 }

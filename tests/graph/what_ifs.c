@@ -1,75 +1,56 @@
 /* What-ifs make new schedules, and leave the original as it was. */
 #include "schedule/graph/measures.h"
-#include "schedule/list/edit.h"
 #include "tests/graph/fixture.h"
 
-static const char *deps_of(const struct fixture *fixture, struct frs_schedule *schedule)
+static struct frs_schedule *change(const struct fixture *fixture, const char *options)
 {
-    struct fixture view = *fixture;
-    view.schedule = schedule;
-    return fixture_deps(&view);
-}
-
-static struct frs_schedule *build(struct frs_list_editor *editor, const struct fixture *fixture)
-{
-    struct frs_call_list list;
+    struct frs_what_if what_if = parse_what_if(options);
     struct frs_schedule *schedule;
-    frs_assert_ok(frs_edit_end(editor, &list));
-    frs_assert_ok(frs_schedule_build(&list, fixture->original, &schedule));
+    frs_assert_ok(
+        frs_what_if_apply(&fixture->predictor, &what_if, FRS_ESTIMATE_LIKELY, NULL, &schedule));
+    frs_what_if_free(&what_if);
     return schedule;
 }
 
-static int64_t span_of(const struct fixture *fixture, const struct frs_schedule *schedule)
+static void assert_schedule(const struct fixture *fixture, struct frs_schedule *schedule,
+                            uint32_t calls, const char *deps, int64_t span_us)
 {
+    struct fixture view = *fixture;
     struct frs_simulation run;
     struct frs_activity activity;
-    frs_assert_ok(frs_simulate(schedule, &fixture->model, NULL, &run));
+    view.schedule = schedule;
+    frs_assert_ok(frs_simulate(schedule, &fixture->predictor.model, NULL, &run));
     frs_assert_ok(frs_measure_activity(schedule, run.times, &activity));
     frs_times_free(run.times);
-    return activity.span_ns;
+    ck_assert_uint_eq(schedule->call_count, calls);
+    ck_assert_str_eq(fixture_deps(&view), deps);
+    ck_assert_int_eq(activity.span_ns / 1000, span_us);
 }
 
-FRS_TEST(two_edited_lists_stand_beside_their_original)
+FRS_TEST(one_that_merges_calls_and_one_that_inserts_a_wait_stand_beside_their_original)
 {
     struct frs_sketch *s = frs_sketch_begin("t.db");
-    frs_sketch_kernel(s, 1, 0, 5, 105);
-    frs_sketch_kernel(s, 1, 1000, 1005, 1505);
-    frs_sketch_kernel(s, 2, 1100, 1105, 1205);
+    frs_sketch_named(s, "a", 1, 0, 5, 105);
+    frs_sketch_named(s, "b", 1, 500, 505, 1005);
+    frs_sketch_named(s, "c", 1, 600, 1005, 1105);
     struct fixture fixture = fixture_of(s);
     struct frs_call_list before;
     frs_assert_ok(frs_list_copy(&fixture.original->list, &before));
 
-    struct frs_list_editor merger, inserter;
-    frs_edit_begin(&merger, &fixture.original->list);
-    frs_edit_keep(&merger, 0);
-    frs_edit_merge(&merger, 1);
-    frs_edit_move_op(&merger, 1);
-    frs_edit_keep(&merger, 2);
-
-    frs_edit_begin(&inserter, &fixture.original->list);
-    struct frs_listed_call first = *frs_edit_keep(&inserter, 0);
-    frs_edit_keep(&inserter, 1);
-    frs_edit_insert(&inserter, 0, FRS_ACTION_EVENT_RECORD, first.stream);
-    frs_edit_insert(&inserter, 0, FRS_ACTION_STREAM_WAIT, before.calls.items[2].stream)->source = 2;
-    frs_edit_keep(&inserter, 2);
-
-    struct frs_schedule *merged = build(&merger, &fixture);
-    struct frs_schedule *ordered = build(&inserter, &fixture);
-    ck_assert(merged->call_count == 2 && ordered->call_count == 5);
-    ck_assert_str_eq(deps_of(&fixture, merged), "1>2 stream");
-    ck_assert_str_eq(deps_of(&fixture, ordered), "1>2 stream, 2>3 event");
-    ck_assert_int_eq(span_of(&fixture, merged), 600000);
-    ck_assert_int_eq(span_of(&fixture, ordered), 1600000);
+    struct frs_schedule *merged = change(&fixture, "graph *");
+    struct frs_schedule *moved = change(&fixture, "side-stream b");
+    /* A graph launch, and a record behind it. */
+    assert_schedule(&fixture, merged, 2, "1>2 graph, 2>3 graph", 702);
+    /* A record and a wait on either side of the kernel. */
+    assert_schedule(&fixture, moved, 7, "1>2 event, 1>3 stream, 2>3 event", 1100);
+    assert_schedule(&fixture, fixture.original, 3, "1>2 stream, 2>3 stream", 1100);
 
     const struct frs_call_list *after = &fixture.original->list;
-    ck_assert(after->calls.count == 3 && after->ops.count == 3);
     ck_assert_mem_eq(after->calls.items, before.calls.items, 3 * sizeof *before.calls.items);
     ck_assert_mem_eq(after->ops.items, before.ops.items, 3 * sizeof *before.ops.items);
-    ck_assert_str_eq(fixture_deps(&fixture), "1>2 stream");
-    ck_assert_int_eq(span_of(&fixture, fixture.original), 1500000);
     frs_list_free(&before);
     frs_schedule_free(merged);
-    frs_schedule_free(ordered);
+    frs_schedule_free(moved);
     fixture_close(&fixture);
 }
 

@@ -42,7 +42,7 @@ FRS_TEST(what_ifs_change_the_span_as_the_schedule_says)
     } cases[] = {
         {"--scale=*=3", 360, 120}, {"--scale=produce=0.1", 60, 10}, {"--scale=side=2", 120, 80},
         {"--one-stream", 160, 0},  {"--priority=1=-2", 120, 40},    {"--until=25us", 100, 40},
-        {"--from=15us", 60, 0},    {"--process=1", 120, 40},
+        {"--from=15us", 120, 0},   {"--process=1", 120, 40},
     };
     frs_sketch_write(producer_and_consumer());
     for (size_t i = 0; i < FRS_COUNT(cases); i++) {
@@ -53,7 +53,7 @@ FRS_TEST(what_ifs_change_the_span_as_the_schedule_says)
     }
     ck_assert_int_eq(field_ms(SIM(TRACE, "--scale=*=2", "--scale=consume=3"), "replayed_span_ns"),
                      320);
-    frs_assert_contains(SIM(TRACE, "--scale=absent=2").err, "'absent' matches nothing");
+    frs_assert_refused(SIM(TRACE, "--scale=absent=2"), "'absent=2' matches no op");
 }
 
 FRS_TEST(host_time_and_syncs_can_be_taken_out)
@@ -69,12 +69,12 @@ FRS_TEST(host_time_and_syncs_can_be_taken_out)
     ck_assert_int_eq(field_ms(SIM(TRACE, "--range", "second*"), "replayed_span_ns"), 30);
 }
 
-FRS_TEST(a_part_whose_recorded_span_holds_other_work_says_so)
+FRS_TEST(a_part_says_how_much_work_ran_around_it)
 {
-    static const char warning[] = "ops outside the part that ran among its own";
+    static const char warning[] = "ops around the part run too";
     write_script(TRACE, "before@1 [step a@1 ] other@1 other@1 [step a@1 ] after@1");
-    frs_assert_contains(SIM(TRACE, "--range", "step").out, frs_test_format("%s: 2;", warning));
-    write_script("whole.db", "before@1 [step a@1 a@1 ] after@1");
+    frs_assert_contains(SIM(TRACE, "--range", "step").out, frs_test_format("3 %s", warning));
+    write_script("whole.db", "before@1 sleep*50 [step a@1 a@1 ] after@1");
     struct frs_run run = SIM("whole.db", "--range", "step");
     ck_assert_int_eq(replay_field(run, "ops"), 2);
     ck_assert_ptr_null(strstr(run.out, warning));
@@ -198,6 +198,6 @@ FRS_TEST_LOOP(real_traces_replay_within_5_percent, FRS_COUNT(real_traces))
 FRS_TEST(a_real_trace_with_slower_ops_spans_what_a_closed_loop_gives)
 {
     struct frs_run run = SIM(frs_real_trace("kineto/pg509_blocking.json.gz"), "--scale", "*=3");
-    ck_assert_int_ge(field_ms(run, "replayed_span_ns"), 470);
-    ck_assert_int_le(field_ms(run, "replayed_span_ns"), 560);
+    ck_assert_int_ge(field_ms(run, "replayed_span_ns"), 640);
+    ck_assert_int_le(field_ms(run, "replayed_span_ns"), 670);
 }

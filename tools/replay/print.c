@@ -15,7 +15,7 @@ static const struct {
 } figures[] = {FRS_FIGURES(FIELD_NAMES)};
 
 enum {
-    MAX_FIELDS = 16 + 4 * FRS_FIGURE_COUNT
+    MAX_FIELDS = 24 + 4 * FRS_FIGURE_COUNT
 };
 
 static void print_line(const char *lead, const char *text)
@@ -25,47 +25,81 @@ static void print_line(const char *lead, const char *text)
     putchar('\n');
 }
 
-static void add_figure_row(const struct frs_replay_result *result, struct frs_table_writer *writer,
-                           enum frs_figure figure)
+struct row {
+    const char *label;
+    int64_t recorded_ns, baseline_ns, replayed_ns, spread_ns;
+    int64_t low_ns, high_ns;
+};
+
+static void add_row(const struct frs_replay_result *result, struct frs_table_writer *writer,
+                    struct row row)
 {
-    int64_t before_ns = frs_reference_side(result)->figures_ns[figure];
-    int64_t now_ns = result->replayed.figures_ns[figure];
-    if (result->recorded.figures_ns[figure] == FRS_NULL && now_ns == FRS_NULL)
+    int64_t before_ns = result->baseline.times ? row.baseline_ns : row.recorded_ns;
+    int64_t now_ns = row.replayed_ns;
+    if (row.recorded_ns == FRS_NULL && now_ns == FRS_NULL)
         return;
     char change[32] = "-";
     if (before_ns > 0 && now_ns != FRS_NULL)
         snprintf(change, sizeof change, "%+.1f%%", 100 * ((double)now_ns / (double)before_ns - 1));
-    frs_cell_text(writer, frs_figure_label(figure));
-    frs_cell_duration(writer, result->recorded.figures_ns[figure]);
+    frs_cell_text(writer, row.label);
+    frs_cell_duration(writer, row.recorded_ns);
     if (result->baseline.times)
         frs_cell_duration(writer, before_ns);
     frs_cell_duration(writer, now_ns);
     frs_cell_text(writer, change);
     if (result->repeats > 1)
-        frs_cell_duration(writer, result->replayed.spreads_ns[figure]);
+        frs_cell_duration(writer, row.spread_ns);
+    char range[64] = "";
+    if (row.low_ns != FRS_NULL)
+        snprintf(range, sizeof range, "%s to %s", frs_duration(row.low_ns).text,
+                 frs_duration(row.high_ns).text);
+    if (result->range.low.span_ns != FRS_NULL)
+        frs_cell_text(writer, range);
 }
 
 static int print_figures(const struct frs_replay_result *result)
 {
-    static const char *const plain[] = {"", "recorded", "replayed", "change", "spread"};
-    static const char *const with_baseline[] = {"",         "recorded", "baseline",
-                                                "replayed", "change",   "spread"};
-    bool has_baseline = result->baseline.times;
+    const struct frs_outcome_range *range = &result->range;
+    const char *const columns[] = {"",
+                                   "recorded",
+                                   result->baseline.times ? "baseline" : NULL,
+                                   "replayed",
+                                   "change",
+                                   result->repeats > 1 ? "spread" : NULL,
+                                   range->low.span_ns == FRS_NULL ? NULL : "range"};
+    const char *names[FRS_COUNT(columns)];
+    size_t count = 0;
+    for (size_t i = 0; i < FRS_COUNT(columns); i++)
+        if (columns[i])
+            names[count++] = columns[i];
     struct frs_table_writer *writer;
-    int err = frs_table_begin(stdout, FRS_FORMAT_TABLE, has_baseline ? with_baseline : plain,
-                              4 + has_baseline + (result->repeats > 1), &writer);
+    int err = frs_table_begin(stdout, FRS_FORMAT_TABLE, names, count, &writer);
     if (err)
         return err;
-    for (int figure = 0; figure < FRS_FIGURE_COUNT; figure++)
-        add_figure_row(result, writer, figure);
+    add_row(result, writer,
+            (struct row){"step", result->recorded_step_ns, FRS_NULL, result->replayed_step_ns,
+                         FRS_NULL, range->low.step_ns, range->high.step_ns});
+    for (int i = 0; i < FRS_FIGURE_COUNT; i++)
+        add_row(result, writer,
+                (struct row){frs_figure_label(i), result->recorded.figures_ns[i],
+                             result->baseline.figures_ns[i], result->replayed.figures_ns[i],
+                             result->replayed.spreads_ns[i],
+                             i == FRS_FIGURE_SPAN ? range->low.span_ns : FRS_NULL,
+                             range->high.span_ns});
     return frs_table_end(writer);
+}
+
+static size_t count_ops(const struct frs_schedule *schedule)
+{
+    return schedule->op_count - frs_schedule_summary(schedule).outside_ops;
 }
 
 static int print_constants(const struct frs_replay_result *result, enum frs_format format)
 {
-    static const char *const names[] = {
-        "device_id",     "launch_ns",    "graph_launch_ns", "blocking_copy_ns", "staging_ns",
-        "stream_gap_ns", "graph_gap_ns", "event_gap_ns",    "copy_engines",     "queue_depth"};
+    static const char *const names[] = {"device_id",        "launch_ns",     "graph_launch_ns",
+                                        "blocking_copy_ns", "staging_ns",    "stream_gap_ns",
+                                        "graph_gap_ns",     "event_gap_ns",  "copy_engines",
+                                        "queue_depth",      "one_copy_queue"};
     const struct frs_schedule *schedule = result->schedule;
     bool *has_ops = calloc(schedule->device_count + 1, sizeof *has_ops);
     if (!has_ops)
@@ -76,10 +110,18 @@ static int print_constants(const struct frs_replay_result *result, enum frs_form
     int err = frs_table_begin(stdout, format, names, FRS_COUNT(names), &writer);
     for (uint32_t i = 0; i < schedule->device_count && !err; i++) {
         const struct frs_device_constants *device = &result->model->devices[i];
-        int64_t row[] = {schedule->devices[i].id,  device->launch_ns,    device->graph_launch_ns,
-                         device->blocking_copy_ns, device->staging_ns,   device->stream_gap_ns,
-                         device->graph_gap_ns,     device->event_gap_ns, device->copy_engines,
-                         device->queue_depth};
+        int64_t row[] = {schedule->devices[i].id,
+                         device->launch_ns,
+                         device->graph_launch_ns,
+                         device->blocking_copy_ns,
+                         device->staging_ns,
+                         device->stream_gap_ns,
+                         device->graph_gap_ns,
+                         device->event_gap_ns,
+                         device->copy_engines,
+                         schedule->list.queue_depth ? schedule->list.queue_depth
+                                                    : device->queue_depth,
+                         device->has_one_copy_queue};
         for (size_t column = 0; has_ops[i] && column < FRS_COUNT(row); column++)
             frs_cell_int(writer, row[column]);
     }
@@ -89,7 +131,9 @@ static int print_constants(const struct frs_replay_result *result, enum frs_form
 
 static int print_table(const struct frs_replay_result *result)
 {
-    printf("Replayed %" PRIu32 " ops on %s (", result->schedule->op_count, result->device);
+    if (result->has_caveat)
+        print_line("Caution: ", result->findings.items[0].message);
+    printf("Replayed %zu ops on %s (", count_ops(result->schedule), result->device);
     frs_text_write(stdout, FRS_TEXT_TERMINAL, result->device_name);
     printf(") with %s proxies", result->proxy);
     if (result->repeats > 1)
@@ -98,7 +142,8 @@ static int print_table(const struct frs_replay_result *result)
     int err = print_figures(result);
     printf("\nbroken edges: %zu of %zu\n", result->breaks.broken, result->breaks.checked);
     frs_vec_each(finding, &result->findings) {
-        if (finding->severity != FRS_SEVERITY_WARNING)
+        if (finding->severity != FRS_SEVERITY_WARNING &&
+            !(result->has_caveat && finding == result->findings.items))
             print_line(finding->severity == FRS_SEVERITY_ERROR ? "finding: " : "note: ",
                        finding->message);
     }
@@ -128,7 +173,7 @@ static struct fields fields_of(const struct frs_replay_result *result)
                             .texts = {result->device, result->device_name, result->proxy},
                             .count = FRS_COUNT(fields.texts)};
     add_field(&fields, "repeats", result->repeats);
-    add_field(&fields, "ops", result->schedule->op_count);
+    add_field(&fields, "ops", count_ops(result->schedule));
     add_field(&fields, "missing_ops", result->missing_ops);
     add_field(&fields, "checked_edges", result->breaks.checked);
     add_field(&fields, "broken_edges", result->breaks.broken);
@@ -144,6 +189,14 @@ static struct fields fields_of(const struct frs_replay_result *result)
     add_field(&fields, "delay_ns", result->model->delay_ns);
     add_field(&fields, "unexplained_delay_ns", result->model->unexplained_ns);
     add_field(&fields, "fixed_collectives", result->fixed_collectives);
+    add_field(&fields, "recorded_step_ns", result->recorded_step_ns);
+    add_field(&fields, "replayed_step_ns", result->replayed_step_ns);
+    add_field(&fields, "low_step_ns", result->range.low.step_ns);
+    add_field(&fields, "high_step_ns", result->range.high.step_ns);
+    add_field(&fields, "plain_step_ns", result->plain.step_ns);
+    add_field(&fields, "low_span_ns", result->range.low.span_ns);
+    add_field(&fields, "high_span_ns", result->range.high.span_ns);
+    add_field(&fields, "plain_span_ns", result->plain.span_ns);
     return fields;
 }
 

@@ -25,6 +25,7 @@ enum {
 
 enum {
     FIRST_MIGRATION_KIND = 11,
+    MIGRATION_CAUSE_USER = 1,
     FIRST_COOPERATIVE_LAUNCH = 2,
 };
 
@@ -143,7 +144,7 @@ static int64_t memory_kind(int64_t code)
     return (uint64_t)code < FRS_COUNT(kinds) ? kinds[code] : FRS_NULL;
 }
 
-#define MEMCPY_COLUMNS GPU_COLUMNS "bytes copyKind srcKind dstKind"
+#define MEMCPY_COLUMNS GPU_COLUMNS "bytes copyKind srcKind dstKind migrationCause"
 /* Copies have no name in the file. They get one as the PyTorch profiler's begin. */
 static void read_memcpy(struct nsys *nsys, sqlite3_stmt *row)
 {
@@ -158,6 +159,8 @@ static void read_memcpy(struct nsys *nsys, sqlite3_stmt *row)
     op.direction = (uint64_t)code < FRS_COUNT(directions) ? directions[code] : FRS_NULL;
     bool is_migration = op.direction != FRS_NULL && code >= FIRST_MIGRATION_KIND;
     op.kind = is_migration ? FRS_OP_MIGRATION : FRS_OP_MEMCPY;
+    if (is_migration && frs_select_int(row, REST + 4) == MIGRATION_CAUSE_USER)
+        op.flags = FRS_OP_FLAG_PREFETCH;
     op.src_kind = memory_kind(frs_select_int(row, REST + 2));
     op.dst_kind = memory_kind(frs_select_int(row, REST + 3));
     const char *direction = frs_word(&frs_directions, op.direction);

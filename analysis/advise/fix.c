@@ -1,0 +1,84 @@
+#include "analysis/advise/fix.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+
+#define WORD(symbol, word) word,
+static const char *const kind_words[] = {FRS_FIX_KINDS(WORD)};
+const struct frs_vocabulary frs_fix_kinds = {kind_words, FRS_COUNT(kind_words)};
+
+const char *frs_advice_text(struct frs_advice *advice, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    char *text;
+    int length = vasprintf(&text, format, args);
+    va_end(args);
+    int64_t number =
+        length < 0 ? frs_fail_memory() : frs_dictionary_add(&advice->texts, text, length);
+    if (length >= 0)
+        free(text);
+    advice->err = advice->err ? advice->err : (int)FRS_MIN(number, 0);
+    return number < 0 ? "" : advice->texts.words.items[number].bytes;
+}
+
+static bool has_change(const struct frs_fix *fix, uint32_t change)
+{
+    for (size_t i = 0; i < fix->change_count; i++)
+        if (fix->changes[i] == change)
+            return true;
+    return false;
+}
+
+void frs_fix_add_change(struct frs_advice *advice, struct frs_fix *fix, enum frs_change_kind kind,
+                        const char *value)
+{
+    uint32_t number = 0;
+    frs_vec_each(change, &advice->changes.changes) {
+        if (change->kind == kind &&
+            strcmp(change->value ? change->value : "", value ? value : "") == 0)
+            break;
+        number++;
+    }
+    if (!advice->err && number == advice->changes.changes.count)
+        advice->err = frs_what_if_add(&advice->changes, kind, value);
+    if (!advice->err)
+        frs_fix_include(fix, &(struct frs_fix){.changes = {number}, .change_count = 1});
+}
+
+bool frs_fix_include(struct frs_fix *fix, const struct frs_fix *other)
+{
+    if (fix->change_count + other->change_count > FRS_MOST_FIX_CHANGES)
+        return false;
+    for (size_t i = 0; i < other->change_count; i++)
+        if (!has_change(fix, other->changes[i]))
+            fix->changes[fix->change_count++] = other->changes[i];
+    fix->is_unchecked |= other->is_unchecked;
+    return true;
+}
+
+void frs_propose(struct frs_advice *advice, struct frs_fix fix)
+{
+    fix.step_ns = fix.low_ns = fix.high_ns = FRS_NULL;
+    if (!advice->err && fix.change_count)
+        advice->err = frs_vec_push(&advice->fixes, fix);
+}
+
+bool frs_is_measured(const struct frs_advice *advice, uint32_t call)
+{
+    const struct frs_steps *steps = advice->analysis->steps;
+    if (call == FRS_NONE || frs_phase_of_call(steps, call) != FRS_PHASE_STEADY ||
+        advice->analysis->schedule->list.calls.items[call].is_outside)
+        return false;
+    uint32_t step = frs_step_of_call(steps, call);
+    return !advice->reference.has_steps ||
+           (step != FRS_NONE && steps->loops.items[steps->steps.items[step].loop].is_main);
+}
+
+size_t frs_measured_steps(const struct frs_advice *advice)
+{
+    size_t least = SIZE_MAX;
+    frs_vec_each(loop, &advice->analysis->steps->loops)
+        least = loop->is_main ? FRS_MIN(least, loop->steady_count) : least;
+    return advice->reference.has_steps ? least : 1;
+}

@@ -1,0 +1,191 @@
+#include "analysis/advise/print.h"
+
+#include <math.h>
+
+#include "analysis/output/json.h"
+#include "analysis/output/text.h"
+
+static const struct frs_change *change_of(const struct frs_advice *advice,
+                                          const struct frs_fix *fix, size_t index)
+{
+    return &advice->changes.changes.items[fix->changes[index]];
+}
+
+/* As they would be typed into a shell. */
+static const char *options_of(struct frs_advice *advice, const struct frs_fix *fix)
+{
+    const char *line = "";
+    for (size_t i = 0; i < fix->change_count; i++) {
+        const struct frs_change *change = change_of(advice, fix, i);
+        line = frs_advice_text(advice, "%s%s--%s%s", line, i ? " " : "",
+                               frs_change_types[change->kind].option, change->value ? " '" : "");
+        for (const char *rest = change->value; rest;
+             rest = strchr(rest, '\'') ? strchr(rest, '\'') + 1 : NULL)
+            line = frs_advice_text(advice, "%s%.*s%s", line, (int)strcspn(rest, "'"), rest,
+                                   strchr(rest, '\'') ? "'\\''" : "'");
+    }
+    return line;
+}
+
+/* What the reader must know before any figure; NULL if nothing. */
+static const char *caveat_of(struct frs_advice *advice)
+{
+    double error = frs_plain_error(&advice->reference);
+    if (!advice->has_times)
+        return "The trace is emulated, so these are the fixes that its structure shows, with no "
+               "times. Record on a GPU to rank them.";
+    if (fabs(error) > FRS_RUN_NOISE)
+        return frs_advice_text(advice,
+                               "With no change the simulator is %+.1f%% off this recording, so "
+                               "trust the gains less; the ranges allow for it.",
+                               100 * error);
+    if (advice->predictor.host_waits.paced_calls.count)
+        return frs_advice_text(
+            advice,
+            "Something outside the program starts a step every %s, and no fix makes that sooner.",
+            frs_duration(advice->predictor.host_waits.period_ns).text);
+    return NULL;
+}
+
+static void print_line(FILE *out, const char *lead, const char *text)
+{
+    fputs(lead, out);
+    frs_text_write(out, FRS_TEXT_TERMINAL, text);
+    fputc('\n', out);
+}
+
+static void print_gain(struct frs_advice *advice, const struct frs_fix *fix, FILE *out)
+{
+    double plain_ns = (double)advice->reference.plain.step_ns;
+    if (advice->has_times)
+        fprintf(out, "   %-7s %s (%s to %s), %.0f%% less\n",
+                advice->reference.has_steps ? "step" : "time", frs_duration(fix->step_ns).text,
+                frs_duration(fix->low_ns).text, frs_duration(fix->high_ns).text,
+                100 * (1 - (double)fix->step_ns / plain_ns));
+}
+
+static void print_table(struct frs_advice *advice, FILE *out)
+{
+    const struct frs_reference *reference = &advice->reference;
+    if (caveat_of(advice))
+        print_line(out, "", caveat_of(advice));
+    if (advice->has_times)
+        fprintf(out, "%s takes %s. Gains of less than %s are within the noise between runs.\n",
+                reference->has_steps ? "A steady step"
+                                     : "No one loop takes most of this run. Without set-up, it",
+                frs_duration(reference->recorded.step_ns).text,
+                frs_duration(advice->noise_ns).text);
+    if (!advice->fixes.count)
+        fprintf(out, "\nNone of the fixes that Freshet knows %s.\n",
+                advice->has_times ? "gains more" : "applies");
+    frs_vec_each(fix, &advice->fixes) {
+        fprintf(out, "\n%td. %s: ", fix - advice->fixes.items + 1,
+                frs_word(&frs_fix_kinds, fix->kind));
+        print_line(out, "", fix->where);
+        print_gain(advice, fix, out);
+        print_line(out, "   change  ", fix->action);
+        if (fix->is_unchecked)
+            fputs("   check   Unchecked: the trace does not show whether the work that loses its "
+                  "order shares memory.\n",
+                  out);
+        print_line(out, "   replay  ", options_of(advice, fix));
+    }
+    if (!advice->combined.change_count)
+        return;
+    fputs("\nTogether: ", out);
+    for (size_t i = 0; i < advice->combined_count; i++)
+        fprintf(out, "%s%zu",
+                !i                               ? ""
+                : i + 1 < advice->combined_count ? ", "
+                                                 : " and ",
+                advice->combined_fixes[i] + 1);
+    fputc('\n', out);
+    print_gain(advice, &advice->combined, out);
+    print_line(out, "   replay  ", options_of(advice, &advice->combined));
+}
+
+static void put_prediction(const struct frs_advice *advice, const struct frs_fix *fix,
+                           struct frs_json_writer *json)
+{
+    frs_json_put_int(json, "step_ns", fix->step_ns);
+    frs_json_put_int(json, "low_ns", fix->low_ns);
+    frs_json_put_int(json, "high_ns", fix->high_ns);
+    frs_json_put_key(json, "unchecked");
+    fputs(fix->is_unchecked ? "true" : "false", json->out);
+    frs_json_begin_array(json, "what_if", false);
+    for (size_t i = 0; i < fix->change_count; i++) {
+        const struct frs_change *change = change_of(advice, fix, i);
+        char option[32];
+        snprintf(option, sizeof option, "--%s", frs_change_types[change->kind].option);
+        frs_json_put_text(json, NULL, option);
+        if (change->value)
+            frs_json_put_text(json, NULL, change->value);
+    }
+    frs_json_end(json);
+}
+
+static void print_json(struct frs_advice *advice, FILE *out)
+{
+    const struct frs_reference *reference = &advice->reference;
+    struct frs_json_writer json = {.out = out};
+    frs_json_begin_object(&json, NULL, true);
+    frs_json_put_text(&json, "caveat", caveat_of(advice));
+    frs_json_put_text(&json, "measure", reference->has_steps ? "step" : "steady span");
+    frs_json_put_int(&json, "step_ns", advice->has_times ? reference->recorded.step_ns : FRS_NULL);
+    frs_json_put_int(&json, "simulated_step_ns",
+                     advice->has_times ? reference->plain.step_ns : FRS_NULL);
+    frs_json_put_int(&json, "noise_ns", advice->has_times ? advice->noise_ns : FRS_NULL);
+    frs_json_begin_array(&json, "fixes", true);
+    frs_vec_each(fix, &advice->fixes) {
+        frs_json_begin_object(&json, NULL, false);
+        frs_json_put_text(&json, "fix", frs_word(&frs_fix_kinds, fix->kind));
+        frs_json_put_text(&json, "where", fix->where);
+        frs_json_put_text(&json, "change", fix->action);
+        put_prediction(advice, fix, &json);
+        frs_json_end(&json);
+    }
+    frs_json_end(&json);
+    if (advice->combined.change_count) {
+        frs_json_begin_object(&json, "combined", false);
+        frs_json_begin_array(&json, "fixes", false);
+        for (size_t i = 0; i < advice->combined_count; i++)
+            frs_json_put_int(&json, NULL, (int64_t)advice->combined_fixes[i]);
+        frs_json_end(&json);
+        put_prediction(advice, &advice->combined, &json);
+        frs_json_end(&json);
+    } else {
+        frs_json_put_text(&json, "combined", NULL);
+    }
+    frs_json_end(&json);
+}
+
+static int print_csv(struct frs_advice *advice, FILE *out)
+{
+    static const char *const names[] = {"fix",    "where",   "change",    "step_ns",
+                                        "low_ns", "high_ns", "unchecked", "what_if"};
+    struct frs_table_writer *writer;
+    int err = frs_table_begin(out, FRS_FORMAT_CSV, names, FRS_COUNT(names), &writer);
+    if (err)
+        return err;
+    frs_vec_each(fix, &advice->fixes) {
+        frs_cell_text(writer, frs_word(&frs_fix_kinds, fix->kind));
+        frs_cell_text(writer, fix->where);
+        frs_cell_text(writer, fix->action);
+        frs_cell_int(writer, fix->step_ns);
+        frs_cell_int(writer, fix->low_ns);
+        frs_cell_int(writer, fix->high_ns);
+        frs_cell_int(writer, fix->is_unchecked);
+        frs_cell_text(writer, options_of(advice, fix));
+    }
+    return frs_table_end(writer);
+}
+
+int frs_advice_print(struct frs_advice *advice, enum frs_format format, FILE *out)
+{
+    int err = format == FRS_FORMAT_CSV ? print_csv(advice, out) : 0;
+    if (format == FRS_FORMAT_TABLE)
+        print_table(advice, out);
+    else if (format == FRS_FORMAT_JSON)
+        print_json(advice, out);
+    return err ? err : advice->err;
+}

@@ -1,0 +1,46 @@
+/* What a what-if would bring, and between which bounds. docs/simulator.md has the method. */
+#pragma once
+
+#include "schedule/what_if/what_if.h"
+
+/* Two runs of an unchanged program differ by this much at the median, on 19 public pairs. */
+#define FRS_RUN_NOISE 0.03
+
+/* How long a run of a schedule took. */
+struct frs_outcome {
+    int64_t span_ns;
+    /* With `has_steps`, the median steady step of the slowest process; else the steady state's
+     * span. */
+    int64_t step_ns;
+};
+
+/* What the what-ifs of a schedule are measured against. */
+struct frs_reference {
+    const struct frs_predictor *predictor;
+    bool has_steps; /* one loop takes most of the steady state, so its step stands for that */
+    struct frs_outcome recorded;
+    struct frs_outcome plain; /* simulated with no change */
+    int64_t step_spread_ns;   /* between the quartiles of the recorded steps */
+};
+
+/* Leaves `plain` to the caller, who may have simulated that already. */
+int frs_reference_init(struct frs_reference *reference, const struct frs_predictor *predictor);
+
+int frs_measure_outcome(const struct frs_reference *reference, const struct frs_schedule *schedule,
+                        const struct frs_times *times, struct frs_outcome *out);
+
+/* Simulates a what-if, or with NULL the schedule as it is. `effects` is as for frs_what_if_apply().
+ */
+int frs_predict(const struct frs_reference *reference, struct frs_what_if *what_if,
+                enum frs_estimate estimate, struct frs_effect *effects, struct frs_outcome *out);
+
+struct frs_outcome_range {
+    struct frs_outcome low, high;
+};
+
+/* The range around a what-if's likely outcome. */
+int frs_predict_range(const struct frs_reference *reference, struct frs_what_if *what_if,
+                      struct frs_outcome likely, struct frs_outcome_range *out);
+
+/* By what share the plain replay's span or step misses the recorded one, whichever is more. */
+double frs_plain_error(const struct frs_reference *reference);

@@ -1,0 +1,141 @@
+/* `freshet advise` on programs with one known flaw each. */
+#include <unistd.h>
+
+#include "tests/predict/results.h"
+
+static const struct {
+    const char *step, *fix, *where;
+    double step_us;
+} flaws[] = {
+    {"a@1*30 sleep*100 b@1*30 sleep*100 c@1*30", "capture-graph", "of 3 launches", 92},
+    {"a@1*500 get@1*2+4 sleep*400", "remove-sync", "downloading 4 bytes", 502},
+    {"a@1*300 sync@1 sleep*250", "remove-sync", "after a", 300},
+    {"DOWN@1*4000+12000000 sleep*700", "pin-memory", "downloading 12.0 MB", 1002},
+    {"DOWN@1*900+12000000 UP@1*3000+12000000 sync@1", "keep-on-device", "uploading", 905},
+    {"[read sleep*3000 ] up@1*10+100000 a@1*500", "hide-input", "read", 510},
+    {"up@1*800+9000000 a@1*900", "overlap-copies", "uploading 9.0 MB", 900},
+    {"a@1*200 ncclAllReduce@1*400 b@1*200 c@1*200 ncclAllReduce@1*10", "overlap-communication",
+     "ncclAllReduce", 610},
+    {"a@1*9000 b@1*100", "speed-up-kernel", "a", 4600},
+};
+
+static void write_loop(const char *step)
+{
+    write_script("t.db", repeat(frs_test_format("[step %s ]", step), 12));
+}
+
+static struct json_object *replay_fix(struct json_object *fix)
+{
+    struct json_object *what_if = json_object_object_get(fix, "what_if");
+    const char *words[64] = {frs_built("freshet"), "replay", "t.db", "--device=sim",
+                             "--format=json"};
+    for (size_t i = 0; i < json_object_array_length(what_if); i++)
+        words[5 + i] = json_object_get_string(json_object_array_get_idx(what_if, i));
+    return result_of(frs_run(words));
+}
+
+FRS_TEST_LOOP(the_fix_comes_first_and_its_options_reproduce_it, FRS_COUNT(flaws))
+{
+    write_loop(flaws[_i].step);
+    struct json_object *advice = ADVISE("t.db");
+    size_t rank;
+    struct json_object *fix = fix_of(advice, flaws[_i].fix, &rank);
+    ck_assert_msg(fix && rank == 1, "%s", text_of(advice, "fixes"));
+    frs_assert_contains(text_of(fix, "where"), flaws[_i].where);
+    assert_near(us_of(fix, "step_ns"), flaws[_i].step_us, 0.02);
+    struct json_object *replayed = replay_fix(fix);
+    ck_assert_str_eq(text_of(replayed, "replayed_step_ns"), text_of(fix, "step_ns"));
+    ck_assert_str_eq(text_of(replayed, "low_step_ns"), text_of(fix, "low_ns"));
+    ck_assert_str_eq(text_of(replayed, "high_step_ns"), text_of(fix, "high_ns"));
+}
+
+FRS_TEST(two_syncs_that_pay_only_together_are_one_fix)
+{
+    write_loop("a@1*500 sync@1 get@1*1+4 sleep*400");
+    size_t rank;
+    struct json_object *fix = fix_of(ADVISE("t.db"), "remove-sync", &rank);
+    ck_assert(fix && rank == 1);
+    frs_assert_contains(text_of(fix, "change"), "Together");
+    assert_near(us_of(fix, "step_ns"), 501, 0.02);
+}
+
+FRS_TEST(the_best_few_are_combined)
+{
+    write_loop("[read sleep*3000 ] up@1*10+100000 a@1*2000 sync@1");
+    struct json_object *combined = json_object_object_get(ADVISE("t.db"), "combined");
+    ck_assert_ptr_nonnull(combined);
+    assert_near(us_of(combined, "step_ns"), 1016, 0.02);
+    ck_assert_str_eq(text_of(replay_fix(combined), "replayed_step_ns"),
+                     text_of(combined, "step_ns"));
+}
+
+FRS_TEST(a_gain_inside_the_noise_is_no_advice)
+{
+    write_loop("a@1*5000 sync@1");
+    size_t rank;
+    ck_assert_ptr_null(fix_of(ADVISE("t.db"), "remove-sync", &rank));
+}
+
+FRS_TEST(a_sync_in_set_up_is_no_advice)
+{
+    write_script("t.db", frs_test_format("load@1*9000 DOWN@1*50000+9000000 sleep*90000 %s",
+                                         repeat("[step a@1*50 ]", 12)));
+    ck_assert_ptr_null(strstr(text_of(ADVISE("t.db"), "fixes"), "memcpy"));
+}
+
+FRS_TEST(the_rank_that_the_others_wait_for_is_named)
+{
+    struct frs_sketch *s = frs_sketch_begin("t.db");
+    for (int64_t stream = 1; stream <= 3; stream++) {
+        frs_sketch_stream(s, stream)->process_id = frs_sketch_stream(s, stream)->device_id = stream;
+        for (int64_t us = 0; us < 20000; us += 2000) {
+            int64_t done_us = us + (stream == 2 ? 1900 : 1000);
+            frs_sketch_named(s, "compute", stream, us, us + 5, done_us);
+            frs_sketch_named(s, "ncclAllReduce", stream, us + 2, done_us, us + 1995);
+            frs_sketch_call(s, FRS_ACTION_STREAM_SYNC, stream, us + 4, us + 1996);
+        }
+    }
+    frs_sketch_write(s);
+    size_t rank;
+    struct json_object *fix = fix_of(ADVISE("t.db"), "late-rank", &rank);
+    ck_assert_ptr_nonnull(fix);
+    ck_assert_str_eq(text_of(fix, "where"), "rank 1");
+    assert_near(us_of(fix, "step_ns"), 1100, 0.02);
+}
+
+FRS_TEST(an_emulated_trace_gets_its_fixes_with_no_times)
+{
+    struct frs_sketch *s = sketch_script("t.db", repeat("[step a@1 b@1 get@1+4 ]", 12));
+    frs_writer_meta_int(s->writer, "emulated", 1);
+    frs_sketch_write(s);
+    struct json_object *advice = ADVISE("t.db");
+    size_t rank;
+    ck_assert_str_eq(text_of(advice, "step_ns"), "null");
+    ck_assert_str_eq(text_of(fix_of(advice, "remove-sync", &rank), "step_ns"), "null");
+    ck_assert(fix_of(advice, "capture-graph", &rank) && !fix_of(advice, "speed-up-kernel", &rank));
+}
+
+FRS_TEST(a_hostile_name_stays_text_in_the_options)
+{
+    struct frs_sketch *s = frs_sketch_begin("t.db");
+    frs_sketch_named(s, "k'; touch hit; '$(touch hit)", 1, 0, 5, 1005);
+    frs_sketch_write(s);
+    const char *options = strstr(FRESHET("advise", "t.db").out, "replay  ");
+    ck_assert_ptr_nonnull(options);
+    frs_assert_status(RUN("sh", "-c",
+                          frs_test_format("\"$0\" %.6s t.db --device sim %s", options, options + 6),
+                          frs_built("freshet")),
+                      0);
+    ck_assert_int_ne(access("hit", F_OK), 0);
+}
+
+FRS_TEST(what_check_says_that_pinning_saves_is_the_what_ifs_gain)
+{
+    write_loop("a@1*10 DOWN@1*4000+12000000");
+    struct json_object *pinned = SIMULATE("t.db", "--pin=*");
+    struct frs_run run = FRESHET("check", "t.db", "--rule=pageable-copy", "--format=json");
+    const char *saved = strstr(run.out, "\"saved_ns\": ");
+    ck_assert_ptr_nonnull(saved);
+    assert_near(strtod(saved + 12, NULL) / 1000,
+                us_of(pinned, "plain_span_ns") - us_of(pinned, "replayed_span_ns"), 0.1);
+}
