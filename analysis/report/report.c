@@ -52,6 +52,7 @@ struct report {
     char headings[MAX_COLUMNS][MAX_HEADING_BYTES];
     const char *heading_list[MAX_COLUMNS];
     int64_t row_number;
+    bool has_ops;
 };
 
 struct brief {
@@ -224,6 +225,10 @@ static int print_all(struct report *report)
     }
     if (is_json && !err)
         frs_json_end(&report->json);
+    if (!err && is_table(report) && report->has_ops)
+        fputs("\nRun 'freshet advise' on this trace to see what to change first, and what it will "
+              "gain.\n",
+              report->out);
     return err;
 }
 
@@ -252,7 +257,10 @@ static int choose_focus(struct frs_analysis *analysis, const struct frs_report_o
 
 int frs_report(struct frs_trace *trace, const struct frs_report_options *options, FILE *out)
 {
-    struct report report = {.options = options, .out = out, .json.out = out};
+    struct report report = {.options = options,
+                            .out = out,
+                            .json.out = out,
+                            .has_ops = frs_trace_count(trace, FRS_TABLE_OPS)};
     struct frs_analysis *analysis;
     int err = frs_sql_open_with_analysis(trace, &report.db, &analysis);
     err = err ? err : choose_focus(analysis, options);

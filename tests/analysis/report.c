@@ -23,6 +23,15 @@ FRS_TEST(the_conclusion_comes_first)
                      "the host was late to launch, most of all in load.");
 }
 
+FRS_TEST(the_report_ends_by_naming_advise)
+{
+    write_host_bound_scene("load");
+    char *out = FRESHET("report", "t.db").out;
+    out[strlen(out) - 1] = '\0';
+    frs_assert_contains(strrchr(out, '\n'), "freshet advise");
+    ck_assert_ptr_null(strstr(FRESHET("report", "t.db", "--section=idle").out, "advise"));
+}
+
 FRS_TEST(a_busy_device_is_said_to_be_busy)
 {
     struct frs_sketch *s = scene_begin();
