@@ -14,10 +14,32 @@ threads_dep = dependency('threads')
 dl_dep = cc.find_library('dl', required: false)
 math_dep = cc.find_library('m')
 
+is_wheel = get_option('wheel')
+program_folder = get_option('bindir')
+library_folder = get_option('libdir')
+header_folder = get_option('includedir')
+data_folder = get_option('datadir')
+man_folder = get_option('mandir')
+if is_wheel
+  python = import('python').find_installation()
+  package_folder = python.get_install_dir(pure: false) / 'freshet'
+  program_folder = package_folder / 'bin'
+  library_folder = package_folder / 'lib'
+  header_folder = package_folder / 'include'
+  # A wheel's data folder is the root of its environment.
+  data_folder = data_folder / 'share'
+  man_folder = data_folder / 'man'
+endif
+
 # Only CUDA's headers are needed: the driver and CUPTI are loaded at run time.
 cuda_folders = []
 if not get_option('cuda').disabled()
   roots = get_option('cuda-path') == '' ? [] : [get_option('cuda-path')]
+  if is_wheel and roots.length() == 0
+    # The packages that pyproject.toml asks for, which are never too old.
+    nvidia = run_command(python, '-c', 'import nvidia; print(*nvidia.__path__, sep="\\n")', check: false)
+    roots = nvidia.returncode() == 0 ? nvidia.stdout().strip().split('\n') : []
+  endif
   found = run_command('tools/find-cuda-headers', roots, check: true).stdout().strip()
   cuda_folders = found == '' ? [] : found.split('\n')
 endif
@@ -48,7 +70,9 @@ subdir('common')
 subdir('runtime')
 libfreshet = shared_library('freshet', link_whole: runtime_lib, link_args: runtime_link_args,
                             link_depends: runtime_link_depends, dependencies: runtime_deps,
-                            version: meson.project_version(), install: true)
+                            install: true, install_dir: library_folder,
+                            # A wheel cannot hold the links that lead to a longer name.
+                            kwargs: is_wheel ? {'soversion': 0} : {'version': meson.project_version()})
 freshet_dep = declare_dependency(link_with: libfreshet, include_directories: runtime_include)
 meson.override_dependency('freshet', freshet_dep)
 
@@ -86,28 +110,30 @@ extension_deps = []
 foreach folder : ['schema', 'schema/import', 'tracer', 'schedule',
                   'replay', 'analysis/output', 'analysis/context', 'analysis/explain', 'analysis/sql',
                   'analysis/report', 'analysis/advise', 'analysis/gate', 'analysis/timeline', 'analysis/export',
-                  'analysis/clocks', 'analysis/input', 'tools']
+                  'analysis/clocks', 'analysis/input', 'tools', 'python']
   subdir(folder)
 endforeach
 
 command = executable('freshet', command_sources, dependencies: [common_dep, command_deps],
-                     install: true, install_rpath: '$ORIGIN/..' / get_option('libdir'))
-foreach page : [['man', 'freshet.1', get_option('mandir') / 'man1'],
-                ['bash', 'freshet.bash', get_option('datadir') / 'bash-completion/completions']]
+                     install: true, install_dir: program_folder,
+                     install_rpath: '$ORIGIN/..' / get_option('libdir'))
+foreach page : [['man', 'freshet.1', man_folder / 'man1'],
+                ['bash', 'freshet.bash', data_folder / 'bash-completion/completions']]
   custom_target(output: page[1], command: [command, 'describe', page[0]], capture: true,
                 install: true, install_dir: page[2])
 endforeach
 demo = executable('freshet-demo', demo_sources, dependencies: freshet_dep, install: true,
-                  install_rpath: '$ORIGIN/..' / get_option('libdir'))
+                  install_dir: program_folder, install_rpath: '$ORIGIN/..' / get_option('libdir'))
 preload = shared_library('freshet-trace', dependencies: preload_deps, link_args: preload_link_args,
-                         install: true)
-extension = shared_library('freshet-sql', dependencies: extension_deps, install: true)
+                         install: true, install_dir: library_folder)
+extension = shared_library('freshet-sql', dependencies: extension_deps, install: true,
+                           install_dir: library_folder)
 
-alias_target('products', command, demo, preload, extension, emulator_libraries)
+alias_target('products', command, demo, preload, extension, python_library, emulator_libraries)
 
 install_data('CHANGELOG.md', 'LICENSE', 'README.md',
-             install_dir: get_option('datadir') / 'doc/freshet')
-install_subdir('docs', install_dir: get_option('datadir') / 'doc/freshet')
+             install_dir: data_folder / 'doc/freshet')
+install_subdir('docs', install_dir: data_folder / 'doc/freshet')
 
 check_dep = dependency('check', required: get_option('tests'), include_type: 'system')
 if check_dep.found()

@@ -14,30 +14,29 @@ from typing import Any
 import pytest
 
 
-class _Observer(ctypes.Structure):
-    """The start of struct frs_observer, which only ever grows at its end."""
-
-    _fields_ = (
-        ("size", ctypes.c_size_t),
-        ("for_calls_and_ops", ctypes.c_void_p * 7),
-        ("range_push", ctypes.CFUNCTYPE(None, ctypes.c_char_p)),
-        ("range_pop", ctypes.CFUNCTYPE(None)),
-    )
-
-
 class _Ranges:
-    def __init__(self, observer: _Observer) -> None:
-        self._observer = observer
+    def __init__(self, process: ctypes.CDLL) -> None:
+        self._process = process
 
     def _push(self, name: str) -> None:
-        self._observer.range_push(name.encode(errors="backslashreplace"))
+        self._process.frs_trace_range_push(name.encode(errors="backslashreplace"))
 
     def _pop(self) -> None:
-        self._observer.range_pop()
+        self._process.frs_trace_range_pop()
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
         self._push(item.nodeid)
+        yield
+        self._pop()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, Any, None]:
+        """`freshet check` knows this range by its name. Fixtures lie outside it, and may sync."""
+        if item.get_closest_marker("freshet_no_sync") is None:
+            yield
+            return
+        self._push(f"{item.nodeid} (no sync)")
         yield
         self._pop()
 
@@ -57,10 +56,9 @@ class _Ranges:
 
 
 def pytest_configure(config: pytest.Config) -> None:
-    attach = getattr(ctypes.CDLL(None), "frs_trace_attach", None)
-    if attach is None:
-        return
-    attach.restype = ctypes.POINTER(_Observer)
-    observer = attach()
-    if observer:
-        config.pluginmanager.register(_Ranges(observer.contents), "freshet-ranges")
+    config.addinivalue_line(
+        "markers", "freshet_no_sync: `freshet check` fails if this test blocks on the GPU"
+    )
+    process = ctypes.CDLL(None)
+    if hasattr(process, "frs_trace_range_push"):
+        config.pluginmanager.register(_Ranges(process), "freshet-ranges")

@@ -24,7 +24,7 @@ runtime_link_args = ['-Wl,--version-script=' + meson.current_source_dir() / 'fre
                      '-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
 demo_sources = files('demo.c')
 
-install_headers('include/freshet.h')
+install_data('include/freshet.h', install_dir: header_folder)
 
 # Relative to its own folder, so that an installed tree can be moved.
 to_prefix = '..'
@@ -32,7 +32,7 @@ foreach folder : get_option('libdir').split('/')
   to_prefix += '/..'
 endforeach
 configure_file(input: 'freshet.pc.in', output: 'freshet.pc',
-               install_dir: get_option('libdir') / 'pkgconfig',
+               install_dir: library_folder / 'pkgconfig',
                configuration: {'TO_PREFIX': to_prefix, 'VERSION': meson.project_version(),
                                'LIBDIR': get_option('libdir'),
                                'INCLUDEDIR': get_option('includedir')})

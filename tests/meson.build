@@ -15,6 +15,6 @@ copied = {'output': '@PLAINNAME@', 'command': ['cp', '@INPUT@', '@OUTPUT@']}
 foreach folder : ['emulator', 'sketch', 'common', 'schema', 'runtime', 'import', 'tracer', 'cupti',
                   'graph', 'steps', 'predict', 'replay',
                   'analysis', 'gate', 'export', 'tools', 'gpu', 'bench',
-                  'fuzz', 'faults']
+                  'fuzz', 'faults', 'python']
   subdir(folder)
 endforeach

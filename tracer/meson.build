@@ -1,7 +1,7 @@
 preload_sources = files(
   'link.c', 'preload/calls.c', 'preload/connect.c', 'preload/metadata.c', 'preload/lifecycle.c',
   'preload/children.c', 'preload/environment.c',
-  'preload/operators.c',
+  'preload/operators.c', 'preload/public.c',
   'preload/ranges.c', 'preload/ring.c', 'preload/spawn.c', 'preload/stamp.c',
   'preload/window.c')
 collector_sources = files(

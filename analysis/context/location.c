@@ -129,6 +129,13 @@ bool frs_call_is_in(const struct frs_analysis *analysis, uint32_t call,
                                    &(struct range_search){analysis, ranges});
 }
 
+bool frs_is_marked_no_sync(const struct frs_analysis *analysis, uint32_t call)
+{
+    const char *glob = "*.py::* (no sync)";
+    return analysis->nesting->process_wide_count > 0 &&
+           frs_call_is_in(analysis, call, &(struct frs_globs){.list = {&glob, 1, 1}});
+}
+
 static void append_name(struct frs_name *path, const char *name)
 {
     size_t length = strlen(path->text);

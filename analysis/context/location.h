@@ -31,6 +31,9 @@ int frs_walk_ranges_of_op(const struct frs_analysis *analysis, uint32_t op,
 bool frs_call_is_in(const struct frs_analysis *analysis, uint32_t call,
                     const struct frs_globs *ranges);
 
+/* Whether it is in the range that the pytest plugin opens for a test marked freshet_no_sync. */
+bool frs_is_marked_no_sync(const struct frs_analysis *analysis, uint32_t call);
+
 /* The annotations around a call, outermost first: "step 7 > forward". Empty with none. */
 struct frs_name frs_call_path(const struct frs_analysis *analysis, uint32_t call, bool as_patterns);
 

@@ -92,3 +92,12 @@ int frs_sql_adopt(sqlite3 *db, struct frs_trace *trace)
     frs_trace_close(trace);
     return 0;
 }
+
+char *frs_sql_column_name(sqlite3_stmt *statement, int column)
+{
+    const char *name = sqlite3_column_name(statement, column);
+    int uses = 1;
+    for (int i = 0; i < column; i++)
+        uses += sqlite3_stricmp(sqlite3_column_name(statement, i), name) == 0;
+    return uses > 1 ? sqlite3_mprintf("%s:%d", name, uses) : sqlite3_mprintf("%s", name);
+}

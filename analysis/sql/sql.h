@@ -16,6 +16,12 @@ int frs_sql_open_with_analysis(struct frs_trace *trace, sqlite3 **db,
 /* Adds them to another connection on the same file, which takes the trace over, even on failure. */
 int frs_sql_adopt(sqlite3 *db, struct frs_trace *trace);
 
+/*
+ * For sqlite3_free(); NULL if memory ran out. A repeated name gets a number, "id:2", or a JSON
+ * reader or a DataFrame would keep one of the columns only.
+ */
+char *frs_sql_column_name(sqlite3_stmt *statement, int column);
+
 struct frs_relation {
     const char *name;
     /* False for those that are worked out from the others on use, such as deps and the views. */

@@ -53,16 +53,6 @@ static int add_row(struct frs_table_writer *writer, sqlite3_stmt *row)
     return err;
 }
 
-/* A repeated name gets a number, "id:2", or a JSON reader would keep one of the columns only. */
-static char *column_name(sqlite3_stmt *statement, int column)
-{
-    const char *name = sqlite3_column_name(statement, column);
-    int uses = 1;
-    for (int i = 0; i < column; i++)
-        uses += sqlite3_stricmp(sqlite3_column_name(statement, i), name) == 0;
-    return uses > 1 ? sqlite3_mprintf("%s:%d", name, uses) : sqlite3_mprintf("%s", name);
-}
-
 static int end_table(struct frs_statements *statements)
 {
     int err = statements->writer ? frs_table_end(statements->writer) : 0;
@@ -102,7 +92,7 @@ static int run_statement(struct frs_statements *statements, sqlite3_stmt *statem
         return frs_fail_memory();
     int err = 0;
     for (int i = 0; !err && i < count; i++) {
-        names[i] = column_name(statement, i);
+        names[i] = frs_sql_column_name(statement, i);
         err = names[i] ? 0 : frs_fail_memory();
     }
     if (!err)

@@ -16,7 +16,7 @@ driver_entries = custom_target(
 library_flags = ['-Wl,-z,nodelete', '-Wl,-Bsymbolic-functions']
 library_options = {'dependencies': [common_dep, cuda_dep, threads_dep, math_dep],
                    'implicit_include_directories': false, 'install': true,
-                   'install_dir': get_option('libdir') / 'freshet/emulator'}
+                   'install_dir': library_folder / 'freshet/emulator'}
 emulator_cuda = shared_library(
   'cuda', driver_sources, driver_entries, 'ptx/compute.c', 'ptx/parse.c', 'ptx/run.c',
   soversion: 1, link_args: library_flags, kwargs: library_options)

@@ -81,7 +81,6 @@ FRS_TEST(a_program_builds_against_the_installed_library_and_is_traced)
            "mv \"root/$FRESHET_TEST_PREFIX\" moved\n"
            "export PKG_CONFIG_LIBDIR=$(dirname \"$(find \"$PWD/moved\" -name freshet.pc)\")\n"
            "cc program.c $(pkg-config --cflags --libs freshet) -o program\n"
-           "LD_LIBRARY_PATH=$PKG_CONFIG_LIBDIR/.. "
            "moved/bin/freshet record -o t.db -- ./program",
            frs_built("."), frs_source("examples/two_streams.c"));
     ck_assert_str_eq(out, "42\n");

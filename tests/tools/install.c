@@ -66,6 +66,18 @@ FRS_TEST(the_package_of_a_clone_works_with_the_clone_gone)
                      "libc.so.6\nlibm.so.6\n");
 }
 
+FRS_TEST_LOOP(pip_installs_a_clone_from_its_wheel_or_its_url, 2)
+{
+    needs_full_run();
+    shell(frs_test_format(
+        "git clone -q \"file://$(realpath \"$1\")\" clone; python3 -m venv venv\n"
+        "venv/bin/pip install -q -r clone/tests/python/requirements.txt \"%s\"; rm -rf clone",
+        _i ? "git+file://$PWD/clone" : "$(clone/tools/dev wheel)"));
+    char *out = shell("PATH=$PWD/venv/bin:$PATH FRESHET_INSTALLED=1 python -m pytest -q -p "
+                      "no:cacheprovider \"$1/tests/python\"");
+    frs_assert_contains(out, " passed in ");
+}
+
 FRS_TEST(a_meson_subproject_can_use_the_library)
 {
     needs_full_run();

@@ -130,7 +130,8 @@ static int sweep_calls(struct frs_findings *findings, struct sweep *sweep)
         }
         bool is_sync = frs_call_is_sync(&call);
         bool blocks = is_sync || (call.shape->blocking == 1 && frs_call_took_effect(&call));
-        if (blocks && sync_free->list.count > 0 && frs_call_is_in(analysis, index, sync_free))
+        if (blocks && ((sync_free->list.count > 0 && frs_call_is_in(analysis, index, sync_free)) ||
+                       frs_is_marked_no_sync(analysis, index)))
             frs_findings_add(findings, frs_violation(FRS_RULE_HOST_SYNC, index, FRS_NONE),
                              "%s blocks the host in a range that must not block",
                              frs_call_name(analysis, index));

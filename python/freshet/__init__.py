@@ -1,0 +1,26 @@
+"""Query, judge and replay traces of what programs did on their CUDA streams.
+
+trace = freshet.open("run.db")
+ops = trace.query("SELECT name, end_ns - start_ns AS ns FROM ops").to_pandas()
+"""
+
+from freshet._commands import Picture, Result
+from freshet._errors import Error, TraceWarning
+from freshet._program import capture, range, start, stop
+from freshet._rows import Rows
+from freshet._trace import Trace, diff, open
+
+__all__ = [
+    "Error",
+    "Picture",
+    "Result",
+    "Rows",
+    "Trace",
+    "TraceWarning",
+    "capture",
+    "diff",
+    "open",
+    "range",
+    "start",
+    "stop",
+]
