@@ -23,7 +23,10 @@ struct frs_finding {
     bool is_cause; /* of the rule's other findings, so it comes first */
     const char *message, *fix;
     const char *site, *operator_name, *range, *thread;
+    const char *phase;      /* such as "set-up", if it happens only outside the steady state */
+    FRS_VEC(int64_t) ranks; /* rising; empty for a trace of one process */
     int64_t count;
+    int64_t host_ns;           /* that its calls took */
     FRS_VEC(int64_t) call_ids; /* all of them, for the simulator */
     int64_t op_ids[FRS_SHOWN_IDS];
     size_t op_id_count;

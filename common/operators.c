@@ -45,3 +45,8 @@ bool frs_is_nccl_domain(const char *domain)
 {
     return domain && strcmp(domain, "NCCL") == 0;
 }
+
+bool frs_is_library_domain(const char *domain)
+{
+    return frs_is_nccl_domain(domain) || (domain && strcmp(domain, "CCCL") == 0);
+}

@@ -19,3 +19,5 @@ bool frs_read_emitted_name(const char *name, char out[FRS_OPERATOR_NAME_BYTES]);
 
 /* NCCL pushes a range for each of its functions, in this domain. `domain` may be NULL. */
 bool frs_is_nccl_domain(const char *domain);
+/* So do CUB and Thrust. None of these are the program's own annotations. */
+bool frs_is_library_domain(const char *domain);

@@ -4,11 +4,9 @@
 #include "tools/cli/findings.h"
 #include "tools/cli/input.h"
 #include "tools/cli/policy.h"
-#include "tools/cli/quotes.h"
 
 static int run(const struct frs_args *args)
 {
-    frs_warn_of_quoted_words();
     struct frs_policy policy;
     struct frs_analysis analysis = {0};
     struct frs_findings findings = {
@@ -22,6 +20,8 @@ static int run(const struct frs_args *args)
         err = frs_open_for_analysis(args->operands, args->operand_count, &analysis.trace);
     if (!err)
         err = frs_analysis_open_ordered(&analysis);
+    if (!err)
+        err = frs_analysis_open_steps(&analysis);
     if (!err) {
         frs_findings_doubt_trace(&findings, &analysis);
         err = frs_run_checks(&findings);
@@ -42,8 +42,8 @@ const struct frs_command frs_command_check = {
     .summary = "Find scheduling mistakes in a trace",
     .description =
         "Rules: hang, race, unrecorded-wait, host-sync, default-stream, pageable-copy, "
-        "over-budget and, off by default, any-default-stream. Several traces are the ranks of "
-        "one run.\n"
+        "over-budget and, off by default, any-default-stream. What only slows set-up or warm-up "
+        "is a note. Several traces are the ranks of one run.\n"
         "Exit status: 0 no error found, 1 an error found, 2 cannot tell.",
     .options =
         (const struct frs_option[]){

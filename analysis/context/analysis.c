@@ -142,6 +142,11 @@ bool frs_call_is_sync(const struct frs_scheduled_call *call)
     return (kind == FRS_CALL_SYNCHRONIZE || blocks) && frs_call_took_effect(call);
 }
 
+bool frs_call_must_block(const struct frs_scheduled_call *call)
+{
+    return frs_call_is_sync(call) || (call->shape->blocking == 1 && frs_call_took_effect(call));
+}
+
 bool frs_op_is_pageable(const struct frs_op_row *op)
 {
     return op->kind == FRS_OP_MEMCPY && op->direction != FRS_DIRECTION_HTOH &&

@@ -95,7 +95,12 @@ enum frs_op_category frs_category_of(struct frs_scheduled_op op);
 bool frs_call_took_effect(const struct frs_scheduled_call *call); /* neither failed nor captured */
 /* Whether the trace tells what a sync or a wait is for. Most imported ones do not. */
 bool frs_call_names_target(const struct frs_scheduled_call *call);
-/* By CUDA's rules, whatever the clock says. An async copy of pageable memory has its own rules. */
+/*
+ * What the gate calls a sync: a synchronize, a synchronous copy or a free. It goes by CUDA's rules
+ * and never by the clock. An asynchronous copy of pageable memory has rules of its own.
+ */
 bool frs_call_is_sync(const struct frs_scheduled_call *call);
+/* A sync, or such a copy where CUDA says that it blocks. */
+bool frs_call_must_block(const struct frs_scheduled_call *call);
 bool frs_op_is_pageable(const struct frs_op_row *op);
 bool frs_stream_is_legacy(const struct frs_analysis *analysis, uint32_t stream);

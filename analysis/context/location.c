@@ -48,6 +48,17 @@ const struct frs_nested_range *frs_test_at(const struct frs_analysis *analysis, 
     return test;
 }
 
+const struct frs_nested_range *frs_test_of_call(const struct frs_analysis *analysis, uint32_t call)
+{
+    const struct frs_nested_range *test = NULL;
+    if (analysis->nesting->process_wide_count) {
+        struct frs_call_origin origin = frs_origin_of(analysis->schedule, call);
+        origin.thread_id = origin.parent_thread_id = FRS_NULL;
+        frs_walk_process_ranges(analysis->nesting, origin, keep_test, &test);
+    }
+    return test;
+}
+
 struct frs_call_ranges frs_call_ranges(const struct frs_analysis *analysis, uint32_t call)
 {
     struct frs_call_origin origin = frs_origin_of(analysis->schedule, call);

@@ -7,6 +7,8 @@
 /* The test that another thread of this thread's process was in at that time, or NULL. */
 const struct frs_nested_range *frs_test_at(const struct frs_analysis *analysis, int64_t thread_id,
                                            int64_t time_ns);
+/* The test that a call is in, on any thread; NULL if there is none. */
+const struct frs_nested_range *frs_test_of_call(const struct frs_analysis *analysis, uint32_t call);
 /* Replaces the numbers in a range's name by '*', so that "step 7" and "step 8" are one range. */
 struct frs_name frs_range_pattern(const char *name);
 

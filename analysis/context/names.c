@@ -101,6 +101,13 @@ struct frs_name frs_stream_name(const struct frs_analysis *analysis, uint32_t st
     return name;
 }
 
+int64_t frs_rank_of_call(const struct frs_analysis *analysis, uint32_t call)
+{
+    int64_t id = frs_schedule_call(analysis->schedule, call).shape->process_id;
+    const struct frs_process_row *process = frs_trace_row(analysis->trace, FRS_TABLE_PROCESSES, id);
+    return process ? process->rank : FRS_NULL;
+}
+
 struct frs_name frs_thread_name(const struct frs_analysis *analysis, uint32_t thread)
 {
     const struct frs_thread_row *row = &analysis->schedule->threads[thread];

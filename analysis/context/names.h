@@ -17,6 +17,8 @@ const char *frs_op_name(struct frs_analysis *analysis, uint32_t op);
 const char *frs_range_name(const struct frs_analysis *analysis,
                            const struct frs_nested_range *range);
 struct frs_name frs_stream_name(const struct frs_analysis *analysis, uint32_t stream);
+/* Of the process of a call; FRS_NULL if it has none. */
+int64_t frs_rank_of_call(const struct frs_analysis *analysis, uint32_t call);
 /* Its name, else its tid. */
 struct frs_name frs_thread_name(const struct frs_analysis *analysis, uint32_t thread);
 

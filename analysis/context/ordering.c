@@ -128,22 +128,32 @@ static uint32_t own_predecessor(const struct frs_schedule *schedule,
     return FRS_NONE;
 }
 
-/* An async download to pageable memory has done the waiting that the sync after it asks for. */
-static bool completes_async_copy(const struct frs_schedule *schedule,
-                                 struct frs_scheduled_call call)
+uint32_t frs_work_before(const struct frs_schedule *schedule, uint32_t call)
 {
-    uint32_t stream = call.stream;
-    for (int step = 0; step < MAX_LOOKS; step++) {
-        uint32_t node = previous_node(schedule, call.node, FRS_REASON_THREAD);
+    for (int looks = 0; looks < MAX_LOOKS; looks++) {
+        uint32_t node =
+            previous_node(schedule, frs_schedule_call(schedule, call).node, FRS_REASON_THREAD);
         if (node == FRS_NONE)
             break;
-        call = frs_schedule_call(schedule, frs_schedule_node(schedule, node).call);
-        if (frs_call_is_sync(&call))
+        call = frs_schedule_node(schedule, node).call;
+        struct frs_scheduled_call earlier = frs_schedule_call(schedule, call);
+        if (frs_call_is_sync(&earlier))
             break;
-        if (call.op_count > 0)
-            return call.shape->blocking == 1 && (stream == FRS_NONE || stream == call.stream);
+        if (earlier.op_count > 0)
+            return call;
     }
-    return false;
+    return FRS_NONE;
+}
+
+/* An async download to pageable memory has done the waiting that the sync after it asks for. */
+static bool completes_async_copy(const struct frs_schedule *schedule,
+                                 const struct frs_scheduled_call *sync)
+{
+    uint32_t work = frs_work_before(schedule, frs_schedule_node(schedule, sync->node).call);
+    if (work == FRS_NONE)
+        return false;
+    struct frs_scheduled_call copy = frs_schedule_call(schedule, work);
+    return copy.shape->blocking == 1 && (sync->stream == FRS_NONE || sync->stream == copy.stream);
 }
 
 bool frs_call_can_hold_up(struct frs_analysis *analysis, const struct frs_scheduled_call *call)
@@ -160,7 +170,7 @@ bool frs_call_can_hold_up(struct frs_analysis *analysis, const struct frs_schedu
     struct search search = {analysis, call->node, FRS_NONE, MAX_LOOKS};
     if (kind == FRS_CALL_SYNCHRONIZE)
         return may_be_pending(&search, call->last_node) ||
-               completes_async_copy(analysis->schedule, *call);
+               completes_async_copy(analysis->schedule, call);
     search.tail = own_predecessor(analysis->schedule, call);
     return may_be_pending(&search, call->source);
 }

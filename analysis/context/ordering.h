@@ -6,6 +6,8 @@
 /* frs_analysis_open(), and the orders and polls that the functions below need. */
 int frs_analysis_open_ordered(struct frs_analysis *analysis);
 
+/* What a call's thread last enqueued, if it has not made a sync since; else FRS_NONE. */
+uint32_t frs_work_before(const struct frs_schedule *schedule, uint32_t call);
 /* False if all that a sync or a wait is for was certain to come first anyway. */
 bool frs_call_can_hold_up(struct frs_analysis *analysis, const struct frs_scheduled_call *call);
 

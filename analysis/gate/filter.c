@@ -52,20 +52,52 @@ static bool filter_matches(struct frs_analysis *analysis, const struct frs_polic
            text_is_met(&filter->messages, message, if_unknown);
 }
 
-enum frs_disposition frs_disposition_of(const struct frs_policy *policy,
+/* In findings->filter_uses, by the filter's address. */
+enum use {
+    UNTRIED,
+    TRIED,
+    MATCHED
+};
+
+static enum use use_of(const struct frs_findings *findings, const struct frs_policy_filter *filter)
+{
+    return frs_map_get(&findings->filter_uses, (uintptr_t)filter, UNTRIED);
+}
+
+static void note_use(struct frs_findings *findings, const struct frs_policy_filter *filter,
+                     bool matches)
+{
+    if (use_of(findings, filter) != MATCHED &&
+        frs_map_put(&findings->filter_uses, (uintptr_t)filter, matches ? MATCHED : TRIED))
+        findings->err = -ENOMEM;
+}
+
+enum frs_disposition frs_disposition_of(struct frs_findings *findings,
                                         struct frs_analysis *analysis,
                                         const struct frs_violation *violation, const char *message)
 {
+    const struct frs_policy *policy = findings->policy;
     const struct frs_rule *rule = &policy->rules.items[violation->rule];
-    if (!filter_matches(analysis, &policy->only, violation, message, true) ||
-        !filter_matches(analysis, &rule->only, violation, message, true))
+    if (violation->rule == FRS_RULE_UNUSED_POLICY)
+        return FRS_DISPOSITION_REPORTED;
+    const struct frs_policy_filter *const limits[] = {&policy->only, &rule->only};
+    bool is_inside = true;
+    for (size_t i = 0; i < FRS_COUNT(limits); i++) {
+        if (message && limits[i]->messages.list.count && rule->severity > FRS_SEVERITY_NOTE)
+            note_use(findings, limits[i], frs_globs_match(&limits[i]->messages, message));
+        is_inside = is_inside && filter_matches(analysis, limits[i], violation, message, true);
+    }
+    if (!is_inside)
         return FRS_DISPOSITION_OUTSIDE_LIMITS;
+    enum frs_disposition disposition = FRS_DISPOSITION_REPORTED;
     frs_vec_each(waiver, &policy->waivers) {
         if (frs_globs_match(&waiver->rules, rule->name) &&
-            filter_matches(analysis, &waiver->where, violation, message, false))
-            return FRS_DISPOSITION_WAIVED;
+            filter_matches(analysis, &waiver->where, violation, message, false)) {
+            note_use(findings, &waiver->where, true);
+            disposition = FRS_DISPOSITION_WAIVED;
+        }
     }
-    return FRS_DISPOSITION_REPORTED;
+    return disposition;
 }
 
 static void doubt_ranges(struct frs_findings *findings, const struct frs_globs *ranges)
@@ -78,25 +110,73 @@ static void doubt_ranges(struct frs_findings *findings, const struct frs_globs *
         frs_findings_doubt(findings, "no range matches '%s'", ranges->list.items[0]);
 }
 
-static void doubt_filter(struct frs_findings *findings, const struct frs_policy_filter *filter)
+static void doubt_threads(struct frs_findings *findings, const struct frs_globs *threads)
 {
-    doubt_ranges(findings, &filter->ranges);
-    bool is_met = filter->threads.list.count == 0;
-    for (uint32_t thread = 0; thread < findings->analysis->schedule->thread_count && !is_met;
-         thread++)
-        is_met = thread_matches(findings->analysis, thread, &filter->threads);
+    const struct frs_analysis *analysis = findings->analysis;
+    bool is_met = threads->list.count == 0;
+    for (uint32_t thread = 0; thread < analysis->schedule->thread_count && !is_met; thread++)
+        is_met = thread_matches(analysis, thread, threads);
     if (!is_met)
-        frs_findings_doubt(findings, "no thread matches '%s'", filter->threads.list.items[0]);
+        frs_findings_doubt(findings, "no thread matches '%s'", threads->list.items[0]);
 }
 
-void frs_doubt_limits(struct frs_findings *findings)
+static void doubt_sites(struct frs_findings *findings, const struct frs_globs *sites)
+{
+    struct frs_analysis *analysis = findings->analysis;
+    bool is_met = sites->list.count == 0;
+    for (uint32_t call = 0; call < analysis->schedule->call_count && !is_met; call++)
+        is_met = frs_globs_match(sites, frs_call_site(analysis, call));
+    if (!is_met)
+        frs_findings_doubt(findings,
+                           "no call site matches '%s'; a site reads as in "
+                           "'/src/model.py:212 in forward'",
+                           sites->list.items[0]);
+}
+
+static void judge_limits(struct frs_findings *findings, const struct frs_policy_filter *filter)
+{
+    doubt_ranges(findings, &filter->ranges);
+    doubt_threads(findings, &filter->threads);
+    doubt_sites(findings, &filter->sites);
+    if (filter->messages.list.count && use_of(findings, filter) == TRIED)
+        frs_findings_doubt(findings, "no finding's message matches '%s'",
+                           filter->messages.list.items[0]);
+    else if (filter->messages.list.count && use_of(findings, filter) == UNTRIED)
+        frs_findings_add(findings, frs_violation_in(FRS_RULE_UNUSED_POLICY, NULL),
+                         "nothing was found that the message limit '%s' could apply to",
+                         filter->messages.list.items[0]);
+}
+
+static void judge_waiver(struct frs_findings *findings, const struct frs_waiver *waiver)
 {
     const struct frs_policy *policy = findings->policy;
-    doubt_filter(findings, &policy->only);
+    bool is_run = false;
+    for (size_t rule = 0; rule < policy->rules.count; rule++)
+        is_run |= frs_findings_want(findings, rule) &&
+                  frs_globs_match(&waiver->rules, policy->rules.items[rule].name);
+    const struct frs_policy_filter *where = &waiver->where;
+    if (!is_run || use_of(findings, where) == MATCHED)
+        return;
+    const struct frs_globs *const lists[] = {&where->ranges, &where->sites, &where->messages,
+                                             &where->threads};
+    const char *glob = NULL;
+    for (size_t i = 0; i < FRS_COUNT(lists) && !glob; i++)
+        glob = lists[i]->list.count ? lists[i]->list.items[0] : NULL;
+    frs_findings_add(findings, frs_violation_in(FRS_RULE_UNUSED_POLICY, NULL),
+                     "the waiver of %s%s%s%s covers nothing", waiver->rules.list.items[0],
+                     glob ? " for '" : "", glob ? glob : "", glob ? "'" : "");
+}
+
+void frs_judge_policy(struct frs_findings *findings)
+{
+    const struct frs_policy *policy = findings->policy;
+    judge_limits(findings, &policy->only);
     for (size_t rule = 0; rule < policy->rules.count; rule++) {
         if (frs_findings_want(findings, rule))
-            doubt_filter(findings, &policy->rules.items[rule].only);
+            judge_limits(findings, &policy->rules.items[rule].only);
     }
     if (frs_findings_want(findings, FRS_RULE_HOST_SYNC))
         doubt_ranges(findings, &policy->sync_free_ranges);
+    frs_vec_each(waiver, &policy->waivers)
+        judge_waiver(findings, waiver);
 }

@@ -14,9 +14,9 @@ enum frs_disposition {
  * What is not known of a violation never hides it: a limit lets it through, and a waiver does not
  * cover it. That goes for a NULL message too.
  */
-enum frs_disposition frs_disposition_of(const struct frs_policy *policy,
+enum frs_disposition frs_disposition_of(struct frs_findings *findings,
                                         struct frs_analysis *analysis,
                                         const struct frs_violation *violation, const char *message);
 
-/* A misspelt range or thread would turn its rules off without a word. */
-void frs_doubt_limits(struct frs_findings *findings);
+/* A misspelt limit would turn its rules off without a word, so it is a doubt. Call it last. */
+void frs_judge_policy(struct frs_findings *findings);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "analysis/gate/filter.h"
+#include "common/sort.h"
 
 enum {
     MAX_MESSAGE_BYTES = 1536
@@ -27,7 +28,7 @@ static bool is_reported(struct frs_findings *findings, const struct frs_violatio
                         const char *message)
 {
     enum frs_disposition disposition =
-        frs_disposition_of(findings->policy, findings->analysis, violation, message);
+        frs_disposition_of(findings, findings->analysis, violation, message);
     if (disposition == FRS_DISPOSITION_WAIVED) {
         findings->waived++;
         if (frs_map_put(&findings->waived_calls, violation->call, (int64_t)violation->rule))
@@ -36,20 +37,58 @@ static bool is_reported(struct frs_findings *findings, const struct frs_violatio
     return disposition == FRS_DISPOSITION_REPORTED;
 }
 
-static struct frs_finding *find_group(struct frs_findings *findings, struct frs_finding first,
-                                      const char *pattern)
+enum frs_phase frs_judged_phase(const struct frs_analysis *analysis, uint32_t call)
 {
-    uint64_t key = frs_hash_mix(first.rule_number, first.severity);
-    const char *const parts[] = {first.message, first.site, pattern};
+    return frs_test_of_call(analysis, call) ? FRS_PHASE_STEADY
+                                            : frs_phase_of_call(analysis->steps, call);
+}
+
+/* Steady, unless the violation lies where its rule gives only a note. */
+static enum frs_phase phase_of(const struct frs_findings *findings,
+                               const struct frs_violation *violation)
+{
+    const struct frs_rule *rule = &findings->policy->rules.items[violation->rule];
+    if (violation->call == FRS_NONE || violation->is_named || rule->counts_everywhere ||
+        rule->only.ranges.list.count || findings->policy->only.ranges.list.count)
+        return FRS_PHASE_STEADY;
+    enum frs_phase phase = frs_judged_phase(findings->analysis, violation->call);
+    /* What a cut step has is a fault all the same, but what it lacks is no difference. */
+    return phase == FRS_PHASE_PARTIAL && findings->command == FRS_GATE_CHECK ? FRS_PHASE_STEADY
+                                                                             : phase;
+}
+
+/* What a loop does in its warm-up and afterwards is one finding. */
+static struct frs_finding *find_group(struct frs_findings *findings, struct frs_finding first,
+                                      enum frs_phase phase)
+{
+    bool is_in_loop = phase != FRS_PHASE_SET_UP && phase != FRS_PHASE_TEAR_DOWN;
+    uint64_t key = frs_hash_mix(frs_hash_mix(first.rule_number, first.severity),
+                                is_in_loop ? FRS_PHASE_STEADY : phase);
+    const char *const parts[] = {first.message, first.fix, first.site, first.range};
     for (size_t i = 0; i < FRS_COUNT(parts); i++)
         key = frs_hash_mix(key, (uintptr_t)parts[i]);
+    first.phase = frs_word(&frs_phases, phase);
     int64_t index = frs_map_get(&findings->groups, key, (int64_t)findings->list.count);
     if ((size_t)index == findings->list.count &&
         (frs_vec_push(&findings->list, first) || frs_map_put(&findings->groups, key, index))) {
         findings->err = frs_fail_memory();
         return NULL;
     }
-    return &findings->list.items[index];
+    struct frs_finding *group = &findings->list.items[index];
+    group->phase = phase == FRS_PHASE_STEADY ? NULL : group->phase;
+    return group;
+}
+
+static int note_rank(const struct frs_analysis *analysis, struct frs_finding *group, uint32_t call)
+{
+    int64_t rank = frs_rank_of_call(analysis, call);
+    if (rank == FRS_NULL || frs_trace_count(analysis->trace, FRS_TABLE_PROCESSES) < 2 ||
+        (group->ranks.count &&
+         bsearch(&rank, group->ranks.items, group->ranks.count, sizeof rank, frs_compare_int64)))
+        return 0;
+    int err = frs_vec_push(&group->ranks, rank);
+    frs_vec_sort(&group->ranks, frs_compare_int64);
+    return err;
 }
 
 /* A group keeps its first range's name until another, that differs in a number, joins it. */
@@ -68,7 +107,10 @@ static void note_call(struct frs_findings *findings, struct frs_finding *group, 
         const char *range = keep(findings, frs_call_path(analysis, call, false).text);
         group->range = group->count == 0 || group->range == range ? range : pattern;
     }
-    if (frs_vec_push(&group->call_ids, facts.id))
+    struct frs_interval time = frs_call_times(analysis, call);
+    if (time.start_ns != FRS_NULL && time.end_ns > time.start_ns)
+        group->host_ns = frs_add_capped(group->host_ns, time.end_ns - time.start_ns);
+    if (frs_vec_push(&group->call_ids, facts.id) || note_rank(analysis, group, call))
         findings->err = -ENOMEM;
 }
 
@@ -93,16 +135,18 @@ void frs_findings_add(struct frs_findings *findings, struct frs_violation violat
     struct frs_finding first = {
         .rule = rule->name,
         .rule_number = violation.rule,
-        .fix = rule->fix,
-        .severity = violation.at_most_warns ? FRS_MIN(rule->severity, FRS_SEVERITY_WARNING)
-                                            : rule->severity,
+        .fix = rule->fix ? rule->fix : violation.fix,
+        .severity =
+            violation.at_most_warns || (findings->has_other_base && has_call && rule->compare)
+                ? FRS_MIN(rule->severity, FRS_SEVERITY_WARNING)
+                : rule->severity,
         .is_cause = violation.is_cause,
         .message = keep(findings, message),
         .range = pattern,
         .site = has_call ? frs_call_site(analysis, violation.call) : NULL,
         .saved_ns = FRS_NULL,
     };
-    struct frs_finding *group = find_group(findings, first, pattern);
+    struct frs_finding *group = find_group(findings, first, phase_of(findings, &violation));
     if (!group)
         return;
     if (group->count == 0 && violation.detail) {
@@ -141,15 +185,28 @@ void frs_findings_doubt_trace(struct frs_findings *findings, const struct frs_an
         frs_findings_doubt(findings, "%s is empty: it holds no GPU work", name);
 }
 
+/* A wrong result or a hang costs more than any time. */
+static bool is_about_correctness(const struct frs_finding *finding)
+{
+    return finding->rule_number <= FRS_RULE_UNRECORDED_WAIT ||
+           finding->rule_number == FRS_RULE_LOST_DEPENDENCY;
+}
+
 static int compare_findings(const void *left, const void *right)
 {
     const struct frs_finding *a = left, *b = right;
     if (a->severity != b->severity)
         return FRS_COMPARE(b->severity, a->severity);
-    if (a->rule_number != b->rule_number)
-        return FRS_COMPARE(a->rule_number, b->rule_number);
+    if (is_about_correctness(a) != is_about_correctness(b))
+        return is_about_correctness(a) ? -1 : 1;
+    if (a->saved_ns != b->saved_ns)
+        return FRS_COMPARE(b->saved_ns, a->saved_ns);
     if (a->is_cause != b->is_cause)
         return FRS_COMPARE(b->is_cause, a->is_cause);
+    if (a->host_ns != b->host_ns)
+        return FRS_COMPARE(b->host_ns, a->host_ns);
+    if (a->rule_number != b->rule_number)
+        return FRS_COMPARE(a->rule_number, b->rule_number);
     if (a->count != b->count)
         return FRS_COMPARE(b->count, a->count);
     int order = strcmp(a->range ? a->range : "", b->range ? b->range : "");
@@ -158,17 +215,31 @@ static int compare_findings(const void *left, const void *right)
 
 int frs_findings_finish(struct frs_findings *findings)
 {
-    frs_doubt_limits(findings);
+    frs_judge_policy(findings);
     if (findings->err || findings->analysis->err)
         return findings->err ? findings->err : findings->analysis->err;
+    bool has_times = !frs_trace_is_emulated(findings->analysis->trace);
+    frs_vec_each(finding, &findings->list) {
+        if (finding->phase)
+            finding->severity = FRS_SEVERITY_NOTE;
+        if (!has_times || is_about_correctness(finding))
+            finding->host_ns = 0;
+    }
+    /* Only the first few are simulated, so those that held the host longest go first. */
     frs_vec_sort(&findings->list, compare_findings);
-    return frs_estimate_savings(findings);
+    int err = frs_estimate_savings(findings);
+    frs_vec_sort(&findings->list, compare_findings);
+    return err;
 }
 
 void frs_findings_free(struct frs_findings *findings)
 {
-    frs_vec_each(finding, &findings->list)
+    frs_vec_each(finding, &findings->list) {
         frs_vec_free(&finding->call_ids);
+        frs_vec_free(&finding->ranks);
+    }
+    frs_vec_free(&findings->contrasts.rows);
+    frs_map_free(&findings->filter_uses);
     frs_vec_free(&findings->list);
     frs_vec_free(&findings->doubts);
     frs_dictionary_free(&findings->texts);

@@ -6,6 +6,7 @@
 #include "analysis/context/location.h"
 #include "analysis/context/ordering.h"
 #include "analysis/context/sites.h"
+#include "analysis/gate/contrasts.h"
 #include "analysis/gate/policy.h"
 
 /* The first failure sticks in `err`, so rules need not check what they add. */
@@ -17,11 +18,14 @@ struct frs_findings {
     FRS_VEC(struct frs_finding) list;
     FRS_VEC(const char *) doubts; /* why a clean result would prove nothing */
     int64_t waived;
-    struct frs_map waived_calls; /* by number in the schedule; diff excuses their effects too */
+    struct frs_map waived_calls;    /* by number in the schedule; diff excuses their effects too */
+    struct frs_contrasts contrasts; /* of diff */
+    bool has_other_base; /* the runs have too little in common for a difference to be an error */
     int err;
 
     struct frs_dictionary texts;
     struct frs_map groups;
+    struct frs_map filter_uses; /* see filter.c */
 };
 
 /* One time that a rule was broken. */
@@ -32,8 +36,10 @@ struct frs_violation {
     /* With no call: the path of its range, or NULL. */
     const char *range;
     const char *detail; /* ends the message, but does not keep repeats apart; may be NULL */
+    const char *fix;    /* for a rule that has none of its own */
+    bool is_named;      /* the user named its range, so it counts outside the steady state too */
     bool is_cause;      /* of the rule's other findings, so it comes first */
-    bool at_most_warns; /* at most a warning */
+    bool at_most_warns;
 };
 
 static inline struct frs_violation frs_violation(size_t rule, uint32_t call, uint32_t op)
@@ -47,19 +53,23 @@ static inline struct frs_violation frs_violation_in(size_t rule, const char *ran
     return (struct frs_violation){.rule = rule, .call = FRS_NONE, .op = FRS_NONE, .range = range};
 }
 
-/* Violations with the same rule, message, range and call site are one finding. */
+/* Violations with the same rule, message, fix, range and call site are one finding. */
 void frs_findings_add(struct frs_findings *findings, struct frs_violation violation,
                       const char *format, ...) FRS_PRINTF(3);
 void frs_findings_doubt(struct frs_findings *findings, const char *format, ...) FRS_PRINTF(2);
 /* A doubt if the trace is empty or lost work. */
 void frs_findings_doubt_trace(struct frs_findings *findings, const struct frs_analysis *analysis);
 
+/* The phase that a call is judged in. A test is judged whole, so its calls are all steady. */
+enum frs_phase frs_judged_phase(const struct frs_analysis *analysis, uint32_t call);
+
 /* Whether a rule is on, and belongs to this command. */
 bool frs_findings_want(const struct frs_findings *findings, size_t rule);
 
-/* Sorts them, worst first, and simulates the fixes. The analysis's orders are stale afterwards. */
+/* Simulates the fixes, and sorts the findings by what they cost. The analysis's orders are stale
+ * afterwards. */
 int frs_findings_finish(struct frs_findings *findings);
-/* Its last part. */
+/* Sets `saved_ns` of the first few whose fix can be simulated. frs_findings_finish() calls it. */
 int frs_estimate_savings(struct frs_findings *findings);
 void frs_findings_free(struct frs_findings *findings);
 

@@ -9,13 +9,14 @@
 
 /* People get this many findings of a rule; programs get all. */
 enum {
-    SHOWN_PER_RULE = 10
+    SHOWN_PER_RULE = 10,
+    SHOWN_NOTES_PER_RULE = 3,
 };
 
 static const char *const verdict_words[] = {"pass", "fail", "cannot tell"};
 
 struct id_list {
-    char text[FRS_SHOWN_IDS * 24];
+    char text[FRS_SHOWN_IDS * 24 + 32];
 };
 
 static struct id_list list_ids(const int64_t *ids, size_t count)
@@ -34,6 +35,29 @@ static struct id_list call_ids(const struct frs_finding *finding)
 static struct id_list op_ids(const struct frs_finding *finding)
 {
     return list_ids(finding->op_ids, finding->op_id_count);
+}
+
+/* "1, 2, 5, 6, 7 and 3 more" */
+static struct id_list ranks_of(const struct frs_finding *finding)
+{
+    struct id_list list = list_ids(finding->ranks.items, finding->ranks.count);
+    if (finding->ranks.count > FRS_SHOWN_IDS)
+        sprintf(strchr(list.text, '\0'), " and %zu more", finding->ranks.count - FRS_SHOWN_IDS);
+    return list;
+}
+
+struct sentence {
+    char text[4096];
+};
+
+/* The message as people get it. */
+static struct sentence sentence_of(const struct frs_finding *finding)
+{
+    struct sentence sentence;
+    snprintf(sentence.text, sizeof sentence.text, "%s%s%s%s", finding->phase ? "in " : "",
+             finding->phase ? finding->phase : "", finding->phase ? ", " : "", finding->message);
+    frs_drop_hashes(sentence.text);
+    return sentence;
 }
 
 static const char *command_name(const struct frs_findings *findings)
@@ -58,14 +82,17 @@ static void write_block(const struct frs_finding *finding, enum frs_text_style s
     put(out, style, "", finding->site, ": ");
     fprintf(out, "%s ", frs_severity_words[finding->severity]);
     put(out, style, "[", finding->rule, "] ");
-    frs_text_write(out, style, finding->message);
+    frs_text_write(out, style, sentence_of(finding).text);
     if (finding->count > 1)
         fprintf(out, " (%" PRId64 " times)", finding->count);
     putc('\n', out);
-    put(out, style, "    range   ", finding->range, "\n");
+    if (finding->rule_number != FRS_RULE_NEW_RANGE &&
+        finding->rule_number != FRS_RULE_REMOVED_RANGE)
+        put(out, style, "    range   ", finding->range, "\n");
     if (finding->severity == FRS_SEVERITY_NOTE)
         return;
     put(out, style, "    in      ", finding->operator_name, "\n");
+    put(out, style, "    ranks   ", ranks_of(finding).text, "\n");
     put(out, style, "    thread  ", finding->thread, "\n");
     put(out, style, "    calls   id IN (", call_ids(finding).text, ")\n");
     put(out, style, "    ops     id IN (", op_ids(finding).text, ")\n");
@@ -96,50 +123,87 @@ static void write_row(const struct frs_finding *finding, FILE *out)
     put(out, style, "", finding->site, "<br>");
     put(out, style, "", finding->operator_name, "<br>");
     put(out, style, "range ", finding->range, "<br>");
+    put(out, style, "ranks ", ranks_of(finding).text, "<br>");
     put(out, style, "thread ", finding->thread, "");
-    put(out, style, " | ", finding->message, "");
+    put(out, style, " | ", sentence_of(finding).text, "");
     put(out, style, "<br>Fix: ", finding->fix, "");
     put(out, style, "<br>Calls: ", call_ids(finding).text, "");
     fprintf(out, " | %" PRId64 " | %s |\n", finding->count, frs_duration(finding->saved_ns).text);
 }
 
-static void write_for_people(const struct frs_findings *findings, bool is_markdown, FILE *out)
+/* Kernels come and go by the dozen, and the table of changes has those that matter. */
+static bool is_folded(const struct frs_finding *finding)
 {
-    const struct frs_finding *list = findings->list.items;
-    for (size_t first = 0, end = 0; first < findings->list.count; first = end) {
-        for (; end < findings->list.count && list[end].rule == list[first].rule &&
-               list[end].severity == list[first].severity;
-             end++) {
-            if (end - first < SHOWN_PER_RULE && is_markdown)
-                write_row(&list[end], out);
-            else if (end - first < SHOWN_PER_RULE)
-                write_block(&list[end], FRS_TEXT_TERMINAL, out);
-        }
-        if (end - first > SHOWN_PER_RULE)
-            fprintf(out, "%s... and %zu more like these; --format json lists all%s\n",
-                    is_markdown ? "| | | | " : "", end - first - SHOWN_PER_RULE,
-                    is_markdown ? " | | |" : "");
-    }
+    return finding->severity == FRS_SEVERITY_NOTE &&
+           (finding->rule_number == FRS_RULE_ADDED_KERNEL ||
+            finding->rule_number == FRS_RULE_REMOVED_KERNEL);
 }
 
-static void write_markdown(const struct frs_findings *findings, FILE *out)
+static int write_for_people(const struct frs_findings *findings, bool is_markdown, FILE *out)
+{
+    const struct frs_policy *policy = findings->policy;
+    struct tally {
+        size_t shown[FRS_SEVERITY_ERROR + 1], hidden;
+    } *tallies = calloc(policy->rules.count, sizeof *tallies);
+    if (!tallies)
+        return frs_fail_memory();
+    frs_vec_each(finding, &findings->list) {
+        struct tally *tally = &tallies[finding->rule_number];
+        size_t most =
+            finding->severity == FRS_SEVERITY_NOTE ? SHOWN_NOTES_PER_RULE : SHOWN_PER_RULE;
+        if (is_folded(finding) || tally->shown[finding->severity]++ >= most)
+            tally->hidden++;
+        else if (is_markdown)
+            write_row(finding, out);
+        else
+            write_block(finding, FRS_TEXT_TERMINAL, out);
+    }
+    const char *lead = is_markdown ? "\nNot shown: " : "not shown: ";
+    bool has_hidden = false;
+    for (size_t rule = 0; rule < policy->rules.count; rule++) {
+        if (tallies[rule].hidden) {
+            fprintf(out, "%s%zu ", has_hidden ? ", " : lead, tallies[rule].hidden);
+            frs_text_write(out, is_markdown ? FRS_TEXT_MARKDOWN : FRS_TEXT_TERMINAL,
+                           policy->rules.items[rule].name);
+            has_hidden = true;
+        }
+    }
+    fputs(has_hidden ? "; --format json lists all\n" : "", out);
+    free(tallies);
+    return 0;
+}
+
+static int write_table(const struct frs_findings *findings, FILE *out)
+{
+    int err = frs_contrasts_write(&findings->contrasts, false, out);
+    if (!err)
+        err = write_for_people(findings, false, out);
+    write_summary(findings, out);
+    return err;
+}
+
+static int write_markdown(const struct frs_findings *findings, FILE *out)
 {
     fputs("### ", out);
     write_summary(findings, out);
     frs_vec_each(doubt, &findings->doubts)
         put(out, FRS_TEXT_MARKDOWN, "\n", *doubt, "\n");
-    if (findings->list.count > 0)
+    int err = frs_contrasts_write(&findings->contrasts, true, out);
+    bool has_rows = false;
+    frs_vec_each(finding, &findings->list)
+        has_rows |= !is_folded(finding);
+    if (has_rows)
         fputs("\n| Severity | Rule | Where | Finding | Times | Simulated saving |\n"
               "|---|---|---|---|--:|--:|\n",
               out);
-    write_for_people(findings, true, out);
+    return err ? err : write_for_people(findings, true, out);
 }
 
 static int write_csv(const struct frs_findings *findings, FILE *out)
 {
-    static const char *const columns[] = {"rule",     "severity", "count",    "message",
-                                          "site",     "range",    "thread",   "fix",
-                                          "call_ids", "op_ids",   "saved_ns", "operator"};
+    static const char *const columns[] = {"rule",     "severity", "count", "message",  "site",
+                                          "range",    "thread",   "fix",   "call_ids", "op_ids",
+                                          "saved_ns", "operator", "phase", "ranks"};
     struct frs_table_writer *writer;
     int err = frs_table_begin(out, FRS_FORMAT_CSV, columns, FRS_COUNT(columns), &writer);
     if (err)
@@ -157,6 +221,8 @@ static int write_csv(const struct frs_findings *findings, FILE *out)
         frs_cell_text(writer, op_ids(finding).text);
         frs_cell_int(writer, finding->saved_ns);
         frs_cell_text(writer, finding->operator_name);
+        frs_cell_text(writer, finding->phase);
+        frs_cell_text(writer, ranks_of(finding).text);
     }
     return frs_table_end(writer);
 }
@@ -165,7 +231,7 @@ static void write_json_ids(struct frs_json_writer *json, const char *key, const 
                            size_t count)
 {
     frs_json_begin_array(json, key, false);
-    for (size_t i = 0; i < FRS_MIN(count, FRS_SHOWN_IDS); i++)
+    for (size_t i = 0; i < count; i++)
         frs_json_put_int(json, NULL, ids[i]);
     frs_json_end(json);
 }
@@ -180,6 +246,8 @@ static void write_json(const struct frs_findings *findings, FILE *out)
     frs_vec_each(doubt, &findings->doubts)
         frs_json_put_text(&json, NULL, *doubt);
     frs_json_end(&json);
+    if (findings->command == FRS_GATE_DIFF)
+        frs_contrasts_write_json(&findings->contrasts, &json);
     frs_json_begin_array(&json, "findings", true);
     frs_vec_each(finding, &findings->list) {
         frs_json_begin_object(&json, NULL, false);
@@ -192,9 +260,12 @@ static void write_json(const struct frs_findings *findings, FILE *out)
         frs_json_put_text(&json, "thread", finding->thread);
         frs_json_put_text(&json, "fix", finding->fix);
         frs_json_put_int(&json, "count", finding->count);
-        write_json_ids(&json, "call_ids", finding->call_ids.items, finding->call_ids.count);
+        write_json_ids(&json, "call_ids", finding->call_ids.items,
+                       FRS_MIN(finding->call_ids.count, FRS_SHOWN_IDS));
         write_json_ids(&json, "op_ids", finding->op_ids, finding->op_id_count);
         frs_json_put_int(&json, "saved_ns", finding->saved_ns);
+        frs_json_put_text(&json, "phase", finding->phase);
+        write_json_ids(&json, "ranks", finding->ranks.items, finding->ranks.count);
         frs_json_end(&json);
     }
     frs_json_end(&json);
@@ -258,6 +329,7 @@ static void write_junit(const struct frs_findings *findings, FILE *out)
 int frs_findings_write(const struct frs_findings *findings, enum frs_findings_format format,
                        FILE *out)
 {
+    int err = 0;
     switch (format) {
     case FRS_FINDINGS_CSV:
         return write_csv(findings, out);
@@ -268,12 +340,11 @@ int frs_findings_write(const struct frs_findings *findings, enum frs_findings_fo
         write_junit(findings, out);
         break;
     case FRS_FINDINGS_MARKDOWN:
-        write_markdown(findings, out);
+        err = write_markdown(findings, out);
         break;
     case FRS_FINDINGS_TABLE:
-        write_for_people(findings, false, out);
-        write_summary(findings, out);
+        err = write_table(findings, out);
         break;
     }
-    return fflush(out) || ferror(out) ? frs_fail_errno("cannot write the findings") : 0;
+    return !err && (fflush(out) || ferror(out)) ? frs_fail_errno("cannot write the findings") : err;
 }

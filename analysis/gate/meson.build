@@ -1,12 +1,13 @@
 gate_sources = files(
-  'filter.c', 'findings.c', 'formats.c', 'lines.c', 'namesakes.c', 'policy.c', 'policy_file.c', 'rules.c',
-  'savings.c',
-  'check/budget.c', 'check/default_stream.c', 'check/hang.c', 'check/host_sync.c',
-  'check/pageable_copy.c', 'check/query.c', 'check/race.c', 'check/unrecorded_wait.c',
-  'diff/align.c', 'diff/baseline.c', 'diff/calls.c', 'diff/compare.c', 'diff/dependency.c',
-  'diff/diff.c', 'diff/facts.c', 'diff/fold.c', 'diff/gaps.c', 'diff/groups.c', 'diff/outline.c',
-  'diff/full_outline.c', 'diff/overlap.c', 'diff/settled.c', 'diff/occurrences.c', 'diff/spared.c',
-  'diff/items.c')
+  'contrasts.c', 'filter.c', 'findings.c', 'fixes.c', 'formats.c', 'lines.c', 'namesakes.c',
+  'policy.c', 'policy_file.c', 'rules.c', 'savings.c', 'check/budget.c', 'check/default_stream.c',
+  'check/hang.c', 'check/host_sync.c', 'check/pageable_copy.c', 'check/query.c', 'check/race.c',
+  'check/samples.c', 'check/unrecorded_wait.c', 'diff/align.c', 'diff/baseline.c', 'diff/calls.c',
+  'diff/compare.c', 'diff/counts.c', 'diff/coverage.c', 'diff/dependency.c', 'diff/diff.c',
+  'diff/excess.c', 'diff/facts.c', 'diff/fold.c', 'diff/full_outline.c', 'diff/gaps.c',
+  'diff/graphs.c', 'diff/groups.c', 'diff/items.c', 'diff/occurrences.c', 'diff/outline.c',
+  'diff/overlap.c', 'diff/pairs.c', 'diff/processes.c', 'diff/settled.c', 'diff/spared.c',
+  'diff/summary.c', 'diff/workloads.c')
 gate_deps = [schedule_dep, explain_dep, output_dep, sql_dep]
 gate_lib = static_library('gate', gate_sources, dependencies: gate_deps)
 gate_dep = declare_dependency(link_with: gate_lib, dependencies: gate_deps)

@@ -41,8 +41,10 @@ static int add_sql_rule(struct frs_policy *policy, const char *name)
 {
     if (find_rule(policy, name) < policy->rules.count)
         return frs_fail(-EINVAL, "there already is a rule '%s'", name);
-    struct frs_rule rule = {
-        .commands = FRS_GATE_CHECK, .severity = FRS_SEVERITY_ERROR, .check = frs_check_queries};
+    struct frs_rule rule = {.commands = FRS_GATE_CHECK,
+                            .counts_everywhere = true,
+                            .severity = FRS_SEVERITY_ERROR,
+                            .check = frs_check_queries};
     rule.name = frs_dictionary_keep(&policy->texts, name);
     return rule.name ? frs_vec_push(&policy->rules, rule) : -ENOMEM;
 }
@@ -168,6 +170,8 @@ int frs_policy_select(struct frs_policy *policy, enum frs_gate_command command,
 {
     bool has_any = false;
     frs_vec_each(rule, &policy->rules) {
+        if (rule == &policy->rules.items[FRS_RULE_UNUSED_POLICY])
+            continue;
         if (!frs_globs_match(globs, rule->name))
             rule->severity = FRS_SEVERITY_OFF;
         else if (rule->severity == FRS_SEVERITY_OFF)

@@ -23,6 +23,9 @@ enum frs_rule_id {
     FRS_RULE_NEW_SYNC,
     FRS_RULE_NEW_DEFAULT_STREAM,
     FRS_RULE_NEW_PAGEABLE_COPY,
+    FRS_RULE_NEW_COPY,
+    FRS_RULE_NEW_PAGE_FAULTS,
+    FRS_RULE_LOST_GRAPH,
     FRS_RULE_LOST_DEPENDENCY,
     FRS_RULE_LOST_OVERLAP,
     FRS_RULE_CHANGED_PRIORITY,
@@ -30,6 +33,7 @@ enum frs_rule_id {
     FRS_RULE_CHANGED_SETTING,
     FRS_RULE_OVER_BUDGET,
     FRS_RULE_NEW_OVERLAP,
+    FRS_RULE_MORE_LAUNCHES,
     FRS_RULE_ADDED_KERNEL,
     FRS_RULE_REMOVED_KERNEL,
     FRS_RULE_NEW_RANGE,
@@ -37,6 +41,7 @@ enum frs_rule_id {
     FRS_RULE_REMOVED_SYNC,
     FRS_RULE_REMOVED_DEFAULT_STREAM,
     FRS_RULE_REMOVED_PAGEABLE_COPY,
+    FRS_RULE_UNUSED_POLICY,
     FRS_BUILT_IN_RULES
 };
 
@@ -54,10 +59,11 @@ struct frs_rule {
     const char *name;
     enum frs_gate_command commands;
     enum frs_severity severity;
-    const char *fix;
-    frs_check_rule *check; /* it has one of these two */
-    frs_diff_rule *compare;
-    const char *query; /* of a user's rule */
+    const char *fix;        /* NULL where each finding has its own */
+    bool counts_everywhere; /* and not only in the steady state */
+    frs_check_rule *check;  /* judges one trace, under check or diff... */
+    frs_diff_rule *compare; /* ...or the new run by the base */
+    const char *query;      /* of a user's rule */
     struct frs_policy_filter only;
 };
 

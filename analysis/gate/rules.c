@@ -1,56 +1,68 @@
 /* The built-in rules: their names, default severities, functions and advice. */
 #include "analysis/gate/rules.h"
 
-#define RULE(id, title, in, level, advice, ...) \
-    [FRS_RULE_##id] = {title, FRS_GATE_##in, FRS_SEVERITY_##level, advice, __VA_ARGS__}
-#define CHECK(id, title, level, function, advice) \
-    RULE(id, title, CHECK, level, advice, .check = function)
-#define DIFF(id, title, level, function, advice) \
-    RULE(id, title, DIFF, level, advice, .compare = function)
+#define RULE(id, title, in, level, where, advice, ...) \
+    [FRS_RULE_##id] = {title, FRS_GATE_##in, FRS_SEVERITY_##level, advice, where, __VA_ARGS__}
+#define CHECK(id, title, level, where, function, advice) \
+    RULE(id, title, CHECK, level, where, advice, .check = function)
+#define DIFF(id, title, level, where, function, advice) \
+    RULE(id, title, DIFF, level, where, advice, .compare = function)
 
-static const char sync_fix[] =
-    "Keep the value on the GPU, make a stream wait for an event instead, "
-    "or wait for an earlier iteration's work.";
+/* Where a rule counts. Outside the steady state, one about speed gives only a note. */
+enum {
+    STEADY,
+    ANYWHERE
+};
+
 static const char stream_fix[] = "Pass a stream of your own, or create the other streams as "
                                  "non-blocking and order them with events.";
-static const char pin_fix[] = "Use pinned host memory (cudaHostAlloc, pin_memory=True).";
 
 static const struct frs_rule built_in[FRS_BUILT_IN_RULES] = {
-    CHECK(HANG, "hang", ERROR, frs_check_hangs,
+    CHECK(HANG, "hang", ERROR, ANYWHERE, frs_check_hangs,
           "Look at the op or rank named here: everything else is waiting for it."),
-    CHECK(RACE, "race", ERROR, frs_check_races,
+    CHECK(RACE, "race", ERROR, ANYWHERE, frs_check_races,
           "Record an event after the first and make the second one's stream wait for it."),
-    CHECK(UNRECORDED_WAIT, "unrecorded-wait", ERROR, frs_check_unrecorded_waits,
+    CHECK(UNRECORDED_WAIT, "unrecorded-wait", ERROR, ANYWHERE, frs_check_unrecorded_waits,
           "Record the event first: a wait binds to the latest record before it, and here is none."),
-    CHECK(HOST_SYNC, "host-sync", ERROR, frs_check_host_syncs, sync_fix),
-    CHECK(DEFAULT_STREAM, "default-stream", ERROR, frs_check_default_stream, stream_fix),
-    CHECK(ANY_DEFAULT_STREAM, "any-default-stream", OFF, frs_check_default_stream,
+    CHECK(HOST_SYNC, "host-sync", ERROR, STEADY, frs_check_host_syncs, NULL),
+    CHECK(DEFAULT_STREAM, "default-stream", ERROR, STEADY, frs_check_default_stream, stream_fix),
+    CHECK(ANY_DEFAULT_STREAM, "any-default-stream", OFF, STEADY, frs_check_default_stream,
           "Pass a stream of your own."),
-    CHECK(PAGEABLE_COPY, "pageable-copy", ERROR, frs_check_pageable_copies, pin_fix),
-    DIFF(NEW_SYNC, "new-sync", ERROR, frs_compare_calls, sync_fix),
-    DIFF(NEW_DEFAULT_STREAM, "new-default-stream", ERROR, frs_compare_calls, stream_fix),
-    DIFF(NEW_PAGEABLE_COPY, "new-pageable-copy", ERROR, frs_compare_calls, pin_fix),
-    DIFF(LOST_DEPENDENCY, "lost-dependency", ERROR, frs_find_lost_dependencies,
+    CHECK(PAGEABLE_COPY, "pageable-copy", ERROR, STEADY, frs_check_pageable_copies, NULL),
+    DIFF(NEW_SYNC, "new-sync", ERROR, STEADY, frs_compare_calls, NULL),
+    DIFF(NEW_DEFAULT_STREAM, "new-default-stream", ERROR, STEADY, frs_compare_calls, stream_fix),
+    DIFF(NEW_PAGEABLE_COPY, "new-pageable-copy", ERROR, STEADY, frs_compare_calls, NULL),
+    DIFF(NEW_COPY, "new-copy", ERROR, STEADY, frs_compare_copies,
+         "Keep the data on the GPU, or copy it once before the loop."),
+    DIFF(NEW_PAGE_FAULTS, "new-page-faults", ERROR, STEADY, frs_compare_faults,
+         "Prefetch the managed memory (cudaMemPrefetchAsync), or copy it yourself."),
+    DIFF(LOST_GRAPH, "lost-graph", ERROR, STEADY, frs_compare_graphs,
+         "Find what now stops the capture, such as a sync, a changing shape or a graph break."),
+    DIFF(LOST_DEPENDENCY, "lost-dependency", ERROR, ANYWHERE, frs_find_lost_dependencies,
          "Restore the wait if the two share data; if they do not, save a new baseline."),
-    DIFF(LOST_OVERLAP, "lost-overlap", ERROR, frs_find_lost_overlap,
+    DIFF(LOST_OVERLAP, "lost-overlap", ERROR, STEADY, frs_find_lost_overlap,
          "Remove the call that orders them, or save a new baseline if they share data."),
-    DIFF(CHANGED_PRIORITY, "changed-priority", ERROR, frs_compare_traits,
+    DIFF(CHANGED_PRIORITY, "changed-priority", ERROR, ANYWHERE, frs_compare_traits,
          "Restore the priority, or save a new baseline."),
-    DIFF(CHANGED_FLAGS, "changed-flags", ERROR, frs_compare_traits,
+    DIFF(CHANGED_FLAGS, "changed-flags", ERROR, ANYWHERE, frs_compare_traits,
          "Restore the flags: blocking streams and timing events can serialise work."),
-    DIFF(CHANGED_SETTING, "changed-setting", ERROR, frs_compare_settings,
+    DIFF(CHANGED_SETTING, "changed-setting", ERROR, ANYWHERE, frs_compare_settings,
          "Run both with the same variable, or save a new baseline."),
-    RULE(OVER_BUDGET, "over-budget", BOTH, ERROR, "See where the time went with 'freshet report'.",
-         .check = frs_check_budgets),
-    DIFF(NEW_OVERLAP, "new-overlap", WARNING, frs_find_lost_dependencies,
+    RULE(OVER_BUDGET, "over-budget", BOTH, ERROR, STEADY,
+         "See where the time went with 'freshet report'.", .check = frs_check_budgets),
+    DIFF(NEW_OVERLAP, "new-overlap", WARNING, ANYWHERE, frs_find_lost_dependencies,
          "Make sure that the two share no data."),
-    DIFF(ADDED_KERNEL, "added-kernel", NOTE, frs_compare_kernels, NULL),
-    DIFF(REMOVED_KERNEL, "removed-kernel", NOTE, frs_compare_kernels, NULL),
-    DIFF(NEW_RANGE, "new-range", NOTE, frs_compare_ranges, NULL),
-    DIFF(REMOVED_RANGE, "removed-range", NOTE, frs_compare_ranges, NULL),
-    DIFF(REMOVED_SYNC, "removed-sync", NOTE, frs_compare_calls, NULL),
-    DIFF(REMOVED_DEFAULT_STREAM, "removed-default-stream", NOTE, frs_compare_calls, NULL),
-    DIFF(REMOVED_PAGEABLE_COPY, "removed-pageable-copy", NOTE, frs_compare_calls, NULL),
+    DIFF(MORE_LAUNCHES, "more-launches", WARNING, STEADY, frs_compare_launches,
+         "Fuse or batch the small kernels, or capture the step in a graph."),
+    DIFF(ADDED_KERNEL, "added-kernel", NOTE, ANYWHERE, frs_compare_kernels, NULL),
+    DIFF(REMOVED_KERNEL, "removed-kernel", NOTE, ANYWHERE, frs_compare_kernels, NULL),
+    DIFF(NEW_RANGE, "new-range", NOTE, ANYWHERE, frs_compare_ranges, NULL),
+    DIFF(REMOVED_RANGE, "removed-range", NOTE, ANYWHERE, frs_compare_ranges, NULL),
+    DIFF(REMOVED_SYNC, "removed-sync", NOTE, ANYWHERE, frs_compare_calls, NULL),
+    DIFF(REMOVED_DEFAULT_STREAM, "removed-default-stream", NOTE, ANYWHERE, frs_compare_calls, NULL),
+    DIFF(REMOVED_PAGEABLE_COPY, "removed-pageable-copy", NOTE, ANYWHERE, frs_compare_calls, NULL),
+    /* frs_findings_finish() judges this, once the other rules have used the policy. */
+    RULE(UNUSED_POLICY, "unused-policy", BOTH, NOTE, ANYWHERE, NULL, .check = NULL),
 };
 
 int frs_policy_init(struct frs_policy *policy)
@@ -86,7 +98,10 @@ int frs_run_checks(struct frs_findings *findings)
 
 int frs_run_comparisons(struct frs_findings *findings, struct frs_comparison *comparison)
 {
-    /* It tells the rules about order which syncs came and went, and finds some of their cases. */
+    /*
+     * This one runs first, even if its own rules are off. The rules about order need to know from
+     * it which syncs came and went, and it reports their waits between threads.
+     */
     int err = frs_compare_calls(comparison);
     for (size_t rule = 0; rule < FRS_BUILT_IN_RULES && !err; rule++) {
         frs_diff_rule *compare = built_in[rule].compare;

@@ -89,20 +89,26 @@ static size_t ops_of(const struct frs_sequence *sequence, const struct frs_item_
     return ops;
 }
 
-/* A marked step at an end of the trace, with far fewer items than a whole one has. */
-static bool is_partial(const struct frs_sequence *sequence, const struct frs_repetition *loop,
-                       const struct frs_item_span *step)
+/*
+ * A marked step at an end of the trace, with far fewer items than a whole one has. A window of time
+ * opens and closes anywhere, and a step that lacks one call looks whole, so there any at an end is.
+ */
+static bool is_partial(const struct frs_trace *trace, const struct frs_sequence *sequence,
+                       const struct frs_repetition *loop, const struct frs_item_span *step)
 {
     bool is_first = step == loop->steps.items;
     const struct frs_item_span *neighbour = is_first ? step + 1 : step - 1;
+    bool is_last = frs_is_at_edge(sequence, (int64_t)step->end - 1, 1);
+    bool is_earliest = frs_is_at_edge(sequence, step->first, -1);
+    if (frs_trace_meta_int(trace, "cut_by_time") == 1 &&
+        (is_last || (is_earliest && frs_trace_meta_int(trace, "windowed") == 1)))
+        return true;
     if (!step->mark || loop->steps.count == 1)
         return false;
     size_t length = step->end - step->first;
     bool is_short = !length || (2 * length < neighbour->end - neighbour->first &&
                                 2 * ops_of(sequence, step) < ops_of(sequence, neighbour));
-    return (is_short || step->mark->end_ns == FRS_MAX_TIME_NS) &&
-           (frs_is_at_edge(sequence, (int64_t)step->end - 1, 1) ||
-            frs_is_at_edge(sequence, step->first, -1));
+    return (is_short || step->mark->end_ns == FRS_MAX_TIME_NS) && (is_last || is_earliest);
 }
 
 static int add_loop(struct layout *layout, const struct frs_repetition *found)
@@ -117,7 +123,8 @@ static int add_loop(struct layout *layout, const struct frs_repetition *found)
     frs_vec_each(stretch, &found->steps) {
         struct frs_program_step step = {
             .loop = out->loops.count, .phase = FRS_PHASE_STEADY, .mark = stretch->mark};
-        if (partial + 1 < found->steps.count && is_partial(sequence, found, stretch)) {
+        if (partial + 1 < found->steps.count &&
+            is_partial(out->schedule->trace, sequence, found, stretch)) {
             step.phase = FRS_PHASE_PARTIAL;
             partial++;
         }

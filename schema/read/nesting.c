@@ -20,13 +20,15 @@ struct collection {
 };
 
 /*
- * A trace of format version 1 has the ranges of emit_nvtx() as annotations, and the first releases
- * of PyTorch's profiler filed its steps as operators.
+ * A trace of format version 1 has the ranges of emit_nvtx() and CUB as annotations, and the first
+ * releases of PyTorch's profiler filed its steps as operators.
  */
 static bool is_operator(const struct frs_trace *trace, const struct frs_range_row *range)
 {
     char unused[FRS_OPERATOR_NAME_BYTES];
     const char *name = frs_trace_text(trace, range->name);
+    if (frs_is_library_domain(frs_trace_text(trace, range->domain)))
+        return true;
     return range->kind == FRS_RANGE_OPERATOR ? !frs_names_profiler_step(name)
                                              : frs_read_emitted_name(name, unused);
 }

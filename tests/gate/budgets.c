@@ -83,3 +83,67 @@ FRS_TEST(a_nameless_op_is_scaled_by_the_word_for_its_kind_but_by_no_glob_for_ker
     frs_assert_contains(FRESHET("replay", "t.db", "--device", "sim", "--scale", "m*=2").out,
                         "ops scaled: 1\n");
 }
+
+static const char *numbered_steps(const char *first, const char *layers)
+{
+    const char *script = frs_test_format("[step#0 %s ]", first);
+    for (int step = 1; step < 6; step++)
+        script = frs_test_format("%s [step#%d %s ]", script, step, layers);
+    return script;
+}
+
+FRS_TEST(a_name_that_recurs_has_its_own_budget_and_a_counter_does_not)
+{
+    const char *even = "[layer1 k@1*100 ] [layer2 k@1*100 ] [layer3 k@1*100 ]";
+    const char *uneven = "[layer1 k@1*100 ] [layer2 k@1*100 ] [layer3 k@1*400 ]";
+    struct frs_run run = CHECK(numbered_steps(uneven, uneven), "--budget", "layer*=200us");
+    assert_verdict(run, 1, "over-budget:1");
+    frs_assert_contains(run.out, "layer3 takes");
+    assert_verdict(
+        DIFF(numbered_steps(even, even), numbered_steps(uneven, uneven), "--budget", "layer*=10%"),
+        1, "over-budget:1");
+    assert_verdict(CHECK(numbered_steps(uneven, even), "--budget", "step*=400us"), 0, "");
+}
+
+static const char *noisy_steps(uint64_t seed, int gemm_us)
+{
+    const char *script = "";
+    for (int step = 0; step < 6; step++) {
+        script =
+            frs_test_format("%s [step gemm@1*%d", script, gemm_us + (int)frs_random(&seed, 40));
+        for (int kernel = 0; kernel < 30; kernel++)
+            script = frs_test_format("%s k%d_@1*%d", script, kernel, 4 + (int)frs_random(&seed, 4));
+        script = frs_test_format("%s ]", script);
+    }
+    return script;
+}
+
+FRS_TEST_LOOP(a_percentage_allows_for_noise_and_still_finds_growth, 3)
+{
+    assert_verdict(DIFF(noisy_steps(1 + _i, 900), noisy_steps(11 + _i, 900), "--budget", "*=10%"),
+                   0, "");
+    struct frs_run run =
+        DIFF(noisy_steps(1 + _i, 900), noisy_steps(11 + _i, 1100), "--budget", "*=10%");
+    frs_assert_status(run, 1);
+    frs_assert_contains(run.out, "gemm takes");
+}
+
+FRS_TEST(real_healthy_steps_keep_a_percentage_for_everything)
+{
+    frs_assert_status(
+        FRESHET("import", frs_real_trace("kineto/a100_graphs_nccl.json.gz"), "-o", "t.db"), 0);
+    static const char *const steps[] = {"ProfilerStep#551", "ProfilerStep#552"};
+    for (size_t i = 0; i < FRS_COUNT(steps); i++)
+        frs_assert_status(FRESHET("export", "t.db", "--to", "chrome", "--range", steps[i], "-o",
+                                  i ? "b.json" : "a.json"),
+                          0);
+    frs_assert_status(FRESHET("diff", "a.json", "b.json", "--budget", "*=10%"), 0);
+    frs_assert_status(FRESHET("diff", "b.json", "a.json", "--budget", "*=10%"), 0);
+}
+
+FRS_TEST(check_refuses_a_percentage_and_notes_one_in_a_shared_file)
+{
+    frs_assert_refused(CHECK("a@1", "--budget", "a=10%"), "is a percentage");
+    frs_write_text("freshet.ini", "[budget]\na = 10%\n");
+    assert_verdict(CHECK("a@1", "-c", "freshet.ini"), 0, "unused-policy:1");
+}

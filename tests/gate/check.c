@@ -10,10 +10,13 @@ static const struct {
     {"a@1 sync@1 a@1 sync@1 a@1 sync@1 a@1 sync@1", "host-sync:3"},
     {"a@1 get@1 a@1 get@1 a@1 get@1 a@1", "host-sync:3"},
     {"a@1 DOWN@1 sync@1 a@1 DOWN@1 sync@1 a@1 DOWN@1 sync@1 a@1", "host-sync:3 pageable-copy:3"},
-    /* Too rare; waiting for older work; and with another stream keeping the GPU busy. */
+    /* Work on another stream may have ended, for all that the order of calls tells. */
+    {"long@2*900 a@1 sync@1 a@1 sync@1 a@1 sync@1 a@1 sync", "host-sync:3"},
+    {"a@1 down@1 sync@1 a@1 down@1 sync@1 a@1 down@1 sync@1 a@1", "host-sync:3"},
+    /* Too rare; waiting for older work; and fetching results beside a kernel. */
     {"a@1 sync@1 a@1 sync@1 a@1 sync@1", ""},
     {"a@1 r1@1 a@1 r2@1 e1 a@1 r1@1 e2 a@1 r2@1 e1 a@1 r1@1 e2 a@1 sync", ""},
-    {"long@2*900 a@1 sync@1 a@1 sync@1 a@1 sync@1 a@1 sync@1 a@1 sync", ""},
+    {"a@1 down@2 sync@2 a@1 down@2 sync@2 a@1 down@2 sync@2 a@1", ""},
 
     {"blocking@1 blocking@2 a@1 b@0 c@2 sync", "default-stream:1"},
     {"blocking@1 blocking@2 a@1 set@0 c@2 sync", "default-stream:1"},
@@ -46,14 +49,13 @@ FRS_TEST_LOOP(rules_tell_mistakes_from_their_twins, FRS_COUNT(cases))
     assert_verdict(CHECK(cases[_i].script), *cases[_i].rules != '\0', cases[_i].rules);
 }
 
-FRS_TEST_LOOP(the_hosts_speed_matters_only_beside_work_that_no_sync_awaits, 2)
+FRS_TEST_LOOP(the_hosts_speed_changes_no_verdict, 2)
 {
     const char *loop = repeat(frs_test_format("[step sleep*%d a@1 sync@1 ]", _i ? 5000 : 0), 4);
     assert_verdict(CHECK(loop), 1, "host-sync:3");
     const char *covered = frs_test_format("long@2*900 %s", loop);
-    assert_verdict(CHECK(covered), _i, _i ? "host-sync:3" : "");
+    assert_verdict(CHECK(covered), 1, "host-sync:3");
     assert_verdict(CHECK(covered, "--no-sync-in", "step"), 1, "host-sync:4");
-    assert_verdict(CHECK(covered, "--waive", "host-sync,message=*out of work"), 0, "");
     assert_verdict(DIFF(frs_test_format("long@2*900 %s", repeat("[step a@1 sync@1 ]", 4)), covered),
                    0, "");
 }

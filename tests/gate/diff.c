@@ -17,6 +17,13 @@ static void assert_diff(const char *base, const char *new, int status, const cha
     assert_verdict(FRESHET("diff", "baseline", "new.db", "--format", "csv"), status, rules);
 }
 
+/* Counts are means, which the first and the last trip of a loop have a share in. */
+static const char *outline_of(const char *script)
+{
+    baseline_of(script);
+    return RUN("sed", "-E", "s/ per-step=.*//", "baseline").out;
+}
+
 #define TWICE(text) text " " text
 
 static const struct {
@@ -73,10 +80,20 @@ static const struct {
     {"a@1 b@2", "blocking@2 a@1 b@2", 1, "changed-flags:1"},
     {"new1:2 a@1 r1@1 w1@2 b@2", "new1:0 a@1 r1@1 w1@2 b@2", 1, "changed-flags:1"},
 
-    /* A new range has nothing to be compared with, unless it lies in one that is known. */
-    {"[one a@1 ] [two b@2 ]", "[one a@1 ] [eval UP@1 sync ] [two b@2 ]", 0, "new-range:1"},
+    /* A range that comes, goes or is renamed is followed by what runs in it. */
+    {"[one a@1 ] [two b@2 ]", "[one a@1 ] [eval x@1 ] [two b@2 ]", 0, "new-range:1 added-kernel:1"},
+    {"[one a@1 ] [two b@1 ]", "[one a@1 ] [eval sync ] [two b@1 ]", 1, "new-sync:1 new-range:1"},
     {"[one a@1 ] [eval sync ] [two b@2 ]", "[one a@1 ] [two b@2 ]", 0,
-     "new-overlap:1 removed-range:1"},
+     "new-overlap:1 removed-range:1 removed-sync:1"},
+    {"[old a@1 sync@1 [in b@1 ] ]", "[new a@1 sync@1 [in b@1 ] ]", 0,
+     "new-range:1 removed-range:1"},
+    {"[old a@1 [in b@1 ] c@1 ]", "[new a@1 [in b@1 sync@1 ] c@1 ]", 1,
+     "new-sync:1 new-range:1 removed-range:1"},
+    {"[old a@1 r1@1 w1@2 b@2 ]", "[new a@1 r1@1 b@2 ]", 1,
+     "lost-dependency:1 new-range:1 removed-range:1"},
+    {"[step a@1 r1@1 w1@2 b@2 ]", "[epoch [step a@1 r1@1 b@2 ] ]", 1,
+     "lost-dependency:1 new-range:1"},
+    {"[step a@1 b@2 ]", "a@1 r1@1 w1@2 b@2", 1, "lost-overlap:1 removed-range:1"},
     {"[step a@1 ]", "[step a@1 [log sync@1 ] ]", 1, "new-sync:1 new-range:1"},
     {"[step a@1 sync@1 ]", "[step [forward a@1 sync@1 ] ]", 0, "new-range:1"},
     {"[step#4 a@1 ] [step#5 a@1 ]", "[step#17 a@1 sync@1 ]", 1, "new-sync:1"},
@@ -118,7 +135,7 @@ FRS_TEST_LOOP(the_length_of_a_loop_is_no_difference, FRS_COUNT(loops))
             assert_verdict(DIFF(unroll(loops[_i], counts[base]), unroll(loops[_i], counts[new])), 0,
                            "");
     }
-    ck_assert_str_eq(baseline_of(unroll(loops[_i], 6)), baseline_of(unroll(loops[_i], 41)));
+    ck_assert_str_eq(outline_of(unroll(loops[_i], 6)), outline_of(unroll(loops[_i], 41)));
 }
 
 /* Two threads' calls, merged at random. They share stream 3, and one syncs the whole device. */
@@ -208,7 +225,12 @@ FRS_TEST(annotations_of_emit_nvtx_are_no_scopes)
 static const struct {
     const char *text, *cause;
 } bad_baselines[] = {
-    {"freshet-baseline version=2\n", "version 1"},
+    {"freshet-baseline version=3\n", "version 1 or 2"},
+    {"freshet-baseline version=2\nrange \"\"\n    stalls per-step=1\nend\n", "baseline:3"},
+    {"freshet-baseline version=2\nrange \"\"\n  loop\n    stalls per-step=nan\nend\n",
+     "baseline:4"},
+    {"freshet-baseline version=2\nrange \"\"\nprocess \"rank 1\"\nrange \"step\"\nend\n",
+     "baseline:4"},
     {"freshet-baseline version=1\nrange \"\"\n  kernel \"a\"\n", "cut off"},
     {"freshet-baseline version=1\n  kernel \"a\"\nend\n", "baseline:2"},
     {"freshet-baseline version=1\nrange \"\"\n<<<<<<< HEAD\nend\n", "baseline:3"},

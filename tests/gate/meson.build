@@ -1,9 +1,12 @@
 gate_test_deps = [test_dep, programs_dep, declare_dependency(
   link_with: static_library('verdict', 'verdict.c', dependencies: [common_dep, check_dep]))]
-foreach name : ['check', 'budgets', 'policy', 'diff', 'polls', 'random']
+foreach name : ['check', 'budgets', 'policy', 'diff', 'polls', 'steady', 'counts', 'ranks', 'random']
   test('gate-' + name, executable('test-' + name, name + '.c', dependencies: gate_test_deps),
        depends: command, suite: name == 'random' ? 'gate' : ['gate', 'asan'], kwargs: tap)
 endforeach
+test('gate-mutations', executable('test-mutations', 'mutations.c', 'edit.c',
+                                  dependencies: [gate_test_deps, schedule_dep]),
+     depends: command, suite: 'gate', kwargs: tap)
 
 # Beside the test programs, so that they go into the GPU bundle.
 foreach path : ['programs/driver.py', 'programs/rank.py', 'programs/suite_ctypes.py',
@@ -19,4 +22,4 @@ test('gate-recorded', recorded, args: ['demo_hang_*', 'demo_runs_*', 'real_*'], 
      kwargs: recording)
 test('gate-pytest', in_python, args: 'pytest_*', suite: ['gate', 'gpu', 'gpu-shared'],
      kwargs: recording)
-test('gate-ranks', in_python, args: 'the_rank_*', suite: 'gate', kwargs: recording)
+test('gate-hung-rank', in_python, args: 'the_rank_*', suite: 'gate', kwargs: recording)

@@ -12,7 +12,7 @@ FRS_TEST(rules_can_be_limited_and_waived_by_thread_and_range)
     assert_verdict(CHECK(two_threads, "--range", "load"), 1, "pageable-copy:1");
     assert_verdict(CHECK(two_threads, "--waive", "pageable-copy,range=step"), 1, "pageable-copy:1");
     assert_verdict(CHECK(two_threads, "--waive", "*,range=step,thread=2", "--range", "load"), 1,
-                   "pageable-copy:1");
+                   "pageable-copy:1 unused-policy:1");
     assert_verdict(CHECK(two_threads, "--waive", "pageable-copy"), 0, "");
     assert_verdict(CHECK(two_threads, "--rule", "race"), 0, "");
     assert_verdict(CHECK("UP@1", "--severity", "pageable-copy=warning"), 0, "pageable-copy:1");
@@ -31,10 +31,11 @@ FRS_TEST(no_limit_or_waiver_hides_a_finding_whose_place_is_unknown)
     const char *script = "[step a@1 ]";
     const char *rule = "mine=SELECT name FROM ops";
     assert_verdict(CHECK(script, "--sql", rule, "--range", "step", "--thread", "1"), 1, "mine:1");
-    assert_verdict(CHECK(script, "--sql", rule, "--waive", "mine,range=*"), 1, "mine:1");
+    assert_verdict(CHECK(script, "--sql", rule, "--waive", "mine,range=*"), 1,
+                   "mine:1 unused-policy:1");
     frs_write_text("freshet.ini", "[pageable-copy]\nsite = model.py:*");
     assert_verdict(CHECK("UP@1", "-c", "freshet.ini"), 1, "pageable-copy:1");
-    assert_verdict(CHECK("UP@1", "--waive", "*,site=*"), 1, "pageable-copy:1");
+    assert_verdict(CHECK("UP@1", "--waive", "*,site=*"), 1, "pageable-copy:1 unused-policy:1");
 }
 
 FRS_TEST(a_waiver_can_name_a_range_with_commas)
@@ -90,6 +91,7 @@ static const struct {
     {"[sql mine]", "has no query"},
     {"[sql mine]\nquery = SELECT 1\nquery = SELECT 1 WHERE 0",
      "freshet.ini:3: a rule has one query"},
+    {"[sql mine]\nquery = SELECT 1 FROM ops WHERE \"byets\" < 0", "no such column"},
     {"[sql mine]\nquery = SELECT * FROM nothing", "rule 'mine'"},
     {"[sql mine]\nquery = SELECT 1 WHERE 0; SELECT 2", "one SELECT"},
     {"[sql mine]\nquery = DELETE FROM meta", "rule 'mine'"},
@@ -125,6 +127,36 @@ FRS_TEST(a_finding_leads_with_the_users_own_python_frame)
     const char *lead = "model.py:212 in forward: error [pageable-copy]";
     ck_assert_int_eq(strncmp(FRESHET("check", "t.db").out, lead, strlen(lead)), 0);
     frs_assert_status(FRESHET("check", "t.db", "--waive", "*,site=model.py:*"), 0);
+}
+
+FRS_TEST(a_site_or_a_message_that_matches_nothing_does_not_pass)
+{
+    struct frs_sketch *sketch = sketch_script("t.db", "at:7 UP@1");
+    add_frame(sketch, 0, "python", "/src/model.py", "forward");
+    frs_sketch_write(sketch);
+    static const struct {
+        const char *text;
+        int status;
+    } files[] = {{"[pageable-copy]\nsite = */model.py:*", 1},
+                 {"[pageable-copy]\nsite = model.py", 2},
+                 {"[all]\nsite = */mdoel.py:*", 2},
+                 {"[pageable-copy]\nmessage = *HtoD*", 1},
+                 {"[pageable-copy]\nmessage = *HotD*", 2},
+                 /* A rule that is not run, and one that finds nothing whatever its limit. */
+                 {"[pageable-copy]\nseverity = off\nsite = x\n[new-sync]\nsite = x", 0},
+                 {"[pageable-copy]\nseverity = off\n[race]\nmessage = x", 0}};
+    for (size_t i = 0; i < FRS_COUNT(files); i++) {
+        frs_write_text("freshet.ini", files[i].text);
+        frs_assert_status(FRESHET("check", "t.db", "-c", "freshet.ini"), files[i].status);
+    }
+    frs_assert_contains(FRESHET("check", "t.db", "-c", "freshet.ini").out, "note [unused-policy]");
+}
+
+FRS_TEST(a_waiver_that_covers_nothing_is_a_note_where_its_rule_runs)
+{
+    struct frs_run run = CHECK("a@1", "--waive", "host-sync,range=log", "--waive", "new-sync");
+    assert_verdict(run, 0, "unused-policy:1");
+    frs_assert_contains(run.out, "host-sync for 'log'");
 }
 
 #define PACKAGES "/venv/lib/python3.12/site-packages/"

@@ -112,7 +112,7 @@ FRS_TEST(real_blocking_copies_are_a_regression_and_their_removal_is_not)
     const char *good = frs_real_trace("kineto/pg509_nonblocking.json.gz");
     const char *bad = frs_real_trace("kineto/pg509_blocking.json.gz");
     assert_verdict(FRESHET("diff", good, bad, "--format", "csv"), 1,
-                   "new-sync:200 new-pageable-copy:100 lost-overlap:1");
+                   "new-sync:99 new-sync:100 new-pageable-copy:100 lost-overlap:1");
     assert_verdict(FRESHET("diff", bad, good, "--format", "csv"), 0,
                    "new-overlap:1 removed-sync:1 removed-sync:1 removed-pageable-copy:1");
 }

@@ -144,11 +144,13 @@ void frs_sketch_setting(struct frs_sketch *sketch, const char *name, const char 
     frs_assert_ok(frs_writer_add(sketch->writer, FRS_TABLE_SETTINGS, &setting));
 }
 
-static void write_stream(struct frs_writer *writer, const struct frs_stream_row *stream)
+static void write_stream(const struct frs_sketch *sketch, const struct frs_stream_row *stream)
 {
+    struct frs_writer *writer = sketch->writer;
     struct frs_process_row process = frs_null_process;
-    process.id = process.pid = stream->process_id;
-    process.rank = process.id - 1;
+    process.id = stream->process_id;
+    process.pid = process.id + sketch->pid_offset;
+    process.rank = sketch->first_rank == FRS_NULL ? FRS_NULL : sketch->first_rank + process.id - 1;
     struct frs_device_row device = frs_null_device;
     device.id = stream->device_id;
     device.process_id = process.id;
@@ -164,7 +166,7 @@ void frs_sketch_write(struct frs_sketch *sketch)
 {
     for (size_t i = 0; i < FRS_COUNT(sketch->streams); i++)
         if (sketch->streams[i].id)
-            write_stream(sketch->writer, &sketch->streams[i]);
+            write_stream(sketch, &sketch->streams[i]);
     for (size_t i = 0; i < sketch->calls.count; i++) {
         const struct frs_call_row *call = sketch->calls.items[i];
         struct frs_thread_row thread = frs_null_thread;

@@ -15,6 +15,8 @@ struct frs_sketch {
     FRS_VEC(struct frs_call_row *) calls;
     FRS_VEC(struct frs_op_row *) ops;
     struct frs_stream_row streams[1024]; /* by id */
+    int64_t first_rank; /* of process 1, and the others follow; FRS_NULL for no ranks */
+    int64_t pid_offset;
     int64_t last_ids[FRS_TABLE_COUNT];
 };
 

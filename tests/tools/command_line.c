@@ -59,7 +59,8 @@ FRS_TEST(a_misspelt_column_in_double_quotes_is_pointed_out)
     const char *warning = "\"bytse\" is no column";
     frs_assert_contains(FRESHET("query", "t.db", "SELECT sum(\"bytse\") FROM ops").err, warning);
     frs_assert_contains(
-        FRESHET("check", "t.db", "--sql", "r=SELECT 1 FROM ops WHERE \"bytse\" = 0").err, warning);
+        FRESHET("check", "t.db", "--sql", "r=SELECT 1 FROM ops WHERE \"bytse\" = 0").err,
+        "no such column: bytse");
     ck_assert_str_eq(FRESHET("query", "t.db", "SELECT sum(\"bytes\") FROM ops").err, "");
 }
 

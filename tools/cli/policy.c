@@ -112,8 +112,16 @@ int frs_policy_from_args(const struct frs_args *args, enum frs_gate_command comm
     int err = frs_policy_init(policy);
     for (const char *path; !err && (path = frs_args_next(args, "config", &position));)
         err = frs_policy_read(policy, path);
+    size_t shared_budgets = policy->budgets.count;
     for (size_t i = 0; i < FRS_COUNT(options) && !err; i++)
         err = apply_options(args, options[i], policy);
+    for (size_t i = shared_budgets; i < policy->budgets.count && !err; i++) {
+        if (command == FRS_GATE_CHECK && policy->budgets.items[i].limit_ns == FRS_NULL)
+            err = frs_fail(-EINVAL,
+                           "the budget for '%s' is a percentage, which needs a base: give it to "
+                           "'freshet diff', or give a time such as 40ms",
+                           policy->budgets.items[i].glob);
+    }
     if (!err)
         err = select_rules(args, command, policy);
     return err ? err : frs_policy_validate(policy);

@@ -55,6 +55,8 @@ int frs_collector_open(const struct frs_collector_setup *setup, struct frs_colle
     frs_sink_meta(collector->sink, "origin_unix_ns", unix_ns);
     if (options->delay_ns || frs_rules_have_trigger(&options->rules))
         frs_sink_meta(collector->sink, "windowed", 1);
+    if (options->delay_ns || options->rules.duration_ns || options->last_ns)
+        frs_sink_meta(collector->sink, "cut_by_time", 1);
     *out = collector;
     return 0;
 }

@@ -63,7 +63,7 @@ static unsigned begin_operator(const char *name)
 
 static enum frs_range_kind kind_in(const char *domain)
 {
-    return frs_is_nccl_domain(domain) ? FRS_RANGE_OPERATOR : FRS_RANGE_ANNOTATION;
+    return frs_is_library_domain(domain) ? FRS_RANGE_OPERATOR : FRS_RANGE_ANNOTATION;
 }
 
 static struct frs_pushed_range *pushed_at(struct frs_thread *thread, uint32_t depth)

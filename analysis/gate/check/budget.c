@@ -1,228 +1,212 @@
-/* Timing budgets. Any slow machine can break one, so they run only on request. */
+/*
+ * Timing budgets. Any slow machine can break one, so they run only on request. Each holds for the
+ * median of each name in each process.
+ *
+ * A percentage compares two noisy runs, so growth must also stand out from the noise: the ranges in
+ * which the two true medians probably lie must be that far apart. A glob that matches hundreds of
+ * names would still find a few by chance, so there the growth must be large, or matter to the
+ * whole.
+ */
+#include <math.h>
 #include <string.h>
 
-#include "analysis/gate/filter.h"
+#include "analysis/gate/check/samples.h"
 #include "analysis/gate/rules.h"
-#include "analysis/output/text.h"
-#include "common/glob.h"
-#include "schema/names.h"
+#include "common/clock.h"
+#include "common/duration.h"
+#include "common/search.h"
 
-/* One run of an op, or one instance of a range. */
-struct sample {
-    int64_t ns;
-    uint32_t name; /* in the budget's dictionary */
-    uint32_t op;   /* which gives it its location */
-    enum frs_disposition disposition;
+/* The PyTorch profiler rounds to this. */
+#define RESOLUTION_NS FRS_NS_PER_US
+/* Times the limit. In a single step, a small kernel may take twice as long beside another. */
+#define FAR_OVER 1.5
+#define FAR_OVER_IN_FEW_STEPS 4
+#define SHARE_THAT_MATTERS 0.01
+
+enum {
+    MIN_STEPS_FOR_SPREAD = 3
 };
 
-struct samples {
-    FRS_VEC(struct sample) list;
-};
-
-/* The ops of an instance of a range. It stands as the strongest of them does. */
-struct span {
-    struct frs_interval times; /* empty at first */
-    uint32_t op;
-    enum frs_disposition disposition;
-};
-
-struct sampler {
-    const struct frs_policy *policy;
-    const char *glob;
-    struct frs_dictionary names;
-    /* Of the trace at hand. */
-    struct frs_analysis *analysis;
-    struct samples *samples;
-    struct span *spans;           /* for each range */
-    struct frs_map chosen_shapes; /* whether the glob chooses each that has been met */
-    struct span op;
-};
-
-static int add_sample(struct sampler *sampler, const char *name, int64_t ns,
-                      const struct span *span)
-{
-    int64_t number = frs_dictionary_add(&sampler->names, name, strlen(name));
-    struct sample sample = {ns, (uint32_t)number, span->op, span->disposition};
-    return number < 0 ? frs_fail_memory() : frs_vec_push(&sampler->samples->list, sample);
-}
-
-static int widen(const struct frs_nested_range *range, void *context)
-{
-    const struct sampler *sampler = context;
-    const struct span *op = &sampler->op;
-    struct span *span = &sampler->spans[range - sampler->analysis->nesting->ranges];
-    if (span->times.start_ns == 0 && span->times.end_ns == 0)
-        *span = *op;
-    span->times.start_ns = FRS_MIN(span->times.start_ns, op->times.start_ns);
-    span->times.end_ns = FRS_MAX(span->times.end_ns, op->times.end_ns);
-    if (op->disposition < span->disposition) {
-        span->op = op->op;
-        span->disposition = op->disposition;
-    }
-    return 0;
-}
-
-/* The name that findings give an op chooses it too. */
-static int choose_op(struct sampler *sampler, uint32_t op, bool *is_chosen)
-{
-    struct frs_analysis *analysis = sampler->analysis;
-    const struct frs_op_row *shape = frs_schedule_op(analysis->schedule, op).shape;
-    int64_t known = frs_map_get(&sampler->chosen_shapes, (uintptr_t)shape, -1);
-    *is_chosen = known == true;
-    if (known >= 0)
-        return 0;
-    int err = frs_glob_chooses_op(sampler->glob, frs_trace_text(analysis->trace, shape->name),
-                                  shape->kind, is_chosen);
-    *is_chosen = *is_chosen || frs_glob_matches(sampler->glob, frs_op_name(analysis, op));
-    return err ? err : frs_map_put(&sampler->chosen_shapes, (uintptr_t)shape, *is_chosen);
-}
-
-static int sample_op(struct sampler *sampler, uint32_t index)
-{
-    struct frs_analysis *analysis = sampler->analysis;
-    struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, index);
-    if (op.is_untimed)
-        return 0;
-    struct frs_violation violation = frs_violation(FRS_RULE_OVER_BUDGET, op.call, index);
-    sampler->op = (struct span){frs_op_times(analysis, index), index,
-                                frs_disposition_of(sampler->policy, analysis, &violation, NULL)};
-    if (op.call != FRS_NONE)
-        frs_walk_ranges_of_call(analysis, op.call, widen, sampler);
-    bool is_chosen;
-    int err = choose_op(sampler, index, &is_chosen);
-    if (err || !is_chosen)
-        return err;
-    return add_sample(sampler, frs_op_name(analysis, index), op.duration_ns, &sampler->op);
-}
-
-static int take_samples(struct sampler *sampler)
-{
-    const struct frs_analysis *analysis = sampler->analysis;
-    sampler->spans = calloc(analysis->nesting->count + 1, sizeof *sampler->spans);
-    int err = sampler->spans ? 0 : frs_fail_memory();
-    for (uint32_t index = 0; index < analysis->schedule->op_count && !err; index++)
-        err = sample_op(sampler, index);
-    for (size_t i = 0; i < analysis->nesting->count && !err; i++) {
-        const struct span *span = &sampler->spans[i];
-        const char *name = frs_range_name(analysis, &analysis->nesting->ranges[i]);
-        int64_t ns = span->times.end_ns - span->times.start_ns;
-        if (ns > 0 && frs_glob_matches(sampler->glob, name))
-            err = add_sample(sampler, frs_range_pattern(name).text, ns, span);
-    }
-    free(sampler->spans);
-    frs_map_free(&sampler->chosen_shapes);
-    return err ? err : analysis->err;
-}
-
-static int compare_samples(const void *left, const void *right)
-{
-    const struct sample *a = left, *b = right;
-    if (a->name != b->name)
-        return FRS_COMPARE(a->name, b->name);
-    if (a->disposition != b->disposition)
-        return FRS_COMPARE(a->disposition, b->disposition);
-    return a->ns != b->ns ? FRS_COMPARE(a->ns, b->ns) : FRS_COMPARE(a->op, b->op);
-}
-
-/*
- * Leaves one sample for each name, in order: the median of those that stand strongest. So what is
- * waived or outside the limits counts only if there is nothing else, and is then not reported.
+/* The samples of one name that count: what is waived, or not steady, does only if nothing else is.
  */
-static int find_medians(struct sampler *sampler, struct frs_analysis *analysis,
-                        struct samples *medians)
+struct group {
+    const struct frs_budget_sample *samples; /* by time */
+    size_t count;
+    size_t end; /* of all the name's samples, in their list */
+};
+
+struct judge {
+    struct frs_findings *findings;
+    const struct frs_budget *budget;
+    struct frs_dictionary names;
+    struct frs_budget_samples new, base;
+    bool has_many_names;
+};
+
+static struct group group_at(const struct frs_budget_samples *all, size_t first)
 {
-    sampler->analysis = analysis;
-    sampler->samples = medians;
-    int err = take_samples(sampler);
-    frs_vec_sort(&medians->list, compare_samples);
-    struct sample *list = medians->list.items;
-    size_t kept = 0;
-    for (size_t first = 0, end = 0; first < medians->list.count; first = end) {
-        size_t strongest = 0;
-        for (; end < medians->list.count && list[end].name == list[first].name; end++)
-            strongest += list[end].disposition == list[first].disposition;
-        list[kept++] = list[first + strongest / 2];
-    }
-    medians->list.count = kept;
-    return err;
+    struct group group = {&all->list.items[first], 0, first};
+    for (; group.end < all->list.count &&
+           frs_compare_sample_names(&all->list.items[group.end], group.samples) == 0;
+         group.end++)
+        group.count += all->list.items[group.end].disposition == group.samples->disposition &&
+                       all->list.items[group.end].is_steady == group.samples->is_steady;
+    return group;
 }
 
-static void judge(struct frs_findings *findings, const struct sampler *sampler,
-                  const struct sample *median, double limit_ns)
+static const struct frs_budget_sample *median_of(struct group group)
 {
-    uint32_t call = frs_schedule_op(findings->analysis->schedule, median->op).call;
-    if ((double)median->ns > limit_ns)
-        frs_findings_add(findings, frs_violation(FRS_RULE_OVER_BUDGET, call, median->op),
-                         "%s takes a median %s on the device, over its budget of %s",
-                         sampler->names.words.items[median->name].bytes,
-                         frs_duration(median->ns).text, frs_duration((int64_t)limit_ns).text);
+    return &group.samples[group.count / 2];
 }
 
-/* The new trace's names were numbered first, so each is its median's index. */
-static int judge_growth(struct frs_findings *findings, struct sampler *sampler,
-                        const struct samples *medians, struct frs_analysis *base, double growth)
+static void report(const struct judge *judge, struct group group, double limit_ns, bool is_sure)
 {
-    struct samples before = {0};
-    int err = find_medians(sampler, base, &before);
-    size_t compared = 0;
-    frs_vec_each(old, &before.list) {
-        if (err || old->name >= medians->list.count)
-            break;
-        const struct sample *median = &medians->list.items[old->name];
-        /* The base has it only where it is waived or outside the limits. */
-        if (old->disposition > median->disposition)
-            continue;
-        judge(findings, sampler, median, (double)old->ns * (1 + growth));
-        compared++;
+    const struct frs_budget_sample *median = median_of(group);
+    struct frs_findings *findings = judge->findings;
+    struct frs_violation violation =
+        frs_violation(FRS_RULE_OVER_BUDGET,
+                      frs_schedule_op(findings->analysis->schedule, median->op).call, median->op);
+    violation.is_named = strcmp(judge->budget->glob, "*") != 0;
+    violation.at_most_warns = !is_sure;
+    frs_findings_add(findings, violation,
+                     "%s takes a median %s on the device, over its budget of %s%s",
+                     judge->names.words.items[median->name].bytes, frs_duration(median->ns).text,
+                     frs_duration((int64_t)limit_ns).text,
+                     is_sure ? "" : ", in too few steps to tell from noise");
+}
+
+/* One end of the range that holds a quantile about nine times in ten. `side` is -1 or 1. */
+static double bound_of(struct group group, double share, int side)
+{
+    double count = (double)group.count;
+    double position = share * (count - 1) + side * 1.65 * sqrt(count * share * (1 - share));
+    return (double)group.samples[(size_t)FRS_MIN(FRS_MAX(round(position), 0), count - 1)].ns;
+}
+
+/* A kernel that runs at two sizes may have its median between them, so the quartiles count too. */
+static bool stands_out(struct group new, struct group base, double growth)
+{
+    for (int quarter = 1; quarter <= 3; quarter++) {
+        if (bound_of(new, quarter / 4.0, -1) >
+            bound_of(base, quarter / 4.0, 1) * (1 + growth) + RESOLUTION_NS)
+            return true;
     }
-    if (!err && compared == 0)
+    return false;
+}
+
+/* The runs in one step are slow or fast together, so it takes several steps to show the noise. */
+static bool has_known_spread(const struct frs_analysis *analysis, struct group group)
+{
+    const struct frs_schedule *schedule = analysis->schedule;
+    uint32_t call = frs_schedule_op(schedule, group.samples->op).call;
+    uint32_t step = call == FRS_NONE ? FRS_NONE : frs_step_of_call(analysis->steps, call);
+    return step != FRS_NONE && group.count >= MIN_STEPS_FOR_SPREAD &&
+           analysis->steps->loops.items[analysis->steps->steps.items[step].loop].steady_count >=
+               MIN_STEPS_FOR_SPREAD;
+}
+
+static double span_ns(const struct frs_analysis *analysis)
+{
+    const struct frs_op_list *ops = &analysis->by_start;
+    return (double)(frs_op_times(analysis, ops->items[ops->count - 1]).end_ns -
+                    frs_op_times(analysis, ops->items[0]).start_ns);
+}
+
+static void judge_growth(const struct judge *judge, struct group new, struct group base)
+{
+    const struct frs_findings *findings = judge->findings;
+    double limit_ns = (double)median_of(base)->ns * (1 + judge->budget->growth);
+    double over_ns = (double)median_of(new)->ns - limit_ns;
+    if (over_ns <= 0 || !stands_out(new, base, judge->budget->growth))
+        return;
+    bool has_spread =
+        has_known_spread(findings->analysis, new) && has_known_spread(findings->base, base);
+    /* These include waiting, for the host or for other ranks. */
+    bool is_noisy = new.samples->is_range ||
+                    frs_schedule_op(findings->analysis->schedule, new.samples->op).is_collective;
+    bool is_sure = !judge->has_many_names || has_spread || !is_noisy;
+    bool is_far = is_sure && (double)median_of(new)->ns >
+                                 limit_ns * (has_spread ? FAR_OVER : FAR_OVER_IN_FEW_STEPS);
+    bool matters = over_ns * (double)new.count > SHARE_THAT_MATTERS *span_ns(findings->analysis);
+    if (!judge->has_many_names || is_far || matters)
+        report(judge, new, limit_ns, is_sure);
+}
+
+/* Returns whether the base has the name too, other than where it is waived or outside the limits.
+ */
+static bool judge_group(const struct judge *judge, struct group group)
+{
+    if (judge->budget->limit_ns != FRS_NULL) {
+        if (median_of(group)->ns > judge->budget->limit_ns)
+            report(judge, group, (double)judge->budget->limit_ns, true);
+        return true;
+    }
+    const struct frs_budget_sample *all = judge->base.list.items;
+    size_t first = FRS_COUNT_LEADING(i, judge->base.list.count,
+                                     frs_compare_sample_names(&all[i], group.samples) < 0);
+    if (first == judge->base.list.count || frs_compare_sample_names(&all[first], group.samples) ||
+        all[first].disposition > group.samples->disposition)
+        return false;
+    judge_growth(judge, group, group_at(&judge->base, first));
+    return true;
+}
+
+static int judge_budget(struct judge *judge)
+{
+    struct frs_findings *findings = judge->findings;
+    const char *glob = judge->budget->glob;
+    int err = frs_take_samples(findings, findings->analysis, glob, &judge->names, &judge->new);
+    judge->has_many_names = judge->names.words.count > 1;
+    if (!err && judge->budget->limit_ns == FRS_NULL)
+        err = frs_take_samples(findings, findings->base, glob, &judge->names, &judge->base);
+    bool has_judged = false;
+    for (size_t first = 0; !err && first < judge->new.list.count;) {
+        struct group group = group_at(&judge->new, first);
+        has_judged |= judge_group(judge, group);
+        first = group.end;
+    }
+    if (!err && judge->new.list.count == 0)
+        frs_findings_doubt(findings, "no range or kernel matches the budget for '%s'", glob);
+    else if (!err && !has_judged)
         frs_findings_doubt(findings, "nothing that matches the budget for '%s' is in the base too",
-                           sampler->glob);
-    frs_vec_free(&before.list);
+                           glob);
     return err;
 }
 
-static int check_budget(struct frs_findings *findings, struct frs_analysis *base,
-                        const struct frs_budget *budget)
+static int check_budget(struct frs_findings *findings, const struct frs_budget *budget)
 {
     bool is_relative = budget->limit_ns == FRS_NULL;
+    /* One file serves both commands, and check has nothing to be relative to. */
+    if (is_relative && findings->command == FRS_GATE_CHECK) {
+        frs_findings_add(findings, frs_violation_in(FRS_RULE_UNUSED_POLICY, NULL),
+                         "the budget for '%s' is a percentage, which only diff can judge",
+                         budget->glob);
+        return 0;
+    }
     if (frs_trace_is_emulated(findings->analysis->trace) ||
-        (is_relative && base && frs_trace_is_emulated(base->trace))) {
+        (is_relative && findings->base && frs_trace_is_emulated(findings->base->trace))) {
         frs_findings_doubt(findings,
                            "the budget for '%s' needs a GPU's times, which an emulated trace lacks",
                            budget->glob);
         return 0;
     }
-    if (is_relative && !base)
+    if (is_relative && !findings->base)
         return frs_fail(-EINVAL,
                         "the budget for '%s' is relative, which needs diff and a trace as its "
                         "base: a baseline holds no times",
                         budget->glob);
-    struct sampler sampler = {.policy = findings->policy, .glob = budget->glob};
-    struct samples medians = {0};
-    int err = find_medians(&sampler, findings->analysis, &medians);
-    if (!err && medians.list.count == 0) {
-        frs_findings_doubt(findings, "no range or kernel matches the budget for '%s'",
-                           budget->glob);
-    } else if (!err && is_relative) {
-        err = judge_growth(findings, &sampler, &medians, base, budget->growth);
-    } else if (!err) {
-        frs_vec_each(median, &medians.list)
-            judge(findings, &sampler, median, (double)budget->limit_ns);
-    }
-    frs_vec_free(&medians.list);
-    frs_dictionary_free(&sampler.names);
+    struct judge judge = {.findings = findings, .budget = budget};
+    int err = judge_budget(&judge);
+    frs_vec_free(&judge.new.list);
+    frs_vec_free(&judge.base.list);
+    frs_dictionary_free(&judge.names);
     return err;
 }
 
 int frs_check_budgets(struct frs_findings *findings)
 {
     int err = 0;
-    frs_vec_each(budget, &findings->policy->budgets) {
-        /* One file serves both commands, and check has nothing to be relative to. */
-        bool applies = budget->limit_ns != FRS_NULL || findings->command == FRS_GATE_DIFF;
-        if (!err && applies)
-            err = check_budget(findings, findings->base, budget);
-    }
+    for (size_t i = 0; i < findings->policy->budgets.count && !err; i++)
+        err = check_budget(findings, &findings->policy->budgets.items[i]);
     return err;
 }

@@ -1,4 +1,5 @@
 /* Copies to or from memory that is not pinned. */
+#include "analysis/gate/fixes.h"
 #include "analysis/gate/rules.h"
 
 int frs_check_pageable_copies(struct frs_findings *findings)
@@ -14,6 +15,7 @@ int frs_check_pageable_copies(struct frs_findings *findings)
         struct frs_violation violation = {.rule = FRS_RULE_PAGEABLE_COPY,
                                           .call = op.call,
                                           .op = index,
+                                          .fix = frs_fix_for_pageable_copy(analysis, index),
                                           .at_most_warns = is_open_about_it};
         frs_findings_add(findings, violation, "%s by %s uses pageable memory, so %s",
                          frs_op_name(analysis, index), frs_call_name(analysis, op.call),

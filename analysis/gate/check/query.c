@@ -39,6 +39,8 @@ static int prepare_query(sqlite3 *db, const char *sql, sqlite3_stmt **statement)
 {
     const char *tail;
     sqlite3_stmt *second = NULL;
+    /* SQLite would take a misspelt "column" for a text, and the rule would find nothing. */
+    sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     if (sqlite3_prepare_v2(db, sql, -1, statement, &tail) != SQLITE_OK ||
         sqlite3_prepare_v2(db, tail, -1, &second, NULL) != SQLITE_OK)
         return frs_db_fail(db);

@@ -5,6 +5,7 @@
 #include "analysis/gate/diff/baseline.h"
 
 #include <ctype.h>
+#include <inttypes.h>
 #include <string.h>
 
 #include "analysis/gate/lines.h"
@@ -14,17 +15,31 @@
 
 static const char *const item_words[FRS_ITEM_KINDS] = {"range", "enter", "kernel", "graph", "op"};
 static const char *const fact_words[FRS_FACT_KINDS] = {
-    "after", "pageable", "default-stream", "contains", "sync", "wait", "idle", "event", "setting"};
+    "after", "pageable", "default-stream", "contains", "edge",
+    "sync",  "wait",     "idle",           "event",    "setting"};
 static const char *const trait_words[FRS_TRAITS] = {"stream", "kind", "priority"};
+static const char *const workload_words[] = {"loop", "test", "whole"};
+static const char *const measure_words[FRS_MEASURE_SAVED_KINDS] = {"launches",
+                                                                   "stalls",
+                                                                   "blocking-calls",
+                                                                   "uploaded",
+                                                                   "downloaded",
+                                                                   "pageable-uploaded",
+                                                                   "pageable-downloaded",
+                                                                   "faulted",
+                                                                   "faulted-back",
+                                                                   "opaque-graphs",
+                                                                   "eager",
+                                                                   "graphed"};
 /* By whether a stream waited, plus twice whether a poll succeeded. */
 static const char *const settling_words[] = {"sync", "wait", "poll", "wait-or-poll"};
 /* By whether a fact held, plus twice whether it was missed. */
 static const char class_marks[] = "-yn~";
 
 /* Items of one scope and name are told apart by their order, from 1. */
-static uint64_t item_key(uint32_t path, uint32_t name, uint32_t nth)
+static uint64_t item_key(uint64_t scope_key, uint32_t name, uint32_t nth)
 {
-    return frs_hash_mix(frs_hash_mix(1, (uint64_t)path << 32 | name), nth);
+    return frs_hash_mix(frs_hash_mix(1, scope_key), (uint64_t)name << 32 | nth);
 }
 
 /* Fills `nths` for each item, and `items` by item_key(). */
@@ -33,7 +48,8 @@ static int number_items(const struct frs_outline *outline, struct frs_map *nths,
 {
     for (size_t i = 0; i < outline->items.count; i++) {
         const struct frs_item *item = &outline->items.items[i];
-        uint32_t path = outline->scopes.items[item->scope].path;
+        const struct frs_scope *scope = &outline->scopes.items[item->scope];
+        uint64_t path = frs_scope_key(scope->process, scope->path);
         uint64_t counter = item_key(path, item->name, 0);
         int64_t nth = frs_map_get(items, counter, 0) + 1;
         if (frs_item_is_work(item) &&
@@ -99,10 +115,14 @@ static void write_fact(const struct frs_outline *outline, const struct frs_fact 
     } else if (fact->key.object != FRS_NONE) {
         write_word(out, "", frs_outline_string(outline, fact->key.object));
     }
-    if (fact->key.number > 0)
+    if (fact->key.kind == FRS_FACT_EDGE)
+        write_word(out, "after", frs_outline_string(outline, fact->key.number));
+    else if (fact->key.number > 0)
         fprintf(out, fact->key.kind == FRS_FACT_AFTER ? " back=%u" : " again=%u", fact->key.number);
-    if (fact->key.kind != FRS_FACT_SETTING)
+    if (fact->key.kind != FRS_FACT_SETTING && fact->key.kind != FRS_FACT_EDGE)
         write_when(item, fact->held, fact->missed, out);
+    if (fact->key.kind == FRS_FACT_SYNC || fact->key.kind == FRS_FACT_PAGEABLE)
+        fprintf(out, " per-step=%.6g", fact->per_step);
     putc('\n', out);
 }
 
@@ -126,6 +146,12 @@ static void write_settled(const struct frs_outline *outline, const struct frs_se
 
 static void write_item(const struct frs_outline *outline, const struct frs_item *item, FILE *out)
 {
+    const struct frs_scope *scope = &outline->scopes.items[item->scope];
+    if (item->kind == FRS_ITEM_START && scope->parent == FRS_NONE) {
+        fputs("\nprocess", out);
+        write_word(out, "", frs_outline_string(outline, scope->process));
+        putc('\n', out);
+    }
     if (item->kind == FRS_ITEM_START) {
         fprintf(out, "\n%s", item_words[item->kind]);
         write_word(out, "", frs_outline_path(outline, item->scope));
@@ -145,13 +171,51 @@ static void write_item(const struct frs_outline *outline, const struct frs_item 
     putc('\n', out);
 }
 
+/* Which of two threads' loops began first is luck. */
+static int compare_workloads(const void *left, const void *right, void *context)
+{
+    const struct frs_outline *outline = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    int order = strcmp(frs_outline_string(outline, outline->workloads.items[a].name),
+                       frs_outline_string(outline, outline->workloads.items[b].name));
+    double a_launches = frs_outline_measure(outline, a, FRS_MEASURE_LAUNCHES, FRS_NONE).typical;
+    double b_launches = frs_outline_measure(outline, b, FRS_MEASURE_LAUNCHES, FRS_NONE).typical;
+    return order                      ? order
+           : a_launches != b_launches ? FRS_COMPARE(b_launches, a_launches)
+                                      : FRS_COMPARE(a, b);
+}
+
+static void write_workload(const struct frs_outline *outline, uint32_t index, FILE *out)
+{
+    const struct frs_workload *workload = &outline->workloads.items[index];
+    fprintf(out, "  %s", workload_words[workload->kind]);
+    if (workload->name != FRS_NONE)
+        write_word(out, "", frs_outline_string(outline, workload->name));
+    fputs(workload->is_main ? "\n" : " main=no\n", out);
+    frs_measures_each(measure, outline, index)
+    {
+        if (measure->kind >= FRS_MEASURE_SAVED_KINDS)
+            break;
+        fprintf(out, "    %s", measure_words[measure->kind]);
+        if (measure->name != FRS_NONE)
+            write_word(out, "", frs_outline_string(outline, measure->name));
+        if (measure->spread.low == measure->spread.high)
+            fprintf(out, " per-step=%" PRId64 "\n", measure->spread.low);
+        else
+            fprintf(out, " per-step=%.6g least=%" PRId64 " most=%" PRId64 "\n",
+                    measure->spread.typical, measure->spread.low, measure->spread.high);
+    }
+}
+
 int frs_outline_write(const struct frs_outline *outline, FILE *out)
 {
     struct frs_map nths = {0}, items = {0};
     int err = number_items(outline, &nths, &items);
-    fprintf(out, MAGIC " version=1%s%s%s\n", outline->knows_settings ? "" : " settings=unknown",
+    fprintf(out, MAGIC " version=2%s%s%s\n", outline->knows_settings ? "" : " settings=unknown",
             outline->hides_waits ? " waits=unknown" : "",
             outline->is_emulated ? " device=emulated" : "");
+    struct frs_groups by_top = {0};
+    err = err ? err : frs_group_workloads(outline, &by_top);
     size_t settled = 0;
     frs_vec_each(item, &outline->items) {
         write_item(outline, item, out);
@@ -161,7 +225,16 @@ int frs_outline_write(const struct frs_outline *outline, FILE *out)
                outline->settled.items[settled].key.item == item - outline->items.items;
              settled++)
             write_settled(outline, &outline->settled.items[settled], &nths, out);
+        const struct frs_scope *scope = &outline->scopes.items[item->scope];
+        if (err || item + 1 < outline->items.items + scope->first_item + scope->item_count)
+            continue;
+        uint32_t *workloads = by_top.members + by_top.starts[item->scope];
+        size_t count = by_top.starts[item->scope + 1] - by_top.starts[item->scope];
+        qsort_r(workloads, count, sizeof *workloads, compare_workloads, (void *)outline);
+        for (size_t i = 0; i < count; i++)
+            write_workload(outline, workloads[i], out);
     }
+    frs_groups_free(&by_top);
     fputs("\nend\n", out);
     frs_map_free(&nths);
     frs_map_free(&items);
@@ -184,6 +257,7 @@ struct reader {
     struct frs_outline *outline;
     FRS_VEC(uint64_t) sources; /* for each fact, the item_key() that it comes after */
     FRS_VEC(uint64_t) settled_sources, settled_nexts;
+    uint32_t process;
     bool has_begun, has_ended;
 };
 
@@ -250,16 +324,53 @@ static uint32_t take_count(struct line *line, const char *key, uint32_t usual, u
 
 #define find_word(words, count, word) frs_word_number(&(struct frs_vocabulary){words, count}, word)
 
-static int read_item(struct frs_outline *outline, struct line *line, enum frs_item_kind kind)
+/* Counts are capped as times are, so that no sum of them overflows. */
+static double take_amount(struct line *line, const char *key, double usual)
 {
+    const char *text = take(line, key, NULL);
+    if (!text)
+        return usual;
+    char *end;
+    double amount = strtod(text, &end);
+    bool is_sound = end > text && !*end && amount >= 0 && amount <= 2.0 * (double)FRS_MAX_TIME_NS;
+    line->is_bad |= !is_sound;
+    return is_sound ? amount : usual;
+}
+
+/* It belongs to the scope that it stands in. */
+static int read_workload(struct frs_outline *outline, struct line *line,
+                         enum frs_workload_kind kind)
+{
+    struct frs_workload workload = {kind, outline->items.items[outline->items.count - 1].scope,
+                                    frs_outline_intern(outline, take(line, "", NULL)),
+                                    .is_main = !take(line, "main", NULL)};
+    return frs_vec_push(&outline->workloads, workload);
+}
+
+static int read_measure(struct frs_outline *outline, struct line *line, enum frs_measure_kind kind)
+{
+    double mean = take_amount(line, "per-step", 0);
+    struct frs_measure measure = {outline->workloads.count - 1,
+                                  kind,
+                                  frs_outline_intern(outline, take(line, "", NULL)),
+                                  {mean, (int64_t)take_amount(line, "least", mean),
+                                   (int64_t)take_amount(line, "most", mean)}};
+    return frs_vec_push(&outline->measures, measure);
+}
+
+static int read_item(struct reader *reader, struct line *line, enum frs_item_kind kind)
+{
+    struct frs_outline *outline = reader->outline;
     struct frs_item item = {.kind = kind, .name = FRS_NONE};
     const char *name = take(line, "", "");
     if (kind == FRS_ITEM_START) {
-        int err = frs_outline_add_scope(outline, name, &item.scope);
+        int err = frs_outline_add_scope(outline, reader->process, name, &item.scope);
         if (err)
             return err;
         struct frs_scope *scope = &outline->scopes.items[item.scope];
-        line->is_bad |= scope->item_count > 0 || (outline->items.count == 0 && *name);
+        line->is_bad |= scope->item_count > 0 ||
+                        frs_outline_find_scope(outline, reader->process,
+                                               frs_outline_intern(outline, "")) == FRS_NONE;
         scope->first_item = outline->items.count;
         scope->repeats = take_count(line, "instances", 1, FRS_MANY) > 1;
     } else {
@@ -286,7 +397,7 @@ static uint64_t take_item(struct frs_outline *outline, struct line *line, struct
         frs_outline_intern(outline, take(line, keys.scope, frs_outline_path(outline, scope)));
     uint32_t nth = take_count(line, keys.nth, 1, UINT32_MAX);
     line->is_bad |= nth == 0;
-    return item_key(path, name, nth);
+    return item_key(frs_scope_key(outline->scopes.items[scope].process, path), name, nth);
 }
 
 static void take_when(struct line *line, const struct frs_item *item, uint8_t *held,
@@ -308,6 +419,9 @@ static int read_fact(struct reader *reader, struct line *line, enum frs_fact_kin
     struct frs_fact fact = {.key = {outline->items.count - 1, kind,
                                     frs_outline_intern(outline, take(line, "", NULL)), 0}};
     fact.key.number = take_count(line, kind == FRS_FACT_AFTER ? "back" : "again", 0, FRS_MAX_BACK);
+    if (kind == FRS_FACT_EDGE)
+        fact.key.number = frs_outline_intern(outline, take(line, "after", ""));
+    fact.per_step = take_amount(line, "per-step", -1);
     uint64_t source = 0;
     if (kind == FRS_FACT_AFTER) {
         int64_t reason = frs_word_number(&frs_reasons, take(line, "by", NULL));
@@ -346,8 +460,12 @@ static int read_settled(struct reader *reader, struct line *line)
 
 static int read_header(struct reader *reader, struct line *line)
 {
-    if (strcmp(line->keyword, MAGIC) != 0 || strcmp(take(line, "version", ""), "1") != 0)
-        return frs_fail(-EINVAL, "this is not a baseline of version 1");
+    const char *version = take(line, "version", "");
+    reader->outline->is_version_1 = strcmp(version, "1") == 0;
+    if (strcmp(line->keyword, MAGIC) != 0 ||
+        (!reader->outline->is_version_1 && strcmp(version, "2") != 0))
+        return frs_fail(-EINVAL, "this is not a baseline of version 1 or 2");
+    reader->process = frs_outline_intern(reader->outline, "");
     reader->outline->knows_settings = !take(line, "settings", NULL);
     reader->outline->hides_waits = take(line, "waits", NULL);
     reader->outline->is_emulated = take(line, "device", NULL);
@@ -361,13 +479,22 @@ static int read_line(char *text, void *context)
     struct line line = split(text);
     int64_t item = find_word(item_words, FRS_ITEM_KINDS, line.keyword);
     int64_t fact = find_word(fact_words, FRS_FACT_KINDS, line.keyword);
+    int64_t workload = find_word(workload_words, FRS_COUNT(workload_words), line.keyword);
+    int64_t measure = find_word(measure_words, FRS_MEASURE_SAVED_KINDS, line.keyword);
+    bool counts = !reader->has_ended && !reader->outline->is_version_1;
     bool has_room =
         !reader->has_ended && (reader->outline->items.count > 0 || item == FRS_ITEM_START);
     int err = 0;
     if (!reader->has_begun)
         err = read_header(reader, &line);
+    else if (counts && strcmp(line.keyword, "process") == 0)
+        reader->process = frs_outline_intern(reader->outline, take(&line, "", ""));
+    else if (counts && has_room && workload >= 0)
+        err = read_workload(reader->outline, &line, workload);
+    else if (counts && reader->outline->workloads.count > 0 && measure >= 0)
+        err = read_measure(reader->outline, &line, measure);
     else if (has_room && item >= 0)
-        err = read_item(reader->outline, &line, item);
+        err = read_item(reader, &line, item);
     else if (has_room && fact >= 0)
         err = read_fact(reader, &line, fact);
     else if (has_room && strcmp(line.keyword, SETTLED) == 0)
@@ -413,6 +540,37 @@ static int resolve_sources(const struct reader *reader, const char *path)
     return err;
 }
 
+static int add_name(struct frs_outline *outline, struct frs_map *numbers, uint32_t item,
+                    enum frs_measure_kind kind, uint32_t name)
+{
+    uint32_t top = frs_scope_of_item(outline, item)->top;
+    int64_t workload = frs_map_get(numbers, top, (int64_t)outline->workloads.count);
+    struct frs_workload fresh = {FRS_WORKLOAD_UNKNOWN, top, FRS_NONE, .is_main = true};
+    if ((size_t)workload == outline->workloads.count &&
+        (frs_vec_push(&outline->workloads, fresh) || frs_map_put(numbers, top, workload)))
+        return -ENOMEM;
+    return frs_vec_push(&outline->measures, (struct frs_measure){workload, kind, name, {1, 1, 1}});
+}
+
+/* Version 1 has no counts, but it does tell which kernels ran, and which of them in graphs. */
+static int list_names(struct frs_outline *outline)
+{
+    struct frs_map numbers = {0};
+    int err = 0;
+    for (uint32_t item = 0; item < outline->items.count && !err; item++) {
+        if (outline->items.items[item].kind == FRS_ITEM_KERNEL)
+            err = add_name(outline, &numbers, item, FRS_MEASURE_EAGER,
+                           outline->items.items[item].name);
+    }
+    frs_vec_each(fact, &outline->facts) {
+        if (!err && fact->key.kind == FRS_FACT_CONTAINS)
+            err =
+                add_name(outline, &numbers, fact->key.item, FRS_MEASURE_GRAPHED, fact->key.object);
+    }
+    frs_map_free(&numbers);
+    return err;
+}
+
 int frs_outline_read(const char *path, struct frs_outline *outline)
 {
     struct reader reader = {.outline = outline};
@@ -421,6 +579,10 @@ int frs_outline_read(const char *path, struct frs_outline *outline)
         err = frs_fail(-EINVAL, "%s is cut off: it has no 'end' line", path);
     if (!err)
         err = resolve_sources(&reader, path);
+    if (!err)
+        frs_outline_link_scopes(outline);
+    if (!err && outline->is_version_1)
+        err = list_names(outline);
     frs_vec_free(&reader.sources);
     frs_vec_free(&reader.settled_sources);
     frs_vec_free(&reader.settled_nexts);

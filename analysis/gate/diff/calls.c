@@ -1,225 +1,39 @@
 /*
- * Syncs, pageable copies, default-stream work and waits between threads that only one side has.
- * The same test runs both ways: what the new run gains is a regression, what it loses is a note.
+ * What the new run has in excess of the base (excess.h) is a regression, and what it lacks is a
+ * note. The trace is walked again, so that each occurrence is reported at its own call.
  *
- * A fact is in excess if the matching item of the other side lacks it, or had it in fewer of its
- * runs. Where items were added or removed, a call may only have moved: each fact that the other
- * side has and this one lacks is a credit, which cancels one excess of its kind in the same scope.
- * The trace is then walked again, and each occurrence of a fact in excess is reported at its own
- * call.
+ * For syncs and pageable copies, the counts of a step then have the last word, both ways. One that
+ * the outlines show as new is let through if the step stalls no more often than it did. And where a
+ * step does stall more often though the outlines show nothing new, the calls that it makes more
+ * often are to blame.
  */
+#include "analysis/gate/diff/calls.h"
+
 #include <string.h>
 
+#include "analysis/gate/diff/excess.h"
+#include "analysis/gate/diff/pairs.h"
 #include "analysis/gate/diff/spared.h"
+#include "analysis/gate/fixes.h"
 #include "analysis/gate/rules.h"
 
-enum {
-    ALL_CLASSES = (1 << FRS_CLASSES) - 1
-};
-
-/* Which occurrences of a fact the other side lacks: those in these classes, from this trip on. */
-struct excess {
-    uint8_t classes;
-    uint8_t from_trip;
-};
-
-struct ledger {
-    const struct frs_diff_side *side, *other;
-    /* By home and fact: what the other side has in places that this lacks. */
-    struct frs_map credits;
-    struct frs_map by_name; /* the same by item name, matched or not, in runs */
-    bool is_mostly_legacy;  /* of the other side's items */
-};
-
-static bool is_compared(enum frs_fact_kind kind)
-{
-    return kind == FRS_FACT_SYNC || kind == FRS_FACT_WAIT || kind == FRS_FACT_PAGEABLE ||
-           kind == FRS_FACT_LEGACY;
-}
-
-static uint32_t home_of(const struct frs_diff_side *side, const struct frs_fact *fact)
-{
-    return side->homes[frs_side_item(side, fact->key.item)->scope];
-}
-
-static uint64_t credit_key(const struct frs_diff_side *side, const struct frs_fact *fact)
-{
-    uint32_t path = side->outline->scopes.items[home_of(side, fact)].path;
-    return frs_fact_hash((struct frs_fact_key){path, fact->key.kind, fact->key.object, 0});
-}
-
-static uint64_t by_name_key(const struct frs_diff_side *side, const struct frs_fact *fact)
-{
-    return frs_hash_mix(credit_key(side, fact), frs_side_item(side, fact->key.item)->name);
-}
-
-/* About how often it holds in one instance. */
-static int weight_of(const struct frs_diff_side *side, const struct frs_fact *fact)
-{
-    return !fact ? 0 : fact->missed ? 1 : frs_side_item(side, fact->key.item)->trips;
-}
-
-/* How much of one of the other side's facts may turn up elsewhere on this side. */
-static int credit_for(const struct ledger *ledger, const struct frs_fact *fact)
-{
-    const struct frs_diff_side *other = ledger->other;
-    const struct frs_item *item = frs_side_item(other, fact->key.item);
-    if (!other->changed[item->scope])
-        return 0;
-    int kept = weight_of(ledger->side, frs_counterpart(other, ledger->side, fact->key));
-    bool may_split = other->guessed[fact->key.item] && !frs_scope_is_fixed(other, item->scope) &&
-                     frs_count_positions(other->outline, fact->key.item) > 1;
-    return FRS_MAX(weight_of(other, fact) - kept, 0) + (may_split ? FRS_MANY : 0);
-}
-
-static int open_ledger(struct ledger *ledger)
-{
-    const struct frs_diff_side *other = ledger->other;
-    int64_t balance = 0;
-    frs_vec_each(item, &other->outline->items)
-        balance -= frs_item_is_work(item);
-    frs_vec_each(fact, &other->outline->facts) {
-        balance += fact->key.kind == FRS_FACT_LEGACY ? 2 : 0;
-        bool is_idle = fact->key.kind == FRS_FACT_IDLE;
-        if ((!is_compared(fact->key.kind) && !is_idle) || home_of(other, fact) == FRS_NONE)
-            continue;
-        const struct frs_item *item = frs_side_item(other, fact->key.item);
-        uint64_t credit = credit_key(other, fact), by_name = by_name_key(other, fact);
-        int spare = credit_for(ledger, fact);
-        if (frs_map_put(&ledger->credits, credit,
-                        frs_map_get(&ledger->credits, credit, 0) + spare) ||
-            frs_map_put(&ledger->by_name, by_name,
-                        frs_map_get(&ledger->by_name, by_name, 0) + item->runs))
-            return -ENOMEM;
-    }
-    ledger->is_mostly_legacy = balance > 0;
-    return 0;
-}
-
-/* NULL if the other side has no such call that is idle. */
-static int64_t *find_idle_credit(const struct ledger *ledger, const struct frs_fact *fact)
-{
-    struct frs_fact idle = {.key = {fact->key.item, FRS_FACT_IDLE, fact->key.object, 0}};
-    return frs_map_find(&ledger->credits, credit_key(ledger->side, &idle));
-}
-
-/* Where items were added, removed or folded otherwise, the same call can hang on another item. */
-static bool has_moved(struct ledger *ledger, const struct frs_fact *fact, int weight)
-{
-    int64_t *credit = frs_map_find(&ledger->credits, credit_key(ledger->side, fact));
-    if (!credit || *credit <= 0)
-        credit = find_idle_credit(ledger, fact);
-    if (!credit || *credit <= 0)
-        return false;
-    *credit -= FRS_MIN(*credit, weight);
-    return true;
-}
-
-/* The classes in which the other side makes the call too, but finds nothing to wait for. */
-static uint8_t idle_classes(const struct ledger *ledger, const struct frs_fact *fact)
-{
-    uint8_t classes = 0;
-    for (uint32_t number = 0; number < 2; number++) {
-        struct frs_fact_key key = {fact->key.item, FRS_FACT_IDLE, fact->key.object, number};
-        const struct frs_fact *theirs = frs_counterpart(ledger->side, ledger->other, key);
-        const struct frs_fact *ours = frs_outline_fact(ledger->side->outline, key);
-        if (!theirs)
-            break;
-        uint8_t still_idle = ours ? ours->held & ~ours->missed : 0;
-        bool pairs = frs_runs_pair_off(ledger->side, ledger->other, key.item);
-        classes |= (pairs ? theirs->held : ALL_CLASSES) & ~still_idle;
-    }
-    return classes;
-}
-
-/* A pipeline waits for old work only once it is full, which a short run may never be. */
-static bool awaits_full_pipeline(const struct ledger *ledger, const struct frs_fact *fact)
-{
-    uint32_t match = ledger->side->items[fact->key.item];
-    const char *action = frs_outline_string(ledger->side->outline, fact->key.object);
-    return match != FRS_NONE && !(fact->held & 1) &&
-           (fact->key.kind == FRS_FACT_WAIT || strcmp(action, "event_sync") == 0) &&
-           frs_side_item(ledger->other, match)->runs <
-               frs_side_item(ledger->side, fact->key.item)->runs;
-}
-
-/*
- * A loop's length can change which item a call hangs on. One that stops part of the way round a
- * ring of streams leaves items that fold into nothing. A single trip does not fold at all, and a
- * sync at its top has nothing to wait for yet.
- */
-static bool is_folded_otherwise(const struct ledger *ledger, const struct frs_fact *fact)
-{
-    const struct frs_diff_side *side = ledger->side;
-    const struct frs_item *item = frs_side_item(side, fact->key.item);
-    uint32_t match = side->items[fact->key.item];
-    int64_t by_name = frs_map_get(&ledger->by_name, by_name_key(side, fact), 0);
-    if (frs_scope_is_fixed(side, item->scope))
-        return false;
-    if (match == FRS_NONE)
-        return item->runs == 1 && by_name >= 2;
-    return frs_side_item(ledger->other, match)->runs < item->runs &&
-           (by_name > 0 || find_idle_credit(ledger, fact));
-}
-
-/* In a program that lives on the default stream, as PyTorch's do, it is just more work. */
-static bool joins_default_stream(const struct ledger *ledger, const struct frs_fact *fact)
-{
-    return fact->key.kind == FRS_FACT_LEGACY && ledger->is_mostly_legacy;
-}
-
-static struct excess find_excess(struct ledger *ledger, const struct frs_fact *fact)
-{
-    const struct frs_diff_side *side = ledger->side, *other = ledger->other;
-    const struct frs_fact *theirs = frs_counterpart(side, other, fact->key);
-    uint8_t classes = fact->held & ~idle_classes(ledger, fact);
-    if (joins_default_stream(ledger, fact) &&
-        (side->items[fact->key.item] == FRS_NONE || (theirs && !theirs->missed)))
-        return (struct excess){0};
-    if (!theirs) {
-        bool is_excused = !classes || awaits_full_pipeline(ledger, fact) ||
-                          has_moved(ledger, fact, weight_of(side, fact)) ||
-                          is_folded_otherwise(ledger, fact);
-        return (struct excess){is_excused ? 0 : classes, 0};
-    }
-    const struct frs_item *item = frs_side_item(side, fact->key.item);
-    const struct frs_item *match = frs_side_item(other, theirs->key.item);
-    if (!fact->missed && item->trips > match->trips && frs_item_is_work(item) &&
-        frs_scope_is_fixed(other, match->scope) &&
-        !has_moved(ledger, fact, item->trips - match->trips))
-        return (struct excess){classes, match->trips};
-    if (frs_runs_pair_off(side, other, fact->key.item))
-        return (struct excess){classes & (~theirs->held | (theirs->missed & ~fact->missed)), 0};
-    bool is_now_always = !fact->missed && theirs->missed && !side->changed[item->scope] &&
-                         item->runs >= FRS_MIN(match->runs, FRS_CLASSES);
-    return (struct excess){is_now_always ? classes : 0, 0};
-}
-
-/* Gives a new array, with an entry for each of the side's facts. */
-static int find_excesses(const struct frs_diff_side *side, const struct frs_diff_side *other,
-                         struct excess **out)
-{
-    struct ledger ledger = {.side = side, .other = other};
-    *out = calloc(side->outline->facts.count + 1, sizeof **out);
-    int err = *out ? open_ledger(&ledger) : frs_fail_memory();
-    for (size_t i = 0; i < side->outline->facts.count && !err; i++) {
-        const struct frs_fact *fact = &side->outline->facts.items[i];
-        if (is_compared(fact->key.kind) && home_of(side, fact) != FRS_NONE)
-            (*out)[i] = find_excess(&ledger, fact);
-    }
-    frs_map_free(&ledger.credits);
-    frs_map_free(&ledger.by_name);
-    return err;
-}
+/* A call that comes and goes must come this much more often, or it may be the data's doing. */
+#define MIN_MORE_PER_STEP 0.3
+#define MIN_MORE_IN_ALL 3 /* where there are no steps */
+#define MIN_TIMES_AS_OFTEN 1.5
+/* A baseline rounds its means. */
+#define ROUNDING 1.001
 
 struct gains {
-    const struct frs_comparison *comparison;
-    const struct excess *excesses;
-    /* By action: of the calls after a run so far, those that the base was spared, less those used.
-     */
+    struct frs_comparison *comparison;
+    const struct frs_excess *excesses;
+    /* By action: the calls after a run so far that the base was spared, less those used. */
     struct allowance {
         uint32_t run, count;
     } allowances[FRS_ACTION_COUNT];
+    FRS_VEC(struct frs_occurrence) added, more_frequent; /* syncs and pageable copies */
+    struct frs_map added_by_stall;
+    struct frs_map tops_with_loss; /* of the base: those that have lost a stall */
 };
 
 static void report_event(const struct frs_comparison *comparison,
@@ -244,21 +58,37 @@ static void report_event(const struct frs_comparison *comparison,
     }
 }
 
+static void report_sync(const struct frs_comparison *comparison, uint32_t call, uint32_t item,
+                        bool is_new)
+{
+    const struct frs_analysis *analysis = comparison->full->analysis;
+    const char *name = frs_item_name(&comparison->new, item);
+    char detail[600];
+    snprintf(detail, sizeof detail, ", first after %s", name);
+    struct frs_violation violation = frs_violation(FRS_RULE_NEW_SYNC, call, FRS_NONE);
+    violation.detail = *name ? detail : NULL;
+    violation.fix = frs_fix_for_sync(analysis, call);
+    frs_findings_add(comparison->findings, violation, "%s%s blocks the host%s",
+                     is_new ? "a new " : "", frs_call_name(analysis, call),
+                     is_new ? "" : " more often than it did");
+}
+
+void frs_report_new_sync(const struct frs_comparison *comparison, uint32_t call, uint32_t item)
+{
+    report_sync(comparison, call, item, true);
+}
+
 static void report_gain(const struct frs_comparison *comparison,
                         const struct frs_occurrence *occurrence)
 {
     struct frs_findings *findings = comparison->findings;
-    const char *api = frs_call_name(comparison->full->analysis, occurrence->call);
-    const char *name = frs_item_name(&comparison->new, occurrence->key.item);
-    struct frs_violation violation = {
-        .rule = FRS_RULE_NEW_SYNC, .call = occurrence->call, .op = FRS_NONE};
+    const struct frs_analysis *analysis = comparison->full->analysis;
+    const char *api = frs_call_name(analysis, occurrence->call);
+    struct frs_violation violation =
+        frs_violation(FRS_RULE_LOST_OVERLAP, occurrence->call, FRS_NONE);
     if (occurrence->key.kind == FRS_FACT_SYNC) {
-        char detail[600];
-        snprintf(detail, sizeof detail, ", first after %s", name);
-        violation.detail = *name ? detail : NULL;
-        frs_findings_add(findings, violation, "a new %s blocks the host", api);
+        frs_report_new_sync(comparison, occurrence->call, occurrence->key.item);
     } else if (occurrence->key.kind == FRS_FACT_WAIT) {
-        violation.rule = FRS_RULE_LOST_OVERLAP;
         violation.at_most_warns = comparison->base.outline->hides_waits;
         frs_findings_add(findings, violation,
                          "a new %s orders work that several threads take part in", api);
@@ -266,12 +96,17 @@ static void report_gain(const struct frs_comparison *comparison,
         bool is_copy = occurrence->key.kind == FRS_FACT_PAGEABLE;
         violation.rule = is_copy ? FRS_RULE_NEW_PAGEABLE_COPY : FRS_RULE_NEW_DEFAULT_STREAM;
         violation.op = frs_run_op(comparison->full, occurrence->run);
-        frs_findings_add(findings, violation, "%s by %s now uses %s", name, api,
+        violation.fix = is_copy ? frs_fix_for_pageable_copy(analysis, violation.op) : NULL;
+        frs_findings_add(findings, violation, "%s by %s now uses %s",
+                         frs_item_name(&comparison->new, occurrence->key.item), api,
                          is_copy ? "pageable memory" : "the default stream");
     }
 }
 
-/* Calls in a row are numbered, so one that the base was spared makes a later one seem new. */
+/*
+ * Syncs in a row are told apart by number. If a poll spared the base the first of two, its only one
+ * has number 0, and here the second seems new. So each call that was spared excuses one in excess.
+ */
 static bool is_excused_by_polls(struct gains *gains, const struct frs_occurrence *occurrence,
                                 bool is_excess)
 {
@@ -294,29 +129,169 @@ static bool is_excused_by_polls(struct gains *gains, const struct frs_occurrence
     return theirs && theirs->missed && frs_base_had_wait(comparison, occurrence->call);
 }
 
+/* The workload of a call, if its counts can be compared with the base's; else FRS_NONE. */
+static uint32_t counted_workload(const struct frs_comparison *comparison, uint32_t call)
+{
+    uint32_t workload = comparison->full->call_workloads[call];
+    return workload != FRS_NONE && comparison->pairs[workload].is_comparable ? workload : FRS_NONE;
+}
+
+struct stalls {
+    double before, now;
+    bool are_regular; /* every step of a run has as many */
+};
+
+static struct stalls count_stalls(const struct frs_comparison *comparison, uint32_t workload)
+{
+    struct frs_spread base = frs_base_measure(comparison, workload, FRS_MEASURE_STALLS, FRS_NONE);
+    struct frs_spread new = frs_new_measure(comparison, workload, FRS_MEASURE_STALLS, FRS_NONE);
+    /* Which syncs polls spare is luck. */
+    bool has_polls =
+        comparison->base.outline->settled.count || comparison->new.outline->settled.count;
+    return (struct stalls){base.typical, new.typical,
+                           base.low == base.high &&new.low == new.high && !has_polls};
+}
+
+static bool is_more_frequent(const struct frs_comparison *comparison, const struct frs_fact *fact,
+                             uint32_t call)
+{
+    uint32_t workload = counted_workload(comparison, call);
+    if (workload == FRS_NONE)
+        return false;
+    struct frs_workload_pair pair = comparison->pairs[workload];
+    bool is_loop = comparison->new.outline->workloads.items[workload].kind == FRS_WORKLOAD_LOOP;
+    /* A longer loop inside the step makes all its calls more often. */
+    double scale = FRS_MAX(is_loop ? pair.scale : 1, pair.ratio);
+    double margin = is_loop ? MIN_MORE_PER_STEP * FRS_MIN(scale, 1) : MIN_MORE_IN_ALL;
+    /* A new kernel can give an old sync something to wait for. Then it is no more frequent. */
+    static const enum frs_measure_kind totals[] = {FRS_MEASURE_STALLS, FRS_MEASURE_BLOCKING_CALLS};
+    for (size_t i = 0; i < FRS_COUNT(totals); i++) {
+        if (frs_new_measure(comparison, workload, totals[i], FRS_NONE).typical <
+            frs_base_measure(comparison, workload, totals[i], FRS_NONE).typical * scale + margin)
+            return false;
+    }
+    const struct frs_fact *theirs = frs_counterpart(&comparison->new, &comparison->base, fact->key);
+    double before = theirs ? theirs->per_step * scale : 0;
+    if (fact->per_step < before + margin)
+        return false;
+    if (is_loop && count_stalls(comparison, workload).are_regular)
+        return true;
+    /* A short base may have ended before its pipeline was full. */
+    return theirs && fact->per_step >= MIN_TIMES_AS_OFTEN * before &&
+           (before == 0 || (theirs->missed &&
+                            frs_side_item(&comparison->base, theirs->key.item)->runs == FRS_MANY));
+}
+
+static int keep_added(struct gains *gains, const struct frs_occurrence *occurrence)
+{
+    int64_t stall = frs_map_get(&gains->comparison->full->stalls, occurrence->call, -1);
+    int err = frs_vec_push(&gains->added, *occurrence);
+    return err ? err
+               : frs_map_put(&gains->added_by_stall, stall,
+                             frs_map_get(&gains->added_by_stall, stall, 0) + 1);
+}
+
 static int judge_occurrence(const struct frs_occurrence *occurrence, void *context)
 {
     struct gains *gains = context;
     const struct frs_comparison *comparison = gains->comparison;
     const struct frs_outline *outline = comparison->new.outline;
     const struct frs_item_run *run = &comparison->full->runs.items[occurrence->run];
-    struct excess excess =
-        gains->excesses[frs_outline_fact(outline, occurrence->key) - outline->facts.items];
+    const struct frs_fact *fact = frs_outline_fact(outline, occurrence->key);
+    struct frs_excess excess = gains->excesses[fact - outline->facts.items];
     bool is_excess =
         (excess.classes & frs_class_bit(&outline->items.items[run->item], run->ordinal)) &&
         run->trip >= excess.from_trip;
     enum frs_fact_kind kind = occurrence->key.kind;
-    if (kind == FRS_FACT_EVENT && !frs_base_was_spared(comparison, occurrence->call))
+    bool was_spared = frs_base_was_spared(comparison, occurrence->call);
+    if (kind == FRS_FACT_EVENT && !was_spared)
         report_event(comparison, occurrence);
-    bool is_excused = (kind == FRS_FACT_SYNC || kind == FRS_FACT_WAIT) &&
-                      is_excused_by_polls(gains, occurrence, is_excess);
-    if (is_excess && !is_excused)
+    if ((kind == FRS_FACT_SYNC || kind == FRS_FACT_WAIT) &&
+        is_excused_by_polls(gains, occurrence, is_excess))
+        return 0;
+    bool stalls = kind == FRS_FACT_SYNC || kind == FRS_FACT_PAGEABLE;
+    if (stalls && is_excess)
+        return keep_added(gains, occurrence);
+    if (stalls && !was_spared && is_more_frequent(comparison, fact, occurrence->call))
+        return frs_vec_push(&gains->more_frequent, *occurrence);
+    if (is_excess)
         report_gain(comparison, occurrence);
     return comparison->findings->err;
 }
 
-static void report_loss(struct frs_comparison *comparison, const struct frs_fact *fact)
+/* Whether a sync only joins a stall that the base had, or takes the place of another. */
+static bool adds_no_stall(const struct gains *gains, uint32_t call)
 {
+    const struct frs_comparison *comparison = gains->comparison;
+    uint32_t workload = counted_workload(comparison, call);
+    if (workload == FRS_NONE)
+        return false;
+    struct frs_workload_pair pair = comparison->pairs[workload];
+    struct stalls stalls = count_stalls(comparison, workload);
+    int64_t stall = frs_map_get(&comparison->full->stalls, call, -1);
+    bool joins = stall >= 0 && frs_map_get(&gains->added_by_stall, stall, 0) <
+                                   comparison->full->stall_sizes.items[stall];
+    /* Where the count varies, it may be lower by chance. */
+    bool has_loss = frs_map_find(&gains->tops_with_loss,
+                                 comparison->base.outline->workloads.items[pair.base].top);
+    if (joins && !stalls.are_regular)
+        return true;
+    return stalls.now <= stalls.before * pair.scale * ROUNDING && (stalls.are_regular || has_loss);
+}
+
+/* One copy may have been split into several. */
+static bool adds_no_pageable_bytes(const struct frs_comparison *comparison,
+                                   const struct frs_occurrence *copy)
+{
+    uint32_t workload = counted_workload(comparison, copy->call);
+    const struct frs_op_row *shape = frs_schedule_op(comparison->full->analysis->schedule,
+                                                     frs_run_op(comparison->full, copy->run))
+                                         .shape;
+    if (workload == FRS_NONE || shape->kind != FRS_OP_MEMCPY)
+        return false;
+    enum frs_measure_kind kind = shape->direction == FRS_DIRECTION_HTOD
+                                     ? FRS_MEASURE_PAGEABLE_UPLOADED
+                                     : FRS_MEASURE_PAGEABLE_DOWNLOADED;
+    struct frs_spread base = frs_base_measure(comparison, workload, kind, FRS_NONE);
+    struct frs_spread new = frs_new_measure(comparison, workload, kind, FRS_NONE);
+    return new.high > 0 && (double)new.high <= (double)base.low * comparison->pairs[workload].scale;
+}
+
+static int report_stalls(struct gains *gains)
+{
+    struct frs_comparison *comparison = gains->comparison;
+    struct frs_map reported = {0}; /* by workload, how many */
+    int err = 0;
+    frs_vec_each(added, &gains->added) {
+        bool is_sync = added->key.kind == FRS_FACT_SYNC;
+        if (is_sync && adds_no_stall(gains, added->call)) {
+            err =
+                err ? err : frs_map_put(&comparison->replacing_syncs, added->call, added->key.item);
+            continue;
+        }
+        if (is_sync || !adds_no_pageable_bytes(comparison, added))
+            report_gain(comparison, added);
+        uint32_t workload = comparison->full->call_workloads[added->call];
+        err = err ? err : frs_map_put(&reported, workload, frs_map_get(&reported, workload, 0) + 1);
+    }
+    frs_vec_each(frequent, &gains->more_frequent) {
+        /* Those may be why the step stalls more often. */
+        uint32_t workload = comparison->full->call_workloads[frequent->call];
+        if ((double)frs_map_get(&reported, workload, 0) >=
+            MIN_MORE_PER_STEP * comparison->new.outline->workloads.items[workload].step_count)
+            continue;
+        if (frequent->key.kind == FRS_FACT_SYNC)
+            report_sync(comparison, frequent->call, frequent->key.item, false);
+        else if (!adds_no_pageable_bytes(comparison, frequent))
+            report_gain(comparison, frequent);
+    }
+    frs_map_free(&reported);
+    return err;
+}
+
+static void report_loss(struct gains *gains, const struct frs_fact *fact)
+{
+    struct frs_comparison *comparison = gains->comparison;
     const struct frs_diff_side *base = &comparison->base;
     const char *name = frs_item_name(base, fact->key.item);
     const char *action = frs_outline_string(base->outline, fact->key.object);
@@ -335,6 +310,10 @@ static void report_loss(struct frs_comparison *comparison, const struct frs_fact
         return;
     }
     comparison->has_lost_stall = true;
+    if (fact->per_step > 0 && fact->key.kind != FRS_FACT_LEGACY &&
+        frs_map_put(&gains->tops_with_loss, frs_scope_of_item(base->outline, fact->key.item)->top,
+                    true))
+        comparison->findings->err = -ENOMEM;
     if (fact->key.kind == FRS_FACT_SYNC) {
         frs_findings_add(comparison->findings, violation, "a blocking %s is gone%s%s", action,
                          *name ? ", after " : "", name);
@@ -348,20 +327,24 @@ static void report_loss(struct frs_comparison *comparison, const struct frs_fact
 
 int frs_compare_calls(struct frs_comparison *comparison)
 {
-    struct excess *gained = NULL, *lost = NULL;
-    int err = find_excesses(&comparison->new, &comparison->base, &gained);
+    struct frs_excess *gained = NULL, *lost = NULL;
+    int err = frs_find_excesses(&comparison->new, &comparison->base, &gained);
     if (!err)
-        err = find_excesses(&comparison->base, &comparison->new, &lost);
-    if (!err)
-        err = frs_visit_call_facts(comparison->full, judge_occurrence,
-                                   &(struct gains){.comparison = comparison, .excesses = gained});
+        err = frs_find_excesses(&comparison->base, &comparison->new, &lost);
+    struct gains gains = {.comparison = comparison, .excesses = gained};
     const struct frs_outline *base = comparison->base.outline;
     for (size_t i = 0; i < base->facts.count && !err; i++) {
         if (lost[i].classes)
-            report_loss(comparison, &base->facts.items[i]);
-        comparison->has_lost_stall |= is_compared(base->facts.items[i].key.kind) &&
-                                      home_of(&comparison->base, &base->facts.items[i]) == FRS_NONE;
+            report_loss(&gains, &base->facts.items[i]);
     }
+    if (!err)
+        err = frs_visit_call_facts(comparison->full, judge_occurrence, &gains);
+    if (!err)
+        err = report_stalls(&gains);
+    frs_vec_free(&gains.added);
+    frs_vec_free(&gains.more_frequent);
+    frs_map_free(&gains.added_by_stall);
+    frs_map_free(&gains.tops_with_loss);
     free(gained);
     free(lost);
     return err;

@@ -1,10 +1,12 @@
 /* Runs the comparison, and reports what differs in ranges, kernels, streams and settings. */
 #include "analysis/gate/diff/compare.h"
-#include "schedule/graph/order.h"
 
 #include <string.h>
 
+#include "analysis/gate/diff/coverage.h"
+#include "analysis/gate/diff/pairs.h"
 #include "analysis/gate/diff/spared.h"
+#include "analysis/gate/diff/summary.h"
 #include "analysis/gate/rules.h"
 
 bool frs_base_reaches(const struct frs_comparison *comparison, uint32_t run)
@@ -13,7 +15,8 @@ bool frs_base_reaches(const struct frs_comparison *comparison, uint32_t run)
     const struct frs_item *item =
         frs_side_item(&comparison->base, comparison->new.items[facts->item]);
     return (item->runs == FRS_MANY || facts->ordinal < item->runs) &&
-           (item->trips == FRS_MANY || facts->trip < item->trips);
+           (item->trips == FRS_MANY || facts->trip < item->trips ||
+            !frs_scopes_correspond(&comparison->new, &comparison->base, facts->item));
 }
 
 bool frs_has_order(const struct frs_outline *outline, uint32_t from, uint32_t to, uint32_t min_back)
@@ -36,7 +39,7 @@ static void report_ranges(struct frs_findings *findings, const struct frs_diff_s
                           size_t rule, const char *verdict)
 {
     for (size_t scope = 0; scope < side->outline->scopes.count; scope++) {
-        uint32_t parent = frs_outline_parent(side->outline, scope);
+        uint32_t parent = side->outline->scopes.items[scope].parent;
         const char *path = frs_outline_path(side->outline, scope);
         if (side->scopes[scope] == FRS_NONE && parent != FRS_NONE &&
             side->scopes[parent] != FRS_NONE)
@@ -49,15 +52,25 @@ int frs_compare_ranges(struct frs_comparison *comparison)
 {
     report_ranges(comparison->findings, &comparison->new, FRS_RULE_NEW_RANGE, "new");
     report_ranges(comparison->findings, &comparison->base, FRS_RULE_REMOVED_RANGE, "gone");
+    frs_map_each(added, &comparison->full->added_paths) {
+        const char *path = frs_outline_string(comparison->new.outline, added->key);
+        if (comparison->new.scopes[added->value] != FRS_NONE)
+            frs_findings_add(comparison->findings, frs_violation_in(FRS_RULE_NEW_RANGE, path),
+                             "the range %s is new", path);
+    }
     return 0;
 }
 
-/* The key of a kernel's name among those of the scope that its own is compared as. */
-static uint64_t kernel_key(const struct frs_diff_side *side, uint32_t item, uint32_t name)
+/* By test or process, and by name. Its value is the path of the scope that it is compared in. */
+static int list_kernel(const struct frs_diff_side *side, uint32_t item, uint32_t name,
+                       struct frs_map *kernels)
 {
+    const struct frs_scope *scopes = side->outline->scopes.items;
     uint32_t home = side->homes[frs_side_item(side, item)->scope];
-    return (uint64_t)(home == FRS_NONE ? home : side->outline->scopes.items[home].path) << 32 |
-           name;
+    if (home == FRS_NONE)
+        return 0;
+    return frs_map_put(kernels, (uint64_t)scopes[scopes[home].top].path << 32 | name,
+                       scopes[home].path);
 }
 
 static int list_kernels(const struct frs_diff_side *side, struct frs_map *kernels)
@@ -66,11 +79,11 @@ static int list_kernels(const struct frs_diff_side *side, struct frs_map *kernel
     int err = 0;
     for (size_t i = 0; i < outline->items.count && !err; i++) {
         if (outline->items.items[i].kind == FRS_ITEM_KERNEL)
-            err = frs_map_put(kernels, kernel_key(side, i, outline->items.items[i].name), 1);
+            err = list_kernel(side, i, outline->items.items[i].name, kernels);
     }
     frs_vec_each(fact, &outline->facts) {
         if (fact->key.kind == FRS_FACT_CONTAINS && !err)
-            err = frs_map_put(kernels, kernel_key(side, fact->key.item, fact->key.object), 1);
+            err = list_kernel(side, fact->key.item, fact->key.object, kernels);
     }
     return err;
 }
@@ -80,12 +93,11 @@ static void report_kernels(struct frs_findings *findings, const struct frs_map *
                            size_t rule)
 {
     frs_map_each(kernel, kernels) {
-        uint32_t path = kernel->key >> 32;
-        if (path != FRS_NONE && !frs_map_find(others, kernel->key))
-            frs_findings_add(findings, frs_violation_in(rule, frs_outline_string(outline, path)),
-                             "the kernel %s is %s",
-                             frs_outline_string(outline, (uint32_t)kernel->key),
-                             rule == FRS_RULE_ADDED_KERNEL ? "new" : "gone");
+        if (!frs_map_find(others, kernel->key))
+            frs_findings_add(
+                findings, frs_violation_in(rule, frs_outline_string(outline, kernel->value)),
+                "the kernel %s is %s", frs_outline_string(outline, (uint32_t)kernel->key),
+                rule == FRS_RULE_ADDED_KERNEL ? "new" : "gone");
     }
 }
 
@@ -142,7 +154,8 @@ static void report_settings(struct frs_findings *findings, const struct frs_diff
                             const struct frs_diff_side *other, const char *whose)
 {
     frs_vec_each(fact, &side->outline->facts) {
-        if (fact->key.kind == FRS_FACT_SETTING && !frs_counterpart(side, other, fact->key))
+        if (fact->key.kind == FRS_FACT_SETTING && side->items[fact->key.item] != FRS_NONE &&
+            !frs_counterpart(side, other, fact->key))
             frs_findings_add(findings, frs_violation(FRS_RULE_CHANGED_SETTING, FRS_NONE, FRS_NONE),
                              "%s is set only in %s",
                              frs_outline_string(side->outline, fact->key.object), whose);
@@ -166,11 +179,19 @@ int frs_compare(const struct frs_outline *base, struct frs_full_outline *full,
         .base.outline = base, .new.outline = &full->outline, .full = full, .findings = findings};
     int err = frs_align(&comparison.base, &comparison.new);
     if (!err)
+        err = frs_pair_workloads(&comparison);
+    if (!err)
+        err = frs_judge_coverage(&comparison);
+    if (!err)
+        err = frs_summarise(&comparison);
+    if (!err)
         err = frs_find_spared_waits(&comparison);
     if (!err)
         err = frs_run_comparisons(findings, &comparison);
     frs_side_free(&comparison.base);
     frs_side_free(&comparison.new);
+    free(comparison.pairs);
+    frs_map_free(&comparison.replacing_syncs);
     frs_groups_free(&comparison.settled_by_source);
     frs_vec_free(&comparison.spared_calls);
     return err;

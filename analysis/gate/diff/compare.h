@@ -6,12 +6,22 @@
 #include "analysis/gate/findings.h"
 #include "schedule/graph/order.h"
 
+/* A workload of the new run, and its counterpart. */
+struct frs_workload_pair {
+    uint32_t base;      /* FRS_NONE if it has none */
+    bool is_comparable; /* they are of one kind, so their counts can be compared */
+    double ratio;       /* how many times as often it launches the kernels that they share */
+    double scale;       /* how many of the base's steps one of its own is */
+};
+
 struct frs_comparison {
     struct frs_diff_side base, new;
     struct frs_full_outline *full; /* of the new run */
     struct frs_findings *findings;
-    bool has_lost_stall; /* something that held work up is gone, so some order is expected to go too
-                          */
+    struct frs_workload_pair *pairs; /* for each workload of the new run */
+    /* Something that held work up is gone, so some order is expected to go too. */
+    bool has_lost_stall;
+    struct frs_map replacing_syncs;      /* by call, its item: new, but no further stall */
     struct frs_groups settled_by_source; /* the base's `settled` facts */
     FRS_VEC(uint32_t) spared_calls; /* the new run's waits that polls spared the base, in order */
 };

@@ -6,6 +6,7 @@
  * A run must have the edge only if all runs like it had it in the base. An edge that came and went
  * is lost only if no run has it now.
  */
+#include "analysis/gate/diff/graphs.h"
 #include "analysis/gate/diff/spared.h"
 #include "analysis/gate/rules.h"
 #include "schedule/graph/order.h"
@@ -44,8 +45,9 @@ static void report(const struct frs_comparison *comparison, const struct frs_fac
         .rule = is_side_effect ? FRS_RULE_NEW_OVERLAP : FRS_RULE_LOST_DEPENDENCY,
         .call = runs[run].call,
         .op = frs_run_op(comparison->full, run),
-        .at_most_warns = may_be_hidden || comparison->new.outline->hides_waits ||
-                         base->guessed[fact->key.item] || base->guessed[fact->key.object]};
+        .at_most_warns =
+            may_be_hidden || comparison->new.outline->hides_waits ||
+            frs_edge_is_guessed(base, &comparison->new, fact->key.object, fact->key.item)};
     frs_findings_add(comparison->findings, violation,
                      "%s no longer waits for %s, as it did by %s order",
                      frs_item_name(&comparison->new, base->items[fact->key.item]),
@@ -122,5 +124,5 @@ int frs_find_lost_dependencies(struct frs_comparison *comparison)
         if (fact->key.kind == FRS_FACT_AFTER)
             judge_fact(comparison, fact);
     }
-    return 0;
+    return frs_find_lost_graph_edges(comparison);
 }

@@ -35,10 +35,13 @@ static int outline_trace(struct frs_diff *diff, struct frs_trace *trace,
 {
     analysis->trace = trace;
     int err = frs_analysis_open_ordered(analysis);
-    if (err)
+    if (err || (err = frs_analysis_open_steps(analysis)))
         return err;
     frs_findings_doubt_trace(&diff->findings, analysis);
-    return frs_full_outline_make(analysis, &diff->texts, full);
+    full->analysis = analysis;
+    full->outline.texts = &diff->texts;
+    full->base = analysis == &diff->new_analysis ? &diff->base : NULL;
+    return frs_full_outline_make(full);
 }
 
 /* Earlier releases took the ranges of emit_nvtx() and of NCCL for annotations. */

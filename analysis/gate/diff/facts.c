@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/gate/diff/graphs.h"
 #include "analysis/gate/diff/occurrences.h"
 
 struct tally {
@@ -44,6 +45,9 @@ static int count_occurrence(const struct frs_occurrence *occurrence, void *conte
         fact->reason = occurrence->reason;
     tally->counts[__builtin_ctz(run_class)] += tally->last_run != occurrence->run;
     tally->last_run = occurrence->run;
+    uint32_t workload = tallies->full->call_workloads[occurrence->call];
+    if (workload != FRS_NONE)
+        fact->per_step += 1.0 / outline->workloads.items[workload].step_count;
     return 0;
 }
 
@@ -97,7 +101,7 @@ static int number_stream(const struct frs_full_outline *full, uint32_t run, stru
                          int64_t *number)
 {
     const struct frs_item_run *facts = &full->runs.items[run];
-    uint32_t test = full->scope_tests.items[full->outline.items.items[facts->item].scope];
+    uint32_t test = frs_scope_of_item(&full->outline, facts->item)->top;
     uint64_t counter = frs_hash_mix(1, (uint64_t)facts->thread << 32 | test);
     uint64_t key = frs_hash_mix(counter, frs_run_stream(full, run));
     *number = frs_map_get(numbers, key, 0);
@@ -173,16 +177,15 @@ static int add_settings(struct frs_full_outline *full)
     for (size_t i = 0; i < count && !err; i++) {
         const char *name = frs_trace_text(trace, rows[i].name);
         const char *value = frs_trace_text(trace, rows[i].value);
-        if (!name || !value || strncmp(name, "CUDA_", 5) != 0 || strstr(name, "VISIBLE_DEVICES"))
+        uint32_t root = outline->is_version_1 ? 0 : frs_root_of(full, rows[i].process_id);
+        if (root >= outline->scopes.count || !name || !value || strncmp(name, "CUDA_", 5) != 0 ||
+            strstr(name, "VISIBLE_DEVICES"))
             continue;
         struct frs_name text;
         snprintf(text.text, sizeof text.text, "%s=%s", name, value);
-        struct frs_fact_key key = {0, FRS_FACT_SETTING, frs_outline_intern(outline, text.text), 0};
-        if (!frs_outline_fact(outline, key) &&
-            (frs_map_put(&outline->fact_numbers, frs_fact_hash(key),
-                         (int64_t)outline->facts.count) ||
-             frs_vec_push(&outline->facts, (struct frs_fact){.key = key})))
-            err = -ENOMEM;
+        struct frs_fact_key key = {outline->scopes.items[root].first_item, FRS_FACT_SETTING,
+                                   frs_outline_intern(outline, text.text), 0};
+        err = frs_outline_add_fact(outline, key);
     }
     return err;
 }
@@ -222,5 +225,7 @@ int frs_find_facts(struct frs_full_outline *full)
         err = find_traits(full);
     if (!err)
         err = add_settings(full);
+    if (!err)
+        err = frs_find_graph_edges(full);
     return err ? err : frs_outline_index(&full->outline);
 }

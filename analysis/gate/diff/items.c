@@ -131,7 +131,8 @@ static int list_runs(struct builder *builder)
         struct frs_scheduled_call call = frs_schedule_call(schedule, index);
         bool waits =
             frs_action_kind(call.shape->action) == FRS_CALL_WAIT && frs_call_took_effect(&call);
-        if (call.op_count > 0 || waits || frs_call_is_sync(&call))
+        if ((call.op_count > 0 || waits || frs_call_is_sync(&call)) &&
+            frs_call_is_outlined(full, index))
             threads[index] = call.thread;
     }
     struct frs_groups calls;
@@ -185,7 +186,8 @@ static int fold_instance(struct builder *builder, uint32_t instance, const uint3
         scratch[run->item]++;
     }
 
-    scratch[0] = frs_scope_of(builder->full, builder->instances.items[instance].range);
+    scratch[0] = frs_scope_of(builder->full, builder->instances.items[instance].range,
+                              builder->instances.items[instance].thread);
     for (size_t i = 0; i < length; i++)
         scratch[i + 1] = builder->fold.word.items[i].token;
     int64_t number =
@@ -236,6 +238,10 @@ static struct variant describe_variant(const struct builder *builder, uint32_t n
 static int compare_variants(const void *left, const void *right, void *outline)
 {
     const struct variant *a = left, *b = right;
+    const struct frs_scope *scopes = ((const struct frs_outline *)outline)->scopes.items;
+    if (scopes[a->scope].process != scopes[b->scope].process)
+        return strverscmp(frs_outline_string(outline, scopes[a->scope].process),
+                          frs_outline_string(outline, scopes[b->scope].process));
     if (a->scope != b->scope)
         return strcmp(frs_outline_path(outline, a->scope), frs_outline_path(outline, b->scope));
     return a->length != b->length ? FRS_COMPARE(b->length, a->length)

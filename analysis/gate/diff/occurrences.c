@@ -144,9 +144,8 @@ static int emit_order(const struct walk *walk, uint32_t source, uint32_t run, ui
 {
     const struct frs_full_outline *full = walk->full;
     const struct frs_item_run *from = &full->runs.items[source], *to = &full->runs.items[run];
-    const struct frs_item *items = full->outline.items.items;
-    const uint32_t *tests = full->scope_tests.items;
-    if (tests[items[from->item].scope] != tests[items[to->item].scope])
+    if (frs_scope_of_item(&full->outline, from->item)->top !=
+        frs_scope_of_item(&full->outline, to->item)->top)
         return 0;
     uint32_t runs = from->item == to->item ? to->ordinal : frs_runs_before(full, from->item, run);
     struct frs_fact_key key = {to->item, FRS_FACT_AFTER, from->item,
@@ -162,7 +161,7 @@ static uint32_t stand_in(const struct frs_full_outline *full, uint32_t op, uint3
                          bool after)
 {
     struct frs_scheduled_op facts = frs_schedule_op(full->analysis->schedule, op);
-    if (facts.call == FRS_NONE)
+    if (facts.call == FRS_NONE || full->call_runs[facts.call] == FRS_NONE)
         return FRS_NONE;
     uint32_t own = full->call_runs[facts.call];
     if (full->runs.items[own].thread == thread)

@@ -4,9 +4,12 @@
  *
  * Each range, by its path of names, is a scope. What one thread does directly in one instance of
  * it is a list of items, in which a repeated stretch is folded into one. Facts hang on items.
+ * Each process has scopes of its own, so that no rank can hide what happens in another.
  */
 #pragma once
 
+#include "analysis/gate/contrasts.h"
+#include "analysis/gate/diff/groups.h"
 #include "common/dictionary.h"
 #include "schedule/graph/schedule.h"
 
@@ -17,9 +20,15 @@ enum {
 };
 
 struct frs_scope {
-    uint32_t path; /* a text; "" outside all ranges */
+    /* A text: "rank 3"; with no rank "process 2", or "" for the only one or for several together.
+     */
+    uint32_t process;
+    uint32_t path; /* a text; "" for the root of a process, which is outside all ranges */
     uint32_t first_item, item_count;
     bool repeats; /* it has more than one instance */
+    /* Scopes, set by frs_outline_link_scopes(). A root's parent is FRS_NONE. */
+    uint32_t parent, root;
+    uint32_t top; /* its test, or else its root */
 };
 
 enum frs_item_kind {
@@ -57,12 +66,13 @@ enum frs_fact_kind {
     FRS_FACT_PAGEABLE,
     FRS_FACT_LEGACY,
     FRS_FACT_CONTAINS, /* a kernel of a graph */
+    FRS_FACT_EDGE,     /* between two nodes of a graph */
     /* Of the calls between it and the next item. */
     FRS_FACT_SYNC,
     FRS_FACT_WAIT,  /* one that involves another thread's work, which AFTER leaves out */
     FRS_FACT_IDLE,  /* a sync or such a wait that had nothing to wait for */
     FRS_FACT_EVENT, /* the flags of an event that is waited for */
-    /* Of the whole run. */
+    /* Of the whole process. */
     FRS_FACT_SETTING,
     FRS_FACT_KINDS
 };
@@ -71,7 +81,10 @@ struct frs_fact_key {
     uint32_t item;
     enum frs_fact_kind kind;
     uint32_t object; /* for AFTER an item; else a text, or FRS_NONE */
-    /* For AFTER, how many later runs the other item had had by then; else which of its like. */
+    /*
+     * For AFTER, how many later runs the other item had had by then. For EDGE, the text of the node
+     * that `object` follows. Else which of its like.
+     */
     uint32_t number;
 };
 
@@ -80,6 +93,55 @@ struct frs_fact {
     enum frs_reason reason; /* of an AFTER */
     /* By frs_class_bit(): the item's runs in which it held, and in which it could but did not. */
     uint8_t held, missed;
+    /* Of a SYNC or PAGEABLE: how often it holds in a steady step. Negative if that is not known. */
+    double per_step;
+};
+
+enum frs_workload_kind {
+    FRS_WORKLOAD_LOOP,
+    FRS_WORKLOAD_TEST,
+    FRS_WORKLOAD_WHOLE,   /* a process with no loop */
+    FRS_WORKLOAD_UNKNOWN, /* of a baseline of version 1, which has only the names of its ops */
+};
+
+/* What is counted by the step. All but a loop have one step. */
+struct frs_workload {
+    enum frs_workload_kind kind;
+    uint32_t top;  /* the scope of its test, or the root of its process */
+    uint32_t name; /* a text: the annotation that marks a loop's steps; else FRS_NONE */
+    bool is_main;
+    uint32_t step_count;                   /* steady ones; 0 in a baseline */
+    uint32_t first_measure, measure_count; /* once frs_outline_index() has run */
+};
+
+enum frs_measure_kind {
+    FRS_MEASURE_LAUNCHES, /* calls that enqueue work */
+    FRS_MEASURE_STALLS,
+    FRS_MEASURE_BLOCKING_CALLS, /* of stalls, and those with nothing to wait for */
+    FRS_MEASURE_UPLOADED,       /* bytes, as are the next five */
+    FRS_MEASURE_DOWNLOADED,
+    FRS_MEASURE_PAGEABLE_UPLOADED,
+    FRS_MEASURE_PAGEABLE_DOWNLOADED,
+    FRS_MEASURE_FAULTED, /* to a device */
+    FRS_MEASURE_FAULTED_BACK,
+    FRS_MEASURE_OPAQUE_GRAPHS, /* launches that were traced as one op */
+    /* These two count the ops of one name. */
+    FRS_MEASURE_EAGER,
+    FRS_MEASURE_GRAPHED,
+    /* Times, which a baseline leaves out. */
+    FRS_MEASURE_STEP_NS,
+    FRS_MEASURE_BUSY_NS,
+    FRS_MEASURE_OP_NS,    /* of one name */
+    FRS_MEASURE_RANGE_NS, /* likewise, on the host */
+    FRS_MEASURE_KINDS,
+    FRS_MEASURE_SAVED_KINDS = FRS_MEASURE_STEP_NS
+};
+
+struct frs_measure {
+    uint32_t workload;
+    enum frs_measure_kind kind;
+    uint32_t name; /* a text, or FRS_NONE */
+    struct frs_spread spread;
 };
 
 /* A gap between two pieces of a thread's work, and a run of work that may be waited for there. */
@@ -109,15 +171,23 @@ struct frs_outline {
     FRS_VEC(struct frs_item) items;      /* by scope */
     FRS_VEC(struct frs_fact) facts;      /* by item, once frs_outline_index() has run */
     FRS_VEC(struct frs_settled) settled; /* by item */
+    FRS_VEC(struct frs_workload) workloads;
+    FRS_VEC(struct frs_measure) measures; /* those that are not 0; by workload */
+    bool is_version_1;                    /* all processes are one, and nothing is counted */
+    bool has_times;
     bool knows_settings;
     bool is_emulated;
     bool hides_waits; /* the source does not say what its waits and syncs are for */
     int err;          /* set once a text could not be kept */
 
-    struct frs_map scope_numbers, fact_numbers;
+    struct frs_map scope_numbers, fact_numbers, measure_numbers;
 };
 
-/* An item with few runs has a class for each. With many, it has the first and all the others. */
+/*
+ * An outline cannot list every run of an item, so it sorts them into classes, and says of each fact
+ * in which classes it held. With up to three runs, each is a class. With more, the first is one
+ * class and all the others are another.
+ */
 static inline uint8_t frs_class_bit(const struct frs_item *item, uint32_t run)
 {
     return 1 << (item->runs < FRS_MANY ? FRS_MIN(run, FRS_CLASSES - 1) : run > 0);
@@ -139,16 +209,48 @@ uint32_t frs_outline_intern(struct frs_outline *outline, const char *text);
 const char *frs_outline_string(const struct frs_outline *outline, uint32_t text);
 const char *frs_outline_path(const struct frs_outline *outline, uint32_t scope);
 
-/* Finds the scope with this path, or adds it. */
-int frs_outline_add_scope(struct frs_outline *outline, const char *path, uint32_t *scope);
+/* Finds the scope with this path in a process, or adds it. */
+int frs_outline_add_scope(struct frs_outline *outline, uint32_t process, const char *path,
+                          uint32_t *scope);
+/* Call it once all scopes are there. Each process must have a root. */
+void frs_outline_link_scopes(struct frs_outline *outline);
+/* The last name of a scope's path. */
+const char *frs_scope_name(const struct frs_outline *outline, uint32_t scope);
+
+static inline uint64_t frs_scope_key(uint32_t process, uint32_t path)
+{
+    return (uint64_t)process << 32 | path;
+}
+
+static inline const struct frs_scope *frs_scope_of_item(const struct frs_outline *outline,
+                                                        uint32_t item)
+{
+    return &outline->scopes.items[outline->items.items[item].scope];
+}
+
+/* All 0 if the workload has none of it. */
+struct frs_spread frs_outline_measure(const struct frs_outline *outline, uint32_t workload,
+                                      enum frs_measure_kind kind, uint32_t name);
+
+/* By their top scopes. */
+int frs_group_workloads(const struct frs_outline *outline, struct frs_groups *groups);
+
+#define frs_measures_each(measure, outline, workload)                                           \
+    for (const struct frs_measure *                                                             \
+             measure =                                                                          \
+                (outline)->measures.items + (outline)->workloads.items[workload].first_measure, \
+            *measure##_end = measure + (outline)->workloads.items[workload].measure_count;      \
+         measure < measure##_end; measure++)
+
 /* These return FRS_NONE, or NULL, if there is none. */
-uint32_t frs_outline_find_scope(const struct frs_outline *outline, uint32_t path);
-uint32_t frs_outline_parent(const struct frs_outline *outline, uint32_t scope);
+uint32_t frs_outline_find_scope(const struct frs_outline *outline, uint32_t process, uint32_t path);
 const struct frs_fact *frs_outline_fact(const struct frs_outline *outline, struct frs_fact_key key);
 
 /* How many places of a loop are folded into an item: each follows another item on its stream. */
 int frs_count_positions(const struct frs_outline *outline, uint32_t item);
 
+/* Adds one that always holds, unless it is there already. */
+int frs_outline_add_fact(struct frs_outline *outline, struct frs_fact_key key);
 uint64_t frs_fact_hash(struct frs_fact_key key);
-/* Puts the facts in their one order, by item, and makes them ready to be found. */
+/* Puts facts and measures in their one order, and makes them ready to be found. */
 int frs_outline_index(struct frs_outline *outline);

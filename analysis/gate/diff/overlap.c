@@ -4,6 +4,7 @@
  */
 #include <string.h>
 
+#include "analysis/gate/diff/calls.h"
 #include "analysis/gate/diff/spared.h"
 #include "analysis/gate/rules.h"
 #include "common/search.h"
@@ -146,13 +147,24 @@ static int report(struct finder *finder, const struct frs_occurrence *cause, uin
     const struct frs_comparison *comparison = finder->comparison;
     const struct frs_full_outline *full = comparison->full;
     struct frs_findings *findings = comparison->findings;
-    uint32_t scope = frs_scope_of(full, frs_scope_range(full, cause->call));
+    uint32_t scope = frs_scope_of(full, frs_scope_range(full, cause->call),
+                                  frs_schedule_call(full->analysis->schedule, cause->call).thread);
     if (comparison->new.homes[scope] == FRS_NONE || frs_map_find(&finder->blamed, cause->call) ||
         frs_map_get(&findings->waived_calls, cause->call, FRS_RULE_LOST_OVERLAP) !=
             FRS_RULE_LOST_OVERLAP ||
         frs_polls_explain_order(comparison, source, run, cause->call))
         return 0;
-    const bool *guessed = comparison->new.guessed;
+    bool is_unsure = comparison->base.outline->hides_waits ||
+                     frs_edge_is_guessed(&comparison->new, &comparison->base,
+                                         full->runs.items[source].item, full->runs.items[run].item);
+    /* A sync that only replaces another is new after all if it costs an overlap. */
+    int64_t *item = frs_map_find(&finder->comparison->replacing_syncs, cause->call);
+    if (item && !is_unsure) {
+        frs_report_new_sync(comparison, cause->call, *item);
+        frs_map_remove(&finder->comparison->replacing_syncs, cause->call);
+        if (frs_map_find(&findings->waived_calls, cause->call))
+            return 0;
+    }
     char detail[1200];
     snprintf(detail, sizeof detail, ": %s now waits for %s",
              frs_item_name(&comparison->new, full->runs.items[run].item),
@@ -161,9 +173,7 @@ static int report(struct finder *finder, const struct frs_occurrence *cause, uin
                                       .call = cause->call,
                                       .op = frs_run_op(full, run),
                                       .detail = detail,
-                                      .at_most_warns = comparison->base.outline->hides_waits ||
-                                                       guessed[full->runs.items[source].item] ||
-                                                       guessed[full->runs.items[run].item]};
+                                      .at_most_warns = is_unsure};
     const char *how = cause->reason == FRS_REASON_STREAM   ? ", by sharing a stream,"
                       : cause->reason == FRS_REASON_LEGACY ? ", through the default stream,"
                                                            : "";

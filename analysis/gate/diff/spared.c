@@ -193,6 +193,7 @@ static bool describes(const struct frs_outline *base, const struct frs_settled *
 {
     const struct frs_item *owner = &base->items.items[item];
     return fact->wait_path == base->scopes.items[owner->scope].path &&
+           frs_scope_of_item(base, fact->key.item)->root == base->scopes.items[owner->scope].root &&
            (!frs_item_is_work(owner) || fact->key.item == item);
 }
 

@@ -273,7 +273,7 @@ static void read_range(struct nsys *nsys, sqlite3_stmt *row)
     int64_t domain = frs_map_get(&nsys->domains, domain_key(row), -1);
     const char *domain_name = domain < 0 ? NULL : nsys->domain_names.words.items[domain].bytes;
     range.domain = frs_recording_text(nsys->recording, domain_name);
-    if (range.kind == FRS_RANGE_ANNOTATION && frs_is_nccl_domain(domain_name))
+    if (range.kind == FRS_RANGE_ANNOTATION && frs_is_library_domain(domain_name))
         range.kind = FRS_RANGE_OPERATOR;
     range.thread = thread_of(nsys, frs_select_int(row, 0));
     char operator_name[FRS_OPERATOR_NAME_BYTES];

@@ -1,0 +1,7 @@
+/* Advice that fits the call which a finding is about. */
+#pragma once
+
+#include "analysis/context/analysis.h"
+
+const char *frs_fix_for_sync(const struct frs_analysis *analysis, uint32_t call);
+const char *frs_fix_for_pageable_copy(const struct frs_analysis *analysis, uint32_t op);
