@@ -8,7 +8,7 @@ replay_lib = static_library(
         'execute/delay.c', 'execute/execute.c', 'execute/issue.c', 'execute/resources.c',
         'session/baseline.c', 'session/calibrate.c', 'session/measure.c', 'session/planning.c',
         'session/result.c', 'session/runs.c', 'session/session.c', 'session/target.c',
-        'session/verdict.c', 'session/write_trace.c'),
+        'session/move_ranges.c', 'session/verdict.c', 'session/write_trace.c'),
   dependencies: replay_deps)
 replay_dep = declare_dependency(link_with: replay_lib, dependencies: replay_deps)
 command_deps += replay_dep

@@ -11,7 +11,7 @@ static int run(const struct frs_args *args)
     enum frs_format format;
     int err = frs_args_format(args, &format);
     err = err ? err : frs_args_part(args, &part);
-    part.keeps_surroundings = true;
+    part.keeps_surroundings = part.keeps_peers = true;
     err = err ? err : frs_open_for_analysis(args->operands, 1, &analysis.trace);
     err = err ? err : frs_part_resolve(analysis.trace, &part);
     err = err ? err : frs_analysis_open(&analysis);

@@ -8,6 +8,7 @@
 
 #include <math.h>
 
+#include "analysis/advise/communication.h"
 #include "analysis/advise/device.h"
 #include "analysis/advise/host.h"
 #include "analysis/advise/ranks.h"
@@ -186,12 +187,14 @@ int frs_advise(struct frs_advice *advice)
     err = err ? err : frs_reference_init(&advice->reference, &advice->predictor);
     if (err)
         return err;
+    frs_reference_take_mean(&advice->reference);
     advice->has_times = !frs_trace_is_emulated(analysis->trace);
     frs_propose_stall_fixes(advice);
     frs_propose_graph(advice);
     if (advice->has_times) {
         frs_propose_hidden_input(advice);
         frs_propose_late_ranks(advice);
+        frs_propose_overlapped_communication(advice);
         frs_propose_device_fixes(advice);
     }
     err = advice->err || !advice->has_times ? 0 : simulate_fixes(advice);

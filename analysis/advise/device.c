@@ -11,7 +11,6 @@ enum {
 struct total {
     const char *name;
     int64_t ns;
-    bool is_collective;
 };
 typedef FRS_VEC(struct total) total_list;
 
@@ -29,13 +28,13 @@ static int add_up_kernels(struct frs_advice *advice, total_list *totals)
     int err = 0;
     for (uint32_t i = 0; !err && i < analysis->schedule->op_count; i++) {
         struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, i);
-        if (op.shape->kind != FRS_OP_KERNEL || op.shape->name == FRS_NULL ||
+        if (op.shape->kind != FRS_OP_KERNEL || op.shape->name == FRS_NULL || op.is_collective ||
             !frs_is_measured(advice, op.call))
             continue;
         const char *name = frs_op_name(analysis, i);
         size_t number = frs_map_get(&numbers, (uintptr_t)name, (int64_t)totals->count);
         if (number == totals->count)
-            err = frs_vec_push(totals, (struct total){name, 0, op.is_collective})
+            err = frs_vec_push(totals, (struct total){name, 0})
                       ?: frs_map_put(&numbers, (uintptr_t)name, (int64_t)number);
         if (!err)
             totals->items[number].ns = frs_add_capped(totals->items[number].ns, op.duration_ns);
@@ -93,18 +92,9 @@ void frs_propose_device_fixes(struct frs_advice *advice)
 {
     total_list totals = {0};
     advice->err = advice->err ? advice->err : add_up_kernels(advice, &totals);
-    size_t kernels = 0, collectives = 0;
+    size_t kernels = 0;
     frs_vec_each(total, &totals) {
-        if (total->is_collective && collectives++ < MOST_KERNELS)
-            propose_one(
-                advice,
-                (struct frs_fix){
-                    FRS_FIX_OVERLAP_COMMUNICATION, total->name,
-                    "Let other work run beside it, and wait only after the step's last one "
-                    "(async_op=True; DDP's buckets). That needs work that does not use its result.",
-                    .is_unchecked = true},
-                FRS_CHANGE_SIDE_STREAM, total->name);
-        else if (!total->is_collective && kernels++ < MOST_KERNELS)
+        if (kernels++ < MOST_KERNELS)
             propose_one(advice,
                         (struct frs_fix){FRS_FIX_SPEED_UP_KERNEL, total->name,
                                          .action = "The time is for this kernel running twice as "

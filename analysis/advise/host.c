@@ -15,11 +15,15 @@ void frs_propose_graph(struct frs_advice *advice)
         advice->err = frs_fail_memory();
         return;
     }
+    bool has_kernels = false;
     for (uint32_t i = 0; i < analysis->schedule->call_count; i++) {
         struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, i);
         uint32_t step = step_count ? frs_step_of_call(analysis->steps, i) : 0;
-        if (step != FRS_NONE && call.op_count && !call.is_graph && frs_is_measured(advice, i))
-            launches[step]++;
+        if (step == FRS_NONE || !call.op_count || call.is_graph || !frs_is_measured(advice, i))
+            continue;
+        launches[step]++;
+        has_kernels |=
+            frs_schedule_op(analysis->schedule, call.first_op).shape->kind == FRS_OP_KERNEL;
     }
     size_t count = 0;
     for (size_t step = 0; step <= step_count; step++)
@@ -27,7 +31,7 @@ void frs_propose_graph(struct frs_advice *advice)
             launches[count++] = launches[step];
     int64_t usual = frs_quantile(launches, count, 0.5);
     free(launches);
-    if (usual < 2)
+    if (usual < 2 || !has_kernels)
         return;
     struct frs_fix fix = {
         FRS_FIX_CAPTURE_GRAPH,

@@ -1,4 +1,6 @@
 advise_lib = static_library(
-  'advise', files('advise.c', 'device.c', 'fix.c', 'host.c', 'print.c', 'ranks.c', 'stalls.c'),
-  dependencies: [context_dep, output_dep])
-command_deps += declare_dependency(link_with: advise_lib, dependencies: [context_dep, output_dep])
+  'advise',
+  files('advise.c', 'communication.c', 'device.c', 'fix.c', 'host.c', 'print.c', 'ranks.c',
+        'stalls.c'),
+  dependencies: [explain_dep, output_dep])
+command_deps += declare_dependency(link_with: advise_lib, dependencies: [explain_dep, output_dep])

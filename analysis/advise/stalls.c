@@ -2,6 +2,7 @@
  * A copy across the bus and the sync that directly follows it are one thing to a programmer, as in
  * `.item()` or `.cuda()`. Any other blocking call stands alone. They are grouped by the place in
  * the program that a what-if can name: a line, else an operator, else the op that comes before.
+ * Frees have one cure wherever they are, so they are all one place.
  */
 #include "analysis/advise/stalls.h"
 
@@ -28,6 +29,9 @@ struct place {
     int64_t most_bytes;
     double bytes; /* of all its copies */
     bool is_pageable, blocks, has_sync;
+    bool is_in_operator;
+    bool is_scattered; /* frees, from several places */
+    uint64_t key;
     size_t count;
     size_t returns; /* uploads of as many bytes as the host had just waited to download */
 };
@@ -97,17 +101,28 @@ static struct place *place_of(struct finder *finder, uint32_t call, enum frs_bus
     uint64_t key = 0;
     for (size_t i = 0; i < FRS_COUNT(parts); i++)
         key = frs_hash_mix(key, parts[i] ? frs_hash_bytes(parts[i], strlen(parts[i])) : 0);
-    size_t number = frs_map_get(&finder->numbers, key, (int64_t)finder->places.count);
+    int64_t action = frs_schedule_call(analysis->schedule, call).shape->action;
+    uint64_t group =
+        frs_action_kind(action) == FRS_CALL_FREE ? (uintptr_t)frs_call_name(analysis, call) : key;
+    size_t number = frs_map_get(&finder->numbers, group, (int64_t)finder->places.count);
     if (number == finder->places.count) {
-        struct place place = {.call = call, .bus = bus};
+        struct place place = {.call = call, .bus = bus, .key = key};
         describe(finder, &place, operator_name, after);
         if (frs_vec_push(&finder->places, place) ||
-            frs_map_put(&finder->numbers, key, (int64_t)number)) {
+            frs_map_put(&finder->numbers, group, (int64_t)number)) {
             finder->advice->err = -ENOMEM;
             return NULL;
         }
     }
-    return &finder->places.items[number];
+    struct place *place = &finder->places.items[number];
+    place->is_in_operator |= operator_name != NULL;
+    if (place->key != key && !place->is_scattered) {
+        place->is_scattered = true;
+        place->condition = "";
+        place->where = frs_advice_text(finder->advice, "%s, and every other %s", place->where,
+                                       frs_call_name(analysis, call));
+    }
+    return place;
 }
 
 static void visit(struct finder *finder, uint32_t index, struct thread_state *thread)
@@ -228,15 +243,18 @@ static void propose_for_sync(struct finder *finder, const struct place *place)
 {
     struct frs_advice *advice = finder->advice;
     int64_t action = frs_schedule_call(finder->analysis->schedule, place->call).shape->action;
-    struct frs_fix fix = {.where = place->where,
-                          .is_unchecked = frs_action_kind(action) != FRS_CALL_FREE};
+    bool is_free = frs_action_kind(action) == FRS_CALL_FREE;
+    struct frs_fix fix = {.where = place->where, .is_unchecked = !is_free};
     frs_fix_add_change(advice, &fix, FRS_CHANGE_REMOVE_SYNC,
                        frs_advice_text(advice, "%s%s", frs_call_name(finder->analysis, place->call),
                                        place->condition));
     propose_as(advice, fix, FRS_FIX_REMOVE_SYNC,
-               frs_action_kind(action) == FRS_CALL_FREE
-                   ? "A free waits for the whole device. Keep the buffer for the next step, or use "
-                     "cudaFreeAsync."
+               is_free && place->is_in_operator
+                   ? "A free waits for the whole device. Inside an operator it means that the "
+                     "caching allocator is off or short of memory, or that a library is tuning its "
+                     "kernels: keep the cache on, use less memory, or profile after warm-up."
+               : is_free ? "A free waits for the whole device. Keep the buffer for the next step, "
+                           "or free it on a stream."
                : action == FRS_ACTION_LAUNCH
                    ? "Each launch waits for its kernel. Unset CUDA_LAUNCH_BLOCKING."
                    : "Remove this wait, unless the host reads a result next. One stream keeps its "
@@ -270,8 +288,9 @@ void frs_propose_stall_fixes(struct frs_advice *advice)
     size_t tried = 0;
     frs_vec_each(place, &finder.places) {
         /* What most steps lack cannot change the median one. */
-        if (advice->has_times &&
-            (place->count * 2 < frs_measured_steps(advice) || tried++ >= MOST_PLACES))
+        bool is_rare =
+            !advice->reference.takes_mean && place->count * 2 < frs_measured_steps(advice);
+        if (advice->has_times && (is_rare || tried++ >= MOST_PLACES))
             continue;
         if (place->bus == FRS_BUS_NONE)
             propose_for_sync(&finder, place);

@@ -38,7 +38,7 @@ static const struct section {
     {"blocking_calls", "Blocked the host", .is_whole = false},
     {"launch_bound", "Launch-bound", .is_whole = false},
     {"outlier_step", "Slowest step", .is_whole = false},
-    {"collectives", "Ranks that waited least", .is_whole = false},
+    {"collectives", "Rank, by least wait", .is_whole = false},
     {0},
 };
 

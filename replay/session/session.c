@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/duration.h"
 #include "common/sort.h"
 #include "replay/session/baseline.h"
 #include "replay/session/target.h"
@@ -43,6 +44,7 @@ static int build_schedule(struct frs_replay *replay)
 {
     struct frs_part *part = &replay->part;
     part->keeps_surroundings = true;
+    part->keeps_peers = replay->result.is_simulated;
     int err = frs_part_resolve(replay->trace, part);
     err = err ? err : frs_schedule_load(replay->trace, part, &replay->original);
     if (err || part->process_id || replay->result.is_simulated)
@@ -234,6 +236,22 @@ static int bound_prediction(struct frs_replay *replay, struct frs_outcome replay
     return 0;
 }
 
+static int note_mean_step(struct frs_replay *replay)
+{
+    struct frs_reference reference = replay->reference;
+    struct frs_outcome replayed;
+    frs_reference_take_mean(&reference);
+    if (!reference.takes_mean)
+        return 0;
+    int err = frs_measure_outcome(&reference, replay->result.schedule, replay->times, &replayed);
+    if (!err)
+        frs_note(&replay->result,
+                 "some steps are much slower than the median; the mean goes from %s to %s",
+                 frs_duration(reference.recorded.step_ns).text,
+                 frs_duration(replayed.step_ns).text);
+    return err;
+}
+
 static int judge_prediction(struct frs_replay *replay)
 {
     struct frs_replay_result *result = &replay->result;
@@ -255,7 +273,7 @@ static int judge_prediction(struct frs_replay *replay)
         reference->plain.span_ns, reference->has_steps ? reference->plain.step_ns : FRS_NULL};
     if (!err)
         frs_note_plain_error(result, frs_plain_error(reference));
-    return err;
+    return err ? err : note_mean_step(replay);
 }
 
 int frs_replay_run(struct frs_replay *replay, const char *output)

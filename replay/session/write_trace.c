@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "replay/plan/plan.h"
+#include "replay/session/move_ranges.h"
 
 struct output {
     const struct frs_schedule *schedule;
@@ -47,7 +48,7 @@ static int copy_note(const void *row, void *context)
                            message);
 }
 
-/* Ranges, stacks and stalls are left out: they are the recorded program's, or the executor's. */
+/* Those that a simulation and an execution both have. */
 static int copy_tables(struct output *output, frs_row_visitor *const special[FRS_TABLE_COUNT])
 {
     static const enum frs_table tables[] = {
@@ -98,7 +99,6 @@ static int write_call(struct output *output, uint32_t number, struct frs_call_ro
     row.source_id = call.id;
     row.start_ns = interval.start_ns;
     row.end_ns = call.is_unreturned ? FRS_NULL : interval.end_ns;
-    row.stack_id = FRS_NULL;
     if (call.stream != FRS_NONE && row.stream_id != FRS_NULL)
         row.stream_id = schedule->streams[call.stream].id;
     if (call.source != FRS_NONE && !schedule->list.calls.items[number].source_is_op &&
@@ -174,7 +174,11 @@ int frs_write_simulation(const struct frs_schedule *schedule, const struct frs_t
                                        [FRS_TABLE_CALLS] = simulated_call,
                                        [FRS_TABLE_OPS] = simulated_op,
                                    });
-    return err ? err : write_additions(&output);
+    err = err ? err : write_additions(&output);
+    output.table = FRS_TABLE_STACKS;
+    err = err ? err : frs_trace_scan(output.trace, output.table, copy_row, &output);
+    output.table = FRS_TABLE_RANGES;
+    return err ? err : frs_move_ranges(schedule, times, copy_row, &output);
 }
 
 static int executed_call(const void *row, void *context)

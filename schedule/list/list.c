@@ -29,7 +29,8 @@ int frs_list_copy(const struct frs_call_list *from, struct frs_call_list *out)
     *out = (struct frs_call_list){.trace = from->trace,
                                   .typical_launch_ns = from->typical_launch_ns,
                                   .queue_depth = from->queue_depth,
-                                  .begins_late = from->begins_late};
+                                  .begins_late = from->begins_late,
+                                  .is_cut = from->is_cut};
     int err = 0;
 #define COPY(array) (err = err ? err : frs_vec_append(&out->array, &from->array))
     EACH_ARRAY(COPY);

@@ -145,6 +145,7 @@ struct frs_call_list {
     int64_t typical_launch_ns;
     int64_t queue_depth; /* that a what-if gives every stream; else 0 */
     bool begins_late;    /* work from before its first call may have been pending */
+    bool is_cut;         /* it has only a range or a window of its processes' time */
 };
 
 /* A new array of `count` FRS_NONE, to free(); NULL, with the message set, if memory is short. */

@@ -20,13 +20,28 @@
 #include "schedule/load/recorded.h"
 #include "schedule/load/roles.h"
 
+static bool has_peers(const struct frs_call_list *list)
+{
+    bool communicates = false;
+    frs_vec_each(shape, &list->op_shapes)
+        communicates |= shape->is_collective;
+    return communicates && frs_trace_count(list->trace, FRS_TABLE_PROCESSES) > 1;
+}
+
 static int read_list(struct frs_call_list *list, const struct frs_part *part,
                      const struct frs_topology *topology)
 {
     struct frs_call_arguments arguments = {0};
+    const struct frs_call_list empty = *list;
     int err = frs_read_rows(list, part->process_id, &arguments);
+    bool adds_peers = !err && part->process_id && part->keeps_peers && has_peers(list);
+    if (adds_peers) {
+        frs_list_free(list);
+        *list = empty;
+        err = frs_read_rows(list, 0, &arguments);
+    }
     err = err ? err : frs_find_handovers(list);
-    if (!err && (part->range || part->has_window)) {
+    if (!err && (part->range || part->has_window || adds_peers)) {
         err = frs_select_part(list, part);
         err = err ? err : frs_find_handovers(list);
     }

@@ -13,6 +13,8 @@ struct frs_part {
     int64_t rank;
     /* Also load, as outside it, the work that was pending when it began and all among its calls. */
     bool keeps_surroundings;
+    /* Also load the other processes, as outside it, if this one communicates. */
+    bool keeps_peers;
 };
 
 static inline bool frs_part_narrows(const struct frs_part *part)

@@ -18,6 +18,20 @@ static bool is_in_range(const struct frs_call_list *list, const struct frs_range
                                          threads[shape->thread].process_id, call->recorded});
 }
 
+static bool is_in_process(const struct frs_part *part, int64_t process_id)
+{
+    return !part->process_id || process_id == part->process_id;
+}
+
+static bool holds_op_without_call(const struct frs_call_list *list, const struct frs_part *part,
+                                  const struct frs_listed_op *op)
+{
+    uint32_t device = frs_op_shape(list, op)->device;
+    return !part->range && is_in_window(part, op->recorded.start_ns) &&
+           is_in_process(part,
+                         device == FRS_NONE ? FRS_NULL : list->devices.items[device].process_id);
+}
+
 static int mark_outside(struct frs_call_list *list, const struct frs_part *part)
 {
     struct frs_range_filter filter = {0};
@@ -26,10 +40,11 @@ static int mark_outside(struct frs_call_list *list, const struct frs_part *part)
         err = frs_fail(-ENOENT, "no range is named %s", part->range);
     frs_vec_each(call, &list->calls)
         call->is_outside = err || !is_in_window(part, call->recorded.start_ns) ||
+                           !is_in_process(part, frs_call_shape(list, call)->row->process_id) ||
                            (part->range && !is_in_range(list, &filter, call));
     frs_vec_each(op, &list->ops)
         op->is_outside = op->has_call ? list->calls.items[op->call].is_outside
-                                      : part->range || !is_in_window(part, op->recorded.start_ns);
+                                      : !holds_op_without_call(list, part, op);
     free(filter.matches);
     return err;
 }
@@ -54,7 +69,7 @@ int frs_select_part(struct frs_call_list *list, const struct frs_part *part)
 {
     uint32_t *kept = frs_index_array(list->calls.count); /* each call's new number */
     int err = kept ? mark_outside(list, part) : -ENOMEM;
-    if (err) {
+    if (err || !(part->range || part->has_window)) {
         free(kept);
         return err;
     }
@@ -81,7 +96,7 @@ int frs_select_part(struct frs_call_list *list, const struct frs_part *part)
         list->ops.items[count++] = *op;
     }
     list->ops.count = count;
-    list->begins_late = true;
+    list->begins_late = list->is_cut = true;
     free(kept);
     return 0;
 }

@@ -73,6 +73,8 @@ static bool is_inner_the_step(const struct frs_sequence *sequence,
         return true;
     if (!nest->inner.kernels || inner->period < 2)
         return false;
+    if (nest->rest.traits & ~nest->inner.traits & FRS_TRAIT_UPDATES)
+        return false;
     /* Input arrives once a step. */
     if ((nest->inner.traits | nest->rest.traits) & FRS_TRAIT_UPLOADS)
         return nest->inner.traits & FRS_TRAIT_UPLOADS;

@@ -65,7 +65,7 @@ static int add_mark(const struct frs_schedule *schedule, const struct frs_sequen
         return 0;
     step.first = last ? FRS_MAX(step.first, last->end) : step.first;
     step.end = FRS_MAX(step.first, step.end);
-    if (step.first == step.end && !frs_names_profiler_step(name))
+    if (step.first == step.end && (schedule->list.is_cut || !frs_names_profiler_step(name)))
         return 0;
     family->items += step.end - step.first;
     family->is_named_step = says_step(name);

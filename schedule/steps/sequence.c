@@ -42,6 +42,13 @@ static int number_of(struct frs_map *numbers, uint64_t hash, uint32_t *out)
     return frs_map_put(numbers, hash, *out);
 }
 
+/* An optimizer's kernel, operator or range. */
+static bool names_update(const char *name)
+{
+    return strstr(name, "multi_tensor_apply") || strstr(name, "aten::_foreach_") ||
+           strstr(name, "Optimizer.step");
+}
+
 /* An operator's name may go on with a comma and its shapes, which do not count. */
 static int read_name(struct reader *reader, int64_t text, bool is_operator,
                      struct frs_sequence_item *item)
@@ -54,7 +61,7 @@ static int read_name(struct reader *reader, int64_t text, bool is_operator,
         if (number_of(&reader->numbers, frs_hash_bytes(name, strcspn(name, is_operator ? "," : "")),
                       &number))
             return -ENOMEM;
-        known = 2 * (int64_t)number + (strstr(name, "multi_tensor_apply") != NULL);
+        known = 2 * (int64_t)number + names_update(name);
         if (frs_map_put(&reader->texts, text, known))
             return -ENOMEM;
     }
@@ -128,6 +135,12 @@ static int read_call(struct reader *reader, uint32_t number)
     const struct frs_nested_range *range = outermost_operator(reader, number, call.thread);
     if (describe(reader, &call, &item) || (range && read_name(reader, range->name, true, &item)))
         return -ENOMEM;
+    const struct frs_nested_range *around =
+        range ? frs_nesting_parent(reader->nesting, range) : NULL;
+    struct frs_sequence_item annotation = {0};
+    if (around && read_name(reader, around->name, true, &annotation))
+        return -ENOMEM;
+    item.traits |= annotation.traits;
     item.window = frs_window_of_call(reader->schedule, number);
     item.follows_allocation = thread->has_allocated;
     struct frs_sequence_item *last =

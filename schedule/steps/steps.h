@@ -84,6 +84,7 @@ int frs_time_steps(const struct frs_steps *steps, const struct frs_schedule *sch
 /* Of the durations of a loop's steady steps; only of those that are whole periods, if any is. */
 struct frs_step_time {
     int64_t median_ns, mean_ns;
+    int64_t trimmed_mean_ns; /* without the slowest, which may be chance */
     int64_t low_ns, high_ns; /* the quartiles */
 };
 int frs_loop_time(const struct frs_steps *steps, uint32_t loop, const struct frs_interval *ran,

@@ -156,9 +156,12 @@ static int64_t host_start(const struct timer *timer, const struct frs_program_st
     if (!step->mark)
         return start_ns;
     int64_t lead_ns = recorded(timer, step->first_call).start_ns - step->mark->start_ns;
-    if (timer->schedule != timer->steps->schedule)
-        lead_ns = FRS_MIN(lead_ns, frs_schedule_call(timer->schedule, call).gap_ns);
-    return start_ns - lead_ns;
+    if (timer->schedule == timer->steps->schedule)
+        return start_ns - lead_ns;
+    /* What lies before the first call of all is in no gap, so no what-if has shortened it. */
+    int64_t fixed_ns =
+        FRS_MAX(lead_ns - frs_schedule_call(timer->steps->schedule, step->first_call).gap_ns, 0);
+    return start_ns - FRS_MIN(lead_ns, fixed_ns + frs_schedule_call(timer->schedule, call).gap_ns);
 }
 
 static int compare_steps(const void *left, const void *right, void *context)
@@ -250,6 +253,8 @@ int frs_loop_time(const struct frs_steps *steps, uint32_t loop, const struct frs
                                   .high_ns = frs_quantile(durations, count, 0.75),
                                   .mean_ns = total_ns / (int64_t)FRS_MAX(count, 1)};
     out->median_ns = count ? (durations[(count - 1) / 2] + durations[count / 2]) / 2 : 0;
+    out->trimmed_mean_ns =
+        count > 1 ? (total_ns - durations[count - 1]) / (int64_t)(count - 1) : total_ns;
     free(durations);
     return 0;
 }

@@ -4,8 +4,8 @@
  * call was. The order among its ops is taken from the graph of the list as it was.
  *
  * As when a program captures several streams, the launch waits for all of them and they all wait
- * for it. The host's time between the piece's calls goes, but for gaps too long to be the cost of a
- * launch: those are the program's own work.
+ * for it. The host's time between the piece's calls goes, but for what is too long to be the cost
+ * of a launch: that is the program's own work.
  */
 #include "schedule/what_if/capture.h"
 
@@ -19,6 +19,8 @@
 
 enum {
     OWN_WORK_NS = 1000000,
+    /* Before an upload the host makes the data, and so less time is work already. */
+    INPUT_WORK_NS = 100000,
     /* What each node adds to a graph's launch call: from nothing to 1 us, by driver and shape. */
     NODE_NS = 300,
     SLOW_NODE_NS = 1000,
@@ -197,6 +199,22 @@ static bool waits_for_earlier_work(const struct frs_list_editor *editor,
            (call->source_is_op ? editor->new_ops : editor->new_calls)[call->source] != FRS_NONE;
 }
 
+/* The host's time before and in a call that capturing it does not save. */
+static int64_t own_work_of(const struct capturer *c, uint32_t index)
+{
+    const struct frs_list_editor *editor = &c->editor;
+    const struct frs_listed_call *call = &editor->calls.items[index];
+    bool uploads =
+        call->op_count &&
+        frs_op_shape(editor->list, &editor->ops.items[editor->first_ops[index]])->row->direction ==
+            FRS_DIRECTION_HTOD;
+    int64_t ns = !call->op_count && call->cost_ns > OWN_WORK_NS ? call->cost_ns : 0;
+    if (uploads ? call->gap_ns > INPUT_WORK_NS
+                : call->gap_ns > OWN_WORK_NS && c->draft->estimate != FRS_ESTIMATE_LOW)
+        ns = frs_add_capped(ns, call->gap_ns);
+    return ns;
+}
+
 /* Adds what the launch must wait for, and returns the host's time before it. */
 static int64_t open_piece(struct capturer *c, const struct piece *piece, uint32_t thread)
 {
@@ -207,8 +225,7 @@ static int64_t open_piece(struct capturer *c, const struct piece *piece, uint32_
     for (uint32_t i = piece->first_call; i <= piece->last_call && !editor->err;
          i = c->next_calls[i]) {
         struct frs_listed_call *call = &editor->calls.items[i];
-        if (call == first || (call->gap_ns > OWN_WORK_NS && c->draft->estimate != FRS_ESTIMATE_LOW))
-            gap_ns = frs_add_capped(gap_ns, call->gap_ns);
+        gap_ns = frs_add_capped(gap_ns, call == first ? call->gap_ns : own_work_of(c, i));
         bool is_known =
             !call->op_count || call->stream == first->stream || call->stream == FRS_NONE;
         frs_vec_each(stream, &c->streams)

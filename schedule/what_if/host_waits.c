@@ -1,5 +1,6 @@
 #include "schedule/what_if/host_waits.h"
 
+#include "common/clock.h"
 #include "schedule/graph/sample.h"
 #include "schedule/list/edit.h"
 
@@ -82,7 +83,20 @@ static int64_t spread(struct frs_sample *sample)
     return frs_sample_quantile(sample, 0.75, 0) - frs_sample_quantile(sample, 0.25, 0);
 }
 
-/* A step's longest gap shrinks and grows with its other work, so that the period stays the same. */
+/* To within a fifth of a percent, which takes in 23.976, 29.97 and 59.94. */
+static bool is_frame_time(int64_t period_ns)
+{
+    static const int rates[] = {24, 25, 30, 50, 60};
+    for (size_t i = 0; i < FRS_COUNT(rates); i++)
+        if (llabs(period_ns - FRS_NS_PER_S / rates[i]) < period_ns / 500)
+            return true;
+    return false;
+}
+
+/*
+ * A step's longest gap shrinks and grows with its other work, so that the period stays the same.
+ * Where that work never varies, only a period that is a video's frame time gives it away.
+ */
 static int find_pacing(const struct frs_schedule *schedule, const struct frs_steps *steps,
                        const struct frs_loop *loop, struct frs_host_waits *out)
 {
@@ -104,8 +118,10 @@ static int find_pacing(const struct frs_schedule *schedule, const struct frs_ste
         previous = call;
     }
     int64_t period_ns = frs_sample_quantile(&periods, 0.5, 0);
-    if (gaps.seen >= LEAST_PACED_STEPS &&
-        spread(&gaps) > FRS_MAX(STEADIER * spread(&periods), period_ns / 200))
+    bool fills_up = spread(&gaps) > FRS_MAX(STEADIER * spread(&periods), period_ns / 200);
+    bool keeps_rate = is_frame_time(period_ns) && spread(&periods) < period_ns / 100 &&
+                      frs_sample_quantile(&gaps, 0.5, 0) > period_ns / 10;
+    if (gaps.seen >= LEAST_PACED_STEPS && (fills_up || keeps_rate))
         out->period_ns = period_ns;
     else
         out->paced_calls.count = first;

@@ -8,6 +8,8 @@
 #define DEVICE_NOISE 0.01
 /* A loop stands for the steady state if it takes this much of it. */
 #define MAIN_SHARE 0.9
+/* The median step stands for a loop unless slow steps raise the mean by more than this. */
+#define MOST_SKEW 0.1
 
 /* The pauses between a profiler's cycles are no part of a span. */
 struct span {
@@ -95,12 +97,22 @@ int frs_reference_init(struct frs_reference *reference, const struct frs_predict
         predictor, .recorded = measure_spans(predictor, original, original->recorded)};
     struct main_loop loop;
     int err = time_main_loop(predictor->steps, original, original->recorded, &loop);
-    reference->has_steps = loop.share >= MAIN_SHARE && !original->summary.outside_ops;
+    reference->has_steps =
+        loop.share >= MAIN_SHARE && !(original->list.is_cut && original->summary.outside_ops);
     if (reference->has_steps) {
+        if ((double)loop.time.trimmed_mean_ns > (1 + MOST_SKEW) * (double)loop.time.median_ns)
+            reference->skewed_mean_ns = loop.time.mean_ns;
         reference->recorded.step_ns = loop.time.median_ns;
         reference->step_spread_ns = loop.time.high_ns - loop.time.low_ns;
     }
     return err;
+}
+
+void frs_reference_take_mean(struct frs_reference *reference)
+{
+    reference->takes_mean = reference->skewed_mean_ns;
+    if (reference->takes_mean)
+        reference->recorded.step_ns = reference->skewed_mean_ns;
 }
 
 int frs_measure_outcome(const struct frs_reference *reference, const struct frs_schedule *schedule,
@@ -111,7 +123,7 @@ int frs_measure_outcome(const struct frs_reference *reference, const struct frs_
         return 0;
     struct main_loop loop;
     int err = time_main_loop(reference->predictor->steps, schedule, times, &loop);
-    out->step_ns = loop.time.median_ns;
+    out->step_ns = reference->takes_mean ? loop.time.mean_ns : loop.time.median_ns;
     return err;
 }
 

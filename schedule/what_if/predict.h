@@ -9,8 +9,7 @@
 /* How long a run of a schedule took. */
 struct frs_outcome {
     int64_t span_ns;
-    /* With `has_steps`, the median steady step of the slowest process; else the steady state's
-     * span. */
+    /* With `has_steps`, the steady step of the slowest process; else the steady state's span. */
     int64_t step_ns;
 };
 
@@ -18,6 +17,9 @@ struct frs_outcome {
 struct frs_reference {
     const struct frs_predictor *predictor;
     bool has_steps; /* one loop takes most of the steady state, so its step stands for that */
+    /* The recorded mean step, if the median leaves out a cost that only some steps pay; else 0. */
+    int64_t skewed_mean_ns;
+    bool takes_mean; /* see frs_reference_take_mean() */
     struct frs_outcome recorded;
     struct frs_outcome plain; /* simulated with no change */
     int64_t step_spread_ns;   /* between the quartiles of the recorded steps */
@@ -25,6 +27,9 @@ struct frs_reference {
 
 /* Leaves `plain` to the caller, who may have simulated that already. */
 int frs_reference_init(struct frs_reference *reference, const struct frs_predictor *predictor);
+
+/* From now on a step is the mean one, if that differs much from the median. */
+void frs_reference_take_mean(struct frs_reference *reference);
 
 int frs_measure_outcome(const struct frs_reference *reference, const struct frs_schedule *schedule,
                         const struct frs_times *times, struct frs_outcome *out);

@@ -83,7 +83,71 @@ FRS_TEST(a_sync_in_set_up_is_no_advice)
     ck_assert_ptr_null(strstr(text_of(ADVISE("t.db"), "fixes"), "memcpy"));
 }
 
-FRS_TEST(the_rank_that_the_others_wait_for_is_named)
+FRS_TEST(a_cost_that_only_some_steps_pay_is_advice_if_it_recurs)
+{
+    const char *fast = "[step [read sleep*10 ] up@1*10+100000 a@1*1000 sync@1 ]";
+    const char *slow = "[step [read sleep*8000 ] up@1*10+100000 a@1*1000 sync@1 ]";
+    write_script("t.db", repeat(frs_test_format("%s %s", repeat(fast, 3), slow), 6));
+    struct json_object *advice = ADVISE("t.db");
+    ck_assert_str_eq(text_of(advice, "measure"), "mean step");
+    size_t rank;
+    struct json_object *fix = fix_of(advice, "hide-input", &rank);
+    ck_assert(fix && rank == 1);
+    assert_near(us_of(fix, "step_ns"), 1015, 0.02);
+    frs_assert_contains(text_of(replay_fix(fix), "notes"), " to 1.0");
+
+    write_script("once.db", frs_test_format("%s %s %s", repeat(fast, 9), slow, repeat(fast, 9)));
+    ck_assert_str_eq(text_of(ADVISE("once.db"), "measure"), "step");
+}
+
+FRS_TEST(a_graph_does_not_save_the_making_of_input)
+{
+    write_loop(frs_test_format("%s a@1*10", repeat("sleep*800 up@1*10+100000", 8)));
+    size_t rank;
+    ck_assert_ptr_null(fix_of(ADVISE("t.db"), "capture-graph", &rank));
+}
+
+FRS_TEST(a_loop_at_a_frame_rate_gains_nothing)
+{
+    write_loop("a@1*10000 sync@1 sleep*23330");
+    struct json_object *advice = ADVISE("t.db");
+    frs_assert_contains(text_of(advice, "caveat"), "every 33.3 ms");
+    ck_assert_uint_eq(json_object_array_length(json_object_object_get(advice, "fixes")), 0);
+}
+
+FRS_TEST(gradients_that_are_reduced_after_the_backward_pass_can_hide_in_it)
+{
+    write_loop("a@1*500 [autograd::engine b@1*2000 ] ncclAllReduce@1*500 ncclAllReduce@1*500");
+    size_t rank;
+    struct json_object *fix = fix_of(ADVISE("t.db"), "overlap-communication", &rank);
+    ck_assert_ptr_nonnull(fix);
+    assert_near(us_of(fix, "step_ns"), 2750, 0.02);
+}
+
+FRS_TEST(one_step_of_a_profile_takes_as_long_alone)
+{
+    const char *script = "";
+    for (int i = 0; i < 6; i++)
+        script = frs_test_format("%s [ProfilerStep#%d sleep*700 a@1*300 sync@1 ]", script, i);
+    write_script("t.db", script);
+    struct json_object *result = SIMULATE("t.db", "--range=ProfilerStep#4", "--scale=a=0.5");
+    assert_near(us_of(result, "recorded_step_ns"), 1000, 0.02);
+    assert_near(us_of(result, "replayed_step_ns"), 850, 0.02);
+}
+
+FRS_TEST(a_prediction_keeps_its_ranges_and_passes_diff_against_the_recording)
+{
+    write_loop("[read sleep*3000 ] [work a@1*500 get@1*2+4 ]");
+    SIMULATE("t.db", "--scale-host=read=0.5", "-o", "after.db");
+    frs_assert_status(FRESHET("diff", "t.db", "after.db"), 0);
+    assert_near(frs_query_int("after.db", "SELECT end_ns - start_ns FROM ranges WHERE name = "
+                                          "'read' ORDER BY start_ns DESC LIMIT 1"),
+                1500000, 0.02);
+    ck_assert_int_eq(frs_query_int("after.db", "SELECT ops FROM range_time WHERE name = 'work'"),
+                     24);
+}
+
+static void write_job_with_late_rank(void)
 {
     struct frs_sketch *s = frs_sketch_begin("t.db");
     for (int64_t stream = 1; stream <= 3; stream++) {
@@ -96,6 +160,21 @@ FRS_TEST(the_rank_that_the_others_wait_for_is_named)
         }
     }
     frs_sketch_write(s);
+}
+
+FRS_TEST(one_rank_of_a_job_still_waits_for_the_others)
+{
+    write_job_with_late_rank();
+    struct json_object *result = SIMULATE("t.db", "--rank=0", "--scale=compute=0.5");
+    assert_near(us_of(result, "replayed_step_ns"), 2000, 0.02);
+    result = SIMULATE("t.db", "--rank=0", "--scale=*=0.5");
+    assert_near(us_of(result, "replayed_step_ns"), 2000, 0.02);
+    frs_assert_contains(text_of(ADVISE("t.db", "--rank=0"), "caveat"), "waits for other ranks");
+}
+
+FRS_TEST(the_rank_that_the_others_wait_for_is_named)
+{
+    write_job_with_late_rank();
     size_t rank;
     struct json_object *fix = fix_of(ADVISE("t.db"), "late-rank", &rank);
     ck_assert_ptr_nonnull(fix);
@@ -138,4 +217,10 @@ FRS_TEST(what_check_says_that_pinning_saves_is_the_what_ifs_gain)
     ck_assert_ptr_nonnull(saved);
     assert_near(strtod(saved + 12, NULL) / 1000,
                 us_of(pinned, "plain_span_ns") - us_of(pinned, "replayed_span_ns"), 0.1);
+}
+
+FRS_TEST(work_that_the_trace_lacks_is_said_first)
+{
+    struct frs_run run = FRESHET("advise", frs_real_trace("kineto/a100_graphs_nccl.json.gz"));
+    frs_assert_contains(run.out, "The trace seems to lack the work of 5");
 }

@@ -1,0 +1,123 @@
+/*
+ * A collective can hide only behind work that does not need its result. Gradients have such work:
+ * the rest of the backward pass. A program of a framework that has no backward pass is inference,
+ * whose next kernel needs each result, so it gets no such advice.
+ */
+#include "analysis/advise/communication.h"
+
+#include <math.h>
+
+#include "analysis/context/location.h"
+#include "common/bits.h"
+
+enum {
+    MOST_KINDS = 2
+};
+/* The last bucket of gradients is ready only when the backward pass ends. */
+#define LAST_BUCKET_SHARE 0.25
+
+/* The measured collectives of one short name. */
+struct kind {
+    const char *name;
+    int64_t ns;
+    int64_t late_ns; /* of those that were launched after their step's backward pass */
+};
+
+struct survey {
+    FRS_VEC(struct kind) kinds;
+    int64_t backward_ns; /* of its kernels */
+    bool has_operators;
+};
+
+static bool is_in_backward(const struct frs_analysis *analysis, uint32_t call,
+                           struct survey *survey)
+{
+    enum {
+        MOST_LEVELS = 16
+    };
+    const struct frs_nested_range *range = frs_call_ranges(analysis, call).own;
+    for (int level = 0; range && level < MOST_LEVELS; level++) {
+        survey->has_operators |= range->kind == FRS_RANGE_OPERATOR;
+        if (strncmp(frs_range_name(analysis, range), "autograd::", strlen("autograd::")) == 0)
+            return true;
+        range = frs_nesting_parent(analysis->nesting, range);
+    }
+    return frs_schedule_call(analysis->schedule, call).parent_thread != FRS_NONE;
+}
+
+static int add_collective(struct survey *survey, const char *name, int64_t ns, bool is_late)
+{
+    size_t number = 0;
+    while (number < survey->kinds.count && survey->kinds.items[number].name != name)
+        number++;
+    if (number == survey->kinds.count && frs_vec_push(&survey->kinds, (struct kind){name, 0, 0}))
+        return -ENOMEM;
+    struct kind *kind = &survey->kinds.items[number];
+    kind->ns = frs_add_capped(kind->ns, ns);
+    kind->late_ns = frs_add_capped(kind->late_ns, is_late ? ns : 0);
+    return 0;
+}
+
+static int take_survey(struct frs_advice *advice, struct survey *survey)
+{
+    struct frs_analysis *analysis = advice->analysis;
+    uint64_t *had_backward = frs_bits_new(analysis->steps->steps.count);
+    int err = had_backward ? 0 : frs_fail_memory();
+    for (uint32_t i = 0; !err && i < analysis->schedule->op_count; i++) {
+        struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, i);
+        if (op.shape->kind != FRS_OP_KERNEL || op.shape->name == FRS_NULL ||
+            !frs_is_measured(advice, op.call))
+            continue;
+        size_t step =
+            FRS_MIN(frs_step_of_call(analysis->steps, op.call), analysis->steps->steps.count);
+        bool is_backward = is_in_backward(analysis, op.call, survey);
+        if (op.is_collective) {
+            err = add_collective(survey, frs_op_name(analysis, i), op.duration_ns,
+                                 !is_backward && frs_bit(had_backward, step));
+        } else if (is_backward) {
+            frs_bit_set(had_backward, step);
+            survey->backward_ns = frs_add_capped(survey->backward_ns, op.duration_ns);
+        }
+    }
+    free(had_backward);
+    return err;
+}
+
+static void propose(struct frs_advice *advice, const struct survey *survey, const struct kind *kind)
+{
+    struct frs_fix fix = {FRS_FIX_OVERLAP_COMMUNICATION, kind->name, .is_unchecked = true};
+    if (2 * kind->late_ns > kind->ns && strstr(kind->name, "Reduce")) {
+        /* No what-if moves work earlier, so what would be hidden is taken off instead. */
+        double hidden_ns =
+            fmin((double)survey->backward_ns, (1 - LAST_BUCKET_SHARE) * (double)kind->late_ns);
+        fix.action = "Reduce the gradients in buckets while the backward pass goes on "
+                     "(DistributedDataParallel, or gradient hooks), and not after it.";
+        fix.is_unchecked = false;
+        frs_fix_add_change(
+            advice, &fix, FRS_CHANGE_SCALE,
+            frs_advice_text(advice, "%s=%.2f", kind->name, 1 - hidden_ns / (double)kind->ns));
+    } else if (survey->backward_ns || !survey->has_operators) {
+        fix.action =
+            "Let other work run beside it, and wait only after the step's last one "
+            "(async_op=True; DDP's buckets). That needs work that does not use its result.";
+        frs_fix_add_change(advice, &fix, FRS_CHANGE_SIDE_STREAM, kind->name);
+    }
+    frs_propose(advice, fix);
+}
+
+static int compare_kinds(const void *left, const void *right)
+{
+    const struct kind *a = left, *b = right;
+    return a->ns != b->ns ? FRS_COMPARE(b->ns, a->ns) : strcmp(a->name, b->name);
+}
+
+void frs_propose_overlapped_communication(struct frs_advice *advice)
+{
+    struct survey survey = {0};
+    if (!advice->err && frs_schedule_summary(advice->analysis->schedule).collectives)
+        advice->err = take_survey(advice, &survey);
+    frs_vec_sort(&survey.kinds, compare_kinds);
+    for (size_t i = 0; !advice->err && i < FRS_MIN(survey.kinds.count, MOST_KINDS); i++)
+        propose(advice, &survey, &survey.kinds.items[i]);
+    frs_vec_free(&survey.kinds);
+}
