@@ -110,7 +110,7 @@ extension_deps = []
 foreach folder : ['schema', 'schema/import', 'tracer', 'schedule',
                   'replay', 'analysis/output', 'analysis/context', 'analysis/explain', 'analysis/sql',
                   'analysis/report', 'analysis/advise', 'analysis/gate', 'analysis/timeline', 'analysis/export',
-                  'analysis/clocks', 'analysis/input', 'tools', 'python']
+                  'analysis/page', 'analysis/view', 'analysis/clocks', 'analysis/input', 'tools', 'python']
   subdir(folder)
 endforeach
 

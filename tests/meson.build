@@ -14,7 +14,7 @@ copied = {'output': '@PLAINNAME@', 'command': ['cp', '@INPUT@', '@OUTPUT@']}
 
 foreach folder : ['emulator', 'sketch', 'common', 'schema', 'runtime', 'import', 'tracer', 'cupti',
                   'graph', 'steps', 'predict', 'replay',
-                  'analysis', 'gate', 'export', 'tools', 'gpu', 'bench',
+                  'analysis', 'gate', 'export', 'pages', 'tools', 'gpu', 'bench',
                   'fuzz', 'faults', 'python']
   subdir(folder)
 endforeach

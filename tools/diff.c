@@ -3,6 +3,7 @@
 
 #include "analysis/gate/diff/diff.h"
 #include "analysis/gate/namesakes.h"
+#include "analysis/page/pages.h"
 #include "tools/cli/findings.h"
 #include "tools/cli/input.h"
 #include "tools/cli/output.h"
@@ -47,11 +48,26 @@ static int save(const struct frs_args *args, struct frs_diff *diff)
     return err ? err : frs_output_write(args, "save", write_baseline, &diff->base);
 }
 
+struct page {
+    const struct frs_diff *diff;
+    const char *base_name;
+};
+
+static int write_page(void *context, FILE *out)
+{
+    const struct page *page = context;
+    return frs_write_diff_page(out, &page->diff->findings, page->base_name,
+                               page->diff->base_analysis.trace);
+}
+
 static int compare(const struct frs_args *args, struct frs_diff *diff)
 {
     const char *base = args->operands[0];
     struct frs_trace *trace;
+    diff->keeps_base_trace = frs_args_has(args, "output");
     int err = frs_check_findings_options(args);
+    if (!err)
+        err = frs_output_check_page(args);
     if (!err)
         err = is_baseline(base) ? frs_outline_read(base, &diff->base) : take_base(base, diff);
     if (!err)
@@ -60,7 +76,10 @@ static int compare(const struct frs_args *args, struct frs_diff *diff)
         err = frs_diff_judge(diff, base, trace);
     if (!err)
         frs_doubt_namesakes(&diff->findings, args->operands[1], args->operands);
-    return err ? err : frs_conclude(args, &diff->findings);
+    int status = err ? err : frs_conclude(args, &diff->findings);
+    if (status >= 0)
+        err = frs_output_write(args, "output", write_page, &(struct page){diff, base});
+    return err ? err : status;
 }
 
 static int run(const struct frs_args *args)
@@ -69,6 +88,8 @@ static int run(const struct frs_args *args)
     if (args->operand_count != (saves ? 1 : 2))
         return frs_fail(-EINVAL,
                         "diff needs BASE NEW, or one trace and --save; see 'freshet diff --help'");
+    if (saves && frs_args_has(args, "output"))
+        return frs_fail(-EINVAL, "-o is for the page of a comparison, and --save compares nothing");
     struct frs_policy policy;
     struct frs_diff diff;
     frs_diff_init(&diff, &policy);
@@ -97,6 +118,7 @@ const struct frs_command frs_command_diff = {
         (const struct frs_option[]){
             {"save", 0, "FILE", "write the one trace given as a text baseline, to commit"},
             FRS_OPTIONS_POLICY,
+            FRS_OPTION_PAGE,
             FRS_OPTIONS_FINDINGS,
             {0}},
     .min_operands = 1,

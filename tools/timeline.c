@@ -48,8 +48,7 @@ static int choose_file(const char *name, struct drawing *drawing)
                                           .max_arrows = MAX_ARROWS / drawing->count};
     if (fnmatch("*.svg", name, FNM_CASEFOLD) == 0)
         drawing->draw_file = frs_draw_svg;
-    else if (fnmatch("*.html", name, FNM_CASEFOLD) == 0 ||
-             fnmatch("*.htm", name, FNM_CASEFOLD) == 0)
+    else if (frs_names_page(name))
         drawing->draw_file = frs_draw_html;
     return drawing->draw_file ? 0 : frs_fail(-EINVAL, "%s must end in .svg or .html", name);
 }

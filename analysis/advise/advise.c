@@ -201,6 +201,20 @@ int frs_advise(struct frs_advice *advice)
     return err ? err : advice->err ? advice->err : analysis->err;
 }
 
+int frs_advise_on_part(struct frs_advice *advice, struct frs_part *part)
+{
+    struct frs_analysis *analysis = advice->analysis;
+    analysis->part = part;
+    part->keeps_surroundings = part->keeps_peers = true;
+    int err = frs_part_resolve(analysis->trace, part);
+    err = err ? err : frs_analysis_open(analysis);
+    if (!err && !analysis->by_start.count)
+        err = frs_fail(-ENODATA, "%s%s has no timed ops to advise on",
+                       frs_part_narrows(part) ? "that part of " : "",
+                       frs_trace_name(analysis->trace));
+    return err ? err : frs_advise(advice);
+}
+
 void frs_advice_free(struct frs_advice *advice)
 {
     frs_predictor_free(&advice->predictor);

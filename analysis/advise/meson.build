@@ -3,4 +3,5 @@ advise_lib = static_library(
   files('advise.c', 'communication.c', 'device.c', 'fix.c', 'host.c', 'print.c', 'ranks.c',
         'stalls.c'),
   dependencies: [explain_dep, output_dep])
-command_deps += declare_dependency(link_with: advise_lib, dependencies: [explain_dep, output_dep])
+advise_dep = declare_dependency(link_with: advise_lib, dependencies: [explain_dep, output_dep])
+command_deps += advise_dep

@@ -12,8 +12,7 @@ static const struct frs_change *change_of(const struct frs_advice *advice,
     return &advice->changes.changes.items[fix->changes[index]];
 }
 
-/* As they would be typed into a shell. */
-static const char *options_of(struct frs_advice *advice, const struct frs_fix *fix)
+const char *frs_fix_options(struct frs_advice *advice, const struct frs_fix *fix)
 {
     const char *line = "";
     for (size_t i = 0; i < fix->change_count; i++) {
@@ -64,8 +63,7 @@ static bool waits_for_peers_outside(const struct frs_advice *advice)
            wait_ns > advice->reference.recorded.span_ns / 10;
 }
 
-/* What the reader must know before any figure; NULL if nothing. */
-static const char *caveat_of(struct frs_advice *advice)
+const char *frs_advice_caveat(struct frs_advice *advice)
 {
     double error = frs_plain_error(&advice->reference);
     if (!advice->has_times)
@@ -110,6 +108,17 @@ static const char *subject_of(const struct frs_advice *advice)
                : "No one loop takes most of this run. Without set-up, it";
 }
 
+const char *frs_combined_fixes(struct frs_advice *advice)
+{
+    const char *list = "";
+    for (size_t i = 0; i < advice->combined_count; i++) {
+        const char *joint = i + 1 < advice->combined_count ? ", " : " and ";
+        list =
+            frs_advice_text(advice, "%s%s%zu", list, i ? joint : "", advice->combined_fixes[i] + 1);
+    }
+    return list;
+}
+
 static void print_line(FILE *out, const char *lead, const char *text)
 {
     fputs(lead, out);
@@ -130,8 +139,8 @@ static void print_gain(struct frs_advice *advice, const struct frs_fix *fix, FIL
 static void print_table(struct frs_advice *advice, FILE *out)
 {
     const struct frs_reference *reference = &advice->reference;
-    if (caveat_of(advice))
-        print_line(out, "", caveat_of(advice));
+    if (frs_advice_caveat(advice))
+        print_line(out, "", frs_advice_caveat(advice));
     if (advice->has_times)
         fprintf(out, "%s takes %s. Gains of less than %s are within the noise between runs.\n",
                 subject_of(advice), frs_duration(reference->recorded.step_ns).text,
@@ -146,23 +155,14 @@ static void print_table(struct frs_advice *advice, FILE *out)
         print_gain(advice, fix, out);
         print_line(out, "   change  ", fix->action);
         if (fix->is_unchecked)
-            fputs("   check   Unchecked: the trace does not show whether the work that loses its "
-                  "order shares memory.\n",
-                  out);
-        print_line(out, "   replay  ", options_of(advice, fix));
+            print_line(out, "   check   ", FRS_UNCHECKED_FIX);
+        print_line(out, "   replay  ", frs_fix_options(advice, fix));
     }
     if (!advice->combined.change_count)
         return;
-    fputs("\nTogether: ", out);
-    for (size_t i = 0; i < advice->combined_count; i++)
-        fprintf(out, "%s%zu",
-                !i                               ? ""
-                : i + 1 < advice->combined_count ? ", "
-                                                 : " and ",
-                advice->combined_fixes[i] + 1);
-    fputc('\n', out);
+    print_line(out, "\nTogether: ", frs_combined_fixes(advice));
     print_gain(advice, &advice->combined, out);
-    print_line(out, "   replay  ", options_of(advice, &advice->combined));
+    print_line(out, "   replay  ", frs_fix_options(advice, &advice->combined));
 }
 
 static void put_prediction(const struct frs_advice *advice, const struct frs_fix *fix,
@@ -190,7 +190,7 @@ static void print_json(struct frs_advice *advice, FILE *out)
     const struct frs_reference *reference = &advice->reference;
     struct frs_json_writer json = {.out = out};
     frs_json_begin_object(&json, NULL, true);
-    frs_json_put_text(&json, "caveat", caveat_of(advice));
+    frs_json_put_text(&json, "caveat", frs_advice_caveat(advice));
     frs_json_put_text(&json, "measure",
                       reference->takes_mean  ? "mean step"
                       : reference->has_steps ? "step"
@@ -241,7 +241,7 @@ static int print_csv(struct frs_advice *advice, FILE *out)
         frs_cell_int(writer, fix->is_unchecked);
         /* A cell that began with a dash would need a guard against spreadsheets. */
         frs_cell_text(writer, frs_advice_text(advice, "freshet replay --device sim %s",
-                                              options_of(advice, fix)));
+                                              frs_fix_options(advice, fix)));
     }
     return frs_table_end(writer);
 }

@@ -10,8 +10,7 @@
 
 typedef FRS_VEC(struct frs_segment) segments;
 
-/* Microseconds, with every nanosecond kept. */
-static void write_time(struct frs_json_writer *json, const char *key, int64_t ns)
+void frs_chrome_put_time(struct frs_json_writer *json, const char *key, int64_t ns)
 {
     frs_json_put_key(json, key);
     fprintf(json->out, "%s%" PRId64 ".%03d", ns < 0 ? "-" : "", imaxabs(ns) / 1000,
@@ -36,9 +35,9 @@ int frs_chrome_begin_slice(struct frs_chrome *chrome, struct frs_track track, co
     frs_json_put_text(json, "name", name ? name : category);
     frs_json_put_int(json, "pid", lane->pid);
     frs_json_put_int(json, "tid", lane->tid);
-    write_time(json, "ts", slice->start_ns);
+    frs_chrome_put_time(json, "ts", slice->start_ns);
     if (!is_open)
-        write_time(json, "dur", slice->end_ns - slice->start_ns);
+        frs_chrome_put_time(json, "dur", slice->end_ns - slice->start_ns);
     return 0;
 }
 
@@ -51,7 +50,7 @@ static char *demangle(struct frs_analysis *analysis, const void *name)
 const char *frs_chrome_shown_name(struct frs_chrome *chrome, int64_t text)
 {
     const char *name = frs_trace_text(chrome->trace, text);
-    return name && strncmp(name, "_Z", 2) == 0 ? frs_made_text(&chrome->analysis, demangle, name)
+    return name && strncmp(name, "_Z", 2) == 0 ? frs_made_text(chrome->analysis, demangle, name)
                                                : name;
 }
 
@@ -73,7 +72,7 @@ void frs_chrome_write_arrow(struct frs_chrome *chrome, const char *category, con
         frs_json_put_int(json, "id", chrome->arrows);
         frs_json_put_int(json, "pid", end ? to.pid : from.pid);
         frs_json_put_int(json, "tid", end ? to.tid : from.tid);
-        write_time(json, "ts", end ? to.start_ns : from_ns);
+        frs_chrome_put_time(json, "ts", end ? to.start_ns : from_ns);
         frs_json_end(json);
     }
 }
@@ -107,19 +106,23 @@ static int compare_segments(const void *left, const void *right)
                                       : FRS_COMPARE(a->end_ns, b->end_ns);
 }
 
-static int write_segment(struct frs_chrome *chrome, const struct frs_segment *segment)
+struct segment_writer {
+    struct frs_chrome *chrome;
+    const struct frs_segment *segment;
+};
+
+static int write_segment(struct frs_interval time, void *context)
 {
-    struct frs_slice slice = {FRS_MAX(segment->start_ns, chrome->part.from_ns),
-                              FRS_MIN(segment->end_ns, chrome->part.to_ns), 0, 0};
-    if (slice.start_ns >= slice.end_ns)
-        return 0;
+    struct frs_chrome *chrome = ((struct segment_writer *)context)->chrome;
+    const struct frs_segment *segment = ((struct segment_writer *)context)->segment;
+    struct frs_slice slice = {time.start_ns, time.end_ns, 0, 0};
     /* Named for its cause, so that a search for a kernel finds each run of it once. */
     int err =
         frs_chrome_begin_slice(chrome, (struct frs_track){FRS_TRACK_CRITICAL_PATH, 0, 0},
                                "critical_path", frs_word(&frs_causes, segment->cause), &slice);
     if (err)
         return err;
-    const struct frs_schedule *schedule = chrome->analysis.schedule;
+    const struct frs_schedule *schedule = chrome->analysis->schedule;
     int64_t op =
         segment->op == FRS_NONE ? FRS_NULL : frs_schedule_op(schedule, segment->op).shape->name;
     int64_t api = segment->call == FRS_NONE ? FRS_NULL
@@ -135,10 +138,14 @@ static int write_segment(struct frs_chrome *chrome, const struct frs_segment *se
 static int write_critical_path(struct frs_chrome *chrome)
 {
     segments all = {0};
-    int err = frs_walk_critical_path(&chrome->analysis, keep_segment, &all);
+    int err = frs_walk_critical_path(chrome->analysis, keep_segment, &all);
     frs_vec_sort(&all, compare_segments);
-    for (size_t i = 0; !err && i < all.count; i++)
-        err = write_segment(chrome, &all.items[i]);
+    frs_vec_each(segment, &all) {
+        struct frs_interval time = {segment->start_ns, segment->end_ns};
+        if (!err && time.start_ns < time.end_ns)
+            err = frs_time_set_cut(&chrome->shown, time, write_segment,
+                                   &(struct segment_writer){chrome, segment});
+    }
     frs_vec_free(&all);
     return err;
 }
@@ -164,27 +171,23 @@ static int reach_call(const void *row, void *context)
 }
 
 /* The graph of a window goes back to the calls that launched the ops in it. */
-static int prepare(struct frs_chrome *chrome)
+static int load_graph(struct frs_chrome *chrome)
 {
-    int err = frs_part_resolve(chrome->trace, &chrome->part);
+    int err = frs_part_resolve(chrome->export->trace, &chrome->part);
     if (err)
         return err;
-    struct reach reach = {chrome->trace, chrome->part, chrome->part};
-    err = chrome->part.has_window ? frs_trace_scan(chrome->trace, FRS_TABLE_OPS, reach_call, &reach)
-                                  : 0;
-    chrome->analysis.part = &reach.calls;
+    struct reach reach = {chrome->export->trace, chrome->part, chrome->part};
+    err = chrome->part.has_window
+              ? frs_trace_scan(chrome->export->trace, FRS_TABLE_OPS, reach_call, &reach)
+              : 0;
+    chrome->analysis->part = &reach.calls;
     if (!err)
-        err = frs_analysis_open_collectives(&chrome->analysis);
-    chrome->analysis.part = NULL;
-    if (err)
-        return err;
-    const struct frs_schedule *schedule = chrome->analysis.schedule;
-    chrome->call_slices = calloc((size_t)schedule->call_count + 1, sizeof *chrome->call_slices);
-    chrome->op_slices = calloc((size_t)schedule->op_count + 1, sizeof *chrome->op_slices);
-    return chrome->call_slices && chrome->op_slices ? 0 : frs_fail_memory();
+        err = frs_analysis_open_collectives(chrome->analysis);
+    chrome->analysis->part = NULL;
+    return err;
 }
 
-static int write_file(struct frs_chrome *chrome)
+static int write_file(struct frs_chrome *chrome, frs_chrome_writer *write_more, void *context)
 {
     struct frs_json_writer *json = &chrome->json;
     frs_json_begin_object(json, NULL, false);
@@ -199,12 +202,31 @@ static int write_file(struct frs_chrome *chrome)
     frs_json_end(json);
     int err = frs_chrome_write_rows(chrome);
     if (!err)
-        err = frs_schedule_deps(chrome->analysis.schedule, FRS_EDGES_REPLAYED, write_wait, chrome);
+        err = frs_schedule_deps(chrome->analysis->schedule, FRS_EDGES_REPLAYED, write_wait, chrome);
     if (!err)
         err = write_critical_path(chrome);
+    if (!err && write_more)
+        err = write_more(chrome, context);
     while (json->depth > 0)
         frs_json_end(json);
-    return err ? err : chrome->analysis.err;
+    return err ? err : chrome->analysis->err;
+}
+
+int frs_chrome_write(struct frs_chrome *chrome, FILE *out, frs_chrome_writer *write_more,
+                     void *context)
+{
+    const struct frs_schedule *schedule = chrome->analysis->schedule;
+    chrome->trace = chrome->export->trace;
+    chrome->json = (struct frs_json_writer){.out = out, .is_compact = true};
+    chrome->lanes = (struct frs_chrome_lanes){.trace = chrome->trace, .json = &chrome->json};
+    chrome->call_slices = calloc((size_t)schedule->call_count + 1, sizeof *chrome->call_slices);
+    chrome->op_slices = calloc((size_t)schedule->op_count + 1, sizeof *chrome->op_slices);
+    int err = chrome->call_slices && chrome->op_slices ? write_file(chrome, write_more, context)
+                                                       : frs_fail_memory();
+    frs_lanes_free(&chrome->lanes);
+    free(chrome->call_slices);
+    free(chrome->op_slices);
+    return err;
 }
 
 int frs_export_chrome(struct frs_export *export, const struct frs_part *part, const char *path)
@@ -212,27 +234,21 @@ int frs_export_chrome(struct frs_export *export, const struct frs_part *part, co
     FILE *out = fopen(path, "we");
     if (!out)
         return frs_fail_errno("cannot write the export");
-    struct frs_chrome chrome = {
-        .export = export,
-        .trace = export->trace,
-        .json = {.out = out, .is_compact = true},
-        .part = *part,
-        .analysis = {.trace = export->trace, .ignores_ranges = true},
-        .lanes = {.trace = export->trace, .json = &chrome.json},
-    };
+    struct frs_analysis analysis = {.trace = export->trace, .ignores_ranges = true};
+    struct frs_chrome chrome = {.export = export, .analysis = &analysis, .part = *part};
     if (!part->has_window) {
-        chrome.part.from_ns = -INT64_MAX;
-        chrome.part.to_ns = INT64_MAX;
+        chrome.part.from_ns = -2 * FRS_MAX_TIME_NS;
+        chrome.part.to_ns = 2 * FRS_MAX_TIME_NS;
     }
-    int err = prepare(&chrome);
-    if (!err)
-        err = write_file(&chrome);
+    int err = frs_time_set_add(&chrome.shown,
+                               (struct frs_interval){chrome.part.from_ns, chrome.part.to_ns});
+    frs_time_set_settle(&chrome.shown);
+    err = err ? err : load_graph(&chrome);
+    err = err ? err : frs_chrome_write(&chrome, out, NULL, NULL);
     bool has_failed = ferror(out);
     if ((fclose(out) || has_failed) && !err)
         err = frs_fail_errno("cannot write the export");
-    frs_analysis_close(&chrome.analysis);
-    frs_lanes_free(&chrome.lanes);
-    free(chrome.call_slices);
-    free(chrome.op_slices);
+    frs_analysis_close(&analysis);
+    frs_vec_free(&chrome.shown);
     return err;
 }

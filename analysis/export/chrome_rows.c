@@ -30,10 +30,12 @@ static bool overlaps(int64_t start_ns, int64_t end_ns, int64_t from_ns, int64_t 
 
 static bool is_in_window(const struct rows *rows, int64_t start_ns, int64_t end_ns)
 {
-    const struct frs_part *part = &rows->chrome->part;
     if (start_ns == FRS_NULL)
-        return !part->has_window;
-    return overlaps(start_ns, end_ns, part->from_ns, part->to_ns);
+        return !rows->chrome->part.has_window;
+    frs_vec_each(piece, &rows->chrome->shown)
+        if (overlaps(start_ns, end_ns, piece->start_ns, piece->end_ns))
+            return true;
+    return false;
 }
 
 static bool is_of_process(const struct rows *rows, int64_t process_id)
@@ -140,7 +142,7 @@ static int write_call(const void *row, void *context)
     struct frs_chrome *chrome = rows->chrome;
     if (!is_in_window(rows, call->start_ns, call->end_ns) || !is_of_process(rows, call->process_id))
         return 0;
-    uint32_t number = frs_schedule_find_call(chrome->analysis.schedule, call->id);
+    uint32_t number = frs_schedule_find_call(chrome->analysis->schedule, call->id);
     if (chrome->part.range && number == FRS_NONE)
         return 0;
     struct drawing drawing = {{FRS_TRACK_CALLS, call->process_id, call->thread_id},
@@ -173,7 +175,7 @@ static int write_op(const void *row, void *context)
     if (!is_in_window(rows, op->start_ns, op->end_ns) ||
         !is_of_process(rows, device ? device->process_id : FRS_NULL))
         return 0;
-    uint32_t number = frs_schedule_find_op(chrome->analysis.schedule, op->id);
+    uint32_t number = frs_schedule_find_op(chrome->analysis->schedule, op->id);
     if (chrome->part.range && number == FRS_NONE)
         return 0;
     struct drawing drawing = {{FRS_TRACK_STREAM, op->device_id, op->stream_id},
@@ -185,7 +187,7 @@ static int write_op(const void *row, void *context)
         return err;
     if (op->end_ns != FRS_NULL)
         chrome->op_slices[number] = drawing.slice;
-    uint32_t call = frs_schedule_op(chrome->analysis.schedule, number).call;
+    uint32_t call = frs_schedule_op(chrome->analysis->schedule, number).call;
     if (call != FRS_NONE)
         frs_chrome_write_arrow(chrome, "launch", "launch", chrome->call_slices[call],
                                chrome->call_slices[call].start_ns, drawing.slice);

@@ -24,8 +24,8 @@ static void name_process(const struct frs_chrome_lanes *lanes, int64_t id, FILE 
 
 static void name_group(const struct frs_chrome_lanes *lanes, struct frs_track track, FILE *name)
 {
-    if (track.kind == FRS_TRACK_CRITICAL_PATH) {
-        fputs("critical path", name);
+    if (track.kind <= FRS_TRACK_CRITICAL_PATH) {
+        fputs("analysis", name);
     } else if (track.kind != FRS_TRACK_STREAM) {
         const struct frs_process_row *row =
             frs_trace_row(lanes->trace, FRS_TABLE_PROCESSES, track.owner_id);
@@ -46,17 +46,24 @@ static void name_group(const struct frs_chrome_lanes *lanes, struct frs_track tr
 
 static void name_track(const struct frs_chrome_lanes *lanes, struct frs_track track, FILE *name)
 {
-    static const char *const contents[] = {[FRS_TRACK_CRITICAL_PATH] = "critical path",
+    static const char *const contents[] = {[FRS_TRACK_LEFT_OUT] = "left out",
+                                           [FRS_TRACK_FINDINGS] = "findings",
+                                           [FRS_TRACK_CRITICAL_PATH] = "critical path",
                                            [FRS_TRACK_RANGES] = "ranges",
                                            [FRS_TRACK_CALLS] = "calls",
                                            [FRS_TRACK_STALLS] = "stalls"};
     const struct frs_stream_row *stream = frs_trace_row(lanes->trace, FRS_TABLE_STREAMS, track.id);
     const struct frs_thread_row *thread = frs_trace_row(lanes->trace, FRS_TABLE_THREADS, track.id);
-    if (track.kind == FRS_TRACK_STREAM && !stream) {
+    if (track.kind == FRS_TRACK_STEPS) {
+        if (frs_trace_count(lanes->trace, FRS_TABLE_PROCESSES) > 1)
+            name_process(lanes, track.owner_id, name);
+        fprintf(name, "steps (loop %" PRId64 ")", track.id);
+    } else if (track.kind == FRS_TRACK_ADVICE) {
+        fprintf(name, "advice (fix %" PRId64 ")", track.id);
+    } else if (track.kind == FRS_TRACK_STREAM && !stream) {
         fputs("no stream", name);
     } else if (track.kind == FRS_TRACK_STREAM) {
-        fprintf(name, "stream %" PRId64,
-                stream->native_id == FRS_NULL ? stream->id : stream->native_id);
+        fprintf(name, "stream %" PRId64, frs_stream_number(stream));
         if (stream->name != FRS_NULL || stream->kind == FRS_STREAM_KIND_LEGACY)
             fprintf(name, " (%s)", text_or(lanes, stream->name, "legacy"));
     } else {
@@ -101,18 +108,36 @@ static int announce(const struct frs_chrome_lanes *lanes, struct frs_track track
     return 0;
 }
 
+enum group_kind {
+    GROUP_ANALYSIS,
+    GROUP_HOST,
+    GROUP_DEVICE
+};
+
+static uint64_t key_of_group(enum group_kind kind, int64_t owner_id)
+{
+    return frs_hash_mix(frs_hash_mix(1, kind), kind == GROUP_ANALYSIS ? 0 : owner_id);
+}
+
+int frs_lanes_pid_of_device(const struct frs_chrome_lanes *lanes, int64_t device_id)
+{
+    return (int)frs_map_get(&lanes->pids, key_of_group(GROUP_DEVICE, device_id), 0);
+}
+
 static int add_lane(struct frs_chrome_lanes *lanes, struct frs_track track, uint64_t key)
 {
-    int group_kind = track.kind == FRS_TRACK_STREAM ? 2 : track.kind != FRS_TRACK_CRITICAL_PATH;
-    uint64_t group = frs_hash_mix(frs_hash_mix(1, group_kind), track.owner_id);
+    enum group_kind group_kind = track.kind == FRS_TRACK_STREAM         ? GROUP_DEVICE
+                                 : track.kind > FRS_TRACK_CRITICAL_PATH ? GROUP_HOST
+                                                                        : GROUP_ANALYSIS;
+    uint64_t group = key_of_group(group_kind, track.owner_id);
+    int64_t place = group_kind == GROUP_ANALYSIS ? 0 : track.id & 0xffffff;
     /* Numbered from one counter, so that no thread is taken for a process's main one. */
     int number = 2 * (int)lanes->all.count + 1;
     struct frs_chrome_lane lane = {
         (int)frs_map_get(&lanes->pids, group, number), number + 1, FRS_NULL, {0}};
     int err = lane.pid == number ? announce(lanes, track, &lane, true, group_kind) : 0;
     if (!err)
-        err = announce(lanes, track, &lane, false,
-                       (track.id & 0xffffff) * (FRS_TRACK_STREAM + 1) + track.kind);
+        err = announce(lanes, track, &lane, false, place * (FRS_TRACK_STREAM + 1) + track.kind);
     if (!err)
         err = frs_map_put(&lanes->pids, group, lane.pid);
     if (!err)

@@ -11,7 +11,11 @@
 
 /* In the order in which they are shown. */
 enum frs_track_kind {
-    FRS_TRACK_CRITICAL_PATH,
+    FRS_TRACK_LEFT_OUT,
+    FRS_TRACK_STEPS,
+    FRS_TRACK_FINDINGS,
+    FRS_TRACK_ADVICE,
+    FRS_TRACK_CRITICAL_PATH, /* this and those before it are one group */
     FRS_TRACK_RANGES,
     FRS_TRACK_CALLS,
     FRS_TRACK_STALLS,
@@ -21,7 +25,7 @@ enum frs_track_kind {
 struct frs_track {
     enum frs_track_kind kind;
     int64_t owner_id; /* a process, or a stream's device */
-    int64_t id;       /* a thread or a stream */
+    int64_t id;       /* a thread, a stream, or the number of a loop or a fix */
 };
 
 struct frs_chrome_lane {
@@ -40,10 +44,18 @@ struct frs_chrome_lanes {
     struct frs_map pids;
 };
 
+/* The one in its lane's name. */
+static inline int64_t frs_stream_number(const struct frs_stream_row *stream)
+{
+    return stream->native_id == FRS_NULL ? stream->id : stream->native_id;
+}
+
 /* Begins an event of the kind that viewers do not draw. */
 void frs_chrome_begin_metadata(struct frs_json_writer *json, const char *name, int pid, int tid);
 
 /* Points *lane at where a slice goes, until the next call. */
 int frs_lanes_assign(struct frs_chrome_lanes *lanes, struct frs_track track, int64_t start_ns,
                      int64_t end_ns, const struct frs_chrome_lane **lane);
+/* 0 if no slice of the device has been assigned. */
+int frs_lanes_pid_of_device(const struct frs_chrome_lanes *lanes, int64_t device_id);
 void frs_lanes_free(struct frs_chrome_lanes *lanes);

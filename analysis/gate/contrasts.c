@@ -85,11 +85,11 @@ static void write_markdown_rows(const struct frs_contrasts *contrasts, FILE *out
     }
 }
 
-static int write_rows(const struct frs_contrasts *contrasts, FILE *out)
+static int write_rows(const struct frs_contrasts *contrasts, enum frs_format format, FILE *out)
 {
     const char *const names[] = {contrasts->subject, "base", "new", "change"};
     struct frs_table_writer *writer;
-    int err = frs_table_begin(out, FRS_FORMAT_TABLE, names, FRS_COUNT(names), &writer);
+    int err = frs_table_begin(out, format, names, FRS_COUNT(names), &writer);
     if (err)
         return err;
     frs_vec_each(row, &contrasts->rows) {
@@ -100,13 +100,15 @@ static int write_rows(const struct frs_contrasts *contrasts, FILE *out)
     return frs_table_end(writer);
 }
 
-int frs_contrasts_write(const struct frs_contrasts *contrasts, bool is_markdown, FILE *out)
+int frs_contrasts_write(const struct frs_contrasts *contrasts, enum frs_text_style style, FILE *out)
 {
+    bool is_markdown = style == FRS_TEXT_MARKDOWN;
     int err = 0;
     if (contrasts->rows.count && is_markdown)
         write_markdown_rows(contrasts, out);
     else if (contrasts->rows.count)
-        err = write_rows(contrasts, out);
+        err =
+            write_rows(contrasts, style == FRS_TEXT_XML ? FRS_FORMAT_HTML : FRS_FORMAT_TABLE, out);
     if (contrasts->ops > 0)
         fprintf(out, "%sCompared %" PRId64 "%% of the new run's %" PRId64 " steady ops.\n%s",
                 contrasts->rows.count || is_markdown ? "\n" : "",

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/output/json.h"
+#include "analysis/output/text.h"
 #include "common/vec.h"
 
 /* Over a loop's steps: a count's mean and extremes, or a time's median and quartiles. */
@@ -38,6 +39,8 @@ struct frs_amount frs_amount(double value, enum frs_unit unit);
 /* For people: drops from a text the hashes that stand for a kernel's template arguments. */
 void frs_drop_hashes(char *text);
 
-int frs_contrasts_write(const struct frs_contrasts *contrasts, bool is_markdown, FILE *out);
+/* For a terminal, as Markdown, or with FRS_TEXT_XML as HTML. */
+int frs_contrasts_write(const struct frs_contrasts *contrasts, enum frs_text_style style,
+                        FILE *out);
 /* As members of the open object. */
 void frs_contrasts_write_json(const struct frs_contrasts *contrasts, struct frs_json_writer *json);

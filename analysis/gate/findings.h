@@ -88,6 +88,7 @@ enum frs_findings_format {
     FRS_FINDINGS_JSON,
     FRS_FINDINGS_JUNIT,
     FRS_FINDINGS_MARKDOWN,
+    FRS_FINDINGS_HTML, /* the top of a page's body */
 };
 int frs_findings_write(const struct frs_findings *findings, enum frs_findings_format format,
                        FILE *out);

@@ -1,4 +1,4 @@
-/* Writes findings: for a terminal, and as CSV, JSON, JUnit XML and Markdown. */
+/* Writes findings: for a terminal, and as CSV, JSON, JUnit XML, Markdown and HTML. */
 #include <inttypes.h>
 #include <string.h>
 
@@ -139,8 +139,10 @@ static bool is_folded(const struct frs_finding *finding)
             finding->rule_number == FRS_RULE_REMOVED_KERNEL);
 }
 
-static int write_for_people(const struct frs_findings *findings, bool is_markdown, FILE *out)
+static int write_for_people(const struct frs_findings *findings, enum frs_text_style style,
+                            FILE *out)
 {
+    bool is_markdown = style == FRS_TEXT_MARKDOWN;
     const struct frs_policy *policy = findings->policy;
     struct tally {
         size_t shown[FRS_SEVERITY_ERROR + 1], hidden;
@@ -156,15 +158,14 @@ static int write_for_people(const struct frs_findings *findings, bool is_markdow
         else if (is_markdown)
             write_row(finding, out);
         else
-            write_block(finding, FRS_TEXT_TERMINAL, out);
+            write_block(finding, style, out);
     }
     const char *lead = is_markdown ? "\nNot shown: " : "not shown: ";
     bool has_hidden = false;
     for (size_t rule = 0; rule < policy->rules.count; rule++) {
         if (tallies[rule].hidden) {
             fprintf(out, "%s%zu ", has_hidden ? ", " : lead, tallies[rule].hidden);
-            frs_text_write(out, is_markdown ? FRS_TEXT_MARKDOWN : FRS_TEXT_TERMINAL,
-                           policy->rules.items[rule].name);
+            frs_text_write(out, style, policy->rules.items[rule].name);
             has_hidden = true;
         }
     }
@@ -175,9 +176,9 @@ static int write_for_people(const struct frs_findings *findings, bool is_markdow
 
 static int write_table(const struct frs_findings *findings, FILE *out)
 {
-    int err = frs_contrasts_write(&findings->contrasts, false, out);
+    int err = frs_contrasts_write(&findings->contrasts, FRS_TEXT_TERMINAL, out);
     if (!err)
-        err = write_for_people(findings, false, out);
+        err = write_for_people(findings, FRS_TEXT_TERMINAL, out);
     write_summary(findings, out);
     return err;
 }
@@ -188,7 +189,7 @@ static int write_markdown(const struct frs_findings *findings, FILE *out)
     write_summary(findings, out);
     frs_vec_each(doubt, &findings->doubts)
         put(out, FRS_TEXT_MARKDOWN, "\n", *doubt, "\n");
-    int err = frs_contrasts_write(&findings->contrasts, true, out);
+    int err = frs_contrasts_write(&findings->contrasts, FRS_TEXT_MARKDOWN, out);
     bool has_rows = false;
     frs_vec_each(finding, &findings->list)
         has_rows |= !is_folded(finding);
@@ -196,7 +197,21 @@ static int write_markdown(const struct frs_findings *findings, FILE *out)
         fputs("\n| Severity | Rule | Where | Finding | Times | Simulated saving |\n"
               "|---|---|---|---|--:|--:|\n",
               out);
-    return err ? err : write_for_people(findings, true, out);
+    return err ? err : write_for_people(findings, FRS_TEXT_MARKDOWN, out);
+}
+
+static int write_html(const struct frs_findings *findings, FILE *out)
+{
+    fputs("<h1>", out);
+    write_summary(findings, out);
+    fputs("</h1>\n", out);
+    frs_vec_each(doubt, &findings->doubts)
+        put(out, FRS_TEXT_XML, "<p class='caveat'>", *doubt, "</p>\n");
+    int err = frs_contrasts_write(&findings->contrasts, FRS_TEXT_XML, out);
+    fputs("<pre>", out);
+    err = err ? err : write_for_people(findings, FRS_TEXT_XML, out);
+    fputs("</pre>\n", out);
+    return err;
 }
 
 static int write_csv(const struct frs_findings *findings, FILE *out)
@@ -341,6 +356,9 @@ int frs_findings_write(const struct frs_findings *findings, enum frs_findings_fo
         break;
     case FRS_FINDINGS_MARKDOWN:
         err = write_markdown(findings, out);
+        break;
+    case FRS_FINDINGS_HTML:
+        err = write_html(findings, out);
         break;
     case FRS_FINDINGS_TABLE:
         err = write_table(findings, out);

@@ -110,6 +110,26 @@ static void add_table_cell(struct frs_table_writer *writer, size_t column, const
                                writer->has_text[column] ? 0 : SCOLS_FL_RIGHT);
 }
 
+static void write_html_cell(FILE *out, const char *tag, const char *text, bool is_number)
+{
+    fprintf(out, "<%s%s>", tag, is_number ? " class='number'" : "");
+    frs_text_write(out, FRS_TEXT_XML, text);
+    fprintf(out, "</%s>", tag);
+}
+
+/* As in a terminal, a table with no rows is left out. */
+static void add_html_cell(struct frs_table_writer *writer, size_t column, const char *text,
+                          bool is_number)
+{
+    if (writer->cell_count == 1) {
+        fputs("<table>\n<tr>", writer->out);
+        for (size_t i = 0; i < writer->column_count; i++)
+            write_html_cell(writer->out, "th", writer->names[i], false);
+    }
+    fputs(column ? "" : "</tr>\n<tr>", writer->out);
+    write_html_cell(writer->out, "td", text, is_number);
+}
+
 static void add_cell(struct frs_table_writer *writer, const char *text, bool is_number)
 {
     if (writer->err)
@@ -118,6 +138,10 @@ static void add_cell(struct frs_table_writer *writer, const char *text, bool is_
     bool ends_row = column + 1 == writer->column_count;
     if (writer->format == FRS_FORMAT_TABLE) {
         add_table_cell(writer, column, text, is_number);
+        return;
+    }
+    if (writer->format == FRS_FORMAT_HTML) {
+        add_html_cell(writer, column, text, is_number);
         return;
     }
     bool is_json = writer->format == FRS_FORMAT_JSON;
@@ -157,7 +181,7 @@ void frs_cell_real(struct frs_table_writer *writer, double value)
     char text[32];
     snprintf(text, sizeof text, "%.15g", value);
     /* Programs get the number exactly; people get it without the noise in its last digits. */
-    if (writer->format != FRS_FORMAT_TABLE && strtod(text, NULL) != value)
+    if (!frs_format_is_for_people(writer->format) && strtod(text, NULL) != value)
         snprintf(text, sizeof text, "%.17g", value);
     if (!strpbrk(text, ".e"))
         memcpy(strchr(text, '\0'), ".0", sizeof ".0");
@@ -166,7 +190,7 @@ void frs_cell_real(struct frs_table_writer *writer, double value)
 
 void frs_cell_duration(struct frs_table_writer *writer, int64_t ns)
 {
-    if (writer->format == FRS_FORMAT_TABLE)
+    if (frs_format_is_for_people(writer->format))
         add_cell(writer, frs_duration(ns).text, true);
     else
         frs_cell_int(writer, ns);
@@ -176,6 +200,8 @@ int frs_table_end(struct frs_table_writer *writer)
 {
     if (writer->format == FRS_FORMAT_TABLE && !writer->err)
         print_page(writer);
+    if (writer->format == FRS_FORMAT_HTML && writer->cell_count)
+        fputs("</tr>\n</table>\n", writer->out);
     while (writer->json.depth > 0)
         frs_json_end(&writer->json);
     int err = writer->err;

@@ -1,4 +1,4 @@
-/* Rows of results, written as an aligned table, as CSV or as a JSON array of objects. */
+/* Rows of results, as an aligned table, as CSV, as a JSON array of objects or as HTML. */
 #pragma once
 
 #include <stdio.h>
@@ -8,8 +8,14 @@
 enum frs_format {
     FRS_FORMAT_TABLE,
     FRS_FORMAT_CSV,
-    FRS_FORMAT_JSON
+    FRS_FORMAT_JSON,
+    FRS_FORMAT_HTML, /* for a page; --format does not offer it */
 };
+
+static inline bool frs_format_is_for_people(enum frs_format format)
+{
+    return format == FRS_FORMAT_TABLE || format == FRS_FORMAT_HTML;
+}
 
 struct frs_table_writer;
 

@@ -44,7 +44,7 @@ static const struct section {
 
 struct report {
     sqlite3 *db;
-    const struct frs_report_options *options;
+    const struct frs_report_layout *options;
     FILE *out;
     struct frs_json_writer json;
     const struct section *section;
@@ -95,7 +95,7 @@ static void sql_duration(sqlite3_context *context, int argc, sqlite3_value **arg
 
 static bool is_table(const struct report *report)
 {
-    return report->options->format == FRS_FORMAT_TABLE;
+    return frs_format_is_for_people(report->options->format);
 }
 
 /* Sections have different columns, so one CSV file holds them as a cell a line. */
@@ -187,6 +187,17 @@ static int print_section(struct report *report, const struct section *section)
     return err ? err : end_err;
 }
 
+static int print_sections(struct report *report)
+{
+    int err = 0;
+    for (const struct section *section = sections; !err && section->name; section++) {
+        if (report->options->format == FRS_FORMAT_JSON)
+            frs_json_put_key(&report->json, section->name);
+        err = print_section(report, section);
+    }
+    return err;
+}
+
 static int print_sentence(sqlite3_stmt *row, void *context)
 {
     struct report *report = context;
@@ -218,11 +229,7 @@ static int print_all(struct report *report)
     err = frs_db_each(statement, print_sentence, report);
     if (is_json)
         frs_json_end(&report->json);
-    for (const struct section *section = sections; !err && section->name; section++) {
-        if (is_json)
-            frs_json_put_key(&report->json, section->name);
-        err = print_section(report, section);
-    }
+    err = err ? err : print_sections(report);
     if (is_json && !err)
         frs_json_end(&report->json);
     if (!err && is_table(report) && report->has_ops)
@@ -244,36 +251,41 @@ static int print_long_csv(struct report *report)
     return err ? err : end_err;
 }
 
-static int choose_focus(struct frs_analysis *analysis, const struct frs_report_options *options)
+static int choose_focus(struct frs_analysis *analysis, struct frs_part part, bool is_whole)
 {
-    struct frs_part part = options->part;
     int err = frs_part_resolve(analysis->trace, &part);
-    err = err ? err : frs_focus_on(analysis, &part, !options->is_whole);
+    err = err ? err : frs_focus_on(analysis, &part, !is_whole);
     if (!err && frs_part_narrows(&part) && !frs_focus_ops(analysis)->count)
         return frs_fail(-ENODATA, "that part of %s has no timed ops to report on",
                         frs_trace_name(analysis->trace));
     return err;
 }
 
-int frs_report(struct frs_trace *trace, const struct frs_report_options *options, FILE *out)
+int frs_report_open(struct frs_trace *trace, struct frs_part part, bool is_whole,
+                    struct frs_report *out)
 {
-    struct report report = {.options = options,
+    int err = frs_sql_open_with_analysis(trace, &out->db, &out->analysis);
+    err = err ? err : choose_focus(out->analysis, part, is_whole);
+    err = err ? err : frs_add_focus_view(out->db, out->analysis, part.range);
+    if (err)
+        return err;
+    if (sqlite3_create_function(out->db, "duration", 1, SQLITE_UTF8, NULL, sql_duration, NULL,
+                                NULL) ||
+        sqlite3_create_function(out->db, "brief", 1, SQLITE_UTF8, NULL, sql_brief, NULL, NULL))
+        return frs_db_fail(out->db);
+    return frs_db_run(out->db, FRS_SECTIONS_SQL);
+}
+
+int frs_report_print(const struct frs_report *opened, const struct frs_report_layout *options,
+                     FILE *out)
+{
+    struct report report = {.db = opened->db,
+                            .options = options,
                             .out = out,
                             .json.out = out,
-                            .has_ops = frs_trace_count(trace, FRS_TABLE_OPS)};
-    struct frs_analysis *analysis;
-    int err = frs_sql_open_with_analysis(trace, &report.db, &analysis);
-    err = err ? err : choose_focus(analysis, options);
-    err = err ? err : frs_add_focus_view(report.db, analysis, options->part.range);
-    if (err)
-        return err;
-    if (sqlite3_create_function(report.db, "duration", 1, SQLITE_UTF8, NULL, sql_duration, NULL,
-                                NULL) ||
-        sqlite3_create_function(report.db, "brief", 1, SQLITE_UTF8, NULL, sql_brief, NULL, NULL))
-        return frs_db_fail(report.db);
-    err = frs_db_run(report.db, FRS_SECTIONS_SQL);
-    if (err)
-        return err;
+                            .has_ops = frs_trace_count(opened->analysis->trace, FRS_TABLE_OPS)};
+    if (options->format == FRS_FORMAT_HTML)
+        return print_sections(&report);
     if (!options->section)
         return is_long_csv(&report) ? print_long_csv(&report) : print_all(&report);
     const struct section *section = sections;

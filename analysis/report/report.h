@@ -5,13 +5,24 @@
 #include "analysis/sql/sql.h"
 #include "schedule/load/load.h"
 
-struct frs_report_options {
-    enum frs_format format;
-    const char *section; /* NULL for all */
-    int64_t top;         /* rows a section */
-    struct frs_part part;
-    bool is_whole; /* with set-up, warm-up and tear-down */
+/* Both last as long as the trace. */
+struct frs_report {
+    sqlite3 *db; /* with the views of sections.sql */
+    struct frs_analysis *analysis;
 };
 
-/* It must be the first to query the opened trace, and narrows that trace's views to its focus. */
-int frs_report(struct frs_trace *trace, const struct frs_report_options *options, FILE *out);
+/*
+ * It must be the first to query the opened trace, and narrows that trace's views to the part.
+ * `is_whole` keeps set-up, warm-up and tear-down.
+ */
+int frs_report_open(struct frs_trace *trace, struct frs_part part, bool is_whole,
+                    struct frs_report *out);
+
+struct frs_report_layout {
+    enum frs_format format; /* HTML has only the sections */
+    const char *section;    /* NULL for all */
+    int64_t top;            /* rows a section */
+};
+
+int frs_report_print(const struct frs_report *opened, const struct frs_report_layout *options,
+                     FILE *out);

@@ -34,8 +34,8 @@ static bool clip(const struct frs_viewport *view, struct frs_interval *time)
     int64_t end_ns = time->end_ns == FRS_NULL ? view->length_ns : time->end_ns - view->start_ns;
     int64_t start_ns = time->start_ns - view->start_ns;
     /* What took no measurable time is still to be seen. */
-    *time = (struct frs_interval){FRS_MAX(start_ns, 0),
-                                  FRS_MIN(FRS_MAX(end_ns, start_ns + 1), view->length_ns)};
+    *time = (struct frs_interval){FRS_MAX(start_ns, 0), FRS_MIN(FRS_MAX(end_ns, start_ns + 1),
+                                                                view->length_ns - view->blank_ns)};
     return time->start_ns < time->end_ns;
 }
 
@@ -137,6 +137,16 @@ static int add_stream_lane(struct builder *builder, const struct frs_stream_row 
     return add_lane(builder, stream->process_id, label);
 }
 
+static bool is_drawn(const struct builder *builder, int64_t process_id)
+{
+    return !builder->timeline->view.process_id || builder->timeline->view.process_id == process_id;
+}
+
+static bool is_op_drawn(const struct builder *builder, struct frs_scheduled_op op)
+{
+    return is_drawn(builder, frs_process_of_device(builder->analysis->schedule, op.device));
+}
+
 static int add_stream_lanes(struct builder *builder)
 {
     const struct frs_analysis *analysis = builder->analysis;
@@ -148,7 +158,7 @@ static int add_stream_lanes(struct builder *builder)
     frs_vec_each(timed, &analysis->by_start) {
         struct frs_scheduled_op op = frs_schedule_op(schedule, *timed);
         struct frs_interval time = frs_times_get(analysis->times, op.node);
-        if (clip(&builder->timeline->view, &time))
+        if (is_op_drawn(builder, op) && clip(&builder->timeline->view, &time))
             weights[FRS_MIN(op.stream, schedule->stream_count)] +=
                 (double)(time.end_ns - time.start_ns);
     }
@@ -185,15 +195,16 @@ static int add_range_lane(struct builder *builder, const struct frs_thread_row *
                           enum frs_range_kind kind, const struct frs_nested_range **around)
 {
     const struct frs_nesting *nesting = builder->analysis->nesting;
+    const struct frs_viewport *view = &builder->timeline->view;
     int64_t covered_until_ns = INT64_MIN;
     int err = 0;
     for (size_t i = 0; !err && i < nesting->nested_count; i++) {
         const struct frs_nested_range *range = &nesting->ranges[i];
         struct frs_interval visible = {range->start_ns, range->end_ns};
         if (range->thread_id != thread->id || range->kind != kind ||
-            range->start_ns < covered_until_ns || !clip(&builder->timeline->view, &visible))
+            range->start_ns < covered_until_ns || !clip(view, &visible))
             continue;
-        if (visible.end_ns - visible.start_ns > builder->timeline->view.length_ns / 20 * 19) {
+        if (visible.end_ns - visible.start_ns > (view->length_ns - view->blank_ns) / 20 * 19) {
             *around = range;
             continue;
         }
@@ -279,13 +290,17 @@ static int add_thread_lanes(struct builder *builder)
     weights[FRS_MIN(latest_thread(builder), schedule->thread_count)] = -1;
     int room = MAX_THREAD_LANES;
     for (uint32_t thread = 0; thread < schedule->thread_count; thread++) {
-        room -= weights[thread] < 0;
-        weights[thread] = FRS_MIN(weights[thread], 0);
+        bool is_chosen =
+            weights[thread] < 0 && is_drawn(builder, schedule->threads[thread].process_id);
+        room -= is_chosen;
+        weights[thread] = is_chosen ? -1 : 0;
     }
     for (uint32_t call = 0; call < schedule->call_count; call++) {
         struct frs_interval time = frs_times_of_call(schedule, builder->analysis->times, call);
-        double *weight = &weights[frs_schedule_call(schedule, call).thread];
-        *weight += *weight >= 0 && clip(&builder->timeline->view, &time);
+        uint32_t thread = frs_schedule_call(schedule, call).thread;
+        weights[thread] += weights[thread] >= 0 &&
+                           is_drawn(builder, schedule->threads[thread].process_id) &&
+                           clip(&builder->timeline->view, &time);
     }
     mark_heaviest(weights, schedule->thread_count, room);
     for (uint32_t thread = 0; !err && thread < schedule->thread_count; thread++)
@@ -345,8 +360,9 @@ static int add_work(struct builder *builder)
             .kind = (enum frs_block_kind)frs_category_of(op),
             .is_critical = frs_map_get(&builder->critical_blocks, number, false),
         };
-        err =
-            add_block(builder, lane_of_op(builder, op), block, label_of(analysis->trace, op.shape));
+        if (is_op_drawn(builder, op))
+            err = add_block(builder, lane_of_op(builder, op), block,
+                            label_of(analysis->trace, op.shape));
     }
     for (uint32_t number = 0; !err && number < analysis->schedule->call_count; number++) {
         struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, number);
@@ -372,7 +388,8 @@ static int add_arrow(const struct frs_dep *dep, void *context)
     struct frs_scheduled_op to = frs_schedule_op(analysis->schedule, dep->to_op);
     struct frs_interval before = frs_times_get(analysis->times, from.node);
     struct frs_interval after = frs_times_get(analysis->times, to.node);
-    if (!clip(view, &before) || !clip(view, &after))
+    if (!is_op_drawn(builder, from) || !is_op_drawn(builder, to) || !clip(view, &before) ||
+        !clip(view, &after))
         return 0;
     struct frs_arrow arrow = {lane_of_op(builder, from),
                               lane_of_op(builder, to),

@@ -61,6 +61,8 @@ struct frs_arrow {
 struct frs_viewport {
     int64_t start_ns; /* in the trace's own time */
     int64_t length_ns;
+    int64_t blank_ns;   /* at its end, where nothing is drawn */
+    int64_t process_id; /* whose threads and streams have lanes; 0 for all */
     int columns;
     size_t max_blocks;
     size_t max_arrows;
@@ -68,6 +70,7 @@ struct frs_viewport {
 
 struct frs_timeline {
     char *title;
+    const char *caption; /* borrowed; if set, SVG has it in place of the title */
     struct frs_viewport view;
     FRS_VEC(struct frs_timeline_lane) lanes;
     FRS_VEC(struct frs_arrow) arrows;

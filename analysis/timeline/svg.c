@@ -111,7 +111,8 @@ static void draw_timeline(FILE *out, const struct frs_timeline *timeline, int to
     char title[256];
     snprintf(title, sizeof title, "%s, from %s", timeline->title,
              frs_duration(timeline->view.start_ns).text);
-    draw_text(out, "title", MARGIN, top + TITLE - 8, WIDTH, title);
+    draw_text(out, "title", MARGIN, top + TITLE - 8, WIDTH,
+              timeline->caption ? timeline->caption : title);
     int y = top + TITLE;
     frs_vec_each(lane, &timeline->lanes) {
         draw_text(out, "lane", MARGIN, y + LANE / 2 + 4, LABELS - MARGIN, lane->label);
@@ -143,7 +144,7 @@ static void draw_legend(FILE *out, unsigned kinds_used, int y)
         fprintf(out, "<rect x='%d' y='%d' width='12' height='12' fill='%s'/>", x, y - 10,
                 frs_block_styles[kind].colour);
         draw_text(out, "key", x + 16, y, WIDTH, frs_block_styles[kind].name);
-        x += 28 + 6 * (int)strlen(frs_block_styles[kind].name);
+        x += 30 + CHARACTER * (int)strlen(frs_block_styles[kind].name);
     }
     draw_text(out, "key", x + 8, y, WIDTH,
               "Outline: on the critical path. Arrow: a wait (dashed: inferred).");

@@ -32,6 +32,8 @@ static const char *const commands[][6] = {
     {"check", "t.db"},
     {"diff", "t.db", "t.db"},
     {"export", "t.db", "--to=chrome", "-fo", "out"},
+    {"report", "t.db", "-fo", "out.html"},
+    {"view", "t.db", "-fo", "out"},
     {"import", "t.db", "-fo", "out"},
 };
 

@@ -54,6 +54,18 @@ FRS_TEST(an_installed_tree_works_after_it_is_moved)
         "replay report\n--top\ntable csv json\n\n");
 }
 
+FRS_TEST(the_manual_s_compile_line_gives_a_program_that_runs)
+{
+    if (!getenv("FRESHET_TEST_PREFIX"))
+        frs_test_skip("runs under `meson test`, in a build without sanitizers");
+    ck_assert_str_eq(
+        shell("meson install --quiet --no-rebuild -C \"$2\" --destdir \"$PWD/root\" >&2\n"
+              "mv \"root/$FRESHET_TEST_PREFIX\" .local; cp -r \"$1/examples\" .\n"
+              "grep -B1 -A1 '^cc examples' \"$1/docs/runtime.md\" >lines\n"
+              "HOME=$PWD env -u LD_LIBRARY_PATH bash -e lines"),
+        "42\n");
+}
+
 FRS_TEST(the_package_of_a_clone_works_with_the_clone_gone)
 {
     needs_full_run();

@@ -11,16 +11,20 @@
 #define BOTH "both an input and the output"
 #define IN "IN"
 
-/* The output's name follows. All end in .svg, which timeline needs and the others do not mind. */
+/* The output's name follows. All end in .html, which pages need and the others do not mind. */
 static const char *const writers[][6] = {
     {"import", IN, "-o"},
     {"export", IN, "--to=sqlite", "-o"},
     {"export", IN, "--to=chrome", "-o"},
     {"replay", IN, "--device=sim", "-o"},
     {"timeline", IN, "-o"},
+    {"report", IN, "-o"},
+    {"advise", IN, "-o"},
+    {"view", IN, "-o"},
     {"check", IN, "--rule=race", "--junit"},
     {"check", IN, "--rule=race", "--markdown"},
     {"diff", IN, "--save"},
+    {"diff", IN, IN, "-o"},
     {"diff", IN, IN, "--junit"},
     {"diff", IN, IN, "--markdown"},
     {"record", "-o"},
@@ -74,37 +78,37 @@ static struct stat status_of(const char *path)
 
 FRS_TEST_LOOP(an_input_is_refused_by_any_spelling, ALL)
 {
-    write_input("in.svg", 0);
+    write_input("in.html", 0);
     frs_assert_status(
-        RUN("sh", "-c", "mkdir d; ln -s in.svg soft.svg; ln in.svg hard.svg; ln -s . here"), 0);
+        RUN("sh", "-c", "mkdir d; ln -s in.html soft.html; ln in.html hard.html; ln -s . here"), 0);
     const char *before = listing();
-    const char *const spellings[] = {"in.svg",   "./in.svg", "d/../in.svg", "here/in.svg",
-                                     "soft.svg", "hard.svg", "%q{NAME}.svg"};
+    const char *const spellings[] = {"in.html",   "./in.html", "d/../in.html", "here/in.html",
+                                     "soft.html", "hard.html", "%q{NAME}.html"};
     const char *cause = _i < READERS ? BOTH : "the program's own file";
     setenv("NAME", "in", 1);
     for (size_t i = 0; i < FRS_COUNT(spellings); i++)
-        frs_assert_refused(run(_i, "in.svg", spellings[i], true), cause);
-    frs_assert_refused(run(_i, "soft.svg", "in.svg", true), cause);
+        frs_assert_refused(run(_i, "in.html", spellings[i], true), cause);
+    frs_assert_refused(run(_i, "soft.html", "in.html", true), cause);
     /* Writing it would remove what has the name of its log. */
-    frs_assert_refused(run(_i, write_input("out.svg-wal", 0), "out.svg", true), cause);
-    unlink("out.svg-wal");
+    frs_assert_refused(run(_i, write_input("out.html-wal", 0), "out.html", true), cause);
+    unlink("out.html-wal");
     /* Nor may a new file be taken for the input's log. */
     if (_i < READERS && strcmp(writers[_i][0], "timeline") != 0)
-        frs_assert_refused(run(_i, "soft.svg", "in.svg-journal", true), cause);
+        frs_assert_refused(run(_i, "soft.html", "in.html-journal", true), cause);
     ck_assert_str_eq(listing(), before);
 }
 
 FRS_TEST_LOOP(an_input_folder_takes_a_new_file_but_none_of_its_own_is_replaced, READERS)
 {
     mkdir("d", 0700);
-    write_input("d/0.svg", 0);
-    write_input("far.svg", 1);
-    ck_assert_int_eq(symlink("../far.svg", "d/1.json"), 0);
-    frs_assert_status(run(_i, "d", "d/new.svg", false), 0);
+    write_input("d/0.html", 0);
+    write_input("far.html", 1);
+    ck_assert_int_eq(symlink("../far.html", "d/1.json"), 0);
+    frs_assert_status(run(_i, "d", "d/new.html", false), 0);
     const char *before = listing();
-    frs_assert_refused(run(_i, "d", "d/0.svg", true), BOTH);
-    frs_assert_refused(run(_i, "d/", "far.svg", true), BOTH);
-    frs_assert_refused(run(_i, "d", "d/new.svg", true), BOTH);
+    frs_assert_refused(run(_i, "d", "d/0.html", true), BOTH);
+    frs_assert_refused(run(_i, "d/", "far.html", true), BOTH);
+    frs_assert_refused(run(_i, "d", "d/new.html", true), BOTH);
     ck_assert_str_eq(listing(), before);
 }
 
@@ -171,56 +175,56 @@ FRS_TEST(two_outputs_are_never_one_file)
 FRS_TEST_LOOP(nothing_is_replaced_without_force, ALL)
 {
     write_input("in.json", 0);
-    frs_write_text("old.svg", "old");
-    frs_write_text("moved.svg-wal", "rows");
-    frs_write_text("gone.svg-journal", "rows");
-    ck_assert_int_eq(symlink("nowhere", "link.svg"), 0);
+    frs_write_text("old.html", "old");
+    frs_write_text("moved.html-wal", "rows");
+    frs_write_text("gone.html-journal", "rows");
+    ck_assert_int_eq(symlink("nowhere", "link.html"), 0);
     const char *before = listing();
-    frs_assert_refused(run(_i, "in.json", "old.svg", false), "old.svg exists; use -f");
-    frs_assert_refused(run(_i, "in.json", "link.svg", false), "link.svg exists; use -f");
-    frs_assert_refused(run(_i, "in.json", "moved.svg", false), "moved.svg-wal exists; use -f");
-    frs_assert_refused(run(_i, "in.json", "gone.svg", false), "gone.svg-journal exists; use -f");
+    frs_assert_refused(run(_i, "in.json", "old.html", false), "old.html exists; use -f");
+    frs_assert_refused(run(_i, "in.json", "link.html", false), "link.html exists; use -f");
+    frs_assert_refused(run(_i, "in.json", "moved.html", false), "moved.html-wal exists; use -f");
+    frs_assert_refused(run(_i, "in.json", "gone.html", false), "gone.html-journal exists; use -f");
     ck_assert_str_eq(listing(), before);
-    frs_assert_status(run(_i, "in.json", "link.svg", true), 0);
-    frs_assert_status(run(_i, "in.json", "moved.svg", true), 0);
-    frs_assert_status(run(_i, "in.json", "gone.svg", true), 0);
-    ck_assert(S_ISREG(status_of("link.svg").st_mode));
-    ck_assert_str_eq(RUN("ls", "-A").out, "gone.svg\nin.json\nlink.svg\nmoved.svg\nold.svg\n");
+    frs_assert_status(run(_i, "in.json", "link.html", true), 0);
+    frs_assert_status(run(_i, "in.json", "moved.html", true), 0);
+    frs_assert_status(run(_i, "in.json", "gone.html", true), 0);
+    ck_assert(S_ISREG(status_of("link.html").st_mode));
+    ck_assert_str_eq(RUN("ls", "-A").out, "gone.html\nin.json\nlink.html\nmoved.html\nold.html\n");
 }
 
 /* The input is a pipe, which holds the command up once it has checked its output. */
 FRS_TEST_LOOP(nor_is_a_file_that_appears_while_the_command_runs, 8)
 {
     ck_assert_int_eq(mkfifo("pipe", 0600), 0);
-    struct frs_job job = start(_i, "pipe", "out.svg", false);
+    struct frs_job job = start(_i, "pipe", "out.html", false);
     int pipe = open("pipe", O_WRONLY | O_CLOEXEC);
-    frs_write_text("out.svg", "another's");
+    frs_write_text("out.html", "another's");
     const char *profile = frs_sample_profile(0, 0);
     ck_assert_int_eq(write(pipe, profile, strlen(profile)), strlen(profile));
     close(pipe);
     struct frs_run ran = frs_finish(job);
     frs_assert_status(ran, 2);
-    frs_assert_contains(ran.err, "out.svg exists");
-    ck_assert_str_eq(frs_read_file("out.svg", NULL), "another's");
-    ck_assert_str_eq(RUN("ls").out, "out.svg\npipe\n");
+    frs_assert_contains(ran.err, "out.html exists");
+    ck_assert_str_eq(frs_read_file("out.html", NULL), "another's");
+    ck_assert_str_eq(RUN("ls").out, "out.html\npipe\n");
 }
 
 FRS_TEST_LOOP(a_new_file_follows_the_umask_and_a_replaced_one_keeps_its_permissions, ALL)
 {
     write_input("in.json", 0);
     umask(027);
-    frs_assert_status(run(_i, "in.json", "out.svg", false), 0);
-    ck_assert_uint_eq(status_of("out.svg").st_mode & ALLPERMS, 0640);
+    frs_assert_status(run(_i, "in.json", "out.html", false), 0);
+    ck_assert_uint_eq(status_of("out.html").st_mode & ALLPERMS, 0640);
     /* Only root can give a file away. */
     uid_t owner = geteuid() ? geteuid() : 1234;
     gid_t group = geteuid() ? getegid() : 4321;
-    if (chown("out.svg", owner, group))
+    if (chown("out.html", owner, group))
         frs_test_skip("there is no other user to give a file to");
     static const mode_t modes[] = {0600, 0664, 0400};
     for (size_t i = 0; i < FRS_COUNT(modes); i++) {
-        chmod("out.svg", modes[i]);
-        frs_assert_status(run(_i, "in.json", "out.svg", true), 0);
-        struct stat status = status_of("out.svg");
+        chmod("out.html", modes[i]);
+        frs_assert_status(run(_i, "in.json", "out.html", true), 0);
+        struct stat status = status_of("out.html");
         ck_assert_uint_eq(status.st_mode & ALLPERMS, modes[i]);
         ck_assert(status.st_uid == owner && status.st_gid == group);
     }
@@ -232,12 +236,12 @@ FRS_TEST_LOOP(a_replaced_file_keeps_its_access_control_list, ALL)
     static const uint32_t list[] = {2,          0x60001, UINT32_MAX, 0x40002, 7,         4,
                                     UINT32_MAX, 0x40010, UINT32_MAX, 0x20,    UINT32_MAX};
     const char *name = "system.posix_acl_access";
-    frs_write_text("out.svg", "old");
-    if (setxattr("out.svg", name, list, sizeof list, 0))
+    frs_write_text("out.html", "old");
+    if (setxattr("out.html", name, list, sizeof list, 0))
         frs_test_skip("this file system has no access control lists");
-    frs_assert_status(run(_i, write_input("in.json", 0), "out.svg", true), 0);
+    frs_assert_status(run(_i, write_input("in.json", 0), "out.html", true), 0);
     uint32_t kept[FRS_COUNT(list)];
-    ck_assert_int_eq(getxattr("out.svg", name, kept, sizeof kept), sizeof list);
+    ck_assert_int_eq(getxattr("out.html", name, kept, sizeof kept), sizeof list);
     ck_assert_mem_eq(kept, list, sizeof list);
 }
 
@@ -246,12 +250,12 @@ FRS_TEST_LOOP(no_command_replaces_a_trace_that_is_being_recorded, ALL - READERS)
     static const char *const modes[] = {"-f", "--spool=.", "--last=10"};
     write_input("in.json", 0);
     ck_assert_int_eq(mkfifo("pipe", 0600), 0);
-    struct frs_job job = START(frs_built("freshet"), "record", modes[_i], "-o", "t.svg", "sh", "-c",
-                               "until [ -s t.svg ]; do sleep 0.01; done; cat pipe");
+    struct frs_job job = START(frs_built("freshet"), "record", modes[_i], "-o", "t.html", "sh",
+                               "-c", "until [ -s t.html ]; do sleep 0.01; done; cat pipe");
     int pipe = open("pipe", O_WRONLY | O_CLOEXEC);
     for (int writer = 0; writer < ALL; writer++)
-        frs_assert_refused(run(writer, "in.json", "t.svg", true), "still being recorded");
+        frs_assert_refused(run(writer, "in.json", "t.html", true), "still being recorded");
     close(pipe);
     frs_assert_status(frs_finish(job), 0);
-    ck_assert_str_eq(RUN("ls").out, "in.json\npipe\nt.svg\n");
+    ck_assert_str_eq(RUN("ls").out, "in.json\npipe\nt.html\n");
 }

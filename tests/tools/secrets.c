@@ -23,10 +23,13 @@ static void assert_no_output_has_it(const char *input)
     frs_assert_status(FRESHET("export", input, "--to=chrome", "-o", "chrome.json"), 0);
     frs_assert_status(FRESHET("replay", input, "--device=sim", "-o", "replay.db"), 0);
     frs_assert_status(FRESHET("timeline", input, "-o", "page.html"), 0);
+    frs_assert_status(FRESHET("report", input, "-o", "report.html"), 0);
+    frs_assert_status(FRESHET("view", input, "-o", "view.json"), 0);
     frs_assert_status(FRESHET("diff", input, "--save", "baseline"), 0);
     FRESHET("check", input, "--junit=junit", "--markdown=markdown");
     static const char *const outputs[] = {"imported.db", "plain.db", "chrome.json", "replay.db",
-                                          "page.html",   "baseline", "junit",       "markdown"};
+                                          "page.html",   "baseline", "junit",       "markdown",
+                                          "report.html", "view.json"};
     for (size_t i = 0; i < FRS_COUNT(outputs); i++)
         ck_assert_msg(!has_secret(outputs[i]), "it is in %s", outputs[i]);
 }

@@ -1,5 +1,6 @@
 #include "tools/cli/output.h"
 
+#include <fnmatch.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -75,4 +76,18 @@ int frs_output_write(const struct frs_args *args, const char *option, frs_output
     if (out && (ferror(out) | fclose(out)) && !err)
         err = frs_fail_errno("cannot write %s", file.path);
     return frs_outfile_end(&file, err);
+}
+
+bool frs_names_page(const char *name)
+{
+    return fnmatch("*.html", name, FNM_CASEFOLD) == 0 || fnmatch("*.htm", name, FNM_CASEFOLD) == 0;
+}
+
+int frs_output_check_page(const struct frs_args *args)
+{
+    const char *name = frs_args_text(args, "output", NULL);
+    int err = frs_output_check(args, "output");
+    if (err || !name || frs_names_page(name))
+        return err;
+    return frs_fail(-EINVAL, "%s must end in .html; other forms are printed, with --format", name);
 }

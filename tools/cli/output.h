@@ -17,3 +17,11 @@ int frs_output_write(const struct frs_args *args, const char *option, frs_output
 
 /* Whether that could begin: to refuse a file before the work, and before any other is written. */
 int frs_output_check(const struct frs_args *args, const char *option);
+
+/* clang-format off */
+#define FRS_OPTION_PAGE {"output", 'o', "FILE", "also write a page with charts, FILE.html"}
+/* clang-format on */
+
+bool frs_names_page(const char *name);
+/* frs_output_check() for that option, whose file must be named as a page. */
+int frs_output_check_page(const struct frs_args *args);

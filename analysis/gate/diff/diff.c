@@ -21,6 +21,11 @@ static void close_analysis(struct frs_analysis *analysis)
     *analysis = (struct frs_analysis){0};
 }
 
+static void release_base(struct frs_diff *diff)
+{
+    (diff->keeps_base_trace ? frs_analysis_close : close_analysis)(&diff->base_analysis);
+}
+
 void frs_diff_free(struct frs_diff *diff)
 {
     frs_findings_free(&diff->findings);
@@ -64,7 +69,7 @@ int frs_diff_take_base(struct frs_diff *diff, struct frs_trace *trace)
     full.outline = (struct frs_outline){0};
     frs_full_outline_free(&full);
     if (diff->findings.policy->budgets.count == 0)
-        close_analysis(&diff->base_analysis);
+        release_base(diff);
     return err;
 }
 
@@ -99,9 +104,9 @@ int frs_diff_judge(struct frs_diff *diff, const char *base_name, struct frs_trac
     else if (!err)
         err = compare(diff, base_name, &full);
     frs_full_outline_free(&full);
-    diff->findings.base = diff->base_analysis.trace ? &diff->base_analysis : NULL;
+    diff->findings.base = diff->base_analysis.schedule ? &diff->base_analysis : NULL;
     if (!err)
         err = frs_run_checks(&diff->findings);
-    close_analysis(&diff->base_analysis);
+    release_base(diff);
     return err;
 }

@@ -8,6 +8,7 @@
 struct frs_diff {
     struct frs_findings findings;
     struct frs_outline base; /* from frs_diff_take_base(), or frs_outline_read() */
+    bool keeps_base_trace;   /* set it to have base_analysis.trace until the end */
 
     struct frs_dictionary texts;
     struct frs_analysis base_analysis; /* open only while a budget needs its times */
