@@ -11,6 +11,7 @@ enum {
     MAX_MENDED_BYTES = 16 << 10,
     MAX_REPAIRS = 16,
     MAX_KEY_BYTES = 80,
+    SAFE_DIGITS = 18,
     MAX_EXPONENT = 1000,
     ASCII_SUBSTITUTE = 0x1a,
 };
@@ -27,6 +28,11 @@ const char *frs_json_skip_space(const char *at, const char *end)
     while (at < end && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
         at++;
     return at;
+}
+
+static bool is_digit(char letter)
+{
+    return letter >= '0' && letter <= '9';
 }
 
 static bool begins_with(const char *at, const char *end, const char *text)
@@ -105,10 +111,12 @@ static int scan_word(struct scanner *scanner, bool is_member)
 {
     const char *at = scanner->at;
     for (; at < scanner->end; at++) {
-        if (*at == ',' && is_member && at > scanner->at && isdigit((unsigned char)at[-1]) &&
-            (at + 1 == scanner->end || isdigit((unsigned char)at[1])))
+        if (is_digit(*at) || *at == '.')
             continue;
-        if (!isalnum((unsigned char)*at) && *at != '.' && *at != '-' && *at != '+')
+        bool is_in_number = *at == ',' && is_member && at > scanner->at && is_digit(at[-1]) &&
+                            (at + 1 == scanner->end || is_digit(at[1]));
+        if (!is_in_number &&
+            (*at == ',' || (!isalpha((unsigned char)*at) && *at != '-' && *at != '+')))
             break;
     }
     if (at == scanner->end)
@@ -119,7 +127,7 @@ static int scan_word(struct scanner *scanner, bool is_member)
 }
 
 /* Moves to the next token, and returns its first character; -1 at the end. */
-static int peek(struct scanner *scanner)
+static inline int peek(struct scanner *scanner)
 {
     scanner->at = frs_json_skip_space(scanner->at, scanner->end);
     return scanner->at < scanner->end ? (unsigned char)*scanner->at : -1;
@@ -202,8 +210,11 @@ static int scan_item(struct scanner *scanner, int depth, char closer,
     if (!status)
         status = scan_value(scanner, depth, member, NULL);
     bool has_value = !status;
-    if (!status && peek(scanner) != closer && (status = expect(scanner, ',')) == 0)
+    int next = has_value ? peek(scanner) : closer;
+    if (next == ',')
         scanner->at++;
+    else if (next != closer)
+        status = next < 0 ? FRS_JSON_SHORT : FRS_JSON_BROKEN;
     if (status != FRS_JSON_BROKEN || !may_mend)
         return status;
     if (has_value &&
@@ -278,7 +289,7 @@ bool frs_json_next(struct frs_json array, struct frs_json *element)
 
 static const char *skip_digits(const char *at, const char *end)
 {
-    while (at < end && *at >= '0' && *at <= '9')
+    while (at < end && is_digit(*at))
         at++;
     return at;
 }
@@ -320,8 +331,20 @@ static struct frs_json without_commas(struct frs_json value, int decimals, char 
     return (struct frs_json){text, size, false};
 }
 
+/* Most numbers are a few digits and nothing else. FRS_NULL for any other. */
+static int64_t read_digits(struct frs_json value)
+{
+    int64_t number = value.size && value.size <= SAFE_DIGITS ? 0 : FRS_NULL;
+    for (size_t i = 0; number != FRS_NULL && i < value.size; i++)
+        number = is_digit(value.at[i]) ? 10 * number + (value.at[i] - '0') : FRS_NULL;
+    return number;
+}
+
 int64_t frs_json_number(struct frs_json value, int decimals)
 {
+    int64_t plain = decimals ? FRS_NULL : read_digits(value);
+    if (plain != FRS_NULL)
+        return plain;
     char text[48];
     if (value.size && value.size < sizeof text && memchr(value.at, ',', value.size))
         value = without_commas(value, decimals, text);
