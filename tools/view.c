@@ -12,7 +12,7 @@
 #include "tools/cli/progress.h"
 #include "tools/view/browser.h"
 
-/* Calls, ops and ranges. That many make about 200 MB of JSON. */
+/* Calls, ops and ranges. That many make up to 400 MB of JSON. */
 enum {
     DEFAULT_MOST_EVENTS = 500000
 };
@@ -25,20 +25,23 @@ struct viewing {
     struct frs_interval opening;
 };
 
-/* A run that cannot be simulated, such as one that hung, is still worth seeing. */
-static int analyse(struct frs_findings *findings, struct frs_advice *advice)
+static int check(struct frs_findings *findings)
 {
-    struct frs_analysis *analysis = advice->analysis;
+    struct frs_analysis *analysis = findings->analysis;
     int err = frs_analysis_open_ordered(analysis);
     err = err ? err : frs_analysis_open_steps(analysis);
     err = err ? err : frs_analysis_open_collectives(analysis);
     err = err ? err : frs_run_checks(findings);
-    err = err ? err : frs_findings_finish(findings);
-    if (!err && analysis->by_start.count && frs_advise(advice)) {
+    return err ? err : frs_findings_finish(findings);
+}
+
+/* A run that cannot be simulated, such as one that hung, is still worth seeing. */
+static void advise(struct frs_advice *advice, struct frs_part *process)
+{
+    if (process->process_id ? frs_advise_on_part(advice, process) : frs_advise(advice)) {
         frs_say("the view has no advice: %s", frs_error_message());
         advice->fixes.count = 0;
     }
-    return err;
 }
 
 static int export_view(struct frs_view *view, FILE *out)
@@ -60,11 +63,17 @@ static int write_view(void *context, FILE *out)
     struct frs_analysis analysis = {.part = &process};
     struct frs_findings findings = {
         .command = FRS_GATE_CHECK, .policy = &viewing->policy, .analysis = &analysis};
-    struct frs_advice advice = {.analysis = &analysis};
+    struct frs_advice advice = {0};
     struct frs_view view = {&analysis, &findings, .advice = &advice};
     int err = frs_open_to_copy(viewing->args->operands[0], false, &analysis.trace);
     err = err ? err : frs_part_resolve(analysis.trace, &process);
-    err = err ? err : analyse(&findings, &advice);
+    err = err ? err : check(&findings);
+    /* Advice on one process needs its peers, which are not drawn. */
+    struct frs_part with_peers = process;
+    struct frs_analysis of_peers = {.trace = analysis.trace};
+    advice.analysis = process.process_id ? &of_peers : &analysis;
+    if (!err && analysis.by_start.count)
+        advise(&advice, &with_peers);
     err = err ? err : frs_view_choose(&view, &viewing->part, viewing->most_events);
     err = err ? err : export_view(&view, out);
     if (!err && *view.left_out)
@@ -74,6 +83,7 @@ static int write_view(void *context, FILE *out)
     viewing->opening = view.opening;
     frs_view_free(&view);
     frs_advice_free(&advice);
+    frs_analysis_close(&of_peers);
     frs_findings_free(&findings);
     frs_analysis_close(&analysis);
     frs_trace_close(analysis.trace);

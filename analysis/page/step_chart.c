@@ -40,6 +40,17 @@ static int64_t duration_of(const struct chart *chart, uint32_t step)
     return chart->analysis->step_times[step].end_ns - chart->analysis->step_times[step].start_ns;
 }
 
+/* Of all the loop's steady steps, as its median is, whatever the focus. */
+static int64_t longest_steady_ns(const struct chart *chart)
+{
+    const struct frs_loop *loop = chart->main.loop;
+    int64_t longest_ns = 0;
+    for (uint32_t step = loop->first_step; step < loop->first_step + loop->step_count; step++)
+        if (chart->analysis->steps->steps.items[step].phase == FRS_PHASE_STEADY)
+            longest_ns = FRS_MAX(longest_ns, duration_of(chart, step));
+    return longest_ns;
+}
+
 static double y_of(const struct chart *chart, int64_t ns)
 {
     return TOP + PLOT * (1 - fmin((double)ns / (double)chart->top_ns, 1));
@@ -101,7 +112,7 @@ static void write_caption(const struct chart *chart, const char *label, uint32_t
         frs_html_element(chart->out, "p", "%s%s%u steady steps%s: median %s, slowest %s.%s", label,
                          *label ? ": " : "", loop->steady_count, whose,
                          frs_duration(chart->main.median_ns).text,
-                         frs_duration(duration_of(chart, chart->main.slowest)).text, grouping);
+                         frs_duration(longest_steady_ns(chart)).text, grouping);
 }
 
 /* Returns whether any bar is grey or broken. */
@@ -147,7 +158,7 @@ int frs_draw_step_times(FILE *out, const struct frs_drawn_runs *runs)
             return err;
         if (charts[i].main.loop)
             longest_ns =
-                FRS_MAX(longest_ns, FRS_MIN(duration_of(&charts[i], charts[i].main.slowest),
+                FRS_MAX(longest_ns, FRS_MIN(longest_steady_ns(&charts[i]),
                                             MOST_MEDIANS_OF_SCALE * charts[i].main.median_ns));
     }
     if (!longest_ns)

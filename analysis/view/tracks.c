@@ -70,16 +70,16 @@ static int write_step(struct frs_chrome *chrome, const struct frs_view *view, ui
     return frs_time_set_cut(&chrome->shown, time, write_mark, &mark);
 }
 
-/* Or the blank between two steps would be taken for an idle device. */
-static int write_gaps(struct frs_chrome *chrome, const struct frs_view *view)
+/* Or a part would be taken for the whole, and the blank between two steps for an idle device. */
+static int write_left_out(struct frs_chrome *chrome, const struct frs_view *view)
 {
-    struct mark mark = {chrome,
-                        {.kind = FRS_TRACK_LEFT_OUT},
-                        "left_out",
-                        .name = "left out",
-                        .details = {{"why", view->left_out}}};
+    if (!*view->left_out)
+        return 0;
+    struct mark mark = {chrome, {.kind = FRS_TRACK_LEFT_OUT}, .category = "left_out"};
+    snprintf(mark.name, sizeof mark.name, "%s", view->left_out);
+    int err = write_mark(frs_time_set_hull(&chrome->shown), &mark);
+    snprintf(mark.name, sizeof mark.name, "left out");
     const struct frs_time_piece *shown = chrome->shown.items;
-    int err = 0;
     for (size_t i = 1; !err && i < chrome->shown.count; i++)
         err = write_mark((struct frs_interval){shown[i - 1].end_ns, shown[i].start_ns}, &mark);
     return err;
@@ -238,7 +238,7 @@ static int write_fix(struct frs_chrome *chrome, const struct frs_advice *advice,
 
 int frs_write_tracks(struct frs_chrome *chrome, const struct frs_view *view)
 {
-    int err = write_gaps(chrome, view);
+    int err = write_left_out(chrome, view);
     for (uint32_t step = 0; !err && step < view->analysis->steps->steps.count; step++)
         err = write_step(chrome, view, step);
     err = err ? err : write_findings(chrome, view->findings);

@@ -6,7 +6,7 @@
 #include "analysis/export/export.h"
 #include "analysis/gate/findings.h"
 
-/* Set the first three, which are of one analysis, and zero the rest. */
+/* Set the first three, which are of one trace, and zero the rest. */
 struct frs_view {
     struct frs_analysis *analysis;
     const struct frs_findings *findings;

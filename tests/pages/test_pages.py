@@ -70,6 +70,8 @@ class Pages(job.Test):
         heights = self.each("svg:first-of-type rect", "e.getBoundingClientRect().height")
         self.assertEqual(len(heights), 8)
         self.assertAlmostEqual(heights[4] / heights[3], 1.5, delta=0.01)
+        part = self.open("report", "a.json", "--until", "20ms")
+        self.assertIn("median 10.0 ms, slowest 15.0 ms", part)
 
     def test_one_long_step_does_not_flatten_the_others(self):
         job.write_profile("a.json", slow_step=5, slow_load_us=5_000_000)

@@ -60,12 +60,28 @@ class Tracks(job.Test):
         names = {e["name"].split(", ")[-1]: e["dur"] for e in self.slices("step")}
         self.assertEqual(names, {"slowest": 15000, "typical": 10000})
         self.assertEqual(len(self.slices("kernel")), 6)
-        self.assertEqual(len(self.slices("left_out")), 1)
+        notice, gap = self.slices("left_out")
+        self.assertIn(notice["name"], self.said)
+        self.assertEqual(gap["name"], "left out")
         self.export("--max-events", "10")
         self.assertIn("the start of a typical step", self.said)
         self.export("--max-events", "100", "--from", "100ms")
         self.assertIn("shows only from 100.0 ms to", self.said)
         self.assertIn(len(self.slices("kernel")), range(24, 31))
+
+    def test_a_rank_gets_the_advice_that_advise_gives(self):
+        if "FRESHET_TRACES" not in os.environ:
+            self.skipTest("needs FRESHET_TRACES")
+        os.symlink(os.environ["FRESHET_TRACES"] + "/kineto/dlrm_8ranks", "a.json")
+        for part in [[], ["--rank", "7"]]:
+            self.export(*part)
+            fixes = json.loads(self.freshet("advise", "a.json", "--format=json", *part).stdout)[
+                "fixes"
+            ]
+            self.assertEqual(
+                {e["name"] for e in self.slices("advice")},
+                {f"{fix['fix']}: {fix['where']}" for fix in fixes},
+            )
 
     def test_the_file_imports_as_the_trace(self):
         job.write_profile("a.json")
