@@ -108,7 +108,8 @@ preload_deps = []
 preload_link_args = []
 extension_deps = []
 foreach folder : ['schema', 'schema/import', 'tracer', 'schedule',
-                  'replay', 'analysis/output', 'analysis/context', 'analysis/explain', 'analysis/sql',
+                  'replay', 'analysis/output', 'analysis/races', 'analysis/context',
+                  'analysis/explain', 'analysis/sql',
                   'analysis/report', 'analysis/advise', 'analysis/gate', 'analysis/timeline', 'analysis/export',
                   'analysis/page', 'analysis/view', 'analysis/clocks', 'analysis/input', 'tools', 'python']
   subdir(folder)

@@ -64,3 +64,26 @@ void *frs_library_symbol(const char *symbol, const char *part)
     void *library = frs_library_with(symbol, part);
     return library ? dlsym(library, symbol) : NULL;
 }
+
+struct place {
+    uintptr_t address;
+    const char *part;
+};
+
+static int match_place(struct dl_phdr_info *object, size_t size, void *context)
+{
+    (void)size;
+    const struct place *place = context;
+    for (int i = 0; i < object->dlpi_phnum; i++) {
+        const ElfW(Phdr) *header = &object->dlpi_phdr[i];
+        if (header->p_type == PT_LOAD &&
+            place->address - object->dlpi_addr - header->p_vaddr < header->p_memsz)
+            return strstr(object->dlpi_name, place->part) ? 1 : -1;
+    }
+    return 0;
+}
+
+bool frs_address_is_in(const void *address, const char *part)
+{
+    return dl_iterate_phdr(match_place, &(struct place){(uintptr_t)address, part}) == 1;
+}

@@ -14,3 +14,6 @@ uint64_t frs_count_loads(void);
 void *frs_library_with(const char *symbol, const char *part);
 /* That definition, or NULL. */
 void *frs_library_symbol(const char *symbol, const char *part);
+
+/* Whether an address lies in a library that has `part` in its path. Much quicker than dladdr(). */
+bool frs_address_is_in(const void *address, const char *part);

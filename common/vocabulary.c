@@ -17,6 +17,8 @@ VOCABULARY(frs_stream_kinds, FRS_STREAM_KINDS(WORD));
 VOCABULARY(frs_range_kinds, FRS_RANGE_KINDS(WORD));
 VOCABULARY(frs_stall_kinds, FRS_STALL_KINDS(WORD));
 VOCABULARY(frs_note_kinds, FRS_NOTE_KINDS(WORD));
+VOCABULARY(frs_access_modes, FRS_ACCESS_MODES(WORD));
+VOCABULARY(frs_access_sources, FRS_ACCESS_SOURCES(WORD));
 
 const char *frs_word(const struct frs_vocabulary *vocabulary, int64_t number)
 {

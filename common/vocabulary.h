@@ -128,6 +128,21 @@
     /* No work is missing, but the input may not be what was meant: a trace was passed over. */ \
     X(FRS_NOTE_WARNING, "warning")
 
+#define FRS_ACCESS_MODES(X)  \
+    X(FRS_MODE_READ, "read") \
+    X(FRS_MODE_WRITE, "write")
+
+/* How an access is known. */
+#define FRS_ACCESS_SOURCES(X)                                                                 \
+    /* By the program to libfreshet, or by the arguments of a copy or of an NCCL function. */ \
+    X(FRS_SOURCE_DECLARED, "declared")                                                        \
+    X(FRS_SOURCE_SCHEMA, "schema")                                                            \
+    /* A tensor that a kernel of torch.compile's was given. It may write one that it seems to \
+     * read. */                                                                               \
+    X(FRS_SOURCE_ARGUMENT, "argument")                                                        \
+    /* A word among a kernel's parameters that points into a live block. */                   \
+    X(FRS_SOURCE_INFERRED, "inferred")
+
 #define FRS_ENUMERATOR(symbol, ...) symbol,
 enum frs_call_kind {
     FRS_CALL_KINDS(FRS_ENUMERATOR)
@@ -156,6 +171,28 @@ enum frs_stall_kind {
 enum frs_note_kind {
     FRS_NOTE_KINDS(FRS_ENUMERATOR)
 };
+enum frs_access_mode {
+    FRS_ACCESS_MODES(FRS_ENUMERATOR)
+};
+enum frs_access_source {
+    FRS_ACCESS_SOURCES(FRS_ENUMERATOR)
+};
+
+/* allocations.flags */
+enum {
+    FRS_BLOCK_CACHED = 1,   /* PyTorch's allocator cut it from one of the driver's */
+    FRS_BLOCK_CAPTURED = 2, /* allocated while a graph was being captured */
+    FRS_BLOCK_FREED_IN_CAPTURE = 4,
+};
+
+/* An access is a run of bytes, which may repeat in rows, and those in planes. */
+enum {
+    FRS_STRIDE_LEVELS = 2
+};
+
+/* The name of a range, of no length, that marks where Work::wait() of torch.distributed returned.
+ */
+#define FRS_WORK_WAIT_RANGE "c10d::Work::wait"
 
 /* calls.result is CUDA's own code, whichever backend ran the call. */
 enum {
@@ -204,7 +241,8 @@ struct frs_vocabulary {
 };
 
 extern const struct frs_vocabulary frs_call_kinds, frs_actions, frs_op_kinds, frs_directions,
-    frs_memory_kinds, frs_stream_kinds, frs_range_kinds, frs_stall_kinds, frs_note_kinds;
+    frs_memory_kinds, frs_stream_kinds, frs_range_kinds, frs_stall_kinds, frs_note_kinds,
+    frs_access_modes, frs_access_sources;
 
 /* NULL for FRS_NULL and for a number outside the list. */
 const char *frs_word(const struct frs_vocabulary *vocabulary, int64_t number);

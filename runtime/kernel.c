@@ -146,7 +146,8 @@ static bool read_launch(struct frs_call *call, const struct frs_launch_opts *giv
     if (given->cluster[0] | given->cluster[1] | given->cluster[2])
         read_axes(opts->cluster, given->cluster);
     opts->priority = frs_device_clamp_priority(call->device, given->priority);
-    return frs_call_check(call, !(given->flags & ~known), "unknown flags");
+    return frs_call_check(call, !(given->flags & ~known), "unknown flags") &&
+           frs_call_check(call, opts->accesses || !opts->access_count, "accesses is NULL");
 }
 
 int frs_kernel_resident_blocks(struct frs_kernel kernel, const struct frs_launch_opts *opts,
@@ -170,6 +171,8 @@ static void describe_launch(struct frs_observed_op *op, const char *name,
     op->shared_bytes = opts->shared_bytes;
     op->has_priority = opts->flags & FRS_LAUNCH_PRIORITY;
     op->priority = opts->priority;
+    op->accesses = opts->accesses;
+    op->access_count = opts->access_count;
     op->flags = (opts->flags & FRS_LAUNCH_DEPENDENT ? FRS_OP_FLAG_DEPENDENT_LAUNCH : 0) |
                 (opts->flags & FRS_LAUNCH_COOPERATIVE ? FRS_OP_FLAG_COOPERATIVE : 0);
 }

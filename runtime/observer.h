@@ -7,6 +7,7 @@
 #pragma once
 
 #include "common/vocabulary.h"
+#include "runtime/include/freshet.h"
 
 /* A place where work runs. A CUDA stream is named by its driver handles, whoever made it. */
 struct frs_stream_ref {
@@ -39,7 +40,9 @@ struct frs_observed_op {
     uint64_t src_address;
     uint64_t dst_address;
     uint64_t bytes;
-    int64_t source_id; /* the caller's tag; 0 if none */
+    int64_t source_id;                 /* the caller's tag; 0 if none */
+    const struct frs_access *accesses; /* as its launch declares them */
+    size_t access_count;
 };
 
 /* Makes it an op of which only the kind is known. */

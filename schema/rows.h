@@ -150,7 +150,9 @@
     /* Of a graph's node: the call that was captured as it. */                          \
     X(captured_call_id, INT, SHAPE)                                                     \
     /* A collective's number in its communicator, where the source gives one. */        \
-    X(sequence, INT, VALUE)
+    X(sequence, INT, VALUE)                                                             \
+    /* Its rows in accesses; NULL if what it touches is unknown. */                     \
+    X(access_set_id, INT, VALUE)
 
 /* SQL adds parent_id (from schema/nesting.h). */
 #define FRS_RANGE_COLUMNS(X)                                           \
@@ -211,25 +213,72 @@
     X(start_ns, INT, START)   \
     X(end_ns, INT, END)
 
+/* What ops, and operators on the host, read and write. Several ops may share a set. */
+#define FRS_ACCESS_COLUMNS(X)                                                       \
+    X(id, INT, VALUE)                                                               \
+    X(access_set_id, INT, VALUE)                                                    \
+    X(mode, WORD(frs_access_modes), SHAPE)                                          \
+    X(source, WORD(frs_access_sources), SHAPE)                                      \
+    /* 1 if only some of these bytes are touched, and it is not known which. */     \
+    X(partial, INT, SHAPE)                                                          \
+    X(address, INT, SHAPE)                                                          \
+    X(bytes, INT, SHAPE)                                                            \
+    /* The bytes repeat in rows, and the rows in planes. NULL where they do not. */ \
+    X(rows, INT, SHAPE)                                                             \
+    X(row_stride, INT, SHAPE)                                                       \
+    X(planes, INT, SHAPE)                                                           \
+    X(plane_stride, INT, SHAPE)                                                     \
+    X(allocation_id, INT, VALUE)
+
+/* An operator that touched pinned memory on the CPU. */
+#define FRS_HOST_ACCESS_COLUMNS(X) \
+    X(id, INT, VALUE)              \
+    X(process_id, INT, SHAPE)      \
+    X(thread_id, INT, TRACK)       \
+    X(name, TEXT, SHAPE)           \
+    X(start_ns, INT, START)        \
+    X(end_ns, INT, END)            \
+    X(access_set_id, INT, VALUE)   \
+    X(stack_id, INT, SHAPE)
+
+/* The life of a block of memory. */
+#define FRS_ALLOCATION_COLUMNS(X)                                                             \
+    X(id, INT, VALUE)                                                                         \
+    X(process_id, INT, SHAPE)                                                                 \
+    X(thread_id, INT, TRACK)                                                                  \
+    X(start_ns, INT, START)                                                                   \
+    /* NULL: it was never freed. */                                                           \
+    X(end_ns, INT, END)                                                                       \
+    X(address, INT, SHAPE)                                                                    \
+    X(bytes, INT, SHAPE)                                                                      \
+    X(kind, WORD(frs_memory_kinds), SHAPE)                                                    \
+    X(flags, INT, SHAPE)                                                                      \
+    X(stack_id, INT, SHAPE)                                                                   \
+    /* The first of the event records with which record_stream() holds it back from reuse. */ \
+    X(hold_call_id, INT, VALUE)
+
 /*
  * X(enumerator, SQL name, row name, columns, form). A PLAIN table is an ordinary SQLite table; a
  * CHUNKED one is compressed, and needs Freshet or its SQLite extension.
  */
-#define FRS_TABLES(X)                                                                    \
-    X(FRS_TABLE_PROCESSES, "processes", process, FRS_PROCESS_COLUMNS, PLAIN)             \
-    X(FRS_TABLE_SETTINGS, "settings", setting, FRS_SETTING_COLUMNS, PLAIN)               \
-    X(FRS_TABLE_THREADS, "threads", thread, FRS_THREAD_COLUMNS, PLAIN)                   \
-    X(FRS_TABLE_DEVICES, "devices", device, FRS_DEVICE_COLUMNS, PLAIN)                   \
-    X(FRS_TABLE_STREAMS, "streams", stream, FRS_STREAM_COLUMNS, PLAIN)                   \
-    X(FRS_TABLE_NOTES, "notes", note, FRS_NOTE_COLUMNS, PLAIN)                           \
-    X(FRS_TABLE_EVENTS, "events", event, FRS_EVENT_COLUMNS, CHUNKED)                     \
-    X(FRS_TABLE_CALLS, "calls", call, FRS_CALL_COLUMNS, CHUNKED)                         \
-    X(FRS_TABLE_OPS, "ops", op, FRS_OP_COLUMNS, CHUNKED)                                 \
-    X(FRS_TABLE_RANGES, "ranges", range, FRS_RANGE_COLUMNS, CHUNKED)                     \
-    X(FRS_TABLE_STACKS, "stacks", frame, FRS_FRAME_COLUMNS, CHUNKED)                     \
-    X(FRS_TABLE_STALLS, "stalls", stall, FRS_STALL_COLUMNS, CHUNKED)                     \
-    X(FRS_TABLE_GRAPH_EDGES, "graph_edges", graph_edge, FRS_GRAPH_EDGE_COLUMNS, CHUNKED) \
-    X(FRS_TABLE_WINDOWS, "windows", window, FRS_WINDOW_COLUMNS, PLAIN)
+#define FRS_TABLES(X)                                                                          \
+    X(FRS_TABLE_PROCESSES, "processes", process, FRS_PROCESS_COLUMNS, PLAIN)                   \
+    X(FRS_TABLE_SETTINGS, "settings", setting, FRS_SETTING_COLUMNS, PLAIN)                     \
+    X(FRS_TABLE_THREADS, "threads", thread, FRS_THREAD_COLUMNS, PLAIN)                         \
+    X(FRS_TABLE_DEVICES, "devices", device, FRS_DEVICE_COLUMNS, PLAIN)                         \
+    X(FRS_TABLE_STREAMS, "streams", stream, FRS_STREAM_COLUMNS, PLAIN)                         \
+    X(FRS_TABLE_NOTES, "notes", note, FRS_NOTE_COLUMNS, PLAIN)                                 \
+    X(FRS_TABLE_EVENTS, "events", event, FRS_EVENT_COLUMNS, CHUNKED)                           \
+    X(FRS_TABLE_CALLS, "calls", call, FRS_CALL_COLUMNS, CHUNKED)                               \
+    X(FRS_TABLE_OPS, "ops", op, FRS_OP_COLUMNS, CHUNKED)                                       \
+    X(FRS_TABLE_RANGES, "ranges", range, FRS_RANGE_COLUMNS, CHUNKED)                           \
+    X(FRS_TABLE_STACKS, "stacks", frame, FRS_FRAME_COLUMNS, CHUNKED)                           \
+    X(FRS_TABLE_STALLS, "stalls", stall, FRS_STALL_COLUMNS, CHUNKED)                           \
+    X(FRS_TABLE_GRAPH_EDGES, "graph_edges", graph_edge, FRS_GRAPH_EDGE_COLUMNS, CHUNKED)       \
+    X(FRS_TABLE_WINDOWS, "windows", window, FRS_WINDOW_COLUMNS, PLAIN)                         \
+    X(FRS_TABLE_ALLOCATIONS, "allocations", allocation, FRS_ALLOCATION_COLUMNS, CHUNKED)       \
+    X(FRS_TABLE_HOST_ACCESSES, "host_accesses", host_access, FRS_HOST_ACCESS_COLUMNS, CHUNKED) \
+    X(FRS_TABLE_ACCESSES, "accesses", access, FRS_ACCESS_COLUMNS, CHUNKED)
 
 enum frs_table {
     FRS_TABLES(FRS_ENUMERATOR) FRS_TABLE_COUNT

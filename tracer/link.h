@@ -22,7 +22,7 @@
 
 enum {
     /* Goes up with every change to this file, region.h or records.h. */
-    FRS_LINK_VERSION = 8,
+    FRS_LINK_VERSION = 9,
     FRS_LINK_NAME_BYTES = 100,
     /* Where a collector that the preload started finds its socket. */
     FRS_INHERITED_LISTENER = 3,
@@ -65,6 +65,7 @@ struct frs_capture_rules {
     bool watches_progress;
     bool omits_operators;
     bool keeps_arguments;
+    bool records_accesses;
     /* The triggers: with either, only while the profiler is started or a matching range is open. */
     bool follows_profiler;
     char range[FRS_RANGE_GLOB_BYTES];

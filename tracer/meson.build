@@ -7,14 +7,16 @@ preload_sources = files(
 collector_sources = files(
   'link.c', 'collector/correlate.c', 'collector/connections.c', 'collector/calls.c', 'collector/clock.c',
   'collector/collector.c', 'collector/flight.c', 'collector/graphs.c', 'collector/producers.c',
-  'collector/journal.c', 'collector/origins.c',
+  'collector/journal.c', 'collector/memory.c', 'collector/origins.c',
+  'collector/signature.c',
   'collector/objects.c', 'collector/ops.c', 'collector/output.c',
   'collector/output_path.c', 'collector/process.c', 'collector/reader.c', 'collector/journal_writer.c',
   'collector/sink.c', 'collector/threads.c', 'collector/pending.c',
   'collector/descendants.c', 'collector/progress.c', 'collector/workers.c')
 preload_libs = [common_dep, threads_dep]
-collector_libs = [common_dep, schema_dep, sqlite_dep, threads_dep]
+collector_libs = [common_dep, schema_dep, names_dep, sqlite_dep, threads_dep]
 
+subdir('preload/memory')
 subdir('preload/nvtx')
 subdir('preload/stacks')
 subdir('preload/torch')

@@ -36,6 +36,10 @@ enum frs_record_type {
     FRS_RECORD_STREAM,     /* frs_stream_record, then its name if it has one */
     FRS_RECORD_NOTE,       /* frs_pair_record: the kind and the count; then the message */
     FRS_RECORD_STACK,      /* detail: a size in bytes; then that much, as in stack_message.h */
+    FRS_RECORD_ACCESSES,   /* frs_accesses_record, cut off after its last access */
+    FRS_RECORD_ALLOCATION, /* frs_pair_record: address, bytes; detail: the kind; marks: FRS_BLOCK_*
+                            */
+    FRS_RECORD_RELEASE,    /* frs_pair_record: the address; marks: FRS_BLOCK_* */
     FRS_RECORD_TYPE_COUNT
 };
 
@@ -226,6 +230,35 @@ struct frs_stream_record {
     uint64_t stream;
     int32_t kind; /* -1 if unknown */
     int32_t priority;
+};
+
+struct frs_access_part {
+    uint64_t address;
+    uint64_t bytes;
+    uint64_t counts[FRS_STRIDE_LEVELS];
+    uint64_t strides[FRS_STRIDE_LEVELS];
+    uint8_t mode;
+    uint8_t source;
+    uint8_t is_partial;
+    uint16_t parameter; /* of a word that may be a pointer: its parameter's position plus 1 */
+};
+
+enum frs_access_owner {
+    FRS_ACCESSES_CONTINUE, /* in the next record */
+    FRS_ACCESSES_OF_CALL,  /* that the thread is in */
+    FRS_ACCESSES_OF_NODE,  /* that the thread describes next */
+    FRS_ACCESSES_OF_HOST,
+};
+
+enum {
+    FRS_ACCESSES_A_RECORD = 8,
+    FRS_BLOCK_HIDDEN = 128, /* allocated outside the capture window */
+};
+
+struct frs_accesses_record {
+    struct frs_record head; /* detail: how many there are; marks: enum frs_access_owner */
+    uint32_t name;          /* a text slot */
+    struct frs_access_part accesses[FRS_ACCESSES_A_RECORD];
 };
 
 enum {

@@ -74,6 +74,8 @@ static int try_together(struct frs_advice *advice)
             stalls.action = frs_advice_text(advice, "%s %s", stalls.action, fix->action);
         apart_ns += gain_of(advice, fix) > advice->noise_ns ? gain_of(advice, fix) : 0;
     }
+    if (count > 1 && !frs_fix_is_admissible(advice, &stalls))
+        return 0;
     int err = count > 1 ? simulate_fix(advice, &stalls, false) : 0;
     if (!err && count > 1 && gain_of(advice, &stalls) > apart_ns + advice->noise_ns) {
         struct frs_fix offered = stalls;
@@ -150,7 +152,7 @@ static int combine(struct frs_advice *advice)
         struct frs_fix next = best;
         if (includes(&best, &advice->fixes.items[i]) ||
             !frs_fix_include(&next, &advice->fixes.items[i]) ||
-            (err = simulate_fix(advice, &next, false)) ||
+            !frs_fix_is_admissible(advice, &next) || (err = simulate_fix(advice, &next, false)) ||
             (double)next.step_ns > (double)best.step_ns * (1 - noise))
             continue;
         best = next;

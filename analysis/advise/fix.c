@@ -3,6 +3,9 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "analysis/races/removal.h"
+#include "schedule/what_if/choose.h"
+
 #define WORD(symbol, word) word,
 static const char *const kind_words[] = {FRS_FIX_KINDS(WORD)};
 const struct frs_vocabulary frs_fix_kinds = {kind_words, FRS_COUNT(kind_words)};
@@ -57,10 +60,35 @@ bool frs_fix_include(struct frs_fix *fix, const struct frs_fix *other)
     return true;
 }
 
+bool frs_fix_is_admissible(struct frs_advice *advice, struct frs_fix *fix)
+{
+    const struct frs_schedule *schedule = advice->analysis->schedule;
+    FRS_VEC(uint32_t) calls = {0};
+    bool moves_ops = false;
+    int err = advice->err;
+    for (size_t i = 0; !err && i < fix->change_count; i++) {
+        struct frs_change *change = &advice->changes.changes.items[fix->changes[i]];
+        moves_ops |= change->kind == FRS_CHANGE_SIDE_STREAM;
+        if (change->kind != FRS_CHANGE_REMOVE_SYNC)
+            continue;
+        err = change->calls ? 0 : frs_change_choose(change, schedule);
+        for (uint32_t call = 0; !err && call < schedule->call_count; call++)
+            err = frs_bit(change->calls, call) ? frs_vec_push(&calls, call) : 0;
+    }
+    enum frs_safety safety = FRS_UNCHECKED;
+    bool orders_ops = false;
+    if (!err && calls.count)
+        err = frs_removal_safety(advice->analysis, calls.items, calls.count, &safety, &orders_ops);
+    frs_vec_free(&calls);
+    fix->is_unchecked = moves_ops || (safety != FRS_SAFE && (fix->is_unchecked || orders_ops));
+    advice->err = err;
+    return !err && safety != FRS_UNSAFE;
+}
+
 void frs_propose(struct frs_advice *advice, struct frs_fix fix)
 {
     fix.step_ns = fix.low_ns = fix.high_ns = FRS_NULL;
-    if (!advice->err && fix.change_count)
+    if (fix.change_count && frs_fix_is_admissible(advice, &fix))
         advice->err = frs_vec_push(&advice->fixes, fix);
 }
 

@@ -63,7 +63,10 @@ void frs_fix_add_change(struct frs_advice *advice, struct frs_fix *fix, enum frs
 /* Adds the changes of another fix. False, with nothing added, if they do not fit. */
 bool frs_fix_include(struct frs_fix *fix, const struct frs_fix *other);
 
-/* Adds it to those that are tried. */
+/* False if removing its syncs would let two accesses race. Settles `is_unchecked`. */
+bool frs_fix_is_admissible(struct frs_advice *advice, struct frs_fix *fix);
+
+/* Adds it to those that are tried, if it is admissible. */
 void frs_propose(struct frs_advice *advice, struct frs_fix fix);
 
 /* How many steps are measured, in one process; 1 if the steady state is measured whole. */

@@ -1,5 +1,6 @@
 #include "analysis/context/analysis.h"
 
+#include "analysis/races/races.h"
 #include "schedule/graph/measures.h"
 #include "schedule/graph/order.h"
 #include "schedule/load/load.h"
@@ -99,6 +100,7 @@ void frs_analysis_close(struct frs_analysis *analysis)
     frs_focus_clear(analysis);
     frs_vec_free(&analysis->collectives.list);
     frs_map_free(&analysis->collective_of_op);
+    frs_races_free(analysis->races);
     frs_steps_free(analysis->steps);
     free(analysis->step_times);
     frs_order_free(analysis->certain_order);

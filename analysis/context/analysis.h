@@ -43,6 +43,7 @@ struct frs_analysis {
     struct frs_dictionary texts; /* see frs_made_text() */
     FRS_VEC(struct frs_frame_row) sites;
     struct frs_map text_numbers, site_numbers;
+    struct frs_races *races; /* after frs_analysis_open_races() */
     /* After frs_analysis_open_steps(). */
     struct frs_steps *steps;
     struct frs_interval *step_times; /* as recorded */

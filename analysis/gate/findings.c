@@ -135,7 +135,7 @@ void frs_findings_add(struct frs_findings *findings, struct frs_violation violat
     struct frs_finding first = {
         .rule = rule->name,
         .rule_number = violation.rule,
-        .fix = rule->fix ? rule->fix : violation.fix,
+        .fix = rule->fix ? rule->fix : keep(findings, violation.fix),
         .severity =
             violation.at_most_warns || (findings->has_other_base && has_call && rule->compare)
                 ? FRS_MIN(rule->severity, FRS_SEVERITY_WARNING)

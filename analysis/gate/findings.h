@@ -9,6 +9,12 @@
 #include "analysis/gate/contrasts.h"
 #include "analysis/gate/policy.h"
 
+/* How many ops the rule `race` knew the accesses of. */
+struct frs_access_counts {
+    bool was_run;
+    size_t exact, inferred, unknown;
+};
+
 /* The first failure sticks in `err`, so rules need not check what they add. */
 struct frs_findings {
     enum frs_gate_command command;
@@ -17,6 +23,7 @@ struct frs_findings {
     struct frs_analysis *base; /* for the budgets of diff; NULL if its base is a baseline */
     FRS_VEC(struct frs_finding) list;
     FRS_VEC(const char *) doubts; /* why a clean result would prove nothing */
+    struct frs_access_counts accesses;
     int64_t waived;
     struct frs_map waived_calls;    /* by number in the schedule; diff excuses their effects too */
     struct frs_contrasts contrasts; /* of diff */

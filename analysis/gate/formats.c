@@ -102,6 +102,18 @@ static void write_block(const struct frs_finding *finding, enum frs_text_style s
                 frs_duration(finding->saved_ns).text);
 }
 
+static void write_access_counts(const struct frs_findings *findings, const char *before, FILE *out)
+{
+    struct frs_access_counts counts = findings->accesses;
+    if (!counts.unknown && !counts.inferred)
+        return;
+    fprintf(out, "%srace: %zu of %zu ops have unknown accesses", before, counts.unknown,
+            counts.exact + counts.inferred + counts.unknown);
+    if (counts.inferred)
+        fprintf(out, ", and %zu only inferred ones", counts.inferred);
+    putc('\n', out);
+}
+
 static void write_summary(const struct frs_findings *findings, FILE *out)
 {
     fprintf(out, "%s: %s", command_name(findings), verdict_words[frs_findings_verdict(findings)]);
@@ -179,6 +191,7 @@ static int write_table(const struct frs_findings *findings, FILE *out)
     int err = frs_contrasts_write(&findings->contrasts, FRS_TEXT_TERMINAL, out);
     if (!err)
         err = write_for_people(findings, FRS_TEXT_TERMINAL, out);
+    write_access_counts(findings, "", out);
     write_summary(findings, out);
     return err;
 }
@@ -187,6 +200,7 @@ static int write_markdown(const struct frs_findings *findings, FILE *out)
 {
     fputs("### ", out);
     write_summary(findings, out);
+    write_access_counts(findings, "\n", out);
     frs_vec_each(doubt, &findings->doubts)
         put(out, FRS_TEXT_MARKDOWN, "\n", *doubt, "\n");
     int err = frs_contrasts_write(&findings->contrasts, FRS_TEXT_MARKDOWN, out);
@@ -257,6 +271,13 @@ static void write_json(const struct frs_findings *findings, FILE *out)
     frs_json_begin_object(&json, NULL, false);
     frs_json_put_text(&json, "verdict", verdict_words[frs_findings_verdict(findings)]);
     frs_json_put_int(&json, "waived", findings->waived);
+    if (findings->accesses.was_run) {
+        frs_json_begin_object(&json, "accesses", false);
+        frs_json_put_int(&json, "exact", (int64_t)findings->accesses.exact);
+        frs_json_put_int(&json, "inferred", (int64_t)findings->accesses.inferred);
+        frs_json_put_int(&json, "unknown", (int64_t)findings->accesses.unknown);
+        frs_json_end(&json);
+    }
     frs_json_begin_array(&json, "doubts", false);
     frs_vec_each(doubt, &findings->doubts)
         frs_json_put_text(&json, NULL, *doubt);

@@ -2,6 +2,7 @@ gate_sources = files(
   'contrasts.c', 'filter.c', 'findings.c', 'fixes.c', 'formats.c', 'lines.c', 'namesakes.c',
   'policy.c', 'policy_file.c', 'rules.c', 'savings.c', 'check/budget.c', 'check/default_stream.c',
   'check/hang.c', 'check/host_sync.c', 'check/pageable_copy.c', 'check/query.c', 'check/race.c',
+  'check/needless_wait.c',
   'check/samples.c', 'check/unrecorded_wait.c', 'diff/align.c', 'diff/baseline.c', 'diff/calls.c',
   'diff/compare.c', 'diff/counts.c', 'diff/coverage.c', 'diff/dependency.c', 'diff/diff.c',
   'diff/excess.c', 'diff/facts.c', 'diff/fold.c', 'diff/full_outline.c', 'diff/gaps.c',

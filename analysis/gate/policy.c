@@ -176,6 +176,8 @@ int frs_policy_select(struct frs_policy *policy, enum frs_gate_command command,
             rule->severity = FRS_SEVERITY_OFF;
         else if (rule->severity == FRS_SEVERITY_OFF)
             rule->severity = FRS_SEVERITY_ERROR;
+        frs_vec_each(glob, &globs->list)
+            rule->is_asked_for |= strcmp(*glob, rule->name) == 0;
         has_any |= rule->severity != FRS_SEVERITY_OFF && (rule->commands & command);
     }
     int err = need_rules(policy, globs);

@@ -20,6 +20,7 @@ enum frs_rule_id {
     FRS_RULE_DEFAULT_STREAM,
     FRS_RULE_ANY_DEFAULT_STREAM,
     FRS_RULE_PAGEABLE_COPY,
+    FRS_RULE_NEEDLESS_WAIT,
     FRS_RULE_NEW_SYNC,
     FRS_RULE_NEW_DEFAULT_STREAM,
     FRS_RULE_NEW_PAGEABLE_COPY,
@@ -65,6 +66,7 @@ struct frs_rule {
     frs_diff_rule *compare; /* ...or the new run by the base */
     const char *query;      /* of a user's rule */
     struct frs_policy_filter only;
+    bool is_asked_for; /* by its name, and not by a pattern or by default */
 };
 
 struct frs_waiver {

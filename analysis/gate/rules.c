@@ -20,8 +20,7 @@ static const char stream_fix[] = "Pass a stream of your own, or create the other
 static const struct frs_rule built_in[FRS_BUILT_IN_RULES] = {
     CHECK(HANG, "hang", ERROR, ANYWHERE, frs_check_hangs,
           "Look at the op or rank named here: everything else is waiting for it."),
-    CHECK(RACE, "race", ERROR, ANYWHERE, frs_check_races,
-          "Record an event after the first and make the second one's stream wait for it."),
+    CHECK(RACE, "race", ERROR, ANYWHERE, frs_check_races, NULL),
     CHECK(UNRECORDED_WAIT, "unrecorded-wait", ERROR, ANYWHERE, frs_check_unrecorded_waits,
           "Record the event first: a wait binds to the latest record before it, and here is none."),
     CHECK(HOST_SYNC, "host-sync", ERROR, STEADY, frs_check_host_syncs, NULL),
@@ -29,6 +28,8 @@ static const struct frs_rule built_in[FRS_BUILT_IN_RULES] = {
     CHECK(ANY_DEFAULT_STREAM, "any-default-stream", OFF, STEADY, frs_check_default_stream,
           "Pass a stream of your own."),
     CHECK(PAGEABLE_COPY, "pageable-copy", ERROR, STEADY, frs_check_pageable_copies, NULL),
+    CHECK(NEEDLESS_WAIT, "needless-wait", NOTE, STEADY, frs_check_needless_waits,
+          "Remove it, unless it is there to time something or to limit memory in use."),
     DIFF(NEW_SYNC, "new-sync", ERROR, STEADY, frs_compare_calls, NULL),
     DIFF(NEW_DEFAULT_STREAM, "new-default-stream", ERROR, STEADY, frs_compare_calls, stream_fix),
     DIFF(NEW_PAGEABLE_COPY, "new-pageable-copy", ERROR, STEADY, frs_compare_calls, NULL),

@@ -135,6 +135,7 @@ static int simulated_op(const void *row, void *context)
     op.source_id = op.id;
     op.start_ns = interval.start_ns;
     op.end_ns = interval.end_ns;
+    op.access_set_id = FRS_NULL;
     op.src_kind = scheduled.shape->src_kind;
     op.dst_kind = scheduled.shape->dst_kind;
     if (scheduled.call != FRS_NONE)

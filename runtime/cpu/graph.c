@@ -25,16 +25,19 @@ void frs_cpu_graph_release(struct frs_cpu_graph *graph)
     free(graph);
 }
 
-/* One block, with its name after it. */
+/* One block, with its accesses and its name after it. */
 static struct frs_observed_op *copy_op(const struct frs_observed_op *op)
 {
     size_t name_bytes = op->name ? strlen(op->name) + 1 : 0;
-    struct frs_observed_op *copy = malloc(sizeof *copy + name_bytes);
+    size_t access_bytes = op->access_count * sizeof *op->accesses;
+    struct frs_observed_op *copy = malloc(sizeof *copy + access_bytes + name_bytes);
     if (!copy)
         return NULL;
     *copy = *op;
+    if (access_bytes)
+        copy->accesses = memcpy(copy + 1, op->accesses, access_bytes);
     if (op->name)
-        copy->name = memcpy(copy + 1, op->name, name_bytes);
+        copy->name = memcpy((char *)(copy + 1) + access_bytes, op->name, name_bytes);
     return copy;
 }
 

@@ -1,4 +1,5 @@
 driver_sources = files(
+  'driver/binary.c',
   'driver/call.c', 'driver/capture.c', 'driver/context.c', 'driver/copy.c', 'driver/device.c',
   'driver/event.c', 'driver/exec.c', 'driver/function.c', 'driver/graph.c',
   'driver/handle.c', 'driver/launch.c', 'driver/library.c',

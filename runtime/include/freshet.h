@@ -335,6 +335,15 @@ enum frs_launch_flag {
     FRS_LAUNCH_COOPERATIVE = 4
 };
 
+/* Memory that a kernel touches: `bytes` from `address`, in each of `rows` rows. */
+struct frs_access {
+    const void *address;
+    size_t bytes;
+    bool writes;       /* whether or not it also reads */
+    size_t rows;       /* 0 means 1 */
+    size_t row_stride; /* in bytes */
+};
+
 struct frs_launch_opts {
     size_t size;
     uint32_t grid[3]; /* in blocks; 0 means 1, as in block */
@@ -343,6 +352,9 @@ struct frs_launch_opts {
     uint32_t shared_bytes;
     uint32_t flags; /* enum frs_launch_flag */
     int32_t priority;
+    /* All that it reads and writes, for `freshet check` to find races. Only a tracer reads them. */
+    const struct frs_access *accesses;
+    size_t access_count; /* 0: not declared */
 };
 
 /*

@@ -31,8 +31,8 @@ def start(words, env=None):
     )
 
 
-def recorded(path, *options):
-    return start([BUILD / "freshet", "record", "--no-gpu", *options, "-o", path, "--", *SUBJECT])
+def recorded(path, *options, subject=SUBJECT):
+    return start([BUILD / "freshet", "record", "--no-gpu", *options, "-o", path, "--", *subject])
 
 
 def ask(subject):
@@ -44,9 +44,10 @@ def test_the_cost_of_an_eager_operator(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     subjects = {
         "untraced": start(SUBJECT, untraced_environment()),
-        "by default": recorded("default.db"),
-        "--no-operators": recorded("bare.db", "--no-operators"),
-        "--stacks=all": recorded("all.db", "--stacks=all"),
+        "as on a GPU": recorded("default.db", "--no-accesses"),
+        "--no-operators": recorded("bare.db", "--no-accesses", "--no-operators"),
+        "--stacks=all": recorded("all.db", "--no-accesses", "--stacks=all"),
+        "--accesses": recorded("accesses.db"),
     }
     # In the first round some are still starting.
     _, *rounds = [{way: ask(one) for way, one in subjects.items()} for _ in range(ROUNDS + 1)]
@@ -67,5 +68,5 @@ def test_the_cost_of_an_eager_operator(tmp_path, monkeypatch):
         print(
             f"{way:>15} {statistics.median(times[way] for times in rounds) / 1000:6.2f} us",
             f"{ratio:5.2f}x ({min(ratios):.2f} to {max(ratios):.2f})",
-            verdict if way == "by default" else "",
+            verdict if way == "as on a GPU" else "",
         )

@@ -57,7 +57,15 @@ def test_a_step_has_the_structure_that_a_real_gpu_recorded(record):
 def nvcc(folder, *options):
     path = os.pathsep.join([os.environ["PATH"], "/usr/local/cuda/bin"])
     compiler = shutil.which("nvcc", path=path) or pytest.skip("needs nvcc")
-    run(compiler, "-g", "-arch=sm_90", *options, "-o", folder / "runtime", PROGRAMS / "runtime.cu")
+    run(
+        compiler,
+        "-g",
+        "-arch=sm_90",
+        *options,
+        "-o",
+        folder / "runtime",
+        PROGRAMS / "runtime.cu",
+    )
     return folder / "runtime"
 
 
@@ -71,6 +79,7 @@ def test_a_program_with_a_shared_runtime_runs(record, tmp_path, default_stream):
     )
     assert kernels == [("scale", default_stream.replace("-", "_"))] + 2 * [("scale", "nonblocking")]
     assert trace.value("SELECT count(*) FROM deps WHERE reason = 'event'") == 1
+    assert trace.rows("SELECT DISTINCT mode, source FROM accesses") == [("write", "inferred")]
     assert line_of("runtime.cu", "/* the end */") in trace.column("SELECT line FROM blocking_calls")
 
     refused = record([program, "with a call that is not emulated"], devices=2)

@@ -3,7 +3,7 @@
 import sqlite3
 from contextlib import closing
 
-from harness import freshet, python, torchrun
+from harness import findings, freshet, python, torchrun
 
 
 def assert_whole(trace):
@@ -15,6 +15,7 @@ def assert_whole(trace):
         " WHERE r.kind = 'operator'"
     )
     assert named >= 0.99 * trace.value("SELECT count(*) FROM ops") > 0
+    assert findings("check", trace.path, "--rule=race", status=0) == []
 
 
 def assert_steps(trace, *loops):
@@ -59,7 +60,10 @@ def test_a_check_for_nan_is_never_given_a_true_flag(record):
 
 
 def test_torch_compile(record, tmp_path):
-    cache = {"TORCHINDUCTOR_CACHE_DIR": str(tmp_path), "TORCHINDUCTOR_COMPILE_THREADS": "1"}
+    cache = {
+        "TORCHINDUCTOR_CACHE_DIR": str(tmp_path),
+        "TORCHINDUCTOR_COMPILE_THREADS": "1",
+    }
     cold, warm = (record(python("compiled.py"), env=cache) for _ in range(2))
     for trace in cold, warm:
         assert_whole(trace)

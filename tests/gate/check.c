@@ -40,13 +40,17 @@ static const struct {
     {"up@1:64+16 down@2:80+16 sync", ""},
     {"down@1:64+16 down@2:64+16 sync", ""},
     {"up@1:64+16 r1@1 w1@2 down@2:64+16 sync", ""},
-    {"up@1:64+16 r1@1 q1 down@2:64+16 sync", ""},
     {"up@1:64+16 alloc:64+16 set@2:64+16 sync", ""},
 };
 
 FRS_TEST_LOOP(rules_tell_mistakes_from_their_twins, FRS_COUNT(cases))
 {
     assert_verdict(CHECK(cases[_i].script), *cases[_i].rules != '\0', cases[_i].rules);
+}
+
+FRS_TEST(order_that_rests_on_one_query_is_a_warning)
+{
+    assert_verdict(CHECK("up@1:64+16 r1@1 q1 down@2:64+16 sync"), 0, "race:1");
 }
 
 FRS_TEST_LOOP(the_hosts_speed_changes_no_verdict, 2)

@@ -23,3 +23,11 @@ test('gate-recorded', recorded, args: ['demo_hang_*', 'demo_runs_*', 'real_*'], 
 test('gate-pytest', in_python, args: 'pytest_*', suite: ['gate', 'gpu', 'gpu-shared'],
      kwargs: recording)
 test('gate-hung-rank', in_python, args: 'the_rank_*', suite: 'gate', kwargs: recording)
+
+streams = executable('streams', 'programs/streams.c', dependencies: freshet_dep)
+with_streams = tap + {'depends': [command, preload, streams]}
+test('gate-races', executable('test-races', 'races.c', dependencies: [gate_test_deps, driver_dep]),
+     suite: ['gate', 'gpu', 'gpu-shared'], kwargs: with_streams)
+test('gate-random-races',
+     executable('test-random-races', 'random_races.c', dependencies: [test_dep, context_dep, schema_dep]),
+     suite: 'gate', kwargs: with_streams)

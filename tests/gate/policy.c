@@ -14,7 +14,7 @@ FRS_TEST(rules_can_be_limited_and_waived_by_thread_and_range)
     assert_verdict(CHECK(two_threads, "--waive", "*,range=step,thread=2", "--range", "load"), 1,
                    "pageable-copy:1 unused-policy:1");
     assert_verdict(CHECK(two_threads, "--waive", "pageable-copy"), 0, "");
-    assert_verdict(CHECK(two_threads, "--rule", "race"), 0, "");
+    assert_verdict(CHECK(two_threads, "--rule", "hang"), 0, "");
     assert_verdict(CHECK("UP@1", "--severity", "pageable-copy=warning"), 0, "pageable-copy:1");
 }
 

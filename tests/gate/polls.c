@@ -101,9 +101,9 @@ FRS_TEST_LOOP(polls_hide_no_regression_that_the_runs_show, FRS_COUNT(regressions
     assert_diff(regressions[_i].base, regressions[_i].new, regressions[_i].rules);
 }
 
-FRS_TEST(a_poll_on_another_thread_clears_a_race_that_comes_after_it)
+FRS_TEST(a_poll_on_another_thread_makes_a_warning_of_a_race_after_it)
 {
-    assert_verdict(CHECK("up@2:64+16 r1@2 " WATCHDOG " down@1:64+16"), 0, "");
+    assert_verdict(CHECK("up@2:64+16 r1@2 " WATCHDOG " down@1:64+16"), 0, "race:1");
     assert_verdict(CHECK("up@2:64+16 r1@2 down@1:64+16 " WATCHDOG), 1, "race:1");
 }
 

@@ -18,6 +18,10 @@ struct frs_guest frs_guest;
 void frs_stacks_capture(void)
 {
 }
+
+void frs_stacks_capture_quickly(void)
+{
+}
 static struct frs_ring_reader reader;
 static uint32_t sent_count;
 static uint32_t taken_count;

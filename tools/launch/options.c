@@ -53,6 +53,8 @@ static int read_given(const struct frs_args *args, struct frs_recording_options 
     out->spool_folder = frs_args_text(args, "spool", out->spool_folder);
     rules->follows_profiler |= frs_args_has(args, "cuda-profiler");
     rules->omits_operators |= frs_args_has(args, "no-operators");
+    rules->records_accesses |= frs_args_has(args, "accesses");
+    rules->records_accesses &= !frs_args_has(args, "no-accesses");
     rules->keeps_arguments |= frs_args_has(args, "keep-arguments");
     const char *range = frs_args_text(args, "range", NULL);
     if (range && (!range[0] || strlen(range) >= sizeof rules->range))
@@ -65,7 +67,8 @@ static int read_given(const struct frs_args *args, struct frs_recording_options 
 int frs_read_recording_options(const struct frs_args *args, struct frs_recording_options *out)
 {
     static const struct frs_option options[] = {FRS_OPTIONS_RECORDING};
-    *out = (struct frs_recording_options){.rules.stacks = FRS_STACKS_SYNC};
+    *out = (struct frs_recording_options){.rules.stacks = FRS_STACKS_SYNC,
+                                          .rules.records_accesses = frs_args_has(args, "no-gpu")};
     for (size_t i = 0; i < FRS_COUNT(options); i++) {
         char variable[VARIABLE_BYTES];
         struct frs_given_option given = {&options[i], find_value(args, &options[i], variable)};

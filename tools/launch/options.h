@@ -15,6 +15,8 @@
     {"linger", 0, "SECONDS", "wait this long for processes that outlive the program (default: 30)"}, \
     {"stacks", 0, "none|sync|all", "which calls keep their call site (default: sync, those that block)"}, \
     {"no-operators", 0, NULL, "leave out PyTorch's operators"}, \
+    {"accesses", 0, NULL, "store the addresses that each op reads and writes, to find races (default with --no-gpu)"}, \
+    {"no-accesses", 0, NULL, "leave those out, even with --no-gpu"}, \
     {"keep-arguments", 0, NULL, "store whole command lines, and not only the program and its script"}, \
     {"spool", 0, "FOLDER", "write there, and copy the trace to FILE when it is whole"}
 /* clang-format on */

@@ -131,6 +131,7 @@ void frs_on_enter(struct frs_process *process, struct frs_thread_state *thread, 
     open->stream_key = open->event_key = open->graph_key = 0;
     open->stream = NULL;
     open->pending = NULL;
+    open->access_set_id = 0;
 
     struct frs_call_row *row = &open->call.row;
     *row = frs_null_call;
@@ -226,6 +227,7 @@ void frs_close_call(struct frs_process *process, struct frs_thread_state *thread
 {
     if (!thread->is_in_call)
         return;
+    frs_note_call_for_memory(process, thread);
     frs_end_call(process, &thread->open);
     frs_release_stream(thread->open.stream);
     thread->is_in_call = false;

@@ -21,6 +21,7 @@ struct frs_open_call {
     struct frs_known_context *context;
     struct frs_known_stream *stream; /* holds a reference */
     struct frs_pending_op *pending;
+    int64_t access_set_id; /* 0 if it has none */
 };
 
 frs_record_handler frs_on_enter, frs_on_leave;

@@ -9,6 +9,7 @@ struct selection {
     struct frs_map calls;
     struct frs_map pending_records;
     struct frs_map events;
+    struct frs_map access_sets;
     /* For each stream with work that was pending at the cutoff or since, its first call. */
     struct frs_map pending_from;
 };
@@ -55,9 +56,13 @@ static void choose_ops(const struct frs_entry *entry, void *context)
 {
     struct selection *selection = context;
     const struct frs_op_row *op = entry->row;
+    const struct frs_host_access_row *host = entry->row;
+    if (is_row_of(entry, FRS_TABLE_HOST_ACCESSES) && host->end_ns >= selection->cutoff_ns)
+        set_add(selection, &selection->access_sets, host->access_set_id);
     if (!is_row_of(entry, FRS_TABLE_OPS) || !is_recent(selection, entry, op->start_ns, op->end_ns))
         return;
     set_add(selection, &selection->launches, op->call_id);
+    set_add(selection, &selection->access_sets, op->access_set_id);
     if (op->call_id != FRS_NULL)
         mark_pending(selection, op->stream_id, op->call_id);
 }
@@ -94,6 +99,7 @@ union row {
     struct frs_call_row call;
     struct frs_op_row op;
     struct frs_stall_row stall;
+    struct frs_allocation_row allocation;
 };
 
 static void forget_unless_kept(const struct selection *selection, int64_t *call_id)
@@ -126,6 +132,17 @@ static bool keeps_row(struct selection *selection, struct frs_entry *entry, unio
         entry->row = copy;
         forget_unless_kept(selection, &copy->stall.call_id);
         return is_recent(selection, entry, copy->stall.start_ns, copy->stall.end_ns);
+    case FRS_TABLE_ALLOCATIONS:
+        copy->allocation = *(const struct frs_allocation_row *)entry->row;
+        entry->row = copy;
+        forget_unless_kept(selection, &copy->allocation.hold_call_id);
+        return copy->allocation.end_ns == FRS_NULL ||
+               copy->allocation.end_ns >= selection->cutoff_ns;
+    case FRS_TABLE_HOST_ACCESSES:
+        return ((const struct frs_host_access_row *)entry->row)->end_ns >= selection->cutoff_ns;
+    case FRS_TABLE_ACCESSES:
+        return set_has(&selection->access_sets,
+                       ((const struct frs_access_row *)entry->row)->access_set_id);
     case FRS_TABLE_RANGES:
         return range->end_ns == FRS_NULL || range->end_ns >= selection->cutoff_ns;
     case FRS_TABLE_EVENTS:
@@ -163,5 +180,6 @@ void frs_journal_writer_write_since(struct frs_journal_writer *out, const frs_bl
     frs_map_free(&selection.calls);
     frs_map_free(&selection.pending_records);
     frs_map_free(&selection.events);
+    frs_map_free(&selection.access_sets);
     frs_map_free(&selection.pending_from);
 }

@@ -104,6 +104,7 @@ void frs_on_graph_node(struct frs_process *process, struct frs_thread_state *thr
         .has_op = node->head.marks & FRS_MARK_OP,
         .shape = frs_shape_of_node(process, thread, node),
     };
+    thread->accesses.node_set_id = 0;
 }
 
 void frs_on_graph_edge(struct frs_process *process, struct frs_thread_state *thread,

@@ -1,6 +1,6 @@
 /*
- * An entry is a tag byte, its row, and its text with a NUL. A row is a mask of the columns that
- * changed and each one's difference, as varints.
+ * An entry is its table, a tag byte, its row, and its text with a NUL. A row is a mask of the
+ * columns that changed and each one's difference, as varints.
  */
 #include "tracer/collector/journal.h"
 
@@ -11,15 +11,12 @@
 #include "schema/chunk/bytes.h"
 
 enum {
-    TAG_TABLE_MASK = 0x0f,
-    TAG_KIND_SHIFT = 4,
     TAG_KIND_MASK = 0x07,
     TAG_HAS_TEXT = 0x80,
-    LONGEST_ROW = 1 + (FRS_MAX_COLUMNS + 1) * FRS_MAX_VARINT_BYTES,
+    LONGEST_ROW = 2 + (FRS_MAX_COLUMNS + 1) * FRS_MAX_VARINT_BYTES,
     LONGEST_TEXT = FRS_JOURNAL_BLOCK_BYTES / 2,
 };
 
-_Static_assert(FRS_TABLE_COUNT <= TAG_TABLE_MASK + 1, "a table fits in the tag");
 _Static_assert(FRS_MAX_COLUMNS <= 64, "the columns fit in a mask");
 
 static uint8_t *put_difference(uint8_t *out, const int64_t *row, int64_t *previous,
@@ -85,7 +82,8 @@ int frs_journal_add(struct frs_journal *journal, const struct frs_entry *entry)
         return -ENOMEM;
     struct frs_journal_block *block = journal->open;
     uint8_t *out = block->bytes + block->size;
-    *out++ = entry->table | entry->kind << TAG_KIND_SHIFT | (entry->text ? TAG_HAS_TEXT : 0);
+    *out++ = entry->table;
+    *out++ = entry->kind | (entry->text ? TAG_HAS_TEXT : 0);
     int column_count = frs_tables[entry->table].column_count;
     if (entry->row)
         out = put_difference(out, entry->row, journal->previous[entry->table], column_count);
@@ -147,9 +145,8 @@ static void read_block(const struct frs_journal_block *block, frs_entry_visitor 
 {
     int64_t rows[FRS_TABLE_COUNT][FRS_MAX_COLUMNS] = {0};
     for (const uint8_t *in = block->bytes; in < block->bytes + block->size;) {
-        uint8_t tag = *in++;
-        struct frs_entry entry = {.kind = tag >> TAG_KIND_SHIFT & TAG_KIND_MASK,
-                                  .table = tag & TAG_TABLE_MASK};
+        uint8_t table = *in++, tag = *in++;
+        struct frs_entry entry = {.kind = tag & TAG_KIND_MASK, .table = table};
         bool has_row = entry.kind != FRS_ENTRY_TEXT && entry.kind != FRS_ENTRY_META;
         if (has_row) {
             add_difference(&in, rows[entry.table]);

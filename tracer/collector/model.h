@@ -25,6 +25,7 @@ struct frs_process {
     struct frs_stream_progress progress;
     struct frs_clock_map clock;
     struct frs_stacks stacks;
+    struct frs_memory memory;
     struct frs_map graphs;             /* graphs.c: by frs_handle_key() */
     struct frs_map captured_nodes;     /* origins.c: by CUPTI's id */
     struct frs_map intervals;          /* threads.c: by key */

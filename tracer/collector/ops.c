@@ -69,6 +69,7 @@ void frs_shape_op(struct frs_op_row *row, const struct frs_op_description *shape
         row->priority = part->priority;
     set_unless_zero(&row->source_id, part->source_id);
     set_unless_zero(&row->captured_call_id, shape->origin.captured_call_id);
+    set_unless_zero(&row->access_set_id, shape->origin.access_set_id);
     if (shape->origin.collective && part->kind == FRS_OP_KERNEL)
         shape_collective(row, &shape->origin);
     if (part->kind == FRS_OP_KERNEL)

@@ -71,6 +71,8 @@ void frs_on_node_made(struct frs_process *process, struct frs_thread_state *thre
     const struct frs_call_row *call = &thread->open.call.row;
     if (thread->is_in_call && call->id != FRS_NULL && (call->flags & FRS_CALL_FLAG_CAPTURED))
         origin->captured_call_id = call->id;
+    if (thread->is_in_call)
+        origin->access_set_id = thread->open.access_set_id;
 }
 
 static struct frs_op_description shape_of(struct frs_process *process,
@@ -97,7 +99,14 @@ struct frs_op_description frs_shape_of_node(struct frs_process *process,
 {
     static const struct frs_op_origin unknown;
     const struct frs_op_origin *origin = frs_pointer_at(&process->captured_nodes, node->source);
-    return shape_of(process, thread, &node->op, origin ? origin : &unknown);
+    struct frs_op_description shape =
+        shape_of(process, thread, &node->op, origin ? origin : &unknown);
+    if (thread->accesses.node_set_id)
+        shape.origin.access_set_id = thread->accesses.node_set_id;
+    /* An update may have given it other pointers. */
+    if (thread->is_in_call && thread->open.call.row.action == FRS_ACTION_GRAPH_UPDATE)
+        shape.origin.access_set_id = 0;
+    return shape;
 }
 
 void frs_free_origins(struct frs_process *process)

@@ -6,6 +6,7 @@
 /* What the thread that enqueued or captured an op knew of it. All zero is nothing. */
 struct frs_op_origin {
     int64_t captured_call_id;
+    int64_t access_set_id;
     /* The sink's numbers plus 1. The rest holds only with a collective, and is -1 where unknown. */
     int32_t collective, communicator;
     int32_t group_size, group_rank, peer;

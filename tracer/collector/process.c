@@ -107,6 +107,9 @@ static frs_record_handler *const handlers[FRS_RECORD_TYPE_COUNT] = {
     [FRS_RECORD_STREAM] = frs_on_stream,
     [FRS_RECORD_NOTE] = on_note,
     [FRS_RECORD_STACK] = frs_on_stack,
+    [FRS_RECORD_ACCESSES] = frs_on_accesses,
+    [FRS_RECORD_ALLOCATION] = frs_on_allocation,
+    [FRS_RECORD_RELEASE] = frs_on_release,
 };
 
 struct frs_process *frs_process_open(const struct frs_process_setup *setup)
@@ -244,6 +247,7 @@ void frs_process_show(struct frs_process *process)
     }
     frs_show_pending(process);
     frs_show_ranges(process);
+    frs_show_allocations(process);
 }
 
 struct frs_unfinished frs_process_unfinished(struct frs_process *process)
@@ -287,6 +291,7 @@ int64_t frs_process_close(struct frs_process *process)
     frs_sink_set_unfinished(process->sink, false);
     frs_end_stacks(process);
     frs_end_intervals(process);
+    frs_end_allocations(process);
     frs_forget_waits(process);
     frs_free_graphs(process);
     frs_free_origins(process);

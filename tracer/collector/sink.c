@@ -33,7 +33,7 @@ struct frs_sink {
     struct frs_dictionary note_keys;
     FRS_VEC(struct note) notes; /* by the number of their key */
     int64_t last_ids[FRS_TABLE_COUNT];
-    int64_t last_graph_id;
+    int64_t last_graph_id, last_access_set_id;
     struct frs_tally tally;
 };
 
@@ -120,6 +120,12 @@ int64_t frs_sink_text(struct frs_sink *sink, const char *text)
     return number;
 }
 
+const char *frs_sink_text_at(const struct frs_sink *sink, int64_t number)
+{
+    return (uint64_t)number < sink->texts.words.count ? sink->texts.words.items[number].bytes
+                                                      : NULL;
+}
+
 int64_t frs_sink_new_ids(struct frs_sink *sink, enum frs_table table, int64_t count)
 {
     sink->last_ids[table] += count;
@@ -136,6 +142,11 @@ int64_t frs_sink_new_graph_id(struct frs_sink *sink)
     return ++sink->last_graph_id;
 }
 
+int64_t frs_sink_new_access_set_id(struct frs_sink *sink)
+{
+    return ++sink->last_access_set_id;
+}
+
 void frs_sink_set_unfinished(struct frs_sink *sink, bool is_on)
 {
     sink->row_kind = is_on && sink->keep_ns ? FRS_ENTRY_PENDING : FRS_ENTRY_ROW;
@@ -146,10 +157,17 @@ void frs_sink_add(struct frs_sink *sink, enum frs_table table, const void *row)
     struct frs_entry entry = {sink->row_kind, table, row, NULL};
     sink->tally.rows[table]++;
     if (table == FRS_TABLE_CALLS || table == FRS_TABLE_OPS || table == FRS_TABLE_EVENTS ||
-        table == FRS_TABLE_STALLS)
+        table == FRS_TABLE_STALLS || table == FRS_TABLE_ALLOCATIONS ||
+        table == FRS_TABLE_ACCESSES || table == FRS_TABLE_HOST_ACCESSES)
         add_passing(sink, &entry);
     else
         add_lasting(sink, &entry);
+}
+
+void frs_sink_add_lasting(struct frs_sink *sink, enum frs_table table, const void *row)
+{
+    sink->tally.rows[table]++;
+    add_lasting(sink, &(struct frs_entry){FRS_ENTRY_ROW, table, row, NULL});
 }
 
 void frs_sink_add_pending(struct frs_sink *sink, enum frs_table table, const void *row)

@@ -14,11 +14,13 @@ void frs_sink_free(struct frs_sink *sink);
 
 /* The number of a text, for a TEXT field; FRS_NULL for NULL. */
 int64_t frs_sink_text(struct frs_sink *sink, const char *text);
+const char *frs_sink_text_at(const struct frs_sink *sink, int64_t number);
 
 /* The next unused id of a table, or the first of `count`. */
 int64_t frs_sink_new_id(struct frs_sink *sink, enum frs_table table);
 int64_t frs_sink_new_ids(struct frs_sink *sink, enum frs_table table, int64_t count);
 int64_t frs_sink_new_graph_id(struct frs_sink *sink);
+int64_t frs_sink_new_access_set_id(struct frs_sink *sink);
 
 /* As their namesakes in schema/writer.h. */
 void frs_sink_add(struct frs_sink *sink, enum frs_table table, const void *row);
@@ -26,6 +28,9 @@ void frs_sink_add_pending(struct frs_sink *sink, enum frs_table table, const voi
 void frs_sink_note(struct frs_sink *sink, int64_t process_id, enum frs_note_kind kind,
                    int64_t count, const char *message);
 void frs_sink_meta(struct frs_sink *sink, const char *key, int64_t value);
+
+/* A row that a flight recorder never forgets. */
+void frs_sink_add_lasting(struct frs_sink *sink, enum frs_table table, const void *row);
 
 /* A range's name is given as it is, because it may never come again. */
 void frs_sink_add_range(struct frs_sink *sink, const struct frs_range_row *row, const char *name,

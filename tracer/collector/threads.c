@@ -39,6 +39,7 @@ void frs_end_thread(struct frs_process *process, struct frs_thread_state *thread
     frs_map_remove(&process->given_thread_names, thread->tid);
     thread->row = frs_null_thread;
     thread->row.process_id = process->row.id;
+    frs_reset_thread_accesses(&thread->accesses);
     thread->last_correlation = 0;
     thread->next_stack_id = FRS_NULL;
     thread->caller_thread_id = FRS_NULL;
@@ -164,6 +165,7 @@ void frs_on_gap(struct frs_process *process, struct frs_thread_state *thread, co
 {
     (void)record;
     abandon_ranges(process, thread);
+    frs_reset_thread_accesses(&thread->accesses);
     thread->next_stack_id = FRS_NULL;
     thread->collective = (struct frs_op_origin){0};
     process->objects.epoch++;

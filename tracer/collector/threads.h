@@ -2,6 +2,7 @@
 #pragma once
 
 #include "tracer/collector/calls.h"
+#include "tracer/collector/memory.h"
 #include "tracer/collector/origins.h"
 #include "tracer/collector/reader.h"
 
@@ -22,6 +23,7 @@ struct frs_thread_state {
     int64_t next_stack_id;
     int64_t caller_thread_id;
     struct frs_op_origin collective; /* of the kernels that it launches now */
+    struct frs_thread_accesses accesses;
     uint32_t last_correlation;
     FRS_VEC(struct frs_open_range) ranges;
     struct frs_map own_streams;    /* its per-thread streams, by context id */

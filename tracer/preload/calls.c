@@ -1,5 +1,6 @@
 /* Calls and their ops, from CUPTI's callbacks and from libfreshet's observer. The hot path. */
 #include "tracer/preload/call.h"
+#include "tracer/preload/memory/accesses.h"
 #include "tracer/preload/window.h"
 
 /* Moves the window if the call says so. False if the collector need not hear of the call. */
@@ -159,7 +160,14 @@ static frs_call_token observe_enter(const struct frs_observed_call *call)
 {
     struct frs_thread *thread = FRS_THREADS_OWN(frs_this_thread);
     thread->observed = call;
-    return enter(thread, call, FRS_MARK_OBSERVED, 0);
+    if (frs_records_accesses())
+        frs_allocations_foresee(call);
+    frs_call_token token = enter(thread, call, FRS_MARK_OBSERVED, 0);
+    if (token && call->op && (call->op->access_count || frs_records_accesses())) {
+        frs_accesses_add_op(call->op);
+        frs_accesses_end(FRS_ACCESSES_OF_CALL, NULL);
+    }
+    return token;
 }
 
 static void observe_leave(frs_call_token token, const struct frs_observed_call *call,
@@ -168,6 +176,8 @@ static void observe_leave(frs_call_token token, const struct frs_observed_call *
     struct frs_thread *thread = FRS_THREADS_OWN(frs_this_thread);
     thread->observed = NULL;
     leave(thread, token, call, result);
+    if (call && result == FRS_RESULT_SUCCESS && frs_records_accesses())
+        frs_allocations_follow(call);
 }
 
 static void observe_node_ran(frs_call_token token, uint32_t node, int64_t start_ns, int64_t end_ns)
@@ -185,6 +195,10 @@ static void observe_op_ran(frs_call_token token, int64_t start_ns, int64_t end_n
 
 static void observe_node(uint64_t graph, uint32_t node, const struct frs_observed_op *op)
 {
+    if (op && frs_is_joined()) {
+        frs_accesses_add_op(op);
+        frs_accesses_end(FRS_ACCESSES_OF_NODE, NULL);
+    }
     emit_node(0, graph, node, 0, op);
 }
 

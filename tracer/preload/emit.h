@@ -122,3 +122,5 @@ uint32_t frs_join_count(void);
 
 /* Defined in stacks/. Sends the call site of this thread's next call. */
 void frs_stacks_capture(void);
+/* The same, but with no native frames where there are Python's. */
+void frs_stacks_capture_quickly(void);

@@ -1,226 +1,259 @@
-/*
- * Copies and memsets that touch the same memory, one of them writing, with nothing to order them.
- *
- * Each stretch of memory remembers its last writer, and the last reader on each stream since then.
- * An op that is ordered after those is ordered after all that came before them, or a race was
- * already reported there.
- */
+/* Says what analysis/races/ found: which two ops race, on whose memory, and how to order them. */
 #include <inttypes.h>
-#include <search.h>
 #include <string.h>
 
 #include "analysis/gate/rules.h"
+#include "analysis/races/races.h"
 
-enum {
-    MAX_READERS = 8
-};
-
-struct stretch {
-    int64_t process_id;
-    uint64_t first, last;
-    uint32_t writer;
-    uint32_t readers[MAX_READERS]; /* newest first, then FRS_NONE */
-};
-
-/* What a node does to memory. An allocation has no op, and wipes the history. */
-struct access {
-    uint32_t node;
-    uint32_t op;
-    uint64_t first;
-    uint64_t bytes : 63;
-    uint64_t writes : 1;
-};
-
-struct shadow {
+struct reporter {
     struct frs_findings *findings;
-    FRS_VEC(struct access) accesses;
-    void *tree;           /* of stretches, none of which overlap */
-    uint32_t last_blamed; /* an op counts once, however many stretches it spans */
+    uint32_t *first_streams; /* by block: the first to use it */
+    bool is_pytorch;
 };
 
-static int add_access(struct shadow *shadow, struct access access, int64_t address, int64_t bytes)
+/* One of the two sides of a race. */
+struct party {
+    const struct frs_accessor *accessor;
+    const struct frs_memory_access *access;
+    uint32_t call;               /* FRS_NONE for the host */
+    struct frs_name stream;      /* that the program named */
+    struct frs_name what;        /* "aten::mul" */
+    struct frs_name line;        /* "train.py:12", or empty */
+    struct frs_name launch_line; /* the same, but for a graph's node */
+};
+
+static struct frs_name line_of(struct frs_analysis *analysis, int64_t stack_id)
 {
-    if (address == FRS_NULL || address == 0 || bytes <= 0 || (uint64_t)address > UINT64_MAX - bytes)
-        return 0;
-    access.first = address;
-    access.bytes = bytes;
-    return frs_vec_push(&shadow->accesses, access);
+    struct frs_name line = {""};
+    struct frs_frame_row frame;
+    int err = frs_find_site(analysis, stack_id, &frame);
+    analysis->err = err ? err : analysis->err;
+    const char *file = frs_trace_text(analysis->trace, frame.file);
+    if (file && frame.line != FRS_NULL)
+        snprintf(line.text, sizeof line.text, "%.200s:%" PRId64, basename(file), frame.line);
+    return line;
 }
 
-/* The driver is done with pageable memory when the call returns, so that side cannot race. */
-static int gather_op(const void *row, void *context)
+static struct party party_of(struct frs_analysis *analysis, uint32_t accessor, uint32_t access)
 {
-    const struct frs_op_row *op = row;
-    struct shadow *shadow = context;
-    const struct frs_schedule *schedule = shadow->findings->analysis->schedule;
-    bool is_copy = op->kind == FRS_OP_MEMCPY;
-    if ((!is_copy && op->kind != FRS_OP_MEMSET) || frs_has_flag(op->flags, FRS_OP_FLAG_STRIDED))
-        return 0;
-    uint32_t index = frs_schedule_find_op(schedule, op->id);
-    if (index == FRS_NONE || frs_schedule_op(schedule, index).call == FRS_NONE)
-        return 0;
-    struct access access = {.node = frs_schedule_op(schedule, index).node, .op = index};
-    int err = 0;
-    if (is_copy && op->src_kind != FRS_MEMORY_KIND_PAGEABLE &&
-        op->src_kind != FRS_MEMORY_KIND_ARRAY)
-        err = add_access(shadow, access, op->src_address, op->bytes);
-    access.writes = true;
-    if (!err && op->dst_kind != FRS_MEMORY_KIND_PAGEABLE && op->dst_kind != FRS_MEMORY_KIND_ARRAY)
-        err = add_access(shadow, access, op->dst_address, op->bytes);
-    return err;
-}
-
-static int gather_allocation(const void *row, void *context)
-{
-    const struct frs_call_row *call = row;
-    struct shadow *shadow = context;
-    const struct frs_schedule *schedule = shadow->findings->analysis->schedule;
-    if (frs_action_kind(call->action) != FRS_CALL_ALLOC)
-        return 0;
-    uint32_t index = frs_schedule_find_call(schedule, call->id);
-    if (index == FRS_NONE)
-        return 0;
-    struct access access = {
-        .node = frs_schedule_call(schedule, index).node, .op = FRS_NONE, .writes = true};
-    return add_access(shadow, access, call->address, call->bytes);
-}
-
-static int compare_accesses(const void *left, const void *right)
-{
-    const struct access *a = left, *b = right;
-    return a->node != b->node ? FRS_COMPARE(a->node, b->node) : (int)a->writes - (int)b->writes;
-}
-
-/* Stretches that overlap compare as equal, so a search finds one that overlaps the key. */
-static int compare_stretches(const void *left, const void *right)
-{
-    const struct stretch *a = left, *b = right;
-    if (a->process_id != b->process_id)
-        return FRS_COMPARE(a->process_id, b->process_id);
-    return (a->first > b->last) - (a->last < b->first);
-}
-
-static int insert(struct shadow *shadow, struct stretch stretch, uint64_t first, uint64_t last)
-{
-    struct stretch *copy = malloc(sizeof *copy);
-    if (!copy)
-        return frs_fail_memory();
-    *copy = stretch;
-    copy->first = first;
-    copy->last = last;
-    if (tsearch(copy, &shadow->tree, compare_stretches))
-        return 0;
-    free(copy);
-    return frs_fail_memory();
-}
-
-static void judge_pair(struct shadow *shadow, uint32_t earlier, bool wrote,
-                       const struct access *access)
-{
-    struct frs_analysis *analysis = shadow->findings->analysis;
-    if (earlier == FRS_NONE || access->op == FRS_NONE || access->op == shadow->last_blamed)
-        return;
-    struct frs_scheduled_op first = frs_schedule_op(analysis->schedule, earlier);
-    struct frs_scheduled_op second = frs_schedule_op(analysis->schedule, access->op);
-    if (earlier == access->op || frs_may_be_ordered(analysis, earlier, access->op))
-        return;
-    shadow->last_blamed = access->op;
-    char detail[96];
-    snprintf(detail, sizeof detail,
-             " (first at ops %" PRId64 " and %" PRId64 ", address 0x%" PRIx64 ")", first.id,
-             second.id, access->first);
-    frs_findings_add(
-        shadow->findings,
-        (struct frs_violation){.rule = FRS_RULE_RACE,
-                               .call = second.call,
-                               .op = access->op,
-                               .detail = detail,
-                               .at_most_warns =
-                                   frs_window_may_hide_order(analysis, first.call, second.call)},
-        "%s on %s %s memory that %s on %s %s, and nothing orders them",
-        frs_op_name(analysis, access->op), frs_stream_name(analysis, second.stream).text,
-        access->writes ? "writes" : "reads", frs_op_name(analysis, earlier),
-        frs_stream_name(analysis, first.stream).text, wrote ? "writes" : "reads");
-}
-
-static void add_reader(const struct frs_schedule *schedule, struct stretch *stretch, uint32_t op)
-{
-    uint32_t stream = frs_schedule_op(schedule, op).stream;
-    int replaced = 0;
-    while (replaced < MAX_READERS - 1 && stretch->readers[replaced] != FRS_NONE &&
-           frs_schedule_op(schedule, stretch->readers[replaced]).stream != stream)
-        replaced++;
-    memmove(stretch->readers + 1, stretch->readers, replaced * sizeof *stretch->readers);
-    stretch->readers[0] = op;
-}
-
-/* The overlapping stretch with the lowest addresses; NULL if there is none. */
-static struct stretch *find_first(struct shadow *shadow, struct stretch key)
-{
-    struct stretch *first = NULL;
-    for (struct stretch **found; (found = tfind(&key, &shadow->tree, compare_stretches));) {
-        first = *found;
-        if (first->first <= key.first)
-            break;
-        key.last = first->first - 1;
+    const struct frs_accesses *accesses = &analysis->races->accesses;
+    struct party party = {&accesses->accessors.items[accessor], &accesses->all.items[access],
+                          .call = FRS_NONE};
+    uint32_t index = party.accessor->index;
+    if (party.accessor->kind == FRS_ACCESSOR_HOST) {
+        const struct frs_host_access_row *row = &accesses->host_rows.items[index];
+        const char *name = frs_trace_text(analysis->trace, row->name);
+        snprintf(party.what.text, sizeof party.what.text, "%.200s", name ? name : "an operator");
+        party.stream = (struct frs_name){"the host"};
+        party.launch_line = party.line = line_of(analysis, row->stack_id);
+        return party;
     }
-    return first;
+    bool is_op = party.accessor->kind == FRS_ACCESSOR_OP;
+    struct frs_node node = frs_schedule_node(analysis->schedule, party.accessor->node);
+    uint32_t origin = is_op ? frs_origin_of_op(analysis, index) : index;
+    struct frs_operator_name operator=
+        frs_operator_around(analysis, frs_call_ranges(analysis, origin).own);
+    const char *name = is_op ? frs_op_name(analysis, index) : frs_call_name(analysis, index);
+    bool has_operator = operator.text[0] &&(party.access->source == FRS_SOURCE_SCHEMA ||
+                                            party.access->source == FRS_SOURCE_DECLARED);
+    snprintf(party.what.text, sizeof party.what.text, "%.200s%s", has_operator ? operator.text : name,
+             frs_schedule_call(analysis->schedule, node.call).is_graph ? " in a graph" : "");
+    party.call = node.call;
+    party.stream = frs_stream_name(analysis, node.stream);
+    party.line = line_of(analysis, frs_schedule_call(analysis->schedule, origin).shape->stack_id);
+    party.launch_line =
+        line_of(analysis, frs_schedule_call(analysis->schedule, node.call).shape->stack_id);
+    return party;
 }
 
-/* Cuts a stretch down to the part inside `key`. What lay outside stays in the tree. */
-static int trim(struct shadow *shadow, struct stretch *stretch, const struct stretch *key)
+/* "aten::mul on stream id 3 at train.py:12" */
+static struct frs_name describe(const struct party *party)
 {
-    struct stretch whole = *stretch;
-    stretch->first = FRS_MAX(whole.first, key->first);
-    stretch->last = FRS_MIN(whole.last, key->last);
-    int err = whole.first < key->first ? insert(shadow, whole, whole.first, key->first - 1) : 0;
-    return err || whole.last <= key->last ? err : insert(shadow, whole, key->last + 1, whole.last);
+    struct frs_name name;
+    snprintf(name.text, sizeof name.text, "%.200s on %.100s%s%.200s", party->what.text,
+             party->stream.text, party->line.text[0] ? " at " : "", party->line.text);
+    return name;
 }
 
-static int apply(struct shadow *shadow, const struct access *access)
+/* Where a fix goes: at a graph's launch, unless it is the graph itself that must change. */
+static const char *where(const struct party *party, const struct frs_conflict *conflict)
 {
-    const struct frs_schedule *schedule = shadow->findings->analysis->schedule;
-    uint32_t call = frs_schedule_node(schedule, access->node).call;
-    struct stretch rest = {
-        .process_id = frs_schedule_call(schedule, call).shape->process_id,
-        .first = access->first,
-        .last = access->first + access->bytes - 1,
-        .writer = access->writes ? access->op : FRS_NONE,
+    bool is_inside = conflict->is_in_graph || conflict->state == FRS_STALE;
+    const char *line = is_inside ? party->line.text : party->launch_line.text;
+    return line[0] ? line : party->what.text;
+}
+
+static struct frs_name describe_block(struct frs_analysis *analysis,
+                                      const struct frs_memory_access *access)
+{
+    struct frs_name name = {""};
+    if (access->block == FRS_NONE)
+        return name;
+    const struct frs_allocation_row *block = &analysis->races->accesses.blocks.items[access->block];
+    struct frs_name line = line_of(analysis, block->stack_id);
+    struct frs_operator_name operator=
+        frs_operator_around(analysis, frs_nesting_around(analysis->nesting, block->thread_id,
+                                                         block->start_ns, FRS_NULL));
+    snprintf(name.text, sizeof name.text,
+             "; its block of %" PRId64 " bytes was %sallocated%s%.200s%s%.200s", block->bytes,
+             block->kind == FRS_MEMORY_KIND_PINNED ? "first " : "",
+             operator.text[0] ? " by " : "", operator.text, line.text[0] ? " at " : "", line.text);
+    if (!operator.text[0] && !line.text[0])
+        name.text[0] = '\0';
+    return name;
+}
+
+/* PyTorch hands a freed block only to the stream that it was allocated on, which used it first. */
+static bool lacks_record_stream(const struct reporter *reporter,
+                                const struct frs_conflict *conflict)
+{
+    const struct frs_races *races = reporter->findings->analysis->races;
+    uint32_t block = races->accesses.all.items[conflict->earlier_access].block;
+    return frs_conflict_is_reuse(races, conflict) &&
+           reporter->first_streams[block] != conflict->stream;
+}
+
+static struct frs_name describe_fix(const struct reporter *reporter,
+                                    const struct frs_conflict *conflict, const struct party *first,
+                                    const struct party *second)
+{
+    const struct frs_analysis *analysis = reporter->findings->analysis;
+    const char *from = conflict->is_in_graph ? "the first one's stream" : first->stream.text;
+    const char *to = conflict->is_in_graph ? "the second one's" : second->stream.text;
+    const char *earlier = where(first, conflict), *later = where(second, conflict);
+    bool is_collective = frs_schedule_op(analysis->schedule, first->accessor->index).is_collective;
+    struct frs_name fix;
+#define FIX(...) snprintf(fix.text, sizeof fix.text, __VA_ARGS__)
+    if (conflict->state == FRS_STALE)
+        FIX("Keep what the graph uses at %.150s alive, and copy new values into it.", later);
+    else if (second->accessor->kind == FRS_ACCESSOR_HOST)
+        FIX("Before %.150s, call synchronize() on %.100s, or on an event recorded after %.150s.",
+            later, from, earlier);
+    else if (lacks_record_stream(reporter, conflict))
+        FIX("Before the tensor that %.150s uses is freed, call tensor.record_stream(s), where s is "
+            "%.100s.",
+            earlier, from);
+    else if (reporter->is_pytorch && is_collective && !conflict->is_in_graph)
+        FIX("Before %.100s, call wait() on the work of %.100s; if it has none, b.wait_stream(a), "
+            "where a is %.80s and b is %.80s.",
+            later, earlier, from, to);
+    else if (reporter->is_pytorch)
+        FIX("Before %.150s, call b.wait_stream(a), where a is %.100s and b is %.100s.", later, from,
+            to);
+    else
+        FIX("Record an event on %.90s after %.120s, and make %.90s wait for it before %.120s.",
+            from, earlier, to, later);
+    return fix;
+}
+
+static void report(const struct reporter *reporter, const struct frs_conflict *conflict)
+{
+    struct frs_findings *findings = reporter->findings;
+    struct frs_analysis *analysis = findings->analysis;
+    struct party first = party_of(analysis, conflict->earlier, conflict->earlier_access);
+    struct party second = party_of(analysis, conflict->later, conflict->later_access);
+    bool is_stale = conflict->state == FRS_STALE;
+    const struct party *blamed = second.call == FRS_NONE ? &first : &second;
+    struct frs_name block = describe_block(analysis, is_stale ? second.access : first.access);
+    struct frs_name fix = describe_fix(reporter, conflict, &first, &second);
+    char detail[sizeof block.text + 128], later_op[32] = "";
+    if (second.accessor->kind == FRS_ACCESSOR_OP)
+        snprintf(later_op, sizeof later_op, " and %" PRId64,
+                 frs_schedule_op(analysis->schedule, second.accessor->index).id);
+    snprintf(detail, sizeof detail, "%s (first at op%s %" PRId64 "%s, address 0x%" PRIx64 ")",
+             block.text, later_op[0] ? "s" : "",
+             frs_schedule_op(analysis->schedule, first.accessor->index).id, later_op,
+             second.access->footprint.address);
+    struct frs_violation violation = {
+        .rule = FRS_RULE_RACE,
+        .call = blamed->call,
+        .op = blamed->accessor->kind == FRS_ACCESSOR_OP ? blamed->accessor->index : FRS_NONE,
+        .detail = detail,
+        .fix = fix.text,
+        .at_most_warns = !conflict->is_certain || conflict->state == FRS_ORDERED_IF_POLL_COUNTS ||
+                         frs_window_may_hide_order(analysis, first.call, blamed->call) ||
+                         (second.call == FRS_NONE && analysis->is_windowed),
     };
-    memset(rest.readers, 0xff, sizeof rest.readers);
-    rest.readers[0] = access->writes ? FRS_NONE : access->op;
+    static const char *const verbs[2][2] = {{"may read", "may write"}, {"reads", "writes"}};
+    frs_findings_add(findings, violation, "%s %s memory that %s %s%s", describe(&second).text,
+                     second.accessor->kind == FRS_ACCESSOR_FREE
+                         ? "frees"
+                         : verbs[conflict->is_certain][second.access->writes],
+                     describe(&first).text, verbs[conflict->is_certain][first.access->writes],
+                     is_stale ? ": it was freed after the capture, and reused"
+                     : conflict->state == FRS_ORDERED_IF_POLL_COUNTS
+                         ? ", and only a query that happened to succeed orders them"
+                     : frs_conflict_is_reuse(analysis->races, conflict)
+                         ? ": it was freed and reused, and nothing orders them"
+                         : ", and nothing orders them");
+}
 
-    int err = 0;
-    for (struct stretch *old;
-         !err && rest.first <= rest.last && (old = find_first(shadow, rest));) {
-        err = trim(shadow, old, &rest);
-        judge_pair(shadow, old->writer, true, access);
-        if (access->writes) {
-            for (int i = 0; i < MAX_READERS; i++)
-                judge_pair(shadow, old->readers[i], false, access);
-            tdelete(old, &shadow->tree, compare_stretches);
-            free(old);
-            continue;
+static int weight_of(const struct frs_conflict *conflict)
+{
+    return !frs_conflict_is_race(conflict)
+               ? 0
+               : 1 + (conflict->is_certain && conflict->state != FRS_ORDERED_IF_POLL_COUNTS);
+}
+
+static void survey_blocks(struct reporter *reporter)
+{
+    const struct frs_analysis *analysis = reporter->findings->analysis;
+    const struct frs_accesses *accesses = &analysis->races->accesses;
+    uint32_t *first_streams = reporter->first_streams;
+    frs_vec_each(block, &accesses->blocks)
+        reporter->is_pytorch |= block->flags & FRS_BLOCK_CACHED;
+    frs_vec_each(accessor, &accesses->accessors) {
+        for (uint32_t i = 0; accessor->kind == FRS_ACCESSOR_OP && i < accessor->access_count; i++) {
+            uint32_t block = accesses->all.items[accessor->first_access + i].block;
+            if (block != FRS_NONE && first_streams[block] == FRS_NONE)
+                first_streams[block] = frs_schedule_op(analysis->schedule, accessor->index).stream;
         }
-        add_reader(schedule, old, access->op);
-        if (!err && old->first > rest.first)
-            err = insert(shadow, rest, rest.first, old->first - 1);
-        rest.first = old->last + 1;
     }
-    return err || rest.first > rest.last ? err : insert(shadow, rest, rest.first, rest.last);
+}
+
+/* An op counts once, with the surest of its races, and of those the one with the latest op. */
+static int report_all(struct frs_findings *findings)
+{
+    const struct frs_races *races = findings->analysis->races;
+    const struct frs_conflict *conflicts = races->conflicts.items;
+    uint32_t *chosen = frs_index_array(races->accesses.accessors.count);
+    struct reporter reporter = {findings,
+                                .first_streams = frs_index_array(races->accesses.blocks.count)};
+    int err = chosen && reporter.first_streams ? 0 : frs_fail_memory();
+    for (uint32_t i = 0; !err && i < races->conflicts.count; i++) {
+        uint32_t *best = &chosen[conflicts[i].later];
+        int lead =
+            weight_of(&conflicts[i]) - (*best == FRS_NONE ? 0 : weight_of(&conflicts[*best]));
+        if (lead > 0 ||
+            (lead == 0 && *best != FRS_NONE && conflicts[i].earlier > conflicts[*best].earlier))
+            *best = i;
+    }
+    if (!err)
+        survey_blocks(&reporter);
+    for (size_t i = 0; !err && i < races->accesses.accessors.count; i++) {
+        if (chosen[i] != FRS_NONE)
+            report(&reporter, &conflicts[chosen[i]]);
+    }
+    free(chosen);
+    free(reporter.first_streams);
+    return err;
 }
 
 int frs_check_races(struct frs_findings *findings)
 {
-    struct frs_trace *trace = findings->analysis->trace;
-    struct shadow shadow = {.findings = findings, .last_blamed = FRS_NONE};
-    int err = frs_trace_scan(trace, FRS_TABLE_OPS, gather_op, &shadow);
-    if (!err && shadow.accesses.count > 0)
-        err = frs_trace_scan(trace, FRS_TABLE_CALLS, gather_allocation, &shadow);
-    frs_vec_sort(&shadow.accesses, compare_accesses);
-    for (size_t i = 0; i < shadow.accesses.count && !err; i++)
-        err = apply(&shadow, &shadow.accesses.items[i]);
-    tdestroy(shadow.tree, free);
-    frs_vec_free(&shadow.accesses);
-    return err;
+    struct frs_analysis *analysis = findings->analysis;
+    int err = frs_analysis_open_races(analysis);
+    if (err)
+        return err;
+    const size_t *counts = analysis->races->accesses.counts;
+    findings->accesses =
+        (struct frs_access_counts){true, counts[FRS_ACCESSES_EXACT], counts[FRS_ACCESSES_INFERRED],
+                                   counts[FRS_ACCESSES_UNKNOWN]};
+    if (findings->policy->rules.items[FRS_RULE_RACE].is_asked_for && counts[FRS_ACCESSES_UNKNOWN] &&
+        !counts[FRS_ACCESSES_EXACT] && !counts[FRS_ACCESSES_INFERRED])
+        frs_findings_doubt(findings,
+                           "%s does not say what any op reads and writes, so no race can be found: "
+                           "record it with --accesses",
+                           frs_trace_name(analysis->trace));
+    return analysis->races->accesses.accessors.items ? report_all(findings) : 0;
 }

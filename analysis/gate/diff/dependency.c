@@ -9,6 +9,7 @@
 #include "analysis/gate/diff/graphs.h"
 #include "analysis/gate/diff/spared.h"
 #include "analysis/gate/rules.h"
+#include "analysis/races/removal.h"
 #include "schedule/graph/order.h"
 
 /* Any edge will do to clear it, even one that is inferred or that a poll made. */
@@ -28,6 +29,18 @@ static bool left_default_stream(const struct frs_comparison *comparison, uint32_
            !frs_counterpart(&comparison->base, &comparison->new, key);
 }
 
+static bool shares_no_memory(const struct frs_comparison *comparison, uint32_t source, uint32_t run)
+{
+    const struct frs_full_outline *full = comparison->full;
+    struct frs_scheduled_call first =
+        frs_schedule_call(full->analysis->schedule, full->runs.items[source].call);
+    bool is_harmless;
+    int err = frs_lost_order_is_harmless(full->analysis, first.first_op + first.op_count - 1,
+                                         frs_run_op(full, run), &is_harmless);
+    comparison->findings->err = err ? err : comparison->findings->err;
+    return is_harmless;
+}
+
 /* Order that was a side effect of something now fixed is no dependency, but worth a look. */
 static void report(const struct frs_comparison *comparison, const struct frs_fact *fact,
                    uint32_t source, uint32_t run)
@@ -41,12 +54,14 @@ static void report(const struct frs_comparison *comparison, const struct frs_fac
     const struct frs_item_run *runs = comparison->full->runs.items;
     bool may_be_hidden =
         frs_window_may_hide_order(comparison->full->analysis, runs[source].call, runs[run].call);
+    bool is_harmless = shares_no_memory(comparison, source, run);
     struct frs_violation violation = {
         .rule = is_side_effect ? FRS_RULE_NEW_OVERLAP : FRS_RULE_LOST_DEPENDENCY,
         .call = runs[run].call,
         .op = frs_run_op(comparison->full, run),
+        .detail = is_harmless ? "; no ops that lost their order share memory" : NULL,
         .at_most_warns =
-            may_be_hidden || comparison->new.outline->hides_waits ||
+            is_harmless || may_be_hidden || comparison->new.outline->hides_waits ||
             frs_edge_is_guessed(base, &comparison->new, fact->key.object, fact->key.item)};
     frs_findings_add(comparison->findings, violation,
                      "%s no longer waits for %s, as it did by %s order",

@@ -367,6 +367,8 @@ void module_unload_context(struct context *context);
 CUfunction module_builtin(const char *name, emulator_routine *routine);
 /* The function to run in a context for a CUfunction or a CUkernel, which this may have to load. */
 CUresult function_resolve(CUfunction handle, struct context *context, struct function **function);
+CUresult function_parameter(const struct function *function, size_t index, size_t *offset,
+                            size_t *size);
 /* On one SM, as far as registers go. */
 int warps_that_fit(const struct ptx_kernel *kernel);
 /* On the whole device, in clusters of that many blocks. */

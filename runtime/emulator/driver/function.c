@@ -19,6 +19,19 @@ ENTRY(cuKernelGetName)
     return GIVE(p->name, function->kernel->name);
 }
 
+ENTRY(cuFuncGetParamInfo)
+{
+    FUNCTION(function, p->func);
+    return function_parameter(function, p->paramIndex, p->paramOffset, p->paramSize);
+}
+
+ENTRY(cuKernelGetParamInfo)
+{
+    FIND(function, function, p->kernel);
+    REQUIRE(!function->context, CUDA_ERROR_INVALID_HANDLE);
+    return function_parameter(function, p->paramIndex, p->paramOffset, p->paramSize);
+}
+
 ENTRY(cuFuncGetAttribute)
 {
     FUNCTION(function, p->hfunc);

@@ -1,10 +1,12 @@
 /*
- * Modules, libraries and their kernels. A binary image is never read: it has a kernel of whatever
- * name is asked for, and that kernel does nothing.
+ * Modules, libraries and their kernels. A binary image has a kernel of whatever name is asked for,
+ * and that kernel does nothing.
  */
 #include <elf.h>
+#include <sys/stat.h>
 
 #include "common/dictionary.h"
+#include "runtime/emulator/driver/binary.h"
 #include "runtime/emulator/driver/driver.h"
 
 enum {
@@ -17,6 +19,7 @@ struct module {
     struct context *context; /* NULL for a library */
     struct ptx_module ptx;
     bool is_binary;
+    struct binary_parameters parameters;
     struct frs_dictionary binary_names;
     FRS_VEC(struct ptx_kernel *) binary_kernels; /* by the name's number */
     FRS_VEC(struct function *) functions;        /* those asked for so far */
@@ -55,6 +58,8 @@ static CUresult load(struct context *context, const void *image, unsigned count,
     struct module *module = zeroed(sizeof *module);
     must(frs_vec_push(&modules, module));
     module->is_binary = is_binary(image);
+    if (module->is_binary)
+        binary_read_parameters(image, &module->parameters);
     module->ptx.target = knobs()->compute;
     CUresult result = module->is_binary ? CUDA_SUCCESS
                                         : ptx_parse(image, knobs()->compute,
@@ -76,9 +81,10 @@ static CUresult load_file(struct context *context, const char *path, void *resul
     VALID(path);
     FILE *file = fopen(path, "re");
     REQUIRE(file, CUDA_ERROR_FILE_NOT_FOUND);
-    /* All of PTX, and enough of a binary. */
-    char *image = NULL;
-    bool was_read = getdelim(&image, &(size_t){0}, '\0', file) > 0;
+    struct stat status;
+    size_t size = fstat(fileno(file), &status) ? 0 : status.st_size;
+    char *image = zeroed(size + 1);
+    bool was_read = size && fread(image, size, 1, file) == 1;
     fclose(file);
     CUresult result =
         was_read ? load(context, image, 0, NULL, NULL, result_handle) : CUDA_ERROR_INVALID_IMAGE;
@@ -197,6 +203,25 @@ CUresult function_resolve(CUfunction handle, struct context *context, struct fun
     REQUIRE(!found->context || found->context == context, CUDA_ERROR_INVALID_HANDLE);
     *function = found->context ? found : instance(found->module, found->kernel, context, found);
     return CUDA_SUCCESS;
+}
+
+CUresult function_parameter(const struct function *function, size_t index, size_t *offset,
+                            size_t *size)
+{
+    const struct binary_parameters *binary = &function->module->parameters;
+    const struct ptx_kernel *kernel = function->kernel;
+    const struct ptx_parameter *parameters = kernel->parameters.items;
+    size_t count = kernel->parameters.count;
+    if (function->module->is_binary) {
+        int64_t number = frs_dictionary_find(&binary->names, kernel->name, strlen(kernel->name));
+        REQUIRE(number >= 0, CUDA_ERROR_NOT_SUPPORTED);
+        parameters = binary->lists.items[number].items;
+        count = binary->lists.items[number].count;
+    }
+    VALID(index < count);
+    if (size)
+        *size = parameters[index].size;
+    return GIVE(offset, parameters[index].offset);
 }
 
 ENTRY(cuModuleLoadDataEx)

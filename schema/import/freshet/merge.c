@@ -9,6 +9,7 @@
 enum {
     /* Each table has its own ids, and executable graphs have theirs. */
     GRAPH_IDS = FRS_TABLE_COUNT,
+    ACCESS_SET_IDS,
     ID_SPACES,
 };
 
@@ -47,6 +48,8 @@ static int id_space(enum frs_table table, const char *column)
         {"event_id", FRS_TABLE_EVENTS},          {"call_id", FRS_TABLE_CALLS},
         {"record_call_id", FRS_TABLE_CALLS},     {"captured_call_id", FRS_TABLE_CALLS},
         {"stack_id", FRS_TABLE_STACKS},          {"graph_id", GRAPH_IDS},
+        {"access_set_id", ACCESS_SET_IDS},       {"allocation_id", FRS_TABLE_ALLOCATIONS},
+        {"hold_call_id", FRS_TABLE_CALLS},
     };
     for (size_t i = 0; i < FRS_COUNT(references); i++) {
         if (strcmp(column, references[i].column) == 0)

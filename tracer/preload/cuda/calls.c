@@ -9,8 +9,11 @@
 #include "tracer/preload/cuda/capture.h"
 #include "tracer/preload/cuda/graphs.h"
 #include "tracer/preload/cuda/nested.h"
+#include "tracer/preload/cuda/op_accesses.h"
 #include "tracer/preload/cuda/primary.h"
+#include "tracer/preload/memory/accesses.h"
 #include "tracer/preload/torch/attach.h"
+#include "tracer/preload/torch/tensors.h"
 
 enum {
     /* CUDA 13.5 has 877. */
@@ -136,6 +139,7 @@ static void enter(struct open_call *open, const CUpti_CallbackData *data)
     struct frs_observed_call *call = &open->described.call;
     update_current(open, data);
     describe(open, data);
+    const struct frs_observed_op *op = call->op;
     if (frs_capture_takes(&open->described)) {
         call->flags |= FRS_CALL_FLAG_CAPTURED;
         call->op = NULL;
@@ -161,7 +165,14 @@ static void enter(struct open_call *open, const CUpti_CallbackData *data)
     if (call->op && call->action == FRS_ACTION_LAUNCH)
         frs_activity_expect();
 
+    bool follows_memory = frs_records_accesses();
+    if (follows_memory && !frs_observed_call())
+        frs_allocations_foresee(call);
     open->token = frs_emit_enter(call, correlation_of(call, data));
+    if (follows_memory && op)
+        frs_tensors_note_op();
+    if (follows_memory && op && open->thread->writer && open->thread->writer->open_token)
+        frs_emit_call_accesses(function, data->functionParams, call, op);
     if (function == &frs_unlisted_function)
         note_unlisted(open->entry->name);
     errno = saved_errno;
@@ -204,6 +215,16 @@ static void report_other_parts(const struct open_call *open, const void *params)
     }
 }
 
+static void follow_memory(const struct frs_observed_call *call)
+{
+    frs_allocations_follow(call);
+    /* PyTorch's other allocator gets each block from the driver. */
+    if (call->action == FRS_ACTION_ALLOC_ASYNC)
+        frs_tensors_note_block(call->address, (int64_t)call->bytes);
+    else if (call->action == FRS_ACTION_FREE_ASYNC)
+        frs_tensors_note_block(call->address, -1);
+}
+
 static void end_nesting(struct open_call *open, bool has_returned)
 {
     frs_settle_nested_calls(open->nested_calls, !has_returned);
@@ -222,6 +243,8 @@ static void leave(struct open_call *open, const void *params, CUresult result)
     frs_capture_follow(&open->described, result);
 
     frs_emit_leave(open->token, call, result);
+    if (result == CUDA_SUCCESS && frs_records_accesses() && !frs_observed_call())
+        follow_memory(call);
     if (open->described.part_count > 1 && result == CUDA_SUCCESS)
         report_other_parts(open, params);
     /* The driver may have called itself to answer our questions about a graph. */
@@ -235,7 +258,8 @@ static bool is_routine_call(const struct open_call *open, const CUpti_CallbackDa
 {
     return open->entry->is_routine && data->functionParams && data->context &&
            has_same_context(open, data) && !open->thread->observed &&
-           frs_guest.state == FRS_GUEST_JOINED && !frs_guest.has_window && !frs_capture_is_open();
+           frs_guest.state == FRS_GUEST_JOINED && !frs_guest.has_window &&
+           !frs_guest.rules.records_accesses && !frs_capture_is_open();
 }
 
 static void enter_routine(struct open_call *open, const CUpti_CallbackData *data)

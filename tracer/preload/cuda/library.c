@@ -26,6 +26,8 @@ static void load_driver(void)
         .memset_node = dlsym(driver, "cuGraphMemsetNodeGetParams"),
         .function_name = dlsym(driver, "cuFuncGetName"),
         .kernel_name = dlsym(driver, "cuKernelGetName"),
+        .function_parameter = dlsym(driver, "cuFuncGetParamInfo"),
+        .kernel_parameter = dlsym(driver, "cuKernelGetParamInfo"),
     };
 }
 

@@ -34,6 +34,8 @@ struct frs_cupti {
     CUpti_SubscriberHandle subscriber;
 };
 
+typedef CUresult frs_parameter_query(void *kernel, size_t index, size_t *offset, size_t *size);
+
 /* Each is NULL if the driver lacks it. */
 struct frs_driver {
     CUresult (*version)(int *);
@@ -46,6 +48,7 @@ struct frs_driver {
     CUresult (*memset_node)(CUgraphNode, CUDA_MEMSET_NODE_PARAMS *);
     CUresult (*function_name)(const char **, CUfunction);
     CUresult (*kernel_name)(const char **, CUkernel);
+    frs_parameter_query *function_parameter, *kernel_parameter;
 };
 
 enum {

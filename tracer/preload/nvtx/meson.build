@@ -1,1 +1,1 @@
-preload_sources += files('nccl.c', 'nvtx.c', 'split.c')
+preload_sources += files('nccl.c', 'nvtx.c', 'real_nccl.c', 'split.c')

@@ -184,22 +184,41 @@ static bool define(uint64_t key, const struct site *site)
     return was_sent;
 }
 
+static void send_site(uint64_t key, const struct site *site)
+{
+    struct frs_stack_message use = {key, FRS_STACK_USE};
+    _Atomic uint64_t *slot = &sent[key % SENT_SLOTS];
+    if (*slot == key || define(key, site)) {
+        if (*slot != key)
+            *slot = key;
+        frs_emit_payload(FRS_RECORD_STACK, &use, sizeof use);
+    }
+    if (site->callers)
+        frs_backward_give_back();
+}
+
 void frs_stacks_capture(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     int saved_errno = errno;
     pthread_once(&once, prepare);
-
     struct site site;
     find_site(&site);
-    struct frs_stack_message use = {hash_site(&site), FRS_STACK_USE};
-    _Atomic uint64_t *slot = &sent[use.key % SENT_SLOTS];
-    if (*slot == use.key || define(use.key, &site)) {
-        if (*slot != use.key)
-            *slot = use.key;
-        frs_emit_payload(FRS_RECORD_STACK, &use, sizeof use);
-    }
-    if (site.callers)
-        frs_backward_give_back();
+    send_site(hash_site(&site), &site);
+    errno = saved_errno;
+}
+
+void frs_stacks_capture_quickly(void)
+{
+    int saved_errno = errno;
+    struct site site;
+    site.count = 0;
+    site.python = frs_python_innermost();
+    site.callers = frs_backward_borrow_frames();
+    uint64_t seed = frs_hash_mix(2, frs_join_count());
+    if (site.python || site.callers)
+        send_site(frs_python_hash(frs_python_hash(seed, site.python), site.callers), &site);
+    else
+        frs_stacks_capture();
     errno = saved_errno;
 }

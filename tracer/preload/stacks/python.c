@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "common/map.h"
+
 /* Offsets in CPython's structs on 64-bit machines. They hold for a whole minor version. */
 static const struct layout {
     const char *version;
@@ -104,17 +106,16 @@ static struct frs_python_text read_text(const void *object)
                                     FIELD(size_t, object, TEXT_LENGTH), state >> 2 & 7};
 }
 
-static int read_line(const void *frame, const char *code)
+static int byte_in_code(const void *frame, const char *code)
 {
     const struct layout *layout = python.layout;
-    int byte = layout->code_bytecode
-                   ? FIELD(char *, frame, layout->frame_position) - (code + layout->code_bytecode)
-                   : FIELD(int, frame, layout->frame_position) * INSTRUCTION_BYTES;
-    int line = python.line_at(code, byte);
-    return FRS_MAX(line, 0);
+    return layout->code_bytecode
+               ? FIELD(char *, frame, layout->frame_position) - (code + layout->code_bytecode)
+               : FIELD(int, frame, layout->frame_position) * INSTRUCTION_BYTES;
 }
 
-bool frs_python_next(const void **cursor, struct frs_python_frame *out)
+/* The code of the next frame that runs any, and where it is in that. NULL at the end. */
+static const char *next_code(const void **cursor, int *byte)
 {
     const struct layout *layout = python.layout;
     while (*cursor) {
@@ -124,12 +125,34 @@ bool frs_python_next(const void **cursor, struct frs_python_frame *out)
             continue;
         uintptr_t reference = FIELD(uintptr_t, frame, layout->frame_code);
         const char *code = (const char *)(reference & ~(uintptr_t)REFERENCE_TAG);
-        if (!code || FIELD(void *, code, OBJECT_TYPE) != python.code_type)
-            continue;
-        out->file = read_text(FIELD(void *, code, layout->code_file));
-        out->function = read_text(FIELD(void *, code, layout->code_name));
-        out->line = read_line(frame, code);
-        return true;
+        if (code && FIELD(void *, code, OBJECT_TYPE) == python.code_type) {
+            *byte = byte_in_code(frame, code);
+            return code;
+        }
     }
-    return false;
+    return NULL;
+}
+
+bool frs_python_next(const void **cursor, struct frs_python_frame *out)
+{
+    int byte;
+    const char *code = next_code(cursor, &byte);
+    if (!code)
+        return false;
+    int line = python.line_at(code, byte);
+    out->file = read_text(FIELD(void *, code, python.layout->code_file));
+    out->function = read_text(FIELD(void *, code, python.layout->code_name));
+    out->line = FRS_MAX(line, 0);
+    return true;
+}
+
+uint64_t frs_python_hash(uint64_t hash, const void *cursor)
+{
+    int byte;
+    for (const char *code; (code = next_code(&cursor, &byte));) {
+        uintptr_t names = FIELD(uintptr_t, code, python.layout->code_file) * FRS_HASH_FACTOR +
+                          FIELD(uintptr_t, code, python.layout->code_name);
+        hash = frs_hash_mix(frs_hash_mix(hash, (uintptr_t)code + names), byte);
+    }
+    return hash;
 }

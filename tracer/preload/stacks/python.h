@@ -27,3 +27,9 @@ const void *frs_python_innermost(void);
 
 /* Reads a frame and moves outwards. False at the end. */
 bool frs_python_next(const void **cursor, struct frs_python_frame *out);
+
+/*
+ * Folds in the frames from there outwards, by the addresses of their code and names and their
+ * positions. It is quick, but code that Python has freed and then made again may hash alike.
+ */
+uint64_t frs_python_hash(uint64_t hash, const void *cursor);

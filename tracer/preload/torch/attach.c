@@ -13,6 +13,8 @@
 #include "common/torch.h"
 #include "tracer/preload/lifecycle.h"
 #include "tracer/preload/torch/backward.h"
+#include "tracer/preload/torch/hooks.h"
+#include "tracer/preload/torch/tensors.h"
 
 #define ADD_CALLBACK "_ZN2at17addGlobalCallbackENS_22RecordFunctionCallbackE"
 
@@ -41,11 +43,14 @@ static struct {
 
 /* A forked child cannot use CUDA, and may have inherited the lock in backward.c as it was held. */
 static bool is_forked;
+static bool has_inputs;
 
 static void on_fork(void)
 {
     is_forked = true;
     frs_backward_stop();
+    frs_torch_hooks_stop();
+    has_inputs = false;
 }
 
 static void **on_start(void **context, const void *function)
@@ -53,7 +58,10 @@ static void **on_start(void **context, const void *function)
     /* An asynchronous one, such as "nccl:all_reduce", lasts until a thread sees its work done. */
     if (!is_forked && !torch.is_async(function)) {
         frs_backward_notice();
-        frs_emit_operator_begin(function, torch.name(function));
+        const char *name = torch.name(function);
+        frs_emit_operator_begin(function, name);
+        if (has_inputs)
+            frs_tensors_begin(function, name);
     }
     *context = NULL;
     return context;
@@ -62,6 +70,8 @@ static void **on_start(void **context, const void *function)
 static void on_end(const void *function, void *context)
 {
     (void)context;
+    if (has_inputs)
+        frs_tensors_end(function);
     frs_emit_operator_end(function);
 }
 
@@ -70,11 +80,12 @@ static void decline(struct frs_torch_release release)
     char which[32] = "this PyTorch";
     if (release.major)
         snprintf(which, sizeof which, "PyTorch %u.%u", release.major, release.minor);
-    char message[256];
+    char message[320];
     snprintf(message, sizeof message,
-             "the operators of %s are left out: Freshet knows those of %d.%d to %d.%d on x86-64. "
-             "torch.autograd.profiler.emit_nvtx() gives them in any release",
-             which, FRS_TORCH_MAJOR, FRS_TORCH_FIRST_MINOR, FRS_TORCH_MAJOR, FRS_TORCH_LAST_MINOR);
+             "the operators of %s%s are left out: Freshet knows those of %d.%d to %d.%d on x86-64. "
+             "torch.autograd.profiler.emit_nvtx() gives their names in any release",
+             which, frs_guest.rules.records_accesses ? ", and what they read and write," : "",
+             FRS_TORCH_MAJOR, FRS_TORCH_FIRST_MINOR, FRS_TORCH_MAJOR, FRS_TORCH_LAST_MINOR);
     frs_warn("%s", message);
     frs_emit_note(FRS_NOTE_UNKNOWN, 1, message);
 }
@@ -88,6 +99,9 @@ static void attach(void *library)
     if (frs_torch_is_checked(release) && torch.name && torch.is_async) {
         pthread_atfork(NULL, NULL, on_fork);
         frs_backward_start(library);
+        has_inputs = frs_guest.rules.records_accesses && frs_tensors_start(library, release);
+        if (has_inputs)
+            frs_torch_hooks_start();
         add_callback((struct callback){
             .start = on_start,
             .end = on_end,
@@ -96,6 +110,7 @@ static void attach(void *library)
                        [SCOPE_BACKWARD_FUNCTION] = true,
                        [SCOPE_TORCHSCRIPT_FUNCTION] = true,
                        [SCOPE_USER] = true},
+            .needs_inputs = has_inputs,
         });
     } else {
         decline(release);

@@ -1,0 +1,1 @@
+preload_sources += files('accesses.c', 'nccl_buffers.c')
