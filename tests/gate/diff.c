@@ -199,14 +199,15 @@ FRS_TEST(a_baseline_keeps_any_name_and_may_be_saved_on_windows)
     assert_verdict(FRESHET("diff", "baseline", "saved.db", "--format", "csv"), 0, "");
 }
 
-FRS_TEST_LOOP(a_baseline_whose_scopes_are_now_operators_cannot_tell, 2)
+FRS_TEST_LOOP(a_baseline_whose_scopes_are_now_operators_is_never_failed, 2)
 {
     const char *name = _i ? "ncclGroupEnd" : "aten::mm, seq = *, op_id = *";
     frs_write_text("baseline",
                    frs_test_format("freshet-baseline version=1\nrange \"\"\n"
                                    "  enter \"%s\"\nrange \"%s\"\n  kernel \"a\"\nend\n",
                                    name, name));
-    struct frs_run run = FRESHET("diff", "baseline", write_script("t.db", "a@1 sync"));
+    frs_assert_status(FRESHET("diff", "baseline", write_script("same.db", "a@1")), 0);
+    struct frs_run run = FRESHET("diff", "baseline", write_script("t.db", "a@1 sync a@1"));
     frs_assert_status(run, 2);
     frs_assert_contains(run.err, "record it again");
 }

@@ -167,7 +167,7 @@ static void conclude(struct frs_comparison *comparison, struct tally tally,
     struct frs_findings *findings = comparison->findings;
     findings->contrasts.ops = (int64_t)tally.ops;
     findings->contrasts.compared_ops = (int64_t)(tally.ops - tally.uncompared + 0.5);
-    findings->has_other_base = tally.replaced > MOST * tally.ops;
+    findings->has_other_base |= tally.replaced > MOST * tally.ops;
     size_t doubts = findings->doubts.count;
     doubt_processes(findings, &comparison->base, "the new run");
     doubt_processes(findings, &comparison->new, "the base");

@@ -96,13 +96,16 @@ int frs_diff_judge(struct frs_diff *diff, const char *base_name, struct frs_trac
 {
     struct frs_full_outline full = {0};
     int err = outline_trace(diff, trace, &diff->new_analysis, &full);
-    if (!err && has_operator_scopes(&diff->base) && !has_operator_scopes(&full.outline))
+    bool is_stale = !err && has_operator_scopes(&diff->base) && !has_operator_scopes(&full.outline);
+    diff->findings.has_other_base = is_stale;
+    if (!err)
+        err = compare(diff, base_name, &full);
+    if (is_stale && (diff->findings.doubts.count > 0 ||
+                     frs_findings_count(&diff->findings, FRS_SEVERITY_WARNING) > 0))
         frs_findings_doubt(&diff->findings,
                            "%s has the ranges of emit_nvtx() or NCCL as scopes, and they are now "
                            "operators: record it again",
                            base_name);
-    else if (!err)
-        err = compare(diff, base_name, &full);
     frs_full_outline_free(&full);
     diff->findings.base = diff->base_analysis.schedule ? &diff->base_analysis : NULL;
     if (!err)
