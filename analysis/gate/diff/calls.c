@@ -141,22 +141,26 @@ struct stalls {
     bool are_regular; /* every step of a run has as many */
 };
 
+/* Which syncs polls spare is luck. */
+static bool has_polls(const struct frs_comparison *comparison)
+{
+    return comparison->base.outline->settled.count || comparison->new.outline->settled.count;
+}
+
 static struct stalls count_stalls(const struct frs_comparison *comparison, uint32_t workload)
 {
     struct frs_spread base = frs_base_measure(comparison, workload, FRS_MEASURE_STALLS, FRS_NONE);
     struct frs_spread new = frs_new_measure(comparison, workload, FRS_MEASURE_STALLS, FRS_NONE);
-    /* Which syncs polls spare is luck. */
-    bool has_polls =
-        comparison->base.outline->settled.count || comparison->new.outline->settled.count;
-    return (struct stalls){base.typical, new.typical,
-                           base.low == base.high &&new.low == new.high && !has_polls};
+    bool are_regular = (base.low == base.high) && (new.low == new.high) && !has_polls(comparison);
+    return (struct stalls){base.typical, new.typical, are_regular};
 }
 
 static bool is_more_frequent(const struct frs_comparison *comparison, const struct frs_fact *fact,
                              uint32_t call)
 {
     uint32_t workload = counted_workload(comparison, call);
-    if (workload == FRS_NONE)
+    if (workload == FRS_NONE ||
+        (has_polls(comparison) && frs_poll_could_spare(comparison->full, call)))
         return false;
     struct frs_workload_pair pair = comparison->pairs[workload];
     bool is_loop = comparison->new.outline->workloads.items[workload].kind == FRS_WORKLOAD_LOOP;

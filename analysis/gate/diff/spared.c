@@ -77,6 +77,13 @@ static const struct frs_settled *fact_at(const struct frs_comparison *comparison
     return &comparison->base.outline->settled.items[comparison->settled_by_source.members[place]];
 }
 
+/* With no event behind the work, no poll could have spared a sync of its stream. */
+bool frs_poll_could_spare(const struct frs_full_outline *full, uint32_t call)
+{
+    uint32_t source = frs_awaited_run(full, call);
+    return source != FRS_NONE && frs_map_find(&full->first_polls, source);
+}
+
 /*
  * Whether the base had done what a wait or a sync of the new run does. What the host knew
  * holds from then on. A stream's wait stands only for another in its own gap. Where polls spared
@@ -85,14 +92,11 @@ static const struct frs_settled *fact_at(const struct frs_comparison *comparison
 static bool base_settles(const struct frs_comparison *comparison, uint32_t index, bool needs_poll)
 {
     const struct frs_full_outline *full = comparison->full;
-    uint32_t source = frs_awaited_run(full, index), first, end;
-    if (source == FRS_NONE)
+    if (!frs_poll_could_spare(full, index))
         return false;
+    uint32_t source = frs_awaited_run(full, index), first, end;
     struct frs_scheduled_call call = frs_schedule_call(full->analysis->schedule, index);
     uint32_t own = frs_gap_at(full, call.thread, index);
-    /* With no event behind the work, no poll could have spared a sync of its stream. */
-    if (!frs_map_find(&full->first_polls, source))
-        return false;
     for (find_facts_about(comparison, source, &first, &end); first < end; first++) {
         const struct frs_settled *fact = fact_at(comparison, first);
         uint32_t gap = find_gap(comparison, fact, source, own);

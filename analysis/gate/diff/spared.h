@@ -6,6 +6,7 @@
 /* Prepares the answers below. */
 int frs_find_spared_waits(struct frs_comparison *comparison);
 
+bool frs_poll_could_spare(const struct frs_full_outline *full, uint32_t call);
 /* Whether polls had made a wait or a sync of the new run needless in the base. */
 bool frs_base_was_spared(const struct frs_comparison *comparison, uint32_t call);
 /* The same, or the base made it too. Only a base that polls can say so. */
