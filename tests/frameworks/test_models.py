@@ -1,9 +1,12 @@
 """Other people's models and PyTorch's own ways of running them, all unchanged."""
 
+import re
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
-from harness import findings, freshet, python, torchrun
+import pytest
+from harness import PROGRAMS, ROOT, findings, freshet, line_of, python, torchrun
 
 
 def assert_whole(trace):
@@ -34,6 +37,31 @@ def count_in(trace, range_name, glob="*"):
         "SELECT count(*) FROM ops o JOIN op_ranges ON op_id = o.id JOIN ranges r ON r.id = range_id"
         f" WHERE r.name = '{range_name}' AND o.kind = 'kernel' AND o.name GLOB '{glob}'"
     )
+
+
+def with_a_sync(program):
+    """A copy of the program that reads a value back at the start of its last range."""
+    source = (PROGRAMS / program).read_text()
+    *_, last = re.finditer(r"^( +)with torch.cuda.nvtx.range.*\n", source, re.MULTILINE)
+    flaw = f"{last[1]}    torch.ones(1, device='cuda').item()  # planted\n"
+    copy = Path("flawed.py").resolve()
+    copy.write_text(source[: last.end()] + flaw + source[last.end() :])
+    return copy
+
+
+def assert_check_tells_apart(sound, flawed):
+    freshet("check", sound.path)
+    found = findings("check", flawed.path, status=1)
+    sites = {f["site"].split(" in ")[0] for f in found if f["severity"] != "note"}
+    copy = Path("flawed.py").resolve()
+    assert sites == {f"{copy}:{line_of(copy, '# planted')}"}
+
+
+@pytest.mark.parametrize(
+    "program", ["perceptron.py", ROOT / "examples/train.py"], ids=["mlp", "own"]
+)
+def test_check_passes_plain_training_but_for_a_planted_sync(record, program):
+    assert_check_tells_apart(record(python(program)), record(python(with_a_sync(program))))
 
 
 def test_resnet_18_with_cudnn_under_autocast(record):
@@ -70,6 +98,7 @@ def test_torch_compile(record, tmp_path):
         assert count_in(trace, "step", "triton_*gelu*") >= 4
         assert_steps(trace, 4)
     freshet("diff", cold.path, warm.path)
+    assert_check_tells_apart(cold, record(python(with_a_sync("compiled.py")), env=cache))
 
 
 def test_a_captured_step_runs_the_kernels_of_an_eager_one(record):
@@ -78,6 +107,7 @@ def test_a_captured_step_runs_the_kernels_of_an_eager_one(record):
     for glob in "cublas*", "*multi_tensor_apply*":
         assert count_in(trace, "step", glob) == 3 * count_in(trace, "eager", glob) > 0
     assert_steps(trace, 3)
+    assert_check_tells_apart(trace, record(python(with_a_sync("captured.py"))))
 
 
 def test_ddp_and_fsdp_on_two_ranks(record):
@@ -90,3 +120,5 @@ def test_ddp_and_fsdp_on_two_ranks(record):
     assert count_in(trace, "fully_shard", "nccl*ReduceScatter*") == 2 * 3 * 3
     assert_steps(trace, *[3] * 6)
     freshet("diff", trace.path, record(command, devices=2).path)
+    flawed = torchrun(2, with_a_sync("parallel.py"), "ddp", "fsdp", "fully_shard")
+    assert_check_tells_apart(trace, record(flawed, devices=2))

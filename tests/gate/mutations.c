@@ -31,7 +31,8 @@ static const struct {
 };
 
 enum {
-    QUICK_TRACES = 4
+    QUICK_TRACES = 4,
+    ROUNDS = 3, /* each with other seeds */
 };
 
 enum regression {
@@ -315,31 +316,29 @@ static bool try_mutation(const struct subject *subject, enum regression regressi
     return true;
 }
 
-FRS_TEST_LOOP(no_regression_passes_and_no_harmless_change_fails, FRS_COUNT(traces))
+FRS_TEST_LOOP(no_regression_passes_and_no_harmless_change_fails, ROUNDS *FRS_COUNT(traces))
 {
+    int trace = _i % FRS_COUNT(traces), round = _i / FRS_COUNT(traces);
     if (_i >= QUICK_TRACES && !frs_test_is_full())
-        frs_test_skip("set FRESHET_TEST_FULL=1 for this trace");
-    frs_assert_status(FRESHET("import", frs_real_trace(traces[_i].path), "-o", "real.db"), 0);
+        frs_test_skip("set FRESHET_TEST_FULL=1 for more traces and seeds");
+    frs_assert_status(FRESHET("import", frs_real_trace(traces[trace].path), "-o", "real.db"), 0);
     struct subject subject;
     frs_assert_ok(frs_trace_open("real.db", &subject.trace));
     frs_assert_ok(frs_schedule_load(subject.trace, NULL, &subject.schedule));
     frs_assert_ok(frs_steps_find(subject.schedule, &subject.steps));
-    int counts[2] = {0}, rounds = frs_test_is_full() ? 3 : 1;
-    uint64_t seed = 1000 * (uint64_t)_i;
-    for (int regression = 0; regression < (traces[_i].names_waits ? REGRESSIONS : DEPENDENCY);
+    int counts[2] = {0};
+    uint64_t seed = 1000 * (uint64_t)trace + 1 + round;
+    for (int regression = 0; regression < (traces[trace].names_waits ? REGRESSIONS : DEPENDENCY);
          regression++) {
-        for (int change = 0; change < HARMLESS_CHANGES; change++) {
+        for (int change = 0; change < HARMLESS_CHANGES; change++, seed += ROUNDS) {
             /* A quick run tries each regression with two of the changes. */
             bool is_skipped = !frs_test_is_full() && regression && (regression + change + _i) % 3;
-            for (int round = 0; round < 3; round++) {
-                seed++;
-                if (round < rounds && !is_skipped && (regression || change))
-                    counts[regression > 0] += try_mutation(&subject, regression, change, seed);
-            }
+            if (!is_skipped && (regression || change))
+                counts[regression > 0] += try_mutation(&subject, regression, change, seed);
         }
     }
-    printf("# %s: %d regressions failed, %d harmless changes passed\n", traces[_i].path, counts[1],
-           counts[0]);
+    printf("# %s: %d regressions failed, %d harmless changes passed\n", traces[trace].path,
+           counts[1], counts[0]);
     fflush(stdout);
     frs_steps_free(subject.steps);
     frs_schedule_free(subject.schedule);
