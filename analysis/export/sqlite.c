@@ -62,13 +62,6 @@ static int create_table(struct copier *copier, struct frs_relation relation, sql
     return err;
 }
 
-static bool is_ascii(const unsigned char *text)
-{
-    while (*text && *text < 0x80)
-        text++;
-    return !*text;
-}
-
 /* SQL gives it as the file has it, with any arguments that the reader has dropped. */
 static const unsigned char *command_of(const struct frs_trace *trace, sqlite3_stmt *row)
 {
@@ -86,7 +79,7 @@ static int copy_row(sqlite3_stmt *row, void *context)
             sqlite3_column_type(row, i) == SQLITE_TEXT ? sqlite3_column_text(row, i) : NULL;
         if (text && i == copier->command_column) {
             text = command_of(copier->export->trace, row);
-        } else if (!text || is_ascii(text)) {
+        } else if (!text || frs_text_is_ascii((const char *)text, sqlite3_column_bytes(row, i))) {
             /* This copies a text, and leaves NULL if it cannot. */
             if (sqlite3_bind_value(copier->insert, i + 1, sqlite3_column_value(row, i)))
                 return frs_db_fail(copier->db);

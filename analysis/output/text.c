@@ -148,3 +148,15 @@ char *frs_text_escape(enum frs_text_style style, const char *text)
     free(escaped);
     return NULL;
 }
+
+bool frs_text_is_ascii(const char *text, size_t size)
+{
+    uint64_t bits = 0, word;
+    for (; size >= sizeof word; text += sizeof word, size -= sizeof word) {
+        memcpy(&word, text, sizeof word);
+        bits |= word;
+    }
+    while (size--)
+        bits |= (unsigned char)*text++;
+    return !(bits & UINT64_C(0x8080808080808080));
+}

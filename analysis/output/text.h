@@ -22,3 +22,6 @@ void frs_text_write(FILE *out, enum frs_text_style style, const char *text);
 
 /* The same into a new string; NULL if memory ran out. */
 char *frs_text_escape(enum frs_text_style style, const char *text);
+
+/* Such a text is valid UTF-8, so FRS_TEXT_PLAIN would leave it as it is. */
+bool frs_text_is_ascii(const char *text, size_t size);

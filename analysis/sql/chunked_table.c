@@ -254,7 +254,9 @@ static int find_enclosing_range(const struct table *table, struct frs_cursor *cu
     return 0;
 }
 
-static int read_derived(sqlite3_vtab_cursor *base, sqlite3_context *context, int derived)
+/* Kept out of read_column(), whose every call would otherwise pay for this one's frame. */
+__attribute__((noinline)) static int read_derived(sqlite3_vtab_cursor *base,
+                                                  sqlite3_context *context, int derived)
 {
     struct frs_cursor *cursor = ((struct scan *)base)->cursor;
     int64_t value = FRS_NULL;

@@ -29,11 +29,13 @@ int frs_sql_declare(sqlite3 *db, const struct frs_column *columns, int count, co
 void frs_sql_result(sqlite3_context *context, const struct frs_trace *trace,
                     const struct frs_column *column, int64_t value)
 {
+    if (value == FRS_NULL)
+        return;
     if (column->is_text)
         sqlite3_result_text(context, frs_trace_text(trace, value), -1, SQLITE_STATIC);
     else if (column->vocabulary)
         sqlite3_result_text(context, frs_word(column->vocabulary, value), -1, SQLITE_STATIC);
-    else if (value != FRS_NULL)
+    else
         sqlite3_result_int64(context, value);
 }
 

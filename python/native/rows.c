@@ -34,8 +34,7 @@ static int spell_out(struct frs_result_column *column, int64_t rows)
     return err;
 }
 
-/* Most columns of a wide table are all NULL. They hold nothing until now, and then untouched pages.
- */
+/* Most columns of a wide table are all NULL. They hold nothing until now, then untouched pages. */
 static int add_nulls(struct frs_result_column *column, int64_t rows)
 {
     column->cells.capacity = (column->cells.count = rows) + 1;
@@ -43,7 +42,29 @@ static int add_nulls(struct frs_result_column *column, int64_t rows)
     column->cells.items = calloc(column->cells.capacity, sizeof *column->cells.items);
     column->validity.items = calloc(column->validity.capacity, 1);
     column->null_count = rows;
-    return column->cells.items && column->validity.items ? 0 : frs_fail_memory();
+    if (!column->cells.items || !column->validity.items)
+        return frs_fail_memory();
+    if (rows % 8)
+        column->validity.items[rows / 8] = (uint8_t)(UINT8_MAX << rows % 8);
+    return 0;
+}
+
+/* Rows since the last NULL have no bits yet. */
+static int extend_validity(struct frs_result_column *column, int64_t rows)
+{
+    int err = 0;
+    while (!err && (int64_t)column->validity.count * 8 < rows)
+        err = frs_vec_push(&column->validity, UINT8_MAX);
+    return err;
+}
+
+static int add_null(struct frs_result_column *column, int64_t row)
+{
+    if (extend_validity(column, row + 1))
+        return -ENOMEM;
+    column->validity.items[row / 8] &= ~(1 << row % 8);
+    column->null_count++;
+    return frs_vec_push(&column->cells, (union frs_cell){(int64_t)column->bytes.count});
 }
 
 static int widen(struct frs_result_column *column, enum frs_value_type type, int64_t rows)
@@ -65,10 +86,7 @@ static int add_text(struct frs_result_column *column, sqlite3_value *value)
     size_t size = sqlite3_value_bytes(value);
     if (!text)
         return frs_fail_memory();
-    char bits = 0;
-    for (size_t i = 0; i < size; i++)
-        bits |= text[i];
-    if (!(bits & 0x80))
+    if (frs_text_is_ascii(text, size))
         return add_bytes(column, text, size);
     char *valid = frs_text_escape(FRS_TEXT_PLAIN, text);
     int err = valid ? add_bytes(column, valid, strlen(valid)) : frs_fail_memory();
@@ -76,26 +94,18 @@ static int add_text(struct frs_result_column *column, sqlite3_value *value)
     return err;
 }
 
-static int add_value(struct frs_result_column *column, sqlite3_stmt *statement, int index,
-                     int64_t row)
+static int add_value(struct frs_result_column *column, sqlite3_value *value, int64_t row)
 {
     static const enum frs_value_type types[] = {[SQLITE_NULL] = FRS_VALUE_NULL,
                                                 [SQLITE_INTEGER] = FRS_VALUE_INTEGER,
                                                 [SQLITE_FLOAT] = FRS_VALUE_REAL,
                                                 [SQLITE_TEXT] = FRS_VALUE_TEXT,
                                                 [SQLITE_BLOB] = FRS_VALUE_BYTES};
-    enum frs_value_type type = types[sqlite3_column_type(statement, index)];
-    if (type == FRS_VALUE_NULL && column->type == FRS_VALUE_NULL)
-        return 0;
-    if ((type > column->type && widen(column, type, row)) ||
-        (row % 8 == 0 && frs_vec_push(&column->validity, 0)))
+    enum frs_value_type type = types[sqlite3_value_type(value)];
+    if (type == FRS_VALUE_NULL)
+        return column->type == FRS_VALUE_NULL ? 0 : add_null(column, row);
+    if (type > column->type && widen(column, type, row))
         return -ENOMEM;
-    if (type == FRS_VALUE_NULL) {
-        column->null_count++;
-        return frs_vec_push(&column->cells, (union frs_cell){(int64_t)column->bytes.count});
-    }
-    sqlite3_value *value = sqlite3_column_value(statement, index);
-    column->validity.items[row / 8] |= 1 << (row % 8);
     if (column->type == FRS_VALUE_INTEGER)
         return frs_vec_push(&column->cells, (union frs_cell){sqlite3_value_int64(value)});
     if (column->type == FRS_VALUE_REAL)
@@ -118,7 +128,7 @@ static int finish_column(struct frs_result_column *column, sqlite3_stmt *stateme
         return frs_fail_memory();
     return column->type == FRS_VALUE_NULL
                ? widen(column, is_text ? FRS_VALUE_TEXT : FRS_VALUE_INTEGER, rows)
-               : 0;
+               : extend_validity(column, rows);
 }
 
 static void free_rows(struct frs_rows *rows)
@@ -144,7 +154,7 @@ int frs_rows_read(sqlite3_stmt *statement, struct frs_rows **out)
     int err = 0;
     for (; !err && code == SQLITE_ROW; code = sqlite3_step(statement), rows->count++) {
         for (int i = 0; !err && i < count; i++)
-            err = add_value(&rows->columns[i], statement, i, rows->count);
+            err = add_value(&rows->columns[i], sqlite3_column_value(statement, i), rows->count);
     }
     if (!err && code != SQLITE_DONE)
         err = frs_db_fail(sqlite3_db_handle(statement));

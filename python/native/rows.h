@@ -50,5 +50,6 @@ void frs_rows_release(struct frs_rows *rows);
 
 static inline bool frs_has_value(const struct frs_result_column *column, int64_t row)
 {
-    return column->validity.items[row / 8] >> (row % 8) & 1;
+    return (size_t)row / 8 >= column->validity.count ||
+           column->validity.items[row / 8] >> (row % 8) & 1;
 }

@@ -34,7 +34,13 @@ def in_own_folder(tmp_path, monkeypatch):
 def demo(tmp_path_factory):
     path = tmp_path_factory.mktemp("demo") / "demo.db"
     command(
-        "record", "-o", path, "--", shutil.which("freshet-demo"), "--device=cpu", "--iterations=4"
+        "record",
+        "-o",
+        path,
+        "--",
+        shutil.which("freshet-demo"),
+        "--device=cpu",
+        "--iterations=4",
     )
     return path
 
@@ -46,9 +52,20 @@ def write_profile(path, names, rank=0, syncs=False):
         host = {"ph": "X", "cat": "cuda_runtime", "pid": 400 + rank, "tid": 1, "dur": 5}
         events += [
             host | {"name": "cudaLaunchKernel", "ts": 100 * number, "args": ids},
-            host | {"cat": "kernel", "name": name, "pid": 0, "ts": 100 * number + 10, "args": ids},
+            host
+            | {
+                "cat": "kernel",
+                "name": name,
+                "pid": 0,
+                "ts": 100 * number + 10,
+                "args": ids,
+            },
         ]
         if syncs:
-            events += [host | {"name": "cudaDeviceSynchronize", "ts": 100 * number + 12}]
-    Path(path).write_text(json.dumps({"distributedInfo": {"rank": rank}, "traceEvents": events}))
+            events += [
+                host | {"name": "cudaDeviceSynchronize", "ts": 100 * number + 12}
+            ]
+    Path(path).write_text(
+        json.dumps({"distributedInfo": {"rank": rank}, "traceEvents": events})
+    )
     return path

@@ -12,7 +12,9 @@ from conftest import SOURCE, command, write_profile
 
 def test_the_methods_give_the_commands_json(demo):
     trace = freshet.open(demo)
-    assert trace.report(top=1) == json.loads(command("report", demo, "--top=1", "--format=json"))
+    assert trace.report(top=1) == json.loads(
+        command("report", demo, "--top=1", "--format=json")
+    )
     assert trace.advise() == json.loads(command("advise", demo, "--format=json"))
     assert trace.check(rule=["race", "hang"]).passed
     what_if = ("--device=sim", "--scale=*=2", "--scale-host=0.5", "--format=json")
@@ -59,13 +61,15 @@ def test_a_loss_is_a_warning_and_no_trace_an_error():
 
 def test_the_launcher_passes_on_nothing_of_pythons():
     program = ["sh", "-c", "grep SigIgn /proc/self/status; echo ${LC_CTYPE-none}"]
-    environment = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
+    environment = {
+        name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ
+    }
     arguments = ["record", "-fo", "t.db", "--", *program]
     launched = [sys.executable, "-m", "freshet", *arguments]
     native = [freshet._native.locate("freshet"), *arguments]
-    assert subprocess.check_output(launched, env=environment) == subprocess.check_output(
-        native, env=environment
-    )
+    assert subprocess.check_output(
+        launched, env=environment
+    ) == subprocess.check_output(native, env=environment)
 
 
 def test_the_example_notebook_runs(tmp_path):
