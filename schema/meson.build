@@ -5,7 +5,7 @@ iberty_dep = cc.find_library('iberty', has_headers: 'libiberty/demangle.h')
 names_lib = static_library('names', 'names.c', dependencies: [common_dep, iberty_dep])
 names_dep = declare_dependency(link_with: names_lib, dependencies: [common_dep, iberty_dep])
 
-chunk_deps = [common_dep, zstd_dep, zlib_dep]
+chunk_deps = [common_dep, threads_dep, zstd_dep, zlib_dep]
 chunk_lib = static_library(
   'chunk',
   files('rows.c', 'chunk/builder.c', 'chunk/bytes.c', 'chunk/chunk.c', 'chunk/head.c',
@@ -15,7 +15,8 @@ chunk_lib = static_library(
   dependencies: chunk_deps)
 
 reader_sources = files('database.c', 'untrusted.c', 'read/cache.c', 'read/cursor.c', 'read/load.c',
-                       'read/nesting.c', 'read/scan.c', 'read/trace.c', 'read/windows.c')
+                       'read/nesting.c', 'read/processes.c', 'read/scan.c', 'read/split.c',
+                       'read/trace.c', 'read/windows.c')
 writer_sources = files('write/chunks.c', 'write/log.c', 'write/texts.c', 'write/totals.c', 'write/writer.c')
 
 schema_lib = static_library('schema', reader_sources, writer_sources, link_with: chunk_lib,

@@ -34,6 +34,7 @@ struct frs_nesting {
     size_t count, nested_count;
     struct frs_process_range *process_wide; /* by process, then by start */
     size_t process_wide_count;
+    size_t *hints; /* where the last search ended, for each of a few classes of thread */
 };
 
 /* A pytest node id. */
@@ -59,12 +60,9 @@ const struct frs_nested_range *frs_nesting_around(const struct frs_nesting *nest
                                                   int64_t thread_id, int64_t start_ns,
                                                   int64_t end_ns);
 
-/*
- * The innermost range from at_ns on, or NULL. Lowers *until_ns to when that next may change. *hint
- * begins as 0, and makes the next search faster if it is for a time nearby.
- */
+/* The innermost range from at_ns on, or NULL. Lowers *until_ns to when that next may change. */
 const struct frs_nested_range *frs_nesting_at(const struct frs_nesting *nesting, int64_t thread_id,
-                                              int64_t at_ns, int64_t *until_ns, size_t *hint);
+                                              int64_t at_ns, int64_t *until_ns);
 
 /* NULL at the top. */
 const struct frs_nested_range *frs_nesting_parent(const struct frs_nesting *nesting,

@@ -71,7 +71,18 @@ typedef int frs_row_visitor(const void *row, void *context);
 int frs_trace_scan(struct frs_trace *trace, enum frs_table table, frs_row_visitor *visit,
                    void *context);
 
-/* The same for rows with first_id <= id <= last_id; a stack's frames come innermost first. */
+/*
+ * Gets a row, and a slot that it shares with the nearby rows whose SHAPE columns are the same. The
+ * slot begins as UINT32_MAX. Once it holds anything else, those columns of the row are not set.
+ */
+typedef int frs_shaped_row_visitor(const void *row, uint32_t *slot, void *context);
+
+/* A faster frs_trace_scan() of a chunked table, for a visitor that works once for each shape. */
+int frs_trace_scan_shaped(struct frs_trace *trace, enum frs_table table,
+                          frs_shaped_row_visitor *visit, void *context);
+
+/* The same as frs_trace_scan() for rows with first_id <= id <= last_id; a stack's frames come
+ * innermost first. */
 int frs_trace_scan_ids(struct frs_trace *trace, enum frs_table table, int64_t first_id,
                        int64_t last_id, frs_row_visitor *visit, void *context);
 

@@ -90,6 +90,7 @@ static const struct frs_option options[] = {
     {"skip-damaged", 0, NULL, "leave out damaged chunks, and mark the export incomplete"},
     {"keep-arguments", 0, NULL,
      "copy whole command lines, and not only the program and its script"},
+    FRS_OPTION_JOBS,
     FRS_OPTION_FORCE,
     FRS_OPTION_IDLE_FORMAT,
     {0},

@@ -78,6 +78,7 @@ static const struct frs_option options[] = {
      "copy whole command lines, and not only the program and its script"},
     {"keep-clocks", 0, NULL, "do not align the inputs' clocks by their collectives"},
     FRS_OPTION_FORCE,
+    FRS_OPTION_JOBS,
     FRS_OPTION_FORMAT,
     {0},
 };

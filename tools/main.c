@@ -6,10 +6,13 @@
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "analysis/output/text.h"
+#include "common/jobs.h"
 #include "config.h"
 #include "tools/cli/help.h"
+#include "tools/cli/progress.h"
 #include "tools/subcommands.h"
 
 #define DECLARE(name) extern const struct frs_command frs_command_##name;
@@ -19,6 +22,7 @@ const struct frs_command *const frs_commands[] = {FRS_SUBCOMMANDS(ADDRESS) NULL}
 
 enum {
     MAX_OPTIONS = 40,
+    MOST_JOBS = 1024,
     FIRST_LONG_CODE = 256,
     HELP_WANTED = 1
 };
@@ -109,6 +113,16 @@ static int parse(const struct frs_command *command, int argc, char **argv,
     return check_operands(command, args);
 }
 
+static int run_with_jobs(const struct frs_command *command, const struct frs_args *args)
+{
+    int64_t count = 0;
+    int err = frs_args_int(args, "jobs", 1, MOST_JOBS, &count);
+    frs_jobs.count = (int)count;
+    if (isatty(STDERR_FILENO))
+        frs_jobs.watcher.step = frs_show_analysis;
+    return err ? err : command->run(args);
+}
+
 static int run(const struct frs_command *command, int argc, char **argv)
 {
     /* Short options can be run together, so each character may be one. */
@@ -127,7 +141,7 @@ static int run(const struct frs_command *command, int argc, char **argv)
     } else if (status < 0) {
         frs_error_set("%s; see 'freshet %s --help'", frs_error_message(), command->name);
     } else {
-        status = command->run(&args);
+        status = run_with_jobs(command, &args);
     }
     free(given);
     return status;

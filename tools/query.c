@@ -102,6 +102,7 @@ static int run(const struct frs_args *args)
 
 static const struct frs_option options[] = {
     {"file", 0, "FILE", "read the SQL from a file"},
+    FRS_OPTION_JOBS,
     FRS_OPTION_FORMAT,
     {0},
 };

@@ -60,6 +60,7 @@ static const struct frs_option options[] = {
     {"section", 0, "NAME", "only this section"},
     {"whole", 0, NULL, "include set-up, warm-up and tear-down"},
     FRS_OPTIONS_PART,
+    FRS_OPTION_JOBS,
     FRS_OPTION_FORMAT,
     FRS_OPTION_PAGE,
     FRS_OPTION_FORCE,

@@ -67,12 +67,16 @@ int frs_analysis_open_collectives(struct frs_analysis *analysis)
     int err = frs_analysis_open(analysis);
     if (err || analysis->has_collectives)
         return err;
-    frs_vec_free(&analysis->collectives.list);
-    err = frs_match_collectives(analysis->schedule, &analysis->collectives);
-    for (size_t i = 0; !err && i < analysis->collectives.list.count; i++)
-        if (analysis->collectives.list.items[i].wait_ns != FRS_NULL)
+    if (analysis->peers) {
+        analysis->collectives = analysis->peers->collectives;
+        err = frs_index_peers(analysis->peers, analysis->schedule, &analysis->collective_of_op);
+    } else {
+        frs_vec_free(&analysis->collectives.list);
+        err = frs_match_collectives(analysis->schedule, &analysis->collectives);
+        for (size_t i = 0; !err && i < analysis->collectives.list.count; i++)
             err = frs_map_put(&analysis->collective_of_op, analysis->collectives.list.items[i].op,
                               (int64_t)i);
+    }
     analysis->has_collectives = !err;
     return err;
 }
@@ -80,8 +84,12 @@ int frs_analysis_open_collectives(struct frs_analysis *analysis)
 const struct frs_collective *frs_matched_collective(const struct frs_analysis *analysis,
                                                     uint32_t op)
 {
-    int64_t index = frs_map_get(&analysis->collective_of_op, op, -1);
-    return index < 0 ? NULL : &analysis->collectives.list.items[index];
+    int64_t index = frs_schedule_op(analysis->schedule, op).is_collective
+                        ? frs_map_get(&analysis->collective_of_op, op, -1)
+                        : -1;
+    const struct frs_collective *found =
+        index < 0 ? NULL : &analysis->collectives.list.items[index];
+    return found && found->wait_ns != FRS_NULL ? found : NULL;
 }
 
 const struct frs_collective *frs_last_to_arrive(const struct frs_analysis *analysis,
@@ -98,11 +106,13 @@ const struct frs_collective *frs_last_to_arrive(const struct frs_analysis *analy
 void frs_analysis_close(struct frs_analysis *analysis)
 {
     frs_focus_clear(analysis);
-    frs_vec_free(&analysis->collectives.list);
+    if (!analysis->peers)
+        frs_vec_free(&analysis->collectives.list);
     frs_map_free(&analysis->collective_of_op);
     frs_races_free(analysis->races);
     frs_steps_free(analysis->steps);
     free(analysis->step_times);
+    free(analysis->activities);
     frs_order_free(analysis->certain_order);
     frs_order_free(analysis->any_order);
     frs_schedule_free(analysis->schedule);
@@ -115,6 +125,7 @@ void frs_analysis_close(struct frs_analysis *analysis)
     frs_map_free(&analysis->site_numbers);
     *analysis = (struct frs_analysis){.trace = analysis->trace,
                                       .part = analysis->part,
+                                      .peers = analysis->peers,
                                       .ignores_ranges = analysis->ignores_ranges};
 }
 

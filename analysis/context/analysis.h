@@ -5,6 +5,7 @@
 #pragma once
 
 #include "analysis/context/focus.h"
+#include "analysis/context/peers.h"
 #include "common/dictionary.h"
 #include "schedule/graph/collectives.h"
 #include "schedule/graph/deps.h"
@@ -13,15 +14,20 @@
 #include "schedule/load/load.h"
 #include "schedule/steps/steps.h"
 
+enum {
+    FRS_RECENT_TEXTS = 1024
+};
+
 struct frs_poll {
     uint32_t thread, call;
 };
 
-/* Set the first three, and zero the rest. */
+/* Set the first four, and zero the rest. */
 struct frs_analysis {
-    struct frs_trace *trace;     /* borrowed */
-    const struct frs_part *part; /* NULL for all of it */
-    bool ignores_ranges;         /* saves their memory: `nesting` stays empty */
+    struct frs_trace *trace;       /* borrowed */
+    const struct frs_part *part;   /* NULL for all of it */
+    bool ignores_ranges;           /* saves their memory: `nesting` stays empty */
+    const struct frs_peers *peers; /* for a trace that is one process of a whole; else NULL */
 
     /* After frs_analysis_open(). */
     struct frs_schedule *schedule;
@@ -48,7 +54,14 @@ struct frs_analysis {
     struct frs_steps *steps;
     struct frs_interval *step_times; /* as recorded */
 
-    /* After frs_analysis_open_collectives(). */
+    /* What several views need, once the first has. */
+    struct frs_recent_text {
+        int64_t key, cell;
+    } recent_texts[FRS_RECENT_TEXTS];         /* see explain/derived.c */
+    int32_t *activities;                      /* by range: see explain/activities.h */
+    FRS_VEC(struct frs_gap_cause) gap_causes; /* of the focus: see explain/causes.c */
+
+    /* After frs_analysis_open_collectives(). With `peers`, the list is theirs, and borrowed. */
     struct frs_collectives collectives;
     struct frs_map collective_of_op; /* an index into that list */
     bool has_collectives;

@@ -1,5 +1,6 @@
 #include "analysis/context/analysis.h"
 #include "common/bits.h"
+#include "schema/processes.h"
 
 const struct frs_time_set *frs_focus_of_device(const struct frs_analysis *analysis, uint32_t device)
 {
@@ -42,6 +43,7 @@ void frs_focus_clear(struct frs_analysis *analysis)
     for (uint32_t slot = 0; focus->by_device && slot <= analysis->schedule->device_count; slot++)
         frs_vec_free(&focus->by_device[slot]);
     free(focus->by_device);
+    frs_vec_free(&analysis->gap_causes);
     frs_vec_free(&focus->all);
     frs_vec_free(&focus->ops);
     free(focus->calls);
@@ -79,6 +81,20 @@ static int extend_span(const struct frs_analysis *analysis, uint32_t op, struct 
     return 0;
 }
 
+/* The ranks of a job that was recorded in one piece have one span. */
+static int share_span(struct frs_analysis *analysis)
+{
+    const struct frs_trace *whole = frs_trace_whole(analysis->trace);
+    const struct frs_process_row *process = frs_trace_rows(analysis->trace, FRS_TABLE_PROCESSES);
+    if (whole == analysis->trace || process->rank == FRS_NULL || !analysis->focus.all.count ||
+        frs_trace_count(whole, FRS_TABLE_WINDOWS))
+        return 0;
+    return frs_time_set_add(
+        &analysis->focus.all,
+        (struct frs_interval){frs_column_bounds(whole, FRS_TABLE_OPS, FRS_COLUMN(op, start_ns)).min,
+                              frs_column_bounds(whole, FRS_TABLE_OPS, FRS_COLUMN(op, end_ns)).max});
+}
+
 static int focus_on_spans(struct frs_analysis *analysis, int64_t process_id)
 {
     const struct frs_schedule *schedule = analysis->schedule;
@@ -93,6 +109,8 @@ static int focus_on_spans(struct frs_analysis *analysis, int64_t process_id)
         err = extend_span(analysis, op, &focus->by_device[slot], &windows[slot]);
         err = err ? err : extend_span(analysis, op, &focus->all, &window);
     }
+    if (!err && !process_id)
+        err = share_span(analysis);
     for (uint32_t slot = 0; !err && slot <= schedule->device_count; slot++)
         frs_time_set_settle(&focus->by_device[slot]);
     frs_time_set_settle(&focus->all);

@@ -2,7 +2,8 @@
 
 #include <string.h>
 
-/* For each range, out->activities has twice the index of the range that names it, plus PART. */
+/* For each range, out->analysis->activities has twice the index of the range that names it, plus
+ * PART. */
 enum {
     PART = 1,      /* of a step, rather than around one */
     NOTHING = -2,  /* no range names it */
@@ -44,7 +45,8 @@ static int find_activities(struct frs_derivation *out)
     int err = frs_analysis_open_steps(analysis);
     if (err)
         return err;
-    int32_t *activities = out->activities = calloc(nesting->count + 1, sizeof *activities);
+    int32_t *activities = out->analysis->activities =
+        calloc(nesting->count + 1, sizeof *activities);
     if (!activities)
         return frs_fail_memory();
     for (size_t i = 0; nesting->count && i < analysis->steps->steps.count; i++)
@@ -73,14 +75,14 @@ int64_t frs_name_activity(struct frs_derivation *out, const struct frs_segment *
 {
     if (!segment->range && !segment->parent_range)
         return FRS_NULL;
-    if (!out->activities && !out->err)
+    if (!out->analysis->activities && !out->err)
         out->err = find_activities(out);
     if (out->err)
         return FRS_NULL;
     const struct frs_nested_range *ranges = out->analysis->nesting->ranges;
-    int32_t own = segment->range ? out->activities[segment->range - ranges] : NOTHING;
+    int32_t own = segment->range ? out->analysis->activities[segment->range - ranges] : NOTHING;
     int32_t parent =
-        segment->parent_range ? out->activities[segment->parent_range - ranges] : NOTHING;
+        segment->parent_range ? out->analysis->activities[segment->parent_range - ranges] : NOTHING;
     int32_t activity = (parent & PART) || own == NOTHING ? parent : own;
     if (activity < 0)
         return activity == BACKWARD ? frs_derived_string(out, "backward") : FRS_NULL;

@@ -3,7 +3,7 @@
 
 #include "analysis/context/sites.h"
 #include "analysis/explain/activities.h"
-#include "analysis/explain/derived.h"
+#include "analysis/explain/legs.h"
 #include "common/clock.h"
 #include "common/sort.h"
 
@@ -13,23 +13,52 @@ enum {
 };
 #define MAX_STRETCH_PAUSE_NS (500 * FRS_NS_PER_US)
 
+/* What an idle gap came of, as a whole. */
+struct frs_gap_cause {
+    uint32_t draining_call; /* the host was blocked in it when the device ran dry; else FRS_NONE */
+    bool waits_for_launch;
+};
+
 struct gap_walk {
     struct frs_derivation *out;
-    frs_segment_visitor *visit;
+    frs_segment_visitor *visit; /* may be NULL */
     struct frs_idle_gap gap;
+    struct frs_gap_cause cause;
 };
+
+static int visit_segment(const struct frs_segment *segment, void *context)
+{
+    struct gap_walk *walk = context;
+    walk->cause.waits_for_launch |= segment->cause == FRS_CAUSE_LAUNCH;
+    if (segment->cause == FRS_CAUSE_SYNC && segment->call != FRS_NONE &&
+        frs_call_times(walk->out->analysis, segment->call).start_ns <= walk->gap.start_ns)
+        walk->cause.draining_call = segment->call;
+    return walk->visit ? walk->visit(segment, walk) : 0;
+}
 
 static int explain_gap(const struct frs_idle_gap *gap, void *context)
 {
     struct gap_walk *walk = context;
     walk->gap = *gap;
-    return frs_explain_gap(walk->out->analysis, gap, walk->visit, walk);
+    walk->cause = (struct frs_gap_cause){.draining_call = FRS_NONE};
+    int err = frs_explain_gap(walk->out->analysis, gap, visit_segment, walk);
+    return err ? err : frs_vec_push(&walk->out->analysis->gap_causes, walk->cause);
 }
 
+/* Leaves each gap's cause in the analysis too. */
 static int walk_idle_segments(struct frs_derivation *out, frs_segment_visitor *visit)
 {
-    return frs_walk_idle_gaps(out->analysis, explain_gap,
-                              &(struct gap_walk){.out = out, .visit = visit});
+    out->analysis->gap_causes.count = 0;
+    int err = frs_walk_idle_gaps(out->analysis, explain_gap,
+                                 &(struct gap_walk){.out = out, .visit = visit});
+    if (err)
+        frs_vec_free(&out->analysis->gap_causes);
+    return err;
+}
+
+static int find_gap_causes(struct frs_derivation *out)
+{
+    return out->analysis->gap_causes.count ? 0 : walk_idle_segments(out, NULL);
 }
 
 /* What to call a segment: by its op, by its call, or by what its thread was doing. */
@@ -73,8 +102,8 @@ static int derive_idle(struct frs_derivation *out)
     return walk_idle_segments(out, emit_idle);
 }
 
-FRS_DERIVED_TABLE(idle, FRS_INT(device_id), FRS_INT(start_ns), FRS_INT(end_ns),
-                  FRS_WORD(cause, frs_causes), FRS_TEXT(name), FRS_INT(next_op_id),
+FRS_DERIVED_TABLE(idle, (.derive = derive_idle), FRS_INT(device_id), FRS_INT(start_ns),
+                  FRS_INT(end_ns), FRS_WORD(cause, frs_causes), FRS_TEXT(name), FRS_INT(next_op_id),
                   FRS_INT(call_id), FRS_INT(range_id));
 
 static int add_idle_cause(const struct frs_segment *segment, void *context)
@@ -90,8 +119,8 @@ static int derive_idle_causes(struct frs_derivation *out)
     return walk_idle_segments(out, add_idle_cause);
 }
 
-FRS_DERIVED_TABLE(idle_causes, FRS_INT(device_id), FRS_WORD(cause, frs_causes), FRS_TEXT(name),
-                  FRS_INT(idle_ns));
+FRS_DERIVED_TABLE(idle_causes, (.derive = derive_idle_causes), FRS_INT(device_id),
+                  FRS_WORD(cause, frs_causes), FRS_TEXT(name), FRS_INT(idle_ns));
 
 static int64_t process_of(const struct frs_derivation *out, const struct frs_segment *segment)
 {
@@ -106,7 +135,7 @@ static int64_t process_of(const struct frs_derivation *out, const struct frs_seg
 static int walk_critical_path(struct frs_derivation *out, frs_segment_visitor *visit)
 {
     int err = frs_analysis_open_collectives(out->analysis);
-    return err ? err : frs_walk_critical_path(out->analysis, visit, out);
+    return err ? err : frs_walk_legs(out->analysis, visit, frs_emit_leg, out);
 }
 
 static int emit_critical(const struct frs_segment *segment, void *out)
@@ -118,16 +147,22 @@ static int emit_critical(const struct frs_segment *segment, void *out)
 
 static int derive_critical_path(struct frs_derivation *out)
 {
-    int err = walk_critical_path(out, emit_critical);
-    if (!err && out->cells.count)
-        qsort(out->cells.items, out->cells.count / out->width, out->width * sizeof(int64_t),
+    return walk_critical_path(out, emit_critical);
+}
+
+static int order_path(struct frs_derivation *all)
+{
+    int err = frs_keep_path(all);
+    if (!err && all->cells.count)
+        qsort(all->cells.items, all->cells.count / all->width, all->width * sizeof(int64_t),
               frs_compare_int64);
     return err;
 }
 
-FRS_DERIVED_TABLE(critical_path, FRS_INT(start_ns), FRS_INT(end_ns), FRS_WORD(cause, frs_causes),
-                  FRS_TEXT(name), FRS_INT(op_id), FRS_INT(call_id), FRS_INT(range_id),
-                  FRS_INT(process_id));
+FRS_DERIVED_TABLE(critical_path,
+                  (.derive = derive_critical_path, .join = order_path, .needs_peers = true),
+                  FRS_INT(start_ns), FRS_INT(end_ns), FRS_WORD(cause, frs_causes), FRS_TEXT(name),
+                  FRS_INT(op_id), FRS_INT(call_id), FRS_INT(range_id), FRS_INT(process_id));
 
 static int add_critical(const struct frs_segment *segment, void *out)
 {
@@ -140,18 +175,20 @@ static int derive_critical_totals(struct frs_derivation *out)
     return walk_critical_path(out, add_critical);
 }
 
-FRS_DERIVED_TABLE(critical_totals, FRS_WORD(cause, frs_causes), FRS_TEXT(name),
-                  FRS_INT(duration_ns));
+FRS_DERIVED_TABLE(critical_totals,
+                  (.derive = derive_critical_totals, .join = frs_keep_path, .key_width = 2,
+                   .needs_peers = true),
+                  FRS_WORD(cause, frs_causes), FRS_TEXT(name), FRS_INT(duration_ns));
 
 struct drains {
-    const struct frs_analysis *analysis;
+    const struct frs_gap_cause *next;
     struct frs_map idle_by_call;
 };
 
 static int add_drain(const struct frs_idle_gap *gap, void *context)
 {
     struct drains *drains = context;
-    uint32_t call = frs_cause_of_gap(drains->analysis, gap).draining_call;
+    uint32_t call = drains->next++->draining_call;
     if (call == FRS_NONE)
         return 0;
     int64_t idle_ns = frs_map_get(&drains->idle_by_call, call, 0);
@@ -161,8 +198,9 @@ static int add_drain(const struct frs_idle_gap *gap, void *context)
 static int derive_blocking_calls(struct frs_derivation *out)
 {
     const struct frs_analysis *analysis = out->analysis;
-    struct drains drains = {.analysis = analysis};
-    int err = frs_walk_idle_gaps(analysis, add_drain, &drains);
+    int err = find_gap_causes(out);
+    struct drains drains = {.next = analysis->gap_causes.items};
+    err = err ? err : frs_walk_idle_gaps(analysis, add_drain, &drains);
     for (uint32_t number = 0; !err && number < analysis->schedule->call_count; number++) {
         struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, number);
         if (!call.blocks || !frs_focus_has_call(analysis, number))
@@ -188,10 +226,10 @@ static int derive_blocking_calls(struct frs_derivation *out)
     return err;
 }
 
-FRS_DERIVED_TABLE(blocking_calls, FRS_INT(call_id), FRS_INT(thread_id), FRS_TEXT(api),
-                  FRS_INT(range_id), FRS_TEXT(range_name), FRS_INT(blocked_ns),
-                  FRS_INT(idle_after_ns), FRS_TEXT(file), FRS_INT(line), FRS_TEXT(function),
-                  FRS_TEXT(operator), FRS_INT(duration_ns));
+FRS_DERIVED_TABLE(blocking_calls, (.derive = derive_blocking_calls), FRS_INT(call_id),
+                  FRS_INT(thread_id), FRS_TEXT(api), FRS_INT(range_id), FRS_TEXT(range_name),
+                  FRS_INT(blocked_ns), FRS_INT(idle_after_ns), FRS_TEXT(file), FRS_INT(line),
+                  FRS_TEXT(function), FRS_TEXT(operator), FRS_INT(duration_ns));
 
 struct stretch {
     int64_t start_ns, end_ns, gaps, idle_ns;
@@ -200,6 +238,7 @@ struct stretch {
 struct stretches {
     struct frs_derivation *out;
     struct stretch *by_device;
+    const struct frs_gap_cause *next;
 };
 
 static int end_stretch(struct stretches *stretches, uint32_t device)
@@ -215,7 +254,7 @@ static int end_stretch(struct stretches *stretches, uint32_t device)
 static int extend_stretch(const struct frs_idle_gap *gap, void *context)
 {
     struct stretches *stretches = context;
-    struct frs_gap_cause cause = frs_cause_of_gap(stretches->out->analysis, gap);
+    struct frs_gap_cause cause = *stretches->next++;
     if (gap->device == FRS_NONE || !cause.waits_for_launch)
         return 0;
     struct stretch *stretch = &stretches->by_device[gap->device];
@@ -235,15 +274,17 @@ static int extend_stretch(const struct frs_idle_gap *gap, void *context)
 static int derive_launch_bound(struct frs_derivation *out)
 {
     uint32_t device_count = out->analysis->schedule->device_count;
-    struct stretches stretches = {out, calloc(device_count + 1, sizeof(struct stretch))};
+    struct stretches stretches = {out, calloc(device_count + 1, sizeof(struct stretch)), NULL};
     if (!stretches.by_device)
         return frs_fail_memory();
-    int err = frs_walk_idle_gaps(out->analysis, extend_stretch, &stretches);
+    int err = find_gap_causes(out);
+    stretches.next = out->analysis->gap_causes.items;
+    err = err ? err : frs_walk_idle_gaps(out->analysis, extend_stretch, &stretches);
     for (uint32_t device = 0; !err && device < device_count; device++)
         err = end_stretch(&stretches, device);
     free(stretches.by_device);
     return err;
 }
 
-FRS_DERIVED_TABLE(launch_bound, FRS_INT(device_id), FRS_INT(start_ns), FRS_INT(end_ns),
-                  FRS_INT(launches), FRS_INT(idle_ns));
+FRS_DERIVED_TABLE(launch_bound, (.derive = derive_launch_bound), FRS_INT(device_id),
+                  FRS_INT(start_ns), FRS_INT(end_ns), FRS_INT(launches), FRS_INT(idle_ns));

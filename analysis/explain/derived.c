@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/explain/views.h"
 #include "schema/names.h"
 
 #define TABLES(X)       \
@@ -23,12 +24,15 @@
     X(copy_time)        \
     X(launch_queues)    \
     X(kernel_sequences) \
-    X(operator_time)
+    X(operator_time)    \
+    X(process_focus)
 
 #define DECLARE(name) extern const struct frs_derived_table frs_table_##name;
 #define ADDRESS(name) &frs_table_##name,
 TABLES(DECLARE)
 const struct frs_derived_table *const frs_derived_tables[] = {TABLES(ADDRESS) NULL};
+_Static_assert(FRS_COUNT(frs_derived_tables) <= FRS_MOST_VIEWS,
+               "each has its place in a trace's views");
 
 int frs_derive(struct frs_analysis *analysis, const struct frs_derived_table *table,
                struct frs_derivation *out)
@@ -36,11 +40,16 @@ int frs_derive(struct frs_analysis *analysis, const struct frs_derived_table *ta
     *out = (struct frs_derivation){.analysis = analysis, .width = table->column_count};
     int err = frs_analysis_open(analysis);
     if (!err)
-        err = table->derive(out);
+        err = table->recipe.derive(out);
     frs_map_free(&out->groups);
-    free(out->activities);
-    out->activities = NULL;
     return err ? err : out->err ? out->err : analysis->err;
+}
+
+void frs_derivation_free(struct frs_derivation *rows)
+{
+    frs_vec_free(&rows->cells);
+    frs_vec_free(&rows->legs);
+    frs_map_free(&rows->groups);
 }
 
 int frs_emit_row(struct frs_derivation *out, const int64_t *row)
@@ -54,16 +63,10 @@ int frs_emit_row(struct frs_derivation *out, const int64_t *row)
     return 0;
 }
 
-int64_t *frs_group(struct frs_derivation *out, const int64_t *key, int key_width)
+int64_t *frs_add_group(struct frs_derivation *out, const int64_t *key, int key_width, uint64_t hash)
 {
-    size_t key_bytes = key_width * sizeof *key;
-    uint64_t hash = frs_hash_bytes(key, key_bytes);
-    for (const int64_t *first; (first = frs_map_find(&out->groups, hash)); hash++) {
-        if (memcmp(out->cells.items + *first, key, key_bytes) == 0)
-            return out->cells.items + *first + key_width;
-    }
     int64_t row[FRS_MAX_COLUMNS] = {0};
-    memcpy(row, key, key_bytes);
+    memcpy(row, key, key_width * sizeof *key);
     int64_t first = (int64_t)out->cells.count;
     if (frs_emit_row(out, row) == 0)
         out->err = frs_map_put(&out->groups, hash, first);
@@ -82,16 +85,31 @@ static char *shorten_name(struct frs_analysis *analysis, const void *name)
     return frs_short_name(name);
 }
 
+/* Neighbouring rows mostly name the same few texts, so the latest are kept at hand. */
+static int64_t make_text(struct frs_derivation *out, int64_t trace_text, bool is_short)
+{
+    int64_t key = 2 * trace_text + is_short + 1;
+    struct frs_recent_text *recent = &out->analysis->recent_texts[key % FRS_RECENT_TEXTS];
+    if (recent->key == key)
+        return recent->cell;
+    const char *text = frs_trace_text(out->analysis->trace, trace_text);
+    int64_t cell =
+        text ? frs_made_text_number(out->analysis, is_short ? shorten_name : copy_text, text)
+             : FRS_NULL;
+    *recent = (struct frs_recent_text){key, cell};
+    return cell;
+}
+
 int64_t frs_derived_text(struct frs_derivation *out, int64_t trace_text)
 {
-    const char *text = frs_trace_text(out->analysis->trace, trace_text);
-    return text ? frs_made_text_number(out->analysis, copy_text, text) : FRS_NULL;
+    return trace_text < 0 ? FRS_NULL : make_text(out, trace_text, false);
 }
 
 int64_t frs_derived_op_name(struct frs_derivation *out, const struct frs_op_row *op)
 {
-    const char *name = frs_trace_text(out->analysis->trace, op->name);
-    name = name ? name : frs_word(&frs_op_kinds, op->kind);
+    if (op->name >= 0)
+        return make_text(out, op->name, true);
+    const char *name = frs_word(&frs_op_kinds, op->kind);
     return name ? frs_made_text_number(out->analysis, shorten_name, name) : FRS_NULL;
 }
 

@@ -1,7 +1,15 @@
-/* Tables that are worked out from a trace when a query first reads them. */
+/*
+ * Tables that are worked out from a trace when a query first reads them. Each process's rows are
+ * derived from its own analysis. They are then put one after another, and joined.
+ */
 #pragma once
 
 #include "analysis/explain/explain.h"
+
+struct frs_leg_rows {
+    struct frs_leg leg;
+    size_t end_cell; /* its rows begin where those of the leg before it end */
+};
 
 /* The rows of one table as they are made. A failure sticks in `err`. */
 struct frs_derivation {
@@ -9,8 +17,19 @@ struct frs_derivation {
     int width;
     FRS_VEC(int64_t) cells;
     struct frs_map groups;
-    int32_t *activities; /* see activities.h */
+    FRS_VEC(struct frs_leg_rows) legs;         /* see legs.h */
+    const struct frs_collectives *collectives; /* of the whole trace, in a join that needs peers */
     int err;
+};
+
+struct frs_derived_recipe {
+    int (*derive)(struct frs_derivation *out);
+    /* On the rows of all processes. Their analysis need not be open. */
+    int (*join)(struct frs_derivation *all);
+    /* After that, rows that share this many columns are added up; 0 keeps them apart. */
+    int key_width;
+    bool needs_peers;
+    bool makes_rows_in_join; /* from cells that are no rows */
 };
 
 struct frs_derived_table {
@@ -18,15 +37,18 @@ struct frs_derived_table {
     /* Text is a number in the analysis's `texts`. */
     const struct frs_column *columns;
     int column_count;
-    int (*derive)(struct frs_derivation *out);
+    struct frs_derived_recipe recipe;
 };
 
 /* Ends with NULL. */
 extern const struct frs_derived_table *const frs_derived_tables[];
+/* The last of them, which only a report shows: a row for each process. */
+extern const struct frs_derived_table frs_table_process_focus;
 
-/* Leaves the rows in out->cells, which the caller frees, also on failure. */
+/* For one analysis. Free the rows whatever this returns. */
 int frs_derive(struct frs_analysis *analysis, const struct frs_derived_table *table,
                struct frs_derivation *out);
+void frs_derivation_free(struct frs_derivation *rows);
 
 /* The rest is for those who define a table. */
 
@@ -36,21 +58,41 @@ int frs_derive(struct frs_analysis *analysis, const struct frs_derived_table *ta
 #define FRS_WORD(column, list) {.name = #column, .vocabulary = &list}
 /* clang-format on */
 
-/* Defines frs_table_NAME, whose rows derive_NAME() makes. */
-#define FRS_DERIVED_TABLE(name, ...)                                          \
-    static const struct frs_column name##_columns[] = {__VA_ARGS__};          \
-    const struct frs_derived_table frs_table_##name = {#name, name##_columns, \
-                                                       FRS_COUNT(name##_columns), derive_##name}
+#define FRS_FIELDS(...) \
+    {                   \
+        __VA_ARGS__     \
+    }
+
+/* Defines frs_table_NAME. `recipe` is its fields, in parentheses. */
+#define FRS_DERIVED_TABLE(name, recipe, ...)                         \
+    static const struct frs_column name##_columns[] = {__VA_ARGS__}; \
+    const struct frs_derived_table frs_table_##name = {              \
+        #name, name##_columns, FRS_COUNT(name##_columns), FRS_FIELDS recipe}
 
 /* Adds a row of these values, and returns out->err. */
 #define frs_emit(out, ...) frs_emit_row(out, (const int64_t[FRS_MAX_COLUMNS]){__VA_ARGS__})
 int frs_emit_row(struct frs_derivation *out, const int64_t *row);
 
+/* For frs_group(), which is inline so that its keys' width is known. */
+int64_t *frs_add_group(struct frs_derivation *out, const int64_t *key, int key_width,
+                       uint64_t hash);
+
 /*
  * The cells after the first `key_width` of the row that starts with `key`. A new row has zeros
  * there. Good until the next row is added; NULL if memory ran out.
  */
-int64_t *frs_group(struct frs_derivation *out, const int64_t *key, int key_width);
+static inline int64_t *frs_group(struct frs_derivation *out, const int64_t *key, int key_width)
+{
+    uint64_t hash = 1;
+    for (int i = 0; i < key_width; i++)
+        hash = frs_hash_mix(hash, key[i]);
+    for (const int64_t *first; (first = frs_map_find(&out->groups, hash)); hash++) {
+        int64_t *row = out->cells.items + *first;
+        if (memcmp(row, key, key_width * sizeof *key) == 0)
+            return row + key_width;
+    }
+    return frs_add_group(out, key, key_width, hash);
+}
 
 /* A trace's text as a cell; FRS_NULL for a number that has no text. */
 int64_t frs_derived_text(struct frs_derivation *out, int64_t trace_text);

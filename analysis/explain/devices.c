@@ -100,7 +100,8 @@ static int derive_device_time(struct frs_derivation *out)
     return err;
 }
 
-FRS_DERIVED_TABLE(device_time, FRS_INT(device_id), FRS_INT(ops), FRS_INT(span_ns), FRS_INT(busy_ns),
+FRS_DERIVED_TABLE(device_time, (.derive = derive_device_time, .needs_peers = true),
+                  FRS_INT(device_id), FRS_INT(ops), FRS_INT(span_ns), FRS_INT(busy_ns),
                   FRS_INT(idle_ns), FRS_INT(overlap_ns), FRS_INT(compute_ns), FRS_INT(copy_ns),
                   FRS_INT(nccl_ns), FRS_INT(exposed_copy_ns), FRS_INT(exposed_nccl_ns),
                   FRS_INT(first_ns), FRS_INT(last_ns), FRS_INT(peer_wait_ns),

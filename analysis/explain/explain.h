@@ -54,6 +54,24 @@ struct frs_idle_gap {
 int frs_walk_critical_path(const struct frs_analysis *analysis, frs_segment_visitor *visit,
                            void *context);
 
+/*
+ * The path of a whole job goes from process to process. Each gives every leg that may be on it, and
+ * legs.h then chooses among those.
+ */
+struct frs_leg {
+    int64_t start_ns, end_ns;
+    /* One of these may say why it ends at end_ns. */
+    int64_t last_op_ns;  /* the focus ends, whose last op ended then; or FRS_NULL */
+    int64_t entry_op_id; /* its process arrives last at a collective with this op; or FRS_NULL */
+    /* One of these may say what comes before it. */
+    uint32_t earlier;   /* another leg of its process, counted from 0; or FRS_NONE */
+    int64_t exit_op_id; /* the entry of another process's leg; or FRS_NULL */
+};
+
+/* Visits the segments of each leg, and then the leg. */
+int frs_walk_legs(const struct frs_analysis *analysis, frs_segment_visitor *visit,
+                  int (*visit_leg)(const struct frs_leg *leg, void *context), void *context);
+
 /* Each device's by rising start. */
 int frs_walk_idle_gaps(const struct frs_analysis *analysis,
                        int (*visit)(const struct frs_idle_gap *gap, void *context), void *context);
@@ -61,14 +79,6 @@ int frs_walk_idle_gaps(const struct frs_analysis *analysis,
 /* Why the op that ends a gap did not start sooner. The segments cover the gap exactly. */
 int frs_explain_gap(const struct frs_analysis *analysis, const struct frs_idle_gap *gap,
                     frs_segment_visitor *visit, void *context);
-
-/* What a gap came of, as a whole. */
-struct frs_gap_cause {
-    uint32_t draining_call; /* the host was blocked in it when the device ran dry; else FRS_NONE */
-    bool waits_for_launch;
-};
-struct frs_gap_cause frs_cause_of_gap(const struct frs_analysis *analysis,
-                                      const struct frs_idle_gap *gap);
 
 /* How much of a call went to waiting for the device's work, and to waking up after that. */
 int64_t frs_time_waited(const struct frs_analysis *analysis, uint32_t call);

@@ -62,8 +62,9 @@ static int derive_launch_queues(struct frs_derivation *out)
     return err;
 }
 
-FRS_DERIVED_TABLE(launch_queues, FRS_INT(stream_id), FRS_INT(launches), FRS_INT(mean_depth),
-                  FRS_INT(max_depth), FRS_INT(mean_delay_ns), FRS_INT(max_delay_ns));
+FRS_DERIVED_TABLE(launch_queues, (.derive = derive_launch_queues), FRS_INT(stream_id),
+                  FRS_INT(launches), FRS_INT(mean_depth), FRS_INT(max_depth),
+                  FRS_INT(mean_delay_ns), FRS_INT(max_delay_ns));
 
 /* The kernels of one stream since the last cut. */
 struct sequence {
@@ -187,5 +188,6 @@ static int derive_kernel_sequences(struct frs_derivation *out)
     return err;
 }
 
-FRS_DERIVED_TABLE(kernel_sequences, FRS_TEXT(names), FRS_INT(kernels), FRS_INT(times),
-                  FRS_INT(busy_ns), FRS_INT(between_ns));
+FRS_DERIVED_TABLE(kernel_sequences, (.derive = derive_kernel_sequences, .key_width = 2),
+                  FRS_TEXT(names), FRS_INT(kernels), FRS_INT(times), FRS_INT(busy_ns),
+                  FRS_INT(between_ns));

@@ -15,8 +15,9 @@ static int derive_deps(struct frs_derivation *out)
     return frs_schedule_deps(out->analysis->schedule, FRS_EDGES_ALL, emit_dep, out);
 }
 
-FRS_DERIVED_TABLE(deps, FRS_INT(from_op), FRS_INT(to_op), FRS_WORD(reason, frs_reasons),
-                  FRS_INT(call_id), FRS_INT(inferred), FRS_INT(may_overlap));
+FRS_DERIVED_TABLE(deps, (.derive = derive_deps), FRS_INT(from_op), FRS_INT(to_op),
+                  FRS_WORD(reason, frs_reasons), FRS_INT(call_id), FRS_INT(inferred),
+                  FRS_INT(may_overlap));
 
 struct membership {
     struct frs_derivation *out;
@@ -40,31 +41,46 @@ static int derive_op_ranges(struct frs_derivation *out)
     return err;
 }
 
-FRS_DERIVED_TABLE(op_ranges, FRS_INT(op_id), FRS_INT(range_id));
+FRS_DERIVED_TABLE(op_ranges, (.derive = derive_op_ranges), FRS_INT(op_id), FRS_INT(range_id));
 
-/* With all the peers of any that is in the focus. */
+/* A process gives only the groups that it has in the focus. The join lists their peers. */
 static int derive_collectives(struct frs_derivation *out)
 {
-    int err = frs_analysis_open_collectives(out->analysis);
-    const struct frs_collective *all = out->analysis->collectives.list.items;
-    size_t count = out->analysis->collectives.list.count;
-    for (size_t first = 0, end = 0; !err && first < count; first = end) {
-        bool is_shown = false;
-        for (; end < count && all[end].group == all[first].group; end++)
-            is_shown |= frs_focus_has_op(out->analysis, all[end].op);
-        for (const struct frs_collective *one = all + first; is_shown && one < all + end; one++)
-            err =
-                frs_emit(out, frs_op_id(out, one->op), one->rank, one->sequence, one->wait_ns,
-                         one->transfer_ns, frs_derived_text(out, one->communicator), one->group + 1,
-                         one->peer_count, one->wait_ns == FRS_NULL ? FRS_NULL : one->is_last,
-                         one->peer_count > 1 ? one->is_guess : FRS_NULL, one->process_id);
-    }
+    struct frs_analysis *analysis = out->analysis;
+    int err = frs_analysis_open_collectives(analysis);
+    frs_map_each(entry, &analysis->collective_of_op)
+        if (!err && frs_focus_has_op(analysis, entry->key))
+            err = frs_vec_push(&out->cells, analysis->collectives.list.items[entry->value].group);
     return err;
 }
 
-FRS_DERIVED_TABLE(collectives, FRS_INT(op_id), FRS_INT(rank), FRS_INT(sequence), FRS_INT(wait_ns),
+static int list_peers(struct frs_derivation *all)
+{
+    const struct frs_collectives *collectives = all->collectives;
+    uint64_t *is_shown = frs_bits_new(collectives->list.count);
+    if (!is_shown)
+        return frs_fail_memory();
+    frs_vec_each(group, &all->cells)
+        frs_bit_set(is_shown, *group);
+    all->cells.count = 0;
+    frs_vec_each(one, &collectives->list)
+        if (frs_bit(is_shown, one->group))
+            frs_emit(all, one->op_id, one->rank, one->sequence, one->wait_ns, one->transfer_ns,
+                     frs_derived_text(all, one->communicator), one->group + 1, one->peer_count,
+                     one->wait_ns == FRS_NULL ? FRS_NULL : one->is_last,
+                     one->peer_count > 1 ? one->is_guess : FRS_NULL, one->process_id,
+                     one->group_size);
+    free(is_shown);
+    return all->err;
+}
+
+FRS_DERIVED_TABLE(collectives,
+                  (.derive = derive_collectives, .join = list_peers, .makes_rows_in_join = true,
+                   .needs_peers = true),
+                  FRS_INT(op_id), FRS_INT(rank), FRS_INT(sequence), FRS_INT(wait_ns),
                   FRS_INT(transfer_ns), FRS_TEXT(communicator), FRS_INT(collective_id),
-                  FRS_INT(peers), FRS_INT(arrived_last), FRS_INT(guessed), FRS_INT(process_id));
+                  FRS_INT(peers), FRS_INT(arrived_last), FRS_INT(guessed), FRS_INT(process_id),
+                  FRS_INT(group_size));
 
 enum {
     STATE_NOT_RETURNED,
@@ -137,5 +153,5 @@ static int derive_in_flight(struct frs_derivation *out)
     return summary.untimed_ops ? emit_unfinished_ops(out) : out->err;
 }
 
-FRS_DERIVED_TABLE(in_flight, FRS_WORD(state, states), FRS_TEXT(name), FRS_INT(call_id),
-                  FRS_INT(op_id), FRS_INT(stream_id), FRS_INT(since_ns));
+FRS_DERIVED_TABLE(in_flight, (.derive = derive_in_flight), FRS_WORD(state, states), FRS_TEXT(name),
+                  FRS_INT(call_id), FRS_INT(op_id), FRS_INT(stream_id), FRS_INT(since_ns));

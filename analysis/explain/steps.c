@@ -55,7 +55,7 @@ static int derive_steps(struct frs_derivation *out)
     return err;
 }
 
-FRS_DERIVED_TABLE(steps, FRS_INT(range_id), FRS_INT(thread_id), FRS_TEXT(name), FRS_INT(number),
-                  FRS_INT(duration_ns), FRS_INT(median_ns), FRS_INT(ops), FRS_INT(busy_ns),
-                  FRS_WORD(phase, frs_phases), FRS_INT(process_id), FRS_INT(loop),
-                  FRS_INT(start_ns), FRS_INT(end_ns));
+FRS_DERIVED_TABLE(steps, (.derive = derive_steps), FRS_INT(range_id), FRS_INT(thread_id),
+                  FRS_TEXT(name), FRS_INT(number), FRS_INT(duration_ns), FRS_INT(median_ns),
+                  FRS_INT(ops), FRS_INT(busy_ns), FRS_WORD(phase, frs_phases), FRS_INT(process_id),
+                  FRS_INT(loop), FRS_INT(start_ns), FRS_INT(end_ns));

@@ -7,7 +7,8 @@ enum {
     DEEPEST_WALK = 32
 };
 
-static int add_usage(struct frs_derivation *out, const int64_t *key, int key_width, uint32_t op)
+static inline int add_usage(struct frs_derivation *out, const int64_t *key, int key_width,
+                            uint32_t op)
 {
     int64_t *usage = frs_group(out, key, key_width);
     if (usage)
@@ -25,7 +26,8 @@ static int derive_stream_time(struct frs_derivation *out)
     return out->err;
 }
 
-FRS_DERIVED_TABLE(stream_time, FRS_INT(stream_id), FRS_INT(device_id), FRS_USAGE_COLUMNS);
+FRS_DERIVED_TABLE(stream_time, (.derive = derive_stream_time), FRS_INT(stream_id),
+                  FRS_INT(device_id), FRS_USAGE_COLUMNS);
 
 static int derive_kernel_time(struct frs_derivation *out)
 {
@@ -37,7 +39,8 @@ static int derive_kernel_time(struct frs_derivation *out)
     return out->err;
 }
 
-FRS_DERIVED_TABLE(kernel_time, FRS_TEXT(name), FRS_WORD(kind, frs_op_kinds), FRS_USAGE_COLUMNS);
+FRS_DERIVED_TABLE(kernel_time, (.derive = derive_kernel_time, .key_width = 2), FRS_TEXT(name),
+                  FRS_WORD(kind, frs_op_kinds), FRS_USAGE_COLUMNS);
 
 /* On its own thread. The call may be FRS_NONE. */
 static const struct frs_nested_range *innermost_range(const struct frs_analysis *analysis,
@@ -143,7 +146,8 @@ static int derive_range_time(struct frs_derivation *out)
     return err;
 }
 
-FRS_DERIVED_TABLE(range_time, FRS_TEXT(name), FRS_WORD(kind, frs_range_kinds), FRS_USAGE_COLUMNS);
+FRS_DERIVED_TABLE(range_time, (.derive = derive_range_time, .key_width = 2), FRS_TEXT(name),
+                  FRS_WORD(kind, frs_range_kinds), FRS_USAGE_COLUMNS);
 
 /* The innermost operator that an op was launched in, or captured in. */
 static const struct frs_nested_range *operator_of(const struct frs_analysis *analysis, uint32_t op)
@@ -184,8 +188,8 @@ static int derive_operator_time(struct frs_derivation *out)
     return out->err;
 }
 
-FRS_DERIVED_TABLE(operator_time, FRS_TEXT(name), FRS_TEXT(input_shapes), FRS_TEXT(input_types),
-                  FRS_USAGE_COLUMNS);
+FRS_DERIVED_TABLE(operator_time, (.derive = derive_operator_time, .key_width = 3), FRS_TEXT(name),
+                  FRS_TEXT(input_shapes), FRS_TEXT(input_types), FRS_USAGE_COLUMNS);
 
 static int64_t host_memory_of(const struct frs_op_row *op)
 {
@@ -214,5 +218,6 @@ static int derive_copy_time(struct frs_derivation *out)
     return out->err;
 }
 
-FRS_DERIVED_TABLE(copy_time, FRS_WORD(direction, frs_directions),
-                  FRS_WORD(host_memory, frs_memory_kinds), FRS_INT(bytes), FRS_USAGE_COLUMNS);
+FRS_DERIVED_TABLE(copy_time, (.derive = derive_copy_time, .key_width = 2),
+                  FRS_WORD(direction, frs_directions), FRS_WORD(host_memory, frs_memory_kinds),
+                  FRS_INT(bytes), FRS_USAGE_COLUMNS);

@@ -121,7 +121,10 @@ static int draw_figures(FILE *out, const struct frs_drawn_runs *runs, struct frs
     for (size_t i = 0; i < runs->count; i++)
         if (frs_trace_is_emulated(runs->reports[i]->analysis->trace))
             return 0;
-    int err = frs_draw_step_times(out, runs);
+    int err = 0;
+    for (size_t i = 0; !err && i < runs->count; i++)
+        err = frs_views_open_whole(runs->reports[i]->views);
+    err = err ? err : frs_draw_step_times(out, runs);
     if (err || (err = frs_draw_breakdown(out, runs)))
         return err;
     return advice && advice->fixes.count ? frs_draw_best_fix(out, advice)

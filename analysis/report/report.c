@@ -5,7 +5,6 @@
 
 #include "analysis/output/json.h"
 #include "analysis/output/text.h"
-#include "analysis/report/facts.h"
 #include "analysis/report/sections.h"
 
 enum {
@@ -251,29 +250,51 @@ static int print_long_csv(struct report *report)
     return err ? err : end_err;
 }
 
-static int choose_focus(struct frs_analysis *analysis, struct frs_part part, bool is_whole)
+static int add_views(sqlite3 *db, const struct frs_views *views)
 {
-    int err = frs_part_resolve(analysis->trace, &part);
-    err = err ? err : frs_focus_on(analysis, &part, !is_whole);
-    if (!err && frs_part_narrows(&part) && !frs_focus_ops(analysis)->count)
-        return frs_fail(-ENODATA, "that part of %s has no timed ops to report on",
-                        frs_trace_name(analysis->trace));
+    if (sqlite3_create_function(db, "duration", 1, SQLITE_UTF8, NULL, sql_duration, NULL, NULL) ||
+        sqlite3_create_function(db, "brief", 1, SQLITE_UTF8, NULL, sql_brief, NULL, NULL))
+        return frs_db_fail(db);
+    sqlite3_str *sql = sqlite3_str_new(db);
+    sqlite3_str_appendf(sql,
+                        "CREATE VIRTUAL TABLE temp.process_focus USING freshet_derived;"
+                        "CREATE TEMP VIEW request(range, is_lossy) AS VALUES (%Q, %d);%s",
+                        views->part.range, frs_trace_is_lossy(views->whole.trace),
+                        FRS_SECTIONS_SQL);
+    return frs_db_run_built(db, sql);
+}
+
+/* Preparing a statement makes its tables wanted, so one pass over the processes serves all. */
+static int count_ops(sqlite3 *db, int64_t *ops)
+{
+    sqlite3_str *sql = sqlite3_str_new(db);
+    sqlite3_str_appendall(sql, "SELECT ops FROM focus");
+    for (const struct section *section = sections; section->name; section++)
+        sqlite3_str_appendf(sql, " UNION ALL SELECT 0 FROM temp.report_%s", section->name);
+    sqlite3_str_appendall(sql, " LIMIT 1");
+    char *text = sqlite3_str_finish(sql);
+    int err = text ? frs_db_read_int(db, text, ops) : frs_fail_memory();
+    sqlite3_free(text);
     return err;
 }
 
 int frs_report_open(struct frs_trace *trace, struct frs_part part, bool is_whole,
                     struct frs_report *out)
 {
-    int err = frs_sql_open_with_analysis(trace, &out->db, &out->analysis);
-    err = err ? err : choose_focus(out->analysis, part, is_whole);
-    err = err ? err : frs_add_focus_view(out->db, out->analysis, part.range);
-    if (err)
+    int err = frs_part_resolve(trace, &part);
+    if (err || (err = frs_sql_open_with_views(trace, &out->db, &out->views)))
         return err;
-    if (sqlite3_create_function(out->db, "duration", 1, SQLITE_UTF8, NULL, sql_duration, NULL,
-                                NULL) ||
-        sqlite3_create_function(out->db, "brief", 1, SQLITE_UTF8, NULL, sql_brief, NULL, NULL))
-        return frs_db_fail(out->db);
-    return frs_db_run(out->db, FRS_SECTIONS_SQL);
+    out->analysis = &out->views->whole;
+    out->views->has_focus = true;
+    out->views->wants_steady = !is_whole;
+    out->views->part = part;
+    int64_t ops = 0;
+    err = add_views(out->db, out->views);
+    err = err ? err : count_ops(out->db, &ops);
+    if (!err && !ops && frs_part_narrows(&part))
+        return frs_fail(-ENODATA, "that part of %s has no timed ops to report on",
+                        frs_trace_name(trace));
+    return err;
 }
 
 int frs_report_print(const struct frs_report *opened, const struct frs_report_layout *options,

@@ -1,14 +1,16 @@
 /* freshet report: a conclusion, and the top rows of the views that back it. */
 #pragma once
 
+#include "analysis/explain/views.h"
 #include "analysis/output/table.h"
 #include "analysis/sql/sql.h"
 #include "schedule/load/load.h"
 
-/* Both last as long as the trace. */
+/* All last as long as the trace. */
 struct frs_report {
     sqlite3 *db; /* with the views of sections.sql */
-    struct frs_analysis *analysis;
+    struct frs_views *views;
+    struct frs_analysis *analysis; /* their `whole`: see frs_views_open_whole() */
 };
 
 /*

@@ -1,6 +1,18 @@
 -- A view report_NAME for each section. A column that ends in _ns is shown as a duration.
 -- duration() and brief() write times and long names for people. The views of the trace show only
--- the report's focus, which the one row of `focus` describes (see facts.c).
+-- the report's focus, which `process_focus` describes for each process, and `focus` for all. The one
+-- row of `request` has the range that was asked for, and whether the trace is lossy.
+
+CREATE TEMP VIEW focus AS
+SELECT sum(ops) AS ops, sum(ops > 0) AS processes, max(span_ns) AS span_ns,
+       max(is_steady) AS is_steady,
+       max(set_up_ns) AS set_up_ns, max(tear_down_ns) AS tear_down_ns,
+       sum(launches_without_op) AS launches_without_op, sum(failed_launches) AS failed_launches,
+       total(unseen_ns) AS unseen_ns, (SELECT range FROM request) AS range,
+       (SELECT is_lossy FROM request) AS is_lossy
+FROM process_focus;
+
+CREATE TEMP VIEW process_spans AS SELECT total(span_ns) AS spans_ns FROM process_focus WHERE ops > 0;
 
 CREATE TEMP VIEW process_labels AS
 SELECT id AS process_id,
@@ -64,9 +76,10 @@ GROUP BY cause ORDER BY 2 DESC;
 
 CREATE TEMP VIEW report_critical_path AS
 SELECT cause, sum(duration_ns) AS duration_ns,
-       round(100.0 * sum(duration_ns) / span_ns, 1) AS percent,
+       round(100.0 * sum(duration_ns) / path_ns, 1) AS percent,
        name AS most_in, iif(name IS NULL, NULL, max(duration_ns)) AS of_that_ns
-FROM critical_totals, all_devices GROUP BY cause ORDER BY 2 DESC;
+FROM critical_totals, (SELECT total(duration_ns) AS path_ns FROM critical_totals)
+GROUP BY cause ORDER BY 2 DESC;
 
 CREATE TEMP VIEW report_host AS
 SELECT coalesce(name, '(elsewhere)') AS name, sum(idle_ns) AS idle_ns, sum(critical_ns) AS critical_ns
@@ -75,8 +88,8 @@ FROM (SELECT cause, name, idle_ns, 0 AS critical_ns FROM idle_causes
 WHERE cause = 'host_late' GROUP BY name HAVING sum(idle_ns) > 0 ORDER BY 2 DESC;
 
 CREATE TEMP VIEW report_kernels AS
-SELECT name, ops, busy_ns, round(100.0 * busy_ns / span_ns, 1) AS percent, total_ns / ops AS mean_ns
-FROM kernel_time, all_devices ORDER BY busy_ns DESC;
+SELECT name, ops, busy_ns, round(100.0 * busy_ns / spans_ns, 1) AS percent, total_ns / ops AS mean_ns
+FROM kernel_time, process_spans ORDER BY busy_ns DESC;
 
 CREATE TEMP VIEW report_sequences AS
 SELECT names, kernels, times, busy_ns, between_ns
@@ -95,12 +108,12 @@ FROM stream_time LEFT JOIN stream_labels USING (stream_id) LEFT JOIN launch_queu
 ORDER BY busy_ns DESC;
 
 CREATE TEMP VIEW report_operators AS
-SELECT name, input_shapes, ops, busy_ns, round(100.0 * busy_ns / span_ns, 1) AS percent, input_types
-FROM operator_time, all_devices ORDER BY busy_ns DESC;
+SELECT name, input_shapes, ops, busy_ns, round(100.0 * busy_ns / spans_ns, 1) AS percent, input_types
+FROM operator_time, process_spans ORDER BY busy_ns DESC;
 
 CREATE TEMP VIEW report_ranges AS
-SELECT name, kind, ops, busy_ns, round(100.0 * busy_ns / span_ns, 1) AS percent
-FROM range_time, all_devices ORDER BY busy_ns DESC, kind, name;
+SELECT name, kind, ops, busy_ns, round(100.0 * busy_ns / spans_ns, 1) AS percent
+FROM range_time, process_spans ORDER BY busy_ns DESC, kind, name;
 
 CREATE TEMP VIEW report_blocking_calls AS
 SELECT api, coalesce(operator, range_name) AS range_name, count(*) AS calls, sum(blocked_ns) AS blocked_ns,
@@ -181,12 +194,17 @@ FROM all_devices, shown_time,
 WHERE all_idle_ns - lacking_ns >= spans_ns / 10
 UNION ALL
 SELECT printf('%s busy for %.0f%% of %s, longest with %s (%s).', subject,
-              coalesce(100 - 100 * all_idle_ns / spans_ns, 100), shown, brief(name), duration(busy_ns))
+              coalesce(100 - 100 * all_idle_ns / spans_ns, 100), shown, brief(name),
+              duration(busy_ns / (SELECT processes FROM focus)))
 FROM all_devices, shown_time, (SELECT * FROM report_kernels LIMIT 1)
 WHERE all_idle_ns < spans_ns / 10 OR spans_ns = 0
 UNION ALL
 SELECT printf('The trace lacks work: %d launches have no op.', launches_without_op)
 FROM focus WHERE launches_without_op > 0
+UNION ALL
+SELECT iif(failed_launches > 1, failed_launches || ' launches or copies', 'A launch or a copy')
+       || ' failed: see calls.result.'
+FROM focus WHERE failed_launches > 0
 UNION ALL
 SELECT 'The trace may lack work: its table notes says what was lost.' FROM focus WHERE is_lossy
 UNION ALL
@@ -202,7 +220,7 @@ UNION ALL
 SELECT printf('%s of %s of communication%s was exposed, with no compute beside it.%s',
               duration(exposed_transfer_ns / devices), duration((nccl_ns - peer_wait_ns) / devices),
               on_average,
-              iif(EXISTS (SELECT 1 FROM collectives WHERE wait_ns IS NULL),
+              iif(EXISTS (SELECT 1 FROM collectives WHERE wait_ns IS NULL OR peers < group_size),
                   ' That includes any wait for ranks that the trace lacks.', ''))
 FROM all_devices WHERE exposed_transfer_ns > 0
 UNION ALL

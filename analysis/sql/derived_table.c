@@ -7,7 +7,7 @@
  */
 #include <string.h>
 
-#include "analysis/explain/derived.h"
+#include "analysis/explain/views.h"
 #include "analysis/sql/tables.h"
 #include "common/search.h"
 
@@ -18,10 +18,10 @@ enum {
 
 struct table {
     sqlite3_vtab base;
-    struct frs_analysis *analysis;
+    struct frs_views *views;
+    size_t number; /* among them */
     const struct frs_derived_table *definition;
-    bool is_derived;
-    struct frs_derivation rows;
+    const struct frs_derivation *rows;
     size_t row_count;
     size_t *indexes[FRS_MAX_COLUMNS];
 };
@@ -33,7 +33,7 @@ struct scan {
     size_t end;
 };
 
-static int connect_table(sqlite3 *db, void *analysis, int argc, const char *const *argv,
+static int connect_table(sqlite3 *db, void *views, int argc, const char *const *argv,
                          sqlite3_vtab **out, char **message)
 {
     (void)argc;
@@ -50,7 +50,9 @@ static int connect_table(sqlite3 *db, void *analysis, int argc, const char *cons
     struct table *table = malloc(sizeof *table);
     if (!table)
         return SQLITE_NOMEM;
-    *table = (struct table){.analysis = analysis, .definition = *definition};
+    *table = (struct table){
+        .views = views, .number = definition - frs_derived_tables, .definition = *definition};
+    table->rows = &table->views->tables[table->number].rows;
     *out = &table->base;
     return SQLITE_OK;
 }
@@ -60,7 +62,6 @@ static int disconnect_table(sqlite3_vtab *base)
     struct table *table = (struct table *)base;
     for (int i = 0; i < FRS_MAX_COLUMNS; i++)
         free(table->indexes[i]);
-    frs_vec_free(&table->rows.cells);
     free(table);
     return SQLITE_OK;
 }
@@ -76,7 +77,8 @@ static double rows_per_key(const struct frs_column *column, double all)
 static int choose_plan(sqlite3_vtab *base, sqlite3_index_info *plan)
 {
     const struct table *table = (struct table *)base;
-    double all = frs_sql_scan_cost(table->analysis->trace, FRS_TABLE_OPS);
+    table->views->tables[table->number].is_wanted = true;
+    double all = frs_sql_scan_cost(table->views->whole.trace, FRS_TABLE_OPS);
     int best = -1;
     plan->estimatedCost = all;
     for (int i = 0; i < plan->nConstraint; i++) {
@@ -113,18 +115,6 @@ static int close_scan(sqlite3_vtab_cursor *scan)
     return SQLITE_OK;
 }
 
-static int derive_once(struct table *table)
-{
-    if (table->is_derived)
-        return 0;
-    int err = frs_derive(table->analysis, table->definition, &table->rows);
-    if (err)
-        frs_vec_free(&table->rows.cells);
-    table->is_derived = !err;
-    table->row_count = table->rows.cells.count / table->rows.width;
-    return err;
-}
-
 struct key_column {
     const struct frs_derivation *rows;
     int column;
@@ -153,14 +143,14 @@ static int look_up(struct table *table, struct scan *scan, int column, struct fr
         for (size_t i = 0; i < table->row_count; i++)
             order[i] = i;
         qsort_r(order, table->row_count, sizeof *order, compare_rows,
-                &(struct key_column){&table->rows, column});
+                &(struct key_column){table->rows, column});
         table->indexes[column] = order;
     }
     scan->order = table->indexes[column];
     scan->position = scan->end = FRS_COUNT_LEADING(
-        i, table->row_count, cell(&table->rows, scan->order[i], column) < wanted.min);
+        i, table->row_count, cell(table->rows, scan->order[i], column) < wanted.min);
     while (scan->end < table->row_count &&
-           cell(&table->rows, scan->order[scan->end], column) <= wanted.max)
+           cell(table->rows, scan->order[scan->end], column) <= wanted.max)
         scan->end++;
     return 0;
 }
@@ -172,7 +162,8 @@ static int start_scan(sqlite3_vtab_cursor *base, int plan, const char *text, int
     (void)argc;
     struct table *table = (struct table *)base->pVtab;
     struct scan *scan = (struct scan *)base;
-    int err = derive_once(table);
+    int err = frs_views_derive(table->views, table->number);
+    table->row_count = err ? 0 : table->rows->cells.count / table->rows->width;
     *scan = (struct scan){.base = *base, .end = table->row_count};
     if (!err && plan != FULL_SCAN)
         err = look_up(table, scan, plan - 1, frs_sql_bounds(SQLITE_INDEX_CONSTRAINT_EQ, argv[0]));
@@ -200,11 +191,11 @@ static int read_column(sqlite3_vtab_cursor *base, sqlite3_context *context, int 
 {
     const struct table *table = (struct table *)base->pVtab;
     const struct frs_column *column = &table->definition->columns[index];
-    int64_t value = cell(&table->rows, current_row((struct scan *)base), index);
+    int64_t value = cell(table->rows, current_row((struct scan *)base), index);
     if (!column->is_text)
-        frs_sql_result(context, table->analysis->trace, column, value);
+        frs_sql_result(context, table->views->whole.trace, column, value);
     else if (value != FRS_NULL)
-        sqlite3_result_text(context, table->analysis->texts.words.items[value].bytes, -1,
+        sqlite3_result_text(context, table->views->whole.texts.words.items[value].bytes, -1,
                             SQLITE_STATIC);
     return SQLITE_OK;
 }

@@ -7,11 +7,9 @@
 /* The trace's own read-only connection, with all of them. It lasts until the trace is closed. */
 int frs_sql_open(struct frs_trace *trace, sqlite3 **db);
 
-/* The same for its first use. It lends the analysis behind the views, to be focused before a query.
- */
-struct frs_analysis;
-int frs_sql_open_with_analysis(struct frs_trace *trace, sqlite3 **db,
-                               struct frs_analysis **analysis);
+/* The same for its first use. It lends the views, to be focused before a query. */
+struct frs_views;
+int frs_sql_open_with_views(struct frs_trace *trace, sqlite3 **db, struct frs_views **views);
 
 /* Adds them to another connection on the same file, which takes the trace over, even on failure. */
 int frs_sql_adopt(sqlite3 *db, struct frs_trace *trace);

@@ -4,6 +4,7 @@
 
 #include "common/map.h"
 #include "schedule/communication/kernels.h"
+#include "schema/processes.h"
 #include "schema/windows.h"
 
 struct lister {
@@ -40,7 +41,9 @@ static void find_channel(const struct frs_trace *trace, const struct frs_op_row 
     if (peer == FRS_NULL && row->group_size == 2 && (own == 0 || own == 1))
         peer = 1 - own;
     op->channel = communicator ? hash_text(communicator) : ~hash_text(op->name);
+    op->group_size = FRS_NULL;
     if (!is_point_to_point(collective, op->name)) {
+        op->group_size = row->group_size;
         op->kind =
             communicator && row->sequence != FRS_NULL ? FRS_CHANNEL_NUMBERED : FRS_CHANNEL_ORDERED;
     } else if (!communicator || own == FRS_NULL || peer == FRS_NULL) {
@@ -50,6 +53,7 @@ static void find_channel(const struct frs_trace *trace, const struct frs_op_row 
              goes_both_ways = !is_send && !is_word(collective, "recv");
         bool is_first = goes_both_ways ? own < peer : is_send;
         op->kind = FRS_CHANNEL_ORDERED;
+        op->group_size = 2;
         op->channel =
             frs_hash_mix(frs_hash_mix(op->channel, 1 + goes_both_ways), is_first ? own : peer);
         op->channel = frs_hash_mix(op->channel, is_first ? peer : own);
@@ -58,13 +62,15 @@ static void find_channel(const struct frs_trace *trace, const struct frs_op_row 
     op->sequence = op->kind == FRS_CHANNEL_NUMBERED ? row->sequence : FRS_NULL;
 }
 
-static int visit_op(const void *visited, void *context)
+static int visit_op(const void *visited, uint32_t *is_passed_over, void *context)
 {
     const struct frs_op_row *row = visited;
     struct lister *lister = context;
-    int answer = frs_op_communicates(&lister->names, lister->trace, row);
-    if (answer <= 0)
+    int answer = *is_passed_over == 1 ? 0 : frs_op_communicates(&lister->names, lister->trace, row);
+    if (answer <= 0) {
+        *is_passed_over = 1;
         return answer;
+    }
     const struct frs_device_row *device =
         frs_trace_row(lister->trace, FRS_TABLE_DEVICES, row->device_id);
     const struct frs_process_row *process =
@@ -125,13 +131,34 @@ size_t frs_run_length(const struct frs_channel_op *first, const struct frs_chann
     return op - first;
 }
 
+static int list_process(struct frs_trace *process, size_t number, void *by_process)
+{
+    struct lister lister = {process, (struct frs_channel_ops *)by_process + number, {{0}}};
+    int err = frs_trace_scan_shaped(process, FRS_TABLE_OPS, visit_op, &lister);
+    frs_map_free(&lister.names.answers);
+    return err ? err : count_in_launch_order(process, lister.out);
+}
+
+static int list_processes(struct frs_trace *trace, struct frs_channel_ops *out)
+{
+    size_t count = frs_process_count(trace);
+    struct frs_channel_ops *by_process = calloc(count, sizeof *by_process);
+    if (!by_process)
+        return frs_fail_memory();
+    int err = frs_visit_processes(
+        trace, &(struct frs_process_visitor){.visit = list_process, .context = by_process});
+    for (size_t i = 0; i < count; i++) {
+        err = err ? err : frs_vec_append(&out->list, &by_process[i].list);
+        frs_vec_free(&by_process[i].list);
+    }
+    free(by_process);
+    return err;
+}
+
 int frs_list_channels(struct frs_trace *trace, struct frs_channel_ops *out)
 {
     *out = (struct frs_channel_ops){0};
-    struct lister lister = {.trace = trace, .out = out};
-    int err = frs_trace_scan(trace, FRS_TABLE_OPS, visit_op, &lister);
-    frs_map_free(&lister.names.answers);
-    err = err ? err : count_in_launch_order(trace, out);
+    int err = list_processes(trace, out);
     frs_vec_sort(&out->list, compare_channels);
     for (size_t first = 0, count; first < out->list.count; first += count) {
         struct frs_channel_op *run = &out->list.items[first];

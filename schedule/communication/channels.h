@@ -25,6 +25,7 @@ struct frs_channel_op {
     int64_t communicator; /* for frs_trace_text(); FRS_NULL where unknown */
     const char *name;     /* may be NULL */
     size_t window;
+    int64_t group_size; /* how many take part; FRS_NULL where unknown */
     /* The source's; or else from 1, within its device and communicator. */
     int64_t sequence;
     /* A hash of its sequence number if it is numbered, and else its index in its run. */

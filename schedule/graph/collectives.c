@@ -1,7 +1,6 @@
 #include "schedule/graph/collectives.h"
 
 #include "schedule/communication/match.h"
-#include "schedule/graph/times.h"
 
 static int compare_groups(const void *left, const void *right)
 {
@@ -21,22 +20,15 @@ static int compare_firsts(const void *left, const void *right)
     return order ? order : FRS_COMPARE(a->id, b->id);
 }
 
-static struct frs_interval time_of(const struct frs_schedule *schedule,
-                                   const struct frs_collective *peer)
-{
-    return frs_times_of_op(schedule, schedule->recorded, peer->op);
-}
-
 /* Durations need no common clock, so they say who came last. */
-static void split_durations(const struct frs_schedule *schedule, struct frs_collective *peers,
-                            size_t count)
+static void split_durations(struct frs_collective *peers, size_t count)
 {
     struct frs_collective *last = NULL;
     size_t timed = 0;
     int64_t transfer_ns = INT64_MAX;
     int64_t last_start_ns = FRS_NULL;
     for (size_t i = 0; i < count; i++) {
-        struct frs_interval time = time_of(schedule, &peers[i]);
+        struct frs_interval time = peers[i].time;
         if (time.end_ns == FRS_NULL)
             continue;
         timed++;
@@ -47,7 +39,7 @@ static void split_durations(const struct frs_schedule *schedule, struct frs_coll
         }
     }
     for (size_t i = 0; timed > 1 && i < count; i++) {
-        struct frs_interval time = time_of(schedule, &peers[i]);
+        struct frs_interval time = peers[i].time;
         if (time.end_ns == FRS_NULL)
             continue;
         peers[i].transfer_ns = transfer_ns;
@@ -58,43 +50,46 @@ static void split_durations(const struct frs_schedule *schedule, struct frs_coll
     }
 }
 
-/* Of its peers, only those in the schedule count. */
+/* With a schedule, only the peers in it count. */
 static int add_group(const struct frs_schedule *schedule, const struct frs_channel_op *first,
                      const struct frs_channel_op *end, struct frs_collectives *out)
 {
     size_t start = out->list.count;
     uint32_t group = start ? out->list.items[start - 1].group + 1 : 0;
     for (const struct frs_channel_op *op = first; op < end && op->group == first->group; op++) {
-        struct frs_collective found = {.op = frs_schedule_find_op(schedule, op->id),
-                                       .process_id = op->process_id,
-                                       .rank = op->rank,
-                                       .sequence = op->sequence,
-                                       .communicator = op->communicator,
-                                       .wait_ns = FRS_NULL,
-                                       .transfer_ns = FRS_NULL,
-                                       .joint_ns = FRS_NULL,
-                                       .group = group,
-                                       .is_guess = op->is_guess};
-        if (found.op != FRS_NONE && frs_vec_push(&out->list, found))
+        struct frs_collective found = {
+            .op_id = op->id,
+            .op = schedule ? frs_schedule_find_op(schedule, op->id) : FRS_NONE,
+            .time = {op->start_ns,
+                     op->end_ns == FRS_NULL ? FRS_NULL : FRS_MAX(op->start_ns, op->end_ns)},
+            .group_size = op->group_size,
+            .process_id = op->process_id,
+            .rank = op->rank,
+            .sequence = op->sequence,
+            .communicator = op->communicator,
+            .wait_ns = FRS_NULL,
+            .transfer_ns = FRS_NULL,
+            .joint_ns = FRS_NULL,
+            .group = group,
+            .is_guess = op->is_guess};
+        if ((!schedule || found.op != FRS_NONE) && frs_vec_push(&out->list, found))
             return -ENOMEM;
     }
     for (size_t i = start; i < out->list.count; i++)
         out->list.items[i].peer_count = out->list.count - start;
     if (out->list.count > start)
-        split_durations(schedule, out->list.items + start, out->list.count - start);
+        split_durations(out->list.items + start, out->list.count - start);
     return 0;
 }
 
-/* The whole trace is matched, since a part of it need not begin at one collective on every rank. */
-int frs_match_collectives(const struct frs_schedule *schedule, struct frs_collectives *out)
+static int match(struct frs_trace *trace, const struct frs_schedule *schedule,
+                 struct frs_collectives *out)
 {
     *out = (struct frs_collectives){0};
-    if (!schedule->summary.collectives)
-        return 0;
     struct frs_channel_ops ops;
     FRS_VEC(const struct frs_channel_op *) firsts = {0};
-    int err = frs_list_channels(schedule->trace, &ops);
-    err = err ? err : frs_match_channels(schedule->trace, &ops);
+    int err = frs_list_channels(trace, &ops);
+    err = err ? err : frs_match_channels(trace, &ops);
     frs_vec_sort(&ops.list, compare_groups);
     frs_vec_each(op, &ops.list) {
         if (!err && (op == ops.list.items || op->group != op[-1].group))
@@ -108,4 +103,16 @@ int frs_match_collectives(const struct frs_schedule *schedule, struct frs_collec
     if (err)
         frs_vec_free(&out->list);
     return err;
+}
+
+/* The whole trace is matched, since a part of it need not begin at one collective on every rank. */
+int frs_match_collectives(const struct frs_schedule *schedule, struct frs_collectives *out)
+{
+    *out = (struct frs_collectives){0};
+    return schedule->summary.collectives ? match(schedule->trace, schedule, out) : 0;
+}
+
+int frs_match_trace_collectives(struct frs_trace *trace, struct frs_collectives *out)
+{
+    return match(trace, NULL, out);
 }

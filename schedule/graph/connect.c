@@ -316,6 +316,9 @@ static void connect_nodes(struct connector *c)
 {
     struct frs_schedule *schedule = c->schedule;
     struct frs_map last_calls = {0}; /* by process: its latest entry */
+    bool all_have_calls = true;
+    frs_vec_each(op, &c->list->ops)
+        all_have_calls &= op->has_call;
     schedule->edges.count = 0;
     for (uint32_t node = 0; !c->err && node < schedule->node_count; node++) {
         uint32_t item = schedule->nodes[node].item;
@@ -325,8 +328,9 @@ static void connect_nodes(struct connector *c)
             connect_op_without_call(c, node, frs_map_get(&last_calls, process, FRS_NONE));
             continue;
         }
-        c->err =
-            frs_map_put(&last_calls, frs_schedule_call(schedule, item).shape->process_id, node);
+        if (!all_have_calls)
+            c->err =
+                frs_map_put(&last_calls, frs_schedule_call(schedule, item).shape->process_id, node);
         node = connect_call(c, item);
     }
     open_node(c, schedule->node_count);

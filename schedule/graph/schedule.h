@@ -166,6 +166,9 @@ int frs_schedule_build(struct frs_call_list *list, const struct frs_schedule *or
 /* Accepts NULL. */
 void frs_schedule_free(struct frs_schedule *schedule);
 
+/* Most callers read a field or two, and only once it is inlined are the others left out. */
+#define FRS_ACCESSOR static inline __attribute__((always_inline))
+
 static inline uint32_t frs_last_node(const struct frs_schedule *schedule, uint32_t call)
 {
     const struct frs_listed_call *listed = &schedule->list.calls.items[call];
@@ -173,8 +176,8 @@ static inline uint32_t frs_last_node(const struct frs_schedule *schedule, uint32
            listed->has_return;
 }
 
-static inline struct frs_scheduled_call frs_schedule_call(const struct frs_schedule *schedule,
-                                                          uint32_t index)
+FRS_ACCESSOR struct frs_scheduled_call frs_schedule_call(const struct frs_schedule *schedule,
+                                                         uint32_t index)
 {
     const struct frs_call_list *list = &schedule->list;
     const struct frs_listed_call *call = &list->calls.items[index];
@@ -209,8 +212,8 @@ static inline struct frs_scheduled_call frs_schedule_call(const struct frs_sched
     };
 }
 
-static inline struct frs_scheduled_op frs_schedule_op(const struct frs_schedule *schedule,
-                                                      uint32_t index)
+FRS_ACCESSOR struct frs_scheduled_op frs_schedule_op(const struct frs_schedule *schedule,
+                                                     uint32_t index)
 {
     const struct frs_listed_op *op = &schedule->list.ops.items[index];
     const struct frs_op_shape *shape = frs_op_shape(&schedule->list, op);
@@ -228,7 +231,7 @@ static inline struct frs_scheduled_op frs_schedule_op(const struct frs_schedule 
     };
 }
 
-static inline struct frs_node frs_schedule_node(const struct frs_schedule *schedule, uint32_t index)
+FRS_ACCESSOR struct frs_node frs_schedule_node(const struct frs_schedule *schedule, uint32_t index)
 {
     const struct frs_stored_node *stored = &schedule->nodes[index];
     struct frs_node node = {stored->kind, stored->item, FRS_NONE, FRS_NONE,

@@ -6,7 +6,8 @@ enum {
 
 int frs_index_put(struct frs_id_index *index, uint32_t id, uint32_t number)
 {
-    if (number == index->in_order && id == number + 1) {
+    index->first_id = number == 0 && !index->in_order ? id : index->first_id;
+    if (number == index->in_order && id == (int64_t)index->first_id + number && id != FRS_NONE) {
         index->in_order++;
         return 0;
     }
@@ -24,8 +25,8 @@ int frs_index_put(struct frs_id_index *index, uint32_t id, uint32_t number)
 
 uint32_t frs_index_find(const struct frs_id_index *index, int64_t id)
 {
-    if (id > 0 && id <= index->in_order)
-        return id - 1;
+    if (id >= index->first_id && id - index->first_id < index->in_order)
+        return id - index->first_id;
     int64_t first = id < 0 || id >= FRS_NONE ? -1 : frs_map_get(&index->pages, id / PAGE_IDS, -1);
     return first < 0 ? FRS_NONE : index->numbers.items[first + id % PAGE_IDS];
 }

@@ -4,7 +4,8 @@
 #include "schedule/list/list.h"
 
 struct frs_id_index {
-    uint32_t in_order;    /* this many rows have the ids 1, 2, 3... and need no entry */
+    uint32_t first_id;
+    uint32_t in_order;    /* this many rows have the ids from that one on, and need no entry */
     struct frs_map pages; /* the other ids are mostly dense, so they are kept a run at a time */
     FRS_VEC(uint32_t) numbers;
 };

@@ -33,6 +33,7 @@ struct finder {
     struct thread_state *threads;
     FRS_VEC(struct run) runs;
     uint32_t *runs_of_calls;
+    struct frs_map new_shapes; /* by the old one and the parent */
 };
 
 static const struct frs_call_shape *shape_of(const struct finder *finder, uint32_t call)
@@ -139,8 +140,16 @@ static int set_parent(struct finder *finder, uint32_t call)
     uint32_t parent = run == FRS_NONE ? FRS_NONE : finder->runs.items[run].parent;
     if (shape.row->caller_thread_id != FRS_NULL || shape.parent_thread == parent)
         return 0;
+    uint32_t *number = &finder->calls[call].shape;
+    uint64_t key = (uint64_t)*number << 32 | parent;
+    const int64_t *known = frs_map_find(&finder->new_shapes, key);
+    if (known) {
+        *number = *known;
+        return 0;
+    }
     shape.parent_thread = parent;
-    return frs_set_call_shape(finder->list, &finder->calls[call], shape);
+    int err = frs_set_call_shape(finder->list, &finder->calls[call], shape);
+    return err ? err : frs_map_put(&finder->new_shapes, key, *number);
 }
 
 static int find(struct finder *finder)
@@ -176,6 +185,7 @@ int frs_find_handovers(struct frs_call_list *list)
     free(finder.threads);
     free(finder.runs_of_calls);
     frs_vec_free(&finder.runs);
+    frs_map_free(&finder.new_shapes);
     return err;
 }
 

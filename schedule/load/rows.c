@@ -4,6 +4,8 @@
 #include "schedule/list/ids.h"
 
 #define MAX_ROWS ((UINT32_C(1) << FRS_ROW_BITS) - 1)
+/* In place of the shape of a call that is not loaded. */
+#define OTHER_PROCESS (FRS_NONE - 1)
 
 struct reader {
     struct frs_call_list *list;
@@ -11,6 +13,7 @@ struct reader {
     struct frs_call_arguments *arguments;
     struct frs_map threads, streams, devices; /* from ids to numbers */
     struct frs_id_index calls;
+    FRS_VEC(uint32_t) streams_of_shapes; /* of calls */
 };
 
 /* Defines name(): the number of the row with an id, which is made up if the trace lacks it. */
@@ -77,34 +80,29 @@ static int keep_argument(struct frs_map *map, int64_t id, int64_t value)
     return value == FRS_NULL ? 0 : frs_map_put(map, id, value);
 }
 
-static int keep_arguments(struct frs_call_arguments *arguments, const struct frs_call_row *row)
+static int keep_arguments(struct frs_call_arguments *arguments, int64_t action,
+                          const struct frs_call_row *row)
 {
-    if (row->action != FRS_ACTION_WRITE_VALUE && row->action != FRS_ACTION_WAIT_VALUE &&
-        row->action != FRS_ACTION_FREE && row->action != FRS_ACTION_FREE_HOST)
+    if (action != FRS_ACTION_WRITE_VALUE && action != FRS_ACTION_WAIT_VALUE &&
+        action != FRS_ACTION_FREE && action != FRS_ACTION_FREE_HOST)
         return keep_argument(&arguments->record_ids, row->id, row->record_call_id);
     int err = keep_argument(&arguments->addresses, row->id, row->address);
     return err ? err : keep_argument(&arguments->values, row->id, row->value);
 }
 
-static int visit_call(const void *visited, void *context)
+static int read_call_shape(struct reader *reader, struct frs_call_row row, uint32_t *out)
 {
-    struct reader *reader = context;
-    struct frs_call_row row = *(const struct frs_call_row *)visited;
     int64_t process = row.process_id;
-    /* With no start it has no place in the order; its ops find their own. */
-    if (row.start_ns == FRS_NULL || (reader->process_id && process != reader->process_id))
+    if (reader->process_id && process != reader->process_id) {
+        *out = OTHER_PROCESS;
         return 0;
-    struct frs_listed_call call = {.id = row.id,
-                                   .event_id = fits_id(row.event_id) ? row.event_id : FRS_NONE,
-                                   .source = FRS_NONE,
-                                   .recorded = interval_of(row.start_ns, row.end_ns)};
+    }
+    struct frs_listed_call call = {0};
     struct frs_call_shape shape = {.row = &row};
     /* Calls on no known thread count as one thread. Real ids count from 1. */
     int64_t thread = row.thread_id == FRS_NULL ? 0 : row.thread_id;
     int64_t caller = row.caller_thread_id == thread ? FRS_NULL : row.caller_thread_id;
-    int err = check_row(row.id, reader->list->calls.count);
-    err = err ? err : keep_arguments(reader->arguments, &row);
-    err = err ? err : intern_thread(reader, thread, process, &shape.thread);
+    int err = intern_thread(reader, thread, process, &shape.thread);
     err = err ? err : intern_thread(reader, caller, process, &shape.parent_thread);
     err = err ? err : intern_stream(reader, row.stream_id, process, &call.stream);
     err = err ? err : intern_stream(reader, row.source_stream_id, process, &shape.source_stream);
@@ -112,7 +110,33 @@ static int visit_call(const void *visited, void *context)
     row.id = row.start_ns = row.end_ns = row.event_id = row.record_call_id = FRS_NULL;
     row.address = row.bytes = row.value = row.source_id = FRS_NULL;
     err = err ? err : frs_set_call_shape(reader->list, &call, shape);
-    return err ? err : frs_vec_push(&reader->list->calls, call);
+    *out = call.shape;
+    return err || call.shape < reader->streams_of_shapes.count
+               ? err
+               : frs_vec_push(&reader->streams_of_shapes, call.stream);
+}
+
+static int visit_call(const void *visited, uint32_t *shape, void *context)
+{
+    struct reader *reader = context;
+    const struct frs_call_row *row = visited;
+    /* With no start it has no place in the order; its ops find their own. */
+    if (row->start_ns == FRS_NULL)
+        return 0;
+    int err = *shape == FRS_NONE ? read_call_shape(reader, *row, shape) : 0;
+    if (err || *shape == OTHER_PROCESS)
+        return err;
+    struct frs_call_list *list = reader->list;
+    struct frs_listed_call call = {.id = row->id,
+                                   .shape = *shape,
+                                   .stream = reader->streams_of_shapes.items[*shape],
+                                   .event_id = fits_id(row->event_id) ? row->event_id : FRS_NONE,
+                                   .source = FRS_NONE,
+                                   .recorded = interval_of(row->start_ns, row->end_ns)};
+    err = check_row(row->id, list->calls.count);
+    err = err ? err
+              : keep_arguments(reader->arguments, frs_call_shape(list, &call)->row->action, row);
+    return err ? err : frs_vec_push(&list->calls, call);
 }
 
 /* An op and its stream each tell the other's device. */
@@ -132,28 +156,46 @@ static int locate_op(struct reader *reader, struct frs_op_shape *shape)
     return err ? err : intern_device(reader, device_id, process_id, &shape->device);
 }
 
-static int visit_op(const void *visited, void *context)
+static bool is_on_own_device(const struct reader *reader, const struct frs_op_shape *shape)
+{
+    return !reader->process_id ||
+           (shape->device != FRS_NONE &&
+            reader->list->devices.items[shape->device].process_id == reader->process_id);
+}
+
+/* Leaves *out as it is for an op that has no call here and is another process's. */
+static int read_op_shape(struct reader *reader, struct frs_op_row row, bool has_call, uint32_t *out)
+{
+    struct frs_op_shape shape = {.row = &row};
+    struct frs_listed_op op = {0};
+    int err = locate_op(reader, &shape);
+    if (err || (!has_call && !is_on_own_device(reader, &shape)))
+        return err;
+    row.id = row.call_id = row.start_ns = row.end_ns = FRS_NULL;
+    row.src_address = row.dst_address = row.source_id = row.sequence = FRS_NULL;
+    err = frs_set_op_shape(reader->list, &op, shape);
+    *out = op.shape;
+    return err;
+}
+
+static int visit_op(const void *visited, uint32_t *shape, void *context)
 {
     struct reader *reader = context;
     struct frs_call_list *list = reader->list;
-    struct frs_op_row row = *(const struct frs_op_row *)visited;
-    struct frs_op_shape shape = {.row = &row};
-    uint32_t call = frs_index_find(&reader->calls, row.call_id);
-    int err = locate_op(reader, &shape);
-    if (err || (call == FRS_NONE && reader->process_id &&
-                (shape.device == FRS_NONE ||
-                 list->devices.items[shape.device].process_id != reader->process_id)))
+    const struct frs_op_row *row = visited;
+    uint32_t call = frs_index_find(&reader->calls, row->call_id);
+    int err = *shape == FRS_NONE ? read_op_shape(reader, *row, call != FRS_NONE, shape) : 0;
+    if (err || *shape == FRS_NONE ||
+        (call == FRS_NONE && !is_on_own_device(reader, &list->op_shapes.items[*shape])))
         return err;
-    struct frs_listed_op op = {.id = row.id,
-                               .stream = shape.stream,
+    struct frs_listed_op op = {.id = row->id,
+                               .shape = *shape,
+                               .stream = list->op_shapes.items[*shape].stream,
                                .call = call == FRS_NONE ? 0 : call,
                                .has_call = call != FRS_NONE,
-                               .recorded = interval_of(row.start_ns, row.end_ns)};
+                               .recorded = interval_of(row->start_ns, row->end_ns)};
     op.is_untimed = op.recorded.end_ns == FRS_NULL;
-    err = check_row(row.id, list->ops.count);
-    row.id = row.call_id = row.start_ns = row.end_ns = FRS_NULL;
-    row.src_address = row.dst_address = row.source_id = row.sequence = FRS_NULL;
-    err = err ? err : frs_set_op_shape(list, &op, shape);
+    err = check_row(row->id, list->ops.count);
     return err ? err : frs_vec_push(&list->ops, op);
 }
 
@@ -168,7 +210,7 @@ static int compare_calls(const void *left, const void *right)
 static int read_calls(struct reader *reader)
 {
     struct frs_call_list *list = reader->list;
-    int err = frs_trace_scan(list->trace, FRS_TABLE_CALLS, visit_call, reader);
+    int err = frs_trace_scan_shaped(list->trace, FRS_TABLE_CALLS, visit_call, reader);
     size_t sorted = 1;
     while (sorted < list->calls.count &&
            compare_calls(&list->calls.items[sorted - 1], &list->calls.items[sorted]) <= 0)
@@ -216,7 +258,7 @@ int frs_read_rows(struct frs_call_list *list, int64_t process_id,
     struct reader reader = {list, process_id, .arguments = arguments};
     int err = read_plain_tables(&reader);
     err = err ? err : read_calls(&reader);
-    err = err ? err : frs_trace_scan(list->trace, FRS_TABLE_OPS, visit_op, &reader);
+    err = err ? err : frs_trace_scan_shaped(list->trace, FRS_TABLE_OPS, visit_op, &reader);
     err = err ? err : mark_communication(list);
     frs_vec_each(stream, &list->streams) {
         uint32_t device;
@@ -227,6 +269,7 @@ int frs_read_rows(struct frs_call_list *list, int64_t process_id,
     frs_map_free(&reader.streams);
     frs_map_free(&reader.devices);
     frs_index_free(&reader.calls);
+    frs_vec_free(&reader.streams_of_shapes);
     return err ? err : check_limits(list);
 }
 

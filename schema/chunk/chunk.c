@@ -231,6 +231,13 @@ int frs_chunk_column(struct frs_chunk *chunk, int column, struct frs_cells *cell
     return err;
 }
 
+int frs_chunk_shapes(struct frs_chunk *chunk, const uint16_t **shapes)
+{
+    int err = unpack_shapes(chunk);
+    *shapes = chunk->shape_of_row;
+    return err;
+}
+
 static int compare_rows(const void *left, const void *right, void *context)
 {
     const struct frs_cells *cells = context;

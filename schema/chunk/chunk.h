@@ -25,6 +25,9 @@ void frs_chunk_close(struct frs_chunk *chunk);
 
 int frs_chunk_column(struct frs_chunk *chunk, int column, struct frs_cells *cells);
 
+/* The number of each row's shape, which is below the head's `shapes`. */
+int frs_chunk_shapes(struct frs_chunk *chunk, const uint16_t **shapes);
+
 /* Lists the rows whose value is not NULL and lies within `wanted`. */
 int frs_chunk_select(struct frs_chunk *chunk, int column, struct frs_bounds wanted,
                      uint16_t rows[FRS_CHUNK_ROWS], size_t *count);

@@ -1,5 +1,6 @@
 /*
- * Makes a trace of each input that is not one yet, in a scratch file, and merges those.
+ * Makes a trace of each input that is not one yet, in a scratch file, and merges those. Files are
+ * converted side by side, but the members of one archive in turn.
  *
  * A file that the user named must be a trace. One that was found in a folder or an archive may be
  * anything, so its failure becomes a note: a "problem" if work may be missing for it, a "warning"
@@ -12,6 +13,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "common/jobs.h"
 #include "schema/import/files.h"
 #include "schema/import/formats.h"
 #include "schema/import/freshet/merge.h"
@@ -24,6 +26,7 @@
 enum {
     MAX_NESTED_ARCHIVES = 4,
     MAX_NAMED_SKIPS = 10,
+    BYTES_PER_FILE = 512 << 20, /* of memory, while a large one is converted */
 };
 
 struct file {
@@ -37,8 +40,8 @@ struct left_out {
     char *message; /* begins with its name */
 };
 
-struct job {
-    struct frs_file_list list;
+struct import {
+    const struct frs_file_list *list;
     FRS_VEC(struct frs_merge_input) traces;
     FRS_VEC(struct left_out) left_out;
     int64_t skips;
@@ -61,20 +64,31 @@ static bool is_named_as_trace(const char *name)
 
 static int step_within(double fraction, void *context)
 {
-    struct job *job = context;
-    return job->options.watcher.step(job->share_done + job->share_at_hand * fraction,
-                                     job->options.watcher.context);
+    struct import *import = context;
+    return import->options.watcher.step(import->share_done + import->share_at_hand * fraction,
+                                        import->options.watcher.context);
 }
 
-static struct frs_import_options options_within(struct job *job)
+static struct frs_import_options options_within(struct import *import)
 {
-    struct frs_import_options options = job->options;
-    options.watcher = (struct frs_watcher){step_within, job};
+    struct frs_import_options options = import->options;
+    options.watcher = (struct frs_watcher){step_within, import};
     return options;
 }
 
+static int add_note(struct import *import, enum frs_note_kind kind, const char *message)
+{
+    if (kind == FRS_NOTE_SKIPPED && ++import->skips > MAX_NAMED_SKIPS)
+        return 0;
+    struct left_out note = {kind, strdup(message)};
+    if (note.message && !frs_vec_push(&import->left_out, note))
+        return 0;
+    free(note.message);
+    return frs_fail_memory();
+}
+
 /* Keeps the current error, which is about a file that was found, as a note. */
-static int leave_out(struct job *job, const char *name, int err)
+static int leave_out(struct import *import, const char *name, int err)
 {
     enum frs_note_kind kind = FRS_NOTE_SKIPPED;
     if (err == -EBADMSG || err == -EFBIG || err == -E2BIG)
@@ -83,20 +97,14 @@ static int leave_out(struct job *job, const char *name, int err)
         kind = err == -ENOTSUP ? FRS_NOTE_PROBLEM : FRS_NOTE_WARNING;
     else if (err != -EMEDIUMTYPE)
         return err;
-    if (kind == FRS_NOTE_SKIPPED && ++job->skips > MAX_NAMED_SKIPS)
-        return 0;
-    struct left_out note = {kind, strdup(frs_error_message())};
-    if (note.message && !frs_vec_push(&job->left_out, note))
-        return 0;
-    free(note.message);
-    return frs_fail_memory();
+    return add_note(import, kind, frs_error_message());
 }
 
-/* A scratch file is the job's to remove from here on, whatever this returns. */
-static int add_trace(struct job *job, const char *path, const char *name, bool is_scratch)
+/* A scratch file is the import's to remove from here on, whatever this returns. */
+static int add_trace(struct import *import, const char *path, const char *name, bool is_scratch)
 {
     struct frs_merge_input trace = {strdup(path), strdup(name), is_scratch};
-    if (trace.path && trace.name && !frs_vec_push(&job->traces, trace))
+    if (trace.path && trace.name && !frs_vec_push(&import->traces, trace))
         return 0;
     if (is_scratch)
         unlink(path);
@@ -105,25 +113,26 @@ static int add_trace(struct job *job, const char *path, const char *name, bool i
     return frs_fail_memory();
 }
 
-static int convert(struct job *job, struct frs_source *source, struct file file)
+static int convert(struct import *import, struct frs_source *source, struct file file)
 {
     char path[PATH_MAX];
-    int err = job->lone_draft ? 0 : frs_scratch_file(path);
+    int err = import->lone_draft ? 0 : frs_scratch_file(path);
     if (err)
         return err;
-    err = job->lone_draft ? frs_convert(source, file.path, file.name, job->lone_draft, job->options)
-                          : frs_convert(source, file.path, file.name, path, options_within(job));
+    err = import->lone_draft
+              ? frs_convert(source, file.path, file.name, import->lone_draft, import->options)
+              : frs_convert(source, file.path, file.name, path, options_within(import));
     if (err)
         frs_error_prefix("%s", file.name);
-    if (err && !job->lone_draft)
+    if (err && !import->lone_draft)
         unlink(path);
-    return err || job->lone_draft ? err : add_trace(job, path, file.name, true);
+    return err || import->lone_draft ? err : add_trace(import, path, file.name, true);
 }
 
-static int read_file(struct job *job, struct file file);
+static int read_file(struct import *import, struct file file);
 
 /* SQLite reads only files, and a source unpacks only its outermost archive. */
-static int unpack_and_read(struct job *job, struct frs_source *source, struct file file)
+static int unpack_and_read(struct import *import, struct frs_source *source, struct file file)
 {
     char path[PATH_MAX];
     int err = file.depth < MAX_NESTED_ARCHIVES
@@ -137,16 +146,16 @@ static int unpack_and_read(struct job *job, struct frs_source *source, struct fi
         frs_error_prefix("%s", file.name);
         return err;
     }
-    size_t count = job->traces.count;
-    err = read_file(job, (struct file){path, file.name, file.depth + 1});
-    if (job->traces.count > count && strcmp(job->traces.items[count].path, path) == 0)
-        job->traces.items[count].is_scratch = true;
+    size_t count = import->traces.count;
+    err = read_file(import, (struct file){path, file.name, file.depth + 1});
+    if (import->traces.count > count && strcmp(import->traces.items[count].path, path) == 0)
+        import->traces.items[count].is_scratch = true;
     else
         unlink(path);
     return err;
 }
 
-static int read_member(struct job *job, struct frs_source *source, struct file archive)
+static int read_member(struct import *import, struct frs_source *source, struct file archive)
 {
     if (frs_is_litter(source->member))
         return 0;
@@ -161,10 +170,10 @@ static int read_member(struct job *job, struct frs_source *source, struct file a
                        "%s: it is a link, which is not followed in an archive", name);
     else if (frs_is_sqlite(source) || frs_source_begins_with(source, "\x1f\x8b") ||
              name_matches("*.@(" PACKED ")", name))
-        err = unpack_and_read(job, source, file);
+        err = unpack_and_read(import, source, file);
     else
-        err = convert(job, source, file);
-    err = err ? leave_out(job, name, err) : 0;
+        err = convert(import, source, file);
+    err = err ? leave_out(import, name, err) : 0;
     free(name);
     return err;
 }
@@ -175,26 +184,26 @@ static int compare_names(const void *left, const void *right)
     return strverscmp(a->name, b->name);
 }
 
-static int read_archive(struct job *job, struct frs_source *source, struct file archive)
+static int read_archive(struct import *import, struct frs_source *source, struct file archive)
 {
-    job->lone_draft = NULL;
-    size_t first = job->traces.count;
+    import->lone_draft = NULL;
+    size_t first = import->traces.count;
     int err = 0;
     while (!err && source->member) {
-        err = step_within(frs_source_fraction(source), job);
-        err = err ? err : read_member(job, source, archive);
+        err = step_within(frs_source_fraction(source), import);
+        err = err ? err : read_member(import, source, archive);
         err = err ? err : frs_source_next_member(source);
     }
     /* The order is that of a folder, whichever way the archive was packed. */
-    if (job->traces.count > first)
-        qsort(job->traces.items + first, job->traces.count - first, sizeof *job->traces.items,
-              compare_names);
+    if (import->traces.count > first)
+        qsort(import->traces.items + first, import->traces.count - first,
+              sizeof *import->traces.items, compare_names);
     if (err || !source->fault)
         return err;
     frs_error_set("%s: %s, so files in it may be missing", archive.name, source->fault);
-    bool may_hold_traces =
-        job->traces.count > first || is_named_as_trace(archive.name) || job->list.files.count == 1;
-    return leave_out(job, archive.name, may_hold_traces ? -ENOTSUP : -EMEDIUMTYPE);
+    bool may_hold_traces = import->traces.count > first || is_named_as_trace(archive.name) ||
+                           import->list->files.count == 1;
+    return leave_out(import, archive.name, may_hold_traces ? -ENOTSUP : -EMEDIUMTYPE);
 }
 
 /* 0 for a Freshet trace, and -EMEDIUMTYPE for a file that may be converted. */
@@ -219,32 +228,32 @@ static int probe(struct file file)
     return err;
 }
 
-static int read_file(struct job *job, struct file file)
+static int read_file(struct import *import, struct file file)
 {
     int err = probe(file);
     if (!err)
-        job->lone_draft = NULL;
+        import->lone_draft = NULL;
     if (err != -EMEDIUMTYPE)
-        return err ? err : add_trace(job, file.path, file.name, false);
+        return err ? err : add_trace(import, file.path, file.name, false);
     struct frs_source source;
     err = frs_source_open(&source, file.path);
     if (err)
         frs_error_prefix("%s", file.name);
     else if (source.is_archive)
-        err = read_archive(job, &source, file);
+        err = read_archive(import, &source, file);
     else if (frs_is_sqlite(&source) && !source.is_plain_file)
-        err = unpack_and_read(job, &source, file);
+        err = unpack_and_read(import, &source, file);
     else
-        err = convert(job, &source, file);
+        err = convert(import, &source, file);
     frs_source_close(&source);
     return err;
 }
 
-static int read_listed(struct job *job, const struct frs_listed_file *listed)
+static int read_listed(struct import *import, const struct frs_listed_file *listed)
 {
     struct file file = {listed->path, listed->name, 0};
     if (!listed->is_from_folder)
-        return read_file(job, file);
+        return read_file(import, file);
     struct stat status;
     int err;
     if (listed->is_hidden)
@@ -255,16 +264,16 @@ static int read_listed(struct job *job, const struct frs_listed_file *listed)
     else if (!S_ISREG(status.st_mode))
         err = frs_fail(-EMEDIUMTYPE, "%s is no regular file", file.name);
     else
-        err = read_file(job, file);
-    return err ? leave_out(job, file.name, err) : 0;
+        err = read_file(import, file);
+    return err ? leave_out(import, file.name, err) : 0;
 }
 
 /* A report of Nsight Systems that lies beside its export. */
-static bool is_exported(const struct job *job, const struct left_out *note)
+static bool is_exported(const struct import *import, const struct left_out *note)
 {
     const char *suffix = strstr(note->message, ".nsys-rep: ");
     suffix = suffix ? suffix : strstr(note->message, ".qdrep: ");
-    frs_vec_each(trace, &job->traces) {
+    frs_vec_each(trace, &import->traces) {
         if (suffix && strncmp(trace->name, note->message, suffix + 1 - note->message) == 0)
             return true;
     }
@@ -272,10 +281,10 @@ static bool is_exported(const struct job *job, const struct left_out *note)
 }
 
 /* Gives the cause for the file that came nearest to being a trace. */
-static int refuse_for_no_trace(const struct job *job, const char *input)
+static int refuse_for_no_trace(const struct import *import, const char *input)
 {
     const struct left_out *nearest = NULL;
-    frs_vec_each(note, &job->left_out) {
+    frs_vec_each(note, &import->left_out) {
         if (!nearest || (nearest->kind == FRS_NOTE_SKIPPED && note->kind != FRS_NOTE_SKIPPED))
             nearest = note;
     }
@@ -286,54 +295,97 @@ static int refuse_for_no_trace(const struct job *job, const char *input)
                     nearest ? nearest->message : "it is empty");
 }
 
-static int merge(struct job *job, const char *draft)
+static int merge(struct import *import, const char *draft)
 {
     struct frs_recording recording;
-    job->share_at_hand = 1 - job->share_done;
-    frs_recording_begin(&recording, draft, "freshet", options_within(job));
-    frs_vec_each(note, &job->left_out)
-        frs_recording_note(&recording, note->kind, !is_exported(job, note), "%s", note->message);
-    frs_recording_note(&recording, FRS_NOTE_SKIPPED, FRS_MAX(job->skips - MAX_NAMED_SKIPS, 0),
+    import->share_at_hand = 1 - import->share_done;
+    frs_recording_begin(&recording, draft, "freshet", options_within(import));
+    frs_vec_each(note, &import->left_out)
+        frs_recording_note(&recording, note->kind, !is_exported(import, note), "%s", note->message);
+    frs_recording_note(&recording, FRS_NOTE_SKIPPED, FRS_MAX(import->skips - MAX_NAMED_SKIPS, 0),
                        "more files that are no trace");
     if (!recording.err)
-        frs_merge_traces(&recording, job->traces.items, job->traces.count,
-                         job->options.estimate_clocks);
+        frs_merge_traces(&recording, import->traces.items, import->traces.count,
+                         import->options.estimate_clocks);
     return frs_recording_end(&recording);
 }
 
-static void free_job(struct job *job)
+static void free_import(struct import *import)
 {
-    frs_vec_each(trace, &job->traces) {
+    frs_vec_each(trace, &import->traces) {
         if (trace->is_scratch)
             unlink(trace->path);
         free(trace->path);
         free(trace->name);
     }
-    frs_vec_each(note, &job->left_out)
+    frs_vec_each(note, &import->left_out)
         free(note->message);
-    frs_vec_free(&job->traces);
-    frs_vec_free(&job->left_out);
-    frs_file_list_free(&job->list);
+    frs_vec_free(&import->traces);
+    frs_vec_free(&import->left_out);
+}
+
+struct batch {
+    struct import *all;
+    struct import *by_file;
+};
+
+static int read_one(size_t index, struct frs_watcher watcher, void *context)
+{
+    const struct batch *batch = context;
+    struct import *import = &batch->by_file[index];
+    *import = (struct import){batch->all->list, .options = batch->all->options, .share_at_hand = 1};
+    import->options.watcher = watcher;
+    return read_listed(import, &import->list->files.items[index]);
+}
+
+static int gather_one(size_t index, void *context)
+{
+    const struct batch *batch = context;
+    struct import *import = &batch->by_file[index];
+    int err = frs_vec_append(&batch->all->traces, &import->traces);
+    if (err)
+        return err;
+    import->traces.count = 0;
+    frs_vec_each(note, &import->left_out)
+        err = err ? err : add_note(batch->all, note->kind, note->message);
+    batch->all->skips += FRS_MAX(import->skips - MAX_NAMED_SKIPS, 0);
+    return err;
+}
+
+static int read_all(struct import *import)
+{
+    size_t count = import->list->files.count;
+    if (count == 1) {
+        import->lone_draft = import->list->files.items->is_from_folder ? NULL : import->lone_draft;
+        return step_within(0, import) ?: read_listed(import, import->list->files.items);
+    }
+    import->lone_draft = NULL;
+    struct batch batch = {import, calloc(count + 1, sizeof *batch.by_file)};
+    if (!batch.by_file)
+        return frs_fail_memory();
+    int err = frs_run_tasks(&(struct frs_tasks){
+        count, BYTES_PER_FILE, read_one, gather_one, &batch, {step_within, import}});
+    for (size_t i = 0; i < count; i++)
+        free_import(&batch.by_file[i]);
+    free(batch.by_file);
+    return err;
 }
 
 int frs_import(const char *const *inputs, size_t input_count, const char *draft,
                struct frs_import_options options)
 {
-    struct job job = {.options = options};
+    struct frs_file_list list = {0};
+    struct import import = {&list, .lone_draft = draft, .options = options,
+                            .share_at_hand = SHARE_OF_CONVERTING};
     int err = 0;
     for (size_t i = 0; !err && i < input_count; i++)
-        err = frs_list_files(&job.list, inputs[i]);
-    size_t count = job.list.files.count;
-    job.lone_draft = count == 1 && !job.list.files.items->is_from_folder ? draft : NULL;
-    job.share_at_hand = SHARE_OF_CONVERTING / (double)FRS_MAX(count, 1);
-    for (size_t i = 0; !err && i < count; i++) {
-        err = step_within(0, &job);
-        err = err ? err : read_listed(&job, &job.list.files.items[i]);
-        job.share_done += job.share_at_hand;
-    }
-    if (!err && !job.lone_draft)
-        err = job.traces.count ? merge(&job, draft) : refuse_for_no_trace(&job, inputs[0]);
-    free_job(&job);
+        err = frs_list_files(&list, inputs[i]);
+    err = err ? err : read_all(&import);
+    import.share_done = SHARE_OF_CONVERTING;
+    if (!err && !import.lone_draft)
+        err = import.traces.count ? merge(&import, draft) : refuse_for_no_trace(&import, inputs[0]);
+    free_import(&import);
+    frs_file_list_free(&list);
     return err;
 }
 

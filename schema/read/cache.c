@@ -145,20 +145,23 @@ static int open_chunk(struct frs_trace *trace, struct frs_stored_chunk *chunk)
     if (chunk->id < 0)
         return frs_chunk_open(&chunk->head, chunk->copy, chunk->copy_size, trace->codec,
                               &chunk->open);
-    sqlite3_stmt *statement = trace->read_data;
+    struct frs_trace *file = trace->whole ? trace->whole : trace;
+    pthread_mutex_lock(&file->read_lock);
+    sqlite3_stmt *statement = file->read_data;
     sqlite3_bind_int64(statement, 1, chunk->id);
-    int usual_limit = sqlite3_limit(trace->db, SQLITE_LIMIT_LENGTH, FRS_MAX_VALUE_BYTES);
+    int usual_limit = sqlite3_limit(file->db, SQLITE_LIMIT_LENGTH, FRS_MAX_VALUE_BYTES);
     int code = sqlite3_step(statement);
-    sqlite3_limit(trace->db, SQLITE_LIMIT_LENGTH, usual_limit);
+    sqlite3_limit(file->db, SQLITE_LIMIT_LENGTH, usual_limit);
     int err = code == SQLITE_DONE ? -EBADMSG : 0;
     if (code == SQLITE_ROW) {
         const void *data = sqlite3_column_blob(statement, 0);
         size_t size = sqlite3_column_bytes(statement, 0);
         err = frs_chunk_open(&chunk->head, data, size, trace->codec, &chunk->open);
     } else if (code != SQLITE_DONE) {
-        err = frs_db_fail(trace->db);
+        err = frs_db_fail(file->db);
     }
     sqlite3_reset(statement);
+    pthread_mutex_unlock(&file->read_lock);
     return err;
 }
 
@@ -197,4 +200,17 @@ int frs_chunk_blame(struct frs_trace *trace, struct frs_stored_chunk *chunk, int
         frs_error_set("%s (%u rows, ids %" PRId64 " to %" PRId64 ")", frs_error_message(),
                       head->rows, head->bounds[0].min, head->bounds[0].max);
     return err;
+}
+
+int frs_chunk_skip(struct frs_trace *trace, struct frs_stored_chunk *chunk, int err)
+{
+    if (err != -EBADMSG || !trace->report_damage)
+        return err;
+    struct frs_trace *file = trace->whole ? trace->whole : trace;
+    pthread_mutex_lock(&file->read_lock);
+    if (!chunk->was_reported)
+        trace->report_damage(frs_error_message(), chunk->head.rows, trace->damage_context);
+    pthread_mutex_unlock(&file->read_lock);
+    chunk->was_reported = true;
+    return 0;
 }

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "schema/read/state.h"
+#include "schema/read/split.h"
 
 int frs_cursor_open(struct frs_trace *trace, enum frs_table table, struct frs_cursor **out)
 {
@@ -139,16 +139,11 @@ static int select_rows(struct frs_cursor *cursor, struct frs_stored_chunk *chunk
 /* A chunk is skipped whole or not at all, so all of it is checked before its first row is given. */
 static int skip_if_damaged(struct frs_cursor *cursor, struct frs_stored_chunk *chunk, int err)
 {
-    struct frs_trace *trace = cursor->trace;
     for (int i = 0; !err && cursor->row_count && i < frs_tables[cursor->table].column_count; i++)
         err = frs_cursor_fetch(cursor, i);
-    if (err != -EBADMSG)
-        return err;
-    if (!chunk->was_reported)
-        trace->report_damage(frs_error_message(), chunk->head.rows, trace->damage_context);
-    chunk->was_reported = true;
-    cursor->row_count = 0;
-    return 0;
+    if (err == -EBADMSG)
+        cursor->row_count = 0;
+    return frs_chunk_skip(cursor->trace, chunk, err);
 }
 
 int frs_cursor_next_chunk(struct frs_cursor *cursor)
@@ -157,7 +152,10 @@ int frs_cursor_next_chunk(struct frs_cursor *cursor)
     cursor->row_count = 0;
     while (!cursor->row_count && cursor->next_candidate < cursor->candidates.count) {
         struct frs_stored_chunk *chunk = cursor->candidates.items[cursor->next_candidate++];
-        int err = frs_chunk_blame(cursor->trace, chunk, select_rows(cursor, chunk));
+        int err = select_rows(cursor, chunk);
+        if (!err && cursor->row_count && chunk->is_mixed)
+            err = frs_keep_own_rows(cursor);
+        err = frs_chunk_blame(cursor->trace, chunk, err);
         if (cursor->trace->report_damage)
             err = skip_if_damaged(cursor, chunk, err);
         if (err) {

@@ -9,11 +9,6 @@ enum {
     MAX_DEPTH = 1 << 14
 };
 
-/* A search of all ranges misses the cache at most of its steps, and one of this many does not. */
-enum {
-    NEARBY = 32
-};
-
 struct collection {
     const struct frs_trace *trace;
     FRS_VEC(struct frs_nested_range) list;
@@ -141,7 +136,9 @@ int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out)
     struct collection collection = {.trace = trace};
     int err = frs_trace_scan(trace, FRS_TABLE_RANGES, collect, &collection);
     frs_vec_sort(&collection.list, compare_ranges);
-    struct frs_nesting nesting = {.ranges = collection.list.items, .count = collection.list.count};
+    struct frs_nesting nesting = {.ranges = collection.list.items,
+                                  .count = collection.list.count,
+                                  .hints = trace->nesting_hints};
     if (!err)
         err = link_parents(trace, &nesting);
     if (!err)
@@ -162,35 +159,43 @@ static bool starts_by(const struct frs_nested_range *range, int64_t thread_id, i
            (range->thread_id == thread_id && range->start_ns <= at_ns);
 }
 
-/* The place of the first range that starts after at_ns on this thread, or is on a later one. */
-static int32_t first_after(const struct frs_nesting *nesting, int64_t thread_id, int64_t at_ns,
-                           size_t near)
+/*
+ * The place of the first range that starts after at_ns on this thread, or is on a later one. Most
+ * searches are for a time near the last, so one widens from there.
+ */
+static int32_t first_after(const struct frs_nesting *nesting, int64_t thread_id, int64_t at_ns)
 {
+    if (!nesting->nested_count)
+        return 0;
     const struct frs_nested_range *ranges = nesting->ranges;
-    size_t low = near > NEARBY ? near - NEARBY : 0,
-           high = FRS_MIN(near + NEARBY, nesting->nested_count);
-    if (low && !starts_by(&ranges[low - 1], thread_id, at_ns))
-        low = 0;
-    if (high < nesting->nested_count && starts_by(&ranges[high], thread_id, at_ns))
-        high = nesting->nested_count;
-    return (int32_t)(low + FRS_COUNT_LEADING(i, high - low,
-                                             starts_by(&ranges[low + i], thread_id, at_ns)));
+    size_t *hint = &nesting->hints[(uint64_t)thread_id % FRS_NESTING_HINTS];
+    size_t low = *hint, high = *hint;
+    for (size_t step = 1; low && !starts_by(&ranges[low - 1], thread_id, at_ns); step *= 2) {
+        high = low - 1;
+        low -= FRS_MIN(step, low);
+    }
+    for (size_t step = 1;
+         high < nesting->nested_count && starts_by(&ranges[high], thread_id, at_ns); step *= 2) {
+        low = high + 1;
+        high = FRS_MIN(high + step, nesting->nested_count);
+    }
+    *hint = low + FRS_COUNT_LEADING(i, high - low, starts_by(&ranges[low + i], thread_id, at_ns));
+    return (int32_t)*hint;
 }
 
 const struct frs_nested_range *frs_nesting_around(const struct frs_nesting *nesting,
                                                   int64_t thread_id, int64_t start_ns,
                                                   int64_t end_ns)
 {
-    int32_t index = climb(nesting->ranges, first_after(nesting, thread_id, start_ns, 0) - 1,
-                          thread_id, FRS_MAX(start_ns, end_ns));
+    int32_t index = climb(nesting->ranges, first_after(nesting, thread_id, start_ns) - 1, thread_id,
+                          FRS_MAX(start_ns, end_ns));
     return index < 0 ? NULL : &nesting->ranges[index];
 }
 
 const struct frs_nested_range *frs_nesting_at(const struct frs_nesting *nesting, int64_t thread_id,
-                                              int64_t at_ns, int64_t *until_ns, size_t *hint)
+                                              int64_t at_ns, int64_t *until_ns)
 {
-    int32_t next = first_after(nesting, thread_id, at_ns, *hint);
-    *hint = next;
+    int32_t next = first_after(nesting, thread_id, at_ns);
     if ((size_t)next < nesting->nested_count && nesting->ranges[next].thread_id == thread_id)
         *until_ns = FRS_MIN(*until_ns, nesting->ranges[next].start_ns);
     int32_t index = climb(nesting->ranges, next - 1, thread_id, at_ns + 1);

@@ -107,6 +107,55 @@ int frs_trace_scan(struct frs_trace *trace, enum frs_table table, frs_row_visito
     return frs_trace_scan_ids(trace, table, INT64_MIN, INT64_MAX, visit, context);
 }
 
+static int visit_shaped_chunk(struct frs_cursor *cursor, frs_shaped_row_visitor *visit,
+                              void *context)
+{
+    const struct frs_table_info *info = &frs_tables[cursor->table];
+    int64_t row[FRS_MAX_COLUMNS];
+    int of_rows[FRS_MAX_COLUMNS], of_shapes[FRS_MAX_COLUMNS], of_rows_count = 0,
+                                                              of_shapes_count = 0;
+    const uint16_t *shapes;
+    int result = frs_chunk_blame(cursor->trace, cursor->chunk,
+                                 frs_chunk_shapes(cursor->chunk->open, &shapes));
+    for (int i = 0; !result && i < info->column_count; i++) {
+        result = frs_cursor_value(cursor, i, &row[i]);
+        if (frs_head_is_constant(&cursor->chunk->head, i))
+            continue;
+        if (frs_storage_is_shape(info->columns[i].storage))
+            of_shapes[of_shapes_count++] = i;
+        else
+            of_rows[of_rows_count++] = i;
+    }
+    uint32_t slots[FRS_CHUNK_ROWS];
+    memset(slots, 0xff, cursor->chunk->head.shapes * sizeof *slots);
+    for (size_t position = 0; !result && position < cursor->row_count; position++) {
+        size_t number = cursor->rows[position];
+        uint32_t *slot = &slots[shapes[number]];
+        for (int i = 0; i < of_rows_count; i++)
+            row[of_rows[i]] = cursor->cells[of_rows[i]].values[number];
+        for (int i = 0; *slot == UINT32_MAX && i < of_shapes_count; i++)
+            row[of_shapes[i]] = frs_cell(cursor->cells[of_shapes[i]], number);
+        result = visit(row, slot, context);
+    }
+    return result;
+}
+
+int frs_trace_scan_shaped(struct frs_trace *trace, enum frs_table table,
+                          frs_shaped_row_visitor *visit, void *context)
+{
+    struct frs_cursor *cursor = NULL;
+    int result = frs_cursor_open(trace, table, &cursor);
+    result = result ? result : frs_cursor_seek(cursor, NULL, 0);
+    while (!result && !frs_cursor_at_end(cursor)) {
+        const struct frs_stored_chunk *visited = cursor->chunk;
+        result = visit_shaped_chunk(cursor, visit, context);
+        result = result ? result : frs_cursor_next_chunk(cursor);
+        frs_chunk_forget(trace, visited);
+    }
+    frs_cursor_close(cursor);
+    return result;
+}
+
 struct row_copy {
     void *to;
     size_t bytes;

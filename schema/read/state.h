@@ -1,16 +1,23 @@
 /* An open trace, as the files of the reader share it. */
 #pragma once
 
+#include <pthread.h>
+
 #include "common/dictionary.h"
 #include "schema/chunk/chunk.h"
 #include "schema/database.h"
 #include "schema/nesting.h"
+
+enum {
+    FRS_NESTING_HINTS = 16
+};
 
 struct frs_stored_chunk {
     int64_t id;
     struct frs_chunk_head head;
     bool is_damaged;
     bool was_reported;
+    bool is_mixed; /* it also has rows of other processes than its trace's one */
     /* The data of a chunk that a live writer may replace, read along with its head. */
     void *copy;
     size_t copy_size;
@@ -54,7 +61,14 @@ struct frs_trace {
     void *damage_context;
 
     struct frs_nesting nesting;
+    size_t nesting_hints[FRS_NESTING_HINTS];
     bool has_nesting;
+
+    FRS_VEC(struct frs_share) shares; /* by process; see split.h */
+    pthread_mutex_t read_lock;        /* of `read_data`, which its processes use from any thread */
+    /* Of one process, which borrows the name, meta, texts and chunks' copies of the whole. */
+    struct frs_trace *whole;
+    uint32_t process;
 };
 
 /* These run in this order, in one read transaction. */
@@ -71,3 +85,5 @@ void frs_chunk_forget(struct frs_trace *trace, const struct frs_stored_chunk *ch
 
 /* Passes `err` on, naming the chunk if it is -EBADMSG. */
 int frs_chunk_blame(struct frs_trace *trace, struct frs_stored_chunk *chunk, int err);
+/* After that: 0 in place of -EBADMSG if the trace skips damage, which is then reported. */
+int frs_chunk_skip(struct frs_trace *trace, struct frs_stored_chunk *chunk, int err);

@@ -60,7 +60,10 @@ static int load(struct frs_trace *trace, const char *path)
 int frs_trace_open(const char *path, struct frs_trace **out)
 {
     struct frs_trace *trace = calloc(1, sizeof *trace);
-    int err = trace ? frs_trace_rename(trace, path) : frs_fail_memory();
+    if (!trace)
+        return frs_fail_memory();
+    trace->read_lock = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
+    int err = frs_trace_rename(trace, path);
     if (!err)
         err = load(trace, path);
     if (!err) {
@@ -77,25 +80,22 @@ int frs_trace_open(const char *path, struct frs_trace **out)
     return err;
 }
 
-static void free_table(struct frs_trace_table *table)
+static void free_table(struct frs_trace_table *table, bool owns_copies)
 {
     frs_cursor_close(table->spare_cursor);
     frs_vec_each(chunk, &table->chunks) {
         frs_chunk_close(chunk->open);
-        free(chunk->copy);
+        if (owns_copies)
+            free(chunk->copy);
     }
     frs_vec_free(&table->chunks);
     frs_vec_free(&table->plain_rows);
 }
 
-void frs_trace_close(struct frs_trace *trace)
+static void close_file(struct frs_trace *trace)
 {
-    if (!trace)
-        return;
     sqlite3_finalize(trace->read_data);
     sqlite3_close(trace->db);
-    for (int table = 0; table < FRS_TABLE_COUNT; table++)
-        free_table(&trace->tables[table]);
     frs_vec_each(entry, &trace->meta) {
         free(entry->key);
         free(entry->value);
@@ -106,11 +106,22 @@ void frs_trace_close(struct frs_trace *trace)
     frs_vec_free(&trace->text_blocks);
     frs_vec_free(&trace->texts);
     frs_dictionary_free(&trace->plain_texts);
+    frs_vec_free(&trace->shares);
+    free(trace->name);
+}
+
+void frs_trace_close(struct frs_trace *trace)
+{
+    if (!trace)
+        return;
+    for (int table = 0; table < FRS_TABLE_COUNT; table++)
+        free_table(&trace->tables[table], !trace->whole);
     frs_vec_free(&trace->cached);
     frs_codec_free(trace->codec);
     free(trace->nesting.ranges);
     free(trace->nesting.process_wide);
-    free(trace->name);
+    if (!trace->whole)
+        close_file(trace);
     free(trace);
 }
 

@@ -5,3 +5,5 @@ foreach name : ['text', 'tables', 'query', 'views', 'report', 'timeline', 'help'
 endforeach
 test('analysis-real', executable('test-real', 'real.c', dependencies: test_dep),
      suite: 'analysis', kwargs: tap)
+test('processes', executable('test-processes', 'processes.c', dependencies: [sketch_dep, sql_dep]),
+     depends: command, suite: ['analysis', 'asan', 'tsan'], kwargs: tap)

@@ -63,6 +63,8 @@ int64_t frs_bench_ops(void);
  * Freshet's tracer would record: no operators, and no calls of kind "other".
  */
 void frs_bench_repeat(const char *real_trace, int64_t ops, const char *path);
+/* The same for a job whose ranks each have that many ops, and their own jitter. */
+void frs_bench_repeat_ranks(const char *real_trace, int64_t ops, int64_t ranks, const char *path);
 
 /* The rows of calls, ops and ranges. */
 int64_t frs_bench_rows(const char *trace);

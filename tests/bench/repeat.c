@@ -19,7 +19,7 @@ struct repeater {
     enum frs_table table; /* being read */
     FRS_VEC(int64_t) cells[FRS_TABLE_COUNT];
     struct frs_map new_call_ids;
-    int64_t period_ns;
+    int64_t period_ns, copies;
 };
 
 static int64_t row_count(const struct repeater *repeater, enum frs_table table)
@@ -52,42 +52,78 @@ static int keep_row(const void *row, void *context)
     return err;
 }
 
-static int64_t jitter_at(int64_t slice)
+static int64_t jitter_at(int64_t slice, int64_t rank)
 {
-    uint64_t seed = slice;
+    uint64_t seed = slice + (rank << 40);
     return (int64_t)frs_random(&seed, JITTER_NS);
 }
 
-static int64_t jittered(int64_t ns)
+static int64_t jittered(int64_t ns, int64_t rank)
 {
-    int64_t before = jitter_at(ns / SLICE_NS);
-    return ns + before + (jitter_at(ns / SLICE_NS + 1) - before) * (ns % SLICE_NS) / SLICE_NS;
+    int64_t before = jitter_at(ns / SLICE_NS, rank);
+    return ns + before + (jitter_at(ns / SLICE_NS + 1, rank) - before) * (ns % SLICE_NS) / SLICE_NS;
 }
 
-static void write_copy(struct repeater *repeater, enum frs_table table, int64_t copy)
+/* What a column's values move by from one rank to the next. */
+static int64_t stride_of(const struct repeater *repeater, enum frs_table table, int column)
+{
+    static const struct {
+        const char *suffix;
+        enum frs_table table;
+    } references[] = {{"process_id", FRS_TABLE_PROCESSES},
+                      {"thread_id", FRS_TABLE_THREADS},
+                      {"device_id", FRS_TABLE_DEVICES},
+                      {"stream_id", FRS_TABLE_STREAMS},
+                      {"event_id", FRS_TABLE_EVENTS}};
+    const char *name = frs_tables[table].columns[column].name;
+    for (size_t i = 0; i < FRS_COUNT(references); i++)
+        if (strstr(name, references[i].suffix))
+            return row_count(repeater, references[i].table);
+    return column == 0 ? row_count(repeater, table) : strcmp(name, "pid") == 0;
+}
+
+static void write_copy(struct repeater *repeater, enum frs_table table, int64_t rank, int64_t copy)
 {
     const struct frs_table_info *info = &frs_tables[table];
     int call_column =
         frs_column_named(table, table == FRS_TABLE_CALLS ? "record_call_id" : "call_id");
     int start_column = frs_column_stored_as(table, FRS_STORAGE_START);
-    int64_t rows = row_count(repeater, table);
+    int64_t rows = row_count(repeater, table), serial = rank * repeater->copies + copy;
+    int64_t strides[FRS_MAX_COLUMNS];
+    for (int column = 0; column < info->column_count; column++)
+        strides[column] = stride_of(repeater, table, column);
     for (int64_t i = 0; i < rows; i++) {
-        int64_t row[FRS_MAX_COLUMNS];
-        memcpy(row, repeater->cells[table].items + i * info->column_count,
-               info->column_count * sizeof *row);
-        if (start_column >= 0) {
-            row[0] = copy * rows + i + 1;
-            row[start_column] = jittered(row[start_column] + copy * repeater->period_ns);
-            row[start_column + 1] = jittered(row[start_column + 1] + copy * repeater->period_ns);
-        }
+        int64_t row[FRS_MAX_COLUMNS] = {0};
+        const int64_t *cells = repeater->cells[table].items + i * info->column_count;
+        for (int column = 0; column < info->column_count; column++)
+            row[column] = cells[column] + (cells[column] == FRS_NULL ? 0 : rank * strides[column]);
+        if (table == FRS_TABLE_PROCESSES)
+            row[FRS_COLUMN(process, rank)] = rank;
+        for (int end = 0; start_column >= 0 && end < 2; end++)
+            row[start_column + end] =
+                jittered(row[start_column + end] + copy * repeater->period_ns, rank);
+        if (start_column >= 0)
+            row[0] = serial * rows + i + 1;
         if (call_column >= 0 && frs_map_find(&repeater->new_call_ids, row[call_column]))
             row[call_column] = frs_map_get(&repeater->new_call_ids, row[call_column], 0) +
-                               copy * row_count(repeater, FRS_TABLE_CALLS);
+                               serial * row_count(repeater, FRS_TABLE_CALLS);
         frs_writer_add(repeater->writer, table, row);
     }
 }
 
-void frs_bench_repeat(const char *real_trace, int64_t ops, const char *path)
+static void write_rank(struct repeater *repeater, int64_t rank)
+{
+    for (int64_t copy = 0; copy < repeater->copies; copy++) {
+        for (int table = 0; table < FRS_TABLE_COUNT; table++) {
+            bool is_timed = frs_column_stored_as(table, FRS_STORAGE_START) >= 0;
+            bool is_of_rank = table != FRS_TABLE_STACKS && table != FRS_TABLE_GRAPH_EDGES;
+            if (is_timed || (copy == 0 && (rank == 0 || is_of_rank)))
+                write_copy(repeater, table, rank, copy);
+        }
+    }
+}
+
+void frs_bench_repeat_ranks(const char *real_trace, int64_t ops, int64_t ranks, const char *path)
 {
     struct repeater repeater = {0};
     frs_assert_status(FRESHET("import", "-f", frs_real_trace(real_trace), "-o", "real.db"), 0);
@@ -95,15 +131,17 @@ void frs_bench_repeat(const char *real_trace, int64_t ops, const char *path)
     frs_assert_ok(frs_writer_open(path, FRS_WRITE_WHOLE, "repeated", &repeater.writer));
     for (; repeater.table < FRS_TABLE_COUNT; repeater.table++)
         frs_assert_ok(frs_trace_scan(repeater.trace, repeater.table, keep_row, &repeater));
-    for (int64_t copy = 0; copy * row_count(&repeater, FRS_TABLE_OPS) < ops; copy++) {
-        for (int table = 0; table < FRS_TABLE_COUNT; table++) {
-            if (copy == 0 || frs_column_stored_as(table, FRS_STORAGE_START) >= 0)
-                write_copy(&repeater, table, copy);
-        }
-    }
+    repeater.copies = (ops - 1) / row_count(&repeater, FRS_TABLE_OPS) + 1;
+    for (int64_t rank = 0; rank < ranks; rank++)
+        write_rank(&repeater, rank);
     frs_assert_ok(frs_writer_finish(repeater.writer, true));
     frs_trace_close(repeater.trace);
     frs_map_free(&repeater.new_call_ids);
     for (int table = 0; table < FRS_TABLE_COUNT; table++)
         frs_vec_free(&repeater.cells[table]);
+}
+
+void frs_bench_repeat(const char *real_trace, int64_t ops, const char *path)
+{
+    frs_bench_repeat_ranks(real_trace, ops, 1, path);
 }

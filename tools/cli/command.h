@@ -26,6 +26,7 @@ static inline bool frs_value_is_optional(const struct frs_option *option)
 /* clang-format off */
 #define FRS_OPTION_FORMAT {"format", 0, "table|csv|json", "how to print the results (default: table)"}
 #define FRS_OPTION_IDLE_FORMAT {"format", 0, "table|csv|json", "has no effect: this command prints no results"}
+#define FRS_OPTION_JOBS {"jobs", 'j', "N", "work on this many processes or files at once (default: one a core)"}
 #define FRS_OPTION_FORCE {"force", 'f', NULL, "overwrite the output file"}
 /* clang-format on */
 

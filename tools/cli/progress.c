@@ -65,3 +65,16 @@ void frs_progress_end(struct frs_progress *progress)
     if (caught)
         raise(caught);
 }
+
+int frs_show_analysis(double fraction, void *unused)
+{
+    (void)unused;
+    static struct frs_progress progress;
+    if (!progress.verb)
+        frs_progress_begin(&progress, "analysing");
+    if (fraction < 1)
+        return frs_progress_step(fraction, &progress);
+    frs_progress_end(&progress);
+    progress.verb = NULL;
+    return 0;
+}

@@ -28,3 +28,7 @@ int frs_progress_step(double fraction, void *context);
 
 /* Clears the bar. If the program was asked to stop, it ends here, by that signal. */
 void frs_progress_end(struct frs_progress *progress);
+
+/* A step for the work on a trace's processes, which begins at 0 and ends at 1. It has no context.
+ */
+int frs_show_analysis(double fraction, void *unused);

@@ -1,0 +1,130 @@
+#include "schema/read/split.h"
+
+/* An op belongs to the process of its device, or else of its stream. Other rows name theirs. */
+struct owner_columns {
+    int first, second;
+};
+
+static struct owner_columns owner_columns(enum frs_table table)
+{
+    if (table == FRS_TABLE_OPS)
+        return (struct owner_columns){FRS_COLUMN(op, device_id), FRS_COLUMN(op, stream_id)};
+    int column = table == FRS_TABLE_PROCESSES ? 0 : frs_column_named(table, "process_id");
+    return (struct owner_columns){column, column};
+}
+
+static uint32_t owner_of(const struct frs_trace *trace, enum frs_table table, int64_t first,
+                         int64_t second)
+{
+    if (table == FRS_TABLE_OPS) {
+        const struct frs_device_row *device = frs_trace_row(trace, FRS_TABLE_DEVICES, first);
+        const struct frs_stream_row *stream =
+            device ? NULL : frs_trace_row(trace, FRS_TABLE_STREAMS, second);
+        first = device ? device->process_id : stream ? stream->process_id : FRS_NULL;
+    }
+    const struct frs_process_row *process = frs_trace_row(trace, FRS_TABLE_PROCESSES, first);
+    return process ? process -
+                         (const struct frs_process_row *)frs_trace_rows(trace, FRS_TABLE_PROCESSES)
+                   : 0;
+}
+
+/* The owner of each shape of an open chunk, and the shape of each row. */
+struct owners {
+    uint32_t of_shape[FRS_CHUNK_ROWS];
+    const uint16_t *shapes;
+};
+
+static int find_owners(const struct frs_trace *whole, const struct frs_stored_chunk *chunk,
+                       struct owners *out)
+{
+    struct owner_columns columns = owner_columns(chunk->head.table);
+    struct frs_cells first, second;
+    int err = frs_chunk_shapes(chunk->open, &out->shapes);
+    err = err ? err : frs_chunk_column(chunk->open, columns.first, &first);
+    err = err ? err : frs_chunk_column(chunk->open, columns.second, &second);
+    for (size_t shape = 0; !err && shape < chunk->head.shapes; shape++)
+        out->of_shape[shape] =
+            owner_of(whole, chunk->head.table, first.values[first.index == out->shapes ? shape : 0],
+                     second.values[second.index == out->shapes ? shape : 0]);
+    return err;
+}
+
+int frs_keep_own_rows(struct frs_cursor *cursor)
+{
+    struct owners owners;
+    int err = find_owners(cursor->trace->whole, cursor->chunk, &owners);
+    size_t kept = 0;
+    for (size_t i = 0; !err && i < cursor->row_count; i++) {
+        cursor->rows[kept] = cursor->rows[i];
+        kept += owners.of_shape[owners.shapes[cursor->rows[i]]] == cursor->trace->process;
+    }
+    cursor->row_count = kept;
+    return err;
+}
+
+static int split_mixed_chunk(struct frs_trace *trace, struct frs_stored_chunk *chunk,
+                             struct frs_share share)
+{
+    int err = frs_chunk_acquire(trace, chunk);
+    if (err)
+        return err;
+    struct owners owners;
+    struct frs_map places = {0}; /* by process: of its share */
+    err = find_owners(trace, chunk, &owners);
+    for (size_t row = 0; !err && row < chunk->head.rows; row++) {
+        share.process = owners.of_shape[owners.shapes[row]];
+        size_t place = frs_map_get(&places, share.process, (int64_t)trace->shares.count);
+        if (place == trace->shares.count && !(err = frs_vec_push(&trace->shares, share)))
+            err = frs_map_put(&places, share.process, (int64_t)place);
+        if (!err)
+            trace->shares.items[place].rows++;
+    }
+    frs_map_free(&places);
+    frs_chunk_release(chunk);
+    frs_chunk_forget(trace, chunk);
+    return err;
+}
+
+static int split_table(struct frs_trace *trace, enum frs_table table)
+{
+    struct frs_trace_table *rows = &trace->tables[table];
+    int column = owner_columns(table).first, err = 0;
+    for (size_t i = 0; !err && !frs_tables[table].is_chunked && i < rows->row_count; i++) {
+        int64_t id = rows->plain_rows.items[i * frs_tables[table].column_count + column];
+        err = frs_vec_push(&trace->shares,
+                           (struct frs_share){owner_of(trace, table, id, id), table, i, 1});
+    }
+    for (size_t i = 0; !err && i < rows->chunks.count; i++) {
+        struct frs_stored_chunk *chunk = &rows->chunks.items[i];
+        int64_t id = chunk->head.bounds[column].min;
+        enum frs_table named = table == FRS_TABLE_OPS ? FRS_TABLE_DEVICES : FRS_TABLE_PROCESSES;
+        struct frs_share share = {owner_of(trace, table, id, FRS_NULL), table, i, 0};
+        if (frs_head_is_constant(&chunk->head, column) && frs_trace_row(trace, named, id)) {
+            share.rows = chunk->head.rows;
+            err = frs_vec_push(&trace->shares, share);
+        } else {
+            err = frs_chunk_blame(trace, chunk, split_mixed_chunk(trace, chunk, share));
+            err = frs_chunk_skip(trace, chunk, err);
+        }
+    }
+    return err;
+}
+
+static int compare_shares(const void *left, const void *right)
+{
+    const struct frs_share *a = left, *b = right;
+    return FRS_COMPARE(a->process, b->process) ?: FRS_COMPARE(a->table, b->table) ?: FRS_COMPARE(a->index, b->index);
+}
+
+int frs_split(struct frs_trace *trace)
+{
+    if (trace->shares.count)
+        return 0;
+    int err = 0;
+    for (enum frs_table table = 0; !err && table < FRS_TABLE_COUNT; table++)
+        err = frs_table_is_split(table) ? split_table(trace, table) : 0;
+    if (err)
+        frs_vec_free(&trace->shares);
+    frs_vec_sort(&trace->shares, compare_shares);
+    return err;
+}

@@ -1,0 +1,168 @@
+/* A trace that is analysed one process at a time gives what its one whole graph would. */
+#include "schema/processes.h"
+
+#include <inttypes.h>
+
+#include "analysis/explain/explain.h"
+#include "tests/sketch/sketch.h"
+
+enum {
+    RANKS = 4,
+    STEPS = 30
+};
+
+/* The ranks' rows are interleaved, as in one recording. Any may be late, and now and then syncs. */
+static void write_ranks(uint64_t seed)
+{
+    struct frs_sketch *s = frs_sketch_begin("t.db");
+    int64_t host_us[RANKS + 1] = {0}, free_us = 0;
+    for (int64_t rank = 1; rank <= RANKS; rank++)
+        frs_sketch_stream(s, rank)->process_id = frs_sketch_stream(s, rank)->device_id = rank;
+    for (int step = 0; step < STEPS; step++) {
+        int64_t arrival_us[RANKS + 1], last_us = 0;
+        for (int64_t rank = 1; rank <= RANKS; rank++) {
+            host_us[rank] += 10 * (int64_t)frs_random(&seed, 60);
+            int64_t start_us = FRS_MAX(host_us[rank] + 10, free_us);
+            /* No two arrive at once, so that there is one right answer. */
+            arrival_us[rank] = start_us + 10 * (1 + (int64_t)frs_random(&seed, 20)) + rank;
+            frs_sketch_named(s, rank % 2 ? "odd" : "even", rank, host_us[rank], start_us,
+                             arrival_us[rank]);
+            last_us = FRS_MAX(last_us, arrival_us[rank]);
+        }
+        free_us = last_us / 10 * 10 + 50;
+        for (int64_t rank = 1; rank <= RANKS; rank++) {
+            frs_sketch_named(s, "ncclAllReduce", rank, host_us[rank] + 2, arrival_us[rank],
+                             free_us);
+            host_us[rank] += 10;
+            if (frs_random(&seed, 4) == 0) {
+                frs_sketch_call(s, FRS_ACTION_STREAM_SYNC, rank, host_us[rank], free_us + 5);
+                host_us[rank] = free_us + 10;
+            }
+        }
+    }
+    frs_sketch_write(s);
+}
+
+static int add_segment(const struct frs_segment *segment, void *by_cause)
+{
+    ((int64_t *)by_cause)[segment->cause] += segment->end_ns - segment->start_ns;
+    return 0;
+}
+
+FRS_TEST_LOOP(the_critical_path_crosses_ranks_as_in_one_graph, 12)
+{
+    write_ranks(_i + 1);
+    struct frs_analysis whole = {0};
+    int64_t by_cause[FRS_CAUSE_FINISHED + 1] = {0};
+    frs_assert_ok(frs_trace_open("t.db", &whole.trace));
+    frs_assert_ok(frs_analysis_open_collectives(&whole));
+    frs_assert_ok(frs_walk_critical_path(&whole, add_segment, by_cause));
+    const char *expected = "";
+    for (int cause = 0; cause <= FRS_CAUSE_FINISHED; cause++)
+        expected = frs_test_format("%s, ('%s', %" PRId64 ")", expected,
+                                   frs_word(&frs_causes, cause), by_cause[cause]);
+    ck_assert_int_eq(
+        frs_query_int(
+            "t.db",
+            frs_test_format(
+                "WITH expected(word, ns) AS (VALUES %s) SELECT count(*) FROM expected WHERE "
+                "ns != (SELECT total(duration_ns) FROM critical_totals WHERE cause = word) OR "
+                "ns != (SELECT total(end_ns - start_ns) FROM critical_path WHERE cause = word)",
+                expected + 1)),
+        0);
+    ck_assert_int_gt(frs_query_int("t.db", "SELECT count(DISTINCT process_id) FROM critical_path"),
+                     1);
+    frs_analysis_close(&whole);
+    frs_trace_close(whole.trace);
+}
+
+FRS_TEST(totals_add_up_over_the_ranks)
+{
+    write_ranks(1);
+    ck_assert_int_eq(frs_query_int("t.db", "SELECT count(*) FROM kernel_time"), 3);
+    ck_assert_int_eq(
+        frs_query_int(
+            "t.db", "SELECT count(*) FROM kernel_time k WHERE (ops, busy_ns, first_ns, last_ns) = "
+                    "(SELECT count(*), sum(end_ns - start_ns), min(start_ns), max(end_ns) "
+                    "FROM ops WHERE name = k.name)"),
+        3);
+}
+
+FRS_TEST_LOOP(the_number_of_jobs_changes_no_byte, 4)
+{
+    static const char *const commands[][2] = {
+        {"report", "--format=json"},
+        {"report", "--whole"},
+        {"query", "SELECT * FROM critical_path; SELECT * FROM idle; SELECT * FROM deps"},
+        {"query", "SELECT * FROM collectives; SELECT * FROM steps; SELECT * FROM blocking_calls"}};
+    write_ranks(7);
+    struct frs_run one = FRESHET(commands[_i][0], "t.db", commands[_i][1], "--jobs=1");
+    frs_assert_status(one, 0);
+    for (int jobs = 2; jobs <= RANKS + 1; jobs++)
+        ck_assert_str_eq(
+            FRESHET(commands[_i][0], "t.db", commands[_i][1], frs_test_format("-j%d", jobs)).out,
+            one.out);
+}
+
+static int count_ops(const void *row, void *count)
+{
+    (void)row;
+    ++*(size_t *)count;
+    return 0;
+}
+
+static int visit(struct frs_trace *process, size_t number, void *counts)
+{
+    size_t *count = (size_t *)counts + number;
+    int err = frs_trace_scan(process, FRS_TABLE_OPS, count_ops, count);
+    return err || *count == frs_trace_count(process, FRS_TABLE_OPS) ? err : -EDOM;
+}
+
+FRS_TEST(an_op_with_no_device_goes_by_its_stream_and_is_never_lost)
+{
+    struct frs_sketch *s = frs_sketch_begin("t.db");
+    frs_sketch_stream(s, 2)->process_id = frs_sketch_stream(s, 2)->device_id = 2;
+    frs_sketch_kernel(s, 1, 0, 5, 10);
+    frs_sketch_kernel(s, 2, 0, 5, 10);
+    frs_sketch_kernel(s, 2, 20, 25, 30)->device_id = FRS_NULL;
+    frs_sketch_kernel(s, 2, 40, 45, 50)->device_id = 99;
+    struct frs_op_row *stray = frs_sketch_op(s, NULL, 2, 60, 70);
+    stray->device_id = stray->stream_id = FRS_NULL;
+    frs_sketch_write(s);
+    struct frs_trace *trace;
+    size_t counts[2] = {0};
+    frs_assert_ok(frs_trace_open("t.db", &trace));
+    frs_assert_ok(frs_visit_processes(
+        trace, &(struct frs_process_visitor){.visit = visit, .context = counts}));
+    ck_assert_uint_eq(counts[0], 2);
+    ck_assert_uint_eq(counts[1], 3);
+    frs_trace_close(trace);
+}
+
+FRS_TEST(a_sync_with_nothing_to_wait_for_is_not_blamed_for_the_time_before_it)
+{
+    struct frs_sketch *s = frs_sketch_begin("t.db");
+    frs_sketch_stream(s, 1)->kind = FRS_STREAM_KIND_LEGACY;
+    frs_sketch_kernel(s, 1, 0, 5, 10);
+    frs_sketch_call(s, FRS_ACTION_STREAM_SYNC, 1, 5000, 5002);
+    frs_sketch_kernel(s, 1, 5010, 5015, 5020);
+    frs_sketch_write(s);
+    ck_assert_int_eq(
+        frs_query_int("t.db", "SELECT idle_ns FROM idle_causes WHERE cause = 'cuda_call' AND name "
+                              "IS NOT NULL ORDER BY 1 DESC LIMIT 1"),
+        2000);
+}
+
+FRS_TEST(a_report_says_that_a_rank_is_missing_and_that_a_launch_failed)
+{
+    struct frs_sketch *s = frs_sketch_begin("t.db");
+    for (int64_t rank = 1; rank <= 2; rank++) {
+        frs_sketch_stream(s, rank)->process_id = frs_sketch_stream(s, rank)->device_id = rank;
+        frs_sketch_named(s, "ncclAllReduce", rank, 0, 5, 900)->group_size = 3;
+    }
+    frs_sketch_call(s, FRS_ACTION_LAUNCH, 1, 10, 11)->result = 222;
+    frs_sketch_write(s);
+    const char *out = FRESHET("report", "t.db").out;
+    frs_assert_contains(out, "any wait for ranks that the trace lacks");
+    frs_assert_contains(out, "A launch or a copy failed");
+}
