@@ -31,4 +31,10 @@ struct frs_finding {
     int64_t op_ids[FRS_SHOWN_IDS];
     size_t op_id_count;
     int64_t saved_ns; /* what the fix would take off the simulated span; FRS_NULL if not known */
+
+    /* For putting together the findings of several processes. */
+    uint64_t key;           /* equal for repeats */
+    const char *pattern;    /* of its range */
+    uint32_t worst_process; /* whose calls took longest... */
+    int64_t worst_host_ns;  /* ...and how long */
 };

@@ -2,19 +2,33 @@
  * A trace, one process at a time. Each is opened as a trace that has only that process's rows, so
  * code that reads a trace need not know. Ids and the numbers of texts are those of the whole.
  *
- * Tables that name no process, and the notes, are whole in each. A row that names a process, device
- * or stream which the trace lacks goes with the first process, so that none is lost.
+ * Tables that name no process, and the notes, may have the other processes' rows too. A row that
+ * names a process, device or stream which the trace lacks goes with the first process, so that none
+ * is lost.
  */
 #pragma once
 
 #include "schema/chunk/head.h"
 #include "schema/trace.h"
 
-/* At least 1. A process is numbered by its place in the table `processes`. */
+/* The trace that some processes were opened from; any other trace is its own whole. */
+const struct frs_trace *frs_trace_whole(const struct frs_trace *trace);
+
+/* How many visits a trace takes: at least 1. A process is numbered by its place in `processes`. */
 static inline size_t frs_process_count(const struct frs_trace *trace)
 {
-    return FRS_MAX(frs_trace_count(trace, FRS_TABLE_PROCESSES), 1);
+    return frs_trace_whole(trace) == trace ? FRS_MAX(frs_trace_count(trace, FRS_TABLE_PROCESSES), 1)
+                                           : 1;
 }
+
+/* Finds each row's process. The next three need that, and may then be called on any thread. */
+int frs_trace_split(struct frs_trace *trace);
+size_t frs_process_rows(const struct frs_trace *trace, size_t number, enum frs_table table);
+/* What analysing the largest process takes, roughly. */
+size_t frs_process_bytes(const struct frs_trace *trace);
+/* Close *out whatever this returns, and before the whole. */
+int frs_trace_open_processes(struct frs_trace *whole, const uint32_t *numbers, size_t count,
+                             struct frs_trace **out);
 
 struct frs_process_visitor {
     /* On any thread. `process` is closed afterwards, unless it is the whole trace. */
@@ -28,9 +42,7 @@ struct frs_process_visitor {
 /* Visits the processes on all jobs (common/jobs.h). */
 int frs_visit_processes(struct frs_trace *trace, const struct frs_process_visitor *visitor);
 
-/* The trace that a process was opened from; any other trace is its own whole. */
-const struct frs_trace *frs_trace_whole(const struct frs_trace *trace);
-
-/* Of a column of a chunked table in the whole trace, without reading its rows. */
+/* Of a column of a chunked table, without reading its rows. Other processes' may widen them. */
 struct frs_bounds frs_column_bounds(const struct frs_trace *trace, enum frs_table table,
                                     int column);
+bool frs_column_has_nulls(const struct frs_trace *trace, enum frs_table table, int column);

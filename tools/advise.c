@@ -9,7 +9,7 @@ static int write_page(void *context, FILE *out)
 {
     struct frs_advice *advice = context;
     struct frs_report report;
-    int err = frs_report_open(advice->analysis->trace, *advice->analysis->part, false, &report);
+    int err = frs_report_open(advice->whole, *advice->analysis->part, false, &report);
     return err ? err : frs_write_advice_page(out, &report, advice);
 }
 
@@ -41,9 +41,12 @@ const struct frs_command frs_command_advise = {
     .description = "Simulates the fixes that apply to the program's steady state, and ranks them. "
                    "Each comes with the step time after it, a range for that, and the options of "
                    "'freshet replay --device sim' that reproduce it.",
-    .options =
-        (const struct frs_option[]){
-            FRS_OPTIONS_PART, FRS_OPTION_FORMAT, FRS_OPTION_PAGE, FRS_OPTION_FORCE, {0}},
+    .options = (const struct frs_option[]){FRS_OPTIONS_PART,
+                                           FRS_OPTION_JOBS,
+                                           FRS_OPTION_FORMAT,
+                                           FRS_OPTION_PAGE,
+                                           FRS_OPTION_FORCE,
+                                           {0}},
     .min_operands = 1,
     .max_operands = 1,
     .run = run,

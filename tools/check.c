@@ -1,6 +1,6 @@
 /* freshet check: finds mistakes in one run. */
+#include "analysis/gate/check/check.h"
 #include "analysis/gate/namesakes.h"
-#include "analysis/gate/rules.h"
 #include "tools/cli/findings.h"
 #include "tools/cli/input.h"
 #include "tools/cli/policy.h"
@@ -19,13 +19,7 @@ static int run(const struct frs_args *args)
     if (!err)
         err = frs_open_for_analysis(args->operands, args->operand_count, &analysis.trace);
     if (!err)
-        err = frs_analysis_open_ordered(&analysis);
-    if (!err)
-        err = frs_analysis_open_steps(&analysis);
-    if (!err) {
-        frs_findings_doubt_trace(&findings, &analysis);
-        err = frs_run_checks(&findings);
-    }
+        err = frs_check(&findings);
     for (int i = 0; !err && i < args->operand_count; i++)
         frs_doubt_namesakes(&findings, args->operands[i], args->operands);
     int status = err ? err : frs_conclude(args, &findings);
@@ -51,6 +45,7 @@ const struct frs_command frs_command_check = {
             {"no-sync-in", 0, "GLOB", "in these ranges, any blocking call is a host-sync"},
             {"sql", 0, "NAME=QUERY", "add a rule: the query must return no rows"},
             {"hang-after", 0, "TIME", "how long a call must have been open to count as hung"},
+            FRS_OPTION_JOBS,
             FRS_OPTIONS_FINDINGS,
             {0}},
     .min_operands = 1,

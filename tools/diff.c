@@ -24,28 +24,23 @@ static int open_trace(const char *path, struct frs_trace **trace)
     return frs_open_for_analysis(&path, 1, trace);
 }
 
-static int take_base(const char *path, struct frs_diff *diff)
+static int write_baseline(void *diff, FILE *out)
 {
-    struct frs_trace *trace;
-    int err = open_trace(path, &trace);
-    return err ? err : frs_diff_take_base(diff, trace);
-}
-
-static int write_baseline(void *outline, FILE *out)
-{
-    return frs_outline_write(outline, out);
+    return frs_diff_save(diff, out);
 }
 
 static int save(const struct frs_args *args, struct frs_diff *diff)
 {
     int err = frs_output_check(args, "save");
     if (!err)
-        err = take_base(args->operands[0], diff);
-    if (!err)
-        frs_doubt_namesakes(&diff->findings, args->operands[0], args->operands);
-    if (!err && diff->findings.doubts.count > 0)
+        err = open_trace(args->operands[0], &diff->base_analysis.trace);
+    if (err)
+        return err;
+    frs_findings_doubt_trace(&diff->findings, &diff->base_analysis);
+    frs_doubt_namesakes(&diff->findings, args->operands[0], args->operands);
+    if (diff->findings.doubts.count > 0)
         return frs_fail(-ENODATA, "cannot save a baseline: %s", diff->findings.doubts.items[0]);
-    return err ? err : frs_output_write(args, "save", write_baseline, &diff->base);
+    return frs_output_write(args, "save", write_baseline, diff);
 }
 
 struct page {
@@ -63,17 +58,16 @@ static int write_page(void *context, FILE *out)
 static int compare(const struct frs_args *args, struct frs_diff *diff)
 {
     const char *base = args->operands[0];
-    struct frs_trace *trace;
-    diff->keeps_base_trace = frs_args_has(args, "output");
     int err = frs_check_findings_options(args);
     if (!err)
         err = frs_output_check_page(args);
     if (!err)
-        err = is_baseline(base) ? frs_outline_read(base, &diff->base) : take_base(base, diff);
+        err = is_baseline(base) ? frs_outline_read(base, &diff->base)
+                                : open_trace(base, &diff->base_analysis.trace);
     if (!err)
-        err = open_trace(args->operands[1], &trace);
+        err = open_trace(args->operands[1], &diff->new_analysis.trace);
     if (!err)
-        err = frs_diff_judge(diff, base, trace);
+        err = frs_diff_judge(diff, base);
     if (!err)
         frs_doubt_namesakes(&diff->findings, args->operands[1], args->operands);
     int status = err ? err : frs_conclude(args, &diff->findings);
@@ -119,6 +113,7 @@ const struct frs_command frs_command_diff = {
             {"save", 0, "FILE", "write the one trace given as a text baseline, to commit"},
             FRS_OPTIONS_POLICY,
             FRS_OPTION_PAGE,
+            FRS_OPTION_JOBS,
             FRS_OPTIONS_FINDINGS,
             {0}},
     .min_operands = 1,

@@ -12,6 +12,7 @@
 #include "analysis/advise/device.h"
 #include "analysis/advise/host.h"
 #include "analysis/advise/ranks.h"
+#include "analysis/advise/sample.h"
 #include "analysis/advise/stalls.h"
 #include "schedule/what_if/choose.h"
 
@@ -209,6 +210,10 @@ int frs_advise_on_part(struct frs_advice *advice, struct frs_part *part)
     analysis->part = part;
     part->keeps_surroundings = part->keeps_peers = true;
     int err = frs_part_resolve(analysis->trace, part);
+    advice->whole = analysis->trace;
+    if (!err && !part->process_id)
+        err = frs_open_sample(advice->whole, &advice->sample);
+    analysis->trace = advice->sample ? advice->sample : advice->whole;
     err = err ? err : frs_analysis_open(analysis);
     if (!err && !analysis->by_start.count)
         err = frs_fail(-ENODATA, "%s%s has no timed ops to advise on",
@@ -223,4 +228,9 @@ void frs_advice_free(struct frs_advice *advice)
     frs_vec_free(&advice->fixes);
     frs_what_if_free(&advice->changes);
     frs_dictionary_free(&advice->texts);
+    if (!advice->sample)
+        return;
+    frs_analysis_close(advice->analysis);
+    frs_trace_close(advice->sample);
+    advice->analysis->trace = advice->whole;
 }

@@ -41,6 +41,8 @@ struct frs_fix {
 /* Set `analysis`, and zero the rest. */
 struct frs_advice {
     struct frs_analysis *analysis;
+    /* Set by frs_advise_on_part(). While there is a sample, the analysis is of that. */
+    struct frs_trace *whole, *sample;
     struct frs_predictor predictor;
     struct frs_reference reference;
     bool has_times;   /* false for an emulated trace */

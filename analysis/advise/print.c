@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/advise/sample.h"
 #include "analysis/explain/explain.h"
 #include "analysis/output/json.h"
 #include "analysis/output/text.h"
@@ -83,6 +84,11 @@ const char *frs_advice_caveat(struct frs_advice *advice)
                             "%s The trace seems to lack the work of %.0f%% of its time, as when a "
                             "graph's kernels are not recorded. No fix of that could be tried.",
                             text, 100 * unseen);
+    if (advice->sample)
+        text = frs_advice_text(advice,
+                               "%s Only %d ranks were simulated: those that the others waited for "
+                               "most, and some of the rest.",
+                               text, FRS_SAMPLED_RANKS);
     if (waits_for_peers_outside(advice))
         text = frs_advice_text(advice,
                                "%s This process waits for other ranks, which no change to it "

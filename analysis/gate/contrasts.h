@@ -27,6 +27,7 @@ struct frs_contrast {
 struct frs_contrasts {
     char subject[600]; /* what the rows are of: "a step of rank 3" */
     FRS_VEC(struct frs_contrast) rows;
+    double change;             /* by which that was chosen: the more, the more it differs */
     int64_t ops, compared_ops; /* of the new run's steady state; 0 if nothing was compared */
 };
 

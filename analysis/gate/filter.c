@@ -107,7 +107,7 @@ static void doubt_ranges(struct frs_findings *findings, const struct frs_globs *
     for (size_t i = 0; i < analysis->nesting->count && !is_met; i++)
         is_met = frs_globs_match(ranges, frs_range_name(analysis, &analysis->nesting->ranges[i]));
     if (!is_met)
-        frs_findings_doubt(findings, "no range matches '%s'", ranges->list.items[0]);
+        frs_findings_lack(findings, "no range matches '%s'", ranges->list.items[0]);
 }
 
 static void doubt_threads(struct frs_findings *findings, const struct frs_globs *threads)
@@ -117,7 +117,7 @@ static void doubt_threads(struct frs_findings *findings, const struct frs_globs 
     for (uint32_t thread = 0; thread < analysis->schedule->thread_count && !is_met; thread++)
         is_met = thread_matches(analysis, thread, threads);
     if (!is_met)
-        frs_findings_doubt(findings, "no thread matches '%s'", threads->list.items[0]);
+        frs_findings_lack(findings, "no thread matches '%s'", threads->list.items[0]);
 }
 
 static void doubt_sites(struct frs_findings *findings, const struct frs_globs *sites)
@@ -127,10 +127,10 @@ static void doubt_sites(struct frs_findings *findings, const struct frs_globs *s
     for (uint32_t call = 0; call < analysis->schedule->call_count && !is_met; call++)
         is_met = frs_globs_match(sites, frs_call_site(analysis, call));
     if (!is_met)
-        frs_findings_doubt(findings,
-                           "no call site matches '%s'; a site reads as in "
-                           "'/src/model.py:212 in forward'",
-                           sites->list.items[0]);
+        frs_findings_lack(findings,
+                          "no call site matches '%s'; a site reads as in "
+                          "'/src/model.py:212 in forward'",
+                          sites->list.items[0]);
 }
 
 static void judge_limits(struct frs_findings *findings, const struct frs_policy_filter *filter)
@@ -138,6 +138,10 @@ static void judge_limits(struct frs_findings *findings, const struct frs_policy_
     doubt_ranges(findings, &filter->ranges);
     doubt_threads(findings, &filter->threads);
     doubt_sites(findings, &filter->sites);
+}
+
+static void judge_messages(struct frs_findings *findings, const struct frs_policy_filter *filter)
+{
     if (filter->messages.list.count && use_of(findings, filter) == TRIED)
         frs_findings_doubt(findings, "no finding's message matches '%s'",
                            filter->messages.list.items[0]);
@@ -167,7 +171,7 @@ static void judge_waiver(struct frs_findings *findings, const struct frs_waiver 
                      glob ? " for '" : "", glob ? glob : "", glob ? "'" : "");
 }
 
-void frs_judge_policy(struct frs_findings *findings)
+void frs_judge_limits(struct frs_findings *findings)
 {
     const struct frs_policy *policy = findings->policy;
     judge_limits(findings, &policy->only);
@@ -177,6 +181,28 @@ void frs_judge_policy(struct frs_findings *findings)
     }
     if (frs_findings_want(findings, FRS_RULE_HOST_SYNC))
         doubt_ranges(findings, &policy->sync_free_ranges);
+}
+
+static void judge_accesses(struct frs_findings *findings)
+{
+    struct frs_access_counts counts = findings->accesses;
+    if (findings->policy->rules.items[FRS_RULE_RACE].is_asked_for && counts.unknown &&
+        !counts.exact && !counts.inferred)
+        frs_findings_doubt(findings,
+                           "%s does not say what any op reads and writes, so no race can be found: "
+                           "record it with --accesses",
+                           frs_trace_name(findings->analysis->trace));
+}
+
+void frs_judge_policy(struct frs_findings *findings)
+{
+    const struct frs_policy *policy = findings->policy;
+    judge_accesses(findings);
+    judge_messages(findings, &policy->only);
+    for (size_t rule = 0; rule < policy->rules.count; rule++) {
+        if (frs_findings_want(findings, rule))
+            judge_messages(findings, &policy->rules.items[rule].only);
+    }
     frs_vec_each(waiver, &policy->waivers)
         judge_waiver(findings, waiver);
 }

@@ -18,5 +18,7 @@ enum frs_disposition frs_disposition_of(struct frs_findings *findings,
                                         struct frs_analysis *analysis,
                                         const struct frs_violation *violation, const char *message);
 
-/* A misspelt limit would turn its rules off without a word, so it is a doubt. Call it last. */
+/* A misspelt limit would turn its rules off without a word, so it is a doubt. */
+void frs_judge_limits(struct frs_findings *findings);
+/* The same for what only the findings of all processes can show. Call it last. */
 void frs_judge_policy(struct frs_findings *findings);

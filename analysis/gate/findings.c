@@ -6,12 +6,13 @@
 
 #include "analysis/gate/filter.h"
 #include "common/sort.h"
+#include "schema/processes.h"
 
 enum {
     MAX_MESSAGE_BYTES = 1536
 };
 
-static const char *keep(struct frs_findings *findings, const char *text)
+const char *frs_findings_keep(struct frs_findings *findings, const char *text)
 {
     const char *kept = text && *text ? frs_dictionary_keep(&findings->texts, text) : "";
     findings->err = kept ? findings->err : -ENOMEM;
@@ -66,7 +67,8 @@ static struct frs_finding *find_group(struct frs_findings *findings, struct frs_
                                 is_in_loop ? FRS_PHASE_STEADY : phase);
     const char *const parts[] = {first.message, first.fix, first.site, first.range};
     for (size_t i = 0; i < FRS_COUNT(parts); i++)
-        key = frs_hash_mix(key, (uintptr_t)parts[i]);
+        key = frs_hash_mix(key, parts[i] ? frs_hash_bytes(parts[i], strlen(parts[i])) : 0);
+    first.key = key;
     first.phase = frs_word(&frs_phases, phase);
     int64_t index = frs_map_get(&findings->groups, key, (int64_t)findings->list.count);
     if ((size_t)index == findings->list.count &&
@@ -82,7 +84,8 @@ static struct frs_finding *find_group(struct frs_findings *findings, struct frs_
 static int note_rank(const struct frs_analysis *analysis, struct frs_finding *group, uint32_t call)
 {
     int64_t rank = frs_rank_of_call(analysis, call);
-    if (rank == FRS_NULL || frs_trace_count(analysis->trace, FRS_TABLE_PROCESSES) < 2 ||
+    if (rank == FRS_NULL ||
+        frs_trace_count(frs_trace_whole(analysis->trace), FRS_TABLE_PROCESSES) < 2 ||
         (group->ranks.count &&
          bsearch(&rank, group->ranks.items, group->ranks.count, sizeof rank, frs_compare_int64)))
         return 0;
@@ -97,14 +100,14 @@ static void note_call(struct frs_findings *findings, struct frs_finding *group, 
 {
     const struct frs_analysis *analysis = findings->analysis;
     struct frs_scheduled_call facts = frs_schedule_call(analysis->schedule, call);
-    const char *thread = keep(findings, frs_thread_name(analysis, facts.thread).text);
+    const char *thread = frs_findings_keep(findings, frs_thread_name(analysis, facts.thread).text);
     group->thread = group->count == 0 || group->thread == thread ? thread : "several";
     struct frs_operator_name around =
         frs_operator_around(analysis, frs_call_ranges(analysis, call).own);
-    const char *name = around.text[0] ? keep(findings, around.text) : NULL;
+    const char *name = around.text[0] ? frs_findings_keep(findings, around.text) : NULL;
     group->operator_name = group->count == 0 || group->operator_name == name ? name : "several";
     if (group->count == 0 || group->range != pattern) {
-        const char *range = keep(findings, frs_call_path(analysis, call, false).text);
+        const char *range = frs_findings_keep(findings, frs_call_path(analysis, call, false).text);
         group->range = group->count == 0 || group->range == range ? range : pattern;
     }
     struct frs_interval time = frs_call_times(analysis, call);
@@ -130,19 +133,20 @@ void frs_findings_add(struct frs_findings *findings, struct frs_violation violat
     struct frs_analysis *analysis = findings->analysis;
     bool has_call = violation.call != FRS_NONE;
     const struct frs_rule *rule = &findings->policy->rules.items[violation.rule];
-    const char *pattern = keep(
+    const char *pattern = frs_findings_keep(
         findings, has_call ? frs_call_path(analysis, violation.call, true).text : violation.range);
     struct frs_finding first = {
         .rule = rule->name,
         .rule_number = violation.rule,
-        .fix = rule->fix ? rule->fix : keep(findings, violation.fix),
+        .fix = rule->fix ? rule->fix : frs_findings_keep(findings, violation.fix),
         .severity =
             violation.at_most_warns || (findings->has_other_base && has_call && rule->compare)
                 ? FRS_MIN(rule->severity, FRS_SEVERITY_WARNING)
                 : rule->severity,
         .is_cause = violation.is_cause,
-        .message = keep(findings, message),
+        .message = frs_findings_keep(findings, message),
         .range = pattern,
+        .pattern = pattern,
         .site = has_call ? frs_call_site(analysis, violation.call) : NULL,
         .saved_ns = FRS_NULL,
     };
@@ -151,7 +155,7 @@ void frs_findings_add(struct frs_findings *findings, struct frs_violation violat
         return;
     if (group->count == 0 && violation.detail) {
         snprintf(strchr(message, '\0'), MAX_MESSAGE_BYTES, "%s", violation.detail);
-        group->message = keep(findings, message);
+        group->message = frs_findings_keep(findings, message);
     }
     if (has_call)
         note_call(findings, group, violation.call, pattern);
@@ -160,16 +164,31 @@ void frs_findings_add(struct frs_findings *findings, struct frs_violation violat
     group->count++;
 }
 
-void frs_findings_doubt(struct frs_findings *findings, const char *format, ...)
+static void add_doubt(struct frs_findings *findings, frs_doubts *list, const char *format,
+                      va_list args)
 {
     char message[MAX_MESSAGE_BYTES];
+    vsnprintf(message, sizeof message, format, args);
+    const char *kept = frs_findings_keep(findings, message);
+    if (kept && frs_vec_push(list, kept))
+        findings->err = -ENOMEM;
+}
+
+void frs_findings_doubt(struct frs_findings *findings, const char *format, ...)
+{
     va_list args;
     va_start(args, format);
-    vsnprintf(message, sizeof message, format, args);
+    add_doubt(findings, &findings->doubts, format, args);
     va_end(args);
-    const char *kept = keep(findings, message);
-    if (kept && frs_vec_push(&findings->doubts, kept))
-        findings->err = -ENOMEM;
+}
+
+void frs_findings_lack(struct frs_findings *findings, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    add_doubt(findings, findings->is_of_one_process ? &findings->lacks : &findings->doubts, format,
+              args);
+    va_end(args);
 }
 
 void frs_findings_doubt_trace(struct frs_findings *findings, const struct frs_analysis *analysis)
@@ -181,8 +200,8 @@ void frs_findings_doubt_trace(struct frs_findings *findings, const struct frs_an
                            dropped);
     else if (frs_trace_is_lossy(analysis->trace))
         frs_findings_doubt(findings, "%s is incomplete, so work may be missing from it", name);
-    else if (analysis->schedule->op_count == 0)
-        frs_findings_doubt(findings, "%s is empty: it holds no GPU work", name);
+    else if (frs_trace_count(analysis->trace, FRS_TABLE_OPS) == 0)
+        frs_findings_lack(findings, "%s is empty: it holds no GPU work", name);
 }
 
 /* A wrong result or a hang costs more than any time. */
@@ -242,6 +261,7 @@ void frs_findings_free(struct frs_findings *findings)
     frs_map_free(&findings->filter_uses);
     frs_vec_free(&findings->list);
     frs_vec_free(&findings->doubts);
+    frs_vec_free(&findings->lacks);
     frs_dictionary_free(&findings->texts);
     frs_map_free(&findings->groups);
     frs_map_free(&findings->waived_calls);

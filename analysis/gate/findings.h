@@ -15,6 +15,8 @@ struct frs_access_counts {
     size_t exact, inferred, unknown;
 };
 
+typedef FRS_VEC(const char *) frs_doubts;
+
 /* The first failure sticks in `err`, so rules need not check what they add. */
 struct frs_findings {
     enum frs_gate_command command;
@@ -22,7 +24,9 @@ struct frs_findings {
     struct frs_analysis *analysis;
     struct frs_analysis *base; /* for the budgets of diff; NULL if its base is a baseline */
     FRS_VEC(struct frs_finding) list;
-    FRS_VEC(const char *) doubts; /* why a clean result would prove nothing */
+    frs_doubts doubts;      /* why a clean result would prove nothing */
+    bool is_of_one_process; /* of several, whose findings will be merged: see merge.h */
+    frs_doubts lacks;
     struct frs_access_counts accesses;
     int64_t waived;
     struct frs_map waived_calls;    /* by number in the schedule; diff excuses their effects too */
@@ -64,6 +68,10 @@ static inline struct frs_violation frs_violation_in(size_t rule, const char *ran
 void frs_findings_add(struct frs_findings *findings, struct frs_violation violation,
                       const char *format, ...) FRS_PRINTF(3);
 void frs_findings_doubt(struct frs_findings *findings, const char *format, ...) FRS_PRINTF(2);
+/* A doubt that something is missing, which holds only if every process lacks it. */
+void frs_findings_lack(struct frs_findings *findings, const char *format, ...) FRS_PRINTF(2);
+/* A copy that lasts as long as the findings; NULL for NULL and for "". */
+const char *frs_findings_keep(struct frs_findings *findings, const char *text);
 /* A doubt if the trace is empty or lost work. */
 void frs_findings_doubt_trace(struct frs_findings *findings, const struct frs_analysis *analysis);
 

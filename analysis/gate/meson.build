@@ -1,5 +1,6 @@
 gate_sources = files(
-  'contrasts.c', 'filter.c', 'findings.c', 'fixes.c', 'formats.c', 'lines.c', 'namesakes.c',
+  'contrasts.c', 'filter.c', 'findings.c', 'fixes.c', 'formats.c', 'lines.c', 'merge.c',
+  'namesakes.c', 'check/check.c', 'diff/ranks.c',
   'policy.c', 'policy_file.c', 'rules.c', 'savings.c', 'check/budget.c', 'check/default_stream.c',
   'check/hang.c', 'check/host_sync.c', 'check/pageable_copy.c', 'check/query.c', 'check/race.c',
   'check/needless_wait.c',

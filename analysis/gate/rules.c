@@ -1,6 +1,8 @@
 /* The built-in rules: their names, default severities, functions and advice. */
 #include "analysis/gate/rules.h"
 
+#include "analysis/gate/filter.h"
+
 #define RULE(id, title, in, level, where, advice, ...) \
     [FRS_RULE_##id] = {title, FRS_GATE_##in, FRS_SEVERITY_##level, advice, where, __VA_ARGS__}
 #define CHECK(id, title, level, where, function, advice) \
@@ -94,6 +96,8 @@ int frs_run_checks(struct frs_findings *findings)
         frs_check_rule *check = findings->policy->rules.items[rule].check;
         err = check && starts_function(findings, rule) ? check(findings) : 0;
     }
+    if (!err)
+        frs_judge_limits(findings);
     return err;
 }
 

@@ -30,6 +30,7 @@ int frs_list_copy(const struct frs_call_list *from, struct frs_call_list *out)
                                   .typical_launch_ns = from->typical_launch_ns,
                                   .queue_depth = from->queue_depth,
                                   .begins_late = from->begins_late,
+                                  .window = from->window,
                                   .is_cut = from->is_cut};
     int err = 0;
 #define COPY(array) (err = err ? err : frs_vec_append(&out->array, &from->array))

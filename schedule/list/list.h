@@ -143,9 +143,10 @@ struct frs_call_list {
     struct frs_map shape_numbers;
 
     int64_t typical_launch_ns;
-    int64_t queue_depth; /* that a what-if gives every stream; else 0 */
-    bool begins_late;    /* work from before its first call may have been pending */
-    bool is_cut;         /* it has only a range or a window of its processes' time */
+    int64_t queue_depth;        /* that a what-if gives every stream; else 0 */
+    bool begins_late;           /* work from before its first call may have been pending */
+    struct frs_interval window; /* with is_cut: the time that its calls were chosen from */
+    bool is_cut;                /* it has only a range or a window of its processes' time */
 };
 
 /* A new array of `count` FRS_NONE, to free(); NULL, with the message set, if memory is short. */

@@ -97,6 +97,8 @@ int frs_select_part(struct frs_call_list *list, const struct frs_part *part)
     }
     list->ops.count = count;
     list->begins_late = list->is_cut = true;
+    list->window = part->has_window ? (struct frs_interval){part->from_ns, part->to_ns}
+                                    : (struct frs_interval){-FRS_MAX_TIME_NS, FRS_MAX_TIME_NS};
     free(kept);
     return 0;
 }

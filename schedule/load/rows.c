@@ -172,7 +172,7 @@ static int read_op_shape(struct reader *reader, struct frs_op_row row, bool has_
     if (err || (!has_call && !is_on_own_device(reader, &shape)))
         return err;
     row.id = row.call_id = row.start_ns = row.end_ns = FRS_NULL;
-    row.src_address = row.dst_address = row.source_id = row.sequence = FRS_NULL;
+    row.src_address = row.dst_address = row.source_id = row.sequence = row.access_set_id = FRS_NULL;
     err = frs_set_op_shape(reader->list, &op, shape);
     *out = op.shape;
     return err;

@@ -63,9 +63,13 @@ static int add_mark(const struct frs_schedule *schedule, const struct frs_sequen
         family->steps.count ? &family->steps.items[family->steps.count - 1] : NULL;
     if (last && range->end_ns <= last->mark->end_ns)
         return 0;
+    const struct frs_call_list *list = &schedule->list;
+    if (list->is_cut &&
+        (range->start_ns < list->window.start_ns || range->end_ns > list->window.end_ns))
+        return 0;
     step.first = last ? FRS_MAX(step.first, last->end) : step.first;
     step.end = FRS_MAX(step.first, step.end);
-    if (step.first == step.end && (schedule->list.is_cut || !frs_names_profiler_step(name)))
+    if (step.first == step.end && (list->is_cut || !frs_names_profiler_step(name)))
         return 0;
     family->items += step.end - step.first;
     family->is_named_step = says_step(name);

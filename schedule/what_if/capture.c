@@ -180,6 +180,34 @@ static int keep_inner_dep(const struct frs_dep *dep, void *context)
                                                               dep->may_overlap});
 }
 
+/*
+ * Where the trace does not say what a wait is for, only the host's pace kept a side stream's work
+ * behind the launches before it. A graph has no such pace, so the wait is taken to be for those.
+ */
+static int add_unresolved_forks(struct capturer *c, const struct frs_schedule *schedule)
+{
+    int err = 0;
+    frs_vec_each(piece, &c->pieces) {
+        uint32_t own_stream = c->draft->list.calls.items[piece->first_call].stream,
+                 last_own = FRS_NONE;
+        bool has_waited = false;
+        for (uint32_t i = piece->first_call; !err && piece->launches > 1 && i <= piece->last_call;
+             i = c->next_calls[i]) {
+            struct frs_scheduled_call call = frs_schedule_call(schedule, i);
+            has_waited |= c->draft->list.calls.items[i].is_unresolved;
+            if (!call.op_count)
+                continue;
+            if (call.stream == own_stream)
+                last_own = call.first_op + call.op_count - 1;
+            else if (has_waited)
+                err = frs_vec_push(&c->edges,
+                                   (struct frs_op_edge){last_own, call.first_op, false, false});
+            has_waited = false;
+        }
+    }
+    return err;
+}
+
 static int find_edges(struct capturer *c)
 {
     struct frs_call_list copy;
@@ -187,6 +215,7 @@ static int find_edges(struct capturer *c)
     int err = frs_list_copy(&c->draft->list, &copy);
     err = err ? err : frs_schedule_build(&copy, c->draft->original, &schedule);
     err = err ? err : frs_schedule_deps(schedule, FRS_EDGES_REPLAYED, keep_inner_dep, c);
+    err = err ? err : add_unresolved_forks(c, schedule);
     frs_list_free(&copy);
     frs_schedule_free(schedule);
     return err ? err : frs_vec_append(&c->draft->list.graph_edges, &c->edges);

@@ -1,5 +1,7 @@
 #include "schema/read/split.h"
 
+#include "common/bits.h"
+
 /* An op belongs to the process of its device, or else of its stream. Other rows name theirs. */
 struct owner_columns {
     int first, second;
@@ -56,7 +58,7 @@ int frs_keep_own_rows(struct frs_cursor *cursor)
     size_t kept = 0;
     for (size_t i = 0; !err && i < cursor->row_count; i++) {
         cursor->rows[kept] = cursor->rows[i];
-        kept += owners.of_shape[owners.shapes[cursor->rows[i]]] == cursor->trace->process;
+        kept += frs_bit(cursor->trace->members, owners.of_shape[owners.shapes[cursor->rows[i]]]);
     }
     cursor->row_count = kept;
     return err;
@@ -116,7 +118,8 @@ static int compare_shares(const void *left, const void *right)
     return FRS_COMPARE(a->process, b->process) ?: FRS_COMPARE(a->table, b->table) ?: FRS_COMPARE(a->index, b->index);
 }
 
-int frs_split(struct frs_trace *trace)
+/* It reads only the chunks that several processes have rows in. */
+int frs_trace_split(struct frs_trace *trace)
 {
     if (trace->shares.count)
         return 0;

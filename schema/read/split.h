@@ -2,6 +2,7 @@
 #pragma once
 
 #include "schema/cursor.h"
+#include "schema/processes.h"
 #include "schema/read/state.h"
 
 /* A row of a plain table, or some rows of a chunk. */
@@ -17,9 +18,6 @@ static inline bool frs_table_is_split(enum frs_table table)
     return table == FRS_TABLE_PROCESSES || table == FRS_TABLE_OPS ||
            (table != FRS_TABLE_NOTES && frs_column_named(table, "process_id") >= 0);
 }
-
-/* Fills trace->shares, once. It reads only the chunks that several processes have rows in. */
-int frs_split(struct frs_trace *trace);
 
 /* Drops the rows of other processes from those that a cursor has selected in its chunk. */
 int frs_keep_own_rows(struct frs_cursor *cursor);

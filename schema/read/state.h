@@ -17,7 +17,7 @@ struct frs_stored_chunk {
     struct frs_chunk_head head;
     bool is_damaged;
     bool was_reported;
-    bool is_mixed; /* it also has rows of other processes than its trace's one */
+    bool is_mixed; /* it also has rows of other processes than its trace's */
     /* The data of a chunk that a live writer may replace, read along with its head. */
     void *copy;
     size_t copy_size;
@@ -66,9 +66,9 @@ struct frs_trace {
 
     FRS_VEC(struct frs_share) shares; /* by process; see split.h */
     pthread_mutex_t read_lock;        /* of `read_data`, which its processes use from any thread */
-    /* Of one process, which borrows the name, meta, texts and chunks' copies of the whole. */
+    /* Of some processes, which borrow the name, meta, texts and chunks' copies of the whole. */
     struct frs_trace *whole;
-    uint32_t process;
+    uint64_t *members; /* a bit for each of its processes that this has */
 };
 
 /* These run in this order, in one read transaction. */

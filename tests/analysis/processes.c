@@ -88,20 +88,57 @@ FRS_TEST(totals_add_up_over_the_ranks)
         3);
 }
 
-FRS_TEST_LOOP(the_number_of_jobs_changes_no_byte, 4)
+FRS_TEST_LOOP(the_number_of_jobs_changes_no_byte, 7)
 {
     static const char *const commands[][2] = {
         {"report", "--format=json"},
         {"report", "--whole"},
+        {"check", "--format=json"},
+        {"diff", "t.db"},
+        {"advise", "--format=json"},
         {"query", "SELECT * FROM critical_path; SELECT * FROM idle; SELECT * FROM deps"},
         {"query", "SELECT * FROM collectives; SELECT * FROM steps; SELECT * FROM blocking_calls"}};
     write_ranks(7);
     struct frs_run one = FRESHET(commands[_i][0], "t.db", commands[_i][1], "--jobs=1");
-    frs_assert_status(one, 0);
+    ck_assert_msg(one.status <= 1 && *one.out, "%s", one.err);
     for (int jobs = 2; jobs <= RANKS + 1; jobs++)
         ck_assert_str_eq(
             FRESHET(commands[_i][0], "t.db", commands[_i][1], frs_test_format("-j%d", jobs)).out,
             one.out);
+}
+
+FRS_TEST(check_finds_in_each_rank_what_it_finds_in_all_at_once)
+{
+    write_ranks(3);
+    struct frs_run apart = FRESHET("check", "t.db", "--format=csv");
+    struct frs_run together =
+        FRESHET("check", "t.db", "--format=csv", "--sql=none=SELECT 1 WHERE 0");
+    frs_assert_status(apart, 1);
+    frs_assert_status(together, 1);
+    const char *counted = "SELECT count(*) FROM calls WHERE action = 'stream_sync' AND id < "
+                          "(SELECT max(id) FROM calls c WHERE c.process_id = calls.process_id)";
+    const char *count = frs_test_format(",%ld,", frs_query_int("t.db", counted));
+    frs_assert_contains(apart.out, count);
+    frs_assert_contains(together.out, count);
+}
+
+FRS_TEST(a_limit_that_one_rank_meets_is_no_doubt)
+{
+    write_ranks(3);
+    frs_assert_status(FRESHET("check", "t.db", "--rule=over-budget", "--budget=odd=1s"), 0);
+    struct frs_run run = FRESHET("check", "t.db", "--rule=over-budget", "--budget=none=1s");
+    frs_assert_status(run, 2);
+    frs_assert_contains(run.err, "no range or kernel matches");
+}
+
+FRS_TEST(a_baseline_of_ranks_is_compared_rank_by_rank)
+{
+    write_ranks(3);
+    frs_assert_status(FRESHET("diff", "t.db", "--save=base", "-j3"), 0);
+    frs_assert_status(FRESHET("diff", "t.db", "--save=again", "-j1"), 0);
+    ck_assert_str_eq(frs_read_file("base", NULL), frs_read_file("again", NULL));
+    frs_assert_contains(frs_read_file("base", NULL), "process \"rank 3\"");
+    frs_assert_status(FRESHET("diff", "base", "t.db"), 0);
 }
 
 static int count_ops(const void *row, void *count)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "common/clock.h"
 
@@ -54,6 +55,14 @@ void frs_bench_figure(const char *what, double value, const char *unit, double a
 double frs_bench_seconds(void)
 {
     return (double)frs_now_ns() / FRS_NS_PER_S;
+}
+
+double frs_bench_cpu_seconds(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+           (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
 }
 
 int64_t frs_bench_ops(void)

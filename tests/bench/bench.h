@@ -55,6 +55,9 @@ double frs_bench_ask(void *questions, bool is_baseline);
 /* Seconds on the monotonic clock. */
 double frs_bench_seconds(void);
 
+/* CPU seconds of the programs that this one has run and waited for. */
+double frs_bench_cpu_seconds(void);
+
 /* The size of the large inputs: ten million ops, or $FRESHET_BENCH_OPS. */
 int64_t frs_bench_ops(void);
 

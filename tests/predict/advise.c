@@ -147,13 +147,13 @@ FRS_TEST(a_prediction_keeps_its_ranges_and_passes_diff_against_the_recording)
                      24);
 }
 
-static void write_job_with_late_rank(void)
+static void write_job_with_late_rank(int64_t ranks, int64_t late)
 {
     struct frs_sketch *s = frs_sketch_begin("t.db");
-    for (int64_t stream = 1; stream <= 3; stream++) {
+    for (int64_t stream = 1; stream <= ranks; stream++) {
         frs_sketch_stream(s, stream)->process_id = frs_sketch_stream(s, stream)->device_id = stream;
         for (int64_t us = 0; us < 20000; us += 2000) {
-            int64_t done_us = us + (stream == 2 ? 1900 : 1000);
+            int64_t done_us = us + (stream == late + 1 ? 1900 : 1000);
             frs_sketch_named(s, "compute", stream, us, us + 5, done_us);
             frs_sketch_named(s, "ncclAllReduce", stream, us + 2, done_us, us + 1995);
             frs_sketch_call(s, FRS_ACTION_STREAM_SYNC, stream, us + 4, us + 1996);
@@ -164,7 +164,7 @@ static void write_job_with_late_rank(void)
 
 FRS_TEST(one_rank_of_a_job_still_waits_for_the_others)
 {
-    write_job_with_late_rank();
+    write_job_with_late_rank(3, 1);
     struct json_object *result = SIMULATE("t.db", "--rank=0", "--scale=compute=0.5");
     assert_near(us_of(result, "replayed_step_ns"), 2000, 0.02);
     result = SIMULATE("t.db", "--rank=0", "--scale=*=0.5");
@@ -172,13 +172,13 @@ FRS_TEST(one_rank_of_a_job_still_waits_for_the_others)
     frs_assert_contains(text_of(ADVISE("t.db", "--rank=0"), "caveat"), "waits for other ranks");
 }
 
-FRS_TEST(the_rank_that_the_others_wait_for_is_named)
+FRS_TEST_LOOP(the_rank_that_the_others_wait_for_is_named, 2)
 {
-    write_job_with_late_rank();
+    write_job_with_late_rank(_i ? 40 : 3, _i ? 23 : 1);
     size_t rank;
     struct json_object *fix = fix_of(ADVISE("t.db"), "late-rank", &rank);
     ck_assert_ptr_nonnull(fix);
-    ck_assert_str_eq(text_of(fix, "where"), "rank 1");
+    ck_assert_str_eq(text_of(fix, "where"), _i ? "rank 23" : "rank 1");
     assert_near(us_of(fix, "step_ns"), 1100, 0.02);
 }
 
@@ -223,4 +223,28 @@ FRS_TEST(work_that_the_trace_lacks_is_said_first)
 {
     struct frs_run run = FRESHET("advise", frs_real_trace("kineto/a100_graphs_nccl.json.gz"));
     frs_assert_contains(run.out, "The trace seems to lack the work of 5");
+}
+
+FRS_TEST(a_step_that_a_window_cuts_is_no_step)
+{
+    const char *script = "";
+    for (int i = 0; i < 3; i++)
+        script =
+            frs_test_format("%s [ProfilerStep#%d a@1*9 sleep*500 b@1*9 sleep*9000 ]", script, i);
+    write_script("t.db", script);
+    ck_assert_double_lt(us_of(ADVISE("t.db", "--from=9ms", "--until=11ms"), "step_ns"), 2000);
+}
+
+FRS_TEST(a_graph_keeps_a_collective_behind_the_work_before_it)
+{
+    const char *trace = frs_real_trace("kineto/a100_nccl.json.gz");
+    SIMULATE(trace, "--graph=*", "-o", "after.db");
+    /* Gradients are reduced late in a step, so most kernels start before most reductions. */
+    ck_assert_int_eq(
+        frs_query_int(
+            "after.db",
+            "WITH o AS (SELECT name LIKE '%AllReduce%' AS reduces, start_ns - min(start_ns) OVER "
+            "(PARTITION BY call_id) AS ns FROM ops) "
+            "SELECT avg(ns) FILTER (WHERE reduces) > avg(ns) FILTER (WHERE NOT reduces) FROM o"),
+        1);
 }

@@ -166,10 +166,11 @@ static int judge_budget(struct judge *judge)
         first = group.end;
     }
     if (!err && judge->new.list.count == 0)
-        frs_findings_doubt(findings, "no range or kernel matches the budget for '%s'", glob);
-    else if (!err && !has_judged)
-        frs_findings_doubt(findings, "nothing that matches the budget for '%s' is in the base too",
-                           glob);
+        frs_findings_lack(findings, "no range or kernel matches the budget for '%s'", glob);
+    if (!err && !has_judged && judge->budget->limit_ns == FRS_NULL &&
+        (judge->new.list.count || findings->is_of_one_process))
+        frs_findings_lack(findings, "nothing that matches the budget for '%s' is in the base too",
+                          glob);
     return err;
 }
 

@@ -249,11 +249,5 @@ int frs_check_races(struct frs_findings *findings)
     findings->accesses =
         (struct frs_access_counts){true, counts[FRS_ACCESSES_EXACT], counts[FRS_ACCESSES_INFERRED],
                                    counts[FRS_ACCESSES_UNKNOWN]};
-    if (findings->policy->rules.items[FRS_RULE_RACE].is_asked_for && counts[FRS_ACCESSES_UNKNOWN] &&
-        !counts[FRS_ACCESSES_EXACT] && !counts[FRS_ACCESSES_INFERRED])
-        frs_findings_doubt(findings,
-                           "%s does not say what any op reads and writes, so no race can be found: "
-                           "record it with --accesses",
-                           frs_trace_name(analysis->trace));
     return analysis->races->accesses.accessors.items ? report_all(findings) : 0;
 }

@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "analysis/gate/lines.h"
+#include "common/search.h"
 
 #define MAGIC "freshet-baseline"
 #define SETTLED "settled"
@@ -42,11 +43,11 @@ static uint64_t item_key(uint64_t scope_key, uint32_t name, uint32_t nth)
     return frs_hash_mix(frs_hash_mix(1, scope_key), (uint64_t)name << 32 | nth);
 }
 
-/* Fills `nths` for each item, and `items` by item_key(). */
-static int number_items(const struct frs_outline *outline, struct frs_map *nths,
-                        struct frs_map *items)
+/* Fills `nths` for each of some items, and `items` by item_key(). */
+static int number_items(const struct frs_outline *outline, size_t first, size_t end,
+                        struct frs_map *nths, struct frs_map *items)
 {
-    for (size_t i = 0; i < outline->items.count; i++) {
+    for (size_t i = first; i < end; i++) {
         const struct frs_item *item = &outline->items.items[i];
         const struct frs_scope *scope = &outline->scopes.items[item->scope];
         uint64_t path = frs_scope_key(scope->process, scope->path);
@@ -207,17 +208,28 @@ static void write_workload(const struct frs_outline *outline, uint32_t index, FI
     }
 }
 
-int frs_outline_write(const struct frs_outline *outline, FILE *out)
+void frs_baseline_begin(const struct frs_outline *outline, FILE *out)
 {
-    struct frs_map nths = {0}, items = {0};
-    int err = number_items(outline, &nths, &items);
     fprintf(out, MAGIC " version=2%s%s%s\n", outline->knows_settings ? "" : " settings=unknown",
             outline->hides_waits ? " waits=unknown" : "",
             outline->is_emulated ? " device=emulated" : "");
+}
+
+void frs_baseline_end(FILE *out)
+{
+    fputs("\nend\n", out);
+}
+
+int frs_baseline_write_items(const struct frs_outline *outline, size_t first, size_t end, FILE *out)
+{
+    struct frs_map nths = {0}, items = {0};
+    int err = number_items(outline, first, end, &nths, &items);
     struct frs_groups by_top = {0};
     err = err ? err : frs_group_workloads(outline, &by_top);
-    size_t settled = 0;
-    frs_vec_each(item, &outline->items) {
+    size_t settled =
+        FRS_COUNT_LEADING(i, outline->settled.count, outline->settled.items[i].key.item < first);
+    for (size_t index = first; index < end; index++) {
+        const struct frs_item *item = &outline->items.items[index];
         write_item(outline, item, out);
         for (uint32_t i = 0; i < item->fact_count; i++)
             write_fact(outline, &outline->facts.items[item->first_fact + i], &nths, out);
@@ -235,9 +247,16 @@ int frs_outline_write(const struct frs_outline *outline, FILE *out)
             write_workload(outline, workloads[i], out);
     }
     frs_groups_free(&by_top);
-    fputs("\nend\n", out);
     frs_map_free(&nths);
     frs_map_free(&items);
+    return err;
+}
+
+int frs_outline_write(const struct frs_outline *outline, FILE *out)
+{
+    frs_baseline_begin(outline, out);
+    int err = frs_baseline_write_items(outline, 0, outline->items.count, out);
+    frs_baseline_end(out);
     return err;
 }
 
@@ -523,7 +542,7 @@ static int resolve_sources(const struct reader *reader, const char *path)
 {
     struct frs_outline *outline = reader->outline;
     struct frs_map nths = {0}, items = {0};
-    int err = number_items(outline, &nths, &items);
+    int err = number_items(outline, 0, outline->items.count, &nths, &items);
     for (size_t i = 0; i < reader->sources.count && !err; i++) {
         struct frs_fact_key *key = &outline->facts.items[i].key;
         if (key->kind == FRS_FACT_AFTER)
@@ -571,22 +590,48 @@ static int list_names(struct frs_outline *outline)
     return err;
 }
 
-int frs_outline_read(const char *path, struct frs_outline *outline)
+/* Frees the reader. `err` is that of its lines. */
+static int finish_reading(struct reader *reader, const char *path, int err)
 {
-    struct reader reader = {.outline = outline};
-    int err = frs_read_lines(path, read_line, &reader);
-    if (!err && !reader.has_ended)
+    struct frs_outline *outline = reader->outline;
+    if (!err && !reader->has_ended)
         err = frs_fail(-EINVAL, "%s is cut off: it has no 'end' line", path);
     if (!err)
-        err = resolve_sources(&reader, path);
+        err = resolve_sources(reader, path);
     if (!err)
         frs_outline_link_scopes(outline);
     if (!err && outline->is_version_1)
         err = list_names(outline);
-    frs_vec_free(&reader.sources);
-    frs_vec_free(&reader.settled_sources);
-    frs_vec_free(&reader.settled_nexts);
+    frs_vec_free(&reader->sources);
+    frs_vec_free(&reader->settled_sources);
+    frs_vec_free(&reader->settled_nexts);
     return err ? err : frs_outline_index(outline);
+}
+
+int frs_outline_read(const char *path, struct frs_outline *outline)
+{
+    struct reader reader = {.outline = outline};
+    return finish_reading(&reader, path, frs_read_lines(path, read_line, &reader));
+}
+
+/* By way of its text, since reading that numbers everything anew. */
+int frs_outline_extract(const struct frs_outline *from, size_t first, size_t end,
+                        struct frs_outline *outline)
+{
+    char *text = NULL;
+    size_t size;
+    FILE *out = open_memstream(&text, &size);
+    if (!out)
+        return frs_fail_memory();
+    frs_baseline_begin(from, out);
+    int err = frs_baseline_write_items(from, first, end, out);
+    frs_baseline_end(out);
+    err = (ferror(out) | fclose(out)) || !text ? frs_fail_memory() : err;
+    struct reader reader = {.outline = outline};
+    for (char *rest = text, *line; !err && (line = strsep(&rest, "\n"));)
+        err = *line ? read_line(line, &reader) : 0;
+    free(text);
+    return finish_reading(&reader, "the baseline", err);
 }
 
 /* The first line that is no comment decides. */

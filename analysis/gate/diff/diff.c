@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/gate/diff/compare.h"
+#include "analysis/gate/diff/ranks.h"
 #include "analysis/gate/rules.h"
 
 void frs_diff_init(struct frs_diff *diff, const struct frs_policy *policy)
@@ -21,11 +22,6 @@ static void close_analysis(struct frs_analysis *analysis)
     *analysis = (struct frs_analysis){0};
 }
 
-static void release_base(struct frs_diff *diff)
-{
-    (diff->keeps_base_trace ? frs_analysis_close : close_analysis)(&diff->base_analysis);
-}
-
 void frs_diff_free(struct frs_diff *diff)
 {
     frs_findings_free(&diff->findings);
@@ -35,14 +31,12 @@ void frs_diff_free(struct frs_diff *diff)
     frs_dictionary_free(&diff->texts);
 }
 
-static int outline_trace(struct frs_diff *diff, struct frs_trace *trace,
-                         struct frs_analysis *analysis, struct frs_full_outline *full)
+static int outline_trace(struct frs_diff *diff, struct frs_analysis *analysis,
+                         struct frs_full_outline *full)
 {
-    analysis->trace = trace;
     int err = frs_analysis_open_ordered(analysis);
     if (err || (err = frs_analysis_open_steps(analysis)))
         return err;
-    frs_findings_doubt_trace(&diff->findings, analysis);
     full->analysis = analysis;
     full->outline.texts = &diff->texts;
     full->base = analysis == &diff->new_analysis ? &diff->base : NULL;
@@ -61,15 +55,15 @@ static bool has_operator_scopes(const struct frs_outline *outline)
     return false;
 }
 
-int frs_diff_take_base(struct frs_diff *diff, struct frs_trace *trace)
+int frs_diff_outline_base(struct frs_diff *diff)
 {
     struct frs_full_outline full = {0};
-    int err = outline_trace(diff, trace, &diff->base_analysis, &full);
+    int err = outline_trace(diff, &diff->base_analysis, &full);
     diff->base = full.outline;
     full.outline = (struct frs_outline){0};
     frs_full_outline_free(&full);
     if (diff->findings.policy->budgets.count == 0)
-        release_base(diff);
+        frs_analysis_close(&diff->base_analysis);
     return err;
 }
 
@@ -92,10 +86,14 @@ static int compare(struct frs_diff *diff, const char *base_name, struct frs_full
     return 0;
 }
 
-int frs_diff_judge(struct frs_diff *diff, const char *base_name, struct frs_trace *trace)
+int frs_diff_whole(struct frs_diff *diff, const char *base_name)
 {
     struct frs_full_outline full = {0};
-    int err = outline_trace(diff, trace, &diff->new_analysis, &full);
+    int err = diff->base_analysis.trace ? frs_diff_outline_base(diff) : 0;
+    if (diff->base_analysis.trace)
+        frs_findings_doubt_trace(&diff->findings, &diff->base_analysis);
+    frs_findings_doubt_trace(&diff->findings, &diff->new_analysis);
+    err = err ? err : outline_trace(diff, &diff->new_analysis, &full);
     bool is_stale = !err && has_operator_scopes(&diff->base) && !has_operator_scopes(&full.outline);
     diff->findings.has_other_base = is_stale;
     if (!err)
@@ -110,6 +108,20 @@ int frs_diff_judge(struct frs_diff *diff, const char *base_name, struct frs_trac
     diff->findings.base = diff->base_analysis.schedule ? &diff->base_analysis : NULL;
     if (!err)
         err = frs_run_checks(&diff->findings);
-    release_base(diff);
+    frs_analysis_close(&diff->base_analysis);
     return err;
+}
+
+int frs_diff_judge(struct frs_diff *diff, const char *base_name)
+{
+    int is_done = frs_diff_ranks(diff, base_name);
+    return is_done ? FRS_MIN(is_done, 0) : frs_diff_whole(diff, base_name);
+}
+
+int frs_diff_save(struct frs_diff *diff, FILE *out)
+{
+    int is_done = frs_save_ranks(diff, out);
+    if (is_done)
+        return FRS_MIN(is_done, 0);
+    return frs_diff_outline_base(diff) ?: frs_outline_write(&diff->base, out);
 }

@@ -65,6 +65,7 @@ static uint32_t choose_workload(const struct frs_comparison *comparison)
         best = score > best_score ? workload : best;
         best_score = FRS_MAX(score, best_score);
     }
+    comparison->findings->contrasts.change = best_score;
     return best;
 }
 
