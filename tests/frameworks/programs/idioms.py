@@ -1,6 +1,7 @@
 """Ways to use streams, each written right and then wrong, in a range that says which.
 
 With `sanitizer`, runs them under PyTorch's own sanitizer and prints what that says of each.
+It needs two devices.
 """
 
 import json
@@ -10,6 +11,7 @@ import threading
 import time
 
 import torch
+import torch.cuda.comm
 import torch.distributed as dist
 from torch import nn
 
@@ -415,28 +417,42 @@ def graph_input_is_rebound(right):
     return graph, x, y, other
 
 
-COMPILED = torch.compile(lambda x: x.sin() * 2, dynamic=False)
+def compiled(x):
+    return torch.compile(lambda x: x.sin() * 2, dynamic=False)(x)
 
 
 @idiom
 def compiled_kernel_reads_a_result(right):
     x = ones()
-    COMPILED(x)
+    compiled(x)
     with (side := forked()):
         x.add_(1)
     if right:
         main_stream().wait_stream(side)
-    return x, COMPILED(x)
+    return x, compiled(x)
 
 
 @idiom
 def compiled_kernel_writes_on_a_side_stream(right):
     x = ones()
     with (side := forked()):
-        y = COMPILED(x)
+        y = compiled(x)
     if right:
         main_stream().wait_stream(side)
     return x, y, y.sum()
+
+
+@idiom
+def one_process_broadcasts_to_two_devices(right):
+    x, side = ones(), torch.cuda.Stream(1)
+    _, copy = torch.cuda.comm.broadcast(x, [0, 1])
+    x.add_(1)
+    if right:
+        side.wait_stream(torch.cuda.current_stream(1))
+    with torch.cuda.stream(side):
+        total = copy.sum()
+    side.synchronize()
+    return x, copy, total
 
 
 @distributed

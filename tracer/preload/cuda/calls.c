@@ -73,14 +73,6 @@ void frs_calls_on_unload(void)
     unload_count++;
 }
 
-static int32_t ordinal_of(uint64_t context)
-{
-    uint32_t device;
-    if (!context || frs_cupti.cuptiGetDeviceId((CUcontext)context, &device) != CUPTI_SUCCESS)
-        return -1;
-    return (int32_t)device;
-}
-
 static bool has_same_context(const struct open_call *open, const CUpti_CallbackData *data)
 {
     return open->current.context == (uintptr_t)data->context &&
@@ -96,7 +88,7 @@ static void update_current(struct open_call *open, const CUpti_CallbackData *dat
     open->thread = &frs_this_thread;
     open->current_uid = data->contextUid;
     open->current = (struct frs_stream_ref){
-        .is_cuda = true, .ordinal = ordinal_of(context), .context = context};
+        .is_cuda = true, .ordinal = frs_context_ordinal(context), .context = context};
 }
 
 static bool leaves_records(const struct frs_observed_call *call)
@@ -197,7 +189,7 @@ static void follow_success(struct open_call *open, const void *params)
     struct frs_observed_call *call = &open->described.call;
     frs_describe_result(function, params, call);
     if (call->action == FRS_ACTION_CONTEXT_CREATE)
-        call->ref.ordinal = ordinal_of(call->ref.context);
+        call->ref.ordinal = frs_context_ordinal(call->ref.context);
     if (frs_is_about_primary(function))
         frs_primary_follow(function, params, call);
     if (call->graph)

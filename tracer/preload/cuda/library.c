@@ -70,3 +70,11 @@ int frs_cupti_check(CUptiResult result, const char *what)
     frs_cupti.cuptiGetResultString(result, &name);
     return frs_fail(-EIO, "%s failed: %s (%d)", what, name ? name : "an unknown error", result);
 }
+
+int32_t frs_context_ordinal(uint64_t context)
+{
+    uint32_t device;
+    if (!context || frs_cupti.cuptiGetDeviceId((CUcontext)context, &device) != CUPTI_SUCCESS)
+        return -1;
+    return (int32_t)device;
+}

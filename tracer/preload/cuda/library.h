@@ -68,3 +68,6 @@ uint64_t frs_node_id(CUgraphNode node);
 
 /* 0 for success. Otherwise fails with "`what` failed: CUPTI_ERROR_...". */
 int frs_cupti_check(CUptiResult result, const char *what);
+
+/* Of the device that a CUcontext is on; -1 if unknown. */
+int32_t frs_context_ordinal(uint64_t context);

@@ -89,7 +89,7 @@ void frs_emit_call_accesses(const struct frs_driver_function *function, const vo
     if (op->kind != FRS_OP_KERNEL && !(op->flags & FRS_OP_FLAG_STRIDED))
         frs_accesses_add_op(op);
     else if (op->name && frs_is_nccl_kernel(op->name))
-        frs_nccl_add_accesses(call->ref.stream);
+        frs_nccl_add_accesses(call->ref.stream, frs_context_ordinal(call->ref.context));
     else if (!frs_tensors_add_accesses() && op->kind == FRS_OP_KERNEL)
         add_pointers(arguments_of(function, params));
     frs_accesses_end(FRS_ACCESSES_OF_CALL, op->name);

@@ -32,9 +32,15 @@ struct signature {
     uint8_t send, receive, count, communicator;
 };
 
+/* The default streams of all devices have the same handles. */
+struct device_stream {
+    uint64_t handle;
+    int ordinal; /* -1 if the handle is enough */
+};
+
 struct buffer {
     struct frs_access_part access;
-    uint64_t stream;
+    struct device_stream stream;
 };
 typedef FRS_VEC(struct buffer) buffer_list;
 
@@ -56,13 +62,12 @@ static void make_exit_key(void)
     pthread_key_create(&exit_key, free_buffers);
 }
 
-static void keep(uint64_t address, uint64_t bytes, bool writes, uint64_t stream)
+static void keep(uint64_t address, uint64_t bytes, bool writes, struct device_stream stream)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_exit_key);
     pthread_setspecific(exit_key, &this_thread.buffers);
-    struct buffer buffer = {frs_access_of(address, bytes, writes, FRS_SOURCE_DECLARED),
-                            stream ? stream : FRS_OBSERVED_LEGACY_STREAM};
+    struct buffer buffer = {frs_access_of(address, bytes, writes, FRS_SOURCE_DECLARED), stream};
     if (frs_vec_push(&this_thread.buffers, buffer))
         frs_emit_note(FRS_NOTE_PROBLEM, 1, "buffers of NCCL's, lost for want of memory");
 }
@@ -89,7 +94,10 @@ static void declare(struct signature signature, const uintptr_t *arguments, cons
         (needs_rank && !frs_nccl_ask_member(real, communicator, &size, &rank)))
         return;
     bool is_root = (int)arguments[signature.communicator - 1] == rank;
-    uint64_t stream = arguments[signature.communicator + 1];
+    uint64_t handle = arguments[signature.communicator + 1];
+    struct device_stream stream = {
+        handle ? handle : FRS_OBSERVED_LEGACY_STREAM,
+        handle <= FRS_OBSERVED_PER_THREAD_STREAM ? frs_nccl_ask_device(real, communicator) : -1};
     uint64_t send = arguments[signature.send], receive = arguments[signature.receive];
     uint64_t unit = arguments[signature.count] * type_bytes[type];
     uint64_t read = unit * multiple(signature.read, size, is_root);
@@ -105,10 +113,11 @@ static void declare(struct signature signature, const uintptr_t *arguments, cons
     }
 }
 
-void frs_nccl_add_accesses(uint64_t stream)
+void frs_nccl_add_accesses(uint64_t stream, int ordinal)
 {
     frs_vec_each(buffer, &this_thread.buffers) {
-        if (buffer->stream == stream)
+        if (buffer->stream.handle == stream &&
+            (buffer->stream.ordinal < 0 || buffer->stream.ordinal == ordinal))
             frs_accesses_add(buffer->access);
     }
 }

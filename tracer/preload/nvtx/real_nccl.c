@@ -31,17 +31,31 @@ void *frs_nccl_bind(struct frs_nccl_binding *last, const char *symbol, const voi
     return real;
 }
 
+struct questions {
+    const void *real;
+    int (*count)(void *, int *), (*user_rank)(void *, int *), (*device)(void *, int *);
+};
+
+static const struct questions *questions_near(const void *real)
+{
+    static _Thread_local struct questions last;
+    if (last.real != real)
+        last = (struct questions){real, symbol_near(real, "ncclCommCount"),
+                                  symbol_near(real, "ncclCommUserRank"),
+                                  symbol_near(real, "ncclCommCuDevice")};
+    return &last;
+}
+
 bool frs_nccl_ask_member(const void *real, void *communicator, int *size, int *rank)
 {
-    static _Thread_local struct {
-        const void *real;
-        int (*count)(void *, int *), (*user_rank)(void *, int *);
-    } last;
-    if (last.real != real) {
-        last.real = real;
-        last.count = symbol_near(real, "ncclCommCount");
-        last.user_rank = symbol_near(real, "ncclCommUserRank");
-    }
-    return last.count && last.user_rank && !last.count(communicator, size) &&
-           !last.user_rank(communicator, rank);
+    const struct questions *ask = questions_near(real);
+    return ask->count && ask->user_rank && !ask->count(communicator, size) &&
+           !ask->user_rank(communicator, rank);
+}
+
+int frs_nccl_ask_device(const void *real, void *communicator)
+{
+    const struct questions *ask = questions_near(real);
+    int ordinal;
+    return ask->device && !ask->device(communicator, &ordinal) ? ordinal : -1;
 }

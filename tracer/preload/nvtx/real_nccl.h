@@ -25,3 +25,5 @@ void *frs_nccl_bind(struct frs_nccl_binding *last, const char *symbol, const voi
 
 /* Asks the copy of NCCL that holds `real`. The communicator must be ready. */
 bool frs_nccl_ask_member(const void *real, void *communicator, int *size, int *rank);
+/* Likewise. Its ordinal, or -1. */
+int frs_nccl_ask_device(const void *real, void *communicator);
