@@ -1,6 +1,7 @@
 /* One unfinished op holds back a whole buffer, which must neither hide a hang nor fake one. */
 #include <signal.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "common/clock.h"
@@ -42,7 +43,8 @@ FRS_TEST(a_stall_is_blamed_on_the_kernel_that_is_stuck)
 {
     frs_use_driver();
     struct frs_job job = START_RECORDING("--last=100", "--dump-on-stall=1", STUCK);
-    while (access("t.db.stall", F_OK))
+    /* Its name is taken first, by an empty file. */
+    for (struct stat copy; stat("t.db.stall", &copy) || copy.st_size == 0;)
         frs_sleep_ns(10 * FRS_NS_PER_MS);
     end(job, -job.pid, SIGKILL);
     assert_stuck_kernel_is_blamed("t.db.stall");

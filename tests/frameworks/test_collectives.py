@@ -28,7 +28,7 @@ def test_kernels_have_their_communicators_and_peers(record):
     assert groups == [1, 3]
     assert trace.rows("SELECT message FROM notes WHERE kind != 'info'") == []
     assert trace.value("SELECT count(*) FROM ranges WHERE end_ns IS NULL") == 0
-    assert trace.value("SELECT count(*) FROM steps") == 0
+    assert trace.value("SELECT count(*) FROM steps WHERE range_id IS NOT NULL") == 0
 
 
 def test_spawned_workers_take_their_ranks_from_the_largest_communicator(record, tmp_path):

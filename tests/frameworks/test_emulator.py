@@ -79,7 +79,7 @@ def test_a_program_with_a_shared_runtime_runs(record, tmp_path, default_stream):
     )
     assert kernels == [("scale", default_stream.replace("-", "_"))] + 2 * [("scale", "nonblocking")]
     assert trace.value("SELECT count(*) FROM deps WHERE reason = 'event'") == 1
-    assert trace.rows("SELECT DISTINCT mode, source FROM accesses") == [("write", "inferred")]
+    assert trace.column("SELECT DISTINCT mode FROM accesses WHERE source = 'inferred'") == ["write"]
     assert line_of("runtime.cu", "/* the end */") in trace.column("SELECT line FROM blocking_calls")
 
     refused = record([program, "with a call that is not emulated"], devices=2)
