@@ -1,6 +1,7 @@
 /* Freshet on real programs and real traces. */
 #include <glob.h>
 #include <math.h>
+#include <stdio.h>
 #include <string.h>
 
 #include "tests/gpu/probe.h"
@@ -142,6 +143,23 @@ FRS_TEST_LOOP(emulated_step_has_the_structure_of_the_real_one, FRS_COUNT(compare
     frs_assert_contains(frs_read_file("real", NULL), "kernel");
     struct frs_run difference = RUN("diff", "real", "emulated");
     ck_assert_msg(difference.status == 0, "%.2000s", difference.out);
+}
+
+FRS_TEST(races_are_found_in_the_wrong_idioms_alone)
+{
+    frs_use_gpu();
+    if (RUN("python3", "-c", "import torch, triton; assert torch.cuda.device_count() > 1").status)
+        frs_test_skip("needs torch, triton and two GPUs");
+    struct frs_run program = FRESHET("record", "--accesses", "-o", "t.db", "--", "python3",
+                                     frs_built("tests/gpu/idioms.py"));
+    frs_assert_status(program, 0);
+    frs_keep_trace("t.db", "idioms");
+    const char *races = FRESHET("check", "t.db", "--rule=race", "--format=csv").out;
+    char name[128];
+    for (const char *line = program.out; (line = strstr(line, "[\"")); line++) {
+        ck_assert_int_eq(sscanf(line, "[\"%127[^\"]", name), 1);
+        ck_assert_msg(!strstr(races, name) == !strstr(name, " wrong"), "%s", name);
+    }
 }
 
 #define REPLAYED(trace, ...) REPLAY(trace, "--device", "cuda:0", "-o", "replay.db", __VA_ARGS__)

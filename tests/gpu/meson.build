@@ -14,7 +14,7 @@ probe_programs = [executable('probe-program', 'probe_program.c', dependencies: r
 foreach file : ['fixes.py', 'workloads.py', '../frameworks/programs/captured.py',
                 '../frameworks/programs/compiled.py', '../frameworks/programs/gpt2.py',
                 '../frameworks/programs/perceptron.py', '../frameworks/programs/resnet.py',
-                '../frameworks/structure.sql']
+                '../frameworks/programs/idioms.py', '../frameworks/structure.sql']
   configure_file(input: file, kwargs: copied)
 endforeach
 
@@ -34,7 +34,7 @@ endforeach
 frameworks = executable('test-frameworks', 'frameworks.c',
                         dependencies: [probe_dep, replay_test_dep, math_dep])
 foreach name, glob : {'framework-counts': 'counts_*', 'pytorch-counts': 'pytorch_*',
-                      'framework-neighbours': 'unharmed_*'}
+                      'framework-neighbours': 'unharmed_*', 'pytorch-races': 'races_*'}
   test(name, frameworks, args: glob, suite: ['gpu', 'gpu-shared'],
        priority: name.endswith('counts') ? 9 : 5, kwargs: tap)
 endforeach
