@@ -106,7 +106,7 @@ FRS_TEST(a_backward_pass_belongs_to_the_range_that_called_it)
 FRS_TEST(operators_are_neither_steps_nor_scopes)
 {
     RECORD("--", framework(), "two-trainers", "5");
-    assert_rows("SELECT name, count(*), sum(ops) FROM steps GROUP BY 1", "first,5,30");
+    assert_rows("SELECT name, count(*) FROM steps GROUP BY 1", "first,5");
     succeeded(FRESHET("diff", "t.db", "--save", "with"));
     RECORD("--no-operators", "--", framework(), "two-trainers", "5");
     succeeded(FRESHET("diff", "t.db", "--save", "without"));

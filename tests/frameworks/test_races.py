@@ -18,11 +18,6 @@ def record_idioms(folder, *arguments):
     return Trace(folder / "t.db", command, devices=2, env=cache)
 
 
-@pytest.fixture(scope="module")
-def trace(tmp_path_factory):
-    return record_idioms(tmp_path_factory.mktemp("idioms"))
-
-
 def races_by_idiom(trace):
     races = defaultdict(list)
     for finding in findings("check", trace.path, "--rule=race", status=1):
@@ -39,16 +34,17 @@ def verdicts(trace):
     }
 
 
-def test_every_wrong_idiom_has_an_error_and_no_right_one_has_a_finding(trace):
+def test_every_wrong_idiom_has_an_error_and_no_right_one_has_a_finding(tmp_path):
+    trace = record_idioms(tmp_path)
     wrong = {name for name in verdicts(trace) if name.endswith("wrong")}
     assert {name for name, (has_error, _) in verdicts(trace).items() if has_error} == wrong
     assert set(races_by_idiom(trace)) == wrong
     answer = json.loads(freshet("check", trace.path, "--format=json", status=1).stdout)
     assert answer["accesses"]["unknown"] == 0
+    assert_findings_name_the_lines_and_the_fix(races_by_idiom(trace))
 
 
-def test_a_finding_names_both_lines_the_allocation_and_the_fix(trace):
-    races = races_by_idiom(trace)
+def assert_findings_name_the_lines_and_the_fix(races):
     (race,) = races["result_comes_back_from_a_side_stream wrong"]
     for comment in "# allocates x", "# writes x", "# reads x":
         assert f"idioms.py:{line_of('idioms.py', comment)}" in json.dumps(race)
