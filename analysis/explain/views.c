@@ -158,7 +158,7 @@ static int run_pass(struct frs_views *views, size_t table, bool takes_wanted)
     struct frs_analysis *whole = &views->whole;
     bool needs_peers = false;
     for (size_t i = 0; frs_derived_tables[i]; i++) {
-        struct frs_view *view = &views->tables[i];
+        struct frs_view_table *view = &views->tables[i];
         pass.is_due[i] = i == table || (takes_wanted && view->is_wanted && !view->is_derived);
         needs_peers |= pass.is_due[i] && frs_derived_tables[i]->recipe.needs_peers;
         if (pass.is_due[i])

@@ -18,7 +18,7 @@ struct frs_views {
     struct frs_part part; /* with its rank resolved */
 
     struct frs_peers peers;
-    struct frs_view {
+    struct frs_view_table {
         bool is_wanted, is_derived;
         struct frs_derivation rows;
     } tables[FRS_MOST_VIEWS]; /* as in frs_derived_tables */
