@@ -7,6 +7,7 @@
 #include "common/search.h"
 #include "common/sort.h"
 #include "schedule/communication/channels.h"
+#include "schedule/communication/kernels.h"
 
 enum {
     MIN_MATCHES = 3
@@ -225,5 +226,35 @@ int frs_estimate_clocks(struct frs_clock *clocks, size_t count)
     frs_vec_free(&estimator.known_ends);
     frs_vec_free(&estimator.own_ends);
     frs_vec_free(&estimator.differences);
+    return err;
+}
+
+struct chooser {
+    struct frs_trace *trace;
+    struct frs_map *ids;
+    struct frs_communication_names names;
+    struct frs_map first_ids; /* by device */
+};
+
+static int choose_op(const void *row, void *context)
+{
+    const struct frs_op_row *op = row;
+    struct chooser *chooser = context;
+    if (op->start_ns != FRS_NULL &&
+        op->id < frs_map_get(&chooser->first_ids, op->device_id, INT64_MAX) &&
+        frs_map_put(&chooser->first_ids, op->device_id, op->id))
+        return -ENOMEM;
+    int answer = frs_op_communicates(&chooser->names, chooser->trace, op);
+    return answer > 0 ? frs_map_put(chooser->ids, op->id, true) : answer;
+}
+
+int frs_choose_collectives(struct frs_trace *trace, struct frs_map *ids)
+{
+    struct chooser chooser = {.trace = trace, .ids = ids};
+    int err = frs_trace_scan(trace, FRS_TABLE_OPS, choose_op, &chooser);
+    frs_map_each(first, &chooser.first_ids)
+        err = err ? err : frs_map_put(ids, first->value, true);
+    frs_map_free(&chooser.first_ids);
+    frs_map_free(&chooser.names.answers);
     return err;
 }

@@ -11,3 +11,9 @@
 #include "schema/import/import.h"
 
 frs_clock_estimator frs_estimate_clocks;
+
+/*
+ * Adds the ids of the ops that a merge needs to align clocks and match collectives as it would with
+ * all of them: those that communicate, and each device's first, which tells cycles from copies.
+ */
+int frs_choose_collectives(struct frs_trace *trace, struct frs_map *ids);

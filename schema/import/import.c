@@ -305,8 +305,7 @@ static int merge(struct import *import, const char *draft)
     frs_recording_note(&recording, FRS_NOTE_SKIPPED, FRS_MAX(import->skips - MAX_NAMED_SKIPS, 0),
                        "more files that are no trace");
     if (!recording.err)
-        frs_merge_traces(&recording, import->traces.items, import->traces.count,
-                         import->options.estimate_clocks);
+        frs_merge_traces(&recording, import->traces.items, import->traces.count, import->options);
     return frs_recording_end(&recording);
 }
 
@@ -371,12 +370,18 @@ static int read_all(struct import *import)
     return err;
 }
 
+static bool needs_merge(struct frs_import_options options)
+{
+    return options.excerpt.process_id || options.excerpt.choose_ops || options.excerpt.shift_ns ||
+           options.provenances.visit;
+}
+
 int frs_import(const char *const *inputs, size_t input_count, const char *draft,
                struct frs_import_options options)
 {
     struct frs_file_list list = {0};
-    struct import import = {&list, .lone_draft = draft, .options = options,
-                            .share_at_hand = SHARE_OF_CONVERTING};
+    struct import import = {&list, .lone_draft = needs_merge(options) ? NULL : draft,
+                            .options = options, .share_at_hand = SHARE_OF_CONVERTING};
     int err = 0;
     for (size_t i = 0; !err && i < input_count; i++)
         err = frs_list_files(&list, inputs[i]);

@@ -25,10 +25,36 @@ enum frs_kept_arguments {
     FRS_KEEP_ALL,
 };
 
+struct frs_map;
+struct frs_trace;
+
+/* What a merge is cut down to. All zero is the whole of it. */
+struct frs_excerpt {
+    /* Only this process of the first input, by its id there, with its cycles in the others. */
+    int64_t process_id;
+    /* Only the ops whose ids this puts in `ids`, and no other work: an incomplete trace. */
+    int (*choose_ops)(struct frs_trace *input, struct frs_map *ids);
+    int64_t shift_ns; /* added to every time */
+};
+
+/* Where a process of an input went. */
+struct frs_provenance {
+    const char *input;
+    int64_t input_process_id, process_id, rank;
+    int64_t shift_ns; /* what was added to its times */
+};
+
+struct frs_provenance_visitor {
+    int (*visit)(const struct frs_provenance *provenance, void *context); /* may be NULL */
+    void *context;
+};
+
 struct frs_import_options {
     enum frs_kept_arguments kept_arguments;
     struct frs_watcher watcher;
     frs_clock_estimator *estimate_clocks; /* NULL keeps every time as it was recorded */
+    struct frs_excerpt excerpt;
+    struct frs_provenance_visitor provenances;
 };
 
 /*

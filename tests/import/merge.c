@@ -88,3 +88,28 @@ FRS_TEST_LOOP(a_rank_that_was_killed_makes_the_whole_incomplete, 3)
     frs_assert_rows("t.db", "SELECT substr(message, 1, 7) FROM notes WHERE kind = 'problem'",
                     "c.json:");
 }
+
+FRS_TEST(one_process_of_a_trace_keeps_its_ids_and_takes_a_shift)
+{
+    write_ranks();
+    frs_assert_status(FRESHET("import", "job", "-o", "t.db"), 0);
+    frs_assert_status(FRESHET("import", "t.db", "--process=2", "--shift=5ns", "-o", "one.db"), 0);
+    frs_assert_rows("one.db", "SELECT p.id, rank, min(start_ns) FROM processes p, ranges", "2,1,5");
+    frs_assert_rows("one.db", "SELECT id FROM calls WHERE action = 'stream_wait'", "10");
+    frs_assert_rows("one.db", "SELECT count(*) FROM ops", "4");
+    ck_assert_int_eq(frs_query_int("one.db", "SELECT value FROM meta WHERE key = 'origin_unix_ns'"),
+                     BASE_NS + 1000500 - 5);
+    frs_assert_refused(FRESHET("import", "t.db", "--process=3", "-o", "x.db"),
+                       "t.db has no process 3");
+}
+
+FRS_TEST(provenance_names_each_input_and_collectives_alone_are_incomplete)
+{
+    write_ranks();
+    struct frs_run run = FRESHET("import", "job", "--only-collectives", "--provenance",
+                                 "--format=csv", "-o", "t.db");
+    ck_assert_str_eq(run.out, "process_id,rank,input,input_process_id,shift_ns\n"
+                              "1,0,b.json,1,7\n2,1,a.json,1,0\n");
+    frs_assert_rows("t.db", "SELECT count(*), (SELECT count(*) FROM ranges) FROM calls", "0,0");
+    frs_assert_rows("t.db", "SELECT value FROM meta WHERE key = 'complete'", "0");
+}

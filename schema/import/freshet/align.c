@@ -52,7 +52,7 @@ static int64_t apply_offsets(struct frs_recording *recording, struct frs_merge_p
 }
 
 void frs_align_parts(struct frs_recording *recording, struct frs_merge_part *parts, size_t count,
-                     frs_clock_estimator *estimate)
+                     frs_clock_estimator *estimate, int64_t shift_ns)
 {
     int64_t origin_unix_ns = align(recording, parts, count);
     int64_t later_ns = 0;
@@ -69,7 +69,9 @@ void frs_align_parts(struct frs_recording *recording, struct frs_merge_part *par
             later_ns = apply_offsets(recording, parts, clocks, count);
         free(clocks);
     }
+    for (size_t i = 0; i < count; i++)
+        parts[i].shift_ns += shift_ns;
     if (origin_unix_ns != FRS_NULL &&
-        !__builtin_add_overflow(origin_unix_ns, later_ns, &origin_unix_ns))
+        !__builtin_add_overflow(origin_unix_ns, later_ns - shift_ns, &origin_unix_ns))
         frs_writer_meta_int(recording->writer, "origin_unix_ns", origin_unix_ns);
 }

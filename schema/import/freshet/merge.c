@@ -1,10 +1,11 @@
+#include <inttypes.h>
 #include <string.h>
 
 #include "common/search.h"
 #include "schema/import/freshet/align.h"
 #include "schema/import/freshet/copy.h"
 #include "schema/import/freshet/merge.h"
-#include "schema/trace.h"
+#include "schema/processes.h"
 
 enum {
     /* Each table has its own ids, and executable graphs have theirs. */
@@ -17,7 +18,9 @@ enum {
 
 struct merger {
     struct frs_recording *recording;
+    struct frs_import_options options;
     size_t part_count;
+    size_t only_process; /* as stretches number them; SIZE_MAX for all */
     int64_t offsets[ID_SPACES];
     int64_t last_ids[ID_SPACES];
     size_t rows;
@@ -32,6 +35,7 @@ struct merger {
     struct frs_trace *trace;
     enum frs_table table;
     int spaces[FRS_MAX_COLUMNS];
+    struct frs_map chosen_ops;
     struct frs_map known_ids[ID_SPACES]; /* of its objects that an earlier part has too */
 };
 
@@ -91,7 +95,8 @@ static int64_t move_field(struct merger *merger, int column, int64_t field)
 static void attribute_note(struct merger *merger, const struct frs_note_row *old, int64_t *row)
 {
     int64_t *process_id = &row[FRS_COLUMN(note, process_id)];
-    if (*process_id == FRS_NULL && frs_trace_count(merger->trace, FRS_TABLE_PROCESSES) == 1)
+    if (*process_id == FRS_NULL &&
+        frs_trace_count(frs_trace_whole(merger->trace), FRS_TABLE_PROCESSES) == 1)
         *process_id =
             move_id(merger, FRS_TABLE_PROCESSES, merger->part->stretches.items->process_id);
     if (old->kind != FRS_NOTE_PROBLEM || old->message == FRS_NULL)
@@ -156,15 +161,29 @@ static bool is_known(struct merger *merger, const int64_t *row)
     return is_earlier;
 }
 
+static bool is_left_out(const struct merger *merger, const void *row)
+{
+    const struct frs_note_row *note = row;
+    const struct frs_op_row *op = row;
+    if (merger->table == FRS_TABLE_NOTES)
+        return merger->only_process != SIZE_MAX && note->process_id != FRS_NULL &&
+               !frs_trace_row(merger->trace, FRS_TABLE_PROCESSES, note->process_id);
+    return merger->table == FRS_TABLE_OPS && merger->options.excerpt.choose_ops &&
+           !frs_map_find(&merger->chosen_ops, op->id);
+}
+
 static int copy_row(const void *old, void *context)
 {
     struct merger *merger = context;
-    if (merger->table == FRS_TABLE_WINDOWS || is_known(merger, old))
+    if (merger->table == FRS_TABLE_WINDOWS || is_left_out(merger, old) || is_known(merger, old))
         return merger->recording->err;
     int64_t row[FRS_MAX_COLUMNS];
     memcpy(row, old, frs_tables[merger->table].column_count * sizeof *row);
     for (int i = 0; i < frs_tables[merger->table].column_count; i++)
         row[i] = move_field(merger, i, row[i]);
+    if (merger->table == FRS_TABLE_OPS && merger->options.excerpt.choose_ops)
+        row[FRS_COLUMN(op, call_id)] = row[FRS_COLUMN(op, captured_call_id)] =
+            row[FRS_COLUMN(op, access_set_id)] = FRS_NULL;
     if (merger->table == FRS_TABLE_NOTES && merger->part_count > 1)
         attribute_note(merger, old, row);
     if (merger->table == FRS_TABLE_PROCESSES && merger->part->offset_ns != FRS_NULL) {
@@ -207,6 +226,64 @@ static void copy_meta(struct merger *merger, struct frs_dictionary *seen)
         merger->end_ns = FRS_MAX(merger->end_ns, end_ns + merger->part->shift_ns);
 }
 
+static void copy_tables(struct merger *merger)
+{
+    struct frs_recording *recording = merger->recording;
+    struct frs_excerpt excerpt = merger->options.excerpt;
+    frs_map_clear(&merger->chosen_ops);
+    if (excerpt.choose_ops)
+        frs_recording_check(recording, excerpt.choose_ops(merger->trace, &merger->chosen_ops));
+    recording->copied.format_version = frs_trace_meta_int(merger->trace, "format_version");
+    for (merger->table = 0; !recording->err && merger->table < FRS_TABLE_COUNT; merger->table++) {
+        const struct frs_table_info *table = &frs_tables[merger->table];
+        if (excerpt.choose_ops && table->is_chunked && merger->table != FRS_TABLE_OPS)
+            continue;
+        for (int i = 0; i < table->column_count; i++)
+            merger->spaces[i] =
+                merger->part_count > 1 ? id_space(merger->table, table->columns[i].name) : -1;
+        frs_recording_check(recording,
+                            frs_trace_scan(merger->trace, merger->table, copy_row, merger));
+    }
+}
+
+static void copy_one_process(struct merger *merger)
+{
+    const struct frs_process_row *row = NULL;
+    struct frs_trace *whole = merger->trace;
+    frs_vec_each(stretch, &merger->part->stretches) {
+        if (stretch->process == merger->only_process)
+            row = frs_trace_row(whole, FRS_TABLE_PROCESSES, stretch->process_id);
+    }
+    if (!row || !frs_recording_check(merger->recording, frs_trace_split(whole)))
+        return;
+    uint32_t number =
+        row - (const struct frs_process_row *)frs_trace_rows(whole, FRS_TABLE_PROCESSES);
+    if (frs_recording_check(merger->recording,
+                            frs_trace_open_processes(whole, &number, 1, &merger->trace)))
+        copy_tables(merger);
+    frs_trace_close(merger->trace);
+    merger->trace = whole;
+}
+
+static void place_stretch(struct merger *merger, const struct frs_stretch *stretch)
+{
+    const struct frs_merge_part *part = merger->part;
+    struct frs_provenance_visitor provenances = merger->options.provenances;
+    struct frs_provenance provenance = {part->input->name, stretch->process_id,
+                                        move_id(merger, FRS_TABLE_PROCESSES, stretch->process_id),
+                                        stretch->rank, part->shift_ns};
+    bool is_first =
+        stretch == part->stretches.items || stretch[-1].process_id != stretch->process_id;
+    if (provenances.visit && is_first)
+        frs_recording_check(merger->recording, provenances.visit(&provenance, provenances.context));
+    if (stretch->start_ns == FRS_NULL)
+        return;
+    struct frs_window_row window = {.process_id = provenance.process_id,
+                                    .start_ns = stretch->start_ns + part->shift_ns,
+                                    .end_ns = stretch->end_ns + part->shift_ns};
+    frs_recording_check(merger->recording, frs_vec_push(&merger->windows, window));
+}
+
 static void copy_part(struct merger *merger, struct frs_dictionary *seen_keys)
 {
     struct frs_recording *recording = merger->recording;
@@ -214,24 +291,14 @@ static void copy_part(struct merger *merger, struct frs_dictionary *seen_keys)
         return;
     memcpy(merger->offsets, merger->last_ids, sizeof merger->offsets);
     copy_meta(merger, seen_keys);
-    recording->copied.format_version = frs_trace_meta_int(merger->trace, "format_version");
-    for (merger->table = 0; !recording->err && merger->table < FRS_TABLE_COUNT; merger->table++) {
-        const struct frs_table_info *table = &frs_tables[merger->table];
-        for (int i = 0; i < table->column_count; i++)
-            merger->spaces[i] =
-                merger->part_count > 1 ? id_space(merger->table, table->columns[i].name) : -1;
-        frs_recording_check(recording,
-                            frs_trace_scan(merger->trace, merger->table, copy_row, merger));
-    }
+    if (merger->only_process == SIZE_MAX)
+        copy_tables(merger);
+    else
+        copy_one_process(merger);
     frs_trace_close(merger->trace);
     frs_vec_each(stretch, &merger->part->stretches) {
-        if (stretch->start_ns == FRS_NULL)
-            continue;
-        struct frs_window_row window = {
-            .process_id = move_id(merger, FRS_TABLE_PROCESSES, stretch->process_id),
-            .start_ns = stretch->start_ns + merger->part->shift_ns,
-            .end_ns = stretch->end_ns + merger->part->shift_ns};
-        frs_recording_check(recording, frs_vec_push(&merger->windows, window));
+        if (merger->only_process == SIZE_MAX || stretch->process == merger->only_process)
+            place_stretch(merger, stretch);
     }
     for (int space = 0; space < ID_SPACES; space++)
         frs_map_free(&merger->known_ids[space]);
@@ -259,15 +326,35 @@ static void write_windows(struct merger *merger)
     }
 }
 
+static void begin_excerpt(struct merger *merger, const struct frs_merge_part *first)
+{
+    struct frs_excerpt excerpt = merger->options.excerpt;
+    frs_vec_each(stretch, &first->stretches) {
+        if (excerpt.process_id && stretch->process_id == excerpt.process_id)
+            merger->only_process = stretch->process;
+    }
+    if (excerpt.process_id && merger->only_process == SIZE_MAX)
+        frs_recording_check(merger->recording, frs_fail(-EINVAL, "%s has no process %" PRId64,
+                                                        first->input->name, excerpt.process_id));
+    if (excerpt.choose_ops)
+        frs_recording_lacks(merger->recording, FRS_MAY_LACK_WORK);
+}
+
 void frs_merge_traces(struct frs_recording *recording, const struct frs_merge_input *inputs,
-                      size_t count, frs_clock_estimator *estimate_clocks)
+                      size_t count, struct frs_import_options options)
 {
     struct frs_merge_parts parts = {0};
     frs_find_parts(recording, inputs, count, &parts);
     if (!recording->err)
-        frs_align_parts(recording, parts.list.items, parts.list.count, estimate_clocks);
-    struct merger merger = {
-        .recording = recording, .part_count = parts.list.count, .end_ns = FRS_NULL};
+        frs_align_parts(recording, parts.list.items, parts.list.count, options.estimate_clocks,
+                        options.excerpt.shift_ns);
+    struct merger merger = {.recording = recording,
+                            .options = options,
+                            .part_count = parts.list.count,
+                            .only_process = SIZE_MAX,
+                            .end_ns = FRS_NULL};
+    if (!recording->err)
+        begin_excerpt(&merger, parts.list.items);
     const char *source = NULL;
     frs_vec_each(part, &parts.list) {
         merger.total_rows += part->rows;
@@ -287,6 +374,7 @@ void frs_merge_traces(struct frs_recording *recording, const struct frs_merge_in
     }
     frs_dictionary_free(&seen_keys);
     frs_map_free(&merger.objects);
+    frs_map_free(&merger.chosen_ops);
     frs_vec_free(&merger.windows);
     frs_merge_parts_free(&parts);
 }

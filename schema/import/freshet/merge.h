@@ -10,4 +10,4 @@ struct frs_merge_input {
 };
 
 void frs_merge_traces(struct frs_recording *recording, const struct frs_merge_input *inputs,
-                      size_t count, frs_clock_estimator *estimate_clocks);
+                      size_t count, struct frs_import_options options);
