@@ -69,9 +69,13 @@ def run(
 def result(command: str, operands: Sequence[str], options: Mapping[str, Option]) -> Result:
     done = run(command, operands, {**options, "format": "json"})
     try:
-        parsed = Result(json.loads(done.stdout or "{}"))
+        value = json.loads(done.stdout or "{}")
     except ValueError:
-        raise Error(done.stderr or f"freshet {command} gave no JSON object") from None
+        raise Error(done.stderr or f"freshet {command} gave no JSON") from None
+    # One section of a report is printed as a bare array.
+    parsed = Result(
+        value if isinstance(value, dict) else {str(options.get("section", "rows")): value}
+    )
     parsed.status = done.returncode
     if done.stderr:
         warnings.warn(done.stderr, TraceWarning, stacklevel=3)

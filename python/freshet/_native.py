@@ -19,7 +19,7 @@ _FUNCTIONS: dict[str, tuple[type | None, ...]] = {
     "frs_python_is_emulated": (c_bool, c_void_p),
     "frs_python_is_lossy": (c_bool, c_void_p),
     "frs_python_prepare": (c_int, c_void_p, c_char_p, c_void_p),
-    "frs_python_run": (c_int, c_void_p, c_void_p, c_void_p),
+    "frs_python_run": (c_int, c_void_p, c_int, c_void_p, c_void_p),
     "frs_python_release": (None, c_void_p),
     "frs_python_row_count": (c_int64, c_void_p),
     "frs_python_column_name": (c_char_p, c_void_p, c_int),

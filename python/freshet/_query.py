@@ -50,7 +50,9 @@ def _bind(statement: ctypes.c_void_p, index: int, value: object) -> None:
         raise TypeError(f"a parameter cannot be of type {type(value).__name__}")
 
 
-def _run(trace: ctypes.c_void_p, sql: str, parameters: Parameters, stop: ctypes.c_int) -> Rows:
+def _run(
+    trace: ctypes.c_void_p, sql: str, parameters: Parameters, jobs: int, stop: ctypes.c_int
+) -> Rows:
     library = _native.library()
     statement, rows = ctypes.c_void_p(), ctypes.c_void_p()
     if not trace:
@@ -61,13 +63,17 @@ def _run(trace: ctypes.c_void_p, sql: str, parameters: Parameters, stop: ctypes.
         _native.check(library.frs_python_prepare(trace, sql.encode(), ctypes.byref(statement)))
         for index, value in enumerate(_values(statement, parameters), 1):
             _bind(statement, index, value)
-        _native.check(library.frs_python_run(statement, ctypes.byref(stop), ctypes.byref(rows)))
+        _native.check(
+            library.frs_python_run(statement, jobs, ctypes.byref(stop), ctypes.byref(rows))
+        )
     finally:
         library.frs_python_finalize(statement)
     return Rows(rows)
 
 
-def query(trace: ctypes.c_void_p, lock: threading.Lock, sql: str, parameters: Parameters) -> Rows:
+def query(
+    trace: ctypes.c_void_p, lock: threading.Lock, sql: str, parameters: Parameters, jobs: int
+) -> Rows:
     """Works on another thread, since Python handles Ctrl-C only between calls into C."""
     outcome: Future[Rows] = Future()
     stop = ctypes.c_int()
@@ -75,7 +81,7 @@ def query(trace: ctypes.c_void_p, lock: threading.Lock, sql: str, parameters: Pa
     def work() -> None:
         try:
             with lock:
-                outcome.set_result(_run(trace, sql, parameters, stop))
+                outcome.set_result(_run(trace, sql, parameters, jobs, stop))
         except Exception as error:  # noqa: BLE001 - the caller's thread raises it
             outcome.set_exception(error)
 

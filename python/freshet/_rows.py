@@ -11,6 +11,7 @@ from freshet import _html, _native
 
 if TYPE_CHECKING:
     import pandas
+    import pyarrow
 
 Value = Union[int, float, str, bytes, None]
 
@@ -76,3 +77,21 @@ class Rows:
 
     def _size(self) -> str:
         return f"{len(self):,} row{'' if len(self) == 1 else 's'}"
+
+
+class ArrowRows(Rows):
+    """Rows that PyArrow holds."""
+
+    def __init__(self, table: pyarrow.Table) -> None:
+        self._table = table
+        self.columns = tuple(table.column_names)
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._table.__arrow_c_stream__(requested_schema)
+
+    def __len__(self) -> int:
+        return len(self._table)
+
+    def __iter__(self) -> Iterator[tuple[Value, ...]]:
+        for batch in self._table.to_batches(max_chunksize=1024):
+            yield from zip(*(column.to_pylist() for column in batch.columns))

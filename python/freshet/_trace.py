@@ -55,7 +55,7 @@ class Trace:
         self._closer.atexit = False
         self._cleanups: list[Callable[[], None]] = [self._closer]
         code = -errno.EMEDIUMTYPE
-        if len(names) == 1 and not options and os.path.isfile(names[0]):
+        if len(names) == 1 and set(options) <= {"jobs"} and os.path.isfile(names[0]):
             self.path = Path(names[0]).absolute()
             code = library.frs_python_open(os.fsencode(names[0]), ctypes.byref(self._handle))
         if code == -errno.EMEDIUMTYPE:
@@ -69,7 +69,7 @@ class Trace:
         folder = tempfile.mkdtemp(prefix="freshet-")
         self._cleanups.append(weakref.finalize(self, _remove, folder, os.getpid()))
         path = Path(folder, "imported.db")
-        _commands.run("import", names, {**options, "output": _as_output(path)})
+        _commands.run("import", names, {**options, "output": as_output(path)})
         return path
 
     def _operand(self) -> str:
@@ -77,10 +77,12 @@ class Trace:
             raise Error("the trace is closed")
         return str(self.path)
 
-    def query(self, sql: str, parameters: Parameters = ()) -> Rows:
+    def query(self, sql: str, parameters: Parameters = (), jobs: int | None = None) -> Rows:
         """Runs one statement. Parameters are a list for `?`, or a dict for `:name`."""
         self._operand()
-        return _query.query(self._handle, self._lock, sql, parameters)
+        if jobs is not None and not 1 <= jobs < 2**31:
+            raise Error(f"jobs must be 1 or more, and not {jobs}")
+        return _query.query(self._handle, self._lock, sql, parameters, jobs or 0)
 
     def report(self, **options: Option) -> Result:
         return _commands.result("report", [self._operand()], options)
@@ -98,7 +100,7 @@ class Trace:
     def timeline(self, **options: Option) -> Picture:
         with tempfile.TemporaryDirectory(prefix="freshet-") as folder:
             path = Path(folder, "timeline.svg")
-            _commands.run("timeline", [self._operand()], {**options, "output": _as_output(path)})
+            _commands.run("timeline", [self._operand()], {**options, "output": as_output(path)})
             return Picture(path.read_text(encoding="utf-8"))
 
     def close(self) -> None:
@@ -115,8 +117,14 @@ class Trace:
         return f"<freshet.Trace {self.path}>"
 
 
-def _as_output(path: Path) -> str:
+def as_output(path: Path) -> str:
     return str(path).replace("%", "%%")
+
+
+def warn_of_notes(trace: Trace) -> None:
+    said = "SELECT DISTINCT message FROM notes WHERE kind IN ('problem', 'dropped', 'warning')"
+    for (message,) in trace.query(said):
+        warnings.warn(str(message), TraceWarning, stacklevel=3)
 
 
 def open(*inputs: Location, **options: Option) -> Trace:
@@ -125,9 +133,7 @@ def open(*inputs: Location, **options: Option) -> Trace:
     Anything but one Freshet trace is imported into a temporary file, which lasts as long as the Trace.
     """
     trace = Trace(*inputs, **options)
-    said = "SELECT DISTINCT message FROM notes WHERE kind IN ('problem', 'dropped', 'warning')"
-    for (message,) in trace.query(said):
-        warnings.warn(str(message), TraceWarning, stacklevel=2)
+    warn_of_notes(trace)
     return trace
 
 

@@ -3,6 +3,7 @@
  * uses no header of Python's, so that one build serves every version.
  */
 #include "analysis/sql/sql.h"
+#include "common/jobs.h"
 #include "python/native/arrow.h"
 
 enum {
@@ -97,10 +98,13 @@ static int is_stopped(void *stop)
     return *(atomic_int *)stop;
 }
 
-/* Gives up soon after another thread sets *stop. */
-API(int, frs_python_run, (sqlite3_stmt * statement, atomic_int *stop, struct frs_rows **rows))
+/* Gives up soon after another thread sets *stop. Queries that run at once share the latest `jobs`.
+ */
+API(int, frs_python_run,
+    (sqlite3_stmt * statement, int jobs, atomic_int *stop, struct frs_rows **rows))
 {
     sqlite3 *db = sqlite3_db_handle(statement);
+    frs_jobs.count = jobs;
     sqlite3_progress_handler(db, STEPS_BETWEEN_CHECKS, is_stopped, stop);
     int err = frs_rows_read(statement, rows);
     sqlite3_progress_handler(db, 0, NULL, NULL);

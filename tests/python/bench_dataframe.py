@@ -45,15 +45,7 @@ def test_a_million_ops_reach_a_dataframe():
         out.write("{}]")
     command("import", "p.json", "-o", "t.db")
     command("export", "t.db", "--to=sqlite", "-o", "plain.db")
-    for sql in (
-        "SELECT * FROM ops",
-        "SELECT name, stream_id, start_ns, end_ns FROM ops",
-    ):
-        pairs = [
-            (seconds(through_arrow, sql), seconds(through_read_sql, sql))
-            for _ in range(3)
-        ]
+    for sql in ("SELECT * FROM ops", "SELECT name, stream_id, start_ns, end_ns FROM ops"):
+        pairs = [(seconds(through_arrow, sql), seconds(through_read_sql, sql)) for _ in range(3)]
         ours, theirs = map(statistics.median, zip(*pairs))
-        print(
-            f"\n{sql}: {ours:.2f} s, read_sql {theirs:.2f} s, {theirs / ours:.1f} times"
-        )
+        print(f"\n{sql}: {ours:.2f} s, read_sql {theirs:.2f} s, {theirs / ours:.1f} times")

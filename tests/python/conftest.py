@@ -34,13 +34,7 @@ def in_own_folder(tmp_path, monkeypatch):
 def demo(tmp_path_factory):
     path = tmp_path_factory.mktemp("demo") / "demo.db"
     command(
-        "record",
-        "-o",
-        path,
-        "--",
-        shutil.which("freshet-demo"),
-        "--device=cpu",
-        "--iterations=4",
+        "record", "-o", path, "--", shutil.which("freshet-demo"), "--device=cpu", "--iterations=4"
     )
     return path
 
@@ -49,23 +43,12 @@ def write_profile(path, names, rank=0, syncs=False):
     events = []
     for number, name in enumerate(names, 1):
         ids = {"correlation": number, "device": 0, "context": 1, "stream": 20}
-        host = {"ph": "X", "cat": "cuda_runtime", "pid": 400 + rank, "tid": 1, "dur": 5}
+        host = {"ph": "X", "cat": "cuda_runtime", "pid": 400 + (rank or 0), "tid": 1, "dur": 5}
         events += [
             host | {"name": "cudaLaunchKernel", "ts": 100 * number, "args": ids},
-            host
-            | {
-                "cat": "kernel",
-                "name": name,
-                "pid": 0,
-                "ts": 100 * number + 10,
-                "args": ids,
-            },
+            host | {"cat": "kernel", "name": name, "pid": 0, "ts": 100 * number + 10, "args": ids},
         ]
         if syncs:
-            events += [
-                host | {"name": "cudaDeviceSynchronize", "ts": 100 * number + 12}
-            ]
-    Path(path).write_text(
-        json.dumps({"distributedInfo": {"rank": rank}, "traceEvents": events})
-    )
+            events += [host | {"name": "cudaDeviceSynchronize", "ts": 100 * number + 12}]
+    Path(path).write_text(json.dumps({"distributedInfo": {"rank": rank}, "traceEvents": events}))
     return path

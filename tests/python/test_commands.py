@@ -12,9 +12,7 @@ from conftest import SOURCE, command, write_profile
 
 def test_the_methods_give_the_commands_json(demo):
     trace = freshet.open(demo)
-    assert trace.report(top=1) == json.loads(
-        command("report", demo, "--top=1", "--format=json")
-    )
+    assert trace.report(top=1) == json.loads(command("report", demo, "--top=1", "--format=json"))
     assert trace.advise() == json.loads(command("advise", demo, "--format=json"))
     assert trace.check(rule=["race", "hang"]).passed
     what_if = ("--device=sim", "--scale=*=2", "--scale-host=0.5", "--format=json")
@@ -23,6 +21,17 @@ def test_the_methods_give_the_commands_json(demo):
     )
     with pytest.raises(freshet.Error, match="no option --tpo"):
         trace.report(tpo=1)
+
+
+def test_jobs_change_no_answer():
+    trace = freshet.open(*(write_profile(f"{r}.json", "abc" * 4, r) for r in range(3)), jobs=2)
+    assert freshet.open(trace.path, jobs=2).path == trace.path
+    assert trace.report(jobs=1) == trace.report(jobs=3)
+    answers = [freshet.open(trace.path).query("SELECT * FROM idle", jobs=n) for n in (1, 3)]
+    assert list(answers[0]) == list(answers[1]) != []
+    for refused in (lambda: trace.query("SELECT 1", jobs=0), lambda: trace.check(jobs=0)):
+        with pytest.raises(freshet.Error, match="jobs"):
+            refused()
 
 
 def test_a_finding_is_a_result_and_no_exception():
@@ -61,15 +70,13 @@ def test_a_loss_is_a_warning_and_no_trace_an_error():
 
 def test_the_launcher_passes_on_nothing_of_pythons():
     program = ["sh", "-c", "grep SigIgn /proc/self/status; echo ${LC_CTYPE-none}"]
-    environment = {
-        name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ
-    }
+    environment = {name: os.environ[name] for name in ("PATH", "PYTHONPATH") if name in os.environ}
     arguments = ["record", "-fo", "t.db", "--", *program]
     launched = [sys.executable, "-m", "freshet", *arguments]
     native = [freshet._native.locate("freshet"), *arguments]
-    assert subprocess.check_output(
-        launched, env=environment
-    ) == subprocess.check_output(native, env=environment)
+    assert subprocess.check_output(launched, env=environment) == subprocess.check_output(
+        native, env=environment
+    )
 
 
 def test_the_example_notebook_runs(tmp_path):

@@ -71,9 +71,7 @@ def test_a_program_names_its_work_and_opens_its_window():
 
 def test_outside_a_recording_nothing_happens_and_nothing_is_loaded():
     program = "import freshet\nwith freshet.capture(), freshet.range('a'): print(open('/proc/self/maps').read())"
-    assert "libfreshet" not in subprocess.check_output(
-        [sys.executable, "-c", program], text=True
-    )
+    assert "libfreshet" not in subprocess.check_output([sys.executable, "-c", program], text=True)
 
 
 def test_a_range_refuses_what_it_could_not_cover():
@@ -83,18 +81,7 @@ def test_a_range_refuses_what_it_could_not_cover():
 
 def test_only_a_marked_test_that_syncs_is_blamed():
     plugin = [] if os.environ.get("FRESHET_INSTALLED") else ["-p", "pytest_freshet"]
-    record(
-        "test_one.py",
-        SUITE,
-        "--",
-        sys.executable,
-        "-m",
-        "pytest",
-        "--strict-markers",
-        *plugin,
-    )
-    (finding,) = json.loads(command("check", "t.db", "--format=json", status=1))[
-        "findings"
-    ]
+    record("test_one.py", SUITE, "--", sys.executable, "-m", "pytest", "--strict-markers", *plugin)
+    (finding,) = json.loads(command("check", "t.db", "--format=json", status=1))["findings"]
     assert finding["rule"] == "host-sync"
     assert "test_marked[True]" in finding["range"]

@@ -42,16 +42,12 @@ def test_pyarrow_gets_valid_columns_that_outlive_all_else(demo):
 
 def test_an_empty_result_has_the_types_of_a_full_one(trace):
     pyarrow = pytest.importorskip("pyarrow")
-    full, empty = (
-        pyarrow.table(trace.query(f"SELECT * FROM ops LIMIT {n}")) for n in (99, 0)
-    )
+    full, empty = (pyarrow.table(trace.query(f"SELECT * FROM ops LIMIT {n}")) for n in (99, 0))
     empty.validate(full=True)
     assert len(full) > 0 and len(empty) == 0 and empty.schema == full.schema
 
 
-@pytest.mark.parametrize(
-    "nulls", [[], [0], [0, 1, 2], range(8), range(11), [7, 8], [29], [3, 20]]
-)
+@pytest.mark.parametrize("nulls", [[], [0], [0, 1, 2], range(8), range(11), [7, 8], [29], [3, 20]])
 def test_nulls_keep_their_places(trace, nulls):
     pyarrow = pytest.importorskip("pyarrow")
     numbers = [None if row in nulls else row for row in range(30)]
@@ -73,9 +69,7 @@ def test_pandas_polars_and_duckdb_keep_times_exact_beside_nulls(trace):
 def test_parameters_stay_values(trace):
     values = ["'; DROP TABLE ops; --", EXACT, 0.5, b"\0", None]
     assert list(trace.query("SELECT ?, ?, ?, ?, ?", values)) == [tuple(values)]
-    assert list(trace.query("SELECT :a, :b, :a -- end", {"b": 2, "a": 1})) == [
-        (1, 2, 1)
-    ]
+    assert list(trace.query("SELECT :a, :b, :a -- end", {"b": 2, "a": 1})) == [(1, 2, 1)]
 
 
 @pytest.mark.parametrize(
@@ -114,9 +108,7 @@ def test_ctrl_c_stops_a_query_that_would_never_end(trace):
     signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         threading.Thread(target=interrupt).start()
-        trace.query(
-            "WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n"
-        )
+        trace.query("WITH n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT count(*) FROM n")
     assert list(trace.query("SELECT 1")) == [(1,)]
 
 
@@ -126,10 +118,6 @@ def test_any_name_stays_text(tmp_path):
     trace = freshet.open(path)
     rows = trace.query('SELECT name AS "<img" FROM ops')
     assert list(rows) == [("<img src=x onerror=alert(1)>$a$ \ufffd",)]
-    for page in (
-        rows._repr_html_(),
-        trace.report()._repr_html_(),
-        trace.timeline()._repr_svg_(),
-    ):
+    for page in (rows._repr_html_(), trace.report()._repr_html_(), trace.timeline()._repr_svg_()):
         assert "<img" not in page
     assert "&lt;img src=x" in rows._repr_html_()
