@@ -270,4 +270,5 @@ enum frs_stack_mode {
     FRS_STACKS_NONE,
     FRS_STACKS_SYNC,
     FRS_STACKS_ALL,
+    FRS_STACKS_FULL, /* all, and with native frames also where there are Python's */
 };

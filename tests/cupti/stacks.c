@@ -73,6 +73,35 @@ FRS_TEST_LOOP(python_frames_are_those_that_python_sees, 5)
     assert_rows("SELECT DISTINCT language " FRAMES_OF("stream_sync") "AND depth = 0", "native");
 }
 
+FRS_TEST_LOOP(a_call_that_cannot_block_has_pythons_frames_alone, 5)
+{
+    frs_use_driver();
+    const char *interpreter = python(frs_test_format("3.%d", 10 + _i));
+    char *frames =
+        RECORD("--stacks=all", "--", interpreter, "-Xutf8", PROGRAM("by_ctypes.py"), "--query").out;
+    frames[strlen(frames) - 1] = '\0';
+    assert_rows("SELECT function || '|' || file || '|' || line " FRAMES_OF(
+                    "stream_query") "ORDER BY c.id, depth",
+                frames);
+    /* Freeing other code in between does not make a new stack of an old one. */
+    assert_rows("SELECT count(*) = count(DISTINCT frames) FROM (SELECT group_concat(file || line) "
+                "AS frames FROM stacks WHERE id IN (SELECT stack_id FROM calls "
+                "WHERE action = 'stream_query') GROUP BY id)",
+                "1");
+}
+
+FRS_TEST_LOOP(under_python_native_frames_are_for_calls_that_block_or_on_request, 2)
+{
+    frs_use_driver();
+    if (_i)
+        RECORD("--stacks=full", "--", python("3"), "-Xutf8", PROGRAM("by_ctypes.py"), "--query");
+    else
+        RECORD("--stacks=all", "--", python("3"), "-Xutf8", PROGRAM("by_ctypes.py"));
+    assert_rows("SELECT DISTINCT language FROM calls c JOIN stacks s ON s.id = stack_id "
+                "WHERE action IN ('stream_sync', 'stream_query') AND depth = 0",
+                "native");
+}
+
 FRS_TEST_LOOP(an_old_or_free_threaded_python_gives_native_frames, 2)
 {
     frs_use_driver();

@@ -10,7 +10,7 @@ import subprocess
 from harness import BUILD, freshet, python
 
 ROUNDS = 101
-TARGET = 1.25
+TARGETS = {"as on a GPU": 1.25, "--stacks=all": 1.5}
 SUBJECT = python("timed_operator.py")
 
 
@@ -47,6 +47,7 @@ def test_the_cost_of_an_eager_operator(tmp_path, monkeypatch):
         "as on a GPU": recorded("default.db", "--no-accesses"),
         "--no-operators": recorded("bare.db", "--no-accesses", "--no-operators"),
         "--stacks=all": recorded("all.db", "--no-accesses", "--stacks=all"),
+        "--stacks=full": recorded("full.db", "--no-accesses", "--stacks=full"),
         "--accesses": recorded("accesses.db"),
     }
     # In the first round some are still starting.
@@ -60,13 +61,18 @@ def test_the_cost_of_an_eager_operator(tmp_path, monkeypatch):
     assert freshet("query", "default.db", named, "--format=csv").stdout.split()[1] == str(
         (ROUNDS + 1) * 5000
     )
+    placed = """SELECT count(*) FROM calls WHERE action = 'launch'
+                AND stack_id IN (SELECT id FROM stacks WHERE depth = 30 AND function = 'measure')"""
+    assert freshet("query", "all.db", placed, "--format=csv").stdout.split()[1] == str(
+        (ROUNDS + 1) * 5000
+    )
     print("\nCPU time of x.add_(1) on its own thread, on the emulator, which is not a GPU's driver")
     for way in subjects:
         ratios = [times[way] / times["untraced"] for times in rounds]
         ratio = statistics.median(ratios)
-        verdict = f"at most {TARGET}x: {'met' if ratio <= TARGET else 'MISSED'}"
+        target = TARGETS.get(way)
         print(
             f"{way:>15} {statistics.median(times[way] for times in rounds) / 1000:6.2f} us",
             f"{ratio:5.2f}x ({min(ratios):.2f} to {max(ratios):.2f})",
-            verdict if way == "as on a GPU" else "",
+            f"at most {target}x: {'met' if ratio <= target else 'MISSED'}" if target else "",
         )

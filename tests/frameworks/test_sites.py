@@ -1,6 +1,7 @@
 """Which line waits for the GPU, and in which operator."""
 
 import json
+from itertools import groupby
 
 from harness import PROGRAMS, findings, line_of, python
 
@@ -30,7 +31,8 @@ def test_the_lines_are_those_that_pytorch_warns_of(record):
 
 
 def test_a_sync_in_a_library_or_a_backward_pass_has_the_users_innermost_line(record):
-    sites = sites_in(record(python("hidden_syncs.py")), "step")
+    trace = record(python("hidden_syncs.py"), "--stacks=all")
+    sites = sites_in(trace, "step")
     assert {file for file, _, _ in sites} == {str(PROGRAMS / "hidden_syncs.py")}
     expected = {
         "in a library": "aten::",
@@ -44,6 +46,16 @@ def test_a_sync_in_a_library_or_a_backward_pass_has_the_users_innermost_line(rec
     assert {line for _, line, _ in sites} == set(starts)
     for _, line, operator in sites:
         assert (operator or "").startswith(starts[line])
+
+    # Each launch on autograd's thread is placed in main(), at the line that began its pass.
+    launches = trace.rows(
+        """SELECT line FROM calls c LEFT JOIN stacks s ON s.id = stack_id AND function = 'main'
+           WHERE action = 'launch' AND thread_id != (SELECT thread_id FROM calls ORDER BY id)
+           ORDER BY c.id"""
+    )
+    passes = ["in a function of C++", "Checked.apply", "loss.backward", "torch.autograd.grad"]
+    lines = [line for (line,), _ in groupby(launches)]
+    assert lines == [line_of("hidden_syncs.py", text) for text in passes]
 
 
 def test_a_sync_in_compiled_code_is_not_placed_in_the_cache(record, tmp_path):

@@ -104,7 +104,7 @@ FRS_TEST_LOOP(unharmed_by_freshet_a_program_runs_its_own_profiler, FRS_COUNT(sel
 FRS_TEST(unharmed_by_freshet_cublas_cudnn_and_nccl_run_with_call_sites_on)
 {
     frs_use_gpu();
-    finish_workload(START(frs_built("freshet"), "record", "--stacks=all", "-o", "t.db", "--",
+    finish_workload(START(frs_built("freshet"), "record", "--stacks=full", "-o", "t.db", "--",
                           WORKLOAD("torch_libraries")));
     assert_whole("torch_libraries");
     ck_assert_int_gt(frs_query_int("t.db", "SELECT count(*) FROM ops WHERE kind = 'kernel' AND "

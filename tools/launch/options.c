@@ -39,8 +39,11 @@ static int read_span(const struct frs_args *args, const char *name, int64_t *ns)
 
 static int read_given(const struct frs_args *args, struct frs_recording_options *out)
 {
-    static const char *const stack_modes[] = {
-        [FRS_STACKS_NONE] = "none", [FRS_STACKS_SYNC] = "sync", [FRS_STACKS_ALL] = "all", NULL};
+    static const char *const stack_modes[] = {[FRS_STACKS_NONE] = "none",
+                                              [FRS_STACKS_SYNC] = "sync",
+                                              [FRS_STACKS_ALL] = "all",
+                                              [FRS_STACKS_FULL] = "full",
+                                              NULL};
     struct frs_capture_rules *rules = &out->rules;
     int err;
     if ((err = frs_args_duration(args, "delay", &out->delay_ns)) ||

@@ -13,7 +13,7 @@
     {"last", 0, "SECONDS", "flight recorder: keep only this much, in memory"}, \
     {"dump-on-stall", 0, "SECONDS", "write the trace when pending work stops moving"}, \
     {"linger", 0, "SECONDS", "wait this long for processes that outlive the program (default: 30)"}, \
-    {"stacks", 0, "none|sync|all", "which calls keep their call site (default: sync, those that block)"}, \
+    {"stacks", 0, "none|sync|all|full", "which calls keep their call site (default: sync, those that block)"}, \
     {"no-operators", 0, NULL, "leave out PyTorch's operators"}, \
     {"accesses", 0, NULL, "store the addresses that each op reads and writes, to find races (default with --no-gpu)"}, \
     {"no-accesses", 0, NULL, "leave those out, even with --no-gpu"}, \

@@ -96,15 +96,22 @@ static inline bool frs_may_wait(const struct frs_observed_call *call)
     }
 }
 
-/* Before the entry of a call that is kept. A race is of no use without the lines of its ops. */
-static inline void frs_take_site(const struct frs_observed_call *call)
+/* A race is of no use without the lines of its ops and waits. */
+static inline bool frs_may_race(const struct frs_observed_call *call)
 {
     enum frs_call_kind kind = frs_action_kind(call->action);
-    if (frs_guest.rules.stacks == FRS_STACKS_ALL ||
-        (frs_guest.rules.stacks == FRS_STACKS_SYNC && frs_may_wait(call)))
+    return kind == FRS_CALL_ENQUEUE || kind == FRS_CALL_WAIT;
+}
+
+/* Before the entry of a call that is kept. */
+static inline void frs_take_site(const struct frs_observed_call *call)
+{
+    enum frs_stack_mode mode = frs_guest.rules.stacks;
+    if (mode == FRS_STACKS_NONE)
+        return;
+    if (mode == FRS_STACKS_FULL || frs_may_wait(call))
         frs_stacks_capture();
-    else if (frs_guest.rules.records_accesses && frs_guest.rules.stacks == FRS_STACKS_SYNC &&
-             (kind == FRS_CALL_ENQUEUE || kind == FRS_CALL_WAIT))
+    else if (mode == FRS_STACKS_ALL || (frs_guest.rules.records_accesses && frs_may_race(call)))
         frs_stacks_capture_quickly();
 }
 

@@ -1,13 +1,20 @@
-"""Synchronises through ctypes, which lets go of the GIL. Prints the frames of each call."""
+"""Synchronises through ctypes, which lets go of the GIL. Prints the frames of each call.
+
+With --query it asks instead, which cannot block.
+"""
 
 import ctypes
 import sys
 import threading
+import types
 
+code_destructor = ctypes.c_void_p.from_address(id(types.CodeType) + object.__basicsize__ + 32)
+first_destructor = code_destructor.value
 cuda = ctypes.CDLL("libcuda.so.1")
 context = ctypes.c_void_p()
 assert cuda.cuInit(0) == 0
 assert cuda.cuDevicePrimaryCtxRetain(ctypes.byref(context), 0) == 0
+call = cuda.cuStreamQuery if "--query" in sys.argv else cuda.cuStreamSynchronize
 
 
 def frames():
@@ -20,7 +27,7 @@ def frames():
 
 def sync():
     assert cuda.cuCtxSetCurrent(context) == 0
-    assert cuda.cuStreamSynchronize(frames()) == 0
+    assert call(frames()) == 0
 
 
 def batches():
@@ -36,6 +43,29 @@ class Model:
 Model()
 for name in ["first.py", "entraîné.py", "模型.py", "😀.py"]:
     eval(compile("\n\nsync()", name, "eval"))
+
+
+def descend(depth):
+    if depth:
+        descend(depth - 1)
+    sync()
+
+
+def reuse_addresses():
+    """Each code object is freed before the next is made, and differs only in its line."""
+    for blank_lines in range(20):
+        eval(compile("\n" * blank_lines + "sync()", "<string>", "exec"))
+
+
+for _ in range(2):
+    descend(3)
+    descend(2)
+reuse_addresses()
+
+# As another profiler might, it puts back the destructor that code objects had at first.
+code_destructor.value = first_destructor
+reuse_addresses()
+
 thread = threading.Thread(target=sync)
 thread.start()
 thread.join()

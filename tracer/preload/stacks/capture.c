@@ -1,6 +1,10 @@
 /*
  * A call site is sent in full once, as files and addresses that the collector turns into names.
- * From then on a call only carries its hash.
+ * From then on a call only carries its key, a hash of those.
+ *
+ * Unwinding the native frames takes longer than an operator of PyTorch does, and so does finding
+ * Python's lines and hashing its names. So a site that is taken at every launch has Python's frames
+ * alone, and its key is remembered under a fingerprint, which takes two words of each frame.
  */
 #include <errno.h>
 #include <execinfo.h>
@@ -21,7 +25,8 @@
 #include "tracer/stack_message.h"
 
 enum {
-    SENT_SLOTS = 1 << 16
+    SENT_SLOTS = 1 << 16,
+    KNOWN_SLOTS = 1 << 16,
 };
 
 struct site {
@@ -52,6 +57,11 @@ struct draft {
 
 /* Keys that the collector has. One that is pushed out is merely sent again. */
 static _Atomic uint64_t sent[SENT_SLOTS];
+/* Sent keys by fingerprint. A slot that two threads have written at once fails its check. */
+static struct known_site {
+    _Atomic uint64_t key;
+    _Atomic uint64_t check; /* the key xor the fingerprint */
+} known[KNOWN_SLOTS];
 static struct segment interpreter;
 static char program_path[PATH_MAX];
 
@@ -184,17 +194,41 @@ static bool define(uint64_t key, const struct site *site)
     return was_sent;
 }
 
-static void send_site(uint64_t key, const struct site *site)
+/* The site's key, once the collector has its frames; 0 if they could not be sent. */
+static uint64_t key_of(const struct site *site)
+{
+    uint64_t key = hash_site(site);
+    _Atomic uint64_t *slot = &sent[key % SENT_SLOTS];
+    if (*slot != key) {
+        if (!define(key, site))
+            return 0;
+        *slot = key;
+    }
+    return key;
+}
+
+/* The same, for a site with no native frames. */
+static uint64_t remembered_key_of(const struct site *site)
+{
+    uint64_t seed = frs_hash_mix(frs_hash_mix(1, frs_join_count()), frs_python_code_epoch());
+    uint64_t fingerprint = frs_python_hash(frs_python_hash(seed, site->python), site->callers);
+    struct known_site *slot = &known[fingerprint % KNOWN_SLOTS];
+    uint64_t key = slot->key;
+    if (key && slot->check == (key ^ fingerprint))
+        return key;
+    key = key_of(site);
+    slot->key = key;
+    slot->check = key ^ fingerprint;
+    return key;
+}
+
+static void use_site(uint64_t key, const struct site *site)
 {
     struct frs_stack_message use = {key, FRS_STACK_USE};
-    _Atomic uint64_t *slot = &sent[key % SENT_SLOTS];
-    if (*slot == key || define(key, site)) {
-        if (*slot != key)
-            *slot = key;
-        frs_emit_payload(FRS_RECORD_STACK, &use, sizeof use);
-    }
     if (site->callers)
         frs_backward_give_back();
+    if (key)
+        frs_emit_payload(FRS_RECORD_STACK, &use, sizeof use);
 }
 
 void frs_stacks_capture(void)
@@ -204,7 +238,7 @@ void frs_stacks_capture(void)
     pthread_once(&once, prepare);
     struct site site;
     find_site(&site);
-    send_site(hash_site(&site), &site);
+    use_site(key_of(&site), &site);
     errno = saved_errno;
 }
 
@@ -215,9 +249,8 @@ void frs_stacks_capture_quickly(void)
     site.count = 0;
     site.python = frs_python_innermost();
     site.callers = frs_backward_borrow_frames();
-    uint64_t seed = frs_hash_mix(2, frs_join_count());
     if (site.python || site.callers)
-        send_site(frs_python_hash(frs_python_hash(seed, site.python), site.callers), &site);
+        use_site(remembered_key_of(&site), &site);
     else
         frs_stacks_capture();
     errno = saved_errno;

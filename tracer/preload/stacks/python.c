@@ -2,9 +2,11 @@
 
 #include <dlfcn.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "common/map.h"
+#include "tracer/stack_message.h"
 
 /* Offsets in CPython's structs on 64-bit machines. They hold for a whole minor version. */
 static const struct layout {
@@ -30,6 +32,7 @@ static const struct layout {
 
 enum {
     OBJECT_TYPE = 8,
+    TYPE_DEALLOC = 48,
     TEXT_LENGTH = 16,
     TEXT_STATE = 32,
     TEXT_IS_COMPACT = 1 << 5,
@@ -45,7 +48,7 @@ static struct {
     int (*is_initialized)(void);
     const void *(*this_thread)(void);
     int (*line_at)(const void *code, int byte);
-    const void *code_type;
+    void *code_type;
     const void *some_code;
 } python;
 
@@ -115,7 +118,7 @@ static int byte_in_code(const void *frame, const char *code)
 }
 
 /* The code of the next frame that runs any, and where it is in that. NULL at the end. */
-static const char *next_code(const void **cursor, int *byte)
+static inline const char *next_code(const void **cursor, int *byte)
 {
     const struct layout *layout = python.layout;
     while (*cursor) {
@@ -146,13 +149,42 @@ bool frs_python_next(const void **cursor, struct frs_python_frame *out)
     return true;
 }
 
+typedef void destructor(void *object);
+
+static destructor *pythons_code_destructor;
+static _Atomic uint64_t freed_code_count;
+
+static destructor *_Atomic *code_destructor(void)
+{
+    return (destructor * _Atomic *)((char *)python.code_type + TYPE_DEALLOC);
+}
+
+static void count_and_free_code(void *code)
+{
+    freed_code_count++;
+    pythons_code_destructor(code);
+}
+
+/* Python's own way to watch code objects needs the GIL, and 3.12. */
+static void count_freed_code(void)
+{
+    pythons_code_destructor = *code_destructor();
+    *code_destructor() = count_and_free_code;
+}
+
+uint64_t frs_python_code_epoch(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, count_freed_code);
+    /* A profiler in the program may take the same place, and need not pass the call on. */
+    return *code_destructor() == count_and_free_code ? freed_code_count : ++freed_code_count;
+}
+
 uint64_t frs_python_hash(uint64_t hash, const void *cursor)
 {
     int byte;
-    for (const char *code; (code = next_code(&cursor, &byte));) {
-        uintptr_t names = FIELD(uintptr_t, code, python.layout->code_file) * FRS_HASH_FACTOR +
-                          FIELD(uintptr_t, code, python.layout->code_name);
-        hash = frs_hash_mix(frs_hash_mix(hash, (uintptr_t)code + names), byte);
-    }
+    const char *code;
+    for (int i = 0; i < FRS_MOST_PYTHON_FRAMES && (code = next_code(&cursor, &byte)); i++)
+        hash = frs_hash_mix(hash, frs_hash_mix(0, (uintptr_t)code) + byte);
     return hash;
 }

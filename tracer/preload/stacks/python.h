@@ -29,7 +29,14 @@ const void *frs_python_innermost(void);
 bool frs_python_next(const void **cursor, struct frs_python_frame *out);
 
 /*
- * Folds in the frames from there outwards, by the addresses of their code and names and their
- * positions. It is quick, but code that Python has freed and then made again may hash alike.
+ * Changes before the address of any code object can come to mean another. To learn of that, the
+ * first call stands in front of the destructor of Python's code type. Call it only with frames in
+ * hand.
+ */
+uint64_t frs_python_code_epoch(void);
+
+/*
+ * Folds in the frames from there outwards, by the addresses of their code and their positions in
+ * it. That is quick, but tells frames apart only within one epoch.
  */
 uint64_t frs_python_hash(uint64_t hash, const void *cursor);
