@@ -202,7 +202,8 @@ static int write_file(struct frs_chrome *chrome, frs_chrome_writer *write_more, 
     frs_json_end(json);
     int err = frs_chrome_write_rows(chrome);
     if (!err)
-        err = frs_schedule_deps(chrome->analysis->schedule, FRS_EDGES_REPLAYED, write_wait, chrome);
+        err = frs_schedule_latest_deps(chrome->analysis->schedule, FRS_EDGES_REPLAYED, NULL,
+                                       write_wait, chrome);
     if (!err)
         err = write_critical_path(chrome);
     if (!err && write_more)

@@ -430,7 +430,8 @@ int frs_timeline_make(const struct frs_analysis *analysis, struct frs_viewport v
     if (!err)
         err = add_work(&builder);
     if (!err && view.max_arrows)
-        err = frs_schedule_deps(analysis->schedule, FRS_EDGES_REPLAYED, add_arrow, &builder);
+        err = frs_schedule_latest_deps(analysis->schedule, FRS_EDGES_REPLAYED, NULL, add_arrow,
+                                       &builder);
     frs_map_free(&builder.lane_of_stream);
     frs_map_free(&builder.lane_of_thread);
     frs_map_free(&builder.critical_blocks);

@@ -9,36 +9,42 @@
 
 /* A wider frontier is cleared of ops that others in it are known to follow. */
 #define WIDE 16
+#define KEPT_OF_MANY 3
 /* Each sync carries an entry for each stream, so with thousands of both the work is quadratic. */
 #define STEPS_OF_ANY_GRAPH (UINT64_C(1) << 24)
 #define STEPS_PER_NODE UINT64_C(256)
 
 struct entry {
-    uint32_t stream;
     uint32_t node; /* an op, or the closing marker of a graph launch for all of its ops */
+    uint32_t stream;
     uint32_t call;
     uint8_t reason;
     bool is_inferred;
     bool may_overlap;
+    bool is_one_of_many;
 };
 
-/* Never changed once made, and shared by the nodes that add nothing to it. */
+/* Shared by the nodes that add nothing to it. Only its last user may add to it. */
 struct frontier {
     size_t users;
     uint64_t serial;
-    size_t count;
-    struct entry entries[]; /* by key() */
+    size_t count, capacity; /* a key may repeat */
+    struct entry entries[];
 };
 
 struct stream_state {
     uint64_t launch_serial; /* of the host's frontier when it last enqueued here */
     uint32_t followed_node; /* the latest of its ops with a certain edge to another stream... */
     struct entry follower;  /* ...and where that led */
+    uint32_t closing, sink_count; /* the marker of a graph launch whose latest ends are `sinks` */
+    uint32_t *sinks;
 };
 
 struct projection {
     const struct frs_schedule *schedule;
     enum frs_edge_set set;
+    bool keeps_latest;
+    const struct frs_times *times; /* may be NULL */
     frs_dep_visitor *visit;
     void *context;
     uint64_t *is_used;        /* by node: an edge leaves it */
@@ -115,12 +121,30 @@ static int is_news(struct projection *p, const struct entry *entry, uint32_t str
     return 1;
 }
 
+static int check_steps(const struct frs_schedule *schedule, uint64_t steps)
+{
+    return steps <= STEPS_OF_ANY_GRAPH + STEPS_PER_NODE * schedule->node_count
+               ? 0
+               : frs_fail(-E2BIG, "%s synchronises too many streams (%u) to order their ops",
+                          frs_trace_name(schedule->trace), schedule->stream_count);
+}
+
+/* Latest first. */
+static int compare_lateness(const void *left, const void *right, void *context)
+{
+    const struct projection *p = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    int order =
+        p->times ? FRS_COMPARE(frs_times_get(p->times, b).end_ns, frs_times_get(p->times, a).end_ns)
+                 : 0;
+    return order ? order : FRS_COMPARE(b, a);
+}
+
 static int gather(struct projection *p, struct entry entry, struct frs_edge edge,
                   const struct frs_node *target)
 {
-    if (++p->steps > STEPS_OF_ANY_GRAPH + STEPS_PER_NODE * p->schedule->node_count)
-        return frs_fail(-E2BIG, "%s synchronises too many streams (%u) to order their ops",
-                        frs_trace_name(p->schedule->trace), p->schedule->stream_count);
+    if (check_steps(p->schedule, ++p->steps))
+        return -E2BIG;
     entry = carry(p, entry, edge, target);
     if (target->stream != FRS_NONE && edge.reason != FRS_REASON_STREAM) {
         if (entry.stream == target->stream)
@@ -140,8 +164,26 @@ static int emit_one(struct projection *p, const struct entry *entry, uint32_t fr
                           entry->call == FRS_NONE ? target->call : entry->call,
                           entry->reason,
                           entry->is_inferred,
-                          entry->may_overlap};
+                          entry->may_overlap,
+                          entry->is_one_of_many};
     return p->visit(&dep, p->context);
+}
+
+static int find_sinks(struct projection *p, struct stream_state *stream, uint32_t closing)
+{
+    uint32_t count = frs_schedule_node(p->schedule, closing).edge_count;
+    free(stream->sinks);
+    if (!(stream->sinks = frs_index_array(count)))
+        return -ENOMEM;
+    for (uint32_t i = 0; i < count; i++)
+        stream->sinks[i] = frs_schedule_edge(p->schedule, closing, i).from;
+    if (p->keeps_latest && count > FRS_WIDEST_JOIN) {
+        qsort_r(stream->sinks, count, sizeof *stream->sinks, compare_lateness, p);
+        count = KEPT_OF_MANY;
+    }
+    stream->closing = closing;
+    stream->sink_count = count;
+    return 0;
 }
 
 static int emit(struct projection *p, const struct entry *entry, uint32_t node,
@@ -156,10 +198,10 @@ static int emit(struct projection *p, const struct entry *entry, uint32_t node,
     struct frs_node from = frs_schedule_node(p->schedule, entry->node);
     if (from.kind == FRS_NODE_OP)
         return emit_one(p, entry, entry->node, target);
-    int err = 0;
-    for (uint32_t i = 0; !err && i < from.edge_count; i++)
-        err = emit_one(p, entry, frs_schedule_edge(p->schedule, entry->node, i).from, target);
-    return err;
+    int err = source->closing == entry->node ? 0 : find_sinks(p, source, entry->node);
+    for (uint32_t i = 0; !err && i < source->sink_count; i++)
+        err = emit_one(p, entry, source->sinks[i], target);
+    return err ? err : check_steps(p->schedule, p->steps += source->sink_count);
 }
 
 static int take_edge(struct projection *p, uint32_t node, const struct frs_node *target,
@@ -167,7 +209,8 @@ static int take_edge(struct projection *p, uint32_t node, const struct frs_node 
 {
     struct frs_node from = frs_schedule_node(p->schedule, edge.from);
     if (from.kind == FRS_NODE_OP || is_closing(p, edge.from, &from)) {
-        struct entry own = {from.stream, edge.from, FRS_NONE, FRS_REASON_STREAM, false, false};
+        struct entry own = {edge.from, from.stream, FRS_NONE, FRS_REASON_STREAM,
+                            false,     false,       false};
         if (from.stream == FRS_NONE)
             return 0;
         if (target->kind != FRS_NODE_OP)
@@ -225,15 +268,71 @@ static int keep(struct projection *p, uint32_t node, struct frontier *frontier)
     return err;
 }
 
+/* What the host waited for comes last in the list, and the latest of that first. */
+static int compare_for_keeping(const void *left, const void *right, void *context)
+{
+    const struct entry *a = left, *b = right;
+    return FRS_COMPARE(a->reason == FRS_REASON_HOST, b->reason == FRS_REASON_HOST)
+               ?: compare_lateness(&a->node, &b->node, context) ?: FRS_COMPARE(key(a), key(b));
+}
+
+static void keep_latest(struct projection *p, uint32_t node, struct frontier *frontier)
+{
+    struct frs_node info = frs_schedule_node(p->schedule, node);
+    bool is_device_sync = frs_schedule_call(p->schedule, info.call).role == FRS_ROLE_SYNC_DEVICE;
+    size_t by_host = 0;
+    for (size_t i = 0; i < frontier->count; i++)
+        by_host += is_device_sync || frontier->entries[i].reason == FRS_REASON_HOST;
+    if (by_host <= FRS_WIDEST_JOIN)
+        return;
+    qsort_r(frontier->entries, frontier->count, sizeof(struct entry), compare_for_keeping, p);
+    frontier->count -= by_host - KEPT_OF_MANY;
+    for (size_t i = frontier->count - KEPT_OF_MANY; i < frontier->count; i++)
+        frontier->entries[i].is_one_of_many = true;
+}
+
 static int keep_gathered(struct projection *p, uint32_t node)
 {
-    struct frontier *frontier = malloc(sizeof *frontier + p->gathered.count * sizeof(struct entry));
+    /* A wide one has room to grow, as it does when a stream waits for many others in a row. */
+    size_t capacity = p->gathered.count * (p->gathered.count > WIDE ? 2 : 1);
+    struct frontier *frontier = malloc(sizeof *frontier + capacity * sizeof(struct entry));
     if (!frontier)
         return frs_fail_memory();
-    *frontier = (struct frontier){.serial = ++p->serial};
+    *frontier = (struct frontier){.serial = ++p->serial, .capacity = capacity};
     frs_vec_each(entry, &p->gathered)
         if (p->gathered.count <= WIDE || !is_superseded(p, entry))
             frontier->entries[frontier->count++] = *entry;
+    if (p->keeps_latest)
+        keep_latest(p, node, frontier);
+    return keep(p, node, frontier);
+}
+
+/* The wide frontier of the marker before this one on its stream, if no other node needs that. */
+static struct frontier *find_inheritance(const struct projection *p, uint32_t node,
+                                         const struct frs_node *info, uint32_t *edge_number)
+{
+    for (*edge_number = 0; info->kind == FRS_NODE_MARKER && info->stream != FRS_NONE &&
+                           *edge_number < info->edge_count;
+         ++*edge_number) {
+        struct frs_edge edge = frs_schedule_edge(p->schedule, node, *edge_number);
+        struct frontier *frontier = frontier_of(p, edge.from);
+        if (frontier && frontier->count > WIDE && frontier->users == 1 &&
+            edge.reason == FRS_REASON_STREAM && edge.certainty == FRS_CERTAIN &&
+            !edge.may_overlap &&
+            frs_bit(p->is_last_use, p->schedule->nodes[node].first_edge + *edge_number))
+            return frontier;
+    }
+    *edge_number = FRS_NONE;
+    return NULL;
+}
+
+/* Adds what was gathered without settling it, so that a row of N waits takes N steps and not N * N.
+ */
+static int inherit(struct projection *p, uint32_t node, struct frontier *frontier)
+{
+    frs_vec_each(entry, &p->gathered)
+        frontier->entries[frontier->count++] = *entry;
+    frontier->serial = ++p->serial;
     return keep(p, node, frontier);
 }
 
@@ -243,6 +342,8 @@ static int project_node(struct projection *p, uint32_t node, const struct frs_no
     if (is_closing(p, node, info) || (info->kind != FRS_NODE_OP && !is_used))
         return 0;
     p->gathered.count = 0;
+    uint32_t inherited_edge;
+    struct frontier *inherited = find_inheritance(p, node, info, &inherited_edge);
     int err = 0;
     for (uint32_t i = 0; !err && i < info->edge_count; i++) {
         struct frs_edge edge = frs_schedule_edge(p->schedule, node, i);
@@ -250,9 +351,13 @@ static int project_node(struct projection *p, uint32_t node, const struct frs_no
             struct frontier *same = frontier_of(p, edge.from);
             return same ? keep(p, node, same) : 0;
         }
-        if (frs_edge_is_in(edge, p->set))
+        if (i != inherited_edge && frs_edge_is_in(edge, p->set))
             err = take_edge(p, node, info, edge);
     }
+    if (!err && inherited && inherited->count + p->gathered.count <= inherited->capacity)
+        return inherit(p, node, inherited);
+    if (!err && inherited)
+        err = take_edge(p, node, info, frs_schedule_edge(p->schedule, node, inherited_edge));
     if (err || !p->gathered.count)
         return err;
     settle(p);
@@ -304,19 +409,17 @@ static int project(struct projection *p)
     return err;
 }
 
-int frs_schedule_deps(const struct frs_schedule *schedule, enum frs_edge_set set,
-                      frs_dep_visitor *visit, void *context)
+static int run_projection(struct projection p)
 {
-    struct projection p = {.schedule = schedule,
-                           .set = set,
-                           .visit = visit,
-                           .context = context,
-                           .is_used = frs_bits_new(schedule->node_count),
-                           .is_last_use = frs_bits_new(schedule->edges.count),
-                           .streams = calloc(schedule->stream_count + 1, sizeof *p.streams)};
+    const struct frs_schedule *schedule = p.schedule;
+    p.is_used = frs_bits_new(schedule->node_count);
+    p.is_last_use = frs_bits_new(schedule->edges.count);
+    p.streams = calloc(schedule->stream_count + 1, sizeof *p.streams);
     int err = p.is_used && p.is_last_use && p.streams ? project(&p) : frs_fail_memory();
     frs_map_each(entry, &p.frontiers)
         release((struct frontier *)(intptr_t)entry->value);
+    for (uint32_t i = 0; p.streams && i < schedule->stream_count; i++)
+        free(p.streams[i].sinks);
     frs_map_free(&p.frontiers);
     frs_map_free(&p.known);
     frs_vec_free(&p.gathered);
@@ -324,4 +427,49 @@ int frs_schedule_deps(const struct frs_schedule *schedule, enum frs_edge_set set
     free(p.is_last_use);
     free(p.streams);
     return err;
+}
+
+/* Each stream that a thread launches on after a device sync follows each op that ended a stream. */
+static int refuse_wide_syncs(const struct frs_schedule *schedule)
+{
+    struct sync {
+        uint32_t call, width;
+    } *syncs = calloc(schedule->thread_count + 1, sizeof *syncs);
+    uint32_t *last_launches = calloc(schedule->stream_count + 1, sizeof *last_launches);
+    int err = syncs && last_launches ? 0 : frs_fail_memory();
+    uint64_t steps = 0;
+    for (uint32_t i = 0; !err && i < schedule->call_count; i++) {
+        struct frs_scheduled_call call = frs_schedule_call(schedule, i);
+        struct sync *sync = &syncs[call.thread];
+        if (call.role == FRS_ROLE_SYNC_DEVICE && call.blocks) {
+            *sync = (struct sync){i, 0};
+            for (uint32_t j = 0; j < frs_schedule_node(schedule, call.node + 1).edge_count; j++)
+                sync->width +=
+                    schedule->nodes[frs_schedule_edge(schedule, call.node + 1, j).from].kind ==
+                    FRS_NODE_OP;
+        } else if (call.op_count && call.stream != FRS_NONE) {
+            steps += last_launches[call.stream] < sync->call ? sync->width : 0;
+            last_launches[call.stream] = i;
+            err = check_steps(schedule, steps);
+        }
+    }
+    free(syncs);
+    free(last_launches);
+    return err;
+}
+
+int frs_schedule_deps(const struct frs_schedule *schedule, enum frs_edge_set set,
+                      frs_dep_visitor *visit, void *context)
+{
+    int err = refuse_wide_syncs(schedule);
+    return err ? err
+               : run_projection(
+                     (struct projection){schedule, set, .visit = visit, .context = context});
+}
+
+int frs_schedule_latest_deps(const struct frs_schedule *schedule, enum frs_edge_set set,
+                             const struct frs_times *times, frs_dep_visitor *visit, void *context)
+{
+    return run_projection(
+        (struct projection){schedule, set, true, times, visit, .context = context});
 }

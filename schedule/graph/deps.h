@@ -1,7 +1,7 @@
 /* The schedule graph seen as an order among ops alone. */
 #pragma once
 
-#include "schedule/graph/schedule.h"
+#include "schedule/graph/times.h"
 
 /* Ops and the call are numbers in the schedule, not ids. */
 struct frs_dep {
@@ -11,6 +11,7 @@ struct frs_dep {
     enum frs_reason reason; /* up to FRS_REASON_VALUE */
     bool is_inferred;       /* it rests on an inferred or incidental edge */
     bool may_overlap;
+    bool is_one_of_many; /* others like it were left out: see frs_schedule_latest_deps() */
 };
 
 enum frs_edge_set {
@@ -31,6 +32,19 @@ typedef int frs_dep_visitor(const struct frs_dep *dep, void *context);
 /*
  * Visits edges between ops that imply the same order as the graph's, by rising to_op. They need not
  * be minimal. Those not marked inferred imply the same order as the graph's certain edges.
+ *
+ * A sync between N streams and N more takes N * N of them. -E2BIG if that makes too many.
  */
 int frs_schedule_deps(const struct frs_schedule *schedule, enum frs_edge_set set,
                       frs_dep_visitor *visit, void *context);
+
+enum {
+    FRS_WIDEST_JOIN = 16
+};
+
+/*
+ * The same in linear time. Where the host's syncs, or the end of a graph launch, join more ops than
+ * FRS_WIDEST_JOIN, only the latest few lead on: by when they end, or with no `times` by launch.
+ */
+int frs_schedule_latest_deps(const struct frs_schedule *schedule, enum frs_edge_set set,
+                             const struct frs_times *times, frs_dep_visitor *visit, void *context);

@@ -156,5 +156,5 @@ int frs_count_breaks(const struct frs_schedule *schedule, const struct frs_times
 {
     struct judge judge = {schedule, times, slack_ns, out};
     *out = (struct frs_breaks){.from_op = FRS_NONE, .to_op = FRS_NONE, .call = FRS_NONE};
-    return frs_schedule_deps(schedule, FRS_EDGES_REPLAYED, judge_dep, &judge);
+    return frs_schedule_latest_deps(schedule, FRS_EDGES_REPLAYED, times, judge_dep, &judge);
 }

@@ -214,7 +214,8 @@ static int find_edges(struct capturer *c)
     struct frs_schedule *schedule = NULL;
     int err = frs_list_copy(&c->draft->list, &copy);
     err = err ? err : frs_schedule_build(&copy, c->draft->original, &schedule);
-    err = err ? err : frs_schedule_deps(schedule, FRS_EDGES_REPLAYED, keep_inner_dep, c);
+    err =
+        err ? err : frs_schedule_latest_deps(schedule, FRS_EDGES_REPLAYED, NULL, keep_inner_dep, c);
     err = err ? err : add_unresolved_forks(c, schedule);
     frs_list_free(&copy);
     frs_schedule_free(schedule);

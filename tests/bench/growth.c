@@ -203,17 +203,37 @@ static void ever_more_threads(struct program *p, int64_t ops)
     }
 }
 
+static void order_streams(struct program *p, int64_t first, int64_t second)
+{
+    struct frs_call_row record = call_of(p, FRS_ACTION_EVENT_RECORD, first);
+    struct frs_call_row wait = call_of(p, FRS_ACTION_STREAM_WAIT, second);
+    record.event_id = wait.event_id = 1;
+    ADD(p, FRS_TABLE_CALLS, record);
+    wait.record_call_id = record.id;
+    ADD(p, FRS_TABLE_CALLS, wait);
+}
+
 static void events_between_two_streams(struct program *p, int64_t ops)
 {
     begin(p, 2);
     for (int64_t i = 0; i < ops; i++) {
         launch(p, i % 6, 1 + i % 2);
-        struct frs_call_row record = call_of(p, FRS_ACTION_EVENT_RECORD, 1 + i % 2);
-        struct frs_call_row wait = call_of(p, FRS_ACTION_STREAM_WAIT, 2 - i % 2);
-        record.event_id = wait.event_id = 1;
-        ADD(p, FRS_TABLE_CALLS, record);
-        wait.record_call_id = record.id;
-        ADD(p, FRS_TABLE_CALLS, wait);
+        order_streams(p, 1 + i % 2, 2 - i % 2);
+    }
+}
+
+static void ever_wider_forks_and_joins(struct program *p, int64_t ops)
+{
+    int64_t streams = ops / 50;
+    begin(p, streams);
+    for (int step = 0; step < 50; step++) {
+        launch(p, 0, 1);
+        for (int64_t stream = 2; stream <= streams; stream++) {
+            order_streams(p, 1, stream);
+            launch(p, 1, stream);
+        }
+        for (int64_t stream = 2; stream <= streams; stream++)
+            order_streams(p, stream, 1);
     }
 }
 
@@ -265,6 +285,7 @@ static const struct {
     SHAPE(ever_more_kernel_names),
     SHAPE(ever_more_threads),
     SHAPE(events_between_two_streams),
+    SHAPE(ever_wider_forks_and_joins),
     SHAPE(a_sync_after_every_kernel),
     SHAPE(ever_larger_graphs),
     SHAPE(ever_more_ranks),

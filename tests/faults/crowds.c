@@ -133,7 +133,10 @@ static const struct {
 FRS_TEST_LOOP(a_crowd_past_a_limit_is_refused_and_its_tables_stay_readable, FRS_COUNT(refusals))
 {
     write_crowd(refusals[_i].crowd, refusals[_i].count);
-    frs_assert_refused(run_capped((const char *[5]){"query", "t.db", "SELECT count(*) FROM deps"}),
+    /* The views take one process at a time, and a timeline takes all. */
+    const char *const query[5] = {"query", "t.db", "SELECT count(*) FROM deps"};
+    const char *const timeline[5] = {"timeline", "t.db"};
+    frs_assert_refused(run_capped(refusals[_i].crowd & PROCESSES ? timeline : query),
                        refusals[_i].cause);
     ck_assert_int_eq(frs_query_int("t.db", "SELECT count(*) FROM ops"), refusals[_i].count);
 }

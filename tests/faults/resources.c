@@ -40,7 +40,7 @@ static command_words printing[] = {
     {"report", "t.db"},
     {"timeline", "t.db"},
     {"check", "t.db"},
-    {"diff", "t.db", "profile.json"},
+    {"diff", "profile.json", "profile.gz"},
     {"diff", "t.db", "t.db"},
 };
 
@@ -148,7 +148,9 @@ FRS_TEST_LOOP(a_failed_allocation_gives_the_usual_result_or_none, ALL)
 /* The savings are simulated last of all, so an even sample would mostly miss them. */
 FRS_TEST(findings_are_not_given_without_their_savings)
 {
-    fail_at_points((const char *[]){"diff", "t.db", "profile.json", NULL}, "FAULT_KIND=allocation",
+    frs_write_text("profile.json", frs_sample_profile(0, 0));
+    ck_assert_ptr_nonnull(strstr(FRESHET("check", "profile.json").out, "by simulation"));
+    fail_at_points((const char *[]){"check", "profile.json", NULL}, "FAULT_KIND=allocation",
                    SAMPLES);
 }
 

@@ -7,7 +7,7 @@ graph_test_deps = [test_dep, programs_dep, schedule_dep]
 fixture_lib = static_library('fixture', 'fixture.c', dependencies: [common_dep, check_dep])
 # Meson has malloc fill every block, which would count pages that are never used as memory.
 unperturbed = {'MALLOC_PERTURB_': '0'}
-foreach name : ['inference', 'large', 'random', 'range_names', 'real', 'rules', 'simulator', 'what_ifs']
+foreach name : ['inference', 'large', 'random', 'range_names', 'real', 'rules', 'simulator', 'what_ifs', 'wide']
   program = executable('test-graph-' + name, name + '.c', link_with: fixture_lib,
                        dependencies: graph_test_deps)
   test('graph-' + name, program, depends: command, kwargs: tap, env: unperturbed,

@@ -18,8 +18,10 @@ static int note_dep(const struct frs_dep *dep, void *context)
         return 0;
     struct frs_scheduled_op from = frs_schedule_op(analysis->schedule, dep->from_op);
     struct frs_scheduled_op to = frs_schedule_op(analysis->schedule, dep->to_op);
+    bool is_known =
+        search->serialises[frs_stream_is_legacy(analysis, to.stream) ? dep->to_op : dep->from_op];
     /* It costs nothing if the host had waited for that work anyway. */
-    if (to.call == FRS_NONE || from.stream == to.stream ||
+    if (is_known || to.call == FRS_NONE || from.stream == to.stream ||
         frs_order_precedes(analysis->certain_order, from.node,
                            frs_schedule_call(analysis->schedule, to.call).node))
         return 0;
@@ -62,7 +64,7 @@ int frs_check_default_stream(struct frs_findings *findings)
             search.last_other = op;
         }
     }
-    int err = frs_schedule_deps(schedule, FRS_EDGES_CERTAIN, note_dep, &search);
+    int err = frs_schedule_latest_deps(schedule, FRS_EDGES_CERTAIN, NULL, note_dep, &search);
     for (uint32_t op = 0; op < schedule->op_count && !err; op++) {
         if (frs_stream_is_legacy(analysis, frs_schedule_op(schedule, op).stream))
             judge_op(findings, &search, op);

@@ -210,8 +210,9 @@ static void write_workload(const struct frs_outline *outline, uint32_t index, FI
 
 void frs_baseline_begin(const struct frs_outline *outline, FILE *out)
 {
-    fprintf(out, MAGIC " version=2%s%s%s\n", outline->knows_settings ? "" : " settings=unknown",
+    fprintf(out, MAGIC " version=2%s%s%s%s\n", outline->knows_settings ? "" : " settings=unknown",
             outline->hides_waits ? " waits=unknown" : "",
+            outline->has_wide_syncs ? " syncs=wide" : "",
             outline->is_emulated ? " device=emulated" : "");
 }
 
@@ -487,6 +488,7 @@ static int read_header(struct reader *reader, struct line *line)
     reader->process = frs_outline_intern(reader->outline, "");
     reader->outline->knows_settings = !take(line, "settings", NULL);
     reader->outline->hides_waits = take(line, "waits", NULL);
+    reader->outline->has_wide_syncs = take(line, "syncs", NULL);
     reader->outline->is_emulated = take(line, "device", NULL);
     reader->has_begun = true;
     return 0;

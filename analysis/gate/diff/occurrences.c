@@ -185,6 +185,7 @@ static int emit_dep(const struct frs_dep *dep, void *context)
     struct walk *walk = context;
     const struct frs_full_outline *full = walk->full;
     const struct frs_schedule *schedule = full->analysis->schedule;
+    walk->full->outline.has_wide_syncs |= dep->is_one_of_many;
     uint32_t cause = dep->call != FRS_NONE ? dep->call : frs_schedule_op(schedule, dep->to_op).call;
     if (cause == FRS_NONE || dep->reason == FRS_REASON_STREAM)
         return 0;
@@ -217,7 +218,7 @@ int frs_visit_order_facts(struct frs_full_outline *full, frs_occurrence_visitor 
         }
     }
     if (!err)
-        err = frs_schedule_deps(schedule, FRS_EDGES_CERTAIN, emit_dep, &walk);
+        err = frs_schedule_latest_deps(schedule, FRS_EDGES_CERTAIN, NULL, emit_dep, &walk);
     frs_map_free(&walk.frontiers);
     return err;
 }

@@ -177,8 +177,9 @@ struct frs_outline {
     bool has_times;
     bool knows_settings;
     bool is_emulated;
-    bool hides_waits; /* the source does not say what its waits and syncs are for */
-    int err;          /* set once a text could not be kept */
+    bool hides_waits;    /* the source does not say what its waits and syncs are for */
+    bool has_wide_syncs; /* of whose order it has only a part: see FRS_WIDEST_JOIN */
+    int err;             /* set once a text could not be kept */
 
     struct frs_map scope_numbers, fact_numbers, measure_numbers;
 };

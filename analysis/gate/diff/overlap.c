@@ -222,6 +222,10 @@ static int judge_edge(const struct frs_occurrence *edge, void *context)
     if (new->items[edge->key.item] == FRS_NONE ||
         frs_order_is_kept(fact, frs_counterpart(new, &comparison->base, edge->key)))
         return 0;
+    /* The base may have had this order too, and left it out. A sync that is new is found as such.
+     */
+    if (edge->reason == FRS_REASON_HOST && comparison->base.outline->has_wide_syncs)
+        return 0;
     const struct frs_item_run *run = &comparison->full->runs.items[edge->run];
     uint8_t run_class = frs_class_bit(frs_side_item(new, run->item), run->ordinal);
     struct verdict *verdict =

@@ -130,6 +130,7 @@ static int write_ranks(const struct saver *saver, FILE *out)
     struct frs_outline all = {.is_emulated = saver->diffs->base.is_emulated};
     for (size_t i = 0; i < saver->ranks.count; i++) {
         all.knows_settings |= saver->diffs[i].base.knows_settings;
+        all.has_wide_syncs |= saver->diffs[i].base.has_wide_syncs;
         all.hides_waits |= saver->diffs[i].base.hides_waits;
     }
     frs_baseline_begin(&all, out);
