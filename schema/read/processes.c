@@ -63,8 +63,11 @@ static int add_shared_table(struct frs_trace *process, enum frs_table table)
     const struct frs_trace_table *from = &process->whole->tables[table];
     int column, err = 0;
     struct frs_bounds wanted = find_wanted(process, table, &column);
-    for (size_t i = 0; !err && !frs_tables[table].is_chunked && i < from->row_count; i++)
-        err = add_share(process, (struct frs_share){0, table, i, 1});
+    /* The notes grow with the number of processes, so a copy for each would be quadratic. */
+    if (!frs_tables[table].is_chunked) {
+        process->tables[table].plain_rows.items = from->plain_rows.items;
+        process->tables[table].row_count = from->row_count;
+    }
     for (size_t i = 0; !err && i < from->chunks.count; i++) {
         const struct frs_chunk_head *head = &from->chunks.items[i].head;
         if (head->bounds[column].min <= wanted.max && head->bounds[column].max >= wanted.min)

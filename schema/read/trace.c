@@ -89,7 +89,8 @@ static void free_table(struct frs_trace_table *table, bool owns_copies)
             free(chunk->copy);
     }
     frs_vec_free(&table->chunks);
-    frs_vec_free(&table->plain_rows);
+    if (table->plain_rows.capacity) /* or else they are borrowed from the whole */
+        frs_vec_free(&table->plain_rows);
 }
 
 static void close_file(struct frs_trace *trace)
