@@ -4,7 +4,7 @@ bench_dep = declare_dependency(link_with: bench_lib, dependencies: [test_dep, sc
 
 foreach name, deps : {'advise': [], 'analysis': sql_dep,
                       'calls': [driver_dep, replay_dep], 'collector': [],
-                      'growth': [], 'queries': sql_dep, 'size': zstd_dep}
+                      'growth': [], 'jobs': [], 'queries': sql_dep, 'size': zstd_dep}
   executable('bench-' + name, name + '.c', dependencies: [bench_dep, deps])
 endforeach
 executable('bench-replay', 'replay.c', dependencies: [bench_dep, driver_dep, replay_dep],
