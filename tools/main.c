@@ -190,6 +190,8 @@ int main(int argc, char **argv)
     setlocale(LC_CTYPE, "C.UTF-8");
     /* Left alone, glibc raises this at each large free, and then keeps freed arrays for itself. */
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
+    /* What one process's analysis frees, the next would otherwise fault in again. */
+    mallopt(M_TRIM_THRESHOLD, 64 << 20);
     int status = dispatch(argc, argv);
     if (status >= 0 && (fflush(stdout) || ferror(stdout)))
         status = frs_fail_errno("cannot write the results");

@@ -1,5 +1,7 @@
 #include "schema/read/split.h"
 
+#include <string.h>
+
 #include "common/bits.h"
 
 /* An op belongs to the process of its device, or else of its stream. Other rows name theirs. */
@@ -44,10 +46,15 @@ static int find_owners(const struct frs_trace *whole, const struct frs_stored_ch
     int err = frs_chunk_shapes(chunk->open, &out->shapes);
     err = err ? err : frs_chunk_column(chunk->open, columns.first, &first);
     err = err ? err : frs_chunk_column(chunk->open, columns.second, &second);
-    for (size_t shape = 0; !err && shape < chunk->head.shapes; shape++)
+    int64_t before[2] = {0};
+    for (size_t shape = 0; !err && shape < chunk->head.shapes; shape++) {
+        int64_t ids[] = {first.values[first.index == out->shapes ? shape : 0],
+                         second.values[second.index == out->shapes ? shape : 0]};
+        bool is_same = shape && ids[0] == before[0] && ids[1] == before[1];
         out->of_shape[shape] =
-            owner_of(whole, chunk->head.table, first.values[first.index == out->shapes ? shape : 0],
-                     second.values[second.index == out->shapes ? shape : 0]);
+            is_same ? out->of_shape[shape - 1] : owner_of(whole, chunk->head.table, ids[0], ids[1]);
+        memcpy(before, ids, sizeof before);
+    }
     return err;
 }
 

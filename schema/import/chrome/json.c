@@ -259,22 +259,6 @@ int frs_json_members(struct frs_json value, struct frs_json_object *object)
     return FRS_MIN(status, 0);
 }
 
-bool frs_json_equals(struct frs_json value, const char *text)
-{
-    size_t size = strlen(text);
-    return value.size == size + 2 && *value.at == '"' && memcmp(value.at + 1, text, size) == 0;
-}
-
-struct frs_json frs_json_get(const struct frs_json_object *object, const char *key)
-{
-    size_t size = strlen(key);
-    frs_vec_each(member, &object->members) {
-        if (member->key.size == size + 2 && memcmp(member->key.at + 1, key, size) == 0)
-            return member->value;
-    }
-    return (struct frs_json){0};
-}
-
 bool frs_json_next(struct frs_json array, struct frs_json *element)
 {
     if (!array.size || *array.at != '[')
@@ -331,18 +315,27 @@ static struct frs_json without_commas(struct frs_json value, int decimals, char 
     return (struct frs_json){text, size, false};
 }
 
-/* Most numbers are a few digits and nothing else. FRS_NULL for any other. */
-static int64_t read_digits(struct frs_json value)
+/* Most numbers are digits, with just the decimals that are wanted. FRS_NULL for any other. */
+static int64_t read_digits(struct frs_json value, int decimals)
 {
-    int64_t number = value.size && value.size <= SAFE_DIGITS ? 0 : FRS_NULL;
-    for (size_t i = 0; number != FRS_NULL && i < value.size; i++)
-        number = is_digit(value.at[i]) ? 10 * number + (value.at[i] - '0') : FRS_NULL;
+    size_t point = decimals ? value.size - decimals - 1 : SIZE_MAX;
+    if (!value.size || value.size > SAFE_DIGITS ||
+        (decimals && (value.size < (size_t)decimals + 2 || value.at[point] != '.')))
+        return FRS_NULL;
+    int64_t number = 0;
+    for (size_t i = 0; i < value.size; i++) {
+        if (i == point)
+            continue;
+        if (!is_digit(value.at[i]))
+            return FRS_NULL;
+        number = 10 * number + (value.at[i] - '0');
+    }
     return number;
 }
 
 int64_t frs_json_number(struct frs_json value, int decimals)
 {
-    int64_t plain = decimals ? FRS_NULL : read_digits(value);
+    int64_t plain = read_digits(value, decimals);
     if (plain != FRS_NULL)
         return plain;
     char text[48];

@@ -5,6 +5,8 @@
  */
 #pragma once
 
+#include <string.h>
+
 #include "common/vec.h"
 
 enum {
@@ -47,11 +49,25 @@ int frs_json_scan(struct frs_json text, struct frs_json *value, struct frs_json_
 
 /* Anything but an object has no members. */
 int frs_json_members(struct frs_json value, struct frs_json_object *object);
-struct frs_json frs_json_get(const struct frs_json_object *object, const char *key);
 /* Steps *element, which starts as absent, through an array. */
 bool frs_json_next(struct frs_json array, struct frs_json *element);
 
-bool frs_json_equals(struct frs_json value, const char *text);
+/* These two are inline, so that a literal is measured and compared with no call. */
+static inline bool frs_json_equals(struct frs_json value, const char *text)
+{
+    size_t size = strlen(text);
+    return value.size == size + 2 && *value.at == '"' && memcmp(value.at + 1, text, size) == 0;
+}
+
+static inline struct frs_json frs_json_get(const struct frs_json_object *object, const char *key)
+{
+    size_t size = strlen(key);
+    frs_vec_each(member, &object->members) {
+        if (member->key.size == size + 2 && memcmp(member->key.at + 1, key, size) == 0)
+            return member->value;
+    }
+    return (struct frs_json){0};
+}
 
 /* A number, quoted or not, times 10^decimals and rounded, exact to the last digit; or FRS_NULL. */
 int64_t frs_json_number(struct frs_json value, int decimals);
