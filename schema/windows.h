@@ -1,6 +1,7 @@
 /*
- * A profiler that runs in cycles records one process in several windows, and sees nothing between
- * them. The table `windows` lists them by process and time. A process with no rows has one.
+ * A profiler's cycles, or a capture window that opens again and again, record one process in
+ * several windows, and nothing between them. The table `windows` lists them, and is loaded by
+ * process and time. A process with no rows has one.
  */
 #pragma once
 
@@ -13,6 +14,9 @@ size_t frs_window_at(const struct frs_trace *trace, int64_t process_id, int64_t 
 const struct frs_window_row *frs_window(const struct frs_trace *trace, int64_t process_id,
                                         size_t number);
 
-/* How much of an interval lies between windows. */
-int64_t frs_unrecorded_ns(const struct frs_trace *trace, int64_t process_id, int64_t from_ns,
-                          int64_t to_ns);
+/* Whether each window holds its ops' times, as a profiler's does. A capture window holds only the
+ * calls. */
+static inline bool frs_has_cycles(const struct frs_trace *trace)
+{
+    return frs_trace_count(trace, FRS_TABLE_WINDOWS) && !frs_trace_is_own(trace);
+}

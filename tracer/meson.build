@@ -8,7 +8,7 @@ collector_sources = files(
   'link.c', 'collector/correlate.c', 'collector/connections.c', 'collector/calls.c', 'collector/clock.c',
   'collector/collector.c', 'collector/flight.c', 'collector/graphs.c', 'collector/producers.c',
   'collector/journal.c', 'collector/memory.c', 'collector/origins.c',
-  'collector/signature.c',
+  'collector/signature.c', 'collector/windows.c',
   'collector/objects.c', 'collector/ops.c', 'collector/output.c',
   'collector/output_path.c', 'collector/process.c', 'collector/reader.c', 'collector/journal_writer.c',
   'collector/sink.c', 'collector/threads.c', 'collector/pending.c',

@@ -30,12 +30,13 @@ enum frs_record_type {
     FRS_RECORD_NODE_GONE,  /* the same */
     FRS_RECORD_STALL,      /* frs_stall_record */
     FRS_RECORD_GAP,        /* records were dropped before this one */
-    FRS_RECORD_WINDOW,     /* a trigger opened the capture window */
-    FRS_RECORD_CLOCK,      /* frs_pair_record: how far CUPTI's clock is ahead, give or take what */
-    FRS_RECORD_DEVICE,     /* frs_device_record, then its name */
-    FRS_RECORD_STREAM,     /* frs_stream_record, then its name if it has one */
-    FRS_RECORD_NOTE,       /* frs_pair_record: the kind and the count; then the message */
-    FRS_RECORD_STACK,      /* detail: a size in bytes; then that much, as in stack_message.h */
+    FRS_RECORD_WINDOW, /* frs_pair_record, as a trigger opens it: when work was first left out, or 0
+                        */
+    FRS_RECORD_CLOCK,  /* frs_pair_record: how far CUPTI's clock is ahead, give or take what */
+    FRS_RECORD_DEVICE, /* frs_device_record, then its name */
+    FRS_RECORD_STREAM, /* frs_stream_record, then its name if it has one */
+    FRS_RECORD_NOTE,   /* frs_pair_record: the kind and the count; then the message */
+    FRS_RECORD_STACK,  /* detail: a size in bytes; then that much, as in stack_message.h */
     FRS_RECORD_ACCESSES,   /* frs_accesses_record, cut off after its last access */
     FRS_RECORD_ALLOCATION, /* frs_pair_record: address, bytes; detail: the kind; marks: FRS_BLOCK_*
                             */

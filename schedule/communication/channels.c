@@ -106,13 +106,15 @@ static int compare_channels(const void *left, const void *right)
 static int count_in_launch_order(struct frs_trace *trace, struct frs_channel_ops *ops)
 {
     struct frs_map counts = {0};
+    bool has_cycles = frs_has_cycles(trace);
     int err = 0;
     frs_vec_sort(&ops->list, compare_ids);
     for (size_t i = 0; !err && i < ops->list.count; i++) {
         struct frs_channel_op *op = &ops->list.items[i];
         bool goes_on = i > 0 && op[-1].device_id == op->device_id;
-        op->window = FRS_MAX(goes_on ? op[-1].window : 0,
-                             frs_window_at(trace, op->process_id, op->start_ns));
+        if (has_cycles)
+            op->window = FRS_MAX(goes_on ? op[-1].window : 0,
+                                 frs_window_at(trace, op->process_id, op->start_ns));
         uint64_t key = frs_hash_mix(frs_hash_mix(1, op->device_id), op->communicator);
         int64_t count = frs_map_get(&counts, key, 0) + 1;
         err = frs_map_put(&counts, key, count);

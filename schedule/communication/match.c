@@ -26,7 +26,9 @@ struct matcher {
 static struct run run_at(const struct matcher *matcher, struct frs_channel_op *ops,
                          const struct frs_channel_op *end)
 {
-    const struct frs_window_row *window = frs_window(matcher->trace, ops->process_id, ops->window);
+    const struct frs_window_row *window =
+        frs_has_cycles(matcher->trace) ? frs_window(matcher->trace, ops->process_id, ops->window)
+                                       : NULL;
     struct run run = {ops, frs_run_length(ops, end), window ? window->start_ns : FRS_NULL,
                       window ? window->end_ns : FRS_NULL, window};
     for (size_t i = 0; !window && i < run.count; i++) {

@@ -31,18 +31,29 @@ int frs_ops_by_start(const struct frs_schedule *schedule, const struct frs_times
     return frs_sort_numbers(out->items, out->count, compare_starts, &meter);
 }
 
+uint32_t frs_window_of_call(const struct frs_schedule *schedule, uint32_t call)
+{
+    return frs_window_at(
+        schedule->trace, schedule->threads[frs_schedule_call(schedule, call).thread].process_id,
+        frs_times_of_call(schedule, frs_schedule_recorded(schedule), call).start_ns);
+}
+
+/* The host runs ahead, so an op may run long after the window that it was launched in. */
+static size_t window_of_op(const struct frs_schedule *original, uint32_t op)
+{
+    struct frs_scheduled_op facts = frs_schedule_op(original, op);
+    if (facts.call != FRS_NONE)
+        return frs_window_of_call(original, facts.call);
+    return frs_window_at(original->trace, frs_process_of_device(original, facts.device),
+                         frs_times_of_op(original, original->recorded, op).start_ns);
+}
+
 bool frs_begins_window(const struct frs_schedule *schedule, uint32_t op, size_t *latest_window)
 {
     if (!frs_trace_count(schedule->trace, FRS_TABLE_WINDOWS))
         return false;
-    const struct frs_schedule *original = schedule->original;
-    struct frs_scheduled_op facts = frs_schedule_op(schedule, op);
-    op = frs_schedule_find_op(original, facts.id);
-    size_t window =
-        op == FRS_NONE
-            ? 0
-            : frs_window_at(schedule->trace, frs_process_of_device(schedule, facts.device),
-                            frs_times_of_op(original, original->recorded, op).start_ns);
+    op = frs_schedule_find_op(schedule->original, frs_schedule_op(schedule, op).id);
+    size_t window = op == FRS_NONE ? 0 : window_of_op(schedule->original, op);
     bool is_later = window > *latest_window;
     *latest_window = FRS_MAX(*latest_window, window);
     return is_later;

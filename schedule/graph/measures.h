@@ -15,6 +15,8 @@ struct frs_op_list {
 int frs_ops_by_start(const struct frs_schedule *schedule, const struct frs_times *times,
                      struct frs_op_list *out);
 
+uint32_t frs_window_of_call(const struct frs_schedule *schedule, uint32_t call);
+
 /*
  * For a pass over ops by their starts: whether this one is the first of a later window, so that the
  * time before it belongs to no span. *latest_window begins as 0.

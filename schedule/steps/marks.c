@@ -79,28 +79,30 @@ static int add_mark(const struct frs_schedule *schedule, const struct frs_sequen
 static int collect_families(const struct frs_schedule *schedule, const struct frs_nesting *nesting,
                             const struct frs_sequences *sequences, struct frs_repetitions *out)
 {
-    struct frs_map of_thread = {0}, families = {0};
+    struct frs_map thread_numbers = {0}, families = {0};
     int err = 0;
     for (uint32_t i = 0; !err && i < schedule->thread_count; i++)
-        err = frs_map_put(&of_thread, schedule->threads[i].id, sequences->of_thread[i]);
+        err = frs_map_put(&thread_numbers, schedule->threads[i].id, i);
     for (size_t i = 0; !err && i < nesting->count; i++) {
         const struct frs_nested_range *range = &nesting->ranges[i];
         const char *name = frs_trace_text(schedule->trace, range->name);
         if (!name || range->kind == FRS_RANGE_OPERATOR || !may_mark_step(name))
             continue;
-        uint32_t sequence = frs_map_get(&of_thread, range->thread_id, FRS_NONE);
+        uint32_t thread = frs_map_get(&thread_numbers, range->thread_id, FRS_NONE);
+        uint32_t sequence = thread == FRS_NONE ? FRS_NONE : sequences->of_thread[thread];
         if (sequence == FRS_NONE)
             continue;
         uint64_t key = family_of(range->thread_id, name);
         size_t family = frs_map_get(&families, key, (int64_t)out[sequence].count);
         if (family == out[sequence].count)
             err = frs_map_put(&families, key, (int64_t)family)
-                      ?: frs_vec_push(&out[sequence], (struct frs_repetition){0});
+                      ?: frs_vec_push(&out[sequence], (struct frs_repetition){
+                                                          .is_heard = sequences->is_heard[thread]});
         if (!err)
             err = add_mark(schedule, &sequences->list.items[sequence], range,
                            &out[sequence].items[family]);
     }
-    frs_map_free(&of_thread);
+    frs_map_free(&thread_numbers);
     frs_map_free(&families);
     return err;
 }
@@ -140,6 +142,8 @@ static int compare_families(const void *left, const void *right, void *trace)
     const struct frs_repetition *a = left, *b = right;
     if (standing_of(trace, a) != standing_of(trace, b))
         return FRS_COMPARE(standing_of(trace, b), standing_of(trace, a));
+    /* What the ranges of a thread on the side happen to hold is a matter of timing. */
+    FRS_ORDER_BY(b->is_heard, a->is_heard);
     return a->items != b->items ? FRS_COMPARE(b->items, a->items)
                                 : FRS_COMPARE(a->steps.items->mark, b->steps.items->mark);
 }

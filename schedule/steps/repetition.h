@@ -16,6 +16,7 @@ struct frs_repetition {
     uint32_t period;            /* the items in a typical step */
     size_t items;               /* in all steps */
     bool is_named_step;         /* its marks say that they are steps */
+    bool is_heard;              /* its marks are of a thread whose calls are in the sequence */
 };
 
 struct frs_repetitions {

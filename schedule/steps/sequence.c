@@ -1,8 +1,8 @@
 #include "schedule/steps/sequence.h"
 
 #include "common/map.h"
+#include "schedule/graph/measures.h"
 #include "schedule/graph/times.h"
-#include "schema/windows.h"
 
 enum {
     /* A thread with less than one in this many of its process's items runs no loop of its own. */
@@ -17,7 +17,6 @@ struct thread_state {
     uint32_t parent, votes;
     uint32_t group; /* a thread that it takes turns with, and in the end the first of them */
     bool has_allocated;
-    bool is_heard; /* its items go into its sequence */
 };
 
 struct reader {
@@ -28,13 +27,6 @@ struct reader {
     struct frs_map numbers;  /* from a name's hash */
     struct frs_map texts;    /* from a trace's text to its number here, times 2, plus "updates" */
 };
-
-uint32_t frs_window_of_call(const struct frs_schedule *schedule, uint32_t call)
-{
-    return frs_window_at(
-        schedule->trace, schedule->threads[frs_schedule_call(schedule, call).thread].process_id,
-        frs_times_of_call(schedule, frs_schedule_recorded(schedule), call).start_ns);
-}
 
 static int number_of(struct frs_map *numbers, uint64_t hash, uint32_t *out)
 {
@@ -213,7 +205,7 @@ static int assign_threads(struct reader *reader, struct frs_sequences *out)
         if (!process.items)
             continue;
         bool is_minor = threads[threads[i].group].items * MINOR_SHARE < process.items;
-        threads[i].is_heard =
+        out->is_heard[i] =
             !is_minor || threads[process.largest].items * MINOR_SHARE < process.items;
         uint32_t group = is_minor ? process.largest : threads[i].group;
         if (out->of_thread[group] == FRS_NONE) {
@@ -246,7 +238,7 @@ static int number_symbols(struct frs_sequence *sequence)
 static int deal_items(const struct reader *reader, struct frs_sequences *out)
 {
     frs_vec_each(item, &reader->all.items) {
-        if (!reader->threads[item->thread].is_heard)
+        if (!out->is_heard[item->thread])
             continue;
         struct frs_sequence *sequence = &out->list.items[out->of_thread[item->thread]];
         if (!sequence->items.count)
@@ -264,11 +256,12 @@ static int deal_items(const struct reader *reader, struct frs_sequences *out)
 int frs_read_sequences(const struct frs_schedule *schedule, const struct frs_nesting *nesting,
                        struct frs_sequences *out)
 {
-    *out = (struct frs_sequences){.of_thread = frs_index_array(schedule->thread_count)};
+    *out = (struct frs_sequences){.of_thread = frs_index_array(schedule->thread_count),
+                                  .is_heard = calloc(schedule->thread_count + 1, sizeof(bool))};
     struct reader reader = {.schedule = schedule,
                             .nesting = nesting,
                             .threads = calloc(schedule->thread_count + 1, sizeof *reader.threads)};
-    int err = out->of_thread && reader.threads ? 0 : frs_fail_memory();
+    int err = out->of_thread && out->is_heard && reader.threads ? 0 : frs_fail_memory();
     for (uint32_t call = 0; !err && call < schedule->call_count; call++)
         err = read_call(&reader, call);
     if (!err) {
@@ -290,6 +283,7 @@ void frs_sequences_free(struct frs_sequences *sequences)
         frs_vec_free(&sequence->items);
     frs_vec_free(&sequences->list);
     free(sequences->of_thread);
+    free(sequences->is_heard);
 }
 
 bool frs_is_at_edge(const struct frs_sequence *sequence, int64_t item, int direction)

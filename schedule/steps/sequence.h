@@ -44,13 +44,12 @@ struct frs_sequences {
      * thread that does little, such as one that polls or pins memory, follows the longest.
      */
     uint32_t *of_thread;
+    bool *is_heard; /* by thread: it does more than follow */
 };
 
 /* Free *out with frs_sequences_free(), whatever this returns. */
 int frs_read_sequences(const struct frs_schedule *schedule, const struct frs_nesting *nesting,
                        struct frs_sequences *out);
 void frs_sequences_free(struct frs_sequences *sequences);
-
-uint32_t frs_window_of_call(const struct frs_schedule *schedule, uint32_t call);
 /* Whether its window shows no work beyond an item, in a direction. Syncs there do not count. */
 bool frs_is_at_edge(const struct frs_sequence *sequence, int64_t item, int direction);

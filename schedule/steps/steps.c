@@ -2,6 +2,7 @@
 #include "schedule/steps/steps.h"
 
 #include "common/search.h"
+#include "schedule/graph/measures.h"
 #include "schedule/steps/loops.h"
 #include "schedule/steps/marks.h"
 #include "schedule/steps/phases.h"

@@ -164,8 +164,9 @@ int frs_load_plain_tables(struct frs_trace *trace)
             (table == FRS_TABLE_WINDOWS && !frs_db_has(trace->db, "windows", NULL)))
             continue;
         sqlite3_str *sql = sqlite3_str_new(trace->db);
-        sqlite3_str_appendf(sql, "SELECT * FROM main.%s WHERE typeof(id) = 'integer' ORDER BY id",
-                            frs_tables[table].name);
+        sqlite3_str_appendf(sql, "SELECT * FROM main.%s WHERE typeof(id) = 'integer' ORDER BY %s",
+                            frs_tables[table].name,
+                            table == FRS_TABLE_WINDOWS ? "process_id, start_ns" : "id");
         sqlite3_stmt *statement;
         err = frs_db_prepare_built(trace->db, sql, &statement);
         if (!err)

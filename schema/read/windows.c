@@ -28,18 +28,3 @@ const struct frs_window_row *frs_window(const struct frs_trace *trace, int64_t p
                   rows[index].end_ns >= rows[index].start_ns;
     return exists ? &rows[index] : NULL;
 }
-
-int64_t frs_unrecorded_ns(const struct frs_trace *trace, int64_t process_id, int64_t from_ns,
-                          int64_t to_ns)
-{
-    size_t number = frs_window_at(trace, process_id, from_ns);
-    const struct frs_window_row *before = frs_window(trace, process_id, number), *after;
-    int64_t total_ns = 0;
-    for (; before && before->end_ns < to_ns && (after = frs_window(trace, process_id, ++number));
-         before = after) {
-        int64_t start_ns = FRS_MAX(from_ns, before->end_ns);
-        from_ns = FRS_MAX(start_ns, FRS_MIN(to_ns, after->start_ns));
-        total_ns += from_ns - start_ns;
-    }
-    return total_ns;
-}

@@ -315,3 +315,18 @@ FRS_TEST(threads_that_run_side_by_side_have_loops_of_their_own)
         frs_query("t.db", "SELECT thread_id, count(*), median_ns FROM steps GROUP BY 1"),
         "1,30,28000\n2,20,30000");
 }
+
+FRS_TEST(the_ranges_of_a_thread_on_the_side_yield_to_those_of_the_one_that_works)
+{
+    struct frs_sketch *s = frs_sketch_begin("t.db");
+    for (int64_t at_us = 0; at_us < 600; at_us += 100) {
+        frs_sketch_range(s, "load batch", 2, at_us, at_us + 99);
+        frs_sketch_range(s, "step", 1, at_us + 1, at_us + 50);
+        for (int i = 0; i < 6; i++)
+            frs_sketch_named(s, (char[]){"abcdef"[i], 0}, 1, at_us + 2 + 10 * i, at_us + 4 + 10 * i,
+                             at_us + 5 + 10 * i);
+        frs_sketch_call(s, FRS_ACTION_STREAM_QUERY, 1, at_us + 90, at_us + 91)->thread_id = 2;
+    }
+    frs_sketch_write(s);
+    ck_assert_str_eq(frs_query("t.db", "SELECT name, count(*) FROM steps GROUP BY 1"), "step,6");
+}

@@ -37,6 +37,20 @@ FRS_TEST_LOOP(a_late_window_has_only_its_calls_but_knows_their_objects, 2)
     assert_query("SELECT value FROM meta WHERE key = 'windowed'", "1");
 }
 
+FRS_TEST(windows_are_listed_where_work_was_left_out_between_them)
+{
+    frs_assert_status(RUN(RECORDED, "--range=step", SUBJECT, "cpu", "setup", "fill:1", "push:step",
+                          "fill:2", "pop", "sync", "push:step", "fill:3", "pop", "fill:4", "sync",
+                          "push:step", "fill:5", "sync", "pop"),
+                      0);
+    assert_query(
+        "SELECT w.id, o.bytes FROM windows w JOIN calls c ON c.start_ns BETWEEN w.start_ns "
+        "AND w.end_ns JOIN ops o ON o.call_id = c.id ORDER BY c.id",
+        "1,2\n1,3\n2,5");
+    assert_query("SELECT count(*) FROM idle, ops WHERE next_op_id = ops.id AND bytes = 5", "0");
+    assert_query("SELECT count(*) > 0 FROM idle, ops WHERE next_op_id = ops.id AND bytes = 3", "1");
+}
+
 FRS_TEST(the_profiler_calls_open_and_shut_the_window_of_a_bare_program)
 {
     frs_assert_status(RUN(PRELOADED, "FRESHET_CUDA_PROFILER=1", SUBJECT, "cpu", "setup", "fill:1",

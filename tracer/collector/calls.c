@@ -123,6 +123,8 @@ void frs_on_enter(struct frs_process *process, struct frs_thread_state *thread, 
         frs_close_call(process, thread);
     thread->is_in_call = true;
     process->has_called = true;
+    if (!(parts.marks & FRS_MARK_HIDDEN))
+        process->window.last_call_ns = process->now_ns;
     struct frs_open_call *open = &thread->open;
     open->token = call->token;
     open->marks = parts.marks;

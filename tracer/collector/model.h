@@ -7,6 +7,7 @@
 #include "tracer/collector/progress.h"
 #include "tracer/collector/stacks/stacks.h"
 #include "tracer/collector/threads.h"
+#include "tracer/collector/windows.h"
 
 struct frs_process {
     struct frs_process_setup setup;
@@ -26,6 +27,7 @@ struct frs_process {
     struct frs_clock_map clock;
     struct frs_stacks stacks;
     struct frs_memory memory;
+    struct frs_latest_window window;
     struct frs_map graphs;             /* graphs.c: by frs_handle_key() */
     struct frs_map captured_nodes;     /* origins.c: by CUPTI's id */
     struct frs_map intervals;          /* threads.c: by key */

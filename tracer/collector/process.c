@@ -70,15 +70,6 @@ static void on_note(struct frs_process *process, struct frs_thread_state *thread
                       FRS_MIN(note->second, UINT32_MAX), (const char *)(note + 1));
 }
 
-/* Events may have been recorded while the window was shut. */
-static void on_window(struct frs_process *process, struct frs_thread_state *thread,
-                      const void *record)
-{
-    (void)thread;
-    (void)record;
-    process->objects.epoch++;
-}
-
 static frs_record_handler *const handlers[FRS_RECORD_TYPE_COUNT] = {
     [FRS_RECORD_TEXT] = on_text,
     [FRS_RECORD_PROCESS] = on_process,
@@ -101,7 +92,7 @@ static frs_record_handler *const handlers[FRS_RECORD_TYPE_COUNT] = {
     [FRS_RECORD_NODE_GONE] = frs_on_node_gone,
     [FRS_RECORD_STALL] = frs_on_stall,
     [FRS_RECORD_GAP] = frs_on_gap,
-    [FRS_RECORD_WINDOW] = on_window,
+    [FRS_RECORD_WINDOW] = frs_on_window,
     [FRS_RECORD_CLOCK] = frs_on_clock,
     [FRS_RECORD_DEVICE] = frs_on_device,
     [FRS_RECORD_STREAM] = frs_on_stream,
@@ -248,6 +239,7 @@ void frs_process_show(struct frs_process *process)
     frs_show_pending(process);
     frs_show_ranges(process);
     frs_show_allocations(process);
+    frs_show_window(process);
 }
 
 struct frs_unfinished frs_process_unfinished(struct frs_process *process)
@@ -292,6 +284,7 @@ int64_t frs_process_close(struct frs_process *process)
     frs_end_stacks(process);
     frs_end_intervals(process);
     frs_end_allocations(process);
+    frs_show_window(process);
     frs_forget_waits(process);
     frs_free_graphs(process);
     frs_free_origins(process);

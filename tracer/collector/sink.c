@@ -158,7 +158,8 @@ void frs_sink_add(struct frs_sink *sink, enum frs_table table, const void *row)
     sink->tally.rows[table]++;
     if (table == FRS_TABLE_CALLS || table == FRS_TABLE_OPS || table == FRS_TABLE_EVENTS ||
         table == FRS_TABLE_STALLS || table == FRS_TABLE_ALLOCATIONS ||
-        table == FRS_TABLE_ACCESSES || table == FRS_TABLE_HOST_ACCESSES)
+        table == FRS_TABLE_ACCESSES || table == FRS_TABLE_HOST_ACCESSES ||
+        table == FRS_TABLE_WINDOWS)
         add_passing(sink, &entry);
     else
         add_lasting(sink, &entry);

@@ -15,6 +15,8 @@ static bool passes_window(const struct frs_observed_call *call, uint8_t *marks)
         return true;
     *marks |= FRS_MARK_HIDDEN;
     enum frs_call_kind kind = frs_action_kind(call->action);
+    if (kind == FRS_CALL_ENQUEUE)
+        frs_window_leave_out_work();
     return kind == FRS_CALL_CREATE || kind == FRS_CALL_DESTROY ||
            call->action == FRS_ACTION_GRAPH_UPDATE;
 }

@@ -6,6 +6,7 @@
 static _Atomic int64_t close_ns;
 static _Atomic int open_ranges;
 static _Atomic bool is_profiling;
+static _Atomic int64_t left_out_ns; /* of the first work since the window shut, or 0 */
 
 static void start_duration(int64_t from_ns)
 {
@@ -18,9 +19,11 @@ static void trigger(void)
 {
     int64_t now = frs_now_ns();
     start_duration(FRS_MAX(now, frs_guest.rules.open_ns));
-    struct frs_record record = {.type = FRS_RECORD_WINDOW};
-    if (!open_ranges && !is_profiling)
-        frs_emit(&record, sizeof record, NULL);
+    if (open_ranges || is_profiling)
+        return;
+    struct frs_pair_record record = {.head.type = FRS_RECORD_WINDOW,
+                                     .first = atomic_exchange(&left_out_ns, 0)};
+    frs_emit(&record.head, sizeof record, NULL);
 }
 
 void frs_window_reset(void)
@@ -30,6 +33,7 @@ void frs_window_reset(void)
     close_ns = INT64_MAX;
     open_ranges = 0;
     is_profiling = false;
+    left_out_ns = 0;
     if (!frs_rules_have_trigger(rules))
         start_duration(rules->open_ns);
 }
@@ -40,6 +44,12 @@ bool frs_window_test(void)
         return false;
     int64_t now = frs_now_ns();
     return now >= frs_guest.rules.open_ns && now < close_ns;
+}
+
+void frs_window_leave_out_work(void)
+{
+    if (!left_out_ns)
+        left_out_ns = frs_now_ns();
 }
 
 bool frs_window_begin_range(const char *name)

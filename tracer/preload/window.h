@@ -5,6 +5,8 @@
 
 void frs_window_reset(void);
 bool frs_window_test(void);
+/* Call when work is enqueued while the window is shut. */
+void frs_window_leave_out_work(void);
 /* Returns true if a range of this name opens the window: then call frs_window_end_range(). */
 bool frs_window_begin_range(const char *name);
 void frs_window_end_range(void);
