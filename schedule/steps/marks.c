@@ -143,7 +143,8 @@ static int compare_families(const void *left, const void *right, void *trace)
     if (standing_of(trace, a) != standing_of(trace, b))
         return FRS_COMPARE(standing_of(trace, b), standing_of(trace, a));
     /* What the ranges of a thread on the side happen to hold is a matter of timing. */
-    FRS_ORDER_BY(b->is_heard, a->is_heard);
+    if (a->is_heard != b->is_heard)
+        return FRS_COMPARE(b->is_heard, a->is_heard);
     return a->items != b->items ? FRS_COMPARE(b->items, a->items)
                                 : FRS_COMPARE(a->steps.items->mark, b->steps.items->mark);
 }
