@@ -13,6 +13,8 @@
 
 #define FRS_PRINTF(format_index) __attribute__((format(printf, format_index, format_index + 1)))
 #define FRS_EXPORT __attribute__((visibility("default")))
+/* Keeps a long path out of a hot caller, which would else save its registers at every call. */
+#define FRS_NOINLINE __attribute__((noinline))
 
 /* An unknown value: SQL's NULL. */
 #define FRS_NULL INT64_MIN

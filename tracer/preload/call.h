@@ -20,11 +20,9 @@ static inline void frs_pack_op(struct frs_op_part *part, const struct frs_observ
     part->shared_bytes = op->shared_bytes;
     part->source_id = op->source_id;
     if (op->kind == FRS_OP_KERNEL) {
-        for (int axis = 0; axis < 3; axis++) {
-            part->grid[axis] = op->grid[axis];
-            part->block[axis] = op->block[axis];
-            part->cluster[axis] = op->cluster[axis];
-        }
+        memcpy(part->grid, op->grid, sizeof part->grid);
+        memcpy(part->block, op->block, sizeof part->block);
+        memcpy(part->cluster, op->cluster, sizeof part->cluster);
     } else {
         part->src_address = op->src_address;
         part->dst_address = op->dst_address;

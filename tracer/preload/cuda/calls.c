@@ -106,7 +106,7 @@ static uint32_t correlation_of(const struct frs_observed_call *call, const CUpti
     return may_be_named && !(call->flags & FRS_CALL_FLAG_CAPTURED) ? data->correlationId : 0;
 }
 
-static void describe(struct open_call *open, const CUpti_CallbackData *data)
+static inline void describe(struct open_call *open, const CUpti_CallbackData *data)
 {
     frs_describe_call(open->entry, data->functionParams, &open->current, 0, &open->described);
     /* In other callbacks CUPTI has been known to leave a wild pointer there. */
@@ -124,7 +124,7 @@ static void note_unlisted(const char *name)
     frs_emit_note(FRS_NOTE_UNKNOWN, 1, message);
 }
 
-static void enter(struct open_call *open, const CUpti_CallbackData *data)
+FRS_NOINLINE static void enter(struct open_call *open, const CUpti_CallbackData *data)
 {
     int saved_errno = errno;
     const struct frs_driver_function *function = open->entry->function;
@@ -224,7 +224,7 @@ static void end_nesting(struct open_call *open, bool has_returned)
     open->open_twins = 0;
 }
 
-static void leave(struct open_call *open, const void *params, CUresult result)
+FRS_NOINLINE static void leave(struct open_call *open, const void *params, CUresult result)
 {
     int saved_errno = errno;
     const struct frs_observed_call *call = &open->described.call;
@@ -266,7 +266,7 @@ static void enter_routine(struct open_call *open, const CUpti_CallbackData *data
     open->token = frs_write_entry(open->thread, call, 0, correlation_of(call, data), name_version);
 }
 
-static void close_call(struct open_call *open, const void *params, CUresult result)
+static inline void close_call(struct open_call *open, const void *params, CUresult result)
 {
     if (result != CUDA_SUCCESS && open->entry->function->action == FRS_ACTION_LAUNCH)
         frs_activity_excuse();
@@ -298,17 +298,18 @@ static bool nest(struct open_call *open, uintptr_t frame, const struct frs_drive
     return true;
 }
 
-static void on_exit_after_nesting(struct open_call *open, const struct frs_driver_entry *entry,
-                                  const CUpti_CallbackData *data)
+/* Whether an exit is that of the open call, and not of one nested in it. */
+FRS_NOINLINE static bool unnest(struct open_call *open, const struct frs_driver_entry *entry,
+                                const CUpti_CallbackData *data)
 {
     bool is_alike = looks_like(open, entry, data);
     if (is_alike && !open->open_twins) {
         end_nesting(open, true);
-        close_call(open, data->functionParams, frs_result_of(data));
-    } else {
-        open->open_twins -= is_alike;
-        frs_nested_leave(open->entry->function, entry, data);
+        return true;
     }
+    open->open_twins -= is_alike;
+    frs_nested_leave(open->entry->function, entry, data);
+    return false;
 }
 
 /* No exit is written, so its row has no end and no result. */
@@ -319,16 +320,17 @@ static void close_unreturned_call(struct open_call *open)
     close_call(open, NULL, CUDA_ERROR_UNKNOWN);
 }
 
-static void on_exit_site(const struct frs_driver_entry *entry, const CUpti_CallbackData *data)
+FRS_NOINLINE static void on_exit_site(const struct frs_driver_entry *entry,
+                                      const CUpti_CallbackData *data)
 {
     struct open_call *open = FRS_THREADS_OWN(this_thread);
-    if (open->nested_calls && open->entry)
-        on_exit_after_nesting(open, entry, data);
-    else if (looks_like(open, entry, data))
+    bool has_nested = open->nested_calls && open->entry;
+    if (has_nested ? unnest(open, entry, data) : looks_like(open, entry, data))
         close_call(open, data->functionParams, frs_result_of(data));
 }
 
-static void on_entry_site(const struct frs_driver_entry *entry, const CUpti_CallbackData *data)
+FRS_NOINLINE static void on_entry_site(const struct frs_driver_entry *entry,
+                                       const CUpti_CallbackData *data)
 {
     struct open_call *open = FRS_THREADS_OWN(this_thread);
     uintptr_t frame = (uintptr_t)__builtin_frame_address(0);

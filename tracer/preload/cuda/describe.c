@@ -180,23 +180,35 @@ static void describe_config(const CUlaunchConfig *config, struct frs_driver_call
         describe_attribute(&config->attrs[i], out);
 }
 
-/* The layouts that are reached through `detail`, which is not NULL. */
+static void describe_launch(const struct frs_driver_function *function, const void *params,
+                            struct frs_driver_call *out)
+{
+    struct frs_observed_op *op = &out->op;
+    frs_observed_op_begin(op, FRS_OP_KERNEL);
+    out->call.op = op;
+    if (function->layout == FRS_LAYOUT_LAUNCH || function->layout == FRS_LAYOUT_COOPERATIVE) {
+        op->flags = function->layout == FRS_LAYOUT_COOPERATIVE ? FRS_OP_FLAG_COOPERATIVE : 0;
+        if (params)
+            FRS_DESCRIBE_SHAPE(op, (const cuLaunchKernel_params *)params);
+        return;
+    }
+    const void *detail = (const void *)ARGUMENT(detail);
+    if (detail && function->layout == FRS_LAYOUT_LAUNCH_CONFIG) {
+        describe_config(detail, out);
+    } else if (detail && function->layout == FRS_LAYOUT_LAUNCH_LIST && ARGUMENT(count) > 0) {
+        /* The other devices' kernels come as further records of the same call. */
+        const CUDA_LAUNCH_PARAMS *first = detail;
+        FRS_DESCRIBE_SHAPE(op, first);
+        op->flags |= FRS_OP_FLAG_COOPERATIVE;
+        out->call.ref.stream = (uintptr_t)first->hStream;
+    }
+}
+
+/* The other layouts that are reached through `detail`, which is not NULL. */
 static void describe_detail(const struct frs_driver_function *function, const void *params,
                             const void *detail, uint32_t part, struct frs_driver_call *out)
 {
     switch (function->layout) {
-    case FRS_LAYOUT_LAUNCH_CONFIG:
-        describe_config(detail, out);
-        break;
-    case FRS_LAYOUT_LAUNCH_LIST:
-        /* The other devices' kernels come as further records of the same call. */
-        if (ARGUMENT(count) > 0) {
-            const CUDA_LAUNCH_PARAMS *first = detail;
-            FRS_DESCRIBE_SHAPE(&out->op, first);
-            out->op.flags |= FRS_OP_FLAG_COOPERATIVE;
-            out->call.ref.stream = (uintptr_t)first->hStream;
-        }
-        break;
     case FRS_LAYOUT_COPY_2D:
         describe_copy_2d(detail, &out->op);
         break;
@@ -218,28 +230,11 @@ static void describe_detail(const struct frs_driver_function *function, const vo
     }
 }
 
-static void describe_launch(const struct frs_driver_function *function, const void *params,
-                            struct frs_observed_op *op)
-{
-    const cuLaunchKernel_params *launch = params;
-    if (function->layout == FRS_LAYOUT_COOPERATIVE)
-        op->flags |= FRS_OP_FLAG_COOPERATIVE;
-    else if (function->layout != FRS_LAYOUT_LAUNCH)
-        return;
-    if (launch)
-        FRS_DESCRIBE_SHAPE(op, launch);
-}
-
 static void describe_by_action(const struct frs_driver_function *function, const void *params,
                                struct frs_driver_call *out)
 {
     struct frs_observed_call *call = &out->call;
     switch (function->action) {
-    case FRS_ACTION_LAUNCH:
-        frs_observed_op_begin(&out->op, FRS_OP_KERNEL);
-        describe_launch(function, params, &out->op);
-        call->op = &out->op;
-        break;
     case FRS_ACTION_HOST_FN:
         frs_observed_op_begin(&out->op, FRS_OP_HOST_FN);
         call->op = &out->op;
@@ -288,6 +283,24 @@ static uint64_t stream_meant(uint64_t stream, const struct frs_driver_entry *ent
     return entry->is_per_thread ? FRS_OBSERVED_PER_THREAD_STREAM : FRS_OBSERVED_LEGACY_STREAM;
 }
 
+FRS_NOINLINE static void describe_other(const struct frs_driver_function *function,
+                                        const void *params, uint32_t part,
+                                        struct frs_driver_call *out)
+{
+    struct frs_observed_call *call = &out->call;
+    call->event = ARGUMENT(event);
+    call->graph = ARGUMENT(graph);
+    uint64_t context = ARGUMENT(context);
+    if (context && context != call->ref.context) {
+        call->ref.context = context;
+        call->ref.ordinal = -1;
+    }
+    describe_by_action(function, params, out);
+    const void *detail = (const void *)ARGUMENT(detail);
+    if (detail)
+        describe_detail(function, params, detail, part, out);
+}
+
 void frs_describe_call(const struct frs_driver_entry *entry, const void *params,
                        const struct frs_stream_ref *current, uint32_t part,
                        struct frs_driver_call *out)
@@ -299,20 +312,14 @@ void frs_describe_call(const struct frs_driver_entry *entry, const void *params,
     call->action = function->action;
     call->flags = function->flags;
     call->ref = *current;
-    call->event = ARGUMENT(event);
-    call->graph = ARGUMENT(graph);
+    call->ref.stream = ARGUMENT(stream);
     out->is_external = out->has_second_event = false;
     out->part_count = 1;
 
-    uint64_t context = ARGUMENT(context);
-    if (context && context != current->context)
-        call->ref = (struct frs_stream_ref){.is_cuda = true, .ordinal = -1, .context = context};
-    call->ref.stream = ARGUMENT(stream);
-
-    describe_by_action(function, params, out);
-    const void *detail = (const void *)ARGUMENT(detail);
-    if (detail)
-        describe_detail(function, params, detail, part, out);
+    if (function->action == FRS_ACTION_LAUNCH)
+        describe_launch(function, params, out);
+    else
+        describe_other(function, params, part, out);
     if (function->stream.size || call->op)
         call->ref.stream = stream_meant(call->ref.stream, entry);
 

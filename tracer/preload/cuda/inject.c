@@ -47,7 +47,8 @@ static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
         frs_tags_node_destroyed(data->node);
 }
 
-static void on_other_domain(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data)
+FRS_NOINLINE static void on_other_domain(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                         const void *data)
 {
     int saved_errno = errno;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
