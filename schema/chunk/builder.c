@@ -18,6 +18,7 @@ struct frs_chunk_builder {
     enum frs_table table;
     int start_column, end_column, track_column; /* -1 in a table without times */
     uint8_t place[FRS_MAX_COLUMNS]; /* of a column, among those of the shape or among the others */
+    uint8_t shape_columns[FRS_MAX_COLUMNS], own_columns[FRS_MAX_COLUMNS]; /* by place */
     size_t shape_width, own_width;
 
     size_t rows, shapes;
@@ -51,8 +52,8 @@ struct frs_chunk_builder *frs_chunk_builder_new(enum frs_table table)
     builder->track_column = frs_column_stored_as(table, FRS_STORAGE_TRACK);
     for (int i = 0; i < info->column_count; i++) {
         bool is_shape = frs_storage_is_shape(info->columns[i].storage);
-
         builder->place[i] = is_shape ? builder->shape_width++ : builder->own_width++;
+        (is_shape ? builder->shape_columns : builder->own_columns)[builder->place[i]] = i;
     }
     builder->own_values = values;
     builder->shape_values = values + builder->own_width * COLUMN_STRIDE;
@@ -84,11 +85,18 @@ static int64_t *own_column(const struct frs_chunk_builder *builder, int column)
     return builder->own_values + (size_t)builder->place[column] * COLUMN_STRIDE;
 }
 
-/* The shape lies where a new one would go, and stays there only if it is new. */
-static uint16_t intern_shape(struct frs_chunk_builder *builder, const int64_t *shape)
+/* The row's shape is put where a new one would go, and stays there only if it is new. */
+static uint16_t intern_shape(struct frs_chunk_builder *builder, const int64_t *row)
 {
     size_t width = builder->shape_width;
-    for (size_t slot = frs_hash_bytes(shape, width * sizeof *shape);; slot++) {
+    int64_t *shape = builder->shape_values + builder->shapes * width;
+    uint64_t hash = 0;
+    for (size_t i = 0; i < width; i++) {
+        shape[i] = row[builder->shape_columns[i]];
+        /* Unlike in frs_hash_bytes(), no multiplication waits for the one before. */
+        hash = (hash << 7 | hash >> 57) + (uint64_t)shape[i] * FRS_HASH_FACTOR;
+    }
+    for (size_t slot = frs_hash_mix(hash >> 32, hash);; slot++) {
         uint16_t *entry = &builder->shape_slots[slot % SHAPE_SLOTS];
         if (!*entry)
             *entry = ++builder->shapes;
@@ -108,15 +116,10 @@ int frs_chunk_builder_add(struct frs_chunk_builder *builder, const int64_t *row)
         (is_past_limit(row[builder->start_column]) || is_past_limit(row[builder->end_column])))
         return frs_fail(-ERANGE, "row %" PRId64 " of %s is more than 36 years from the origin",
                         row[ID_COLUMN], frs_tables[builder->table].name);
-    int64_t *shape = builder->shape_values + builder->shapes * builder->shape_width;
-    const struct frs_table_info *info = &frs_tables[builder->table];
-    for (int i = 0; i < info->column_count; i++) {
-        if (frs_storage_is_shape(info->columns[i].storage))
-            shape[builder->place[i]] = row[i];
-        else
-            own_column(builder, i)[builder->rows] = row[i];
-    }
-    builder->shape_of_row[builder->rows++] = intern_shape(builder, shape);
+    int64_t *own = builder->own_values + builder->rows;
+    for (size_t i = 0, width = builder->own_width; i < width; i++)
+        own[i * COLUMN_STRIDE] = row[builder->own_columns[i]];
+    builder->shape_of_row[builder->rows++] = intern_shape(builder, row);
     return 0;
 }
 

@@ -3,6 +3,7 @@
 
 #include "common/clock.h"
 #include "tests/support/test.h"
+#include "tracer/collector/pending.h"
 #include "tracer/collector/process.h"
 #include "tracer/records.h"
 #include "tracer/stack_message.h"
@@ -160,6 +161,21 @@ static void deliver(struct frs_gpu_op_record record)
 }
 
 #define OPS "SELECT coalesce(registers, bytes), call_id FROM ops ORDER BY 1, 2"
+
+FRS_TEST(ids_that_share_a_bucket_keep_their_calls_when_one_is_used_again)
+{
+    const uint32_t ids[] = {5, 5 + FRS_CORRELATION_BUCKETS, 5 + 2 * FRS_CORRELATION_BUCKETS};
+    begin();
+    for (size_t i = 0; i < FRS_COUNT(ids); i++)
+        make(FRS_ACTION_LAUNCH, STREAM, 0, ids[i]);
+    deliver(gpu_op(FRS_OP_KERNEL, ids[1], 2));
+    make(FRS_ACTION_LAUNCH, STREAM, 0, ids[1]);
+    deliver(gpu_op(FRS_OP_KERNEL, ids[2], 3));
+    deliver(gpu_op(FRS_OP_KERNEL, ids[1], 4));
+    deliver(gpu_op(FRS_OP_KERNEL, ids[0], 1));
+    end();
+    assert_query(OPS, "1,1\n2,2\n3,3\n4,4");
+}
 
 FRS_TEST(a_reused_handle_is_a_new_object_whichever_ring_is_read_first)
 {

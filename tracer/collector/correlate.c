@@ -76,7 +76,7 @@ void frs_on_op_ran(struct frs_process *process, struct frs_thread_state *thread,
 static struct frs_pending_op *find_by_correlation(struct frs_process *process, uint32_t correlation,
                                                   int kind)
 {
-    struct frs_pending_op *best = frs_pointer_at(&process->pending.by_correlation, correlation);
+    struct frs_pending_op *best = frs_find_pending(process, correlation);
     int best_fit = 0;
     struct frs_pending_op *pending = best;
     for (int i = 0; pending && i < MOST_SIBLINGS; i++) {
@@ -143,8 +143,7 @@ void frs_on_stall(struct frs_process *process, struct frs_thread_state *thread, 
     const struct frs_stall_record *stall = record;
     struct frs_stall_row row = frs_null_stall;
     if (stall->is_cuptis) {
-        const struct frs_pending_op *pending =
-            frs_pointer_at(&process->pending.by_correlation, stall->head.detail);
+        const struct frs_pending_op *pending = frs_find_pending(process, stall->head.detail);
         if (!pending && process->setup.has_window)
             return;
         row.call_id = pending ? pending->call_id : FRS_NULL;

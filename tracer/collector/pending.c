@@ -97,21 +97,47 @@ static void write_rest(struct frs_process *process, struct frs_pending_op *pendi
     }
 }
 
-/* Other work may have taken its place under that key. */
-static void unindex(struct frs_map *index, uint64_t key, const struct frs_pending_op *pending)
+/* What points to the work with this id, or else the end of its chain. */
+static struct frs_pending_op **link_to(struct frs_process *process, uint32_t correlation)
 {
-    if (key && frs_pointer_at(index, key) == pending)
-        frs_map_remove(index, key);
+    struct frs_pending_op **link =
+        &process->pending.by_correlation[correlation % FRS_CORRELATION_BUCKETS];
+    while (*link && (*link)->correlation != correlation)
+        link = &(*link)->next_in_bucket;
+    return link;
+}
+
+struct frs_pending_op *frs_find_pending(struct frs_process *process, uint32_t correlation)
+{
+    return *link_to(process, correlation);
+}
+
+/* It takes the place of any other work with that id. */
+static void set_correlation(struct frs_process *process, struct frs_pending_op *pending,
+                            uint32_t correlation)
+{
+    struct frs_pending_op **link = link_to(process, correlation);
+    pending->correlation = correlation;
+    pending->next_in_bucket = *link ? (*link)->next_in_bucket : NULL;
+    *link = pending;
+}
+
+/* Other work may have taken its place under either key. */
+static void unindex(struct frs_process *process, const struct frs_pending_op *pending)
+{
+    if (pending->token && frs_pointer_at(&process->pending.by_token, pending->token) == pending)
+        frs_map_remove(&process->pending.by_token, pending->token);
+    struct frs_pending_op **link = link_to(process, pending->correlation);
+    if (*link == pending)
+        *link = pending->next_in_bucket;
 }
 
 static void retire(struct frs_process *process, struct frs_pending_op *pending)
 {
     write_rest(process, pending);
-    unlist(pending);
-    unindex(&process->pending.by_token, pending->token, pending);
-    unindex(&process->pending.by_correlation, pending->correlation, pending);
+    unindex(process, pending);
     frs_release_stream(pending->stream);
-    free(pending);
+    enlist(&process->pending.spare, pending);
 }
 
 void frs_file_pending(struct frs_process *process, struct frs_pending_op *pending)
@@ -135,11 +161,12 @@ void frs_file_pending(struct frs_process *process, struct frs_pending_op *pendin
 static struct frs_pending_op *new_pending(struct frs_process *process,
                                           const struct frs_open_call *open, frs_call_token token)
 {
-    struct frs_pending_op *pending = frs_allocate(process, sizeof *pending);
+    struct frs_pending_op *pending =
+        process->pending.spare.newest ?: frs_allocate(process, sizeof *pending);
     if (!pending)
         return NULL;
-    pending->token = token;
-    pending->is_open = token != 0;
+    unlist(pending);
+    *pending = (struct frs_pending_op){.token = token, .is_open = token != 0};
     pending->call_id = open->call.row.id;
     pending->call_start_ns = open->call.row.start_ns;
     pending->thread_id = open->call.row.thread_id;
@@ -258,7 +285,7 @@ void frs_on_bind(struct frs_process *process, struct frs_thread_state *thread, c
     if (!open->pending)
         open->pending = new_pending(process, open, open->token);
     struct frs_pending_op *pending = open->pending;
-    struct frs_pending_op *former = frs_pointer_at(&process->pending.by_correlation, correlation);
+    struct frs_pending_op *former = frs_find_pending(process, correlation);
     if (!pending || (former && former->call_id == pending->call_id))
         return;
     struct frs_known_stream *stream = other_stream(process, thread, record);
@@ -274,8 +301,7 @@ void frs_on_bind(struct frs_process *process, struct frs_thread_state *thread, c
         set_sibling(process, pending, former);
     }
     thread->last_correlation = correlation;
-    pending->correlation = correlation;
-    frs_put_pointer(process, &process->pending.by_correlation, correlation, pending);
+    set_correlation(process, pending, correlation);
     frs_file_pending(process, pending);
 }
 
@@ -326,6 +352,10 @@ void frs_end_pending(struct frs_process *process)
             retire(process, pending);
         }
     }
+    for (struct frs_pending_op *pending = process->pending.spare.oldest, *next; pending;
+         pending = next) {
+        next = pending->newer;
+        free(pending);
+    }
     frs_map_free(&process->pending.by_token);
-    frs_map_free(&process->pending.by_correlation);
 }

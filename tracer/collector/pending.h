@@ -13,10 +13,18 @@ struct frs_pending_list {
     size_t count;
 };
 
+enum {
+    /* A prime, since a program may use only every eighth id. */
+    FRS_CORRELATION_BUCKETS = 131071
+};
+
 struct frs_pending {
-    struct frs_map by_token, by_correlation;
+    struct frs_map by_token;
+    /* Chains, by the id's remainder. Ids count up, and a hash would make each a cache miss. */
+    struct frs_pending_op *by_correlation[FRS_CORRELATION_BUCKETS];
     struct frs_pending_list waiting; /* for ops */
     struct frs_pending_list settled; /* kept a while, since one call can have many records */
+    struct frs_pending_list spare;   /* freed in bursts, which malloc() is slow at */
 };
 
 /* What ties a call to the records that come after it. */
@@ -24,6 +32,7 @@ struct frs_pending_op {
     struct frs_pending_op *older;
     struct frs_pending_op *newer;
     struct frs_pending_list *list; /* NULL if it is in none */
+    struct frs_pending_op *next_in_bucket;
 
     frs_call_token token;   /* 0 for a further correlation id of the call that `sibling` names */
     frs_call_token sibling; /* else the call before it with the same correlation id, or 0 */
@@ -69,6 +78,9 @@ static inline bool frs_is_timed(const struct frs_pending_op *pending,
 {
     return shape->part.kind != FRS_OP_HOST_FN || !pending->is_gpu_only;
 }
+
+/* The latest work with this id, or NULL. */
+struct frs_pending_op *frs_find_pending(struct frs_process *process, uint32_t correlation);
 
 void frs_learn_blocking(struct frs_pending_op *pending, const struct frs_op_row *row);
 
