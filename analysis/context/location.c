@@ -147,6 +147,12 @@ bool frs_is_marked_no_sync(const struct frs_analysis *analysis, uint32_t call)
            frs_call_is_in(analysis, call, &(struct frs_globs){.list = {&glob, 1, 1}});
 }
 
+bool frs_is_in_shared_fixture(const struct frs_analysis *analysis, uint32_t call)
+{
+    const char *glob = "*.py::fixture *";
+    return frs_call_is_in(analysis, call, &(struct frs_globs){.list = {&glob, 1, 1}});
+}
+
 static void append_name(struct frs_name *path, const char *name)
 {
     size_t length = strlen(path->text);

@@ -35,6 +35,8 @@ bool frs_call_is_in(const struct frs_analysis *analysis, uint32_t call,
 
 /* Whether it is in the range that the pytest plugin opens for a test marked freshet_no_sync. */
 bool frs_is_marked_no_sync(const struct frs_analysis *analysis, uint32_t call);
+/* In the range that the plugin gives a fixture whose scope is wider than one test. */
+bool frs_is_in_shared_fixture(const struct frs_analysis *analysis, uint32_t call);
 
 /* The annotations around a call, outermost first: "step 7 > forward". Empty with none. */
 struct frs_name frs_call_path(const struct frs_analysis *analysis, uint32_t call, bool as_patterns);

@@ -26,6 +26,7 @@ struct site_search {
     const struct frs_trace *trace;
     struct frs_frame_row *best;
     int merit;
+    bool follows_stub;
 };
 
 static bool starts_with(const char *text, const char *start)
@@ -69,15 +70,30 @@ static enum owner owner_of(const char *path)
     return strcmp(path, "<string>") == 0 ? OWNER_NAMELESS : OWNER_USER;
 }
 
+/* What nvcc and the system's headers put into a program, around the line that it has written. */
+static bool is_included(const char *file)
+{
+    static const char *const parts[] = {"/usr/include/", "-linux/include/", "/cuda/include/",
+                                        "/nvidia/cu",    ".cudafe1.",       NULL};
+    return file && has_any(file, parts);
+}
+
 /* Under Python, the native frames that are not installed are mostly the interpreter's. */
 static int weigh_frame(const void *row, void *context)
 {
+    static const char *const stubs[] = {"__device_stub__Z", "__wrapper__device_stub", NULL};
     const struct frs_frame_row *frame = row;
     struct site_search *search = context;
     const char *language = frs_trace_text(search->trace, frame->language);
     bool is_python = language && strcmp(language, "python") == 0;
     const char *path = frs_trace_text(search->trace, is_python ? frame->file : frame->module);
-    int merit = 1 + OWNER_COUNT * is_python + (int)owner_of(path);
+    const char *function = frs_trace_text(search->trace, frame->function);
+    bool is_stub = function && has_any(function, stubs);
+    /* A stub is called by the kernel's namesake on the host, whose line is the kernel's own. */
+    bool is_plumbing = !is_python && (is_stub || search->follows_stub ||
+                                      is_included(frs_trace_text(search->trace, frame->file)));
+    search->follows_stub = is_stub;
+    int merit = 1 + OWNER_COUNT * is_python + (int)(is_plumbing ? OWNER_PLUMBING : owner_of(path));
     if (merit > search->merit && (path || !is_python)) {
         *search->best = *frame;
         search->merit = merit;
@@ -93,7 +109,7 @@ int frs_find_site(struct frs_analysis *analysis, int64_t stack_id, struct frs_fr
     if (known >= 0 || stack_id == FRS_NULL)
         return 0;
     int err = frs_trace_scan_ids(analysis->trace, FRS_TABLE_STACKS, stack_id, stack_id, weigh_frame,
-                                 &(struct site_search){analysis->trace, out, 0});
+                                 &(struct site_search){.trace = analysis->trace, .best = out});
     err = err ? err : frs_vec_push(&analysis->sites, *out);
     return err ? err
                : frs_map_put(&analysis->site_numbers, stack_id, (int64_t)analysis->sites.count - 1);
@@ -125,6 +141,43 @@ const char *frs_call_site(struct frs_analysis *analysis, uint32_t call)
     const char *site =
         shape->stack_id == FRS_NULL ? "" : frs_made_text(analysis, describe_site, shape);
     return *site ? site : NULL;
+}
+
+static int keep_innermost_python(const void *row, void *context)
+{
+    const struct frs_frame_row *frame = row;
+    struct site_search *search = context;
+    const char *language = frs_trace_text(search->trace, frame->language);
+    if (search->best->file == FRS_NULL && language && strcmp(language, "python") == 0)
+        *search->best = *frame;
+    return 0;
+}
+
+static char *describe_library_line(struct frs_analysis *analysis, const void *shape)
+{
+    int64_t stack_id = ((const struct frs_call_row *)shape)->stack_id;
+    struct frs_frame_row frame = frs_null_frame, site;
+    int err = frs_find_site(analysis, stack_id, &site);
+    err = err ? err
+              : frs_trace_scan_ids(analysis->trace, FRS_TABLE_STACKS, stack_id, stack_id,
+                                   keep_innermost_python,
+                                   &(struct site_search){.trace = analysis->trace, .best = &frame});
+    analysis->err = err ? err : analysis->err;
+    const char *file = frs_trace_text(analysis->trace, frame.file);
+    const char *packages = file ? strstr(file, "-packages/") : NULL;
+    struct frs_name name = {""};
+    if (file && frame.file != site.file && frame.line != FRS_NULL && !is_generated(file))
+        snprintf(name.text, sizeof name.text, "%.300s:%" PRId64,
+                 packages ? packages + strlen("-packages/") : file, frame.line);
+    return strdup(name.text);
+}
+
+const char *frs_call_library_line(struct frs_analysis *analysis, uint32_t call)
+{
+    const struct frs_call_row *shape = frs_schedule_call(analysis->schedule, call).shape;
+    const char *line =
+        shape->stack_id == FRS_NULL ? "" : frs_made_text(analysis, describe_library_line, shape);
+    return *line ? line : NULL;
 }
 
 /* ATen's operators call each other, and only the outermost of a run of them is in anyone's code. */

@@ -9,6 +9,10 @@ int frs_find_site(struct frs_analysis *analysis, int64_t stack_id, struct frs_fr
 /* "model.py:212 in forward": the innermost frame that is the user's own. NULL with no stack. */
 const char *frs_call_site(struct frs_analysis *analysis, uint32_t call);
 
+/* "torch/amp/grad_scaler.py:355", if a library's Python made the call on the site's behalf; or
+ * NULL. */
+const char *frs_call_library_line(struct frs_analysis *analysis, uint32_t call);
+
 struct frs_operator_name {
     char text[512];
 };

@@ -86,7 +86,8 @@ static inline int64_t *frs_group(struct frs_derivation *out, const int64_t *key,
     uint64_t hash = 1;
     for (int i = 0; i < key_width; i++)
         hash = frs_hash_mix(hash, key[i]);
-    for (const int64_t *first; (first = frs_map_find(&out->groups, hash)); hash++) {
+    for (const int64_t *first; out->cells.items && (first = frs_map_find(&out->groups, hash));
+         hash++) {
         int64_t *row = out->cells.items + *first;
         if (memcmp(row, key, key_width * sizeof *key) == 0)
             return row + key_width;

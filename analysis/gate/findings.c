@@ -40,8 +40,9 @@ static bool is_reported(struct frs_findings *findings, const struct frs_violatio
 
 enum frs_phase frs_judged_phase(const struct frs_analysis *analysis, uint32_t call)
 {
-    return frs_test_of_call(analysis, call) ? FRS_PHASE_STEADY
-                                            : frs_phase_of_call(analysis->steps, call);
+    if (!frs_test_of_call(analysis, call))
+        return frs_phase_of_call(analysis->steps, call);
+    return frs_is_in_shared_fixture(analysis, call) ? FRS_PHASE_SET_UP : FRS_PHASE_STEADY;
 }
 
 /* Steady, unless the violation lies where its rule gives only a note. */

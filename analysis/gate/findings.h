@@ -75,7 +75,8 @@ const char *frs_findings_keep(struct frs_findings *findings, const char *text);
 /* A doubt if the trace is empty or lost work. */
 void frs_findings_doubt_trace(struct frs_findings *findings, const struct frs_analysis *analysis);
 
-/* The phase that a call is judged in. A test is judged whole, so its calls are all steady. */
+/* The phase that a call is judged in. A test is judged whole, but for the fixtures that tests
+ * share. */
 enum frs_phase frs_judged_phase(const struct frs_analysis *analysis, uint32_t call);
 
 /* Whether a rule is on, and belongs to this command. */

@@ -3,5 +3,5 @@
 
 #include "analysis/context/analysis.h"
 
-const char *frs_fix_for_sync(const struct frs_analysis *analysis, uint32_t call);
-const char *frs_fix_for_pageable_copy(const struct frs_analysis *analysis, uint32_t op);
+const char *frs_fix_for_sync(struct frs_analysis *analysis, uint32_t call);
+const char *frs_fix_for_pageable_copy(struct frs_analysis *analysis, uint32_t op);

@@ -72,14 +72,11 @@ static void weigh_poll(const struct loader *loader, const struct frs_scheduled_c
                        struct frs_host_event *event)
 {
     const struct frs_schedule *schedule = loader->analysis->schedule;
-    uint32_t record =
-        call->source == FRS_NONE ? FRS_NONE : frs_schedule_node(schedule, call->source).call;
-    bool is_hold = record != FRS_NONE && frs_bit(loader->is_hold, record);
     bool only_polls = !frs_bit(loader->is_working, call->thread);
     event->is_of_collective = ends_collective(schedule, call->source);
-    if (is_within_pytorch(loader->analysis, event->index))
-        event->trust = is_hold && !event->is_of_collective ? 0 : FRS_TRUST_INTERNAL;
-    else if (only_polls && event->is_of_collective)
+    /* The allocators' polls cannot be told apart, as a block of each may be freed at one moment. */
+    if (is_within_pytorch(loader->analysis, event->index) ||
+        (only_polls && event->is_of_collective))
         event->trust = FRS_TRUST_INTERNAL;
     else if (!call->blocks)
         event->trust = FRS_TRUST_POLL | (only_polls ? FRS_TRUST_INTERNAL : 0);

@@ -14,7 +14,7 @@
 /* Which of what the host has learnt is to count. */
 enum {
     FRS_TRUST_SURE = 1,     /* syncs, and loops of polls */
-    FRS_TRUST_INTERNAL = 2, /* PyTorch's own polls, but for those that hold a device block back */
+    FRS_TRUST_INTERNAL = 2, /* PyTorch's own polls */
     FRS_TRUST_POLL = 4,     /* the program's single polls */
 };
 

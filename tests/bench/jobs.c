@@ -35,8 +35,8 @@ static double measure_speed(void *command, bool is_baseline)
 static double measure_report(void *unused, bool is_baseline)
 {
     static const char scan[] = "SELECT sum(end_ns - start_ns) FROM ops;"
-"SELECT sum(end_ns - start_ns) FROM calls;"
-"SELECT sum(end_ns - start_ns) FROM ranges";
+                               "SELECT sum(end_ns - start_ns) FROM calls;"
+                               "SELECT sum(end_ns - start_ns) FROM ranges";
     (void)unused;
     double start = frs_bench_cpu_seconds();
     if (is_baseline)
@@ -76,8 +76,8 @@ FRS_TEST(a_large_job_under_a_cap)
         struct frs_run run =
             RUN("prlimit", "--as=2000000000", frs_built("freshet"), commands[i], "job.db", "-j2");
         ck_assert_msg(run.status <= 1, "%s: %s", commands[i], run.err);
-        frs_bench_figure(frs_test_format("%s in %.0f s, memory", commands[i],
-                                         frs_bench_seconds() - start),
-                         (double)run.peak_kib * 1024 / 1e6, "MB", 2000);
+        frs_bench_figure(
+            frs_test_format("%s in %.0f s, memory", commands[i], frs_bench_seconds() - start),
+            (double)run.peak_kib * 1024 / 1e6, "MB", 2000);
     }
 }

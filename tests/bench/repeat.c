@@ -89,7 +89,7 @@ static void write_copy(struct repeater *repeater, enum frs_table table, int64_t 
         frs_column_named(table, table == FRS_TABLE_CALLS ? "record_call_id" : "call_id");
     int start_column = frs_column_stored_as(table, FRS_STORAGE_START);
     int64_t rows = row_count(repeater, table), serial = rank * repeater->copies + copy;
-    int64_t strides[FRS_MAX_COLUMNS];
+    int64_t strides[FRS_MAX_COLUMNS] = {0};
     for (int column = 0; column < info->column_count; column++)
         strides[column] = stride_of(repeater, table, column);
     for (int64_t i = 0; i < rows; i++) {

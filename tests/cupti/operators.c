@@ -105,10 +105,10 @@ FRS_TEST(a_backward_pass_belongs_to_the_range_that_called_it)
 
 FRS_TEST(operators_are_neither_steps_nor_scopes)
 {
-    RECORD("--", framework(), "two-trainers", "5");
-    assert_rows("SELECT name, count(*) FROM steps GROUP BY 1", "first,5");
+    RECORD("--", framework(), "one-trainer", "5");
+    assert_rows("SELECT name, count(*), sum(ops) FROM steps GROUP BY 1", "first,5,25");
     succeeded(FRESHET("diff", "t.db", "--save", "with"));
-    RECORD("--no-operators", "--", framework(), "two-trainers", "5");
+    RECORD("--no-operators", "--", framework(), "one-trainer", "5");
     succeeded(FRESHET("diff", "t.db", "--save", "without"));
     ck_assert_str_eq(RUN("grep", "^range", "with").out, RUN("grep", "^range", "without").out);
 }

@@ -57,6 +57,20 @@ def assert_findings_name_the_lines_and_the_fix(races):
     assert "record_stream" in race["fix"]
 
 
+def test_python_reading_a_download_warns_and_the_allocator_reusing_one_does_not(record):
+    trace = record(python("pinned.py"))
+    races = findings("check", trace.path, "--rule=race", status=0)
+    assert {race["range"]: race["severity"] for race in races} == {
+        "tolist False": "warning",
+        "numpy False": "warning",
+    }
+    assert f"pinned.py:{line_of('pinned.py', '# reads')}" in races[0]["fix"]
+
+    (sync,) = findings("check", trace.path, "--rule=host-sync", "--range=scaled", status=1)
+    assert "inside torch/amp/grad_scaler.py:" in sync["message"]
+    assert "fused=True" in sync["fix"]
+
+
 def test_pytorch_keeps_its_fields_where_the_tracer_reads_them():
     headers = f"{sysconfig.get_path('platlib')}/torch/include"
     run(

@@ -28,6 +28,11 @@ static const struct {
 
     {"new1:2 a@1 w1@2 r1@1 b@2 sync", "unrecorded-wait:1"},
     {"new1:2 a@1 r1@1 w1@2 b@2 sync", ""},
+    {"new1:2 w1@2 a@1 r1@1 b@2 sync", "unrecorded-wait:1"},
+    {"new1:2 a@1 e1 r1@1 b@2 sync", "unrecorded-wait:1"},
+    /* The first trip of a loop that guards a buffer, on the device and on the host. */
+    {"new1:2 w1@1 up@1 r2@1 w2@2 a@2 r1@2 w1@1 up@1 sync", ""},
+    {"new1:2 e1 up@1 r1@1 a@1 e1 up@1 r1@1 sync", ""},
     /* Shared with another process, or made before the trace began. */
     {"new1:6 w1@2 b@2 sync", ""},
     {"w1@2 b@2 sync", ""},

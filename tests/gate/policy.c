@@ -193,6 +193,18 @@ FRS_TEST_LOOP(a_site_is_in_no_file_that_a_library_owns_or_made, FRS_COUNT(stacks
                                         210 + stacks[_i].site));
 }
 
+FRS_TEST(a_site_is_in_nothing_that_nvcc_puts_around_a_launch)
+{
+    struct frs_sketch *sketch = sketch_script("t.db", "at:7 UP@1");
+    add_frame(sketch, 0, "native", "/cuda/targets/x86_64-linux/include/crt/device_functions.h",
+              "helper");
+    add_frame(sketch, 1, "native", "/tmp/tmpxft_pipe.cudafe1.stub.c", "__device_stub__Z5scalePf");
+    add_frame(sketch, 2, "native", "pipe.cu", "scale");
+    add_frame(sketch, 3, "native", "pipe.cu", "main");
+    frs_sketch_write(sketch);
+    frs_assert_contains(FRESHET("check", "t.db").out, "pipe.cu:213 in main: error");
+}
+
 FRS_TEST(any_name_survives_every_format)
 {
     write_script("t.db", "[<b>&\"|\x1b]]>\xff UP@1 ]");

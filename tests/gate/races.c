@@ -37,6 +37,8 @@ FRS_TEST_LOOP(declared_accesses_race_unless_ordered_or_apart, 2)
 {
     choose_device(_i);
     assert_verdict(RACES(WRITE(0, 0) READ(1, 63), PLAIN), 1, "race:1");
+    /* One wait would order both reads. */
+    assert_verdict(RACES(WRITE(0, 0) READ(1, 0) READ(1, 8), PLAIN), 1, "race:1");
     assert_verdict(RACES(WRITE(0, 0) READ(1, 64) READ(2, 64), PLAIN), 0, "");
     assert_verdict(RACES(WRITE(0, 0) JOIN(0, 1) READ(1, 0), PLAIN), 0, "");
     assert_verdict(RACES("launch 0 1 0 4 1000 8\nlaunch 1 1 4 4 1000 8\n", PLAIN), 0, "");

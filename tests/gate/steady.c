@@ -87,6 +87,16 @@ FRS_TEST(a_test_and_a_range_that_is_named_are_judged_whole)
                       1);
 }
 
+FRS_TEST(a_fixture_that_tests_share_is_set_up)
+{
+    struct frs_sketch *sketch = sketch_script("t.db", "[t.py::a sleep*9 UP@1 sleep*9 a@1 ]");
+    const struct frs_call_row *copy = sketch->calls.items[0];
+    frs_sketch_range(sketch, "t.py::fixture model", 1, copy->start_ns / 1000 - 1,
+                     copy->end_ns / 1000 + 1);
+    frs_sketch_write(sketch);
+    frs_assert_contains(FRESHET("check", "t.db").out, "note [pageable-copy] in set-up");
+}
+
 FRS_TEST(races_and_lost_dependencies_count_in_set_up)
 {
     assert_verdict(CHECK(program("up@1:64+8 down@2:64+8", "[step a@1 ]", "")), 1, "race:1");

@@ -165,6 +165,10 @@ static void report(struct frs_findings *findings, const struct starving_call *sy
     struct frs_violation violation = frs_violation(FRS_RULE_HOST_SYNC, sync->call, FRS_NONE);
     violation.fix = frs_fix_for_sync(findings->analysis, sync->call);
     violation.at_most_warns = !sync->is_sure;
+    const char *library = frs_call_library_line(findings->analysis, sync->call);
+    struct frs_name detail;
+    snprintf(detail.text, sizeof detail.text, ", inside %s", library ? library : "");
+    violation.detail = library ? detail.text : NULL;
     frs_findings_add(findings, violation, "%s %s the host until the GPU has run out of work",
                      frs_call_name(findings->analysis, sync->call),
                      sync->is_sure ? "blocks" : "does not say what it is for, but may block");

@@ -9,6 +9,7 @@ struct reporter {
     struct frs_findings *findings;
     uint32_t *first_streams; /* by block: the first to use it */
     bool is_pytorch;
+    struct frs_map reported; /* by the earlier op and the later one's stream: a weight */
 };
 
 /* One of the two sides of a race. */
@@ -51,12 +52,16 @@ static struct party party_of(struct frs_analysis *analysis, uint32_t accessor, u
     bool is_op = party.accessor->kind == FRS_ACCESSOR_OP;
     struct frs_node node = frs_schedule_node(analysis->schedule, party.accessor->node);
     uint32_t origin = is_op ? frs_origin_of_op(analysis, index) : index;
-    struct frs_operator_name operator=
-        frs_operator_around(analysis, frs_call_ranges(analysis, origin).own);
+    const struct frs_nested_range *range = frs_call_ranges(analysis, origin).own;
+    struct frs_operator_name around = frs_operator_around(analysis, range);
     const char *name = is_op ? frs_op_name(analysis, index) : frs_call_name(analysis, index);
-    bool has_operator = operator.text[0] &&(party.access->source == FRS_SOURCE_SCHEMA ||
-                                            party.access->source == FRS_SOURCE_DECLARED);
-    snprintf(party.what.text, sizeof party.what.text, "%.200s%s", has_operator ? operator.text : name,
+    bool has_operator = around.text[0] && (party.access->source == FRS_SOURCE_SCHEMA ||
+                                           party.access->source == FRS_SOURCE_DECLARED);
+    /* A hook that offloads a tensor makes its copy inside whichever operator saved that tensor. */
+    bool is_copy = has_operator && is_op &&
+                   frs_schedule_op(analysis->schedule, index).shape->kind == FRS_OP_MEMCPY;
+    snprintf(party.what.text, sizeof party.what.text, "%s%.200s%s", is_copy ? "the copy in " : "",
+             has_operator ? around.text : name,
              frs_schedule_call(analysis->schedule, node.call).is_graph ? " in a graph" : "");
     party.call = node.call;
     party.stream = frs_stream_name(analysis, node.stream);
@@ -91,14 +96,14 @@ static struct frs_name describe_block(struct frs_analysis *analysis,
         return name;
     const struct frs_allocation_row *block = &analysis->races->accesses.blocks.items[access->block];
     struct frs_name line = line_of(analysis, block->stack_id);
-    struct frs_operator_name operator=
+    struct frs_operator_name around =
         frs_operator_around(analysis, frs_nesting_around(analysis->nesting, block->thread_id,
                                                          block->start_ns, FRS_NULL));
     snprintf(name.text, sizeof name.text,
              "; its block of %" PRId64 " bytes was %sallocated%s%.200s%s%.200s", block->bytes,
-             block->kind == FRS_MEMORY_KIND_PINNED ? "first " : "",
-             operator.text[0] ? " by " : "", operator.text, line.text[0] ? " at " : "", line.text);
-    if (!operator.text[0] && !line.text[0])
+             block->kind == FRS_MEMORY_KIND_PINNED ? "first " : "", around.text[0] ? " by " : "",
+             around.text, line.text[0] ? " at " : "", line.text);
+    if (!around.text[0] && !line.text[0])
         name.text[0] = '\0';
     return name;
 }
@@ -138,8 +143,9 @@ static struct frs_name describe_fix(const struct reporter *reporter,
             "where a is %.80s and b is %.80s.",
             later, earlier, from, to);
     else if (reporter->is_pytorch)
-        FIX("Before %.150s, call b.wait_stream(a), where a is %.100s and b is %.100s.", later, from,
-            to);
+        FIX("Before %.100s, call b.wait_stream(a), where a is %.90s, as used at %.100s, and b is "
+            "%.90s.",
+            later, from, earlier, to);
     else
         FIX("Record an event on %.90s after %.120s, and make %.90s wait for it before %.120s.",
             from, earlier, to, later);
@@ -153,14 +159,17 @@ static void report(const struct reporter *reporter, const struct frs_conflict *c
     struct party first = party_of(analysis, conflict->earlier, conflict->earlier_access);
     struct party second = party_of(analysis, conflict->later, conflict->later_access);
     bool is_stale = conflict->state == FRS_STALE;
-    const struct party *blamed = second.call == FRS_NONE ? &first : &second;
+    bool is_freed_early =
+        !is_stale && second.call != FRS_NONE && lacks_record_stream(reporter, conflict);
+    const struct party *blamed = second.call == FRS_NONE || is_freed_early ? &first : &second;
     struct frs_name block = describe_block(analysis, is_stale ? second.access : first.access);
     struct frs_name fix = describe_fix(reporter, conflict, &first, &second);
-    char detail[sizeof block.text + 128], later_op[32] = "";
+    char detail[2 * sizeof block.text + 128], later_op[32] = "";
     if (second.accessor->kind == FRS_ACCESSOR_OP)
         snprintf(later_op, sizeof later_op, " and %" PRId64,
                  frs_schedule_op(analysis->schedule, second.accessor->index).id);
-    snprintf(detail, sizeof detail, "%s (first at op%s %" PRId64 "%s, address 0x%" PRIx64 ")",
+    snprintf(detail, sizeof detail, "%s%s%s (first at op%s %" PRId64 "%s, address 0x%" PRIx64 ")",
+             is_freed_early ? ", first by " : "", is_freed_early ? describe(&second).text : "",
              block.text, later_op[0] ? "s" : "",
              frs_schedule_op(analysis->schedule, first.accessor->index).id, later_op,
              second.access->footprint.address);
@@ -170,11 +179,19 @@ static void report(const struct reporter *reporter, const struct frs_conflict *c
         .op = blamed->accessor->kind == FRS_ACCESSOR_OP ? blamed->accessor->index : FRS_NONE,
         .detail = detail,
         .fix = fix.text,
-        .at_most_warns = !conflict->is_certain || conflict->state == FRS_ORDERED_IF_POLL_COUNTS ||
-                         frs_window_may_hide_order(analysis, first.call, blamed->call) ||
-                         (second.call == FRS_NONE && analysis->is_windowed),
+        .at_most_warns =
+            !conflict->is_certain || conflict->state == FRS_ORDERED_IF_POLL_COUNTS ||
+            frs_window_may_hide_order(analysis, first.call,
+                                      second.call == FRS_NONE ? first.call : second.call) ||
+            (second.call == FRS_NONE && analysis->is_windowed),
     };
     static const char *const verbs[2][2] = {{"may read", "may write"}, {"reads", "writes"}};
+    /* Which tensor gets the block next is chance, so that does not keep findings apart. */
+    if (is_freed_early) {
+        frs_findings_add(findings, violation, "%s %s memory that is freed and reused too early",
+                         describe(&first).text, verbs[conflict->is_certain][first.access->writes]);
+        return;
+    }
     frs_findings_add(findings, violation, "%s %s memory that %s %s%s", describe(&second).text,
                      second.accessor->kind == FRS_ACCESSOR_FREE
                          ? "frees"
@@ -193,6 +210,25 @@ static int weight_of(const struct frs_conflict *conflict)
     return !frs_conflict_is_race(conflict)
                ? 0
                : 1 + (conflict->is_certain && conflict->state != FRS_ORDERED_IF_POLL_COUNTS);
+}
+
+/* The wait that orders one op after another does so for the rest of its stream too. */
+static int report_unless_cured(struct reporter *reporter, const struct frs_conflict *conflict)
+{
+    const struct frs_analysis *analysis = reporter->findings->analysis;
+    const struct frs_accessor *later = &analysis->races->accesses.accessors.items[conflict->later];
+    uint32_t stream = later->kind == FRS_ACCESSOR_HOST
+                          ? FRS_NONE
+                          : frs_schedule_node(analysis->schedule, later->node).stream;
+    uint64_t key = (uint64_t)conflict->earlier << 32 | stream;
+    bool is_for_a_wait = conflict->state != FRS_STALE && !conflict->is_in_graph;
+    if (is_for_a_wait && frs_map_get(&reporter->reported, key, 0) >= weight_of(conflict))
+        return 0;
+    int64_t waived = reporter->findings->waived;
+    report(reporter, conflict);
+    return is_for_a_wait && waived == reporter->findings->waived
+               ? frs_map_put(&reporter->reported, key, weight_of(conflict))
+               : 0;
 }
 
 static void survey_blocks(struct reporter *reporter)
@@ -230,10 +266,9 @@ static int report_all(struct frs_findings *findings)
     }
     if (!err)
         survey_blocks(&reporter);
-    for (size_t i = 0; !err && i < races->accesses.accessors.count; i++) {
-        if (chosen[i] != FRS_NONE)
-            report(&reporter, &conflicts[chosen[i]]);
-    }
+    for (size_t i = 0; !err && i < races->accesses.accessors.count; i++)
+        err = chosen[i] == FRS_NONE ? 0 : report_unless_cured(&reporter, &conflicts[chosen[i]]);
+    frs_map_free(&reporter.reported);
     free(chosen);
     free(reporter.first_streams);
     return err;

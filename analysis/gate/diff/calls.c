@@ -61,7 +61,7 @@ static void report_event(const struct frs_comparison *comparison,
 static void report_sync(const struct frs_comparison *comparison, uint32_t call, uint32_t item,
                         bool is_new)
 {
-    const struct frs_analysis *analysis = comparison->full->analysis;
+    struct frs_analysis *analysis = comparison->full->analysis;
     const char *name = frs_item_name(&comparison->new, item);
     char detail[600];
     snprintf(detail, sizeof detail, ", first after %s", name);
@@ -82,7 +82,7 @@ static void report_gain(const struct frs_comparison *comparison,
                         const struct frs_occurrence *occurrence)
 {
     struct frs_findings *findings = comparison->findings;
-    const struct frs_analysis *analysis = comparison->full->analysis;
+    struct frs_analysis *analysis = comparison->full->analysis;
     const char *api = frs_call_name(analysis, occurrence->call);
     struct frs_violation violation =
         frs_violation(FRS_RULE_LOST_OVERLAP, occurrence->call, FRS_NONE);

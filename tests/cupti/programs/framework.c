@@ -168,18 +168,30 @@ static void *train_second(void *unused)
     return unused;
 }
 
-/* Two threads share the autograd thread, and neither is ever silent for long. */
-static void two_trainers(void)
+static void train_first(void)
 {
-    pthread_t other;
-    start();
-    expect(pthread_create(&other, NULL, train_second, NULL), 0, "pthread_create");
     for (int i = 0; i < repeats; i++) {
         nvtxRangePushA("first");
         operate("aten::mm", 1);
         torch->backward(first_pass);
         nvtxRangePop();
     }
+}
+
+static void one_trainer(void)
+{
+    start();
+    train_first();
+    CU(cuCtxSynchronize, );
+}
+
+/* Two threads share the autograd thread, and neither is ever silent for long. */
+static void two_trainers(void)
+{
+    pthread_t other;
+    start();
+    expect(pthread_create(&other, NULL, train_second, NULL), 0, "pthread_create");
+    train_first();
     pthread_join(other, NULL);
     CU(cuCtxSynchronize, );
 }
@@ -215,6 +227,7 @@ const struct scenario scenarios[] = {{"eager", eager},
                                      {"out-of-turn", out_of_turn},
                                      {"deep", deep},
                                      {"emitting", emitting},
+                                     {"one-trainer", one_trainer},
                                      {"two-trainers", two_trainers},
                                      {"captured", captured},
                                      {0}};

@@ -49,3 +49,8 @@ bool frs_operator_touches_data(const char *name)
     }
     return own != NULL;
 }
+
+bool frs_operator_exports(const char *name)
+{
+    return strcmp(name, "aten::resolve_neg") == 0;
+}

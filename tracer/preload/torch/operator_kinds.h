@@ -15,3 +15,6 @@ bool frs_operator_indexes(const char *name);
 
 /* False for one that needs only its tensors' shapes and types, or that is not ATen's. */
 bool frs_operator_touches_data(const char *name);
+
+/* The last that tolist() and numpy() call before they hand a tensor's memory to Python. */
+bool frs_operator_exports(const char *name);

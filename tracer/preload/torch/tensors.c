@@ -187,6 +187,21 @@ static void add_tensors(const struct operator_stack *stack, const struct open_op
     }
 }
 
+/* An array from numpy() may be read only after a later sync, so an export's read is a guess. */
+static void report_host_access(struct operator_stack *stack, const struct open_operator *open)
+{
+    bool exports = frs_operator_exports(open->name);
+    if (!exports && (open->is_view || !frs_operator_touches_data(open->name)))
+        return;
+    if (exports)
+        stack->tensors.items[open->first_tensor].source = FRS_SOURCE_INFERRED;
+    add_tensors(stack, open);
+    if (frs_guest.rules.stacks != FRS_STACKS_NONE)
+        frs_stacks_capture_quickly();
+    frs_accesses_end(FRS_ACCESSES_OF_HOST, exports ? "tolist() or numpy()" : open->name);
+    stack->effects++;
+}
+
 void frs_tensors_end(const void *function)
 {
     struct operator_stack *stack = FRS_THREADS_OWN(this_thread);
@@ -194,15 +209,9 @@ void frs_tensors_end(const void *function)
         stack->operators.count ? &stack->operators.items[stack->operators.count - 1] : NULL;
     if (!open || open->function != function)
         return;
-    if (stack->tensors.count > open->first_tensor && !open->has_device_tensor && !open->is_view &&
-        stack->effects == open->effects_before && frs_operator_touches_data(open->name) &&
-        frs_records_accesses() && frs_window_is_open()) {
-        add_tensors(stack, open);
-        if (frs_guest.rules.stacks != FRS_STACKS_NONE)
-            frs_stacks_capture_quickly();
-        frs_accesses_end(FRS_ACCESSES_OF_HOST, open->name);
-        stack->effects++;
-    }
+    if (stack->tensors.count > open->first_tensor && !open->has_device_tensor &&
+        stack->effects == open->effects_before && frs_records_accesses() && frs_window_is_open())
+        report_host_access(stack, open);
     stack->tensors.count = open->first_tensor;
     if (--stack->operators.count == 0)
         stack->blocks.count = 0;
