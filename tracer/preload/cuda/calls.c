@@ -287,8 +287,8 @@ static bool looks_like(const struct open_call *open, const struct frs_driver_ent
  * An entry within a call is the driver calling itself, or else the first call's exit never came.
  * The former lies deeper in the stack, but so may the program's next calls: hence the limit.
  */
-static bool nest(struct open_call *open, uintptr_t frame, const struct frs_driver_entry *entry,
-                 const CUpti_CallbackData *data)
+FRS_NOINLINE static bool nest(struct open_call *open, uintptr_t frame,
+                              const struct frs_driver_entry *entry, const CUpti_CallbackData *data)
 {
     if (frame >= open->frame || open->nested_calls == MOST_NESTED_CALLS)
         return false;
@@ -313,7 +313,7 @@ FRS_NOINLINE static bool unnest(struct open_call *open, const struct frs_driver_
 }
 
 /* No exit is written, so its row has no end and no result. */
-static void close_unreturned_call(struct open_call *open)
+FRS_NOINLINE static void close_unreturned_call(struct open_call *open)
 {
     end_nesting(open, false);
     open->token = 0;
