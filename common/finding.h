@@ -20,7 +20,8 @@ struct frs_finding {
     const char *rule;
     size_t rule_number; /* in the policy */
     enum frs_severity severity;
-    bool is_cause; /* of the rule's other findings, so it comes first */
+    bool is_cause;  /* of the rule's other findings, so it comes first */
+    bool is_effect; /* of another finding, so people need not see it */
     const char *message, *fix;
     const char *site, *operator_name, *range, *thread;
     const char *phase;      /* such as "set-up", if it happens only outside the steady state */

@@ -104,8 +104,8 @@ const struct frs_command frs_command_diff = {
         "holds a baseline:\n"
         "  freshet diff good.db --save freshet.baseline\n"
         "Errors: new-sync, lost-overlap, lost-dependency, new-default-stream, "
-        "new-pageable-copy, new-copy, new-page-faults, lost-graph, changed-priority, "
-        "changed-flags, changed-setting and over-budget. "
+        "new-pageable-copy, new-copy, new-page-faults, lost-graph, more-collectives, "
+        "changed-priority, changed-flags, changed-setting and over-budget. "
         "New ranges, changed kernels and improvements are only shown.\n"
         "Exit status: 0 no error found, 1 an error found, 2 cannot tell.",
     .options =

@@ -21,9 +21,15 @@ struct frs_amount frs_amount(double value, enum frs_unit unit)
         value /= 1000;
     if (unit == FRS_UNIT_NS)
         snprintf(amount.text, sizeof amount.text, "%s", frs_duration(llround(value)).text);
+    else if (unit == FRS_UNIT_BYTES && power == 0)
+        snprintf(amount.text, sizeof amount.text, value > 0 && value < 1 ? "<%.0f B" : "%.0f B",
+                 value < 1 ? ceil(value) : value);
     else
-        snprintf(amount.text, sizeof amount.text, value < 100 ? "%.3g%s" : "%.0f%s", value,
-                 unit == FRS_UNIT_BYTES ? suffixes[power] : "");
+        snprintf(amount.text, sizeof amount.text,
+                 value < 1     ? "%.2g%s"
+                 : value < 100 ? "%.3g%s"
+                               : "%.0f%s",
+                 value, unit == FRS_UNIT_BYTES ? suffixes[power] : "");
     return amount;
 }
 
@@ -53,9 +59,7 @@ static void describe(struct frs_spread spread, enum frs_unit unit, char cell[128
 static struct cells cells_of(const struct frs_contrast *row)
 {
     struct cells cells = {0};
-    char name[512];
-    snprintf(name, sizeof name, "%s", row->name ? row->name : "");
-    frs_drop_hashes(name);
+    const char *name = row->name ? row->name : "";
     /* The end of a long name tells more than its namespaces do. */
     size_t skipped = strlen(name) > MAX_NAME_BYTES ? strlen(name) - MAX_NAME_BYTES : 0;
     snprintf(cells.text[0], sizeof cells.text[0], "%s%s%s%.64s", row->figure, row->name ? " " : "",
@@ -65,7 +69,9 @@ static struct cells cells_of(const struct frs_contrast *row)
     double base = row->base.typical, new = row->new.typical;
     if (fabs(new - base) <= 0.005 * base)
         return cells;
-    if (base > 0 && new > 0)
+    if (base > 0 && new >= 10 * base)
+        snprintf(cells.text[3], sizeof cells.text[3], "%.0fx", new / base);
+    else if (base > 0 && new > 0)
         snprintf(cells.text[3], sizeof cells.text[3], "%+.0f%%", 100 * (new / base - 1));
     else
         snprintf(cells.text[3], sizeof cells.text[3], "%s", base > 0 ? "gone" : "new");

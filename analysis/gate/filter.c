@@ -1,5 +1,6 @@
 #include "analysis/gate/filter.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <string.h>
 
@@ -30,6 +31,24 @@ static bool text_is_met(const struct frs_globs *globs, const char *text, bool if
     return !globs->list.count || (text ? frs_globs_match(globs, text) : if_unknown);
 }
 
+/* A glob that names a line need not go on to its function: "*train.py:38". */
+static bool site_matches(const struct frs_globs *globs, const char *site)
+{
+    if (!site)
+        return false;
+    const char *end = NULL;
+    for (const char *at = site; (at = strstr(at, " in ")); at++)
+        end = at > site && isdigit((unsigned char)at[-1]) ? at : end;
+    struct frs_name line;
+    snprintf(line.text, sizeof line.text, "%.*s", end ? (int)(end - site) : 0, site);
+    frs_vec_each(glob, &globs->list) {
+        if (frs_glob_matches(*glob, site) ||
+            (end && strchr(*glob, ':') && frs_glob_matches(*glob, line.text)))
+            return true;
+    }
+    return false;
+}
+
 static bool filter_matches(struct frs_analysis *analysis, const struct frs_policy_filter *filter,
                            const struct frs_violation *violation, const char *message,
                            bool if_unknown)
@@ -48,7 +67,8 @@ static bool filter_matches(struct frs_analysis *analysis, const struct frs_polic
         return false;
     const char *site =
         filter->sites.list.count && call != FRS_NONE ? frs_call_site(analysis, call) : NULL;
-    return text_is_met(&filter->sites, site, if_unknown) &&
+    return (!filter->sites.list.count ||
+            (site ? site_matches(&filter->sites, site) : if_unknown)) &&
            text_is_met(&filter->messages, message, if_unknown);
 }
 
@@ -125,7 +145,7 @@ static void doubt_sites(struct frs_findings *findings, const struct frs_globs *s
     struct frs_analysis *analysis = findings->analysis;
     bool is_met = sites->list.count == 0;
     for (uint32_t call = 0; call < analysis->schedule->call_count && !is_met; call++)
-        is_met = frs_globs_match(sites, frs_call_site(analysis, call));
+        is_met = site_matches(sites, frs_call_site(analysis, call));
     if (!is_met)
         frs_findings_lack(findings,
                           "no call site matches '%s'; a site reads as in "

@@ -118,18 +118,18 @@ static void note_call(struct frs_findings *findings, struct frs_finding *group, 
         findings->err = -ENOMEM;
 }
 
-void frs_findings_add(struct frs_findings *findings, struct frs_violation violation,
-                      const char *format, ...)
+enum frs_severity frs_findings_add(struct frs_findings *findings, struct frs_violation violation,
+                                   const char *format, ...)
 {
     if (findings->err || !frs_findings_want(findings, violation.rule))
-        return;
+        return FRS_SEVERITY_OFF;
     char message[2 * MAX_MESSAGE_BYTES];
     va_list args;
     va_start(args, format);
     vsnprintf(message, MAX_MESSAGE_BYTES, format, args);
     va_end(args);
     if (!is_reported(findings, &violation, message))
-        return;
+        return FRS_SEVERITY_OFF;
 
     struct frs_analysis *analysis = findings->analysis;
     bool has_call = violation.call != FRS_NONE;
@@ -151,9 +151,11 @@ void frs_findings_add(struct frs_findings *findings, struct frs_violation violat
         .site = has_call ? frs_call_site(analysis, violation.call) : NULL,
         .saved_ns = FRS_NULL,
     };
+    first.is_effect = violation.cause >= first.severity;
+    first.severity = first.is_effect ? FRS_SEVERITY_NOTE : first.severity;
     struct frs_finding *group = find_group(findings, first, phase_of(findings, &violation));
     if (!group)
-        return;
+        return FRS_SEVERITY_OFF;
     if (group->count == 0 && violation.detail) {
         snprintf(strchr(message, '\0'), MAX_MESSAGE_BYTES, "%s", violation.detail);
         group->message = frs_findings_keep(findings, message);
@@ -163,6 +165,7 @@ void frs_findings_add(struct frs_findings *findings, struct frs_violation violat
     if (violation.op != FRS_NONE && group->op_id_count < FRS_SHOWN_IDS)
         group->op_ids[group->op_id_count++] = frs_schedule_op(analysis->schedule, violation.op).id;
     group->count++;
+    return first.severity;
 }
 
 static void add_doubt(struct frs_findings *findings, frs_doubts *list, const char *format,
@@ -233,6 +236,27 @@ static int compare_findings(const void *left, const void *right)
     return order ? order : strcmp(a->message, b->message);
 }
 
+/* One changed line is one thing to look at, however many kernels and phases it concerns. */
+static int fold_repeated_lines(struct frs_findings *findings)
+{
+    struct frs_map places = {0};
+    int err = 0;
+    frs_vec_each(finding, &findings->list) {
+        if (err || !finding->site || finding->is_effect ||
+            !findings->policy->rules.items[finding->rule_number].compare)
+            continue;
+        const char *range = finding->pattern ? finding->pattern : "";
+        uint64_t place = frs_hash_mix(frs_hash_bytes(finding->site, strlen(finding->site)),
+                                      frs_hash_bytes(range, strlen(range)) + finding->rule_number);
+        finding->is_effect = frs_map_find(&places, place);
+        finding->severity = finding->is_effect ? FRS_SEVERITY_NOTE : finding->severity;
+        err = frs_map_put(&places, place, true);
+    }
+    frs_map_free(&places);
+    frs_vec_sort(&findings->list, compare_findings);
+    return err;
+}
+
 int frs_findings_finish(struct frs_findings *findings)
 {
     frs_judge_policy(findings);
@@ -247,7 +271,7 @@ int frs_findings_finish(struct frs_findings *findings)
     }
     /* Only the first few are simulated, so those that held the host longest go first. */
     frs_vec_sort(&findings->list, compare_findings);
-    int err = frs_estimate_savings(findings);
+    int err = fold_repeated_lines(findings) ?: frs_estimate_savings(findings);
     frs_vec_sort(&findings->list, compare_findings);
     return err;
 }

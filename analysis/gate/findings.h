@@ -51,6 +51,8 @@ struct frs_violation {
     bool is_named;      /* the user named its range, so it counts outside the steady state too */
     bool is_cause;      /* of the rule's other findings, so it comes first */
     bool at_most_warns;
+    /* Of a finding that this one follows from. If that is as severe, this is only a note. */
+    enum frs_severity cause;
 };
 
 static inline struct frs_violation frs_violation(size_t rule, uint32_t call, uint32_t op)
@@ -64,9 +66,12 @@ static inline struct frs_violation frs_violation_in(size_t rule, const char *ran
     return (struct frs_violation){.rule = rule, .call = FRS_NONE, .op = FRS_NONE, .range = range};
 }
 
-/* Violations with the same rule, message, fix, range and call site are one finding. */
-void frs_findings_add(struct frs_findings *findings, struct frs_violation violation,
-                      const char *format, ...) FRS_PRINTF(3);
+/*
+ * Violations with the same rule, message, fix, range and call site are one finding. Returns the
+ * severity that it has in the steady state, which is FRS_SEVERITY_OFF if the policy leaves it out.
+ */
+enum frs_severity frs_findings_add(struct frs_findings *findings, struct frs_violation violation,
+                                   const char *format, ...) FRS_PRINTF(3);
 void frs_findings_doubt(struct frs_findings *findings, const char *format, ...) FRS_PRINTF(2);
 /* A doubt that something is missing, which holds only if every process lacks it. */
 void frs_findings_lack(struct frs_findings *findings, const char *format, ...) FRS_PRINTF(2);

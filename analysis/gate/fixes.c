@@ -111,6 +111,6 @@ const char *frs_fix_for_sync(struct frs_analysis *analysis, uint32_t call)
         return "Use the asynchronous form of this call, on a stream.";
     if (sync.shape->action == FRS_ACTION_EVENT_SYNC)
         return "Wait for an earlier step's event, or make a stream wait for this one instead.";
-    return "Remove it: work on one stream is in order already, and another stream can wait for an "
-           "event.";
+    return "Remove it if the host reads no result. Where another stream needs the work, make that "
+           "stream wait for an event instead.";
 }

@@ -60,6 +60,12 @@ static struct sentence sentence_of(const struct frs_finding *finding)
     return sentence;
 }
 
+static const char *operator_of(const struct frs_finding *finding)
+{
+    const char *name = finding->operator_name;
+    return name && strcmp(name, "several") == 0 ? "several operators" : name;
+}
+
 static const char *command_name(const struct frs_findings *findings)
 {
     return findings->command == FRS_GATE_CHECK ? "freshet check" : "freshet diff";
@@ -91,7 +97,7 @@ static void write_block(const struct frs_finding *finding, enum frs_text_style s
         put(out, style, "    range   ", finding->range, "\n");
     if (finding->severity == FRS_SEVERITY_NOTE)
         return;
-    put(out, style, "    in      ", finding->operator_name, "\n");
+    put(out, style, "    in      ", operator_of(finding), "\n");
     put(out, style, "    ranks   ", ranks_of(finding).text, "\n");
     put(out, style, "    thread  ", finding->thread, "\n");
     put(out, style, "    calls   id IN (", call_ids(finding).text, ")\n");
@@ -133,7 +139,7 @@ static void write_row(const struct frs_finding *finding, FILE *out)
     fprintf(out, "| %s | ", frs_severity_words[finding->severity]);
     put(out, style, "", finding->rule, " | ");
     put(out, style, "", finding->site, "<br>");
-    put(out, style, "", finding->operator_name, "<br>");
+    put(out, style, "", operator_of(finding), "<br>");
     put(out, style, "range ", finding->range, "<br>");
     put(out, style, "ranks ", ranks_of(finding).text, "<br>");
     put(out, style, "thread ", finding->thread, "");
@@ -146,9 +152,9 @@ static void write_row(const struct frs_finding *finding, FILE *out)
 /* Kernels come and go by the dozen, and the table of changes has those that matter. */
 static bool is_folded(const struct frs_finding *finding)
 {
-    return finding->severity == FRS_SEVERITY_NOTE &&
-           (finding->rule_number == FRS_RULE_ADDED_KERNEL ||
-            finding->rule_number == FRS_RULE_REMOVED_KERNEL);
+    return finding->is_effect || (finding->severity == FRS_SEVERITY_NOTE &&
+                                  (finding->rule_number == FRS_RULE_ADDED_KERNEL ||
+                                   finding->rule_number == FRS_RULE_REMOVED_KERNEL));
 }
 
 static int write_for_people(const struct frs_findings *findings, enum frs_text_style style,

@@ -18,4 +18,5 @@ frs_check_rule frs_check_hangs, frs_check_races, frs_check_unrecorded_waits, frs
 /* In diff/: they judge a trace by the outline of another. */
 frs_diff_rule frs_compare_calls, frs_find_lost_overlap, frs_find_lost_dependencies,
     frs_compare_traits, frs_compare_settings, frs_compare_kernels, frs_compare_ranges,
-    frs_compare_copies, frs_compare_faults, frs_compare_graphs, frs_compare_launches;
+    frs_compare_copies, frs_compare_faults, frs_compare_graphs, frs_compare_collectives,
+    frs_compare_launches;

@@ -36,15 +36,20 @@ static bool is_loading(const struct frs_sequence *sequence, const struct frs_rep
            (!content->kernels && !(content->traits & FRS_TRAIT_DOWNLOADS) && precedes_work);
 }
 
-/* A few eager steps before a graph is captured, as PyTorch asks for. */
+/* A few eager steps before each graph is captured, as PyTorch asks for. */
 static bool rehearses(const struct frs_sequence *sequence, const struct frs_repetition *loop,
                       const struct frs_repetition *next)
 {
+    if (loop->is_named_step || start_of(loop) >= start_of(next))
+        return false;
     bool launches_graph = false;
-    for (uint32_t i = next->model.first; i < next->model.end; i++)
+    for (uint32_t i = start_of(next); i < end_of(next); i++)
         launches_graph |= sequence->items.items[i].traits & FRS_TRAIT_GRAPH;
-    return launches_graph && !loop->is_named_step && loop->steps.count <= MOST_REHEARSALS &&
-           start_of(loop) < start_of(next);
+    /* The last rehearsal may have been taken for the first step of the next loop. */
+    size_t captures = 0;
+    for (uint32_t i = start_of(loop) + 1; i < next->steps.items[0].end; i++)
+        captures += sequence->items.items[i].follows_capture;
+    return launches_graph && loop->steps.count <= MOST_REHEARSALS * FRS_MAX(captures, 1);
 }
 
 /*

@@ -16,7 +16,7 @@ struct thread_state {
     /* A majority vote among the threads that handed it its items. */
     uint32_t parent, votes;
     uint32_t group; /* a thread that it takes turns with, and in the end the first of them */
-    bool has_allocated;
+    bool has_allocated, has_captured;
 };
 
 struct reader {
@@ -120,6 +120,8 @@ static int read_call(struct reader *reader, uint32_t number)
     struct thread_state *thread = &reader->threads[call.thread];
     enum frs_call_kind kind = frs_action_kind(call.shape->action);
     thread->has_allocated |= kind == FRS_CALL_ALLOC;
+    thread->has_captured |= call.shape->action == FRS_ACTION_CAPTURE_END ||
+                            call.shape->action == FRS_ACTION_GRAPH_INSTANTIATE;
     if (!call.op_count && kind != FRS_CALL_SYNCHRONIZE)
         return 0;
     struct frs_sequence_item item = {
@@ -145,6 +147,8 @@ static int read_call(struct reader *reader, uint32_t number)
         last->traits |= item.traits;
         return 0;
     }
+    item.follows_capture = thread->has_captured;
+    thread->has_captured = false;
     thread->items++;
     thread->range = range;
     thread->last_item = reader->all.items.count;

@@ -28,7 +28,8 @@ struct frs_sequence_item {
     uint32_t ops;
     uint32_t traits : 8;
     uint32_t follows_allocation : 1; /* at any time before */
-    uint32_t window : 23;            /* the profiler's cycle, which no step outlasts */
+    uint32_t follows_capture : 1;    /* a graph was made since its thread's last item */
+    uint32_t window : 22;            /* the profiler's cycle, which no step outlasts */
 };
 
 struct frs_sequence {

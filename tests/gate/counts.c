@@ -28,6 +28,8 @@ static const struct {
     {"a@1 get@1 b@1", "a@1 down@1 b@1 sync@1", 0, "removed-sync:1"},
     /* One stall more; and as many, at the cost of an overlap. */
     {"a@1 sync@1 b@1 c@1 d@1", "a@1 b@1 sync@1 c@1 sync@1 d@1", 1, "new-sync:16 removed-sync:1"},
+    /* A sync that leaves another with nothing to wait for has not replaced it. */
+    {"a@1 r1@1 b@1 e1 c@1", "a@1 r1@1 sync@1 b@1 e1 c@1", 1, "new-sync:8"},
     {"a@1 b@2 sync", "a@1 sync b@2", 1, "new-sync:8 lost-overlap:8 new-overlap:7 removed-sync:1"},
 
     {"a@1", "a@1 down@1:64+4", 1, "new-copy:8"},
@@ -67,6 +69,28 @@ FRS_TEST_LOOP(a_sync_that_comes_far_more_often_is_new, 2)
     assert_diff(1, _i ? "new-sync:1 new-sync:97" : "new-sync:1");
     write_script("new.db", syncs_in(34, 10, _i, true));
     assert_diff(0, "");
+}
+
+#define ALL_REDUCE(bytes) " ncclDevKernel_AllReduce@1+" #bytes
+
+static const struct {
+    const char *new;
+    int status;
+    const char *rules;
+} reductions[] = {
+    {"a@1 b@1" ALL_REDUCE(9000) " a@1 b@1" ALL_REDUCE(9000) " c@1", 1, "more-collectives:1"},
+    /* Smaller buckets; a sum of the loss; a larger model; less accumulation. */
+    {"a@1 b@1 a@1" ALL_REDUCE(4500) " b@1" ALL_REDUCE(4500) " c@1", 0, ""},
+    {"a@1 b@1 a@1 b@1" ALL_REDUCE(9000) " c@1" ALL_REDUCE(4), 0, ""},
+    {"a@1 b@1 a@1 b@1" ALL_REDUCE(90000) " c@1", 0, ""},
+    {"a@1 b@1" ALL_REDUCE(9000) " c@1", 0, ""},
+};
+
+FRS_TEST_LOOP(a_step_that_communicates_more_often_and_more_fails, FRS_COUNT(reductions))
+{
+    write_script("base.db", loop("a@1 b@1 a@1 b@1" ALL_REDUCE(9000) " c@1"));
+    write_script("new.db", loop(reductions[_i].new));
+    assert_diff(reductions[_i].status, reductions[_i].rules);
 }
 
 static void write_managed(const char *path, int64_t flags)
@@ -136,6 +160,22 @@ FRS_TEST_LOOP(work_that_leaves_its_graph_fails, 2)
     write_graphs("new.db", EAGER);
     assert_diff(1, "lost-graph:1");
     assert_verdict(FRESHET("diff", "new.db", "base.db", "--format", "csv"), 0, "");
+}
+
+/* As PyTorch has it done: a warm-up on a side stream, and then all else on the default one. */
+FRS_TEST(work_that_leaves_its_graph_has_not_moved_to_the_default_stream)
+{
+    frs_write_text("baseline",
+                   "freshet-baseline version=2\nprocess \"rank 0\"\nrange \"\"\n"
+                   "  kernel \"a\" stream=\"#1\" runs=3 trips=3\n"
+                   "  kernel \"b\" stream=\"#1\" runs=3 trips=3\n"
+                   "  graph \"graph launch\" lane=1 stream=default runs=many trips=many\n"
+                   "    default-stream\n    contains \"a\"\n    contains \"b\"\n"
+                   "  loop\n    launches per-step=1\n"
+                   "    graphed \"a\" per-step=1\n    graphed \"b\" per-step=1\nend\n");
+    assert_verdict(FRESHET("diff", "baseline", write_script("new.db", repeat("a@0 b@0", 9)),
+                           "--format", "csv"),
+                   1, "lost-graph:1");
 }
 
 FRS_TEST(a_baseline_of_version_1_knows_its_graphs_and_copies)

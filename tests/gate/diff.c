@@ -104,6 +104,19 @@ static const struct {
     /* Between threads. */
     {"up@1 r1@1 T2 w1@2 a@2", "up@1 r1@1 T2 a@2", 1, "lost-dependency:1"},
     {"up@1 r1@1 T2 a@2", "up@1 r1@1 T2 w1@2 a@2", 1, "lost-overlap:1"},
+    {"up@1 r1@1 T2 w1@2 a@2", "up@1 r1@1 T2 e1 a@2", 1, "new-sync:1"},
+    {"up@1 r1@1 T2 w1@2 a@2", "up@2 T2 a@2", 0, ""},
+    /* Work that is new, or that leaves for a side stream, had no overlap to lose. */
+    {"a@0 T2 b@0", "a@0 T3 x@1 r1@1 T2 w1@0 b@0", 0, "added-kernel:1"},
+    {"up@0 T2 a@0", "up@1 r1@1 T2 w1@0 a@0", 0, "removed-default-stream:1"},
+
+    /* A backward pass is its caller's work. */
+    {"up@1 a@1 < b@1 > c@1", "up@2 r1@2 w1@1 a@1 < b@1 > c@1", 0, ""},
+    {"a@1 < b@1 r1@1 w1@2 n@2 r2@2 w2@1 set@1 > c@1", "a@1 < b@1 r1@1 w1@2 n@2 r2@2 w2@1 > c@1", 0,
+     ""},
+    {"a@1 < n@2 r2@2 b@1 > w2@1 c@1", "a@1 < n@2 r2@2 w2@1 b@1 > c@1", 1, "lost-overlap:1"},
+    {"[step a@1 < n@2 r2@2 > w2@1 c@1 ]", "[step a@1 < n@2 r2@2 > c@1 ]", 1, "lost-dependency:1"},
+    {"a@2 r1@2 w1@1 b@1 < c@1 >", "a@2 sync@2 b@1 < c@1 >", 1, "new-sync:1"},
 };
 
 FRS_TEST_LOOP(rules_tell_regressions_from_other_changes, FRS_COUNT(cases))
@@ -166,6 +179,16 @@ FRS_TEST(an_allowed_sync_passes_with_the_order_that_it_makes)
     frs_assert_contains(run.out, "step > log");
     assert_verdict(DIFF(base, new, "--waive", "new-sync,range=log"), 0, "");
     frs_assert_status(DIFF(base, new, "--waive", "new-sync,range=other"), 1);
+}
+
+FRS_TEST(a_run_that_does_not_name_its_callers_is_compared_thread_by_thread)
+{
+    const char *named = "a@1 r1@1 < w1@2 b@2 r2@2 > w2@1 c@1";
+    const char *unnamed = "a@1 r1@1 T2 w1@2 b@2 r2@2 T1 w2@1 c@1";
+    assert_diff(unnamed, named, 0, "");
+    struct frs_run run = DIFF(named, unnamed);
+    frs_assert_status(run, 2);
+    frs_assert_contains(run.err, "record both with operators");
 }
 
 static const char *write_with_connections(const char *path, const char *value)

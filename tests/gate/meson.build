@@ -1,6 +1,7 @@
 gate_test_deps = [test_dep, programs_dep, declare_dependency(
   link_with: static_library('verdict', 'verdict.c', dependencies: [common_dep, check_dep]))]
-foreach name : ['check', 'budgets', 'policy', 'diff', 'polls', 'steady', 'counts', 'ranks', 'random']
+foreach name : ['check', 'budgets', 'policy', 'diff', 'polls', 'steady', 'counts', 'causes', 'ranks',
+                'random']
   test('gate-' + name, executable('test-' + name, name + '.c', dependencies: gate_test_deps),
        depends: command, suite: name == 'random' ? 'gate' : ['gate', 'asan'], kwargs: tap)
 endforeach

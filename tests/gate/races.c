@@ -139,6 +139,39 @@ FRS_TEST(a_lost_dependency_only_warns_if_all_that_lost_its_order_is_known_and_ap
     frs_assert_contains(LOST(WRITE(0, 0), WRITE(1, 64) UNDECLARED(1)).out, "lost-dependency,error");
 }
 
+#define CHANGE(before, after)                                \
+    FRESHET("diff", record("base.db", STEPS(before), PLAIN), \
+            record("new.db", STEPS(after), PLAIN), "--format", "csv")
+
+FRS_TEST(a_sync_that_goes_and_leaves_a_race_is_a_lost_dependency)
+{
+    struct frs_run run = CHANGE(WRITE(0, 0) "sync 0\n" READ(1, 0), WRITE(0, 0) READ(1, 0));
+    frs_assert_status(run, 1);
+    frs_assert_contains(run.out, "lost-dependency,error");
+    run = CHANGE(WRITE(0, 0) "sync 0\n" READ(1, 64), WRITE(0, 0) READ(1, 64));
+    frs_assert_status(run, 0);
+    frs_assert_contains(run.out, "new-overlap,note");
+}
+
+FRS_TEST(diff_never_says_to_remove_a_wait_that_protects_memory)
+{
+    struct frs_run run = CHANGE(WRITE(0, 0) JOIN(0, 1) WRITE(0, 64) READ(1, 0),
+                                WRITE(0, 0) WRITE(0, 64) JOIN(0, 1) READ(1, 0));
+    frs_assert_status(run, 1);
+    frs_assert_contains(run.out, "Do not just remove it");
+    run = CHANGE(WRITE(0, 0) READ(1, 64), WRITE(0, 0) JOIN(0, 1) READ(1, 64));
+    frs_assert_status(run, 1);
+    frs_assert_contains(run.out, "Remove the wait only if");
+}
+
+FRS_TEST(a_wait_that_mends_a_race_passes)
+{
+    struct frs_run run = FRESHET("diff", record("base.db", WRITE(0, 0) READ(1, 0), PLAIN),
+                                 record("new.db", WRITE(0, 0) JOIN(0, 1) READ(1, 0), PLAIN));
+    frs_assert_status(run, 0);
+    frs_assert_contains(run.out, "since it protects memory");
+}
+
 FRS_TEST(races_survive_a_flight_recorder_a_merge_and_an_export)
 {
     const char *script = "capture 0\n" WRITE(0, 0) "instantiate 0\nreplay 1\n" READ(2, 0);

@@ -57,7 +57,7 @@ FRS_TEST(a_copy_that_moves_from_set_up_into_the_loop_fails)
         DIFF(program("UP@1 sync@1", "a@1 b@1", "sync"), program("", "UP@1 sync@1 a@1 b@1", "sync"));
     frs_assert_status(run, 1);
     frs_assert_contains(run.out, "\nnew-sync,error,");
-    frs_assert_contains(run.out, "\nnew-copy,error,");
+    frs_assert_contains(run.out, "\nnew-copy,note,");
 }
 
 FRS_TEST(every_loop_is_judged)

@@ -7,12 +7,14 @@
 enum {
     DIGITS = 10,
     LEGACY_ID = 10,
+    AUTOGRAD_THREAD = 9,
     MAX_DEPTH = 8
 };
 
 struct writing {
     struct frs_sketch *sketch;
     int64_t now_us, thread, stack;
+    bool is_backward;
     int64_t stream_ends[DIGITS + 1], event_ends[DIGITS], records[DIGITS];
     struct {
         const char *name;
@@ -58,7 +60,8 @@ static struct frs_call_row *add_call(struct writing *writing, enum frs_action ac
     int64_t end_us = FRS_MAX(writing->now_us, until_us) + 1;
     struct frs_call_row *call =
         frs_sketch_call(writing->sketch, action, word.stream, writing->now_us, end_us);
-    call->thread_id = writing->thread;
+    call->thread_id = writing->is_backward ? AUTOGRAD_THREAD : writing->thread;
+    call->caller_thread_id = writing->is_backward ? writing->thread : FRS_NULL;
     call->stack_id = writing->stack;
     writing->now_us = end_us + 1;
     return call;
@@ -174,6 +177,8 @@ struct frs_sketch *sketch_script(const char *path, const char *script)
             frs_sketch_range(writing.sketch, writing.ranges[writing.thread][*depth].name,
                              writing.thread, writing.ranges[writing.thread][*depth].start_us,
                              writing.now_us++);
+        } else if (*text == '<' || *text == '>') {
+            writing.is_backward = *text == '<';
         } else if (*text) {
             add_word(&writing, parse(text));
         }

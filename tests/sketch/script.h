@@ -12,6 +12,7 @@
  *   alloc:64+16          allocates device memory
  *   [name  ]             opens a range; closes it
  *   T2  at:7             goes on as thread 2; gives the calls from here on stack 7
+ *   <  >                 a backward pass, which another thread runs for this one
  *   sleep*500            the host takes 500 us
  *   blocking@1  priority@1:-1
  */

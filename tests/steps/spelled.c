@@ -186,6 +186,7 @@ static const struct {
     {"one pass through stages", LOAD "^(abc)4p(abc)3d(abc)5qr!.", ""},
     {"graph launches", LOAD "C(^@)30.", "30"},
     {"eager steps before a capture", LOAD "(" TRAIN ")3.C(@)10.", "10"},
+    {"eager steps before each of two captures", LOAD "((abcd)3.C)2(^@!.)40", "40"},
     {"polls", "abc?abc????abcabc??abc?ab?cabc", "7"},
     {"a solver that converges when it will", "x(ab!.)3gh(ab!.)9gk(ab!.)2gh(ab!.)14gh(ab!.)5gk",
      "33"},

@@ -29,6 +29,8 @@ static const char *const measure_words[FRS_MEASURE_SAVED_KINDS] = {"launches",
                                                                    "pageable-downloaded",
                                                                    "faulted",
                                                                    "faulted-back",
+                                                                   "communicated",
+                                                                   "collectives",
                                                                    "opaque-graphs",
                                                                    "eager",
                                                                    "graphed"};
@@ -151,7 +153,7 @@ static void write_item(const struct frs_outline *outline, const struct frs_item 
     if (item->kind == FRS_ITEM_START && scope->parent == FRS_NONE) {
         fputs("\nprocess", out);
         write_word(out, "", frs_outline_string(outline, scope->process));
-        putc('\n', out);
+        fputs(outline->joins_backward ? " backward=joined\n" : "\n", out);
     }
     if (item->kind == FRS_ITEM_START) {
         fprintf(out, "\n%s", item_words[item->kind]);
@@ -494,6 +496,12 @@ static int read_header(struct reader *reader, struct line *line)
     return 0;
 }
 
+static void read_process(struct reader *reader, struct line *line)
+{
+    reader->process = frs_outline_intern(reader->outline, take(line, "", ""));
+    reader->outline->joins_backward |= take(line, "backward", NULL) != NULL;
+}
+
 static int read_line(char *text, void *context)
 {
     struct reader *reader = context;
@@ -509,7 +517,7 @@ static int read_line(char *text, void *context)
     if (!reader->has_begun)
         err = read_header(reader, &line);
     else if (counts && strcmp(line.keyword, "process") == 0)
-        reader->process = frs_outline_intern(reader->outline, take(&line, "", ""));
+        read_process(reader, &line);
     else if (counts && has_room && workload >= 0)
         err = read_workload(reader->outline, &line, workload);
     else if (counts && reader->outline->workloads.count > 0 && measure >= 0)

@@ -192,6 +192,9 @@ int frs_compare(const struct frs_outline *base, struct frs_full_outline *full,
     frs_side_free(&comparison.new);
     free(comparison.pairs);
     frs_map_free(&comparison.replacing_syncs);
+    frs_map_free(&comparison.causes);
+    frs_map_free(&comparison.needed_waits);
+    frs_map_free(&comparison.races);
     frs_groups_free(&comparison.settled_by_source);
     frs_vec_free(&comparison.spared_calls);
     return err;

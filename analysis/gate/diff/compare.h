@@ -12,6 +12,7 @@ struct frs_workload_pair {
     bool is_comparable; /* they are of one kind, so their counts can be compared */
     double ratio;       /* how many times as often it launches the kernels that they share */
     double scale;       /* how many of the base's steps one of its own is */
+    enum frs_severity launch_cause; /* of a finding that explains why it launches more */
 };
 
 struct frs_comparison {
@@ -21,7 +22,10 @@ struct frs_comparison {
     struct frs_workload_pair *pairs; /* for each workload of the new run */
     /* Something that held work up is gone, so some order is expected to go too. */
     bool has_lost_stall;
-    struct frs_map replacing_syncs;      /* by call, its item: new, but no further stall */
+    struct frs_map replacing_syncs;     /* by call, its item: new, but no further stall */
+    struct frs_map causes;              /* see causes.h */
+    struct frs_map needed_waits, races; /* see memory.c */
+    bool knows_races;
     struct frs_groups settled_by_source; /* the base's `settled` facts */
     FRS_VEC(uint32_t) spared_calls; /* the new run's waits that polls spared the base, in order */
 };

@@ -7,6 +7,7 @@
  * is lost only if no run has it now.
  */
 #include "analysis/gate/diff/graphs.h"
+#include "analysis/gate/diff/memory.h"
 #include "analysis/gate/diff/spared.h"
 #include "analysis/gate/rules.h"
 #include "analysis/races/removal.h"
@@ -41,9 +42,12 @@ static bool shares_no_memory(const struct frs_comparison *comparison, uint32_t s
     return is_harmless;
 }
 
-/* Order that was a side effect of something now fixed is no dependency, but worth a look. */
-static void report(const struct frs_comparison *comparison, const struct frs_fact *fact,
-                   uint32_t source, uint32_t run)
+/*
+ * Order that was a side effect of something now fixed is no dependency, but worth a look,
+ * unless its loss is seen to leave a race.
+ */
+static void report(struct frs_comparison *comparison, const struct frs_fact *fact, uint32_t source,
+                   uint32_t run)
 {
     const struct frs_diff_side *base = &comparison->base;
     bool is_side_effect = fact->reason == FRS_REASON_HOST || fact->reason == FRS_REASON_LEGACY
@@ -55,14 +59,19 @@ static void report(const struct frs_comparison *comparison, const struct frs_fac
     bool may_be_hidden =
         frs_window_may_hide_order(comparison->full->analysis, runs[source].call, runs[run].call);
     bool is_harmless = shares_no_memory(comparison, source, run);
+    bool is_race = frs_runs_race(comparison, source, run);
     struct frs_violation violation = {
-        .rule = is_side_effect ? FRS_RULE_NEW_OVERLAP : FRS_RULE_LOST_DEPENDENCY,
+        .rule = is_side_effect && !is_race ? FRS_RULE_NEW_OVERLAP : FRS_RULE_LOST_DEPENDENCY,
         .call = runs[run].call,
         .op = frs_run_op(comparison->full, run),
-        .detail = is_harmless ? "; no ops that lost their order share memory" : NULL,
-        .at_most_warns =
-            is_harmless || may_be_hidden || comparison->new.outline->hides_waits ||
-            frs_edge_is_guessed(base, &comparison->new, fact->key.object, fact->key.item)};
+        .detail = is_harmless ? "; no ops that lost their order share memory"
+                  : is_race   ? "; that leaves a race, which 'freshet check' shows"
+                              : NULL,
+        /* Where it is harmless too, the note of what was fixed says all. */
+        .cause = is_side_effect && is_harmless ? FRS_SEVERITY_WARNING : FRS_SEVERITY_OFF,
+        .at_most_warns = is_harmless || may_be_hidden || comparison->new.outline->hides_waits ||
+                         (!is_race && frs_edge_is_guessed(base, &comparison->new, fact->key.object,
+                                                          fact->key.item))};
     frs_findings_add(comparison->findings, violation,
                      "%s no longer waits for %s, as it did by %s order",
                      frs_item_name(&comparison->new, base->items[fact->key.item]),
@@ -87,8 +96,7 @@ static bool is_required(const struct frs_comparison *comparison, const struct fr
  * Reports the runs that lack the edge: `all`, or only those that must have it. Returns whether any
  * has it or must.
  */
-static bool ask_each_run(const struct frs_comparison *comparison, const struct frs_fact *fact,
-                         bool all)
+static bool ask_each_run(struct frs_comparison *comparison, const struct frs_fact *fact, bool all)
 {
     const struct frs_full_outline *full = comparison->full;
     uint32_t item = comparison->base.items[fact->key.item];
@@ -113,7 +121,7 @@ static bool ask_each_run(const struct frs_comparison *comparison, const struct f
     return is_settled;
 }
 
-static void judge_fact(const struct frs_comparison *comparison, const struct frs_fact *fact)
+static void judge_fact(struct frs_comparison *comparison, const struct frs_fact *fact)
 {
     const struct frs_diff_side *base = &comparison->base, *new = &comparison->new;
     uint32_t from = base->items[fact->key.object], to = base->items[fact->key.item];

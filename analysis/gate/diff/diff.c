@@ -55,6 +55,18 @@ static bool has_operator_scopes(const struct frs_outline *outline)
     return false;
 }
 
+/* Why the two outlines may differ though the program does not, said of the base; or NULL. */
+static const char *find_mismatch(const struct frs_outline *base, const struct frs_outline *new)
+{
+    if (has_operator_scopes(base) && !has_operator_scopes(new))
+        return "has the ranges of emit_nvtx() or NCCL as scopes, and they are now operators: "
+               "record it again";
+    if (base->joins_backward && !new->joins_backward)
+        return "has a backward pass in the order of its caller, and the new run does not: record "
+               "both with operators, or save a new baseline";
+    return NULL;
+}
+
 int frs_diff_outline_base(struct frs_diff *diff)
 {
     struct frs_full_outline full = {0};
@@ -94,16 +106,13 @@ int frs_diff_whole(struct frs_diff *diff, const char *base_name)
         frs_findings_doubt_trace(&diff->findings, &diff->base_analysis);
     frs_findings_doubt_trace(&diff->findings, &diff->new_analysis);
     err = err ? err : outline_trace(diff, &diff->new_analysis, &full);
-    bool is_stale = !err && has_operator_scopes(&diff->base) && !has_operator_scopes(&full.outline);
-    diff->findings.has_other_base = is_stale;
+    const char *mismatch = err ? NULL : find_mismatch(&diff->base, &full.outline);
+    diff->findings.has_other_base = mismatch;
     if (!err)
         err = compare(diff, base_name, &full);
-    if (is_stale && (diff->findings.doubts.count > 0 ||
+    if (mismatch && (diff->findings.doubts.count > 0 ||
                      frs_findings_count(&diff->findings, FRS_SEVERITY_WARNING) > 0))
-        frs_findings_doubt(&diff->findings,
-                           "%s has the ranges of emit_nvtx() or NCCL as scopes, and they are now "
-                           "operators: record it again",
-                           base_name);
+        frs_findings_doubt(&diff->findings, "%s %s", base_name, mismatch);
     frs_full_outline_free(&full);
     diff->findings.base = diff->base_analysis.schedule ? &diff->base_analysis : NULL;
     if (!err)

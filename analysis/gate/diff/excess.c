@@ -11,9 +11,10 @@ struct ledger {
     const struct frs_diff_side *side, *other;
     /* By home and fact: what the other side has in places that this lacks. */
     struct frs_map credits;
-    struct frs_map by_name; /* the same by item name, matched or not, in runs */
-    bool splits_phases;     /* both sides know which of their facts are steady */
-    bool is_mostly_legacy;  /* of the other side's items */
+    struct frs_map by_name;    /* the same by item name, matched or not, in runs */
+    bool splits_phases;        /* both sides know which of their facts are steady */
+    struct frs_map steady_ops; /* by top scope and name: what the other side's steps launch */
+    bool is_mostly_legacy;     /* of the other side's steady items */
 };
 
 static bool is_compared(enum frs_fact_kind kind)
@@ -64,14 +65,39 @@ static int credit_for(const struct ledger *ledger, const struct frs_fact *fact)
     return FRS_MAX(weight_of(other, fact) - kept, 0) + (may_split ? FRS_MANY : 0);
 }
 
+/* False for work of the other side that no step launches, as a warm-up before a capture is. */
+static bool is_steady_work(const struct ledger *ledger, uint32_t index)
+{
+    const struct frs_outline *outline = ledger->other->outline;
+    const struct frs_item *item = &outline->items.items[index];
+    uint64_t key = (uint64_t)frs_scope_of_item(outline, index)->top << 32 | item->name;
+    return frs_item_is_work(item) && (outline->is_version_1 || item->kind == FRS_ITEM_GRAPH ||
+                                      frs_map_find(&ledger->steady_ops, key));
+}
+
+static int weigh_default_stream(struct ledger *ledger)
+{
+    const struct frs_outline *outline = ledger->other->outline;
+    frs_vec_each(measure, &outline->measures) {
+        uint64_t top = outline->workloads.items[measure->workload].top;
+        if (measure->kind == FRS_MEASURE_EAGER &&
+            frs_map_put(&ledger->steady_ops, top << 32 | measure->name, true))
+            return -ENOMEM;
+    }
+    int64_t balance = 0;
+    for (uint32_t item = 0; item < outline->items.count; item++) {
+        struct frs_fact_key key = {item, FRS_FACT_LEGACY, FRS_NONE, 0};
+        if (is_steady_work(ledger, item))
+            balance += frs_outline_fact(outline, key) ? 1 : -1;
+    }
+    ledger->is_mostly_legacy = balance > 0;
+    return 0;
+}
+
 static int open_ledger(struct ledger *ledger)
 {
     const struct frs_diff_side *other = ledger->other;
-    int64_t balance = 0;
-    frs_vec_each(item, &other->outline->items)
-        balance -= frs_item_is_work(item);
     frs_vec_each(fact, &other->outline->facts) {
-        balance += fact->key.kind == FRS_FACT_LEGACY ? 2 : 0;
         bool is_idle = fact->key.kind == FRS_FACT_IDLE;
         if ((!is_compared(fact->key.kind) && !is_idle) || home_of(other, fact) == FRS_NONE)
             continue;
@@ -85,8 +111,7 @@ static int open_ledger(struct ledger *ledger)
                         frs_map_get(&ledger->by_name, by_name, 0) + item->runs))
             return -ENOMEM;
     }
-    ledger->is_mostly_legacy = balance > 0;
-    return 0;
+    return weigh_default_stream(ledger);
 }
 
 /* NULL if the other side has no such call that is idle. */
@@ -167,7 +192,8 @@ static struct frs_excess find_excess(struct ledger *ledger, const struct frs_fac
     const struct frs_fact *theirs = frs_counterpart(side, other, fact->key);
     uint8_t classes = fact->held & ~idle_classes(ledger, fact);
     if (joins_default_stream(ledger, fact) &&
-        (side->items[fact->key.item] == FRS_NONE || (theirs && !theirs->missed)))
+        (side->items[fact->key.item] == FRS_NONE ||
+         !is_steady_work(ledger, side->items[fact->key.item]) || (theirs && !theirs->missed)))
         return (struct frs_excess){0};
     if (!theirs) {
         bool is_excused = !classes || awaits_full_pipeline(ledger, fact) ||
@@ -213,5 +239,6 @@ int frs_find_excesses(const struct frs_diff_side *side, const struct frs_diff_si
     }
     frs_map_free(&ledger.credits);
     frs_map_free(&ledger.by_name);
+    frs_map_free(&ledger.steady_ops);
     return err;
 }

@@ -7,6 +7,7 @@
 #include "analysis/gate/diff/facts.h"
 #include "analysis/gate/diff/items.h"
 #include "analysis/gate/diff/settled.h"
+#include "analysis/gate/diff/threads.h"
 #include "analysis/gate/diff/workloads.h"
 #include "analysis/gate/findings.h"
 #include "common/bits.h"
@@ -95,6 +96,9 @@ const struct frs_nested_range *frs_scope_range(const struct frs_full_outline *fu
 {
     struct frs_call_ranges ranges = frs_call_ranges(full->analysis, call);
     const struct frs_nested_range *own = scope_range_at(full, ranges.own);
+    uint32_t thread = frs_schedule_call(full->analysis->schedule, call).thread;
+    if (!own && full->threads[thread] != thread)
+        own = scope_range_at(full, ranges.parent);
     return own ? own : ranges.test;
 }
 
@@ -268,7 +272,9 @@ static int find_scopes(struct frs_full_outline *full)
 int frs_full_outline_make(struct frs_full_outline *full)
 {
     full->outline.is_version_1 = full->base && full->base->is_version_1;
-    int err = find_scopes(full);
+    int err = frs_join_threads(full);
+    if (!err)
+        err = find_scopes(full);
     if (!err)
         err = frs_find_items(full);
     if (!err)
@@ -293,10 +299,12 @@ void frs_full_outline_free(struct frs_full_outline *full)
     frs_vec_free(&full->gaps);
     frs_map_free(&full->gap_waits);
     frs_map_free(&full->first_polls);
+    frs_map_free(&full->first_records);
     free(full->range_scopes);
     free(full->added_ranges);
     frs_map_free(&full->added_paths);
     free(full->call_runs);
+    free(full->threads);
     free(full->thread_starts);
     frs_groups_free(&full->by_item);
     frs_groups_free(&full->by_stream);

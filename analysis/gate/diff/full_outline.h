@@ -33,6 +33,7 @@ struct frs_full_outline {
         *added_ranges; /* a bit for each: the base lacks it, so it is part of its outer scope */
     struct frs_map added_paths; /* the outermost of those: by text, that scope */
     uint32_t *call_runs;        /* FRS_NONE for a call that enqueues nothing */
+    uint32_t *threads;          /* for each: the one that its calls count for; see threads.h */
     uint32_t *thread_starts;    /* each thread's first run, and then the end */
     struct frs_groups by_item, by_stream;
 
@@ -43,16 +44,18 @@ struct frs_full_outline {
     struct frs_map first_faults;   /* by workload: the launch of the op that met its first */
 
     /* See gaps.h. They are empty unless one of the runs that are compared polls. */
-    FRS_VEC(uint32_t) gaps;     /* for each run, the gap that follows it or that it lies in */
-    struct frs_map gap_waits;   /* by gap and awaited run, an enum frs_settling */
-    struct frs_map first_polls; /* by run with an event: the first to see it end, or FRS_NONE */
+    FRS_VEC(uint32_t) gaps;       /* for each run, the gap that follows it or that it lies in */
+    struct frs_map gap_waits;     /* by gap and awaited run, an enum frs_settling */
+    struct frs_map first_polls;   /* by run with an event: the first to see it end, or FRS_NONE */
+    struct frs_map first_records; /* by the same: the call that recorded its first event */
 };
 
 /* Set `analysis`, `base` and the outline's `texts`, and zero the rest. Free it in any case. */
 int frs_full_outline_make(struct frs_full_outline *full);
 void frs_full_outline_free(struct frs_full_outline *full);
 
-/* The range whose scope a call is in: an annotation of its thread, else a test. NULL if none. */
+/* The range whose scope a call is in: an annotation of its thread or its caller, else a test. NULL
+ * if none. */
 const struct frs_nested_range *frs_scope_range(const struct frs_full_outline *full, uint32_t call);
 /* Whether the innermost annotation around a call is one of `added_ranges`. */
 bool frs_is_in_added_range(const struct frs_full_outline *full, uint32_t call);

@@ -1,5 +1,6 @@
 #include "analysis/gate/diff/gaps.h"
 
+#include "analysis/gate/diff/threads.h"
 #include "common/search.h"
 #include "schedule/graph/order.h"
 
@@ -61,7 +62,7 @@ static uint32_t recorded_run(const struct frs_full_outline *full, uint32_t call,
 {
     if (stream == FRS_NONE || call == FRS_NONE)
         return FRS_NONE;
-    uint32_t thread = frs_schedule_call(full->analysis->schedule, call).thread;
+    uint32_t thread = frs_outlined_thread(full, call);
     return latest_in(full, &full->by_stream, stream, thread, call + 1, 0);
 }
 
@@ -167,7 +168,7 @@ enum frs_settling frs_settling_of(const struct frs_full_outline *full, uint32_t 
 static int note_wait(struct frs_full_outline *full, uint32_t index, uint32_t source)
 {
     struct frs_scheduled_call call = frs_schedule_call(full->analysis->schedule, index);
-    uint64_t key = wait_key(frs_gap_at(full, call.thread, index), source);
+    uint64_t key = wait_key(frs_gap_at(full, full->threads[call.thread], index), source);
     if (source == FRS_NONE || frs_map_get(&full->gap_waits, key, FRS_UNSETTLED) == FRS_SYNCED)
         return 0;
     bool syncs =
@@ -197,7 +198,9 @@ static int note_records(struct frs_full_outline *full)
         if (frs_action_kind(frs_schedule_call(schedule, call).shape->action) != FRS_CALL_RECORD)
             continue;
         uint32_t run = recorded_run(full, call, frs_schedule_call(schedule, call).stream);
-        err = run == FRS_NONE ? 0 : frs_map_put(&full->first_polls, run, FRS_NONE);
+        if (run != FRS_NONE && !frs_map_find(&full->first_records, run))
+            err = frs_map_put(&full->first_records, run, call)
+                      ?: frs_map_put(&full->first_polls, run, FRS_NONE);
     }
     return err;
 }

@@ -113,7 +113,8 @@ static int add_call(struct builder *builder, uint32_t index)
     struct frs_full_outline *full = builder->full;
     struct frs_scheduled_call call = frs_schedule_call(full->analysis->schedule, index);
     uint32_t instance;
-    int err = find_instance(builder, frs_scope_range(full, index), call.thread, index, &instance);
+    int err = find_instance(builder, frs_scope_range(full, index), full->threads[call.thread],
+                            index, &instance);
     if (!err && call.op_count > 0)
         err = add_work(builder, instance, index, &call);
     if (err || (call.op_count > 0 && !frs_call_is_sync(&call)))
@@ -133,7 +134,7 @@ static int list_runs(struct builder *builder)
             frs_action_kind(call.shape->action) == FRS_CALL_WAIT && frs_call_took_effect(&call);
         if ((call.op_count > 0 || waits || frs_call_is_sync(&call)) &&
             frs_call_is_outlined(full, index))
-            threads[index] = call.thread;
+            threads[index] = full->threads[call.thread];
     }
     struct frs_groups calls;
     int err = frs_groups_make(threads, schedule->call_count, schedule->thread_count, &calls);

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "analysis/gate/diff/threads.h"
 #include "common/search.h"
 
 enum {
@@ -56,21 +57,23 @@ static bool others_use(const struct frs_full_outline *full, uint32_t stream, uin
            full->runs.items[groups->members[groups->starts[stream + 1] - 1]].thread != thread;
 }
 
-static bool awaits_other_thread(const struct frs_schedule *schedule,
+static bool awaits_other_thread(const struct frs_full_outline *full,
                                 const struct frs_scheduled_call *call)
 {
+    const struct frs_schedule *schedule = full->analysis->schedule;
     uint32_t record =
         call->source == FRS_NONE ? FRS_NONE : frs_schedule_node(schedule, call->source).call;
-    return record != FRS_NONE && frs_schedule_call(schedule, record).thread != call->thread;
+    return record != FRS_NONE && frs_outlined_thread(full, record) != full->threads[call->thread];
 }
 
 bool frs_wait_involves_others(const struct frs_full_outline *full,
                               const struct frs_scheduled_call *wait)
 {
     const struct frs_schedule *schedule = full->analysis->schedule;
+    uint32_t thread = full->threads[wait->thread];
     return frs_call_names_target(wait) &&
-           (awaits_other_thread(schedule, wait) || others_use(full, wait->stream, wait->thread) ||
-            others_use(full, frs_schedule_node(schedule, wait->source).stream, wait->thread));
+           (awaits_other_thread(full, wait) || others_use(full, wait->stream, thread) ||
+            others_use(full, frs_schedule_node(schedule, wait->source).stream, thread));
 }
 
 static int note_event(const void *row, void *flags)
@@ -190,13 +193,13 @@ static int emit_dep(const struct frs_dep *dep, void *context)
     if (cause == FRS_NONE || dep->reason == FRS_REASON_STREAM)
         return 0;
     struct frs_scheduled_call call = frs_schedule_call(schedule, cause);
-    uint32_t source = stand_in(full, dep->from_op, call.thread, false);
-    uint32_t run = stand_in(full, dep->to_op, call.thread, true);
-    if (run == FRS_NONE || source >= run || awaits_other_thread(schedule, &call))
+    uint32_t thread = full->threads[call.thread];
+    uint32_t source = stand_in(full, dep->from_op, thread, false);
+    uint32_t run = stand_in(full, dep->to_op, thread, true);
+    if (run == FRS_NONE || source >= run || awaits_other_thread(full, &call))
         return 0;
     uint32_t from_stream = frs_run_stream(full, source), to_stream = frs_run_stream(full, run);
-    uint64_t pair =
-        frs_hash_mix(frs_hash_mix(1, call.thread), (uint64_t)from_stream << 32 | to_stream);
+    uint64_t pair = frs_hash_mix(frs_hash_mix(1, thread), (uint64_t)from_stream << 32 | to_stream);
     if (from_stream == to_stream || frs_map_get(&walk->frontiers, pair, -1) >= source)
         return 0;
     int err = frs_map_put(&walk->frontiers, pair, source);

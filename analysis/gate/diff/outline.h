@@ -118,12 +118,14 @@ enum frs_measure_kind {
     FRS_MEASURE_LAUNCHES, /* calls that enqueue work */
     FRS_MEASURE_STALLS,
     FRS_MEASURE_BLOCKING_CALLS, /* of stalls, and those with nothing to wait for */
-    FRS_MEASURE_UPLOADED,       /* bytes, as are the next five */
+    FRS_MEASURE_UPLOADED,       /* bytes, as are the next six */
     FRS_MEASURE_DOWNLOADED,
     FRS_MEASURE_PAGEABLE_UPLOADED,
     FRS_MEASURE_PAGEABLE_DOWNLOADED,
     FRS_MEASURE_FAULTED, /* to a device */
     FRS_MEASURE_FAULTED_BACK,
+    FRS_MEASURE_COMMUNICATED, /* by collectives, where the trace has their sizes */
+    FRS_MEASURE_COLLECTIVES,
     FRS_MEASURE_OPAQUE_GRAPHS, /* launches that were traced as one op */
     /* These two count the ops of one name. */
     FRS_MEASURE_EAGER,
@@ -177,6 +179,7 @@ struct frs_outline {
     bool has_times;
     bool knows_settings;
     bool is_emulated;
+    bool joins_backward; /* a backward pass counts as work of the thread that called it */
     bool hides_waits;    /* the source does not say what its waits and syncs are for */
     bool has_wide_syncs; /* of whose order it has only a part: see FRS_WIDEST_JOIN */
     int err;             /* set once a text could not be kept */

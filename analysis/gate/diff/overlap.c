@@ -4,8 +4,11 @@
  */
 #include <string.h>
 
-#include "analysis/gate/diff/calls.h"
+#include "analysis/gate/diff/causes.h"
+#include "analysis/gate/diff/memory.h"
 #include "analysis/gate/diff/spared.h"
+#include "analysis/gate/diff/stalls.h"
+#include "analysis/gate/diff/waits.h"
 #include "analysis/gate/rules.h"
 #include "common/search.h"
 #include "schedule/graph/order.h"
@@ -27,8 +30,9 @@ struct finder {
     struct frs_comparison *comparison;
     FRS_VEC(struct frs_occurrence) added; /* the edges into runs of items that the base lacks */
     struct verdict (*verdicts)[FRS_CLASSES];
-    struct frs_map blamed; /* calls already reported */
-    int64_t budget;        /* of facts to follow, which keeps the whole linear */
+    struct frs_map blamed;          /* calls already reported */
+    struct frs_map ordered_streams; /* pairs of the base's that some fact orders */
+    int64_t budget;                 /* of facts to follow, which keeps the whole linear */
 
     struct frs_map visited;
     FRS_VEC(uint64_t) stack; /* an item of the base, and the run that it stands at */
@@ -141,6 +145,52 @@ static int is_new_order(struct finder *finder, const struct frs_occurrence *edge
     return found < 0 ? found : !found;
 }
 
+static uint64_t stream_pair(const struct frs_diff_side *side, uint32_t from, uint32_t to)
+{
+    return (uint64_t)frs_side_item(side, from)->traits[FRS_TRAIT_STREAM] << 32 |
+           frs_side_item(side, to)->traits[FRS_TRAIT_STREAM];
+}
+
+static int list_ordered_streams(struct finder *finder)
+{
+    const struct frs_diff_side *base = &finder->comparison->base;
+    int err = 0;
+    frs_vec_each(fact, &base->outline->facts) {
+        if (!err && fact->key.kind == FRS_FACT_AFTER)
+            err = frs_map_put(&finder->ordered_streams,
+                              stream_pair(base, fact->key.object, fact->key.item), true);
+    }
+    /* Polls may have spared it every wait. */
+    frs_vec_each(fact, &base->outline->settled) {
+        if (!err && fact->is_polled && fact->key.next != FRS_NONE)
+            err = frs_map_put(&finder->ordered_streams,
+                              stream_pair(base, fact->key.source, fact->key.next), true);
+    }
+    return err;
+}
+
+/* A wait that protects memory must stay. Where the base had none at all, it mends a race. */
+static void advise(const struct finder *finder, const struct frs_occurrence *cause, uint32_t source,
+                   uint32_t run, struct frs_violation *violation)
+{
+    struct frs_comparison *comparison = finder->comparison;
+    const struct frs_item_run *runs = comparison->full->runs.items;
+    if (cause->reason == FRS_REASON_STREAM || cause->reason == FRS_REASON_LEGACY) {
+        violation->fix = "Give each a stream of its own, with waits wherever they share data; or "
+                         "save a new baseline.";
+        return;
+    }
+    violation->fix = FRS_WAIT_FIX;
+    if (violation->cause || !frs_call_protects_memory(comparison, cause->call))
+        return;
+    violation->fix = "Do not just remove it, since it protects memory. Wait later or for less work "
+                     "if you can, or save a new baseline.";
+    uint64_t streams = stream_pair(&comparison->base, comparison->new.items[runs[source].item],
+                                   comparison->new.items[runs[run].item]);
+    violation->at_most_warns |=
+        cause->reason == FRS_REASON_EVENT && !frs_map_find(&finder->ordered_streams, streams);
+}
+
 static int report(struct finder *finder, const struct frs_occurrence *cause, uint32_t source,
                   uint32_t run)
 {
@@ -160,7 +210,7 @@ static int report(struct finder *finder, const struct frs_occurrence *cause, uin
     /* A sync that only replaces another is new after all if it costs an overlap. */
     int64_t *item = frs_map_find(&finder->comparison->replacing_syncs, cause->call);
     if (item && !is_unsure) {
-        frs_report_new_sync(comparison, cause->call, *item);
+        frs_report_new_sync(finder->comparison, cause->call, *item);
         frs_map_remove(&finder->comparison->replacing_syncs, cause->call);
         if (frs_map_find(&findings->waived_calls, cause->call))
             return 0;
@@ -169,17 +219,17 @@ static int report(struct finder *finder, const struct frs_occurrence *cause, uin
     snprintf(detail, sizeof detail, ": %s now waits for %s",
              frs_item_name(&comparison->new, full->runs.items[run].item),
              frs_item_name(&comparison->new, full->runs.items[source].item));
-    struct frs_violation violation = {.rule = FRS_RULE_LOST_OVERLAP,
-                                      .call = cause->call,
-                                      .op = frs_run_op(full, run),
-                                      .detail = detail,
-                                      .at_most_warns = is_unsure};
+    struct frs_violation violation =
+        frs_effect(comparison, FRS_RULE_LOST_OVERLAP, cause->call, frs_run_op(full, run));
+    violation.detail = detail;
+    violation.at_most_warns = is_unsure;
+    advise(finder, cause, source, run, &violation);
     const char *how = cause->reason == FRS_REASON_STREAM   ? ", by sharing a stream,"
                       : cause->reason == FRS_REASON_LEGACY ? ", through the default stream,"
                                                            : "";
     frs_findings_add(findings, violation, "%s%s orders work that was free to overlap",
                      frs_call_name(full->analysis, cause->call), how);
-    return violation.at_most_warns ? 0 : frs_map_put(&finder->blamed, cause->call, 1);
+    return is_unsure ? 0 : frs_map_put(&finder->blamed, cause->call, 1);
 }
 
 static size_t first_edge_into(const struct finder *finder, uint32_t run)
@@ -272,7 +322,7 @@ int frs_find_lost_overlap(struct frs_comparison *comparison)
                             .budget =
                                 BUDGET + BUDGET_PER_RUN * (int64_t)comparison->full->runs.count};
     finder.verdicts = calloc(new->outline->facts.count + 1, sizeof *finder.verdicts);
-    int err = finder.verdicts ? 0 : frs_fail_memory();
+    int err = finder.verdicts ? list_ordered_streams(&finder) : frs_fail_memory();
     if (!err && has_added_items)
         err = frs_visit_order_facts(comparison->full, keep_added, &finder);
     frs_vec_sort(&finder.added, compare_edges);
@@ -285,6 +335,7 @@ int frs_find_lost_overlap(struct frs_comparison *comparison)
     frs_vec_free(&finder.added);
     frs_vec_free(&finder.stack);
     frs_map_free(&finder.blamed);
+    frs_map_free(&finder.ordered_streams);
     frs_map_free(&finder.visited);
     return err;
 }

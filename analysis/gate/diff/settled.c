@@ -79,7 +79,8 @@ static int follow_wait(struct finder *finder, struct frs_sync_point point)
     if (source == FRS_NONE)
         return 0;
     struct frs_scheduled_call call = frs_schedule_call(full->analysis->schedule, point.call);
-    struct proposal *proposal = propose(finder, frs_gap_at(full, call.thread, point.call), source);
+    struct proposal *proposal =
+        propose(finder, frs_gap_at(full, full->threads[call.thread], point.call), source);
     if (!proposal)
         return -ENOMEM;
     proposal->is_kept |= proposal->fact.is_polled;

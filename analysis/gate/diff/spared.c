@@ -77,11 +77,14 @@ static const struct frs_settled *fact_at(const struct frs_comparison *comparison
     return &comparison->base.outline->settled.items[comparison->settled_by_source.members[place]];
 }
 
-/* With no event behind the work, no poll could have spared a sync of its stream. */
+/*
+ * With no event behind the work yet, no poll could have spared a sync of its stream. PyTorch
+ * records one after each .item(), for the pinned buffer that it used.
+ */
 bool frs_poll_could_spare(const struct frs_full_outline *full, uint32_t call)
 {
     uint32_t source = frs_awaited_run(full, call);
-    return source != FRS_NONE && frs_map_find(&full->first_polls, source);
+    return source != FRS_NONE && frs_map_get(&full->first_records, source, FRS_NONE) < call;
 }
 
 /*
@@ -96,7 +99,7 @@ static bool base_settles(const struct frs_comparison *comparison, uint32_t index
         return false;
     uint32_t source = frs_awaited_run(full, index), first, end;
     struct frs_scheduled_call call = frs_schedule_call(full->analysis->schedule, index);
-    uint32_t own = frs_gap_at(full, call.thread, index);
+    uint32_t own = frs_gap_at(full, full->threads[call.thread], index);
     for (find_facts_about(comparison, source, &first, &end); first < end; first++) {
         const struct frs_settled *fact = fact_at(comparison, first);
         uint32_t gap = find_gap(comparison, fact, source, own);

@@ -22,6 +22,8 @@ static const struct {
     {FRS_MEASURE_BUSY_NS, FRS_UNIT_NS, "GPU busy"},
     {FRS_MEASURE_LAUNCHES, FRS_UNIT_COUNT, "launches"},
     {FRS_MEASURE_STALLS, FRS_UNIT_COUNT, "syncs"},
+    {FRS_MEASURE_COLLECTIVES, FRS_UNIT_COUNT, "collectives"},
+    {FRS_MEASURE_COMMUNICATED, FRS_UNIT_BYTES, "communicated"},
     {FRS_MEASURE_UPLOADED, FRS_UNIT_BYTES, "uploaded"},
     {FRS_MEASURE_DOWNLOADED, FRS_UNIT_BYTES, "downloaded"},
     {FRS_MEASURE_FAULTED, FRS_UNIT_BYTES, "faulted in"},
@@ -69,31 +71,87 @@ static uint32_t choose_workload(const struct frs_comparison *comparison)
     return best;
 }
 
-static void name_subject(const struct frs_outline *outline, uint32_t workload,
+/* A loop other than the main one is known by its mark, or else by the first line that it runs. */
+static struct frs_name name_loop(const struct frs_full_outline *full, uint32_t workload)
+{
+    struct frs_name name = {"a step of another loop"};
+    uint32_t mark = full->outline.workloads.items[workload].name;
+    if (mark != FRS_NONE) {
+        snprintf(name.text, sizeof name.text, "a step of %s",
+                 frs_outline_string(&full->outline, mark));
+        return name;
+    }
+    for (uint32_t call = 0; call < full->analysis->schedule->call_count; call++) {
+        const char *site =
+            full->call_workloads[call] == workload ? frs_call_site(full->analysis, call) : NULL;
+        if (!site)
+            continue;
+        const char *slash = strrchr(site, '/');
+        snprintf(name.text, sizeof name.text, "a step at %s", slash ? slash + 1 : site);
+        break;
+    }
+    return name;
+}
+
+static void name_subject(const struct frs_full_outline *full, uint32_t workload,
                          struct frs_contrasts *contrasts)
 {
+    const struct frs_outline *outline = &full->outline;
     const struct frs_workload *facts = &outline->workloads.items[workload];
     const char *process = frs_outline_string(outline, outline->scopes.items[facts->top].process);
+    struct frs_name loop = facts->is_main ? (struct frs_name){"a step"} : name_loop(full, workload);
     const char *what = facts->kind == FRS_WORKLOAD_TEST    ? frs_outline_path(outline, facts->top)
                        : facts->kind == FRS_WORKLOAD_WHOLE ? "the whole run"
-                       : facts->is_main                    ? "a step"
-                                                           : "a step of a lesser loop";
+                                                           : loop.text;
     snprintf(contrasts->subject, sizeof contrasts->subject, "%.500s%s%.40s", what,
              *process ? " of " : "", process);
 }
 
-/* With no times, an op's launches stand in for them. */
-static struct frs_contrast contrast_of_named(const struct frs_comparison *comparison,
-                                             uint32_t workload, enum frs_measure_kind kind,
-                                             uint32_t name)
+typedef FRS_VEC(struct frs_contrast) contrast_list;
+
+static void add_spread(struct frs_spread *sum, struct frs_spread more)
 {
-    struct frs_contrast contrast = contrast_of(comparison, workload, kind, name);
-    contrast.unit = kind == FRS_MEASURE_EAGER ? FRS_UNIT_COUNT : FRS_UNIT_NS;
-    contrast.figure = kind == FRS_MEASURE_RANGE_NS ? "host time of"
-                      : kind == FRS_MEASURE_OP_NS  ? "GPU time of"
-                                                   : "launches of";
-    contrast.name = frs_outline_string(comparison->new.outline, name);
-    return contrast;
+    *sum = (struct frs_spread){sum->typical + more.typical, frs_add_capped(sum->low, more.low),
+                               frs_add_capped(sum->high, more.high)};
+}
+
+/*
+ * A row for each name as people see it, so kernels that differ only in template arguments are
+ * added up. With no times, an op's launches stand in for them.
+ */
+static int list_named(struct frs_comparison *comparison, uint32_t workload,
+                      enum frs_measure_kind kind, contrast_list *rows)
+{
+    struct frs_contrast row = {.figure = kind == FRS_MEASURE_RANGE_NS ? "host time of"
+                                         : kind == FRS_MEASURE_OP_NS  ? "GPU time of"
+                                                                      : "launches of",
+                               .unit = kind == FRS_MEASURE_EAGER ? FRS_UNIT_COUNT : FRS_UNIT_NS};
+    struct frs_map numbers = {0}; /* by the address of a name */
+    int err = 0;
+    for (int is_base = 0; is_base < 2; is_base++) {
+        const struct frs_outline *outline =
+            is_base ? comparison->base.outline : comparison->new.outline;
+        frs_measures_each(measure, outline, is_base ? comparison->pairs[workload].base : workload)
+        {
+            if (err || measure->kind != kind)
+                continue;
+            struct frs_name name;
+            snprintf(name.text, sizeof name.text, "%s", frs_outline_string(outline, measure->name));
+            frs_drop_hashes(name.text);
+            if (!(row.name = frs_findings_keep(comparison->findings, name.text)))
+                continue;
+            size_t number = frs_map_get(&numbers, (uintptr_t)row.name, (int64_t)rows->count);
+            if (number == rows->count &&
+                (frs_vec_push(rows, row) ||
+                 frs_map_put(&numbers, (uintptr_t)row.name, (int64_t)number)))
+                err = -ENOMEM;
+            else
+                add_spread(is_base ? &rows->items[number].base : &rows->items[number].new,
+                           measure->spread);
+        }
+    }
+    frs_map_free(&numbers);
+    return err;
 }
 
 static int compare_contrasts(const void *left, const void *right)
@@ -107,33 +165,22 @@ static int compare_contrasts(const void *left, const void *right)
 static int add_movers(struct frs_comparison *comparison, uint32_t workload,
                       enum frs_measure_kind kind, size_t most)
 {
-    struct frs_contrasts *contrasts = &comparison->findings->contrasts;
-    size_t first = contrasts->rows.count;
     double least =
         kind == FRS_MEASURE_EAGER
             ? 0
             : MIN_SHARE *
                   frs_new_measure(comparison, workload, FRS_MEASURE_STEP_NS, FRS_NONE).typical;
-    int err = 0;
-    for (int is_base = 0; is_base < 2; is_base++) {
-        const struct frs_outline *outline =
-            is_base ? comparison->base.outline : comparison->new.outline;
-        frs_measures_each(measure, outline, is_base ? comparison->pairs[workload].base : workload)
-        {
-            if (err || measure->kind != kind)
-                continue;
-            struct frs_contrast contrast =
-                contrast_of_named(comparison, workload, kind, measure->name);
-            bool is_apart =
-                contrast.new.low > contrast.base.high || contrast.new.high < contrast.base.low;
-            if (is_apart && distance(contrast) > least && is_base == (contrast.new.high == 0))
-                err = frs_vec_push(&contrasts->rows, contrast);
+    contrast_list rows = {0};
+    int err = list_named(comparison, workload, kind, &rows);
+    frs_vec_sort(&rows, compare_contrasts);
+    frs_vec_each(row, &rows) {
+        bool is_apart = row->new.low > row->base.high || row->new.high < row->base.low;
+        if (!err && most > 0 && is_apart && distance(*row) > least) {
+            err = frs_vec_push(&comparison->findings->contrasts.rows, *row);
+            most--;
         }
     }
-    if (contrasts->rows.count > first)
-        qsort(contrasts->rows.items + first, contrasts->rows.count - first,
-              sizeof *contrasts->rows.items, compare_contrasts);
-    contrasts->rows.count = FRS_MIN(contrasts->rows.count, first + most);
+    frs_vec_free(&rows);
     return err;
 }
 
@@ -143,15 +190,15 @@ int frs_summarise(struct frs_comparison *comparison)
     uint32_t workload = choose_workload(comparison);
     if (workload == FRS_NONE)
         return 0;
-    name_subject(comparison->new.outline, workload, contrasts);
+    name_subject(comparison->full, workload, contrasts);
     int err = 0;
     for (size_t i = 0; i < FRS_COUNT(figures) && !err; i++) {
         struct frs_contrast contrast = contrast_of(comparison, workload, figures[i].kind, FRS_NONE);
         contrast.figure = figures[i].figure;
         contrast.unit = figures[i].unit;
         bool is_empty = contrast.base.high == 0 && contrast.new.high == 0;
-        if (contrast.unit == FRS_UNIT_NS ? has_times(comparison) && !is_empty
-                                         : contrast.unit == FRS_UNIT_COUNT || !is_empty)
+        if (is_empty ? figures[i].kind == FRS_MEASURE_STALLS
+                     : contrast.unit != FRS_UNIT_NS || has_times(comparison))
             err = frs_vec_push(&contrasts->rows, contrast);
     }
     if (err || !has_times(comparison))

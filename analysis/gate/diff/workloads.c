@@ -154,6 +154,10 @@ static void count_ops(struct counter *counter, uint32_t slot, const struct frs_s
         else
             add(counter, slot, call->is_graph ? FRS_MEASURE_GRAPHED : FRS_MEASURE_EAGER, name, 1);
         add(counter, slot, FRS_MEASURE_OP_NS, name, op.duration_ns);
+        if (op.is_collective) {
+            add(counter, slot, FRS_MEASURE_COLLECTIVES, FRS_NONE, 1);
+            add(counter, slot, FRS_MEASURE_COMMUNICATED, FRS_NONE, op.shape->bytes);
+        }
         bool is_up = op.shape->direction == FRS_DIRECTION_HTOD;
         if (op.shape->kind != FRS_OP_MEMCPY ||
             (!is_up && op.shape->direction != FRS_DIRECTION_DTOH))
