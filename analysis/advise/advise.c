@@ -14,6 +14,7 @@
 #include "analysis/advise/ranks.h"
 #include "analysis/advise/sample.h"
 #include "analysis/advise/stalls.h"
+#include "schedule/what_if/capture.h"
 #include "schedule/what_if/choose.h"
 
 enum {
@@ -22,16 +23,23 @@ enum {
 #define MOST_NOISE 0.1
 
 /* With `has_range`, adds that to a step that is known. A fix that changes nothing gains nothing. */
-static int simulate_fix(struct frs_advice *advice, struct frs_fix *fix, bool has_range)
+static int list_changes(struct frs_advice *advice, const struct frs_fix *fix,
+                        struct frs_change *changes)
 {
-    struct frs_change changes[FRS_MOST_FIX_CHANGES];
-    struct frs_what_if what_if = {{changes, fix->change_count, 0}};
     int err = 0;
     for (size_t i = 0; !err && i < fix->change_count; i++) {
         struct frs_change *change = &advice->changes.changes.items[fix->changes[i]];
         err = change->calls ? 0 : frs_change_choose(change, advice->analysis->schedule);
         changes[i] = *change;
     }
+    return err;
+}
+
+static int simulate_fix(struct frs_advice *advice, struct frs_fix *fix, bool has_range)
+{
+    struct frs_change changes[FRS_MOST_FIX_CHANGES];
+    struct frs_what_if what_if = {{changes, fix->change_count, 0}};
+    int err = list_changes(advice, fix, changes);
     struct frs_outcome likely = {.step_ns = fix->step_ns};
     struct frs_outcome_range range = {0};
     if (!err)
@@ -181,6 +189,27 @@ static int simulate_fixes(struct frs_advice *advice)
     return err ? err : combine(advice);
 }
 
+/* The simulator captures in pieces around what a graph cannot hold, and so must the user. */
+static int name_obstacle(struct frs_advice *advice, struct frs_fix *fix)
+{
+    struct frs_change changes[FRS_MOST_FIX_CHANGES];
+    struct frs_effect effects[FRS_MOST_FIX_CHANGES] = {0};
+    struct frs_what_if what_if = {{changes, fix->change_count, 0}};
+    struct frs_schedule *schedule = NULL;
+    int err = list_changes(advice, fix, changes);
+    err = err ? err
+              : frs_what_if_apply(&advice->predictor, &what_if, FRS_ESTIMATE_LIKELY, effects,
+                                  &schedule);
+    frs_schedule_free(schedule);
+    for (size_t i = 0; i < fix->change_count; i++) {
+        if (effects[i].obstructed_count && frs_is_measured(advice, effects[i].obstacle))
+            fix->action = frs_advice_text(
+                advice, "%s That takes several graphs, as %s.", fix->action,
+                frs_describe_obstacle(advice->analysis->schedule, effects[i].obstacle).text);
+    }
+    return err == -ENOENT || err == -E2BIG ? 0 : err;
+}
+
 int frs_advise(struct frs_advice *advice)
 {
     struct frs_analysis *analysis = advice->analysis;
@@ -201,6 +230,8 @@ int frs_advise(struct frs_advice *advice)
         frs_propose_device_fixes(advice);
     }
     err = advice->err || !advice->has_times ? 0 : simulate_fixes(advice);
+    frs_vec_each(fix, &advice->fixes)
+        err = err || fix->kind != FRS_FIX_CAPTURE_GRAPH ? err : name_obstacle(advice, fix);
     return err ? err : advice->err ? advice->err : analysis->err;
 }
 

@@ -61,8 +61,11 @@ static struct side side_of_step(const struct frs_analysis *analysis,
         frs_trace_row(analysis->trace, FRS_TABLE_PROCESSES, side.process_id);
     bool is_named = process && frs_trace_count(analysis->trace, FRS_TABLE_PROCESSES) > 1;
     size_t used = strlen(side.caption);
-    snprintf(side.caption + used, sizeof side.caption - used, " (step %u%s%s)",
-             main->typical - main->loop->first_step + 1, is_named ? " of " : "",
+    char loop[32] = "";
+    if (analysis->steps->loops.count > frs_trace_count(analysis->trace, FRS_TABLE_PROCESSES))
+        snprintf(loop, sizeof loop, " of loop %u", (unsigned)main->loop->number);
+    snprintf(side.caption + used, sizeof side.caption - used, " (step %u%s%s%s)",
+             main->typical - main->loop->first_step + 1, loop, is_named ? " of " : "",
              is_named ? frs_process_name(analysis->trace, process).text : "");
     return side;
 }

@@ -23,11 +23,29 @@ static int write_sentence(sqlite3_stmt *row, void *context)
     return 0;
 }
 
+static int write_loss(sqlite3_stmt *row, void *out)
+{
+    frs_html_element(out, "p class='caveat'", "%s", sqlite3_column_text(row, 0));
+    return 0;
+}
+
+/* A page is read far from the terminal that these were printed on. */
+static int write_losses(FILE *out, const struct frs_report *report)
+{
+    sqlite3_stmt *statement;
+    int err = frs_db_prepare(report->db,
+                             "SELECT DISTINCT message FROM notes WHERE kind IN ('problem', "
+                             "'dropped', 'warning') AND message NOT NULL LIMIT 16",
+                             &statement);
+    return err ? err : frs_db_each(statement, write_loss, out);
+}
+
 static int write_conclusion(FILE *out, const struct frs_report *report, const char *first_tag)
 {
     sqlite3_stmt *statement;
     int err = frs_db_prepare(report->db, "SELECT * FROM temp.report_conclusion", &statement);
-    return err ? err : frs_db_each(statement, write_sentence, &(struct conclusion){out, first_tag});
+    err = err ? err : frs_db_each(statement, write_sentence, &(struct conclusion){out, first_tag});
+    return err ? err : write_losses(out, report);
 }
 
 static void write_best_fix(FILE *out, const char *tag, const struct frs_advice *advice)

@@ -25,6 +25,9 @@ class Result(dict[str, Any]):
     def passed(self) -> bool:
         return self.status == 0
 
+    def __bool__(self) -> bool:
+        return self.passed
+
     def _repr_html_(self) -> str:
         return _html.show(self)
 

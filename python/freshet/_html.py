@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import html
+import shlex
 from collections.abc import Iterable, Mapping
 
 
@@ -25,6 +26,8 @@ def show(value: object) -> str:
     if isinstance(value, list) and value and all(isinstance(row, Mapping) for row in value):
         columns = list(dict.fromkeys(name for row in value for name in row))
         return table(columns, ([row.get(name) for name in columns] for row in value))
+    if isinstance(value, list) and value and str(value[0]).startswith("--"):
+        return show(shlex.join(value))
     if isinstance(value, list):
         return " ".join(show(item) for item in value)
     # A notebook would typeset what lies between two dollar signs in one element.

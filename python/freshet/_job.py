@@ -13,6 +13,7 @@ import functools
 import json
 import os
 import tempfile
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor, ThreadPoolExecutor, as_completed
@@ -23,7 +24,7 @@ from typing import NamedTuple, TypeVar
 from freshet import _commands, _tables
 from freshet._commands import Option
 from freshet._errors import Error, TraceWarning
-from freshet._query import Parameters
+from freshet._query import Parameters, give_up_on
 from freshet._rows import Rows
 from freshet._trace import Location, Trace, as_output, warn_of_notes
 
@@ -57,11 +58,17 @@ class Process(NamedTuple):
     shift_ns: int  # from the first input's times to the job's
 
 
-def _cut_down(options: Mapping[str, Option], path: str) -> bytes:
+def _cut_down(options: Mapping[str, Option], path: str) -> bytes | Error:
+    """A profile with no GPU work gives the complaint, since it stops no job from being read."""
     with tempfile.TemporaryDirectory(prefix="freshet-") as folder:
         output = Path(folder, "collectives.db")
         cut: dict[str, Option] = {"only_collectives": True, "jobs": 1, "output": as_output(output)}
-        _commands.run("import", [path], {**options, **cut})
+        try:
+            _commands.run("import", [path], {**options, **cut})
+        except Error as error:
+            if ": no GPU work: " in str(error):
+                return error
+            raise
         return output.read_bytes()
 
 
@@ -107,9 +114,13 @@ class Job:
         """Gives each item's index and answer as it comes. A failure cancels what has not begun."""
         with ExitStack() as stack:
             # The work is done in C, without the interpreter's lock.
+            over = threading.Event()
             executor = self._executor or stack.enter_context(
-                ThreadPoolExecutor(len(os.sched_getaffinity(0)))
+                ThreadPoolExecutor(
+                    len(os.sched_getaffinity(0)), initializer=give_up_on, initargs=(over,)
+                )
             )
+            stack.callback(over.set)
             pending = {executor.submit(task, item): index for index, item in enumerate(items)}
             stack.callback(lambda: [future.cancel() for future in pending])
             for future in as_completed(pending):
@@ -119,6 +130,9 @@ class Job:
         output = Path(self._folder.name, "collectives.db")
         with tempfile.TemporaryDirectory(prefix="freshet-") as folder:
             for index, cut in self._run(functools.partial(_cut_down, self._options), inputs):
+                if isinstance(cut, Error):
+                    warnings.warn(f"left out {cut}", TraceWarning, stacklevel=4)
+                    continue
                 # The merge's notes name these files.
                 Path(folder, f"{index}-{Path(inputs[index]).name[-60:]}.db").write_bytes(cut)
             asked: dict[str, Option] = {
@@ -174,6 +188,12 @@ class Job:
         partition: Mapping[str, str | int] | None = None,
     ) -> None:
         """Writes FOLDER/TABLE/rank=N/*.parquet. A `partition`, such as {"run": 7}, lies above the rank."""
+        taken = {*_tables.LABELS, *self.communication.query(f"{_COLLECTIVES} LIMIT 0").columns}
+        for table in tables:
+            taken.update(self.communication.query(f"{_tables.select_all(table)} LIMIT 0").columns)
+        for key in partition or {}:
+            if key.lower() in taken:
+                raise Error(f"the partition {key} would hide the column of that name")
         places = _tables.new_places(Path(folder).absolute(), tables, partition or {})
         collectives = places.pop("collectives", None)
         if places:

@@ -6,10 +6,14 @@ import contextlib
 import ctypes
 import functools
 import inspect
+import threading
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar, cast
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+_captures = 0
+_lock = threading.Lock()
 
 
 @functools.cache
@@ -25,6 +29,8 @@ class range:
     """Names the work that this thread launches meanwhile. A context manager, and a decorator."""
 
     def __init__(self, name: str) -> None:
+        if not isinstance(name, str):
+            raise TypeError('a range needs a name, as in freshet.range("forward")')
         self._name = name.encode(errors="backslashreplace")
 
     def __enter__(self) -> None:
@@ -64,9 +70,15 @@ def stop() -> None:
 
 @contextlib.contextmanager
 def capture() -> Iterator[None]:
-    """Keeps the capture window open meanwhile."""
-    start()
+    """Keeps the capture window open meanwhile. It may be nested, and used by several threads."""
+    global _captures
+    with _lock:
+        _captures += 1
+        start()
     try:
         yield
     finally:
-        stop()
+        with _lock:
+            _captures -= 1
+            if not _captures:
+                stop()

@@ -15,6 +15,13 @@ from freshet._rows import Rows, Value
 
 Parameters = Union[Sequence[Value], Mapping[str, Value]]
 
+_this_thread = threading.local()
+
+
+def give_up_on(event: threading.Event) -> None:
+    """Ctrl-C reaches only the main thread, which can stop this one's queries by the event."""
+    _this_thread.event = event
+
 
 def _values(statement: ctypes.c_void_p, parameters: Parameters) -> Sequence[Value]:
     library = _native.library()
@@ -35,6 +42,8 @@ def _values(statement: ctypes.c_void_p, parameters: Parameters) -> Sequence[Valu
 
 def _bind(statement: ctypes.c_void_p, index: int, value: object) -> None:
     library = _native.library()
+    # NumPy's booleans are no numbers to Python.
+    value = value.item() if hasattr(value, "item") else value
     if isinstance(value, numbers.Integral):
         if not -(2**63) <= int(value) < 2**63:
             raise Error(f"{value} does not fit in 64 bits")
@@ -89,7 +98,8 @@ def query(
         threading.Thread(target=work, name="freshet query", daemon=True).start()
         # A signal that went to another thread would not end an endless wait.
         while not wait([outcome], timeout=0.1).done:
-            pass
+            if hasattr(_this_thread, "event") and _this_thread.event.is_set():
+                raise Error("interrupted")
         return outcome.result()
     finally:
         stop.value = 1

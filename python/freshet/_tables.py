@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from freshet._query import Parameters
     from freshet._trace import Trace
 
-_LABELS = ("rank", "process_id")
+LABELS = ("rank", "process_id")
 # One process alone cannot tell how long its collectives waited, and would say 0.
 _NEEDS_PEERS = ("peer_wait_ns", "exposed_transfer_ns")
 # In the order in which a query widens a column.
@@ -31,7 +31,7 @@ _NO_RANK = "__HIVE_DEFAULT_PARTITION__"
 def _label(process: Process, table: Table) -> Table:
     import pyarrow
 
-    for place, name in enumerate(_LABELS):
+    for place, name in enumerate(LABELS):
         value = pyarrow.scalar(getattr(process, name), pyarrow.int64())
         table = table.add_column(place, name, pyarrow.repeat(value, len(table)))
     return table
@@ -41,8 +41,12 @@ def query(sql: str, parameters: Parameters, process: Process, trace: Trace) -> T
     import pyarrow
 
     table = pyarrow.table(trace.query(sql, parameters))
-    names = [f"{name}:2" if name.lower() in _LABELS else name for name in table.column_names]
+    names = [f"{name}:2" if name.lower() in LABELS else name for name in table.column_names]
     return _label(process, table.rename_columns(names))
+
+
+def select_all(name: str) -> str:
+    return 'SELECT * FROM "{}"'.format(name.replace('"', '""'))
 
 
 def _read(name: str, process: Process, trace: Trace) -> Table:
@@ -50,8 +54,8 @@ def _read(name: str, process: Process, trace: Trace) -> Table:
 
     if name == "collectives":
         raise Error("collectives needs every rank; use the job's collectives()")
-    table = pyarrow.table(trace.query('SELECT * FROM "{}"'.format(name.replace('"', '""'))))
-    kept = [column for column in table.column_names if column not in _LABELS + _NEEDS_PEERS]
+    table = pyarrow.table(trace.query(select_all(name)))
+    kept = [column for column in table.column_names if column not in LABELS + _NEEDS_PEERS]
     return _label(process, table.select(kept))
 
 
@@ -64,7 +68,7 @@ def join(tables: Sequence[Table]) -> Rows:
     import pyarrow
 
     if not tables:
-        return ArrowRows(pyarrow.table({name: pyarrow.array([], "int64") for name in _LABELS}))
+        return ArrowRows(pyarrow.table({name: pyarrow.array([], "int64") for name in LABELS}))
     widest = pyarrow.schema(
         max(fields, key=lambda field: _TYPES.index(str(field.type)))
         for fields in zip(*(table.schema for table in tables))

@@ -62,24 +62,31 @@ class Trace:
             self.path = self._import(names, options)
             code = library.frs_python_open(os.fsencode(self.path), ctypes.byref(self._handle))
         _native.check(code)
+        self._file = self.path.stat()
         self.emulated: bool = library.frs_python_is_emulated(self._handle)
         self.may_lack_work: bool = library.frs_python_is_lossy(self._handle)
 
     def _import(self, names: list[str], options: dict[str, Option]) -> Path:
         folder = tempfile.mkdtemp(prefix="freshet-")
         self._cleanups.append(weakref.finalize(self, _remove, folder, os.getpid()))
-        path = Path(folder, "imported.db")
+        path = Path(folder, f"{Path(names[0]).name[-60:]}.db" if len(names) == 1 else "merged.db")
         _commands.run("import", names, {**options, "output": as_output(path)})
         return path
 
-    def _operand(self) -> str:
+    def _check_open(self) -> None:
         if not self._closer.alive:
             raise Error("the trace is closed")
+
+    def _operand(self) -> str:
+        """A command opens the path anew, while queries go on reading the file that was opened."""
+        self._check_open()
+        if not self.path.exists() or not os.path.samestat(self._file, self.path.stat()):
+            raise Error(f"{self.path} was replaced or removed since it was opened; open it again")
         return str(self.path)
 
     def query(self, sql: str, parameters: Parameters = (), jobs: int | None = None) -> Rows:
         """Runs one statement. Parameters are a list for `?`, or a dict for `:name`."""
-        self._operand()
+        self._check_open()
         if jobs is not None and not 1 <= jobs < 2**31:
             raise Error(f"jobs must be 1 or more, and not {jobs}")
         return _query.query(self._handle, self._lock, sql, parameters, jobs or 0)

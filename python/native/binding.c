@@ -45,6 +45,9 @@ API(int, frs_python_prepare, (struct frs_trace * trace, const char *sql, sqlite3
     sqlite3 *db;
     sqlite3_stmt *next = NULL;
     int err = frs_sql_open(trace, &db);
+    /* SQLite would take a misspelt "column" for a string. */
+    if (!err)
+        sqlite3_db_config(db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
     if (!err && sqlite3_prepare_v2(db, sql, -1, statement, &sql) != SQLITE_OK)
         err = frs_db_fail(db);
     else if (!err &&

@@ -6,10 +6,11 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Drafts, what SQLite keeps beside a database, and what macOS keeps beside any file. */
+/* Drafts, what SQLite keeps beside a database, and what macOS and Windows keep beside any file. */
 bool frs_is_litter(const char *path)
 {
-    return fnmatch("@(.|..|._*|*.part|*-wal|*-shm|*-journal)", basename(path), FNM_EXTMATCH) == 0;
+    return fnmatch("@(.|..|._*|Thumbs.db|*.part|*-wal|*-shm|*-journal)", basename(path),
+                   FNM_EXTMATCH) == 0;
 }
 
 static int is_candidate(const struct dirent *entry)

@@ -186,6 +186,9 @@ static int compare_names(const void *left, const void *right)
 
 static int read_archive(struct import *import, struct frs_source *source, struct file archive)
 {
+    /* A file of zeros, as a crash can leave one, is a tar archive that ends at once. */
+    if (!source->member && !source->fault)
+        return frs_fail(-EBADMSG, "%s: it holds only zeros, or is an empty archive", archive.name);
     import->lone_draft = NULL;
     size_t first = import->traces.count;
     int err = 0;

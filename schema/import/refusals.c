@@ -83,6 +83,9 @@ int frs_refuse(const struct frs_input *input, const char *name)
         if (size >= starts[i].size && memcmp(source->at, starts[i].start, starts[i].size) == 0)
             return frs_fail(starts[i].code, "%s", starts[i].cause);
     }
+    if (size && memchr(source->at, '\0', size) &&
+        fnmatch("*.@(json|sqlite|sqlite3|db)?(.gz|.zst|.xz|.bz2)", name, FNM_EXTMATCH) == 0)
+        return frs_fail(-EBADMSG, "it is damaged: its bytes are neither JSON nor SQLite");
     if (!size)
         return frs_fail(-EBADMSG, "%s", source->fault ? source->fault : "the file is empty");
     return frs_fail(-EMEDIUMTYPE,

@@ -78,6 +78,9 @@ static const struct {
     {"cp job/0.json job/.3.json", "warning", ".3.json: it is hidden"},
     {"ln -s absent job/3.json", "problem", "3.json: it is a link to nothing"},
     {"echo 'version https://git-lfs.github.com/spec/v1' >job/3.json.gz", "problem", "git lfs pull"},
+    {"head -c 9000 /dev/zero >job/3.json.gz", "problem", "3.json.gz: it holds only zeros"},
+    {"printf 'k\\0\\1' >job/3.json", "problem", "3.json: it is damaged"},
+    {"head -c 9000 /dev/zero >job/weights.bin", "skipped", "weights.bin: it holds only zeros"},
     {"echo x >job/3.nsys-rep", "problem", "nsys export"},
     {"echo x >job/run/plugins/profile/host.xplane.pb", "problem", "XLA"},
 };

@@ -191,7 +191,9 @@ FRS_TEST(an_emulated_trace_gets_its_fixes_with_no_times)
     size_t rank;
     ck_assert_str_eq(text_of(advice, "step_ns"), "null");
     ck_assert_str_eq(text_of(fix_of(advice, "remove-sync", &rank), "step_ns"), "null");
-    ck_assert(fix_of(advice, "capture-graph", &rank) && !fix_of(advice, "speed-up-kernel", &rank));
+    ck_assert_ptr_null(fix_of(advice, "speed-up-kernel", &rank));
+    frs_assert_contains(text_of(fix_of(advice, "capture-graph", &rank), "change"),
+                        "several graphs, as a graph cannot hold");
 }
 
 FRS_TEST(a_hostile_name_stays_text_in_the_options)

@@ -95,3 +95,14 @@ def test_the_example_notebook_runs(tmp_path):
         for kind in out.get("data", [])
     ]
     assert shown.count("text/html") >= 3 and "image/svg+xml" in shown
+
+
+def test_a_failed_gate_is_false_and_a_replaced_file_is_not_judged():
+    command("import", write_profile("a.json", "abababab", syncs=True), "-o", "run.db")
+    trace = freshet.open("run.db")
+    assert not trace.check(sql="any=SELECT 1")
+    command("import", write_profile("b.json", "ab"), "-f", "-o", "run.db")
+    assert list(trace.query("SELECT count(*) FROM ops")) == [(8,)]
+    with pytest.raises(freshet.Error, match="replaced"):
+        trace.check()
+    assert freshet.open("run.db").check()

@@ -6,6 +6,7 @@ import json
 import os
 import shutil
 import signal
+import threading
 from pathlib import Path
 
 import freshet
@@ -238,3 +239,25 @@ def test_duckdb_reads_the_parquet_of_several_runs():
     for table in os.listdir("fleet"):
         files = Path("fleet", table).rglob("*.parquet")
         assert len({pyarrow.parquet.read_schema(path) for path in files}) == 1
+
+
+def test_a_rank_with_no_gpu_work_is_left_out_with_a_warning():
+    with pytest.warns(freshet.TraceWarning, match="left out .*idle.json"):
+        job = freshet.open_many([write_rank(0), write_profile("idle.json", [], rank=1)])
+    assert [process.rank for process in job.processes] == [0]
+
+
+@pytest.mark.parametrize("key", ["name", "Rank"])
+def test_a_partition_may_not_hide_a_column(key):
+    with pytest.raises(freshet.Error, match="would hide"):
+        freshet.open_many([write_rank(0)]).to_parquet("fleet", partition={key: "x"})
+    assert not os.path.exists("fleet")
+
+
+def test_ctrl_c_stops_the_queries_of_a_job():
+    job = freshet.open_many([write_rank(0)])
+    endless = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n"
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    with pytest.raises(KeyboardInterrupt):
+        job.query(endless)

@@ -21,6 +21,8 @@ def work(name):
 
 assert work("before") == "before"
 with freshet.capture():
+    with freshet.capture():
+        pass
     try:
         with freshet.range("outer"):
             work("a")

@@ -121,3 +121,8 @@ def test_any_name_stays_text(tmp_path):
     for page in (rows._repr_html_(), trace.report()._repr_html_(), trace.timeline()._repr_svg_()):
         assert "<img" not in page
     assert "&lt;img src=x" in rows._repr_html_()
+
+
+def test_a_misspelt_column_in_double_quotes_is_no_string(trace):
+    with pytest.raises(freshet.Error, match="no such column"):
+        trace.query('SELECT count(*) FROM ops WHERE "duration_ns" > 5')
