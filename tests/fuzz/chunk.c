@@ -8,9 +8,15 @@
 #include "tests/fuzz/fuzz.h"
 
 enum {
-    CHUNKED_TABLES = FRS_TABLE_COUNT - FRS_TABLE_EVENTS,
     PROBES_THAT_BUILD_AN_INDEX = 26,
 };
+
+static enum frs_table chunked_table(uint8_t choice)
+{
+    while (!frs_tables[choice % FRS_TABLE_COUNT].is_chunked)
+        choice++;
+    return choice % FRS_TABLE_COUNT;
+}
 
 static struct frs_codec *codec(void)
 {
@@ -42,7 +48,7 @@ static void check_column(struct frs_chunk *chunk, const struct frs_chunk_head *h
 static bool run(struct frs_bytes_in input)
 {
     uint8_t choice = frs_fuzz_byte(&input);
-    enum frs_table table = FRS_TABLE_EVENTS + choice % CHUNKED_TABLES;
+    enum frs_table table = chunked_table(choice);
     struct frs_bytes_in head_bytes = frs_bytes_take(&input, frs_bytes_take_varint(&input));
     struct frs_chunk_head head;
     if (!frs_head_decode(table, head_bytes, &head))
@@ -53,7 +59,7 @@ static bool run(struct frs_bytes_in input)
         return false;
     int column_count = frs_tables[table].column_count;
     for (int i = 0; i < column_count; i++) {
-        int column = (i + choice / CHUNKED_TABLES) % column_count;
+        int column = (i + choice / FRS_TABLE_COUNT) % column_count;
         struct frs_cells cells;
         if (frs_chunk_column(chunk, column, &cells) == 0)
             check_column(chunk, &head, column, cells, i ? 1 : PROBES_THAT_BUILD_AN_INDEX);
@@ -81,9 +87,9 @@ static int64_t make_cell(uint64_t style, int64_t row, bool is_time, uint64_t *st
 
 static void seed(uint64_t number, struct frs_bytes_out *out)
 {
-    uint8_t choice = number % CHUNKED_TABLES;
-    const struct frs_table_info *info = &frs_tables[FRS_TABLE_EVENTS + choice];
-    struct frs_chunk_builder *builder = frs_chunk_builder_new(FRS_TABLE_EVENTS + choice);
+    uint8_t choice = number % FRS_TABLE_COUNT;
+    const struct frs_table_info *info = &frs_tables[chunked_table(choice)];
+    struct frs_chunk_builder *builder = frs_chunk_builder_new(chunked_table(choice));
     uint64_t state = number;
     for (int64_t row = 0; row <= (int64_t)(number * number % 97); row++) {
         int64_t cells[FRS_MAX_COLUMNS];

@@ -60,9 +60,11 @@ static int differs(const void *row, void *context)
 FRS_TEST(any_rows_come_back_exactly)
 {
     static const int64_t counts[] = {1, 700, FRS_CHUNK_ROWS + 3};
-    for (int round = 0; round < 42; round++) {
+    for (int round = 0; round < 6 * FRS_TABLE_COUNT; round++) {
         uint64_t seed = round;
-        enum frs_table table = FRS_TABLE_EVENTS + round % 7;
+        enum frs_table table = round / 6;
+        if (!frs_tables[table].is_chunked)
+            continue;
         int64_t count = counts[round % 3];
         int width = frs_tables[table].column_count;
         int64_t *rows = frs_test_keep(calloc(count * width, sizeof *rows));
