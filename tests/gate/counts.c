@@ -178,6 +178,22 @@ FRS_TEST(work_that_leaves_its_graph_has_not_moved_to_the_default_stream)
                    1, "lost-graph:1");
 }
 
+FRS_TEST(two_trips_in_which_a_shorter_step_is_found_have_no_more_syncs)
+{
+    const char *body = "k2@3 get@3 w2@4 k0@0 k1@0 k2@0 w1@3 sync w3@0 sync@2 sync@3 w0@3 set@2 "
+                       "k0@0 w2@3 r0@2 k0@4 k1@3 r0@3 e2 k2@2 w3@2 k1@0 k2@2";
+    frs_assert_status(DIFF(repeat(body, 5), repeat(body, 2)), 0);
+}
+
+FRS_TEST(one_launch_less_of_one_of_two_kernels_leaves_a_step_its_length)
+{
+    const char *form = "k2@0 k2@2 sync k1@0 k1@2 set@2 %s sync k1@2 k2@0 k1@2 k2@2 set@2 k1@2 k2@2";
+    const char *more = repeat(frs_test_format(form, "k1@2"), 6);
+    const char *fewer = repeat(frs_test_format(form, ""), 5);
+    frs_assert_status(
+        DIFF(frs_test_format("blocking@2 %s", more), frs_test_format("blocking@2 %s", fewer)), 0);
+}
+
 FRS_TEST(a_baseline_of_version_1_knows_its_graphs_and_copies)
 {
     frs_write_text("baseline",

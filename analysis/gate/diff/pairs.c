@@ -82,7 +82,10 @@ static int compare_reals(const void *left, const void *right)
     return FRS_COMPARE(*(const double *)left, *(const double *)right);
 }
 
-/* The median over the shared kernels, which a kernel that is added or removed does not move. */
+/*
+ * The median over the shared kernels, which a kernel that is added or removed does not move. Of
+ * two middle values it is the one nearer to 1.
+ */
 static int find_ratio(const struct frs_comparison *comparison, uint32_t workload, double *ratio)
 {
     const struct frs_outline *new = comparison->new.outline;
@@ -96,7 +99,9 @@ static int find_ratio(const struct frs_comparison *comparison, uint32_t workload
             err = frs_vec_push(&ratios, frs_launches_of(new, workload, measure->name) / before);
     }
     frs_vec_sort(&ratios, compare_reals);
-    *ratio = ratios.count ? ratios.items[(ratios.count - 1) / 2] : 1;
+    double lower = ratios.count ? ratios.items[(ratios.count - 1) / 2] : 1;
+    double upper = ratios.count ? ratios.items[ratios.count / 2] : 1;
+    *ratio = lower * upper < 1 ? upper : lower;
     frs_vec_free(&ratios);
     return err;
 }

@@ -161,10 +161,12 @@ static bool is_more_frequent(const struct frs_comparison *comparison,
     if (now < before + margin)
         return false;
     struct stall_counts counts = count_stalls(comparison, workload);
-    if (is_loop(comparison, workload) && counts.are_regular)
+    const struct frs_workload *ours = &comparison->new.outline->workloads.items[workload];
+    /* A lone step that nothing marks may be only a part of one of the base's. */
+    bool is_whole_step = ours->step_count > 1 || ours->name != FRS_NONE;
+    if (is_loop(comparison, workload) && counts.are_regular && is_whole_step)
         return true;
-    if ((now - before) * comparison->new.outline->workloads.items[workload].step_count <
-        MIN_MORE_IN_ALL)
+    if ((now - before) * ours->step_count < MIN_MORE_IN_ALL)
         return false;
     const struct frs_fact *theirs =
         frs_counterpart(&comparison->new, &comparison->base, occurrence->key);
