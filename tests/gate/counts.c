@@ -182,7 +182,9 @@ FRS_TEST(two_trips_in_which_a_shorter_step_is_found_have_no_more_syncs)
 {
     const char *body = "k2@3 get@3 w2@4 k0@0 k1@0 k2@0 w1@3 sync w3@0 sync@2 sync@3 w0@3 set@2 "
                        "k0@0 w2@3 r0@2 k0@4 k1@3 r0@3 e2 k2@2 w3@2 k1@0 k2@2";
-    frs_assert_status(DIFF(repeat(body, 5), repeat(body, 2)), 0);
+    const char *form = "new0:2 new1:2 new2:2 new3:2 %s";
+    frs_assert_status(
+        DIFF(frs_test_format(form, repeat(body, 5)), frs_test_format(form, repeat(body, 2))), 0);
 }
 
 FRS_TEST(one_launch_less_of_one_of_two_kernels_leaves_a_step_its_length)
