@@ -36,6 +36,7 @@ struct merger {
     enum frs_table table;
     int spaces[FRS_MAX_COLUMNS];
     struct frs_map chosen_ops;
+    struct frs_map texts; /* by a text's number and column, its number in the merged trace */
     struct frs_map known_ids[ID_SPACES]; /* of its objects that an earlier part has too */
 };
 
@@ -78,14 +79,25 @@ static int64_t move_id(struct merger *merger, int space, int64_t id)
     return id;
 }
 
+static int64_t move_text(struct merger *merger, int column, int64_t number)
+{
+    uint64_t key = (uint64_t)number * FRS_MAX_COLUMNS + column;
+    const int64_t *known = frs_map_find(&merger->texts, key);
+    if (known)
+        return *known;
+    int64_t moved = frs_copy_text(merger->recording, merger->table, column,
+                                  frs_trace_text(merger->trace, number));
+    frs_recording_check(merger->recording, frs_map_put(&merger->texts, key, moved));
+    return moved;
+}
+
 static int64_t move_field(struct merger *merger, int column, int64_t field)
 {
     const struct frs_column *info = &frs_tables[merger->table].columns[column];
     if (field == FRS_NULL)
         return field;
     if (info->is_text)
-        return frs_copy_text(merger->recording, merger->table, column,
-                             frs_trace_text(merger->trace, field));
+        return move_text(merger, column, field);
     if (frs_column_is_time(info))
         return field + merger->part->shift_ns;
     return merger->spaces[column] < 0 ? field : move_id(merger, merger->spaces[column], field);
@@ -238,6 +250,7 @@ static void copy_tables(struct merger *merger)
         const struct frs_table_info *table = &frs_tables[merger->table];
         if (excerpt.choose_ops && table->is_chunked && merger->table != FRS_TABLE_OPS)
             continue;
+        frs_map_clear(&merger->texts);
         for (int i = 0; i < table->column_count; i++)
             merger->spaces[i] =
                 merger->part_count > 1 ? id_space(merger->table, table->columns[i].name) : -1;
@@ -375,6 +388,7 @@ void frs_merge_traces(struct frs_recording *recording, const struct frs_merge_in
     frs_dictionary_free(&seen_keys);
     frs_map_free(&merger.objects);
     frs_map_free(&merger.chosen_ops);
+    frs_map_free(&merger.texts);
     frs_vec_free(&merger.windows);
     frs_merge_parts_free(&parts);
 }

@@ -161,24 +161,43 @@ static int compare_stretches(const void *left, const void *right, void *survey)
     return FRS_COMPARE(a->input, b->input);
 }
 
+static bool all_have_ranks(const struct frs_merge_parts *parts)
+{
+    frs_vec_each(part, &parts->list) {
+        frs_vec_each(one, &part->stretches) {
+            if (one->rank == FRS_NULL)
+                return false;
+        }
+    }
+    return true;
+}
+
+/* The ranks of a job often have one pid, each in its own container. */
+static uint64_t identity_of(const struct frs_stretch *stretch, bool has_ranks)
+{
+    return frs_hash_mix(frs_hash_mix(0, stretch->pid), has_ranks ? stretch->rank : 0);
+}
+
 static void measure_repeated(struct survey *survey)
 {
     enum {
         SEVERAL = -1
     };
     struct frs_recording *recording = survey->recording;
-    struct frs_map inputs = {0}; /* a pid, to the input that has it */
+    struct frs_map inputs = {0}; /* an identity, to the input that has it */
+    bool has_ranks = all_have_ranks(survey->parts);
     frs_vec_each(part, &survey->parts->list) {
         frs_vec_each(one, &part->stretches) {
             int64_t own = (int64_t)one->input;
-            own = frs_map_get(&inputs, one->pid, own) == own ? own : SEVERAL;
-            frs_recording_check(recording, frs_map_put(&inputs, one->pid, own));
+            uint64_t identity = identity_of(one, has_ranks);
+            own = frs_map_get(&inputs, identity, own) == own ? own : SEVERAL;
+            frs_recording_check(recording, frs_map_put(&inputs, identity, own));
         }
     }
     frs_vec_each(part, &survey->parts->list) {
         size_t count = survey->repeated.count;
         frs_vec_each(one, &part->stretches) {
-            if (frs_map_get(&inputs, one->pid, 0) == SEVERAL)
+            if (frs_map_get(&inputs, identity_of(one, has_ranks), 0) == SEVERAL)
                 frs_recording_check(recording, frs_vec_push(&survey->repeated, one));
         }
         if (survey->repeated.count > count)

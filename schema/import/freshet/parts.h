@@ -1,8 +1,9 @@
 /*
  * Works out how the traces that are being merged, the parts, relate to each other.
  *
- * Only a pid that comes in two parts raises a question, so only those parts are read through. Each
- * window of each of their processes, a stretch, gets its extent and a digest of its work.
+ * Only a pid that comes in two parts raises a question, unless their ranks differ, so only those
+ * parts are read through. Each window of each of their processes, a stretch, gets its extent and a
+ * digest of its work.
  *
  * - A stretch with the same pid, digest and time as another is a copy of it, as is one that lies
  *   within another of what is surely the same process. A part that has only copies is left out.
