@@ -85,6 +85,8 @@ static void write_disguised(FILE *out, enum frs_text_style style, uint32_t code)
 /* Returns false if the character stands for itself. */
 static bool write_escape(FILE *out, enum frs_text_style style, uint32_t code)
 {
+    if ((code >= 'a' && code <= 'z') || (code >= '0' && code <= '9'))
+        return false;
     if ((style == FRS_TEXT_JSON && is_control(code)) ||
         (style != FRS_TEXT_PLAIN && moves_text(code)))
         fprintf(out, "\\u%04x", code);

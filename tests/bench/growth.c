@@ -340,10 +340,11 @@ static void compare(const char *what, const char *baseline, double target)
     }
 }
 
+/* The smaller trace is too large for the processor's caches, which would otherwise favour it. */
 FRS_TEST_LOOP(ten_times_the_size, FRS_COUNT(shapes))
 {
-    write_shape(_i, frs_bench_ops() / 50, "subject.db");
-    write_shape(_i, frs_bench_ops() / 500, "baseline.db");
+    write_shape(_i, frs_bench_ops() / 10, "subject.db");
+    write_shape(_i, frs_bench_ops() / 100, "baseline.db");
     compare(shapes[_i].name, "a tenth of the ops", 12);
 }
 
