@@ -1,6 +1,7 @@
 /* How every command grows, on shapes of trace that could make one of them quadratic. */
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 
 #include "schema/writer.h"
 #include "tests/bench/bench.h"
@@ -316,15 +317,37 @@ struct trial {
     long peak_kib[2];
 };
 
+static double user_seconds(void)
+{
+    struct rusage usage;
+    getrusage(RUSAGE_CHILDREN, &usage);
+    return (double)usage.ru_utime.tv_sec + (double)usage.ru_utime.tv_usec / 1e6;
+}
+
+/* The kernel's time is left out: in a virtual machine a fresh page can cost many times a used one.
+ */
 static double time_command(void *context, bool is_baseline)
 {
     struct trial *trial = context;
     const char *path = trial->paths[is_baseline], *const *words = trial->words;
-    double start = frs_bench_cpu_seconds();
+    double start = user_seconds();
     struct frs_run run = FRESHET(words[0], path, words[1] ? words[1] : path, words[2], words[3]);
     ck_assert_msg(run.status <= 1, "%s: %s", words[0], run.err);
     trial->peak_kib[is_baseline] = run.peak_kib;
-    return frs_bench_cpu_seconds() - start;
+    return user_seconds() - start;
+}
+
+/* In millions. No cache and no other program changes this. */
+static double count_instructions(void *context, bool is_baseline)
+{
+    const struct trial *trial = context;
+    const char *path = trial->paths[is_baseline], *const *words = trial->words;
+    struct frs_run run =
+        RUN("valgrind", "--tool=cachegrind", "--cache-sim=no", "--cachegrind-out-file=counts",
+            frs_built("freshet"), words[0], path, words[1] ? words[1] : path, words[2], words[3]);
+    ck_assert_msg(run.status <= 1, "%s: %s", words[0], run.err);
+    const char *summary = RUN("sed", "-n", "s/^summary: //p", "counts").out;
+    return strtod(summary, NULL) / 1e6;
 }
 
 static void compare(const char *what, const char *baseline, double target)
@@ -332,7 +355,7 @@ static void compare(const char *what, const char *baseline, double target)
     for (size_t i = 0; i < FRS_COUNT(commands); i++) {
         struct trial trial = {commands[i], {"subject.db", "baseline.db"}, {0}};
         const char *name = frs_test_format("%s, %s", what, commands[i][0]);
-        frs_bench_compare(&(struct frs_comparison){name, baseline, "CPU s", target, .rounds = 1,
+        frs_bench_compare(&(struct frs_comparison){name, baseline, "user s", target, .rounds = 1,
                                                    .measure = time_command},
                           &trial);
         frs_bench_figure(frs_test_format("%s, memory", name),
@@ -340,15 +363,28 @@ static void compare(const char *what, const char *baseline, double target)
     }
 }
 
-/* The smaller trace is too large for the processor's caches, which would otherwise favour it. */
-FRS_TEST_LOOP(ten_times_the_size, FRS_COUNT(shapes))
+FRS_TEST_LOOP(time_and_memory_at_ten_times_the_size, FRS_COUNT(shapes))
 {
     write_shape(_i, frs_bench_ops() / 10, "subject.db");
     write_shape(_i, frs_bench_ops() / 100, "baseline.db");
     compare(shapes[_i].name, "a tenth of the ops", 12);
 }
 
-FRS_TEST(ten_times_the_streams)
+FRS_TEST_LOOP(instructions_at_ten_times_the_size, FRS_COUNT(shapes))
+{
+    if (RUN("sh", "-c", "command -v valgrind").status)
+        frs_test_skip("needs valgrind");
+    write_shape(_i, frs_bench_ops() / 100, "subject.db");
+    write_shape(_i, frs_bench_ops() / 1000, "baseline.db");
+    for (size_t i = 0; i < FRS_COUNT(commands); i++) {
+        const char *name = frs_test_format("%s, %s", shapes[_i].name, commands[i][0]);
+        frs_bench_compare(&(struct frs_comparison){name, "a tenth of the ops", "M instructions", 12,
+                                                   .rounds = 1, .measure = count_instructions},
+                          &(struct trial){commands[i], {"subject.db", "baseline.db"}, {0}});
+    }
+}
+
+FRS_TEST(time_and_memory_on_ten_times_the_streams)
 {
     write_shape(1, frs_bench_ops() / 50, "subject.db");
     write_shape(0, frs_bench_ops() / 50, "baseline.db");
