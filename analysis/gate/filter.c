@@ -49,6 +49,14 @@ static bool site_matches(const struct frs_globs *globs, const char *site)
     return false;
 }
 
+/* A finding may name both the user's line and that of a library, so either will do. */
+static bool call_matches(struct frs_analysis *analysis, const struct frs_globs *sites,
+                         uint32_t call)
+{
+    return site_matches(sites, frs_call_site(analysis, call)) ||
+           site_matches(sites, frs_call_library_line(analysis, call));
+}
+
 static bool filter_matches(struct frs_analysis *analysis, const struct frs_policy_filter *filter,
                            const struct frs_violation *violation, const char *message,
                            bool if_unknown)
@@ -68,7 +76,7 @@ static bool filter_matches(struct frs_analysis *analysis, const struct frs_polic
     const char *site =
         filter->sites.list.count && call != FRS_NONE ? frs_call_site(analysis, call) : NULL;
     return (!filter->sites.list.count ||
-            (site ? site_matches(&filter->sites, site) : if_unknown)) &&
+            (site ? call_matches(analysis, &filter->sites, call) : if_unknown)) &&
            text_is_met(&filter->messages, message, if_unknown);
 }
 
@@ -145,7 +153,7 @@ static void doubt_sites(struct frs_findings *findings, const struct frs_globs *s
     struct frs_analysis *analysis = findings->analysis;
     bool is_met = sites->list.count == 0;
     for (uint32_t call = 0; call < analysis->schedule->call_count && !is_met; call++)
-        is_met = site_matches(sites, frs_call_site(analysis, call));
+        is_met = call_matches(analysis, sites, call);
     if (!is_met)
         frs_findings_lack(findings,
                           "no call site matches '%s'; a site reads as in "

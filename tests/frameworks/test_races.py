@@ -69,6 +69,8 @@ def test_python_reading_a_download_warns_and_the_allocator_reusing_one_does_not(
     (sync,) = findings("check", trace.path, "--rule=host-sync", "--range=scaled", status=1)
     assert "inside torch/amp/grad_scaler.py:" in sync["message"]
     assert "fused=True" in sync["fix"]
+    waiver = "--waive=host-sync,site=*grad_scaler.py:*"
+    findings("check", trace.path, "--rule=host-sync", "--range=scaled", waiver, status=0)
 
 
 def test_pytorch_keeps_its_fields_where_the_tracer_reads_them():
