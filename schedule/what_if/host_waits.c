@@ -63,19 +63,22 @@ static int find_spins(const struct frs_schedule *schedule, struct frs_host_waits
     return err;
 }
 
-static uint32_t call_after_longest_gap(const struct frs_schedule *schedule,
-                                       const struct frs_steps *steps, uint32_t number)
+/* By step: the call of its loop's thread that follows the longest gap, or FRS_NONE. */
+static uint32_t *find_longest_gaps(const struct frs_schedule *schedule,
+                                   const struct frs_steps *steps)
 {
-    const struct frs_program_step *step = &steps->steps.items[number];
-    uint32_t best = FRS_NONE;
-    for (uint32_t i = step->first_call; i < step->end_call; i++) {
+    uint32_t *calls = frs_index_array(steps->steps.count);
+    for (uint32_t i = 0; calls && i < schedule->call_count; i++) {
+        uint32_t step = frs_step_of_call(steps, i);
         struct frs_scheduled_call call = frs_schedule_call(schedule, i);
-        if (call.thread == steps->loops.items[step->loop].thread && call.handover == FRS_NONE &&
-            frs_step_of_call(steps, i) == number &&
-            (best == FRS_NONE || call.gap_ns > frs_schedule_call(schedule, best).gap_ns))
-            best = i;
+        if (step == FRS_NONE || call.handover != FRS_NONE ||
+            call.thread != steps->loops.items[steps->steps.items[step].loop].thread)
+            continue;
+        if (calls[step] == FRS_NONE ||
+            call.gap_ns > frs_schedule_call(schedule, calls[step]).gap_ns)
+            calls[step] = i;
     }
-    return best;
+    return calls;
 }
 
 static int64_t spread(struct frs_sample *sample)
@@ -98,16 +101,16 @@ static bool is_frame_time(int64_t period_ns)
  * Where that work never varies, only a period that is a video's frame time gives it away.
  */
 static int find_pacing(const struct frs_schedule *schedule, const struct frs_steps *steps,
-                       const struct frs_loop *loop, struct frs_host_waits *out)
+                       const struct frs_loop *loop, const uint32_t *after_longest_gaps,
+                       struct frs_host_waits *out)
 {
     struct frs_sample gaps = {0}, periods = {0};
     size_t first = out->paced_calls.count;
     uint32_t previous = FRS_NONE;
     int err = 0;
     for (uint32_t i = loop->first_step; !err && i < loop->first_step + loop->step_count; i++) {
-        uint32_t call = steps->steps.items[i].phase == FRS_PHASE_STEADY
-                            ? call_after_longest_gap(schedule, steps, i)
-                            : FRS_NONE;
+        uint32_t call =
+            steps->steps.items[i].phase == FRS_PHASE_STEADY ? after_longest_gaps[i] : FRS_NONE;
         if (call != FRS_NONE && previous != FRS_NONE) {
             frs_sample_add(&gaps, frs_schedule_call(schedule, call).gap_ns);
             frs_sample_add(&periods,
@@ -136,10 +139,12 @@ static int compare_calls(const void *left, const void *right)
 int frs_find_host_waits(const struct frs_schedule *schedule, const struct frs_steps *steps,
                         struct frs_host_waits *out)
 {
-    int err = find_spins(schedule, out);
+    uint32_t *after_longest_gaps = find_longest_gaps(schedule, steps);
+    int err = after_longest_gaps ? find_spins(schedule, out) : -ENOMEM;
     frs_vec_each(loop, &steps->loops)
         if (!err && loop->is_main)
-            err = find_pacing(schedule, steps, loop, out);
+            err = find_pacing(schedule, steps, loop, after_longest_gaps, out);
+    free(after_longest_gaps);
     frs_vec_sort(&out->paced_calls, compare_calls);
     return err;
 }
