@@ -8,14 +8,14 @@ void frs_json_put_key(struct frs_json_writer *json, const char *key)
 {
     struct frs_json_level *level = &json->levels[json->depth];
     if (level->has_members)
-        fputs(level->has_lines || json->is_compact ? "," : ", ", json->out);
+        fputs_unlocked(level->has_lines || json->is_compact ? "," : ", ", json->out);
     if (level->has_lines)
-        putc('\n', json->out);
+        putc_unlocked('\n', json->out);
     level->has_members = true;
     level->ends_in_container = false;
     if (key) {
         frs_text_write(json->out, FRS_TEXT_JSON, key);
-        fputs(json->is_compact ? ":" : ": ", json->out);
+        fputs_unlocked(json->is_compact ? ":" : ": ", json->out);
     }
 }
 
@@ -23,7 +23,7 @@ static void begin(struct frs_json_writer *json, const char *key, const char brac
                   bool has_lines)
 {
     frs_json_put_key(json, key);
-    putc(brackets[0], json->out);
+    putc_unlocked(brackets[0], json->out);
     json->levels[json->depth].ends_in_container = true;
     json->levels[++json->depth] =
         (struct frs_json_level){.closer = brackets[1], .has_lines = has_lines};
@@ -43,10 +43,10 @@ void frs_json_end(struct frs_json_writer *json)
 {
     const struct frs_json_level *level = &json->levels[json->depth--];
     if (level->has_lines && level->ends_in_container)
-        putc('\n', json->out);
-    putc(level->closer, json->out);
+        putc_unlocked('\n', json->out);
+    putc_unlocked(level->closer, json->out);
     if (json->depth == 0)
-        putc('\n', json->out);
+        putc_unlocked('\n', json->out);
 }
 
 void frs_json_put_text(struct frs_json_writer *json, const char *key, const char *text)
@@ -59,7 +59,7 @@ void frs_json_put_int(struct frs_json_writer *json, const char *key, int64_t val
 {
     frs_json_put_key(json, key);
     if (value == FRS_NULL)
-        fputs("null", json->out);
+        fputs_unlocked("null", json->out);
     else
         fprintf(json->out, "%" PRId64, value);
 }

@@ -117,7 +117,7 @@ void frs_text_write(FILE *out, enum frs_text_style style, const char *text)
     bool quoted = style == FRS_TEXT_JSON ||
                   (style == FRS_TEXT_CSV && (!*text || strpbrk(text, ",;\"\r\n\t")));
     if (quoted)
-        putc('"', out);
+        putc_unlocked('"', out);
     if (style == FRS_TEXT_CSV && is_one_of((unsigned char)text[strspn(text, " ")], "=+-@\t\r\n"))
         putc('\'', out);
     bool may_start_line = !quoted;
@@ -134,7 +134,7 @@ void frs_text_write(FILE *out, enum frs_text_style style, const char *text)
                          (style == FRS_TEXT_CSV && (code == '\n' || code == '\r'));
     }
     if (quoted)
-        putc('"', out);
+        putc_unlocked('"', out);
 }
 
 char *frs_text_escape(enum frs_text_style style, const char *text)
