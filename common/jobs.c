@@ -14,6 +14,8 @@
 #include "common/thread.h"
 
 #define PROGRESS_PERIOD_NS (100 * FRS_NS_PER_MS)
+/* Of address space, which `ulimit -v` counts: a thread's stack, and glibc's heap for it. */
+#define THREAD_BYTES ((size_t)72 << 20)
 
 struct frs_job_settings frs_jobs;
 
@@ -102,7 +104,7 @@ static size_t count_workers(const struct frs_tasks *tasks)
     cpu_set_t cores;
     size_t count = sched_getaffinity(0, sizeof cores, &cores) ? 1 : CPU_COUNT(&cores);
     /* The other half is for what is gathered, and for an estimate that is too low. */
-    count = FRS_MIN(count, frs_available_bytes() / 2 / FRS_MAX(tasks->bytes, 1));
+    count = FRS_MIN(count, frs_available_bytes() / 2 / (tasks->bytes + THREAD_BYTES));
     return FRS_MIN(count, tasks->count);
 }
 

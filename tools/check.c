@@ -34,7 +34,8 @@ const struct frs_command frs_command_check = {
     .name = "check",
     .operands = "TRACE...",
     .summary = "Find scheduling mistakes in a trace",
-    .description = "Rules: hang, race, unrecorded-wait, host-sync, default-stream, pageable-copy, "
+    .description = "Rules: hang, race, failed-launch, unrecorded-wait, host-sync, default-stream, "
+                   "pageable-copy, "
                    "needless-wait, over-budget and, off by default, any-default-stream. What only "
                    "slows set-up or warm-up "
                    "is a note. Several traces are the ranks of one run.\n"

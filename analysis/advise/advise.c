@@ -8,6 +8,7 @@
 
 #include <math.h>
 
+#include "analysis/advise/caveat.h"
 #include "analysis/advise/communication.h"
 #include "analysis/advise/device.h"
 #include "analysis/advise/host.h"
@@ -250,7 +251,8 @@ int frs_advise_on_part(struct frs_advice *advice, struct frs_part *part)
         err = frs_fail(-ENODATA, "%s%s has no timed ops to advise on",
                        frs_part_narrows(part) ? "that part of " : "",
                        frs_trace_name(analysis->trace));
-    return err ? err : frs_advise(advice);
+    err = err ? err : frs_advise(advice);
+    return err ? err : frs_find_caveat(advice);
 }
 
 void frs_advice_free(struct frs_advice *advice)

@@ -45,8 +45,9 @@ struct frs_advice {
     struct frs_trace *whole, *sample;
     struct frs_predictor predictor;
     struct frs_reference reference;
-    bool has_times;   /* false for an emulated trace */
-    int64_t noise_ns; /* a smaller gain is no advice */
+    bool has_times;     /* false for an emulated trace */
+    int64_t noise_ns;   /* a smaller gain is no advice */
+    const char *caveat; /* from frs_advise_on_part(): what to know before any figure, or NULL */
     FRS_VEC(struct frs_fix) fixes;
     struct frs_fix combined; /* the best few together; it has no changes unless that gains more */
     size_t combined_fixes[3], combined_count;

@@ -35,8 +35,9 @@ void frs_propose_graph(struct frs_advice *advice)
         return;
     struct frs_fix fix = {
         FRS_FIX_CAPTURE_GRAPH,
-        frs_advice_text(advice, "the whole %s, of %" PRId64 " launches",
-                        step_count ? "step" : "trace, if that is work which repeats", usual),
+        frs_advice_text(advice, "the whole %s, of %" PRId64 " launches%s",
+                        step_count ? "step" : "trace", usual,
+                        step_count ? "" : ", if the program repeats them"),
         .action = "Capture it as a CUDA graph (torch.cuda.graph, or torch.compile with "
                   "mode=\"reduce-overhead\"; cudaStreamBeginCapture). Its shapes and addresses "
                   "must not change."};

@@ -1,9 +1,5 @@
 #include "analysis/advise/print.h"
 
-#include <math.h>
-
-#include "analysis/advise/sample.h"
-#include "analysis/explain/explain.h"
 #include "analysis/output/json.h"
 #include "analysis/output/text.h"
 
@@ -28,80 +24,6 @@ const char *frs_fix_options(struct frs_advice *advice, const struct frs_fix *fix
     return line;
 }
 
-struct unseen_work {
-    const struct frs_schedule *schedule;
-    double ns;
-};
-
-static int add_unseen_work(const struct frs_idle_gap *gap, void *context)
-{
-    struct unseen_work *work = context;
-    if (gap->next_op != FRS_NONE)
-        work->ns += (double)FRS_MIN(gap->end_ns - gap->start_ns,
-                                    work->schedule->list.ops.items[gap->next_op].gap_ns);
-    return 0;
-}
-
-/* The share of the devices' time in which they seem idle, and ran work that the trace lacks. */
-static double unseen_share(const struct frs_analysis *analysis)
-{
-    struct unseen_work work = {analysis->schedule, 0};
-    double span_ns = 1;
-    for (uint32_t device = 0; device < work.schedule->device_count; device++)
-        span_ns += (double)frs_time_set_length(frs_focus_of_device(analysis, device));
-    return frs_walk_idle_gaps(analysis, add_unseen_work, &work) ? 0 : work.ns / span_ns;
-}
-
-static bool waits_for_peers_outside(const struct frs_advice *advice)
-{
-    const struct frs_analysis *analysis = advice->analysis;
-    int64_t wait_ns = 0;
-    frs_vec_each(collective, &analysis->collectives.list)
-        if (collective->wait_ns > 0 &&
-            !frs_schedule_op(analysis->schedule, collective->op).is_outside)
-            wait_ns = frs_add_capped(wait_ns, collective->wait_ns);
-    return analysis->part && analysis->part->process_id &&
-           wait_ns > advice->reference.recorded.span_ns / 10;
-}
-
-const char *frs_advice_caveat(struct frs_advice *advice)
-{
-    double error = frs_plain_error(&advice->reference);
-    if (!advice->has_times)
-        return "The trace is emulated, so these are the fixes that its structure shows, with no "
-               "times. Record on a GPU to rank them.";
-    const char *text = "";
-    if (fabs(error) > FRS_RUN_NOISE)
-        text = frs_advice_text(advice,
-                               " With no change the simulator is %+.1f%% off this recording, so "
-                               "trust the gains less. They are measured from its %s, and the "
-                               "ranges allow for the error.",
-                               100 * error, frs_duration(advice->reference.plain.step_ns).text);
-    double unseen = unseen_share(advice->analysis);
-    if (unseen > 0.1)
-        text =
-            frs_advice_text(advice,
-                            "%s The trace seems to lack the work of %.0f%% of its time, as when a "
-                            "graph's kernels are not recorded. No fix of that could be tried.",
-                            text, 100 * unseen);
-    if (advice->sample)
-        text = frs_advice_text(advice,
-                               "%s Only %d ranks were simulated: those that the others waited for "
-                               "most, and some of the rest.",
-                               text, FRS_SAMPLED_RANKS);
-    if (waits_for_peers_outside(advice))
-        text = frs_advice_text(advice,
-                               "%s This process waits for other ranks, which no change to it "
-                               "cures. Ask about the whole job to find the late one.",
-                               text);
-    if (advice->predictor.host_waits.paced_calls.count)
-        text = frs_advice_text(advice,
-                               "%s Something outside the program seems to start a step every %s, "
-                               "and no fix makes that sooner.",
-                               text, frs_duration(advice->predictor.host_waits.period_ns).text);
-    return *text ? text + 1 : NULL;
-}
-
 /* What the figures are times of. */
 static const char *subject_of(const struct frs_advice *advice)
 {
@@ -109,9 +31,11 @@ static const char *subject_of(const struct frs_advice *advice)
         return "Some steps are much slower than the rest. On average a steady step";
     if (advice->reference.has_steps)
         return "A steady step";
-    return advice->analysis->schedule->list.is_cut
-               ? "From its first op to its last, that part"
-               : "No one loop takes most of this run. Without set-up, it";
+    if (advice->analysis->schedule->list.is_cut)
+        return "From its first op to its last, that part";
+    return advice->analysis->steps->loops.count
+               ? "No one loop takes most of this run. Without set-up, it"
+               : "This run has no loop. From its first op to its last, it";
 }
 
 const char *frs_combined_fixes(struct frs_advice *advice)
@@ -145,8 +69,8 @@ static void print_gain(struct frs_advice *advice, const struct frs_fix *fix, FIL
 static void print_table(struct frs_advice *advice, FILE *out)
 {
     const struct frs_reference *reference = &advice->reference;
-    if (frs_advice_caveat(advice))
-        print_line(out, "", frs_advice_caveat(advice));
+    if (advice->caveat)
+        print_line(out, "", advice->caveat);
     if (advice->has_times)
         fprintf(out, "%s takes %s. Gains of less than %s are within the noise between runs.\n",
                 subject_of(advice), frs_duration(reference->recorded.step_ns).text,
@@ -196,7 +120,7 @@ static void print_json(struct frs_advice *advice, FILE *out)
     const struct frs_reference *reference = &advice->reference;
     struct frs_json_writer json = {.out = out};
     frs_json_begin_object(&json, NULL, true);
-    frs_json_put_text(&json, "caveat", frs_advice_caveat(advice));
+    frs_json_put_text(&json, "caveat", advice->caveat);
     frs_json_put_text(&json, "measure",
                       reference->takes_mean  ? "mean step"
                       : reference->has_steps ? "step"

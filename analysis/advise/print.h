@@ -6,8 +6,6 @@
 
 int frs_advice_print(struct frs_advice *advice, enum frs_format format, FILE *out);
 
-/* What the reader must know before any figure; NULL if nothing. */
-const char *frs_advice_caveat(struct frs_advice *advice);
 /* Those of `freshet replay`, as they would be typed into a shell. */
 const char *frs_fix_options(struct frs_advice *advice, const struct frs_fix *fix);
 /* "1, 2 and 4" */

@@ -1,131 +1,170 @@
+/*
+ * A rank is late where its host, its ops or its start take longer than the median rank's. The fix
+ * brings all late ranks to the median, since one that stays late keeps the others waiting. Ranks
+ * that are about as late share one what-if.
+ */
 #include "analysis/advise/ranks.h"
 
 #include <inttypes.h>
 
+#include "analysis/advise/loads.h"
+#include "analysis/output/text.h"
 #include "common/sort.h"
 
 enum {
-    MOST_RANKS = 8
+    MOST_GROUPS = 6, /* of each kind of load */
+    /* What is this many times less late than the latest is left as it is. */
+    MINOR_SHARE = 4,
 };
 
-/* What a process spends its measured steps on. */
-enum total {
-    TOTAL_HOST,
-    TOTAL_DEVICE, /* but for communication, which is mostly waiting */
-    TOTALS
+struct job {
+    struct frs_advice *advice;
+    frs_rank_loads loads;
+    int64_t medians_ns[FRS_LOAD_KINDS];
+    /* The latest rank, and what makes it so. */
+    struct frs_rank_load latest;
+    enum frs_load_kind cause;
+    int64_t most_excess_ns;
+    FRS_VEC(int64_t) named; /* ranks, perhaps repeated */
+    int64_t *numbers;       /* room for one of each rank */
 };
 
-struct rank {
-    int64_t rank;
-    int64_t ns[TOTALS];
-    int64_t excess_ns;
-};
-
-static void add_up(const struct frs_advice *advice, const struct frs_process_row *processes,
-                   struct rank *ranks)
+/* The noise of a start is that of the host's time. */
+static double noise_of(const struct job *job, enum frs_load_kind kind)
 {
-    const struct frs_schedule *schedule = advice->analysis->schedule;
-    for (uint32_t i = 0; i < schedule->call_count; i++) {
-        struct frs_scheduled_call call = frs_schedule_call(schedule, i);
-        const struct frs_process_row *process =
-            frs_trace_row(schedule->trace, FRS_TABLE_PROCESSES, call.shape->process_id);
-        uint32_t step = frs_step_of_call(advice->analysis->steps, i);
-        const struct frs_steps *steps = advice->analysis->steps;
-        /* A thread that runs beside the loop mostly sleeps. */
-        bool is_beside = step != FRS_NONE && call.parent_thread == FRS_NONE &&
-                         call.thread != steps->loops.items[steps->steps.items[step].loop].thread;
-        if (!process || is_beside || !frs_is_measured(advice, i))
-            continue;
-        int64_t *ns = ranks[process - processes].ns;
-        ns[TOTAL_HOST] = frs_add_capped(ns[TOTAL_HOST], call.gap_ns + call.cost_ns);
-        for (uint32_t op = call.first_op; op < call.first_op + call.op_count; op++)
-            if (!frs_schedule_op(schedule, op).is_collective)
-                ns[TOTAL_DEVICE] =
-                    frs_add_capped(ns[TOTAL_DEVICE], frs_schedule_op(schedule, op).duration_ns);
+    return FRS_RUN_NOISE * (double)job->medians_ns[kind == FRS_LOAD_START ? FRS_LOAD_HOST : kind];
+}
+
+static int64_t excess_of(const struct job *job, const struct frs_rank_load *load,
+                         enum frs_load_kind kind)
+{
+    int64_t excess_ns = load->ns[kind] - job->medians_ns[kind];
+    return noise_of(job, kind) > 0 && (double)excess_ns > noise_of(job, kind) ? excess_ns : 0;
+}
+
+static void find_latest(struct job *job)
+{
+    for (enum frs_load_kind kind = 0; kind < FRS_LOAD_KINDS; kind++) {
+        for (size_t i = 0; i < job->loads.count; i++)
+            job->numbers[i] = job->loads.items[i].ns[kind];
+        job->medians_ns[kind] = frs_quantile(job->numbers, job->loads.count, 0.5);
+        frs_vec_each(load, &job->loads) {
+            if (excess_of(job, load, kind) > job->most_excess_ns) {
+                job->latest = *load;
+                job->cause = kind;
+                job->most_excess_ns = excess_of(job, load, kind);
+            }
+        }
     }
 }
 
-static int compare_excess(const void *left, const void *right)
+/* Sorts them, and writes them as "3,8-15". */
+static const char *list_numbers(struct frs_advice *advice, int64_t *numbers, size_t count,
+                                const char *joint)
 {
-    const struct rank *a = left;
-    const struct rank *b = right;
-    return a->excess_ns != b->excess_ns ? FRS_COMPARE(b->excess_ns, a->excess_ns)
-                                        : FRS_COMPARE(a->rank, b->rank);
-}
-
-static bool is_slow(int64_t ns, int64_t median_ns)
-{
-    return (double)ns > (double)median_ns * (1 + FRS_RUN_NOISE) && median_ns > 0;
-}
-
-static void propose(struct frs_advice *advice, const struct rank *ranks, size_t count,
-                    const int64_t *medians_ns)
-{
-    struct frs_fix fix = {.kind = FRS_FIX_LATE_RANK};
-    const char *names = "";
-    size_t named = 0;
-    for (; named < FRS_MIN(count, MOST_RANKS) && ranks[named].excess_ns; named++) {
-        const struct rank *rank = &ranks[named];
-        names = frs_advice_text(advice, "%s%s%" PRId64, names, named ? ", " : "", rank->rank);
-        for (enum total i = 0; i < TOTALS; i++)
-            if (is_slow(rank->ns[i], medians_ns[i]))
-                frs_fix_add_change(
-                    advice, &fix, i == TOTAL_HOST ? FRS_CHANGE_SCALE_HOST : FRS_CHANGE_SCALE,
-                    frs_advice_text(advice, "%s%.3f@rank=%" PRId64, i == TOTAL_HOST ? "" : "*=",
-                                    (double)medians_ns[i] / (double)rank->ns[i], rank->rank));
+    qsort(numbers, count, sizeof *numbers, frs_compare_int64);
+    char *list = NULL;
+    size_t size;
+    FILE *out = open_memstream(&list, &size);
+    for (size_t first = 0, last; out && first < count; first = last + 1) {
+        for (last = first; last + 1 < count && numbers[last + 1] <= numbers[last] + 1;)
+            last++;
+        fprintf(out, "%s%" PRId64, first ? joint : "", numbers[first]);
+        if (numbers[last] > numbers[first])
+            fprintf(out, "-%" PRId64, numbers[last]);
     }
-    if (!named)
+    if (!out || fclose(out))
+        advice->err = frs_fail_memory();
+    const char *text = frs_advice_text(advice, "%s", advice->err ? "" : list);
+    free(list);
+    return text;
+}
+
+/* Adds one change for the ranks from `first` on that are about as late, and returns their end. */
+static size_t add_group(struct job *job, struct frs_fix *fix, enum frs_load_kind kind, size_t first,
+                        bool takes_all)
+{
+    struct frs_advice *advice = job->advice;
+    const struct frs_rank_load *loads = job->loads.items;
+    size_t end = first;
+    for (; end < job->loads.count &&
+           excess_of(job, &loads[end], kind) > job->most_excess_ns / MINOR_SHARE &&
+           (takes_all ||
+            (double)(loads[first].ns[kind] - loads[end].ns[kind]) <= noise_of(job, kind));
+         end++) {
+        job->numbers[end - first] =
+            kind == FRS_LOAD_START ? loads[end].first_call_id : loads[end].rank;
+        advice->err = advice->err ? advice->err : frs_vec_push(&job->named, loads[end].rank);
+    }
+    if (end == first)
+        return end;
+    frs_fix_add_change(
+        advice, fix, kind == FRS_LOAD_DEVICE ? FRS_CHANGE_SCALE : FRS_CHANGE_SCALE_HOST,
+        frs_advice_text(advice, "%s%.3f@%s=%s", kind == FRS_LOAD_DEVICE ? "*=" : "",
+                        (double)job->medians_ns[kind] / (double)loads[first].ns[kind],
+                        kind == FRS_LOAD_START ? "call" : "rank",
+                        list_numbers(advice, job->numbers, end - first, ",")));
+    if (!advice->err)
+        advice->changes.changes.items[fix->changes[fix->change_count - 1]].may_match_nothing = true;
+    return end;
+}
+
+static int compare_loads(const void *left, const void *right, void *context)
+{
+    const struct frs_rank_load *a = left, *b = right;
+    enum frs_load_kind kind = *(enum frs_load_kind *)context;
+    return FRS_COMPARE(b->ns[kind], a->ns[kind]) ?: FRS_COMPARE(a->rank, b->rank);
+}
+
+static const char *describe(const struct job *job)
+{
+    if (job->cause == FRS_LOAD_START)
+        return frs_advice_text(
+            job->advice,
+            "The others wait: rank %" PRId64
+            " begins %s after the median rank, for a reason from before the trace. "
+            "Record more steps to see whether that recurs, and why.",
+            job->latest.rank, frs_duration(job->most_excess_ns).text);
+    return frs_advice_text(job->advice,
+                           "The others wait: rank %" PRId64
+                           "'s %s %.0f%% longer than the median rank's. Look at its share of the "
+                           "data, at work that only it does, and at its machine.",
+                           job->latest.rank,
+                           job->cause == FRS_LOAD_HOST ? "host takes" : "ops take",
+                           100 * (double)job->most_excess_ns / (double)job->medians_ns[job->cause]);
+}
+
+static void propose(struct job *job)
+{
+    struct frs_fix fix = {FRS_FIX_LATE_RANK, .action = describe(job)};
+    for (enum frs_load_kind kind = 0; kind < FRS_LOAD_KINDS; kind++) {
+        qsort_r(job->loads.items, job->loads.count, sizeof *job->loads.items, compare_loads, &kind);
+        for (size_t group = 1, first = 0; group <= MOST_GROUPS; group++)
+            first = add_group(job, &fix, kind, first, group == MOST_GROUPS);
+    }
+    if (job->advice->err)
         return;
-    enum total cause = ranks->ns[TOTAL_HOST] - medians_ns[TOTAL_HOST] >
-                               ranks->ns[TOTAL_DEVICE] - medians_ns[TOTAL_DEVICE]
-                           ? TOTAL_HOST
-                           : TOTAL_DEVICE;
-    fix.where = frs_advice_text(advice, "rank%s %s", named > 1 ? "s" : "", names);
-    fix.action = frs_advice_text(
-        advice,
-        "The others wait: rank %" PRId64
-        "'s %s %.0f%% longer than the median rank's. Look at its share of the "
-        "data, at work that only it does, and at its machine.",
-        ranks->rank, cause == TOTAL_HOST ? "host takes" : "ops take",
-        100 * ((double)ranks->ns[cause] / (double)FRS_MAX(medians_ns[cause], 1) - 1));
-    frs_propose(advice, fix);
+    const char *names = list_numbers(job->advice, job->named.items, job->named.count, ", ");
+    fix.where = frs_advice_text(job->advice, "rank%s %s", strpbrk(names, ",-") ? "s" : "", names);
+    frs_propose(job->advice, fix);
 }
 
 void frs_propose_late_ranks(struct frs_advice *advice)
 {
-    const struct frs_trace *trace = advice->analysis->trace;
     bool has_waits = false;
     frs_vec_each(collective, &advice->analysis->collectives.list)
         has_waits |= collective->wait_ns > 0;
-    if (!has_waits)
+    if (!has_waits || advice->err)
         return;
-    const struct frs_process_row *processes = frs_trace_rows(trace, FRS_TABLE_PROCESSES);
-    size_t count = 0, process_count = frs_trace_count(trace, FRS_TABLE_PROCESSES);
-    struct rank *ranks = calloc(process_count + 1, sizeof *ranks);
-    int64_t *values = calloc(process_count + 1, sizeof *values);
-    if (ranks && values)
-        add_up(advice, processes, ranks);
-    else
+    struct job job = {.advice = advice};
+    advice->err = frs_find_rank_loads(advice, &job.loads);
+    if (!advice->err && !(job.numbers = calloc(job.loads.count + 1, sizeof *job.numbers)))
         advice->err = frs_fail_memory();
-    for (size_t i = 0; ranks && values && i < process_count; i++) {
-        ranks[i].rank = processes[i].rank;
-        if (processes[i].rank != FRS_NULL && ranks[i].ns[TOTAL_HOST])
-            ranks[count++] = ranks[i];
-    }
-    int64_t medians_ns[TOTALS];
-    for (enum total total = 0; count && total < TOTALS; total++) {
-        for (size_t i = 0; i < count; i++)
-            values[i] = ranks[i].ns[total];
-        medians_ns[total] = frs_quantile(values, count, 0.5);
-        for (size_t i = 0; i < count; i++)
-            ranks[i].excess_ns += is_slow(ranks[i].ns[total], medians_ns[total])
-                                      ? ranks[i].ns[total] - medians_ns[total]
-                                      : 0;
-    }
-    if (count) {
-        qsort(ranks, count, sizeof *ranks, compare_excess);
-        propose(advice, ranks, count, medians_ns);
-    }
-    free(ranks);
-    free(values);
+    if (!advice->err)
+        find_latest(&job);
+    if (job.most_excess_ns)
+        propose(&job);
+    frs_vec_free(&job.loads);
+    frs_vec_free(&job.named);
+    free(job.numbers);
 }

@@ -5,6 +5,13 @@
 #include "schedule/graph/times.h"
 #include "schema/processes.h"
 
+enum {
+    /* A simulation takes about 500 bytes an op. A fixed number keeps advice the same on any
+     * machine. */
+    MOST_OPS = 1000000,
+    LEAST_RANKS = 8,
+};
+
 /* By process: the waits of others at the collectives that it was last to reach. */
 static int add_up_lateness(struct frs_trace *trace, int64_t *late_ns)
 {
@@ -35,26 +42,25 @@ static int compare_lateness(const void *left, const void *right, void *context)
 }
 
 /* `numbers` has more than the sample takes. */
-static int open_sample(struct frs_trace *trace, uint32_t *numbers, size_t count,
+static int open_sample(struct frs_trace *trace, uint32_t *numbers, size_t count, size_t taken,
                        struct frs_trace **out)
 {
-    enum {
-        HALF = FRS_SAMPLED_RANKS / 2
-    };
+    size_t late = taken / 2, others = taken - late;
     int64_t *late_ns = calloc(frs_process_count(trace), sizeof *late_ns);
     int err = late_ns ? add_up_lateness(trace, late_ns) : frs_fail_memory();
     err = err ? err : frs_sort_numbers(numbers, count, compare_lateness, late_ns);
-    for (size_t i = 0; i < HALF; i++)
-        numbers[HALF + i] = numbers[HALF + (i + 1) * (count - HALF) / HALF - 1];
+    for (size_t i = 0; i < others; i++)
+        numbers[late + i] = numbers[late + (i + 1) * (count - late) / others - 1];
     free(late_ns);
-    return err ? err : frs_trace_open_processes(trace, numbers, FRS_SAMPLED_RANKS, out);
+    return err ? err : frs_trace_open_processes(trace, numbers, taken, out);
 }
 
 int frs_open_sample(struct frs_trace *trace, struct frs_trace **out)
 {
     *out = NULL;
     size_t all = frs_process_count(trace), count = 0;
-    if (all <= FRS_SAMPLED_RANKS)
+    size_t ops = frs_trace_count(trace, FRS_TABLE_OPS);
+    if (all <= LEAST_RANKS || ops <= MOST_OPS)
         return 0;
     const struct frs_process_row *processes = frs_trace_rows(trace, FRS_TABLE_PROCESSES);
     uint32_t *numbers = frs_index_array(all);
@@ -66,8 +72,8 @@ int frs_open_sample(struct frs_trace *trace, struct frs_trace **out)
             numbers[count++] = i;
         }
     }
-    if (!err && are_ranks && count > FRS_SAMPLED_RANKS)
-        err = open_sample(trace, numbers, count, out);
+    if (!err && are_ranks && count > LEAST_RANKS)
+        err = open_sample(trace, numbers, count, FRS_MAX(count * MOST_OPS / ops, LEAST_RANKS), out);
     free(numbers);
     return err;
 }

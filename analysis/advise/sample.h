@@ -3,12 +3,9 @@
 
 #include "schema/trace.h"
 
-enum {
-    FRS_SAMPLED_RANKS = 8
-};
-
 /*
  * Opens the ranks that kept the others waiting longest, and as many from evenly among the rest.
- * *out is NULL if the trace has no more than that, and is otherwise to be closed in any case.
+ * *out is NULL if the job is small enough to be simulated whole, and is otherwise to be closed in
+ * any case.
  */
 int frs_open_sample(struct frs_trace *trace, struct frs_trace **out);

@@ -26,11 +26,11 @@ struct place {
     enum frs_bus bus; /* FRS_BUS_NONE for a sync alone */
     const char *condition, *where;
     int64_t weight_ns;
-    int64_t most_bytes;
-    double bytes; /* of all its copies */
+    int64_t least_bytes, most_bytes;
     bool is_pageable, blocks, has_sync;
     bool is_in_operator;
     bool is_scattered; /* frees, from several places */
+    const char *path;  /* the ranges that `where` names, while all its calls are in those */
     uint64_t key;
     size_t count;
     size_t returns; /* uploads of as many bytes as the host had just waited to download */
@@ -86,6 +86,8 @@ static void describe(struct finder *finder, struct place *place, const char *ope
                    : after && !operator_name ? frs_advice_text(advice, "%s after %s", what, after)
                    : *path.text              ? frs_advice_text(advice, "%s in %s", what, path.text)
                                              : what;
+    if (!site && (operator_name || !after) && *path.text)
+        place->path = frs_advice_text(advice, "%s", path.text);
 }
 
 static struct place *place_of(struct finder *finder, uint32_t call, enum frs_bus bus,
@@ -106,7 +108,7 @@ static struct place *place_of(struct finder *finder, uint32_t call, enum frs_bus
         frs_action_kind(action) == FRS_CALL_FREE ? (uintptr_t)frs_call_name(analysis, call) : key;
     size_t number = frs_map_get(&finder->numbers, group, (int64_t)finder->places.count);
     if (number == finder->places.count) {
-        struct place place = {.call = call, .bus = bus, .key = key};
+        struct place place = {.call = call, .bus = bus, .least_bytes = INT64_MAX, .key = key};
         describe(finder, &place, operator_name, after);
         if (frs_vec_push(&finder->places, place) ||
             frs_map_put(&finder->numbers, group, (int64_t)number)) {
@@ -121,6 +123,11 @@ static struct place *place_of(struct finder *finder, uint32_t call, enum frs_bus
         place->condition = "";
         place->where = frs_advice_text(finder->advice, "%s, and every other %s", place->where,
                                        frs_call_name(analysis, call));
+    }
+    if (place->path && !place->is_scattered &&
+        strcmp(place->path, frs_call_path(analysis, call, true).text) != 0) {
+        place->path = NULL;
+        place->where = frs_advice_text(finder->advice, "%s and elsewhere", place->where);
     }
     return place;
 }
@@ -150,7 +157,7 @@ static void visit(struct finder *finder, uint32_t index, struct thread_state *th
     }
     if (place && bus != FRS_BUS_NONE) {
         place->most_bytes = FRS_MAX(place->most_bytes, op.shape->bytes);
-        place->bytes += (double)FRS_MAX(op.shape->bytes, 0);
+        place->least_bytes = FRS_MIN(place->least_bytes, op.shape->bytes);
         place->is_pageable |= frs_op_is_pageable(op.shape);
         place->returns += bus == FRS_BUS_UPLOAD && thread->has_waited &&
                           thread->downloaded_bytes == op.shape->bytes;
@@ -176,10 +183,13 @@ static void add_copy_change(struct frs_advice *advice, struct frs_fix *fix,
 static struct frs_fix unblock_copy(struct frs_advice *advice, const struct place *place,
                                    enum frs_change_kind kind)
 {
-    double bytes = place->bytes / (double)place->count;
-    const char *size = bytes >= 1e6 ? frs_advice_text(advice, " %.1f MB", bytes / 1e6)
-                       : bytes > 0  ? frs_advice_text(advice, " %.0f bytes", bytes)
-                                    : "";
+    int64_t bytes = place->most_bytes;
+    const char *bound = place->least_bytes < bytes ? " up to" : "";
+    const char *size =
+        bytes >= 1000000 ? frs_advice_text(advice, "%s %.1f MB", bound, (double)bytes / 1e6)
+        : bytes > 0
+            ? frs_advice_text(advice, "%s %" PRId64 " byte%s", bound, bytes, bytes > 1 ? "s" : "")
+            : "";
     struct frs_fix fix = {
         .where = frs_advice_text(advice, "%s, %s%s", place->where,
                                  place->bus == FRS_BUS_UPLOAD ? "uploading" : "downloading", size)};

@@ -20,13 +20,13 @@ static int derive_process_focus(struct frs_derivation *out)
     if (err)
         return err;
     struct frs_interval steps = time_of_steps(analysis);
-    int64_t set_up_ns = 0, tear_down_ns = 0, launches_without_op = 0, failed_launches = 0;
+    int64_t set_up_ns = 0, tear_down_ns = 0;
+    /* No call of the trace need have launched what runs before the first step. */
+    int64_t earlier_ns =
+        analysis->by_start.count && analysis->steps->loops.count
+            ? steps.start_ns - frs_op_times(analysis, analysis->by_start.items[0]).start_ns
+            : 0;
     for (uint32_t call = 0; call < analysis->schedule->call_count; call++) {
-        const struct frs_call_row *row = frs_schedule_call(analysis->schedule, call).shape;
-        launches_without_op +=
-            analysis->schedule->list.calls.items[call].defect == FRS_DEFECT_NO_OP;
-        failed_launches += row->result != FRS_RESULT_SUCCESS && row->result != FRS_NULL &&
-                           frs_action_kind(row->action) == FRS_CALL_ENQUEUE;
         enum frs_phase phase = frs_phase_of_call(analysis->steps, call);
         struct frs_interval time = frs_call_times(analysis, call);
         if (phase == FRS_PHASE_SET_UP)
@@ -34,12 +34,14 @@ static int derive_process_focus(struct frs_derivation *out)
         if (phase == FRS_PHASE_TEAR_DOWN && time.end_ns != FRS_NULL)
             tear_down_ns = FRS_MAX(tear_down_ns, time.end_ns - steps.end_ns);
     }
+    struct frs_schedule_summary summary = frs_schedule_summary(analysis->schedule);
     return frs_emit(out, (int64_t)frs_focus_ops(analysis)->count,
-                    frs_time_set_length(&analysis->focus.all), analysis->focus.is_steady, set_up_ns,
-                    tear_down_ns, launches_without_op, failed_launches,
-                    frs_schedule_summary(analysis->schedule).unseen_ns);
+                    frs_time_set_length(&analysis->focus.all), analysis->focus.is_steady,
+                    earlier_ns, set_up_ns, tear_down_ns, (int64_t)summary.launches_without_op,
+                    (int64_t)summary.failed_launches, summary.unseen_ns);
 }
 
 FRS_DERIVED_TABLE(process_focus, (.derive = derive_process_focus), FRS_INT(ops), FRS_INT(span_ns),
-                  FRS_INT(is_steady), FRS_INT(set_up_ns), FRS_INT(tear_down_ns),
-                  FRS_INT(launches_without_op), FRS_INT(failed_launches), FRS_INT(unseen_ns));
+                  FRS_INT(is_steady), FRS_INT(earlier_ns), FRS_INT(set_up_ns),
+                  FRS_INT(tear_down_ns), FRS_INT(launches_without_op), FRS_INT(failed_launches),
+                  FRS_INT(unseen_ns));

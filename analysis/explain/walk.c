@@ -34,8 +34,11 @@ static void apply_stalls(const struct frs_analysis *analysis, int64_t thread_id,
             (stalls[i].thread_id == thread_id && stalls[i].start_ns <= segment->start_ns));
     if (next < analysis->stalls.count && stalls[next].thread_id == thread_id)
         segment->end_ns = FRS_MIN(segment->end_ns, stalls[next].start_ns);
+    /* Only loading code holds up work that was launched already. */
     if (next > 0 && stalls[next - 1].thread_id == thread_id &&
-        stalls[next - 1].end_ns > segment->start_ns) {
+        stalls[next - 1].end_ns > segment->start_ns &&
+        (segment->cause != FRS_CAUSE_UNEXPLAINED ||
+         stalls[next - 1].kind == FRS_STALL_LAZY_LOADING)) {
         segment->cause = causes[stalls[next - 1].kind];
         segment->end_ns = FRS_MIN(segment->end_ns, stalls[next - 1].end_ns);
     }
@@ -98,21 +101,44 @@ static struct predecessor last_predecessor(const struct frs_walk *walk, uint32_t
     return last;
 }
 
+/* An op whose launch outlasted the work before it waited for the launch, whichever began first. */
+static struct predecessor prefer_launch(const struct frs_analysis *analysis, uint32_t call,
+                                        struct predecessor last)
+{
+    if (call == FRS_NONE || last.node == FRS_NONE)
+        return last;
+    struct frs_scheduled_call launch = frs_schedule_call(analysis->schedule, call);
+    struct frs_interval time = frs_call_times(analysis, call);
+    bool is_last = launch.op_count == 1 && !launch.is_graph && !launch.has_return &&
+                   time.end_ns > last.ready_ns;
+    return is_last ? (struct predecessor){launch.node, time.start_ns, FRS_CAUSE_LAUNCH} : last;
+}
+
+/* Of a wait that is longer than any latency. Pages move when the host touches them. */
+static void account_long_wait(struct frs_walk *walk, uint32_t op, int64_t ready_ns)
+{
+    struct frs_scheduled_op facts = frs_schedule_op(walk->analysis->schedule, op);
+    frs_account(walk, ready_ns + FRS_LONGEST_LATENCY_NS,
+                facts.shape->kind == FRS_OP_MIGRATION && facts.stream == FRS_NONE
+                    ? FRS_CAUSE_HOST
+                    : FRS_CAUSE_UNEXPLAINED,
+                op, facts.call);
+}
+
 /* The time between an op's last cause and its start. */
 static void account_latency(struct frs_walk *walk, uint32_t op, struct predecessor last)
 {
     const struct frs_analysis *analysis = walk->analysis;
     struct frs_node from = frs_schedule_node(analysis->schedule, last.node);
     if (from.kind == FRS_NODE_OP) {
-        frs_account(walk, last.ready_ns + FRS_LONGEST_LATENCY_NS, FRS_CAUSE_UNEXPLAINED, op,
-                    FRS_NONE);
+        account_long_wait(walk, op, last.ready_ns);
         frs_account(walk, last.ready_ns, last.wait, op, FRS_NONE);
         walk->last_wait = last.wait;
         return;
     }
     struct frs_interval call = frs_call_times(analysis, from.call);
     int64_t returned_ns = FRS_MAX(call.end_ns, last.ready_ns);
-    frs_account(walk, returned_ns + FRS_LONGEST_LATENCY_NS, FRS_CAUSE_UNEXPLAINED, op, FRS_NONE);
+    account_long_wait(walk, op, returned_ns);
     frs_account(walk, returned_ns, FRS_CAUSE_LAUNCH, op, FRS_NONE);
     frs_account(walk, last.ready_ns, FRS_CAUSE_LAUNCH, op, from.call);
 }
@@ -166,6 +192,7 @@ static uint32_t move_back(struct frs_walk *walk, uint32_t number)
         /* In a gap, the op runs on another device, and is what the wait was for. */
         frs_account(walk, start_ns, walk->is_in_gap ? walk->last_wait : FRS_CAUSE_OP, node.op,
                     FRS_NONE);
+        last = prefer_launch(analysis, node.call, last);
         uint32_t rival = walk->rivals ? walk->rivals[node.op] : FRS_NONE;
         if (rival != FRS_NONE && last.node != FRS_NONE &&
             frs_schedule_node(analysis->schedule, last.node).kind == FRS_NODE_CALL) {

@@ -3,7 +3,7 @@ gate_sources = files(
   'namesakes.c', 'check/check.c', 'diff/ranks.c',
   'policy.c', 'policy_file.c', 'rules.c', 'savings.c', 'check/budget.c', 'check/default_stream.c',
   'check/hang.c', 'check/host_sync.c', 'check/pageable_copy.c', 'check/query.c', 'check/race.c',
-  'check/needless_wait.c',
+  'check/failed_launch.c', 'check/needless_wait.c',
   'check/samples.c', 'check/unrecorded_wait.c', 'diff/align.c', 'diff/baseline.c', 'diff/calls.c',
   'diff/causes.c', 'diff/memory.c',
   'diff/compare.c', 'diff/counts.c', 'diff/coverage.c', 'diff/dependency.c', 'diff/diff.c',

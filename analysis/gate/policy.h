@@ -15,6 +15,7 @@ enum frs_gate_command {
 enum frs_rule_id {
     FRS_RULE_HANG,
     FRS_RULE_RACE,
+    FRS_RULE_FAILED_LAUNCH,
     FRS_RULE_UNRECORDED_WAIT,
     FRS_RULE_HOST_SYNC,
     FRS_RULE_DEFAULT_STREAM,

@@ -23,6 +23,8 @@ static const struct frs_rule built_in[FRS_BUILT_IN_RULES] = {
     CHECK(HANG, "hang", ERROR, ANYWHERE, frs_check_hangs,
           "Look at the op or rank named here: everything else is waiting for it."),
     CHECK(RACE, "race", ERROR, ANYWHERE, frs_check_races, NULL),
+    CHECK(FAILED_LAUNCH, "failed-launch", WARNING, ANYWHERE, frs_check_failed_launches,
+          "Check what each CUDA call returns, and cudaGetLastError() after a launch with <<< >>>."),
     CHECK(UNRECORDED_WAIT, "unrecorded-wait", ERROR, ANYWHERE, frs_check_unrecorded_waits,
           "Record the event first: a wait binds to the latest record before it, and here is none."),
     CHECK(HOST_SYNC, "host-sync", ERROR, STEADY, frs_check_host_syncs, NULL),

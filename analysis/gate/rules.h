@@ -13,7 +13,7 @@ int frs_run_comparisons(struct frs_findings *findings, struct frs_comparison *co
 /* In check/: they judge one trace. */
 frs_check_rule frs_check_hangs, frs_check_races, frs_check_unrecorded_waits, frs_check_host_syncs,
     frs_check_default_stream, frs_check_pageable_copies, frs_check_budgets, frs_check_queries,
-    frs_check_needless_waits;
+    frs_check_needless_waits, frs_check_failed_launches;
 
 /* In diff/: they judge a trace by the outline of another. */
 frs_diff_rule frs_compare_calls, frs_find_lost_overlap, frs_find_lost_dependencies,

@@ -109,8 +109,8 @@ static void write_fix(FILE *out, struct frs_advice *advice, const struct frs_fix
 
 static void write_fixes(FILE *out, struct frs_advice *advice)
 {
-    if (frs_advice_caveat(advice))
-        frs_html_element(out, "p class='caveat'", "%s", frs_advice_caveat(advice));
+    if (advice->caveat)
+        frs_html_element(out, "p class='caveat'", "%s", advice->caveat);
     if (!advice->fixes.count)
         return;
     int64_t now_ns = advice->reference.plain.step_ns, longest_ns = FRS_MAX(now_ns, 1);

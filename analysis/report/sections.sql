@@ -6,7 +6,7 @@
 CREATE TEMP VIEW focus AS
 SELECT sum(ops) AS ops, sum(ops > 0) AS processes, max(span_ns) AS span_ns,
        max(is_steady) AS is_steady,
-       max(set_up_ns) AS set_up_ns, max(tear_down_ns) AS tear_down_ns,
+       max(earlier_ns) AS earlier_ns, max(set_up_ns) AS set_up_ns, max(tear_down_ns) AS tear_down_ns,
        sum(launches_without_op) AS launches_without_op, sum(failed_launches) AS failed_launches,
        total(unseen_ns) AS unseen_ns, (SELECT range FROM request) AS range,
        (SELECT is_lossy FROM request) AS is_lossy
@@ -49,14 +49,19 @@ SELECT process_id, loop, rtrim(min(name), '#0123456789 _') AS name, sum(phase = 
        sum(phase = 'warm-up') AS warm_up, total(duration_ns) FILTER (WHERE phase = 'warm-up') AS warm_up_ns,
        total(duration_ns) FILTER (WHERE phase = 'steady') AS steady_ns, median_ns,
        max(duration_ns) FILTER (WHERE phase = 'steady') AS slowest_ns,
-       round(avg(ops) FILTER (WHERE phase = 'steady')) AS ops,
-       avg(busy_ns) FILTER (WHERE phase = 'steady') AS busy_ns
+       total(duration_ns) FILTER (WHERE phase = 'partial') AS partial_ns
 FROM steps GROUP BY process_id, loop;
+
+-- Beside min() or max(), SQLite takes a bare column from the row that has that value.
+CREATE TEMP VIEW median_steps AS
+SELECT process_id, loop, ops, busy_ns, min(abs(duration_ns - median_ns))
+FROM steps WHERE phase = 'steady' GROUP BY process_id, loop;
 
 CREATE TEMP VIEW report_steps AS
 SELECT prefix || coalesce(nullif(name, ''), 'loop ' || loop) AS loop, steady, warm_up, median_ns, slowest_ns,
-       CAST(ops AS INT) AS ops, CAST(busy_ns AS INT) AS busy_ns
-FROM loops JOIN process_prefixes ON id = process_id ORDER BY steady_ns DESC;
+       ops, busy_ns
+FROM loops LEFT JOIN median_steps USING (process_id, loop) JOIN process_prefixes ON id = process_id
+ORDER BY steady_ns DESC;
 
 CREATE TEMP VIEW report_in_flight AS
 SELECT name, state, stream, call_id, op_id, since_ns
@@ -67,7 +72,6 @@ SELECT device, ops, span_ns, idle_ns, overlap_ns, compute_ns, copy_ns, exposed_c
        exposed_nccl_ns, peer_wait_ns
 FROM device_time JOIN device_labels USING (device_id) ORDER BY idle_ns DESC;
 
--- Beside max(), SQLite takes a bare column from the row that has the maximum.
 CREATE TEMP VIEW report_idle AS
 SELECT cause, sum(ns) AS idle_ns, round(100 * sum(ns) / all_idle_ns, 1) AS percent,
        name AS most_in, iif(name IS NULL, NULL, max(ns)) AS of_that_ns
@@ -136,6 +140,14 @@ SELECT rank, sum(arrived_last) AS times_last, count(*) AS collectives, sum(wait_
        coalesce(host || ' ', '') || 'pid ' || pid AS process
 FROM collectives JOIN (SELECT id AS process_id, host, pid FROM processes) USING (process_id)
 WHERE wait_ns IS NOT NULL GROUP BY process_id ORDER BY 4;
+
+-- The ranks that a job with matched collectives must have had. A damaged size cannot make this endless.
+CREATE TEMP VIEW job_ranks AS
+WITH RECURSIVE ranks(rank, size) AS (
+    SELECT 0, max(coalesce(max(group_size), 0), max(rank) + 1) FROM collectives
+    WHERE wait_ns IS NOT NULL HAVING count(rank) > 0
+    UNION ALL SELECT rank + 1, size FROM ranks WHERE rank + 1 < size LIMIT 1000000)
+SELECT * FROM ranks;
 
 CREATE TEMP VIEW cause_phrases(cause, phrase) AS VALUES
     ('host_late', 'the host was late to launch'),
@@ -234,11 +246,23 @@ SELECT * FROM (
     WHERE late.arrived_last AND other.wait_ns > 0 AND late.process_id != other.process_id
     ORDER BY other.wait_ns DESC LIMIT 1)
 UNION ALL
+SELECT printf('The trace lacks %s of %d, which may have been later still.',
+              iif(count(*) > 5, count(*) || ' ranks', iif(count(*) > 1, 'ranks ', 'rank ') || group_concat(rank, ', ')),
+              size)
+FROM job_ranks WHERE rank NOT IN (SELECT rank FROM processes WHERE rank IS NOT NULL) HAVING count(*) > 0
+UNION ALL
 SELECT 'Left out: ' || group_concat(part, ', ') || '. --whole includes everything.'
 FROM (SELECT duration(set_up_ns) || ' of set-up' AS part FROM focus WHERE set_up_ns > span_ns / 100
       UNION ALL
+      SELECT duration(earlier_ns) || ' of work from before the first step' FROM focus
+      WHERE earlier_ns > set_up_ns + span_ns / 100
+      UNION ALL
       SELECT duration(max(ns)) || ' of warm-up'
       FROM (SELECT total(warm_up_ns) AS ns FROM loops GROUP BY process_id) HAVING max(ns) > 0
+      UNION ALL
+      SELECT duration(max(ns)) || ' of steps that the trace cuts'
+      FROM (SELECT total(partial_ns) AS ns FROM loops GROUP BY process_id)
+      HAVING max(ns) > (SELECT span_ns FROM focus) / 100
       UNION ALL
       SELECT duration(tear_down_ns) || ' of tear-down' FROM focus WHERE tear_down_ns > span_ns / 100)
 WHERE (SELECT is_steady FROM focus) HAVING count(*) > 0;

@@ -31,6 +31,26 @@ int frs_ops_by_start(const struct frs_schedule *schedule, const struct frs_times
     return frs_sort_numbers(out->items, out->count, compare_starts, &meter);
 }
 
+int frs_find_process_starts(const struct frs_schedule *schedule, struct frs_map *out)
+{
+    int err = 0;
+    for (uint32_t i = 0; !err && i < schedule->call_count; i++) {
+        int64_t process_id = frs_schedule_call(schedule, i).shape->process_id;
+        if (!frs_map_find(out, process_id))
+            err = frs_map_put(out, process_id,
+                              frs_times_of_call(schedule, schedule->recorded, i).start_ns);
+    }
+    return err;
+}
+
+int64_t frs_seen_gap(const struct frs_schedule *schedule, const struct frs_map *starts,
+                     uint32_t call)
+{
+    struct frs_scheduled_call facts = frs_schedule_call(schedule, call);
+    return FRS_MIN(facts.gap_ns, frs_times_of_call(schedule, schedule->recorded, call).start_ns -
+                                     frs_map_get(starts, facts.shape->process_id, 0));
+}
+
 uint32_t frs_window_of_call(const struct frs_schedule *schedule, uint32_t call)
 {
     return frs_window_at(

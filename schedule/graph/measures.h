@@ -15,6 +15,12 @@ struct frs_op_list {
 int frs_ops_by_start(const struct frs_schedule *schedule, const struct frs_times *times,
                      struct frs_op_list *out);
 
+/* Fills an empty map from the id of each process to the recorded start of its first call. */
+int frs_find_process_starts(const struct frs_schedule *schedule, struct frs_map *out);
+/* The part of a call's gap that lies after that. Before it the trace shows nothing of its host. */
+int64_t frs_seen_gap(const struct frs_schedule *schedule, const struct frs_map *starts,
+                     uint32_t call);
+
 uint32_t frs_window_of_call(const struct frs_schedule *schedule, uint32_t call);
 
 /*

@@ -118,8 +118,9 @@ struct frs_schedule_summary {
     size_t inferred_waits, inferred_syncs, handovers;
     size_t unresolved_waits; /* that name no source, and visibly held nothing up */
     size_t ops_without_call, untimed_ops, unreturned_calls, defective_calls;
-    size_t full_queue_launches; /* that seem to have waited for room */
-    size_t collectives;         /* communication kernels */
+    size_t launches_without_op, failed_launches; /* copies and memsets too */
+    size_t full_queue_launches;                  /* that seem to have waited for room */
+    size_t collectives;                          /* communication kernels */
     size_t outside_ops;
     /* Work that the trace lacks, which ops' gaps stand for: from before it began, and inside it. */
     int64_t pending_ns, unseen_ns;

@@ -8,6 +8,7 @@
  */
 #pragma once
 
+#include "common/clock.h"
 #include "common/dictionary.h"
 #include "schema/trace.h"
 
@@ -96,6 +97,19 @@ struct frs_listed_call {
         struct frs_interval recorded; /* only while it is being loaded */
     };
 };
+
+/* It does more than launch: it loads or compiles its kernel, most often. */
+static inline bool frs_is_slow_launch(const struct frs_listed_call *call)
+{
+    return call->op_count && !call->is_graph && !call->has_return && call->cost_ns > FRS_NS_PER_MS;
+}
+
+/* Or a copy or a memset that failed. */
+static inline bool frs_is_failed_launch(const struct frs_call_row *row)
+{
+    return row->result != FRS_RESULT_SUCCESS && row->result != FRS_NULL &&
+           frs_action_kind(row->action) == FRS_CALL_ENQUEUE;
+}
 
 struct frs_listed_op {
     uint32_t id;

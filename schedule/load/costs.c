@@ -251,6 +251,8 @@ static void count_call(struct coster *coster, uint32_t index, const struct frs_s
                               schedule->threads[call->thread].id;
     summary->unreturned_calls += call->is_unreturned;
     summary->defective_calls += call->defect != NULL;
+    summary->launches_without_op += coster->calls[index].defect == FRS_DEFECT_NO_OP;
+    summary->failed_launches += frs_is_failed_launch(call->shape);
 }
 
 static int cost_call(struct coster *coster, uint32_t index)

@@ -324,6 +324,7 @@ int frs_model_fit(const struct frs_schedule *schedule, struct frs_model *out)
     for (size_t i = 0; !err && i < slots; i++)
         fit_device(&fitter, i);
     err = err ? err : judge_fit(&fitter);
+    err = err ? err : frs_match_collectives(schedule, &out->collectives);
     for (size_t i = 0; fitter.evidence && i < slots; i++) {
         for (enum frs_bus direction = 0; fitter.evidence[i] && direction < FRS_BUS_NONE;
              direction++) {
@@ -342,5 +343,6 @@ void frs_model_free(struct frs_model *model)
 {
     free(model->devices);
     free(model->long_delays_ns);
+    frs_vec_free(&model->collectives.list);
     *model = (struct frs_model){0};
 }

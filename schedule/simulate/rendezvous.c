@@ -70,11 +70,11 @@ int frs_rendezvous_abandon(struct frs_rendezvous *rendezvous)
 int frs_rendezvous_init(struct frs_rendezvous *rendezvous, struct frs_simulator *simulator)
 {
     const struct frs_schedule *original = simulator->schedule->original;
-    *rendezvous = (struct frs_rendezvous){.simulator = simulator};
-    int err = frs_match_collectives(original, &rendezvous->collectives);
+    *rendezvous = (struct frs_rendezvous){simulator, .collectives = simulator->model->collectives};
+    int err = 0;
     size_t count = rendezvous->collectives.list.count;
-    if (err || !count)
-        return err;
+    if (!count)
+        return 0;
     rendezvous->groups = calloc(count, sizeof *rendezvous->groups);
     rendezvous->arrivals = calloc(count, sizeof *rendezvous->arrivals);
     if (!rendezvous->groups || !rendezvous->arrivals)
@@ -99,6 +99,5 @@ void frs_rendezvous_free(struct frs_rendezvous *rendezvous)
     free(rendezvous->groups);
     free(rendezvous->arrivals);
     frs_vec_free(&rendezvous->opened);
-    frs_vec_free(&rendezvous->collectives.list);
     frs_map_free(&rendezvous->collective_of);
 }

@@ -6,7 +6,7 @@
 
 struct frs_rendezvous {
     struct frs_simulator *simulator;
-    struct frs_collectives collectives; /* of the original schedule */
+    struct frs_collectives collectives; /* the model's, borrowed */
     struct frs_map collective_of;       /* by op, for those that have peers */
     struct frs_peer_group *groups;
     struct frs_arrival *arrivals; /* by collective */

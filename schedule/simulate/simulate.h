@@ -1,6 +1,7 @@
 /* Runs a schedule on a model of the GPU. Deterministic. docs/simulator.md describes the model. */
 #pragma once
 
+#include "schedule/graph/collectives.h"
 #include "schedule/graph/times.h"
 
 /* All that the simulator knows of a device's speed. */
@@ -28,6 +29,7 @@ struct frs_model {
     uint32_t *long_delays_ns; /* by op: its unexplained delay, if that is more than jitter */
     /* The share of the span in which nothing was running or queued: the host was the limit. */
     double host_bound;
+    struct frs_collectives collectives; /* matched once, for every simulation */
 };
 
 /* From the recorded times of a loaded schedule. It serves the what-ifs of that schedule too. */

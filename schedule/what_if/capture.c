@@ -108,6 +108,10 @@ static int add_to_instance(struct capturer *c, struct instance *instance, uint32
             instance->obstacle = original;
         return 0;
     }
+    /* A span would leave out the program's own work, were that moved ahead of the first op. */
+    if (!c->draft->steps->steps.count && c->takes_steps && c->draft->estimate != FRS_ESTIMATE_LOW &&
+        FRS_MAX(call->gap_ns, call->cost_ns) > OWN_WORK_NS)
+        instance->piece = FRS_NONE;
     if (call->op_count && instance->piece != FRS_NONE &&
         frs_call_device(list, call) !=
             frs_call_device(list, &list->calls.items[c->pieces.items[instance->piece].first_call]))
@@ -229,7 +233,7 @@ static bool waits_for_earlier_work(const struct frs_list_editor *editor,
            (call->source_is_op ? editor->new_ops : editor->new_calls)[call->source] != FRS_NONE;
 }
 
-/* The host's time before and in a call that capturing it does not save. */
+/* The host's time before a call that capturing it does not save. */
 static int64_t own_work_of(const struct capturer *c, uint32_t index)
 {
     const struct frs_list_editor *editor = &c->editor;
@@ -238,11 +242,18 @@ static int64_t own_work_of(const struct capturer *c, uint32_t index)
         call->op_count &&
         frs_op_shape(editor->list, &editor->ops.items[editor->first_ops[index]])->row->direction ==
             FRS_DIRECTION_HTOD;
-    int64_t ns = !call->op_count && call->cost_ns > OWN_WORK_NS ? call->cost_ns : 0;
-    if (uploads ? call->gap_ns > INPUT_WORK_NS
-                : call->gap_ns > OWN_WORK_NS && c->draft->estimate != FRS_ESTIMATE_LOW)
-        ns = frs_add_capped(ns, call->gap_ns);
-    return ns;
+    return (uploads ? call->gap_ns > INPUT_WORK_NS
+                    : call->gap_ns > OWN_WORK_NS && c->draft->estimate != FRS_ESTIMATE_LOW)
+               ? call->gap_ns
+               : 0;
+}
+
+/* The same for the time in a call. */
+static int64_t own_cost_of(const struct capturer *c, const struct frs_listed_call *call)
+{
+    bool stays = call->op_count ? frs_is_slow_launch(call) && c->draft->estimate != FRS_ESTIMATE_LOW
+                                : call->cost_ns > OWN_WORK_NS;
+    return stays ? call->cost_ns : 0;
 }
 
 /* Adds what the launch must wait for, and returns the host's time before it. */
@@ -256,6 +267,7 @@ static int64_t open_piece(struct capturer *c, const struct piece *piece, uint32_
          i = c->next_calls[i]) {
         struct frs_listed_call *call = &editor->calls.items[i];
         gap_ns = frs_add_capped(gap_ns, call == first ? call->gap_ns : own_work_of(c, i));
+        gap_ns = frs_add_capped(gap_ns, own_cost_of(c, call));
         bool is_known =
             !call->op_count || call->stream == first->stream || call->stream == FRS_NONE;
         frs_vec_each(stream, &c->streams)

@@ -39,7 +39,7 @@ static bool read_integer(const char *text, char **end, int64_t *out)
     return !errno && *end != text;
 }
 
-static int read_call_ids(const char *text, struct frs_change *change)
+static int read_spans(const char *text, const char *usage, frs_id_spans *out)
 {
     for (char *end;; text = end + 1) {
         struct frs_id_span span;
@@ -47,9 +47,9 @@ static int read_call_ids(const char *text, struct frs_change *change)
         span.last = span.first;
         if (is_read && *end == '-')
             is_read = read_integer(end + 1, &end, &span.last);
-        if (!is_read || (*end && *end != ','))
-            return frs_fail(-EINVAL, "@call takes ids of calls, such as 12,40-50");
-        if (frs_vec_push(&change->call_ids, span))
+        if (!is_read || span.first < 0 || (*end && *end != ','))
+            return frs_fail(-EINVAL, "%s", usage);
+        if (frs_vec_push(out, span))
             return -ENOMEM;
         if (!*end)
             return 0;
@@ -65,7 +65,6 @@ static int copy_text(const char *text, char **out)
 /* Returns 1 if the text is no condition: a name may have an '@' in it. */
 static int read_condition(const char *text, struct frs_change *change)
 {
-    char *end;
     if (strncmp(text, "range=", 6) == 0)
         return copy_text(text + 6, &change->range);
     if (strncmp(text, "site=", 5) == 0)
@@ -75,12 +74,12 @@ static int read_condition(const char *text, struct frs_change *change)
     if (strncmp(text, "before=", 7) == 0)
         return copy_text(text + 7, &change->before);
     if (strncmp(text, "call=", 5) == 0)
-        return read_call_ids(text + 5, change);
-    if (strncmp(text, "rank=", 5) != 0)
-        return 1;
-    return read_integer(text + 5, &end, &change->rank) && !*end && change->rank >= 0
-               ? 0
-               : frs_fail(-EINVAL, "@rank takes a number, not '%s'", text + 5);
+        return read_spans(text + 5, "@call takes ids of calls, such as 12,40-50",
+                          &change->call_ids);
+    if (strncmp(text, "rank=", 5) == 0)
+        return read_spans(text + 5, "@rank takes a number, or several, such as 3,8-15",
+                          &change->ranks);
+    return 1;
 }
 
 /* Cuts them off the end of the text. */
@@ -140,7 +139,7 @@ static int read_value(char *text, struct frs_change *change)
 
 int frs_change_parse(enum frs_change_kind kind, const char *value, struct frs_change *out)
 {
-    *out = (struct frs_change){.kind = kind, .rank = FRS_NULL};
+    *out = (struct frs_change){.kind = kind};
     char *text = strdup(value ? value : "");
     int err = !text ? frs_fail_memory() : value ? copy_text(value, &out->value) : 0;
     err = err ? err : read_value(text, out);
@@ -152,9 +151,9 @@ int frs_change_parse(enum frs_change_kind kind, const char *value, struct frs_ch
 
 void frs_change_free(struct frs_change *change)
 {
-    void *blocks[] = {change->value,          change->glob,  change->range,
-                      change->site,           change->after, change->before,
-                      change->call_ids.items, change->calls, change->ops};
+    void *blocks[] = {change->value, change->glob,       change->range,          change->site,
+                      change->after, change->before,     change->call_ids.items, change->calls,
+                      change->ops,   change->ranks.items};
     for (size_t i = 0; i < FRS_COUNT(blocks); i++)
         free(blocks[i]);
 }

@@ -32,6 +32,7 @@ enum frs_change_kind {
 struct frs_id_span {
     int64_t first, last;
 };
+typedef FRS_VEC(struct frs_id_span) frs_id_spans;
 
 struct frs_change {
     enum frs_change_kind kind;
@@ -43,8 +44,8 @@ struct frs_change {
 
     /* The calls that it is confined to meet all that are given. */
     char *range, *site, *after, *before;
-    int64_t rank; /* FRS_NULL for any */
-    FRS_VEC(struct frs_id_span) call_ids;
+    frs_id_spans ranks, call_ids; /* empty for any */
+    bool may_match_nothing;       /* as where its ranks are not loaded */
 
     /* From frs_change_choose(): a bit for each call and op of the loaded schedule. */
     uint64_t *calls, *ops;

@@ -63,11 +63,15 @@ static int is_at_site(const void *row, void *context)
     return 0;
 }
 
-static bool has_rank(const struct frs_schedule *schedule, int64_t process_id, int64_t rank)
+static bool has_rank(const struct frs_schedule *schedule, int64_t process_id,
+                     const frs_id_spans *ranks)
 {
     const struct frs_process_row *process =
         frs_trace_row(schedule->trace, FRS_TABLE_PROCESSES, process_id);
-    return rank == FRS_NULL || (process && process->rank == rank);
+    frs_vec_each(span, ranks)
+        if (process && process->rank >= span->first && process->rank <= span->last)
+            return true;
+    return !ranks->count;
 }
 
 /* By call shape: whether it has the change's rank and site. */
@@ -79,7 +83,7 @@ static int match_call_shapes(const struct frs_schedule *schedule, const struct f
     int result = matches ? 0 : frs_fail_memory();
     for (size_t i = 0; result >= 0 && i < list->call_shapes.count; i++) {
         const struct frs_call_row *row = list->call_shapes.items[i].row;
-        matches[i] = has_rank(schedule, row->process_id, change->rank);
+        matches[i] = has_rank(schedule, row->process_id, &change->ranks);
         if (!matches[i] || !change->site)
             continue;
         result =
@@ -193,10 +197,10 @@ static int choose_ops(struct frs_change *change, const struct frs_schedule *sche
     for (uint32_t i = 0; !err && i < schedule->op_count; i++) {
         struct frs_scheduled_op op = frs_schedule_op(schedule, i);
         bool meets_conditions =
-            op.call != FRS_NONE
-                ? frs_bit(change->calls, op.call)
-                : !needs_call && !op.is_outside &&
-                      has_rank(schedule, frs_process_of_device(schedule, op.device), change->rank);
+            op.call != FRS_NONE ? frs_bit(change->calls, op.call)
+                                : !needs_call && !op.is_outside &&
+                                      has_rank(schedule, frs_process_of_device(schedule, op.device),
+                                               &change->ranks);
         if (meets_conditions && (!names_ops || matches[schedule->list.ops.items[i].shape]))
             frs_bit_set(change->ops, i);
     }

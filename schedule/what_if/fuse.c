@@ -26,7 +26,7 @@ static bool is_fusible(const struct frs_draft *draft, const struct frs_change *c
                        const struct frs_list_editor *editor, uint32_t index)
 {
     const struct frs_listed_call *call = &editor->calls.items[index];
-    if (call->op_count != 1 || call->is_graph || call->has_return)
+    if (call->op_count != 1 || call->is_graph || call->has_return || frs_is_slow_launch(call))
         return false;
     const struct frs_listed_op *op = &editor->ops.items[editor->first_ops[index]];
     const struct frs_op_shape *shape = frs_op_shape(&draft->list, op);

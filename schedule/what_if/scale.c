@@ -4,6 +4,7 @@
 
 #include "common/glob.h"
 #include "common/search.h"
+#include "schedule/graph/measures.h"
 #include "schedule/graph/ranges.h"
 #include "schedule/what_if/choose.h"
 
@@ -103,7 +104,8 @@ int frs_scale_host(struct frs_draft *draft, const struct frs_change *change,
 {
     const char *globs[] = {change->glob, change->range};
     stretch_list stretches[FRS_COUNT(globs)] = {0};
-    int err = 0;
+    struct frs_map starts = {0};
+    int err = frs_find_process_starts(draft->original, &starts);
     for (size_t i = 0; !err && i < FRS_COUNT(globs); i++)
         err = globs[i] ? list_stretches(draft->list.trace, globs[i], &stretches[i]) : 0;
     frs_vec_each(call, &draft->list.calls) {
@@ -113,6 +115,10 @@ int frs_scale_host(struct frs_draft *draft, const struct frs_change *change,
         struct frs_scheduled_call recorded = frs_schedule_call(draft->original, original);
         struct frs_call_origin origin = frs_origin_of(draft->original, original);
         double gap_share = 1, cost_share = 1;
+        /* Ranks keep their late starts, unless a range or an id says that those are meant. */
+        if (recorded.gap_ns && !change->glob && !change->range && !change->call_ids.count)
+            gap_share =
+                (double)frs_seen_gap(draft->original, &starts, original) / (double)recorded.gap_ns;
         for (size_t i = 0; i < FRS_COUNT(globs); i++) {
             if (!globs[i])
                 continue;
@@ -127,5 +133,6 @@ int frs_scale_host(struct frs_draft *draft, const struct frs_change *change,
     }
     for (size_t i = 0; i < FRS_COUNT(globs); i++)
         frs_vec_free(&stretches[i]);
+    frs_map_free(&starts);
     return err;
 }

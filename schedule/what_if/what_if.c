@@ -56,7 +56,7 @@ static int make_change(struct frs_draft *draft, struct frs_change *change,
     err = err ? err : type->make(draft, change, effect);
     if (!err && change->factor > 1)
         err = check_lengths(&draft->list);
-    if (err || effect->count || !type->unchanged)
+    if (err || effect->count || !type->unchanged || change->may_match_nothing)
         return err;
     return frs_fail(-ENOENT, "--%s%s%s%s matches %s", type->option, change->value ? " '" : "",
                     change->value ? change->value : "", change->value ? "'" : "", type->unchanged);

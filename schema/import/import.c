@@ -91,7 +91,7 @@ static int add_note(struct import *import, enum frs_note_kind kind, const char *
 static int leave_out(struct import *import, const char *name, int err)
 {
     enum frs_note_kind kind = FRS_NOTE_SKIPPED;
-    if (err == -EBADMSG || err == -EFBIG || err == -E2BIG)
+    if (err == -EBADMSG || err == -E2BIG)
         kind = is_named_as_trace(name) ? FRS_NOTE_PROBLEM : FRS_NOTE_SKIPPED;
     else if (err == -ENOTSUP || err == -ENODATA)
         kind = err == -ENOTSUP ? FRS_NOTE_PROBLEM : FRS_NOTE_WARNING;
@@ -137,7 +137,7 @@ static int unpack_and_read(struct import *import, struct frs_source *source, str
     char path[PATH_MAX];
     int err = file.depth < MAX_NESTED_ARCHIVES
                   ? frs_source_save(source, path)
-                  : frs_fail(-EFBIG, "it is packed more than %d deep", MAX_NESTED_ARCHIVES);
+                  : frs_fail(-E2BIG, "it is packed more than %d deep", MAX_NESTED_ARCHIVES);
     if (!err && source->fault) {
         unlink(path);
         err = frs_fail(-EBADMSG, "%s", source->fault);

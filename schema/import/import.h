@@ -62,7 +62,7 @@ struct frs_import_options {
  * those, or "-" for standard input. The format of each is told from its content.
  *
  * -EMEDIUMTYPE: an input is no trace. -ENOTSUP: it is one that Freshet does not read. -ENODATA: it
- * has no GPU work. -EBADMSG: it is damaged beyond use. -EFBIG or -E2BIG: it is past a limit. All
+ * has no GPU work. -EBADMSG: it is damaged beyond use. -E2BIG: it is past a limit. All
  * that was skipped is in the trace's notes.
  */
 int frs_import(const char *const *inputs, size_t input_count, const char *draft,

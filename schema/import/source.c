@@ -59,7 +59,7 @@ int frs_source_refill(struct frs_source *source)
 {
     size_t kept = source->end - source->at;
     if (kept >= (size_t)FRS_SOURCE_MAX_WINDOW_MIB << 20)
-        return frs_fail(-EFBIG, "one JSON value in it is larger than %d MiB",
+        return frs_fail(-E2BIG, "one JSON value in it is larger than %d MiB",
                         FRS_SOURCE_MAX_WINDOW_MIB);
     source->window_offset = frs_source_offset(source);
     memmove(source->window.items, source->at, kept);

@@ -43,7 +43,7 @@ void frs_source_close(struct frs_source *source);
 /* Moves the window to the archive's next file. Past the last, `fault` is the archive's own. */
 int frs_source_next_member(struct frs_source *source);
 
-/* Drops what is before `at` and reads more. -EFBIG if what is kept fills the largest window. */
+/* Drops what is before `at` and reads more. -E2BIG if what is kept fills the largest window. */
 int frs_source_refill(struct frs_source *source);
 
 /* Moves all that is left into a scratch file, for the caller to remove unless this fails. */

@@ -49,7 +49,7 @@ static int add_head(sqlite3_stmt *row, void *context)
         mark_head_damaged(&chunk, table);
 
     if (chunk.head.rows < FRS_CHUNK_ROWS && ++trace->small_chunk_count > MAX_SMALL_CHUNKS)
-        return frs_fail(-EFBIG, "more than %d of its chunks are part full or damaged",
+        return frs_fail(-E2BIG, "more than %d of its chunks are part full or damaged",
                         MAX_SMALL_CHUNKS);
 
     const void *data = sqlite3_column_blob(row, 4);
@@ -97,7 +97,7 @@ int frs_load_chunk_heads(struct frs_trace *trace)
     int64_t limit = ROWS_OF_ANY_FILE + ROWS_PER_FILE_BYTE * trace->file_bytes;
     if (rows > limit)
         return frs_fail(
-            -EFBIG, "it claims %" PRId64 " rows, and the limit for a file of its size is %" PRId64,
+            -E2BIG, "it claims %" PRId64 " rows, and the limit for a file of its size is %" PRId64,
             rows, limit);
     if (found != frs_trace_meta_int(trace, "chunk_count"))
         return frs_fail(-EBADMSG, "it has %" PRId64 " chunks, not the number in meta", found);

@@ -32,7 +32,7 @@ static int add_meta(sqlite3_stmt *row, void *context)
     if (!key || !value)
         return 0;
     if (trace->meta.count == MAX_META_KEYS)
-        return frs_fail(-EFBIG, "its meta has more than %d keys, which is the limit",
+        return frs_fail(-E2BIG, "its meta has more than %d keys, which is the limit",
                         MAX_META_KEYS);
     struct frs_meta_entry entry = {strdup(key), strdup(value)};
     if (entry.key && entry.value && frs_vec_push(&trace->meta, entry) == 0)
@@ -55,7 +55,7 @@ static int add_texts(struct frs_trace *trace, const char *block, size_t size)
         length = strlen(block + at);
         trace->text_bytes += (int64_t)(length + 1 + sizeof block);
         if (trace->text_bytes > limit)
-            return frs_fail(-EFBIG,
+            return frs_fail(-E2BIG,
                             "its names unpack to more than %" PRId64
                             " MiB, the limit for a file of its size",
                             limit >> 20);

@@ -201,5 +201,6 @@ FRS_TEST(a_report_says_that_a_rank_is_missing_and_that_a_launch_failed)
     frs_sketch_write(s);
     const char *out = FRESHET("report", "t.db").out;
     frs_assert_contains(out, "any wait for ranks that the trace lacks");
+    frs_assert_contains(out, "The trace lacks rank 2 of 3,");
     frs_assert_contains(out, "A launch or a copy failed");
 }

@@ -105,6 +105,22 @@ FRS_TEST(the_report_is_about_the_steady_steps)
     ck_assert_int_eq(frs_query_int("t.db", "SELECT ops FROM device_time"), 11);
 }
 
+FRS_TEST(the_median_step_has_its_own_busy_time_and_earlier_work_is_named)
+{
+    struct frs_sketch *s = scene_begin();
+    frs_sketch_op(s, NULL, 3, 0, 3000);
+    for (int64_t i = 0, at_us = 3000; i < 6; i++) {
+        int64_t busy_us = i == 3 ? 5000 : 90;
+        frs_sketch_range(s, "step", 1, 10 * i + 1, 10 * i + 9);
+        frs_sketch_named(s, "gemm", 3, 10 * i + 2, at_us + 10, at_us + 10 + busy_us);
+        at_us += 10 + busy_us;
+    }
+    frs_sketch_write(s);
+    ck_assert_str_eq(section("steps", NULL), "step,6,0,100000,5010000,1,90000\n");
+    frs_assert_contains(FRESHET("report", "t.db").out,
+                        "Left out: 3.00 ms of work from before the first step.");
+}
+
 FRS_TEST(a_part_is_chosen_by_range_or_by_time)
 {
     write_training();

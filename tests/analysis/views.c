@@ -43,6 +43,26 @@ FRS_TEST(waits_are_told_apart_by_their_kind)
     assert_rows("SELECT from_op, reason FROM deps WHERE to_op = 5", "4,event");
 }
 
+FRS_TEST(a_launch_that_outlasts_the_op_before_it_is_what_the_device_waits_for)
+{
+    struct frs_sketch *s = scene_begin();
+    frs_sketch_named(s, "a", 3, 0, 5, 20);
+    frs_sketch_op(s, frs_sketch_call(s, FRS_ACTION_LAUNCH, 3, 10, 500), 3, 504, 510);
+    frs_sketch_write(s);
+    assert_rows(idle_sql, "launch,,484");
+}
+
+FRS_TEST_LOOP(only_loading_code_explains_why_launched_work_waits, 2)
+{
+    struct frs_sketch *s = scene_begin();
+    frs_sketch_named(s, "a", 3, 0, 5, 20);
+    frs_sketch_named(s, "b", 3, 2, 920, 930);
+    frs_sketch_stall(s, _i ? FRS_STALL_LAZY_LOADING : FRS_STALL_LAUNCH_QUEUE, 10, 920);
+    frs_sketch_write(s);
+    assert_rows(idle_sql,
+                _i ? "dispatch,,100\nlazy_loading,,800" : "dispatch,,100\nunexplained,,800");
+}
+
 FRS_TEST(overlapping_ops_count_once)
 {
     struct frs_sketch *s = scene_begin();

@@ -2,6 +2,7 @@
 #include "common/jobs.h"
 
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include "common/error.h"
 #include "common/memory.h"
@@ -85,6 +86,19 @@ FRS_TEST(by_default_tasks_that_fill_the_memory_run_in_turn)
     pthread_t threads[COUNT];
     frs_assert_ok(frs_run_tasks(&(struct frs_tasks){
         .count = COUNT, .bytes = frs_available_bytes(), .run = note_thread, .context = threads}));
+    for (size_t i = 0; i < COUNT; i++)
+        ck_assert(pthread_equal(threads[i], pthread_self()));
+}
+
+FRS_TEST(a_low_limit_on_address_space_leaves_no_room_for_threads)
+{
+#if defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+    frs_test_skip("a sanitizer needs the address space");
+#endif
+    pthread_t threads[COUNT];
+    ck_assert_int_eq(setrlimit(RLIMIT_AS, &(struct rlimit){200 << 20, 200 << 20}), 0);
+    frs_assert_ok(frs_run_tasks(
+        &(struct frs_tasks){.count = COUNT, .bytes = 1, .run = note_thread, .context = threads}));
     for (size_t i = 0; i < COUNT; i++)
         ck_assert(pthread_equal(threads[i], pthread_self()));
 }

@@ -140,3 +140,12 @@ FRS_TEST(a_members_name_leads_nowhere_on_disk)
     SH("tar -cPf in --transform 's|job|../escaped|' job/0.json; cd scratch; \"$0\" report ../in");
     ck_assert_str_eq(RUN("ls").out, "in\njob\nscratch\n");
 }
+
+FRS_TEST(a_failure_to_write_is_not_blamed_on_a_file_of_a_folder)
+{
+    write_job();
+    struct frs_run run =
+        RUN("prlimit", "--fsize=8000", frs_built("freshet"), "import", "job", "-o", "t.db");
+    frs_assert_refused(run, "File too large");
+    ck_assert_ptr_null(strstr(run.err, "no trace"));
+}

@@ -1,6 +1,8 @@
 /* `freshet advise` on programs with one known flaw each. */
+#include <stdio.h>
 #include <unistd.h>
 
+#include "tests/predict/job.h"
 #include "tests/predict/results.h"
 
 static const struct {
@@ -147,24 +149,9 @@ FRS_TEST(a_prediction_keeps_its_ranges_and_passes_diff_against_the_recording)
                      24);
 }
 
-static void write_job_with_late_rank(int64_t ranks, int64_t late)
-{
-    struct frs_sketch *s = frs_sketch_begin("t.db");
-    for (int64_t stream = 1; stream <= ranks; stream++) {
-        frs_sketch_stream(s, stream)->process_id = frs_sketch_stream(s, stream)->device_id = stream;
-        for (int64_t us = 0; us < 20000; us += 2000) {
-            int64_t done_us = us + (stream == late + 1 ? 1900 : 1000);
-            frs_sketch_named(s, "compute", stream, us, us + 5, done_us);
-            frs_sketch_named(s, "ncclAllReduce", stream, us + 2, done_us, us + 1995);
-            frs_sketch_call(s, FRS_ACTION_STREAM_SYNC, stream, us + 4, us + 1996);
-        }
-    }
-    frs_sketch_write(s);
-}
-
 FRS_TEST(one_rank_of_a_job_still_waits_for_the_others)
 {
-    write_job_with_late_rank(3, 1);
+    write_job((struct job){3, 10, .slow_ranks = 1 << 1});
     struct json_object *result = SIMULATE("t.db", "--rank=0", "--scale=compute=0.5");
     assert_near(us_of(result, "replayed_step_ns"), 2000, 0.02);
     result = SIMULATE("t.db", "--rank=0", "--scale=*=0.5");
@@ -172,14 +159,42 @@ FRS_TEST(one_rank_of_a_job_still_waits_for_the_others)
     frs_assert_contains(text_of(ADVISE("t.db", "--rank=0"), "caveat"), "waits for other ranks");
 }
 
-FRS_TEST_LOOP(the_rank_that_the_others_wait_for_is_named, 2)
+static const struct {
+    struct job job;
+    const char *where;
+} late_jobs[] = {
+    {{3, 10, .slow_ranks = 1 << 1}, "rank 1"},
+    {{40, 10, .slow_ranks = 1 << 23}, "rank 23"},
+    {{40, 10, .slow_ranks = 0xfff00 | 1 << 3}, "ranks 3, 8-19"},
+    /* The recording of rank 0 begins late. */
+    {{4, 10, .slow_ranks = 1 << 2, .unseen_steps = 3}, "rank 2"},
+};
+
+FRS_TEST_LOOP(the_ranks_that_the_others_wait_for_are_named, FRS_COUNT(late_jobs))
 {
-    write_job_with_late_rank(_i ? 40 : 3, _i ? 23 : 1);
+    write_job(late_jobs[_i].job);
     size_t rank;
     struct json_object *fix = fix_of(ADVISE("t.db"), "late-rank", &rank);
     ck_assert_ptr_nonnull(fix);
-    ck_assert_str_eq(text_of(fix, "where"), _i ? "rank 23" : "rank 1");
+    ck_assert_str_eq(text_of(fix, "where"), late_jobs[_i].where);
     assert_near(us_of(fix, "step_ns"), 1100, 0.02);
+    ck_assert_str_eq(text_of(replay_fix(fix), "replayed_step_ns"), text_of(fix, "step_ns"));
+}
+
+FRS_TEST(ranks_that_take_turns_at_being_late_are_not_named)
+{
+    write_job((struct job){24, 10, .takes_turns = true});
+    size_t rank;
+    ck_assert_ptr_null(fix_of(ADVISE("t.db"), "late-rank", &rank));
+}
+
+FRS_TEST(diff_shows_the_rank_that_became_slow_and_not_one_that_waits_for_it)
+{
+    write_job((struct job){8, 10, .slow_ranks = 1 << 5});
+    ck_assert_int_eq(rename("t.db", "slow.db"), 0);
+    write_job((struct job){8, 10, .slow_ranks = 0});
+    frs_assert_contains(FRESHET("diff", "t.db", "slow.db").out, "a step of rank 5");
+    frs_assert_contains(FRESHET("diff", "slow.db", "t.db").out, "a step of rank 5");
 }
 
 FRS_TEST(an_emulated_trace_gets_its_fixes_with_no_times)
@@ -224,7 +239,7 @@ FRS_TEST(what_check_says_that_pinning_saves_is_the_what_ifs_gain)
 FRS_TEST(work_that_the_trace_lacks_is_said_first)
 {
     struct frs_run run = FRESHET("advise", frs_real_trace("kineto/a100_graphs_nccl.json.gz"));
-    frs_assert_contains(run.out, "The trace seems to lack the work of 5");
+    frs_assert_contains(run.out, "The trace seems to lack the work of 60%");
 }
 
 FRS_TEST(a_step_that_a_window_cuts_is_no_step)
@@ -249,4 +264,72 @@ FRS_TEST(a_graph_keeps_a_collective_behind_the_work_before_it)
             "(PARTITION BY call_id) AS ns FROM ops) "
             "SELECT avg(ns) FILTER (WHERE reduces) > avg(ns) FILTER (WHERE NOT reduces) FROM o"),
         1);
+}
+
+/* One step each. Rank 2 is no slower than the others, but begins 3 ms after them. */
+static void write_job_with_late_start(void)
+{
+    struct frs_sketch *s = frs_sketch_begin("t.db");
+    for (int64_t stream = 1; stream <= 3; stream++) {
+        frs_sketch_stream(s, stream)->process_id = frs_sketch_stream(s, stream)->device_id = stream;
+        int64_t us = stream == 3 ? 3000 : 0;
+        frs_sketch_copy(frs_sketch_kernel(s, stream, us, us + 5, us + 15), FRS_MEMORY_KIND_PINNED,
+                        FRS_MEMORY_KIND_DEVICE);
+        frs_sketch_named(s, "compute", stream, us + 500, us + 505, us + 1000);
+        frs_sketch_named(s, "ncclAllReduce", stream, us + 502, us + 1000, 4100);
+    }
+    frs_sketch_write(s);
+}
+
+FRS_TEST(a_late_start_is_not_a_slow_host)
+{
+    write_job_with_late_start();
+    size_t rank;
+    struct json_object *fix = fix_of(ADVISE("t.db"), "late-rank", &rank);
+    ck_assert(fix && rank == 1);
+    frs_assert_contains(text_of(fix, "change"), "rank 2 begins 3.00 ms after");
+    assert_near(us_of(fix, "step_ns"), 1095, 0.02);
+    assert_near(us_of(SIMULATE("t.db", "--scale-host=0"), "replayed_span_ns"), 3605, 0.02);
+}
+
+FRS_TEST(a_launch_that_loads_its_kernel_is_nothing_to_gain)
+{
+    struct frs_sketch *s = frs_sketch_begin("t.db");
+    frs_sketch_named(s, "a", 1, 0, 5, 10);
+    frs_sketch_op(s, frs_sketch_call(s, FRS_ACTION_LAUNCH, 1, 20, 6000), 1, 6004, 6009);
+    frs_sketch_named(s, "b", 1, 6020, 6025, 6030);
+    frs_sketch_write(s);
+    struct json_object *advice = ADVISE("t.db");
+    ck_assert_uint_eq(json_object_array_length(json_object_object_get(advice, "fixes")), 0);
+    frs_assert_contains(text_of(advice, "caveat"),
+                        "For 99% of the time the device waits for launches");
+    struct json_object *captured = SIMULATE("t.db", "--graph=*");
+    ck_assert_double_lt(us_of(captured, "low_span_ns"), 100);
+}
+
+FRS_TEST(copies_of_several_sizes_and_places_are_not_called_one)
+{
+    write_loop("[x DOWN@1*4000+12000000 ] [y DOWN@1*1000+3000000 ] sleep*700");
+    size_t rank;
+    frs_assert_contains(text_of(fix_of(ADVISE("t.db"), "pin-memory", &rank), "where"),
+                        "x and elsewhere, downloading up to 12.0 MB");
+}
+
+FRS_TEST(launches_that_failed_are_said_first_and_warned_of)
+{
+    struct frs_sketch *s = sketch_script("t.db", "a@1*100");
+    frs_sketch_call(s, FRS_ACTION_LAUNCH, 1, 200, 205)->result = 222;
+    frs_sketch_write(s);
+    frs_assert_contains(text_of(ADVISE("t.db"), "caveat"), "Launches or copies failed (1)");
+    struct frs_run run = FRESHET("check", "t.db");
+    frs_assert_status(run, 0);
+    frs_assert_contains(run.out, "warning [failed-launch] ");
+    frs_assert_contains(run.out, "failed with error 222");
+}
+
+FRS_TEST(a_graph_of_a_program_with_no_loop_does_not_save_its_own_work)
+{
+    write_script("t.db", "a@1*10 b@1*10 sleep*9000 c@1*10 d@1*10");
+    size_t rank;
+    ck_assert_ptr_null(fix_of(ADVISE("t.db"), "capture-graph", &rank));
 }

@@ -26,7 +26,8 @@ void await_file(const char *path)
 
 void await_query(const char *trace, const char *sql, const char *wanted)
 {
-    while (strcmp(frs_query(trace, sql), wanted) != 0)
+    /* Until its first commit, the file is no trace. */
+    while (FRESHET("query", trace, "SELECT 1").status || strcmp(frs_query(trace, sql), wanted) != 0)
         frs_sleep_ns(50 * FRS_NS_PER_MS);
 }
 

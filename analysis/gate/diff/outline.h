@@ -133,6 +133,7 @@ enum frs_measure_kind {
     /* Times, which a baseline leaves out. */
     FRS_MEASURE_STEP_NS,
     FRS_MEASURE_BUSY_NS,
+    FRS_MEASURE_COLLECTIVE_NS,
     FRS_MEASURE_OP_NS,    /* of one name */
     FRS_MEASURE_RANGE_NS, /* likewise, on the host */
     FRS_MEASURE_KINDS,

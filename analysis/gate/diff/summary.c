@@ -47,6 +47,25 @@ static double distance(struct frs_contrast contrast)
     return fabs(contrast.new.typical - contrast.base.typical);
 }
 
+/*
+ * As a share. A time counts without the change in its collectives: a rank that only waits longer
+ * for another is not the one that changed.
+ */
+static double change_of(const struct frs_comparison *comparison, uint32_t workload,
+                        enum frs_measure_kind kind, enum frs_unit unit)
+{
+    struct frs_contrast contrast = contrast_of(comparison, workload, kind, FRS_NONE);
+    double most = FRS_MAX(contrast.base.typical, contrast.new.typical);
+    if (most <= 0 || (unit == FRS_UNIT_NS && !has_times(comparison)))
+        return 0;
+    if (unit == FRS_UNIT_NS) {
+        struct frs_contrast waits =
+            contrast_of(comparison, workload, FRS_MEASURE_COLLECTIVE_NS, FRS_NONE);
+        contrast.new.typical -= waits.new.typical - waits.base.typical;
+    }
+    return distance(contrast) / most;
+}
+
 /* FRS_NONE if no two can be compared. */
 static uint32_t choose_workload(const struct frs_comparison *comparison)
 {
@@ -56,12 +75,8 @@ static uint32_t choose_workload(const struct frs_comparison *comparison)
         if (!comparison->pairs[workload].is_comparable)
             continue;
         double score = 0;
-        for (size_t i = 0; i < FRS_COUNT(figures); i++) {
-            struct frs_contrast contrast =
-                contrast_of(comparison, workload, figures[i].kind, FRS_NONE);
-            if (distance(contrast) > 0 && (figures[i].unit != FRS_UNIT_NS || has_times(comparison)))
-                score += distance(contrast) / FRS_MAX(contrast.base.typical, contrast.new.typical);
-        }
+        for (size_t i = 0; i < FRS_COUNT(figures); i++)
+            score += change_of(comparison, workload, figures[i].kind, figures[i].unit);
         /* Another loop is shown only if it has changed much more. */
         score += comparison->new.outline->workloads.items[workload].is_main ? 0.5 : 0;
         best = score > best_score ? workload : best;

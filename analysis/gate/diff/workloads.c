@@ -156,6 +156,7 @@ static void count_ops(struct counter *counter, uint32_t slot, const struct frs_s
         add(counter, slot, FRS_MEASURE_OP_NS, name, op.duration_ns);
         if (op.is_collective) {
             add(counter, slot, FRS_MEASURE_COLLECTIVES, FRS_NONE, 1);
+            add(counter, slot, FRS_MEASURE_COLLECTIVE_NS, FRS_NONE, op.duration_ns);
             add(counter, slot, FRS_MEASURE_COMMUNICATED, FRS_NONE, op.shape->bytes);
         }
         bool is_up = op.shape->direction == FRS_DIRECTION_HTOD;

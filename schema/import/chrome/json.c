@@ -227,7 +227,7 @@ static int scan_item(struct scanner *scanner, int depth, char closer,
 static int scan_items(struct scanner *scanner, int depth, struct frs_json_object *object)
 {
     if (depth > FRS_JSON_MAX_DEPTH)
-        return frs_fail(-EFBIG, "its JSON is nested more than %d deep", FRS_JSON_MAX_DEPTH);
+        return frs_fail(-E2BIG, "its JSON is nested more than %d deep", FRS_JSON_MAX_DEPTH);
     char closer = *scanner->at++ == '{' ? '}' : ']';
     while (peek(scanner) != closer) {
         struct frs_json_member member = {0};

@@ -50,7 +50,7 @@ int32_t frs_kineto_pid(struct frs_recording *recording, struct frs_kineto_pids *
     entry.label = frs_dictionary_add(&pids->labels, pid.at, pid.size);
     entry.block = pids->host_count += is_host;
     if (pids->list.count == MAX_PIDS)
-        recording->err = frs_fail(-EFBIG, "it has more than %d pids", MAX_PIDS);
+        recording->err = frs_fail(-E2BIG, "it has more than %d pids", MAX_PIDS);
     else if (entry.label < 0 || frs_vec_push(&pids->list, entry) ||
              frs_map_put(&pids->indices, key, (int64_t)pids->list.count))
         recording->err = -ENOMEM;

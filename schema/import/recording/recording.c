@@ -113,7 +113,7 @@ static bool has_room(struct frs_recording *recording, size_t rows)
 {
     return frs_recording_check(
         recording,
-        rows < MAX_ROWS ? 0 : frs_fail(-EFBIG, "it has more than %d rows of a kind", MAX_ROWS));
+        rows < MAX_ROWS ? 0 : frs_fail(-E2BIG, "it has more than %d rows of a kind", MAX_ROWS));
 }
 
 int32_t frs_recording_text(struct frs_recording *recording, const char *text)
