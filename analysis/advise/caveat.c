@@ -32,13 +32,19 @@ static int add_gap(const struct frs_idle_gap *gap, void *context)
     return frs_explain_gap(idle->analysis, gap, add_segment, context);
 }
 
+static double devices_time(const struct frs_analysis *analysis)
+{
+    double ns = 1;
+    for (uint32_t device = 0; device < analysis->schedule->device_count; device++)
+        ns += (double)frs_time_set_length(frs_focus_of_device(analysis, device));
+    return ns;
+}
+
 /* As a report does, so that the two agree. */
 static int explain_idle_time(struct frs_analysis *analysis, struct idle_time *out)
 {
-    *out = (struct idle_time){analysis, .span_ns = 1};
     int err = frs_focus_on(analysis, &(struct frs_part){0}, true);
-    for (uint32_t device = 0; !err && device < analysis->schedule->device_count; device++)
-        out->span_ns += (double)frs_time_set_length(frs_focus_of_device(analysis, device));
+    *out = (struct idle_time){analysis, .span_ns = err ? 1 : devices_time(analysis)};
     err = err ? err : frs_walk_idle_gaps(analysis, add_gap, out);
     return err ? err : frs_focus_on_all(analysis);
 }
@@ -55,10 +61,31 @@ static bool waits_for_peers_outside(const struct frs_advice *advice)
            (double)wait_ns > LARGE_SHARE * (double)advice->reference.recorded.span_ns;
 }
 
-static bool lacks_some_peers(const struct frs_analysis *analysis)
+/* Of the whole recording, as shares of the devices' time. */
+struct communication {
+    double unmatched; /* in collectives that lack some or all of their peers */
+    double waiting;   /* for peers that are there */
+};
+
+static struct communication survey_communication(const struct frs_analysis *analysis)
 {
-    frs_vec_each(collective, &analysis->collectives.list)
-        if (collective->peer_count > 1 && collective->peer_count < collective->group_size)
+    struct communication shares = {0};
+    double span_ns = devices_time(analysis);
+    frs_vec_each(collective, &analysis->collectives.list) {
+        if (collective->time.end_ns == FRS_NULL)
+            continue;
+        if (collective->peer_count < FRS_MAX(collective->group_size, 2))
+            shares.unmatched +=
+                (double)(collective->time.end_ns - collective->time.start_ns) / span_ns;
+        shares.waiting += (double)FRS_MAX(collective->wait_ns, 0) / span_ns;
+    }
+    return shares;
+}
+
+static bool names_late_rank(const struct frs_advice *advice)
+{
+    frs_vec_each(fix, &advice->fixes)
+        if (fix->kind == FRS_FIX_LATE_RANK)
             return true;
     return false;
 }
@@ -70,6 +97,33 @@ static void say(struct frs_advice *advice, const char *sentence)
 }
 
 #define SAY(advice, ...) say(advice, frs_advice_text(advice, __VA_ARGS__))
+
+static void doubt_ranks(struct frs_advice *advice)
+{
+    struct communication shares = survey_communication(advice->analysis);
+    if (advice->sample)
+        SAY(advice,
+            "Only %zu of %zu ranks were simulated: those that the others waited for most, and some "
+            "of the rest. "
+            "Waits for the others stay as they were, so a fix of every rank may gain more.",
+            frs_trace_count(advice->sample, FRS_TABLE_PROCESSES),
+            frs_trace_count(advice->whole, FRS_TABLE_PROCESSES));
+    else if (shares.unmatched > LARGE_SHARE)
+        SAY(advice,
+            "%.0f%% of the time is in collectives whose peers are missing or not known. Their "
+            "waits stay as they were, "
+            "so a late rank may be overlooked and a fix may gain more.",
+            100 * shares.unmatched);
+    if (waits_for_peers_outside(advice))
+        say(advice, "This process waits for other ranks, which no change to it "
+                    "cures. Ask about the whole job to find the late one.");
+    else if (shares.waiting > LARGE_SHARE && !advice->analysis->part->process_id &&
+             !names_late_rank(advice))
+        SAY(advice,
+            "Ranks wait for each other for %.0f%% of the time, as in a pipeline or where their "
+            "shares of the work vary. No late rank was found whose fix would change that.",
+            100 * shares.waiting);
+}
 
 static int doubt_times(struct frs_advice *advice)
 {
@@ -93,18 +147,8 @@ static int doubt_times(struct frs_advice *advice)
             "kernel is loaded "
             "for the first time. No fix counts on that; record after warm-up.",
             100 * idle.slow_launch_ns / idle.span_ns);
-    if (advice->sample)
-        SAY(advice,
-            "Only %zu of %zu ranks were simulated: those that the others waited for most, and some "
-            "of the rest. "
-            "Waits for the others stay as they were, so a fix of every rank may gain more.",
-            frs_trace_count(advice->sample, FRS_TABLE_PROCESSES),
-            frs_trace_count(advice->whole, FRS_TABLE_PROCESSES));
-    else if (lacks_some_peers(advice->analysis))
-        say(advice, "Some collectives lack a rank, and waits for that one stay as they were.");
-    if (waits_for_peers_outside(advice))
-        say(advice, "This process waits for other ranks, which no change to it "
-                    "cures. Ask about the whole job to find the late one.");
+    if (!err && frs_trace_count(advice->whole, FRS_TABLE_PROCESSES) > 1)
+        doubt_ranks(advice);
     if (advice->predictor.host_waits.paced_calls.count)
         SAY(advice,
             "Something outside the program seems to start a step every %s, "

@@ -1,7 +1,8 @@
 /*
  * A collective can hide only behind work that does not need its result. Gradients have such work:
  * the rest of the backward pass. A program of a framework that has no backward pass is inference,
- * whose next kernel needs each result, so it gets no such advice.
+ * whose next kernel needs each result, so it gets no such advice. Nor do a framework's sends,
+ * receives and gathers, which bring the next kernel's input.
  */
 #include "analysis/advise/communication.h"
 
@@ -42,7 +43,13 @@ static bool is_in_backward(const struct frs_analysis *analysis, uint32_t call,
             return true;
         range = frs_nesting_parent(analysis->nesting, range);
     }
-    return frs_schedule_call(analysis->schedule, call).parent_thread != FRS_NONE;
+    /* Where hand-overs are inferred, the loop's own thread may seem to work for autograd's too. */
+    struct frs_scheduled_call facts = frs_schedule_call(analysis->schedule, call);
+    const struct frs_steps *steps = analysis->steps;
+    uint32_t step = frs_step_of_call(steps, call);
+    return facts.parent_thread != FRS_NONE &&
+           (step == FRS_NONE ||
+            facts.thread != steps->loops.items[steps->steps.items[step].loop].thread);
 }
 
 static int add_collective(struct survey *survey, const char *name, int64_t ns, bool is_late)
@@ -72,7 +79,7 @@ static int take_survey(struct frs_advice *advice, struct survey *survey)
             FRS_MIN(frs_step_of_call(analysis->steps, op.call), analysis->steps->steps.count);
         bool is_backward = is_in_backward(analysis, op.call, survey);
         if (op.is_collective) {
-            err = add_collective(survey, frs_op_name(analysis, i), op.duration_ns,
+            err = add_collective(survey, frs_short_op_name(analysis, i), op.duration_ns,
                                  !is_backward && frs_bit(had_backward, step));
         } else if (is_backward) {
             frs_bit_set(had_backward, step);
@@ -86,7 +93,8 @@ static int take_survey(struct frs_advice *advice, struct survey *survey)
 static void propose(struct frs_advice *advice, const struct survey *survey, const struct kind *kind)
 {
     struct frs_fix fix = {FRS_FIX_OVERLAP_COMMUNICATION, kind->name, .is_unchecked = true};
-    if (2 * kind->late_ns > kind->ns && strstr(kind->name, "Reduce")) {
+    bool reduces = strcasestr(kind->name, "reduce");
+    if (2 * kind->late_ns > kind->ns && reduces) {
         /* No what-if moves work earlier, so what would be hidden is taken off instead. */
         double hidden_ns =
             fmin((double)survey->backward_ns, (1 - LAST_BUCKET_SHARE) * (double)kind->late_ns);
@@ -96,7 +104,7 @@ static void propose(struct frs_advice *advice, const struct survey *survey, cons
         frs_fix_add_change(
             advice, &fix, FRS_CHANGE_SCALE,
             frs_advice_text(advice, "%s=%.2f", kind->name, 1 - hidden_ns / (double)kind->ns));
-    } else if (survey->backward_ns || !survey->has_operators) {
+    } else if ((survey->backward_ns && reduces) || !survey->has_operators) {
         fix.action =
             "Let other work run beside it, and wait only after the step's last one "
             "(async_op=True; DDP's buckets). That needs work that does not use its result.";

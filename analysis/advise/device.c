@@ -31,7 +31,7 @@ static int add_up_kernels(struct frs_advice *advice, total_list *totals)
         if (op.shape->kind != FRS_OP_KERNEL || op.shape->name == FRS_NULL || op.is_collective ||
             !frs_is_measured(advice, op.call))
             continue;
-        const char *name = frs_op_name(analysis, i);
+        const char *name = frs_short_op_name(analysis, i);
         size_t number = frs_map_get(&numbers, (uintptr_t)name, (int64_t)totals->count);
         if (number == totals->count)
             err = frs_vec_push(totals, (struct total){name, 0})
@@ -75,7 +75,7 @@ static void propose_prefetch(struct frs_advice *advice)
     frs_vec_each(fault, &faults) {
         if (fault->kernel != FRS_NONE) {
             where = frs_advice_text(advice, "page faults, first in %s",
-                                    frs_op_name(analysis, fault->kernel));
+                                    frs_short_op_name(analysis, fault->kernel));
             break;
         }
     }

@@ -31,6 +31,7 @@ struct place {
     bool is_in_operator;
     bool is_scattered; /* frees, from several places */
     const char *path;  /* the ranges that `where` names, while all its calls are in those */
+    bool has_sync_elsewhere;
     uint64_t key;
     size_t count;
     size_t returns; /* uploads of as many bytes as the host had just waited to download */
@@ -90,6 +91,23 @@ static void describe(struct finder *finder, struct place *place, const char *ope
         place->path = frs_advice_text(advice, "%s", path.text);
 }
 
+static bool leaves_path(const struct finder *finder, const struct place *place, uint32_t call)
+{
+    return place->path &&
+           strcmp(place->path, frs_call_path(finder->analysis, call, true).text) != 0;
+}
+
+/* With no line and no operator, only its range keeps a what-if from choosing every like call. */
+static void confine_to_range(struct frs_advice *advice, struct place *place)
+{
+    if (*place->condition || !place->path || place->has_sync_elsewhere || place->is_scattered)
+        return;
+    const char *name = place->path;
+    for (const char *joint; (joint = strstr(name, FRS_PATH_SEPARATOR));)
+        name = joint + strlen(FRS_PATH_SEPARATOR);
+    place->condition = frs_advice_text(advice, "@range=%s", name);
+}
+
 static struct place *place_of(struct finder *finder, uint32_t call, enum frs_bus bus,
                               uint32_t last_op)
 {
@@ -97,7 +115,7 @@ static struct place *place_of(struct finder *finder, uint32_t call, enum frs_bus
     const char *operator_name = operator_of(analysis, call);
     const char *site = frs_call_site(analysis, call);
     const char *after =
-        bus != FRS_BUS_NONE || last_op == FRS_NONE ? NULL : frs_op_name(analysis, last_op);
+        bus != FRS_BUS_NONE || last_op == FRS_NONE ? NULL : frs_short_op_name(analysis, last_op);
     const char *parts[] = {site, site ? NULL : operator_name, site || operator_name ? NULL : after,
                            bus == FRS_BUS_NONE ? frs_call_name(analysis, call) : bus_labels[bus]};
     uint64_t key = 0;
@@ -124,8 +142,7 @@ static struct place *place_of(struct finder *finder, uint32_t call, enum frs_bus
         place->where = frs_advice_text(finder->advice, "%s, and every other %s", place->where,
                                        frs_call_name(analysis, call));
     }
-    if (place->path && !place->is_scattered &&
-        strcmp(place->path, frs_call_path(analysis, call, true).text) != 0) {
+    if (!place->is_scattered && leaves_path(finder, place, call)) {
         place->path = NULL;
         place->where = frs_advice_text(finder->advice, "%s and elsewhere", place->where);
     }
@@ -142,10 +159,12 @@ static void visit(struct finder *finder, uint32_t index, struct thread_state *th
     bool ends_copy =
         call.blocks && call.role == FRS_ROLE_SYNC_STREAM && thread->copy_place != FRS_NONE;
     struct place *place = NULL;
-    if (ends_copy)
+    if (ends_copy) {
         place = &finder->places.items[thread->copy_place];
-    else if ((bus != FRS_BUS_NONE || call.blocks) && frs_is_measured(finder->advice, index))
+        place->has_sync_elsewhere |= leaves_path(finder, place, index);
+    } else if ((bus != FRS_BUS_NONE || call.blocks) && frs_is_measured(finder->advice, index)) {
         place = place_of(finder, index, bus, thread->last_op);
+    }
     if (place) {
         struct frs_interval time = frs_call_times(finder->analysis, index);
         int64_t held_ns = time.end_ns == FRS_NULL ? 0 : time.end_ns - time.start_ns;
@@ -302,6 +321,7 @@ void frs_propose_stall_fixes(struct frs_advice *advice)
             !advice->reference.takes_mean && place->count * 2 < frs_measured_steps(advice);
         if (advice->has_times && (is_rare || tried++ >= MOST_PLACES))
             continue;
+        confine_to_range(advice, place);
         if (place->bus == FRS_BUS_NONE)
             propose_for_sync(&finder, place);
         else

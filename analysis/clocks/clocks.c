@@ -40,6 +40,7 @@ struct estimator {
     struct frs_map host_offsets;    /* by a hash of the name */
     struct frs_map rank_owners;
     bool has_repeated_rank;
+    size_t done; /* traces */
     /* Of the trace at hand. */
     struct frs_trace *trace;
     FRS_VEC(struct end) own_ends;
@@ -190,9 +191,9 @@ static int estimate(struct estimator *estimator, struct frs_clock *clock, int64_
     int err = survey(estimator, index - (int64_t)clock->cycle, &host, &has_rank);
     if (!err && (host || has_rank))
         err = list_ends(estimator, clock);
-    clock->offset_ns = index == 0     ? 0
-                       : clock->cycle ? clock[-1].offset_ns
-                                      : frs_map_get(&estimator->host_offsets, host, FRS_NULL);
+    clock->offset_ns = !estimator->done++ ? 0
+                       : clock->cycle     ? clock[-1].offset_ns
+                                          : frs_map_get(&estimator->host_offsets, host, FRS_NULL);
     if (!err && !clock->cycle && clock->offset_ns == FRS_NULL) {
         err = measure(estimator, clock, host != 0);
         clock->is_doubtful = clock->offset_ns == FRS_NULL && (host || estimator->own_ends.count);
@@ -204,17 +205,31 @@ static int estimate(struct estimator *estimator, struct frs_clock *clock, int64_
     return err ? err : keep_ends(estimator, clock->offset_ns);
 }
 
+/* Of the processes that have `last_cycle`, or of the others. */
+static int estimate_some(struct estimator *estimator, struct frs_clock *clocks, size_t count,
+                         size_t last_cycle, bool have_it)
+{
+    int err = 0;
+    for (size_t i = 0; !err && i < count; i++) {
+        size_t last = i - clocks[i].cycle + last_cycle;
+        if (have_it != (last < count && clocks[last].cycle == last_cycle) ||
+            (err = frs_trace_open(clocks[i].path, &estimator->trace)))
+            continue;
+        err = estimate(estimator, &clocks[i], (int64_t)i);
+        frs_trace_close(estimator->trace);
+    }
+    return err;
+}
+
 int frs_estimate_clocks(struct frs_clock *clocks, size_t count)
 {
     struct estimator estimator = {0};
-    int err = 0;
-    for (size_t i = 0; !err && i < count; i++) {
-        err = frs_trace_open(clocks[i].path, &estimator.trace);
-        if (err)
-            break;
-        err = estimate(&estimator, &clocks[i], (int64_t)i);
-        frs_trace_close(estimator.trace);
-    }
+    size_t last_cycle = 0;
+    for (size_t i = 0; i < count; i++)
+        last_cycle = FRS_MAX(last_cycle, clocks[i].cycle);
+    /* Which cycle a process lacks is not known, so it must not decide its host's clock. */
+    int err = estimate_some(&estimator, clocks, count, last_cycle, true);
+    err = err ? err : estimate_some(&estimator, clocks, count, last_cycle, false);
     /* A rank that two processes have shows that these are different runs. */
     for (size_t i = 0; estimator.has_repeated_rank && i < count; i++) {
         clocks[i].offset_ns = FRS_NULL;

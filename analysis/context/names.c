@@ -85,6 +85,19 @@ const char *frs_op_name(struct frs_analysis *analysis, uint32_t op)
     return frs_made_text(analysis, name_op, frs_schedule_op(analysis->schedule, op).shape);
 }
 
+static char *name_op_briefly(struct frs_analysis *analysis, const void *source)
+{
+    const struct frs_op_row *shape = source;
+    const char *raw = frs_trace_text(analysis->trace, shape->name);
+    return shape->kind == FRS_OP_KERNEL && raw && *raw ? frs_short_name(raw)
+                                                       : name_op(analysis, shape);
+}
+
+const char *frs_short_op_name(struct frs_analysis *analysis, uint32_t op)
+{
+    return frs_made_text(analysis, name_op_briefly, frs_schedule_op(analysis->schedule, op).shape);
+}
+
 struct frs_name frs_stream_name(const struct frs_analysis *analysis, uint32_t stream)
 {
     struct frs_name name = {"an unknown stream"};

@@ -14,6 +14,8 @@ struct frs_name {
 /* These return "?" where the trace does not tell. The texts last as long as the analysis. */
 const char *frs_call_name(const struct frs_analysis *analysis, uint32_t call);
 const char *frs_op_name(struct frs_analysis *analysis, uint32_t op);
+/* With no hash for a kernel's template arguments, so that a what-if can choose ops by it. */
+const char *frs_short_op_name(struct frs_analysis *analysis, uint32_t op);
 const char *frs_range_name(const struct frs_analysis *analysis,
                            const struct frs_nested_range *range);
 struct frs_name frs_stream_name(const struct frs_analysis *analysis, uint32_t stream);

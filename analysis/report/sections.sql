@@ -141,6 +141,13 @@ SELECT rank, sum(arrived_last) AS times_last, count(*) AS collectives, sum(wait_
 FROM collectives JOIN (SELECT id AS process_id, host, pid FROM processes) USING (process_id)
 WHERE wait_ns IS NOT NULL GROUP BY process_id ORDER BY 4;
 
+-- The one that waits for the least of its time. In a pipeline, the longest wait is for another.
+CREATE TEMP VIEW slowest_process AS
+SELECT process_id FROM collectives JOIN (SELECT process_id, max(span_ns) AS span_ns FROM device_time
+                                              JOIN devices ON id = device_id GROUP BY 1) USING (process_id)
+WHERE wait_ns IS NOT NULL
+GROUP BY process_id HAVING max(arrived_last) ORDER BY total(wait_ns) / max(span_ns, 1) LIMIT 1;
+
 -- The ranks that a job with matched collectives must have had. A damaged size cannot make this endless.
 CREATE TEMP VIEW job_ranks AS
 WITH RECURSIVE ranks(rank, size) AS (
@@ -233,7 +240,7 @@ SELECT printf('%s of %s of communication%s was exposed, with no compute beside i
               duration(exposed_transfer_ns / devices), duration((nccl_ns - peer_wait_ns) / devices),
               on_average,
               iif(EXISTS (SELECT 1 FROM collectives WHERE wait_ns IS NULL OR peers < group_size),
-                  ' That includes any wait for ranks that the trace lacks.', ''))
+                  ' That includes any wait for ranks that the trace lacks or does not name.', ''))
 FROM all_devices WHERE exposed_transfer_ns > 0
 UNION ALL
 SELECT * FROM (
@@ -244,6 +251,7 @@ SELECT * FROM (
          JOIN process_labels a ON a.process_id = late.process_id
          JOIN process_labels b ON b.process_id = other.process_id
     WHERE late.arrived_last AND other.wait_ns > 0 AND late.process_id != other.process_id
+          AND late.process_id = (SELECT process_id FROM slowest_process)
     ORDER BY other.wait_ns DESC LIMIT 1)
 UNION ALL
 SELECT printf('The trace lacks %s of %d, which may have been later still.',

@@ -204,3 +204,19 @@ FRS_TEST(a_report_says_that_a_rank_is_missing_and_that_a_launch_failed)
     frs_assert_contains(out, "The trace lacks rank 2 of 3,");
     frs_assert_contains(out, "A launch or a copy failed");
 }
+
+/* Rank 2 is slow, and rank 1 passes the delay on to rank 0 with a longer wait still. */
+FRS_TEST(the_conclusion_names_the_rank_that_waits_least)
+{
+    struct frs_sketch *s = frs_sketch_begin("t.db");
+    static const int64_t arrivals_us[][3] = {
+        {10, 900, 850}, {1010, 1020, 1700}, {2010, 2020, 2700}};
+    for (int64_t rank = 1; rank <= 3; rank++) {
+        frs_sketch_stream(s, rank)->process_id = frs_sketch_stream(s, rank)->device_id = rank;
+        for (int64_t i = 0; i < 3; i++)
+            frs_sketch_named(s, "ncclAllReduce", rank, 1000 * i, arrivals_us[i][rank - 1],
+                             1000 * i + (i ? 750 : 950));
+    }
+    frs_sketch_write(s);
+    frs_assert_contains(FRESHET("report", "t.db").out, "Rank 2 arrived last");
+}

@@ -16,7 +16,8 @@ struct rank {
 static const char *write_rank(struct rank rank)
 {
     static int count;
-    char *events = frs_op_event("kernel", "gemm", 0, 7, 1000, 10);
+    char *events = frs_test_format("%s%s", frs_call_event("cudaLaunchKernel", 99, 1000, 5),
+                                   frs_op_event("kernel", "gemm", 99, 7, 1000, 10));
     for (int i = 1; i <= rank.collectives; i++) {
         int duration = 50 + 100 * rank.rank;
         int end = 1000 + i * rank.step_us + (i == 2) * rank.rank;
@@ -90,4 +91,17 @@ FRS_TEST(offsets_planted_in_a_real_job_are_found)
     }
     frs_assert_rows("job", "SELECT group_concat(round(clock_offset_ns / 1e4), ' ') FROM processes",
                     "0.0 0.0 0.0 -700.0 0.0 0.0 40.0 0.0");
+}
+
+FRS_TEST(a_rank_that_lacks_its_first_cycle_does_not_move_its_host)
+{
+    const int64_t error_ns = 3000000, cycle_ns = 1000000000;
+    frs_assert_status(FRESHET("import", write_rank((struct rank){0, "a", 0, 5, 2000}),
+                              write_rank((struct rank){0, "a", cycle_ns, 5, 2000}),
+                              write_rank((struct rank){1, "b", error_ns + cycle_ns, 5, 2000}),
+                              write_rank((struct rank){2, "b", error_ns, 5, 2000}),
+                              write_rank((struct rank){2, "b", error_ns + cycle_ns, 5, 2000}), "-o",
+                              "t.db"),
+                      0);
+    frs_assert_rows("t.db", offsets, "0 -3000000 -3000000");
 }

@@ -19,6 +19,11 @@ static const struct {
     {"a@1*200 ncclAllReduce@1*400 b@1*200 c@1*200 ncclAllReduce@1*10", "overlap-communication",
      "ncclAllReduce", 610},
     {"a@1*9000 b@1*100", "speed-up-kernel", "a", 4600},
+    /* Most real kernels have template arguments. */
+    {"gemm<1>(int)@1*5000 gemm<2>(int)@1*4000 b@1*100", "speed-up-kernel", "gemm", 4600},
+    {"a<1>(int)@1*300 sync@1 sleep*250", "remove-sync", "after a", 300},
+    {"a@1*200 ncclAllReduce(args<4>)@1*400 b@1*200 c@1*200 ncclAllReduce(args<4>)@1*10",
+     "overlap-communication", "ncclAllReduce", 610},
 };
 
 static void write_loop(const char *step)
@@ -186,6 +191,7 @@ FRS_TEST(ranks_that_take_turns_at_being_late_are_not_named)
     write_job((struct job){24, 10, .takes_turns = true});
     size_t rank;
     ck_assert_ptr_null(fix_of(ADVISE("t.db"), "late-rank", &rank));
+    frs_assert_contains(text_of(ADVISE("t.db"), "caveat"), "Ranks wait for each other for 43%");
 }
 
 FRS_TEST(diff_shows_the_rank_that_became_slow_and_not_one_that_waits_for_it)
@@ -332,4 +338,21 @@ FRS_TEST(a_graph_of_a_program_with_no_loop_does_not_save_its_own_work)
     write_script("t.db", "a@1*10 b@1*10 sleep*9000 c@1*10 d@1*10");
     size_t rank;
     ck_assert_ptr_null(fix_of(ADVISE("t.db"), "capture-graph", &rank));
+}
+
+FRS_TEST(a_fix_with_no_line_and_no_operator_is_confined_to_its_range)
+{
+    write_loop("[save DOWN@1*4000+12000000 ] sleep*700");
+    frs_assert_contains(FRESHET("advise", "t.db").out, "--pin 'memcpy DtoH@range=save'");
+}
+
+FRS_TEST(diff_shows_the_mean_step_where_the_median_hides_a_stall)
+{
+    const char *fast = "[step a@1*1000 sync@1 ]";
+    write_script("base.db", repeat(fast, 20));
+    write_script(
+        "t.db",
+        repeat(frs_test_format("%s [step sleep*5000 a@1*1000 sync@1 ]", repeat(fast, 4)), 4));
+    frs_assert_contains(FRESHET("diff", "base.db", "t.db").out, "mean time");
+    ck_assert_ptr_null(strstr(FRESHET("diff", "t.db", "t.db").out, "mean time"));
 }

@@ -132,6 +132,7 @@ enum frs_measure_kind {
     FRS_MEASURE_GRAPHED,
     /* Times, which a baseline leaves out. */
     FRS_MEASURE_STEP_NS,
+    FRS_MEASURE_MEAN_STEP_NS,
     FRS_MEASURE_BUSY_NS,
     FRS_MEASURE_COLLECTIVE_NS,
     FRS_MEASURE_OP_NS,    /* of one name */

@@ -12,6 +12,8 @@ enum {
 };
 /* A time must move by this share of a step to be worth a row. */
 #define MIN_SHARE 0.01
+/* The mean step is worth one if it has moved this share of a step further than the median. */
+#define MIN_SKEW 0.05
 
 static const struct {
     enum frs_measure_kind kind;
@@ -19,6 +21,7 @@ static const struct {
     const char *figure;
 } figures[] = {
     {FRS_MEASURE_STEP_NS, FRS_UNIT_NS, "time"},
+    {FRS_MEASURE_MEAN_STEP_NS, FRS_UNIT_NS, "mean time"},
     {FRS_MEASURE_BUSY_NS, FRS_UNIT_NS, "GPU busy"},
     {FRS_MEASURE_LAUNCHES, FRS_UNIT_COUNT, "launches"},
     {FRS_MEASURE_STALLS, FRS_UNIT_COUNT, "syncs"},
@@ -199,6 +202,18 @@ static int add_movers(struct frs_comparison *comparison, uint32_t workload,
     return err;
 }
 
+static bool tells_nothing(const struct frs_comparison *comparison, uint32_t workload,
+                          enum frs_measure_kind kind)
+{
+    struct frs_contrast own = contrast_of(comparison, workload, kind, FRS_NONE);
+    struct frs_contrast median = contrast_of(comparison, workload, FRS_MEASURE_STEP_NS, FRS_NONE);
+    if (own.base.high == 0 && own.new.high == 0)
+        return kind != FRS_MEASURE_STALLS;
+    return kind == FRS_MEASURE_MEAN_STEP_NS &&
+           fabs(own.new.typical - own.base.typical - (median.new.typical - median.base.typical)) <=
+               MIN_SKEW * median.base.typical;
+}
+
 int frs_summarise(struct frs_comparison *comparison)
 {
     struct frs_contrasts *contrasts = &comparison->findings->contrasts;
@@ -211,9 +226,8 @@ int frs_summarise(struct frs_comparison *comparison)
         struct frs_contrast contrast = contrast_of(comparison, workload, figures[i].kind, FRS_NONE);
         contrast.figure = figures[i].figure;
         contrast.unit = figures[i].unit;
-        bool is_empty = contrast.base.high == 0 && contrast.new.high == 0;
-        if (is_empty ? figures[i].kind == FRS_MEASURE_STALLS
-                     : contrast.unit != FRS_UNIT_NS || has_times(comparison))
+        if (!tells_nothing(comparison, workload, figures[i].kind) &&
+            (contrast.unit != FRS_UNIT_NS || has_times(comparison)))
             err = frs_vec_push(&contrasts->rows, contrast);
     }
     if (err || !has_times(comparison))

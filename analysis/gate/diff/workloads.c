@@ -348,12 +348,15 @@ static int add_measures(struct counter *counter)
             (err = frs_loop_time(analysis->steps, loop, analysis->step_times, &time)) ||
             time.median_ns == FRS_NULL)
             continue;
-        err =
-            frs_vec_push(&outline->measures,
-                         (struct frs_measure){counter->loop_workloads[loop],
-                                              FRS_MEASURE_STEP_NS,
-                                              FRS_NONE,
-                                              {(double)time.median_ns, time.low_ns, time.high_ns}});
+        struct frs_measure median = {counter->loop_workloads[loop],
+                                     FRS_MEASURE_STEP_NS,
+                                     FRS_NONE,
+                                     {(double)time.median_ns, time.low_ns, time.high_ns}};
+        struct frs_measure mean = {median.workload,
+                                   FRS_MEASURE_MEAN_STEP_NS,
+                                   FRS_NONE,
+                                   {(double)time.mean_ns, time.mean_ns, time.mean_ns}};
+        err = frs_vec_push(&outline->measures, median) ?: frs_vec_push(&outline->measures, mean);
     }
     return err;
 }
