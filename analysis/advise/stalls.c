@@ -159,12 +159,10 @@ static void visit(struct finder *finder, uint32_t index, struct thread_state *th
     bool ends_copy =
         call.blocks && call.role == FRS_ROLE_SYNC_STREAM && thread->copy_place != FRS_NONE;
     struct place *place = NULL;
-    if (ends_copy) {
+    if (ends_copy)
         place = &finder->places.items[thread->copy_place];
-        place->has_sync_elsewhere |= leaves_path(finder, place, index);
-    } else if ((bus != FRS_BUS_NONE || call.blocks) && frs_is_measured(finder->advice, index)) {
+    else if ((bus != FRS_BUS_NONE || call.blocks) && frs_is_measured(finder->advice, index))
         place = place_of(finder, index, bus, thread->last_op);
-    }
     if (place) {
         struct frs_interval time = frs_call_times(finder->analysis, index);
         int64_t held_ns = time.end_ns == FRS_NULL ? 0 : time.end_ns - time.start_ns;
@@ -172,6 +170,7 @@ static void visit(struct finder *finder, uint32_t index, struct thread_state *th
             frs_add_capped(place->weight_ns, call.blocks ? held_ns + DRAIN_NS : op.duration_ns);
         place->count += !ends_copy;
         place->has_sync |= ends_copy;
+        place->has_sync_elsewhere |= ends_copy && leaves_path(finder, place, index);
         place->blocks |= call.blocks && !ends_copy;
     }
     if (place && bus != FRS_BUS_NONE) {
