@@ -62,9 +62,13 @@ static bool serves_main(const struct frs_sequence *sequence, const struct frs_re
 {
     if (loop == main || is_surely_loop(sequence, loop))
         return false;
-    /* Between the main loop's steps, what neither takes input nor gives a result is layers. */
+    /*
+     * Between the main loop's steps, what takes no input is layers if it gives no result, and
+     * logging if it runs hardly any kernels for one.
+     */
     if (start_of(loop) < end_of(main) && start_of(main) < end_of(loop) &&
-        !(content->traits & (FRS_TRAIT_UPLOADS | FRS_TRAITS_READ_BACK)))
+        !(content->traits & FRS_TRAIT_UPLOADS) &&
+        (!(content->traits & FRS_TRAITS_READ_BACK) || content->kernels <= 2))
         return true;
     bool is_large = content->ops * main->steps.count >= 2 * main_ops;
     if (start_of(loop) < start_of(main))

@@ -75,9 +75,12 @@ static bool is_inner_the_step(const struct frs_sequence *sequence,
         return false;
     if (nest->rest.traits & ~nest->inner.traits & FRS_TRAIT_UPDATES)
         return false;
-    /* Input arrives once a step. */
+    /* Input arrives once a step. Where most kinds of kernel are outside, it is a layer's weights.
+     */
     if ((nest->inner.traits | nest->rest.traits) & FRS_TRAIT_UPLOADS)
-        return nest->inner.traits & FRS_TRAIT_UPLOADS;
+        return (nest->inner.traits & FRS_TRAIT_UPLOADS) &&
+               (nest->inner.kernels >= nest->rest.kernels ||
+                3 * nest->inner_items >= 2 * outer->items);
     /* Logging adds little but reading a value back. What is around layers has kernels of its own.
      */
     return (nest->rest.traits & FRS_TRAITS_READ_BACK) && nest->shared_items % inner->period == 0 &&

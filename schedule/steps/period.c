@@ -340,6 +340,14 @@ static int keep(struct frs_repetitions *list, struct frs_repetition *found)
     return frs_adopt_repetition(list, found);
 }
 
+static bool begins_with_input(const struct search *search, const struct frs_repetition *loop)
+{
+    return loop->steps.count &&
+           (search->finder->sequence->items.items[loop->steps.items[loop->steps.count - 1].first]
+                .traits &
+            FRS_TRAIT_UPLOADS);
+}
+
 /* A first step can be too unlike the others to show where they begin. Then the last one does. */
 static int try_anchor(const struct search *search, const struct anchor *anchor,
                       struct frs_repetitions *out)
@@ -352,7 +360,10 @@ static int try_anchor(const struct search *search, const struct anchor *anchor,
     int err = grow_steps(search, anchor, model, head, &found);
     if (!err && other_head != head)
         err = grow_steps(search, anchor, model, other_head, &other);
-    struct frs_repetition *best = other.steps.count > found.steps.count ? &other : &found;
+    bool is_other = other.steps.count == found.steps.count
+                        ? begins_with_input(search, &other) && !begins_with_input(search, &found)
+                        : other.steps.count > found.steps.count;
+    struct frs_repetition *best = is_other ? &other : &found;
     if (!err && is_loop(search->finder->sequence, best))
         err = keep(out, best);
     frs_vec_free(&found.steps);

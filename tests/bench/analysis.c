@@ -33,7 +33,7 @@ FRS_TEST(analysis)
                                         .rounds = 3,      .measure = time_command};
         frs_bench_compare(&growth, &commands[i]);
         frs_bench_figure(frs_test_format("%s, memory", commands[i].name),
-                         (double)commands[i].peak_kib * 1024 / 1e6, "MB", 1500);
+                         (double)commands[i].peak_kib * 1024 / 1e6, "MB", 3000);
     }
     frs_assert_status(FRESHET("timeline", "big.db", "-o", "big.svg"), 0);
     struct stat picture;

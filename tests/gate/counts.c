@@ -51,6 +51,16 @@ FRS_TEST_LOOP(a_step_is_judged_by_what_it_does_in_all, FRS_COUNT(cases))
     assert_diff(cases[_i].status, cases[_i].rules);
 }
 
+FRS_TEST(values_that_are_read_in_batches_pass)
+{
+    write_script("base.db", repeat("[step a@1 b@1 down@1:64+4 sync@1 ]", 40));
+    write_script("new.db", repeat(frs_test_format("%s [step a@1 b@1 DOWN@1:64+40 sync@1 ]",
+                                                  repeat("[step a@1 b@1 ]", 9)),
+                                  4));
+    frs_assert_status(FRESHET("diff", "base.db", "new.db"), 0);
+    frs_assert_status(FRESHET("diff", "new.db", "base.db"), 1);
+}
+
 static const char *syncs_in(int steps, int period, bool is_marked, bool is_rare)
 {
     const char *script = "";

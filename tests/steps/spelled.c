@@ -160,6 +160,8 @@ static const struct {
      LOAD "((" PASS ")4[Optimizer.step#SGD.step:{add:u}{mul:v}])6", "6"},
     {"accumulation on one thread", LOAD "((^abcdefg)4U)6", "6"},
     {"logging", LOAD "((" TRAIN ")10nq!.)4", "40"},
+    {"logging of each weight", LOAD "((" TRAIN ")10(n!.)4)4", "40"},
+    {"layers that upload their weights", "(pq(^ab)4stuvwxyz)10", "10"},
     {"logging with no backward pass", "((abcd)10r!.)4", "40"},
     {"epochs with evaluation", LOAD "((" TRAIN ")8(" EVALUATE ")3)3", "24 9"},
     {"a short evaluation at the end", LOAD "(" TRAIN ")30(" EVALUATE ")2", "30 2"},
@@ -330,4 +332,12 @@ FRS_TEST(the_ranges_of_a_thread_on_the_side_yield_to_those_of_the_one_that_works
     }
     frs_sketch_write(s);
     ck_assert_str_eq(frs_query("t.db", "SELECT name, count(*) FROM steps GROUP BY 1"), "step,6");
+}
+
+/* As under a GradScaler, which makes its tensors between the first forward and backward pass. */
+FRS_TEST(a_step_begins_with_its_input_however_odd_the_first_is)
+{
+    find(LOAD "w ^^(ab)3cwws<(fg)3>wnnwwU(u)9(^^(ab)3cs<(fg)3>wnnU(u)9)9", 0);
+    ck_assert_int_eq(
+        frs_query_int("t.db", "SELECT count(DISTINCT ops) FROM steps WHERE phase = 'steady'"), 1);
 }

@@ -22,6 +22,8 @@
 #define MIN_TIMES_AS_OFTEN 1.5
 /* A call this rare was left out on purpose, and not because a pipeline was still filling. */
 #define RARE_PER_STEP 0.25
+/* So few bytes cost only their stall, whether the memory is pinned or not. */
+#define VALUE_BYTES (64 << 10)
 /* A baseline rounds its means. */
 #define ROUNDING 1.001
 
@@ -228,9 +230,9 @@ static bool adds_no_stall(const struct frs_stalls *stalls, const struct frs_occu
     return counts.now <= counts.before * pair.scale * ROUNDING && (counts.was_regular || has_loss);
 }
 
-/* One copy may have been split into several. */
-static bool adds_no_pageable_bytes(const struct frs_comparison *comparison,
-                                   const struct frs_occurrence *copy)
+/* One copy may have been split into several, or a few values be read in place of other stalls. */
+static bool is_harmless_copy(const struct frs_comparison *comparison,
+                             const struct frs_occurrence *copy)
 {
     uint32_t workload = counted_workload(comparison, copy->call);
     const struct frs_op_row *shape = frs_schedule_op(comparison->full->analysis->schedule,
@@ -243,7 +245,11 @@ static bool adds_no_pageable_bytes(const struct frs_comparison *comparison,
                                      : FRS_MEASURE_PAGEABLE_DOWNLOADED;
     struct frs_spread base = frs_base_measure(comparison, workload, kind, FRS_NONE);
     struct frs_spread new = frs_new_measure(comparison, workload, kind, FRS_NONE);
-    return new.high > 0 && (double)new.high <= (double)base.low * comparison->pairs[workload].scale;
+    struct stall_counts counts = count_stalls(comparison, workload);
+    double scale = comparison->pairs[workload].scale;
+    if (new.high <= VALUE_BYTES && counts.now *ROUNDING < counts.before *scale)
+        return true;
+    return new.high > 0 && (double)new.high <= (double)base.low *scale;
 }
 
 static int count_in(struct frs_map *counts, uint64_t key)
@@ -373,7 +379,7 @@ static int judge_suspect(struct frs_stalls *stalls, const struct frs_suspect_sta
         suspect->is_added || site->age == NEW || rate_in_base(comparison, occurrence) == 0;
     if (is_sync)
         report_sync(comparison, occurrence->call, occurrence->key.item, is_new);
-    else if (!adds_no_pageable_bytes(comparison, occurrence))
+    else if (!is_harmless_copy(comparison, occurrence))
         report_pageable_copy(comparison, occurrence, is_new);
     return suspect->is_added ? count_in(blamed, workload) : 0;
 }
