@@ -49,16 +49,18 @@ static int explain_idle_time(struct frs_analysis *analysis, struct idle_time *ou
     return err ? err : frs_focus_on_all(analysis);
 }
 
+/* Much, and at least half as long as the average rank. */
 static bool waits_for_peers_outside(const struct frs_advice *advice)
 {
     const struct frs_analysis *analysis = advice->analysis;
-    int64_t wait_ns = 0;
-    frs_vec_each(collective, &analysis->collectives.list)
-        if (collective->wait_ns > 0 &&
-            !frs_schedule_op(analysis->schedule, collective->op).is_outside)
-            wait_ns = frs_add_capped(wait_ns, collective->wait_ns);
-    return analysis->part && analysis->part->process_id &&
-           (double)wait_ns > LARGE_SHARE * (double)advice->reference.recorded.span_ns;
+    double own_ns = 0, usual_ns = 0;
+    frs_vec_each(collective, &analysis->collectives.list) {
+        double wait_ns = (double)FRS_MAX(collective->wait_ns, 0);
+        own_ns += frs_schedule_op(analysis->schedule, collective->op).is_outside ? 0 : wait_ns;
+        usual_ns += wait_ns / collective->peer_count;
+    }
+    return analysis->part->process_id && own_ns > usual_ns / 2 &&
+           own_ns > LARGE_SHARE * (double)advice->reference.recorded.span_ns;
 }
 
 /* Of the whole recording, as shares of the devices' time. */

@@ -33,11 +33,13 @@ void frs_propose_graph(struct frs_advice *advice)
     free(launches);
     if (usual < 2 || !has_kernels)
         return;
+    const char *range = analysis->part ? analysis->part->range : NULL;
     struct frs_fix fix = {
         FRS_FIX_CAPTURE_GRAPH,
-        frs_advice_text(advice, "the whole %s, of %" PRId64 " launches%s",
-                        step_count ? "step" : "trace", usual,
-                        step_count ? "" : ", if the program repeats them"),
+        range ? frs_advice_text(advice, "%s, of %" PRId64 " launches", range, usual)
+              : frs_advice_text(advice, "the whole %s, of %" PRId64 " launches%s",
+                                step_count ? "step" : "trace", usual,
+                                step_count ? "" : ", if the program repeats them"),
         .action = "Capture it as a CUDA graph (torch.cuda.graph, or torch.compile with "
                   "mode=\"reduce-overhead\"; cudaStreamBeginCapture). Its shapes and addresses "
                   "must not change."};

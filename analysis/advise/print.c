@@ -1,22 +1,52 @@
 #include "analysis/advise/print.h"
 
+#include <inttypes.h>
+
 #include "analysis/output/json.h"
 #include "analysis/output/text.h"
 
-static const struct frs_change *change_of(const struct frs_advice *advice,
-                                          const struct frs_fix *fix, size_t index)
+/* The arguments of `replay` for a fix: those of the part, and then the what-ifs. */
+struct options {
+    struct {
+        const char *name, *value; /* the value may be NULL */
+    } items[FRS_MOST_FIX_CHANGES + 4];
+    size_t count;
+};
+
+static void add_option(struct options *options, const char *name, const char *value)
 {
-    return &advice->changes.changes.items[fix->changes[index]];
+    options->items[options->count].name = name;
+    options->items[options->count++].value = value;
+}
+
+static struct options options_of(struct frs_advice *advice, const struct frs_fix *fix)
+{
+    struct options options = {0};
+    struct frs_part part = advice->analysis->part ? *advice->analysis->part : (struct frs_part){0};
+    if (part.range)
+        add_option(&options, "range", part.range);
+    if (part.has_window && part.from_ns > -FRS_MAX_TIME_NS)
+        add_option(&options, "from", frs_advice_text(advice, "%" PRId64 "ns", part.from_ns));
+    if (part.has_window && part.to_ns < FRS_MAX_TIME_NS)
+        add_option(&options, "until", frs_advice_text(advice, "%" PRId64 "ns", part.to_ns));
+    if (part.process_id)
+        add_option(&options, "process", frs_advice_text(advice, "%" PRId64, part.process_id));
+    for (size_t i = 0; i < fix->change_count; i++) {
+        const struct frs_change *change = &advice->changes.changes.items[fix->changes[i]];
+        add_option(&options, frs_change_types[change->kind].option, change->value);
+    }
+    return options;
 }
 
 const char *frs_fix_options(struct frs_advice *advice, const struct frs_fix *fix)
 {
+    struct options options = options_of(advice, fix);
     const char *line = "";
-    for (size_t i = 0; i < fix->change_count; i++) {
-        const struct frs_change *change = change_of(advice, fix, i);
-        line = frs_advice_text(advice, "%s%s--%s%s", line, i ? " " : "",
-                               frs_change_types[change->kind].option, change->value ? " '" : "");
-        for (const char *rest = change->value; rest;
+    for (size_t i = 0; i < options.count; i++) {
+        const char *value = options.items[i].value;
+        line = frs_advice_text(advice, "%s%s--%s%s", line, i ? " " : "", options.items[i].name,
+                               value ? " '" : "");
+        for (const char *rest = value; rest;
              rest = strchr(rest, '\'') ? strchr(rest, '\'') + 1 : NULL)
             line = frs_advice_text(advice, "%s%.*s%s", line, (int)strcspn(rest, "'"), rest,
                                    strchr(rest, '\'') ? "'\\''" : "'");
@@ -30,9 +60,11 @@ static const char *subject_of(const struct frs_advice *advice)
     if (advice->reference.takes_mean)
         return "Some steps are much slower than the rest. On average a steady step";
     if (advice->reference.has_steps)
-        return "A steady step";
+        return frs_schedule_summary(advice->analysis->schedule).outside_ops
+                   ? "A steady step of the job's slowest rank"
+                   : "A steady step";
     if (advice->analysis->schedule->list.is_cut)
-        return "From its first op to its last, that part";
+        return "From its first op to its last, the steady work in that part";
     return advice->analysis->steps->loops.count
                ? "No one loop takes most of this run. Without set-up, it"
                : "This run has no loop. From its first op to its last, it";
@@ -95,7 +127,7 @@ static void print_table(struct frs_advice *advice, FILE *out)
     print_line(out, "   replay  ", frs_fix_options(advice, &advice->combined));
 }
 
-static void put_prediction(const struct frs_advice *advice, const struct frs_fix *fix,
+static void put_prediction(struct frs_advice *advice, const struct frs_fix *fix,
                            struct frs_json_writer *json)
 {
     frs_json_put_int(json, "step_ns", fix->step_ns);
@@ -104,13 +136,11 @@ static void put_prediction(const struct frs_advice *advice, const struct frs_fix
     frs_json_put_key(json, "unchecked");
     fputs(fix->is_unchecked ? "true" : "false", json->out);
     frs_json_begin_array(json, "what_if", false);
-    for (size_t i = 0; i < fix->change_count; i++) {
-        const struct frs_change *change = change_of(advice, fix, i);
-        char option[32];
-        snprintf(option, sizeof option, "--%s", frs_change_types[change->kind].option);
-        frs_json_put_text(json, NULL, option);
-        if (change->value)
-            frs_json_put_text(json, NULL, change->value);
+    struct options options = options_of(advice, fix);
+    for (size_t i = 0; i < options.count; i++) {
+        frs_json_put_text(json, NULL, frs_advice_text(advice, "--%s", options.items[i].name));
+        if (options.items[i].value)
+            frs_json_put_text(json, NULL, options.items[i].value);
     }
     frs_json_end(json);
 }

@@ -9,13 +9,13 @@
 #include "schedule/graph/ranges.h"
 #include "schema/names.h"
 
-/* Whatever its name, a copy is known as "memcpy HtoD" to a glob that spells its direction. */
+/* Whatever its name, a copy is known as "memcpy HtoD" to a glob that spells either word. */
 static bool names_transfer(const char *glob, const struct frs_op_row *row)
 {
     const char *kind = frs_word(&frs_op_kinds, row->kind);
     const char *direction = frs_word(&frs_directions, row->direction);
     char label[32];
-    return kind && direction && strstr(glob, direction) &&
+    return kind && direction && (strstr(glob, kind) || strstr(glob, direction)) &&
            snprintf(label, sizeof label, "%s %s", kind, direction) > 0 &&
            frs_glob_matches(glob, label);
 }

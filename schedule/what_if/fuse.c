@@ -30,7 +30,8 @@ static bool is_fusible(const struct frs_draft *draft, const struct frs_change *c
         return false;
     const struct frs_listed_op *op = &editor->ops.items[editor->first_ops[index]];
     const struct frs_op_shape *shape = frs_op_shape(&draft->list, op);
-    return shape->row->kind == FRS_OP_KERNEL && !shape->is_collective &&
+    /* A gap stands for unseen work, which would go with the op. */
+    return shape->row->kind == FRS_OP_KERNEL && !shape->is_collective && !op->gap_ns &&
            op->duration_ns <= SMALL_KERNEL_NS &&
            !frs_has_flag(frs_call_shape(&draft->list, call)->row->flags,
                          FRS_CALL_FLAG_EARLY_EVENT) &&

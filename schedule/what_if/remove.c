@@ -44,7 +44,7 @@ int frs_drop_ops(struct frs_draft *draft, const struct frs_change *change,
         free(last_ops);
         return -ENOMEM;
     }
-    /* An op in a graph, or with no call, keeps its place and its edges, and takes no time. */
+    /* An op in a graph, with no call or behind unseen work keeps its place, and takes no time. */
     frs_vec_each(op, &editor.ops) {
         if (frs_chooses_op(draft, change, op)) {
             op->duration_ns = 0;
@@ -54,7 +54,8 @@ int frs_drop_ops(struct frs_draft *draft, const struct frs_change *change,
     for (uint32_t i = 0; !editor.err && i < editor.calls.count; i++) {
         struct frs_listed_call *call = &editor.calls.items[i];
         uint32_t first = editor.first_ops[i], count = call->op_count, chosen = 0;
-        while (chosen < count && frs_chooses_op(draft, change, &editor.ops.items[first + chosen]))
+        while (chosen < count && (call->is_graph || !editor.ops.items[first + chosen].gap_ns) &&
+               frs_chooses_op(draft, change, &editor.ops.items[first + chosen]))
             chosen++;
         if (count && chosen == count)
             drop_call(draft, call);

@@ -356,3 +356,14 @@ FRS_TEST(diff_shows_the_mean_step_where_the_median_hides_a_stall)
     frs_assert_contains(FRESHET("diff", "base.db", "t.db").out, "mean time");
     ck_assert_ptr_null(strstr(FRESHET("diff", "t.db", "t.db").out, "mean time"));
 }
+
+FRS_TEST(advice_on_a_range_names_it_and_its_options_keep_to_it)
+{
+    write_loop(
+        "[x a@1*30 sleep*100 b@1*30 ] sleep*100 [y c@1*30 sleep*100 d@1*30 sleep*100 e@1*30 ]");
+    size_t rank;
+    struct json_object *fix = fix_of(ADVISE("t.db", "--range=y"), "capture-graph", &rank);
+    ck_assert_str_eq(text_of(fix, "where"), "y, of 3 launches");
+    frs_assert_contains(text_of(fix, "what_if"), "\"--range\", \"y\"");
+    frs_assert_contains(text_of(replay_fix(fix), "notes"), "graph launches made: 12");
+}

@@ -201,3 +201,16 @@ FRS_TEST_LOOP(any_combination_runs_on_a_device_with_no_broken_edge, 12)
     ck_assert_double_le(us_of(result, "low_span_ns"), us_of(result, "replayed_span_ns"));
     ck_assert_double_ge(us_of(result, "high_span_ns"), us_of(result, "replayed_span_ns"));
 }
+
+FRS_TEST_LOOP(work_from_before_the_trace_does_not_go_with_the_first_op, 2)
+{
+    const char *trace = frs_real_trace("kineto/b200_clock_skew.json");
+    struct json_object *result = SIMULATE(trace, _i ? "--drop" : "--fuse", "*elementwise_kernel*");
+    ck_assert_double_le(us_of(result, "replayed_span_ns"), us_of(result, "plain_span_ns"));
+}
+
+FRS_TEST(a_glob_over_copies_need_not_spell_their_direction)
+{
+    const char *trace = frs_real_trace("kineto/pg509_blocking.json.gz");
+    frs_assert_contains(text_of(SIMULATE(trace, "--pin=memcpy*"), "notes"), "copies pinned: 200");
+}
