@@ -34,12 +34,11 @@ const struct frs_command frs_command_check = {
     .name = "check",
     .operands = "TRACE...",
     .summary = "Find scheduling mistakes in a trace",
-    .description = "Rules: hang, race, failed-launch, unrecorded-wait, host-sync, default-stream, "
-                   "pageable-copy, "
-                   "needless-wait, over-budget and, off by default, any-default-stream. What only "
-                   "slows set-up or warm-up "
-                   "is a note. Several traces are the ranks of one run.\n"
-                   "Exit status: 0 no error found, 1 an error found, 2 cannot tell.",
+    .description =
+        "Rules: hang, race, failed-launch, unrecorded-wait, host-sync, default-stream, "
+        "pageable-copy, needless-wait, over-budget and, off by default, any-default-stream. What "
+        "only slows set-up or warm-up is a note. Several traces are the ranks of one run.\n"
+        "Exit status: 0 no error found, 1 an error found, 2 cannot tell.",
     .options =
         (const struct frs_option[]){
             FRS_OPTIONS_POLICY,

@@ -106,19 +106,18 @@ static void doubt_ranks(struct frs_advice *advice)
     if (advice->sample)
         SAY(advice,
             "Only %zu of %zu ranks were simulated: those that the others waited for most, and some "
-            "of the rest. "
-            "Waits for the others stay as they were, so a fix of every rank may gain more.",
+            "of the rest. Waits for the others stay as they were, so a fix of every rank may gain "
+            "more.",
             frs_trace_count(advice->sample, FRS_TABLE_PROCESSES),
             frs_trace_count(advice->whole, FRS_TABLE_PROCESSES));
     else if (shares.unmatched > LARGE_SHARE)
         SAY(advice,
             "%.0f%% of the time is in collectives whose peers are missing or not known. Their "
-            "waits stay as they were, "
-            "so a late rank may be overlooked and a fix may gain more.",
+            "waits stay as they were, so a late rank may be overlooked and a fix may gain more.",
             100 * shares.unmatched);
     if (waits_for_peers_outside(advice))
-        say(advice, "This process waits for other ranks, which no change to it "
-                    "cures. Ask about the whole job to find the late one.");
+        say(advice, "This process waits for other ranks, which no change to it cures. Ask about "
+                    "the whole job to find the late one.");
     else if (shares.waiting > LARGE_SHARE && !advice->analysis->part->process_id &&
              !names_late_rank(advice))
         SAY(advice,
@@ -134,27 +133,25 @@ static int doubt_times(struct frs_advice *advice)
     double error = frs_plain_error(&advice->reference);
     if (fabs(error) > FRS_RUN_NOISE)
         SAY(advice,
-            "With no change the simulator is %+.1f%% off this recording, so "
-            "trust the gains less. They are measured from its %s, and the "
-            "ranges allow for the error.",
+            "With no change the simulator is %+.1f%% off this recording, so trust the gains less. "
+            "They are measured from its %s, and the ranges allow for the error.",
             100 * error, frs_duration(advice->reference.plain.step_ns).text);
     if (idle.unexplained_ns > LARGE_SHARE * idle.span_ns)
         SAY(advice,
-            "The trace seems to lack the work of %.0f%% of its time, as when a "
-            "graph's kernels are not recorded. No fix of that could be tried.",
+            "The trace seems to lack the work of %.0f%% of its time, as when a graph's kernels are "
+            "not recorded. No fix of that could be tried.",
             100 * idle.unexplained_ns / idle.span_ns);
     if (idle.slow_launch_ns > LARGE_SHARE * idle.span_ns)
         SAY(advice,
             "For %.0f%% of the time the device waits for launches that take over 1 ms, as when a "
-            "kernel is loaded "
-            "for the first time. No fix counts on that; record after warm-up.",
+            "kernel is loaded for the first time. No fix counts on that; record after warm-up.",
             100 * idle.slow_launch_ns / idle.span_ns);
     if (!err && frs_trace_count(advice->whole, FRS_TABLE_PROCESSES) > 1)
         doubt_ranks(advice);
     if (advice->predictor.host_waits.paced_calls.count)
         SAY(advice,
-            "Something outside the program seems to start a step every %s, "
-            "and no fix makes that sooner.",
+            "Something outside the program seems to start a step every %s, and no fix makes that "
+            "sooner.",
             frs_duration(advice->predictor.host_waits.period_ns).text);
     return err;
 }
@@ -162,9 +159,8 @@ static int doubt_times(struct frs_advice *advice)
 int frs_find_caveat(struct frs_advice *advice)
 {
     if (!advice->has_times)
-        say(advice,
-            "The trace is emulated, so these are the fixes that its structure shows, with no "
-            "times. Record on a GPU to rank them.");
+        say(advice, "The trace is emulated, so these are the fixes that its structure shows, with "
+                    "no times. Record on a GPU to rank them.");
     int err = advice->has_times ? doubt_times(advice) : 0;
     struct frs_schedule_summary summary = frs_schedule_summary(advice->analysis->schedule);
     if (summary.failed_launches)

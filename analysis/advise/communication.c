@@ -45,11 +45,8 @@ static bool is_in_backward(const struct frs_analysis *analysis, uint32_t call,
     }
     /* Where hand-overs are inferred, the loop's own thread may seem to work for autograd's too. */
     struct frs_scheduled_call facts = frs_schedule_call(analysis->schedule, call);
-    const struct frs_steps *steps = analysis->steps;
-    uint32_t step = frs_step_of_call(steps, call);
-    return facts.parent_thread != FRS_NONE &&
-           (step == FRS_NONE ||
-            facts.thread != steps->loops.items[steps->steps.items[step].loop].thread);
+    const struct frs_loop *loop = frs_loop_of_call(analysis->steps, call);
+    return facts.parent_thread != FRS_NONE && (!loop || facts.thread != loop->thread);
 }
 
 static int add_collective(struct survey *survey, const char *name, int64_t ns, bool is_late)

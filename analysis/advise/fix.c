@@ -98,9 +98,8 @@ bool frs_is_measured(const struct frs_advice *advice, uint32_t call)
     if (call == FRS_NONE || frs_phase_of_call(steps, call) != FRS_PHASE_STEADY ||
         advice->analysis->schedule->list.calls.items[call].is_outside)
         return false;
-    uint32_t step = frs_step_of_call(steps, call);
-    return !advice->reference.has_steps ||
-           (step != FRS_NONE && steps->loops.items[steps->steps.items[step].loop].is_main);
+    const struct frs_loop *loop = frs_loop_of_call(steps, call);
+    return !advice->reference.has_steps || (loop && loop->is_main);
 }
 
 size_t frs_measured_steps(const struct frs_advice *advice)

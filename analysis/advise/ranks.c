@@ -7,52 +7,52 @@
 
 #include <inttypes.h>
 
-#include "analysis/advise/loads.h"
+#include "analysis/advise/rank_times.h"
 #include "analysis/output/text.h"
 #include "common/sort.h"
 
 enum {
-    MOST_GROUPS = 6, /* of each kind of load */
+    MOST_GROUPS = 6, /* of each kind of time */
     /* What is this many times less late than the latest is left as it is. */
     MINOR_SHARE = 4,
 };
 
 struct job {
     struct frs_advice *advice;
-    frs_rank_loads loads;
-    int64_t medians_ns[FRS_LOAD_KINDS];
+    frs_rank_times times;
+    int64_t medians_ns[FRS_TIME_KINDS];
     /* The latest rank, and what makes it so. */
-    struct frs_rank_load latest;
-    enum frs_load_kind cause;
+    struct frs_rank_time latest;
+    enum frs_time_kind cause;
     int64_t most_excess_ns;
     FRS_VEC(int64_t) named; /* ranks, perhaps repeated */
     int64_t *numbers;       /* room for one of each rank */
 };
 
 /* The noise of a start is that of the host's time. */
-static double noise_of(const struct job *job, enum frs_load_kind kind)
+static double noise_of(const struct job *job, enum frs_time_kind kind)
 {
-    return FRS_RUN_NOISE * (double)job->medians_ns[kind == FRS_LOAD_START ? FRS_LOAD_HOST : kind];
+    return FRS_RUN_NOISE * (double)job->medians_ns[kind == FRS_TIME_START ? FRS_TIME_HOST : kind];
 }
 
-static int64_t excess_of(const struct job *job, const struct frs_rank_load *load,
-                         enum frs_load_kind kind)
+static int64_t excess_of(const struct job *job, const struct frs_rank_time *time,
+                         enum frs_time_kind kind)
 {
-    int64_t excess_ns = load->ns[kind] - job->medians_ns[kind];
+    int64_t excess_ns = time->ns[kind] - job->medians_ns[kind];
     return noise_of(job, kind) > 0 && (double)excess_ns > noise_of(job, kind) ? excess_ns : 0;
 }
 
 static void find_latest(struct job *job)
 {
-    for (enum frs_load_kind kind = 0; kind < FRS_LOAD_KINDS; kind++) {
-        for (size_t i = 0; i < job->loads.count; i++)
-            job->numbers[i] = job->loads.items[i].ns[kind];
-        job->medians_ns[kind] = frs_quantile(job->numbers, job->loads.count, 0.5);
-        frs_vec_each(load, &job->loads) {
-            if (excess_of(job, load, kind) > job->most_excess_ns) {
-                job->latest = *load;
+    for (enum frs_time_kind kind = 0; kind < FRS_TIME_KINDS; kind++) {
+        for (size_t i = 0; i < job->times.count; i++)
+            job->numbers[i] = job->times.items[i].ns[kind];
+        job->medians_ns[kind] = frs_quantile(job->numbers, job->times.count, 0.5);
+        frs_vec_each(time, &job->times) {
+            if (excess_of(job, time, kind) > job->most_excess_ns) {
+                job->latest = *time;
                 job->cause = kind;
-                job->most_excess_ns = excess_of(job, load, kind);
+                job->most_excess_ns = excess_of(job, time, kind);
             }
         }
     }
@@ -81,44 +81,44 @@ static const char *list_numbers(struct frs_advice *advice, int64_t *numbers, siz
 }
 
 /* Adds one change for the ranks from `first` on that are about as late, and returns their end. */
-static size_t add_group(struct job *job, struct frs_fix *fix, enum frs_load_kind kind, size_t first,
+static size_t add_group(struct job *job, struct frs_fix *fix, enum frs_time_kind kind, size_t first,
                         bool takes_all)
 {
     struct frs_advice *advice = job->advice;
-    const struct frs_rank_load *loads = job->loads.items;
+    const struct frs_rank_time *times = job->times.items;
     size_t end = first;
-    for (; end < job->loads.count &&
-           excess_of(job, &loads[end], kind) > job->most_excess_ns / MINOR_SHARE &&
+    for (; end < job->times.count &&
+           excess_of(job, &times[end], kind) > job->most_excess_ns / MINOR_SHARE &&
            (takes_all ||
-            (double)(loads[first].ns[kind] - loads[end].ns[kind]) <= noise_of(job, kind));
+            (double)(times[first].ns[kind] - times[end].ns[kind]) <= noise_of(job, kind));
          end++) {
         job->numbers[end - first] =
-            kind == FRS_LOAD_START ? loads[end].first_call_id : loads[end].rank;
-        advice->err = advice->err ? advice->err : frs_vec_push(&job->named, loads[end].rank);
+            kind == FRS_TIME_START ? times[end].first_call_id : times[end].rank;
+        advice->err = advice->err ? advice->err : frs_vec_push(&job->named, times[end].rank);
     }
     if (end == first)
         return end;
     frs_fix_add_change(
-        advice, fix, kind == FRS_LOAD_DEVICE ? FRS_CHANGE_SCALE : FRS_CHANGE_SCALE_HOST,
-        frs_advice_text(advice, "%s%.3f@%s=%s", kind == FRS_LOAD_DEVICE ? "*=" : "",
-                        (double)job->medians_ns[kind] / (double)loads[first].ns[kind],
-                        kind == FRS_LOAD_START ? "call" : "rank",
+        advice, fix, kind == FRS_TIME_DEVICE ? FRS_CHANGE_SCALE : FRS_CHANGE_SCALE_HOST,
+        frs_advice_text(advice, "%s%.3f@%s=%s", kind == FRS_TIME_DEVICE ? "*=" : "",
+                        (double)job->medians_ns[kind] / (double)times[first].ns[kind],
+                        kind == FRS_TIME_START ? "call" : "rank",
                         list_numbers(advice, job->numbers, end - first, ",")));
     if (!advice->err)
         advice->changes.changes.items[fix->changes[fix->change_count - 1]].may_match_nothing = true;
     return end;
 }
 
-static int compare_loads(const void *left, const void *right, void *context)
+static int compare_times(const void *left, const void *right, void *context)
 {
-    const struct frs_rank_load *a = left, *b = right;
-    enum frs_load_kind kind = *(enum frs_load_kind *)context;
+    const struct frs_rank_time *a = left, *b = right;
+    enum frs_time_kind kind = *(enum frs_time_kind *)context;
     return FRS_COMPARE(b->ns[kind], a->ns[kind]) ?: FRS_COMPARE(a->rank, b->rank);
 }
 
 static const char *describe(const struct job *job)
 {
-    if (job->cause == FRS_LOAD_START)
+    if (job->cause == FRS_TIME_START)
         return frs_advice_text(
             job->advice,
             "The others wait: rank %" PRId64
@@ -130,15 +130,15 @@ static const char *describe(const struct job *job)
                            "'s %s %.0f%% longer than the median rank's. Look at its share of the "
                            "data, at work that only it does, and at its machine.",
                            job->latest.rank,
-                           job->cause == FRS_LOAD_HOST ? "host takes" : "ops take",
+                           job->cause == FRS_TIME_HOST ? "host takes" : "ops take",
                            100 * (double)job->most_excess_ns / (double)job->medians_ns[job->cause]);
 }
 
 static void propose(struct job *job)
 {
     struct frs_fix fix = {FRS_FIX_LATE_RANK, .action = describe(job)};
-    for (enum frs_load_kind kind = 0; kind < FRS_LOAD_KINDS; kind++) {
-        qsort_r(job->loads.items, job->loads.count, sizeof *job->loads.items, compare_loads, &kind);
+    for (enum frs_time_kind kind = 0; kind < FRS_TIME_KINDS; kind++) {
+        qsort_r(job->times.items, job->times.count, sizeof *job->times.items, compare_times, &kind);
         for (size_t group = 1, first = 0; group <= MOST_GROUPS; group++)
             first = add_group(job, &fix, kind, first, group == MOST_GROUPS);
     }
@@ -157,14 +157,14 @@ void frs_propose_late_ranks(struct frs_advice *advice)
     if (!has_waits || advice->err)
         return;
     struct job job = {.advice = advice};
-    advice->err = frs_find_rank_loads(advice, &job.loads);
-    if (!advice->err && !(job.numbers = calloc(job.loads.count + 1, sizeof *job.numbers)))
+    advice->err = frs_find_rank_times(advice, &job.times);
+    if (!advice->err && !(job.numbers = calloc(job.times.count + 1, sizeof *job.numbers)))
         advice->err = frs_fail_memory();
     if (!advice->err)
         find_latest(&job);
     if (job.most_excess_ns)
         propose(&job);
-    frs_vec_free(&job.loads);
+    frs_vec_free(&job.times);
     frs_vec_free(&job.named);
     free(job.numbers);
 }

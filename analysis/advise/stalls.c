@@ -13,8 +13,6 @@
 #include "schedule/simulate/latency.h"
 
 enum {
-    /* Up to this size a copy is a value, whose cost is the wait and not the bytes. */
-    VALUE_BYTES = 64 << 10,
     /* Each takes a simulation, so only the costliest are tried. */
     MOST_PLACES = 6,
     /* Even a sync with nothing to wait for drains the queue. */
@@ -100,7 +98,7 @@ static bool leaves_path(const struct finder *finder, const struct place *place, 
 /* With no line and no operator, only its range keeps a what-if from choosing every like call. */
 static void confine_to_range(struct frs_advice *advice, struct place *place)
 {
-    if (*place->condition || !place->path || place->has_sync_elsewhere || place->is_scattered)
+    if (*place->condition || !place->path || place->has_sync_elsewhere)
         return;
     const char *name = place->path;
     for (const char *joint; (joint = strstr(name, FRS_PATH_SEPARATOR));)
@@ -139,10 +137,11 @@ static struct place *place_of(struct finder *finder, uint32_t call, enum frs_bus
     if (place->key != key && !place->is_scattered) {
         place->is_scattered = true;
         place->condition = "";
+        place->path = NULL;
         place->where = frs_advice_text(finder->advice, "%s, and every other %s", place->where,
                                        frs_call_name(analysis, call));
     }
-    if (!place->is_scattered && leaves_path(finder, place, call)) {
+    if (leaves_path(finder, place, call)) {
         place->path = NULL;
         place->where = frs_advice_text(finder->advice, "%s and elsewhere", place->where);
     }
@@ -235,19 +234,19 @@ static void propose_for_copy(struct frs_advice *advice, const struct place *plac
     bool is_upload = place->bus == FRS_BUS_UPLOAD;
     bool returns_data = place->returns * 2 > place->count;
     bool stalls = place->blocks || place->has_sync;
-    if (place->most_bytes <= VALUE_BYTES && !is_upload) {
+    if (place->most_bytes <= FRS_VALUE_BYTES && !is_upload) {
         propose_as(advice, unblock_copy(advice, place, FRS_CHANGE_REMOVE_SYNC), FRS_FIX_REMOVE_SYNC,
                    "Do not read this value in every step: add it up on the GPU, or copy it to "
                    "pinned memory and read it a step later.");
         return;
     }
-    if (is_upload && (returns_data || (stalls && place->most_bytes <= VALUE_BYTES)))
+    if (is_upload && (returns_data || (stalls && place->most_bytes <= FRS_VALUE_BYTES)))
         propose_as(advice, unblock_copy(advice, place, FRS_CHANGE_DROP), FRS_FIX_KEEP_ON_DEVICE,
                    returns_data
                        ? "This uploads as many bytes as were just downloaded. If it is that data, "
                          "work on it on the GPU."
                        : "Make this small value on the GPU, or upload it once before the loop.");
-    if (place->most_bytes <= VALUE_BYTES)
+    if (place->most_bytes <= FRS_VALUE_BYTES)
         return;
     struct frs_fix fix = unblock_copy(advice, place, FRS_CHANGE_PIN);
     if (place->is_pageable)

@@ -40,7 +40,7 @@ struct estimator {
     struct frs_map host_offsets;    /* by a hash of the name */
     struct frs_map rank_owners;
     bool has_repeated_rank;
-    size_t done; /* traces */
+    bool has_begun; /* the first trace that is estimated sets the clock */
     /* Of the trace at hand. */
     struct frs_trace *trace;
     FRS_VEC(struct end) own_ends;
@@ -191,9 +191,10 @@ static int estimate(struct estimator *estimator, struct frs_clock *clock, int64_
     int err = survey(estimator, index - (int64_t)clock->cycle, &host, &has_rank);
     if (!err && (host || has_rank))
         err = list_ends(estimator, clock);
-    clock->offset_ns = !estimator->done++ ? 0
-                       : clock->cycle     ? clock[-1].offset_ns
-                                          : frs_map_get(&estimator->host_offsets, host, FRS_NULL);
+    clock->offset_ns = !estimator->has_begun ? 0
+                       : clock->cycle        ? clock[-1].offset_ns
+                                      : frs_map_get(&estimator->host_offsets, host, FRS_NULL);
+    estimator->has_begun = true;
     if (!err && !clock->cycle && clock->offset_ns == FRS_NULL) {
         err = measure(estimator, clock, host != 0);
         clock->is_doubtful = clock->offset_ns == FRS_NULL && (host || estimator->own_ends.count);

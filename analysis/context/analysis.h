@@ -15,7 +15,9 @@
 #include "schedule/steps/steps.h"
 
 enum {
-    FRS_RECENT_TEXTS = 1024
+    FRS_RECENT_TEXTS = 1024,
+    /* Up to this size a copy is a value, whose cost is the wait and not the bytes. */
+    FRS_VALUE_BYTES = 64 << 10,
 };
 
 struct frs_poll {

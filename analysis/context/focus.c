@@ -189,9 +189,7 @@ static bool has_steady_steps(struct narrowing *narrowing)
             has_more = true;
         } else if (step != FRS_NONE) {
             has_steady = true;
-            has_more |=
-                analysis->steps->loops.items[analysis->steps->steps.items[step].loop].step_count >
-                1;
+            has_more |= frs_loop_of_call(analysis->steps, call)->step_count > 1;
         }
     }
     return has_steady && has_more;

@@ -62,6 +62,13 @@ static inline uint32_t frs_step_of_call(const struct frs_steps *steps, uint32_t 
     return steps->step_of_call[call];
 }
 
+/* NULL for a call in no step. */
+static inline const struct frs_loop *frs_loop_of_call(const struct frs_steps *steps, uint32_t call)
+{
+    uint32_t step = frs_step_of_call(steps, call);
+    return step == FRS_NONE ? NULL : &steps->loops.items[steps->steps.items[step].loop];
+}
+
 /*
  * What comes between two steps of a loop, such as the end of an epoch, is part of the first, and
  * every call of a process with no loop is steady. So the steady calls hold all that recurs.

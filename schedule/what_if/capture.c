@@ -77,9 +77,8 @@ static uint32_t instance_of(const struct capturer *c, uint32_t original)
         if (!steps->steps.count) /* a thread with no loop makes one step */
             return owner;
         /* Threads that run beside the loop, such as NCCL's watchdog, are no part of its capture. */
-        bool is_own =
-            step != FRS_NONE && (call.parent_thread != FRS_NONE ||
-                                 owner == steps->loops.items[steps->steps.items[step].loop].thread);
+        bool is_own = step != FRS_NONE && (call.parent_thread != FRS_NONE ||
+                                           owner == frs_loop_of_call(steps, original)->thread);
         return is_own ? step : FRS_NONE;
     }
     struct range_search search = {&c->filter, FRS_NONE};

@@ -72,7 +72,7 @@ static uint32_t *find_longest_gaps(const struct frs_schedule *schedule,
         uint32_t step = frs_step_of_call(steps, i);
         struct frs_scheduled_call call = frs_schedule_call(schedule, i);
         if (step == FRS_NONE || call.handover != FRS_NONE ||
-            call.thread != steps->loops.items[steps->steps.items[step].loop].thread)
+            call.thread != frs_loop_of_call(steps, i)->thread)
             continue;
         if (calls[step] == FRS_NONE ||
             call.gap_ns > frs_schedule_call(schedule, calls[step]).gap_ns)

@@ -205,7 +205,7 @@ FRS_TEST(a_report_says_that_a_rank_is_missing_and_that_a_launch_failed)
     frs_assert_contains(out, "A launch or a copy failed");
 }
 
-/* Rank 2 is slow, and rank 1 passes the delay on to rank 0 with a longer wait still. */
+/* The longest single wait is for rank 1, but rank 2 is the one that is usually late. */
 FRS_TEST(the_conclusion_names_the_rank_that_waits_least)
 {
     struct frs_sketch *s = frs_sketch_begin("t.db");

@@ -22,8 +22,6 @@
 #define MIN_TIMES_AS_OFTEN 1.5
 /* A call this rare was left out on purpose, and not because a pipeline was still filling. */
 #define RARE_PER_STEP 0.25
-/* So few bytes cost only their stall, whether the memory is pinned or not. */
-#define VALUE_BYTES (64 << 10)
 /* A baseline rounds its means. */
 #define ROUNDING 1.001
 
@@ -244,12 +242,12 @@ static bool is_harmless_copy(const struct frs_comparison *comparison,
                                      ? FRS_MEASURE_PAGEABLE_UPLOADED
                                      : FRS_MEASURE_PAGEABLE_DOWNLOADED;
     struct frs_spread base = frs_base_measure(comparison, workload, kind, FRS_NONE);
-    struct frs_spread new = frs_new_measure(comparison, workload, kind, FRS_NONE);
+    int64_t most_bytes = frs_new_measure(comparison, workload, kind, FRS_NONE).high;
     struct stall_counts counts = count_stalls(comparison, workload);
     double scale = comparison->pairs[workload].scale;
-    if (new.high <= VALUE_BYTES && counts.now *ROUNDING < counts.before *scale)
+    if (most_bytes <= FRS_VALUE_BYTES && counts.now * ROUNDING < counts.before * scale)
         return true;
-    return new.high > 0 && (double)new.high <= (double)base.low *scale;
+    return most_bytes > 0 && (double)most_bytes <= (double)base.low * scale;
 }
 
 static int count_in(struct frs_map *counts, uint64_t key)

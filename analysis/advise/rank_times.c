@@ -1,4 +1,4 @@
-#include "analysis/advise/loads.h"
+#include "analysis/advise/rank_times.h"
 
 #include "common/sort.h"
 #include "schema/processes.h"
@@ -7,7 +7,7 @@ struct survey {
     const struct frs_advice *advice;
     const struct frs_trace *whole;
     /* By process. A start is a time until all are known, and a first_call_id of 0 is none. */
-    struct frs_rank_load *loads;
+    struct frs_rank_time *times;
 };
 
 /* By step. */
@@ -20,50 +20,50 @@ static bool counts(const struct frs_analysis *analysis, uint32_t index)
 {
     const struct frs_steps *steps = analysis->steps;
     struct frs_scheduled_call call = frs_schedule_call(analysis->schedule, index);
-    uint32_t step = frs_step_of_call(steps, index);
+    const struct frs_loop *loop = frs_loop_of_call(steps, index);
     if (frs_phase_of_call(steps, index) != FRS_PHASE_STEADY ||
         analysis->schedule->list.calls.items[index].is_outside)
         return false;
-    if (step == FRS_NONE)
+    if (!loop)
         return !steps->loops.count;
-    const struct frs_loop *loop = &steps->loops.items[steps->steps.items[step].loop];
     /* A thread that runs beside the loop mostly sleeps. */
     return loop->is_main && (call.parent_thread != FRS_NONE || call.thread == loop->thread);
 }
 
 /* NULL for a process that is no rank. */
-static struct frs_rank_load *load_of(const struct survey *survey, int64_t process_id)
+static struct frs_rank_time *time_of(const struct survey *survey, int64_t process_id)
 {
     const struct frs_process_row *processes = frs_trace_rows(survey->whole, FRS_TABLE_PROCESSES);
     const struct frs_process_row *process =
         frs_trace_row(survey->whole, FRS_TABLE_PROCESSES, process_id);
     if (!process || process->rank == FRS_NULL)
         return NULL;
-    survey->loads[process - processes].rank = process->rank;
-    return &survey->loads[process - processes];
+    survey->times[process - processes].rank = process->rank;
+    return &survey->times[process - processes];
 }
 
 /* Adds each call to its step, or with no loop to its process. */
 static int add_up_calls(const struct frs_analysis *analysis, const struct survey *survey,
-                        struct step_times times)
+                        struct step_times by_step)
 {
     const struct frs_schedule *schedule = analysis->schedule;
     struct frs_map starts = {0};
     int err = frs_find_process_starts(schedule, &starts);
     for (uint32_t i = 0; !err && i < schedule->call_count; i++) {
         struct frs_scheduled_call call = frs_schedule_call(schedule, i);
-        struct frs_rank_load *load = load_of(survey, call.shape->process_id);
-        if (!load || !counts(analysis, i))
+        struct frs_rank_time *time = time_of(survey, call.shape->process_id);
+        if (!time || !counts(analysis, i))
             continue;
-        if (!load->first_call_id) {
+        if (!time->first_call_id) {
             int64_t start_ns = frs_call_times(analysis, i).start_ns;
-            load->first_call_id = call.id;
-            load->ns[FRS_LOAD_START] =
+            time->first_call_id = call.id;
+            time->ns[FRS_TIME_START] =
                 start_ns == frs_map_get(&starts, call.shape->process_id, 0) ? start_ns : FRS_NULL;
         }
         uint32_t step = frs_step_of_call(analysis->steps, i);
-        int64_t *host_ns = step == FRS_NONE ? &load->ns[FRS_LOAD_HOST] : &times.host_ns[step];
-        int64_t *device_ns = step == FRS_NONE ? &load->ns[FRS_LOAD_DEVICE] : &times.device_ns[step];
+        int64_t *host_ns = step == FRS_NONE ? &time->ns[FRS_TIME_HOST] : &by_step.host_ns[step];
+        int64_t *device_ns =
+            step == FRS_NONE ? &time->ns[FRS_TIME_DEVICE] : &by_step.device_ns[step];
         *host_ns = frs_add_capped(*host_ns, frs_seen_gap(schedule, &starts, i) + call.cost_ns);
         for (uint32_t op = call.first_op; op < call.first_op + call.op_count; op++)
             if (!frs_schedule_op(schedule, op).is_collective)
@@ -93,20 +93,20 @@ static int64_t typical_of(const struct survey *survey, const struct frs_loop *lo
 static int add_up(const struct frs_analysis *analysis, const struct survey *survey)
 {
     size_t count = analysis->steps->steps.count + 1;
-    struct step_times times = {calloc(count, sizeof(int64_t)), calloc(count, sizeof(int64_t))};
-    int err = times.host_ns && times.device_ns ? add_up_calls(analysis, survey, times)
-                                               : frs_fail_memory();
+    struct step_times by_step = {calloc(count, sizeof(int64_t)), calloc(count, sizeof(int64_t))};
+    int err = by_step.host_ns && by_step.device_ns ? add_up_calls(analysis, survey, by_step)
+                                                   : frs_fail_memory();
     frs_vec_each(loop, &analysis->steps->loops) {
-        struct frs_rank_load *load = load_of(survey, loop->process_id);
-        if (err || !loop->is_main || !load)
+        struct frs_rank_time *time = time_of(survey, loop->process_id);
+        if (err || !loop->is_main || !time)
             continue;
-        load->ns[FRS_LOAD_HOST] = typical_of(survey, loop, times.host_ns);
-        load->ns[FRS_LOAD_DEVICE] = typical_of(survey, loop, times.device_ns);
+        time->ns[FRS_TIME_HOST] = typical_of(survey, loop, by_step.host_ns);
+        time->ns[FRS_TIME_DEVICE] = typical_of(survey, loop, by_step.device_ns);
         if (loop->steady_count > 1)
-            load->ns[FRS_LOAD_START] = FRS_NULL;
+            time->ns[FRS_TIME_START] = FRS_NULL;
     }
-    free(times.host_ns);
-    free(times.device_ns);
+    free(by_step.host_ns);
+    free(by_step.device_ns);
     return err;
 }
 
@@ -122,12 +122,12 @@ static int visit_process(struct frs_trace *process, size_t number, void *context
     return err == -ENOENT || err == -ENODATA ? 0 : err;
 }
 
-int frs_find_rank_loads(const struct frs_advice *advice, frs_rank_loads *out)
+int frs_find_rank_times(const struct frs_advice *advice, frs_rank_times *out)
 {
     const struct frs_trace *whole = frs_trace_whole(advice->analysis->trace);
     size_t count = frs_trace_count(whole, FRS_TABLE_PROCESSES);
-    struct survey survey = {advice, whole, calloc(count + 1, sizeof *survey.loads)};
-    if (!survey.loads)
+    struct survey survey = {advice, whole, calloc(count + 1, sizeof *survey.times)};
+    if (!survey.times)
         return frs_fail_memory();
     int err =
         advice->sample
@@ -135,16 +135,16 @@ int frs_find_rank_loads(const struct frs_advice *advice, frs_rank_loads *out)
                                   &(struct frs_process_visitor){visit_process, .context = &survey})
             : add_up(advice->analysis, &survey);
     int64_t first_ns = INT64_MAX;
-    for (const struct frs_rank_load *load = survey.loads; !err && load < survey.loads + count;
-         load++) {
-        if (load->first_call_id && load->ns[FRS_LOAD_START] != FRS_NULL)
-            first_ns = FRS_MIN(first_ns, load->ns[FRS_LOAD_START]);
-        err = load->first_call_id ? frs_vec_push(out, *load) : 0;
+    for (const struct frs_rank_time *time = survey.times; !err && time < survey.times + count;
+         time++) {
+        if (time->first_call_id && time->ns[FRS_TIME_START] != FRS_NULL)
+            first_ns = FRS_MIN(first_ns, time->ns[FRS_TIME_START]);
+        err = time->first_call_id ? frs_vec_push(out, *time) : 0;
     }
-    frs_vec_each(load, out) {
-        int64_t *start_ns = &load->ns[FRS_LOAD_START];
+    frs_vec_each(time, out) {
+        int64_t *start_ns = &time->ns[FRS_TIME_START];
         *start_ns = *start_ns == FRS_NULL ? 0 : *start_ns - first_ns;
     }
-    free(survey.loads);
+    free(survey.times);
     return err;
 }
