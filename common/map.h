@@ -8,11 +8,13 @@ struct frs_map_entry {
     int64_t value;
 };
 
+/* A key of 0 marks a free slot, so that a lookup reads one place. That key has a slot at the end.
+ */
 struct frs_map {
     struct frs_map_entry *entries;
-    bool *used;
     size_t count;
     size_t capacity;
+    bool has_zero;
 };
 
 /* Hashes multiply by this, 2^64 over the golden ratio, because aligned addresses are common keys.
@@ -36,10 +38,17 @@ static inline size_t frs_map_home(const struct frs_map *map, uint64_t key)
 /* The key's slot, or the free one where it belongs. */
 static inline size_t frs_map_slot(const struct frs_map *map, uint64_t key)
 {
+    if (!key)
+        return map->capacity;
     size_t slot = frs_map_home(map, key);
-    while (map->used[slot] && map->entries[slot].key != key)
+    while (map->entries[slot].key != key && map->entries[slot].key)
         slot = (slot + 1) & (map->capacity - 1);
     return slot;
+}
+
+static inline bool frs_map_uses(const struct frs_map *map, size_t slot)
+{
+    return slot == map->capacity ? map->has_zero : map->entries[slot].key != 0;
 }
 
 /* The value's address, good until the next put or remove; NULL if the key is absent. */
@@ -48,7 +57,7 @@ static inline int64_t *frs_map_find(const struct frs_map *map, uint64_t key)
     if (!map->count)
         return NULL;
     size_t slot = frs_map_slot(map, key);
-    return map->used[slot] ? &map->entries[slot].value : NULL;
+    return frs_map_uses(map, slot) ? &map->entries[slot].value : NULL;
 }
 
 static inline int64_t frs_map_get(const struct frs_map *map, uint64_t key, int64_t fallback)

@@ -4,10 +4,7 @@
 #include <string.h>
 
 #include "common/error.h"
-
-enum {
-    PIECES = 16
-};
+#include "common/search.h"
 
 int frs_compare_int64(const void *left, const void *right)
 {
@@ -23,38 +20,67 @@ int64_t frs_quantile(int64_t *values, size_t count, double share)
     return values[share > 0.5 ? count - 1 - from_end : from_end];
 }
 
-struct order {
+struct sorter {
+    size_t size;
     int (*compare)(const void *left, const void *right, void *context);
     void *context;
+    char *spare;
 };
 
-static int compare_fully(const void *left, const void *right, void *context)
+/* The bytes of the leading items that compare with `key` as less than `bound`. */
+static size_t measure_run(const struct sorter *sorter, const char *items, size_t bytes,
+                          const void *key, int bound)
 {
-    const struct order *order = context;
-    int result = order->compare(left, right, order->context);
-    return result ? result : FRS_COMPARE(*(const uint32_t *)left, *(const uint32_t *)right);
+    size_t size = sorter->size, known = 0, step = 1;
+    for (; (known + step) * size <= bytes &&
+           sorter->compare(items + (known + step - 1) * size, key, sorter->context) < bound;
+         step *= 2)
+        known += step;
+    size_t unknown = step == 1 ? 0 : FRS_MIN(step - 1, bytes / size - known);
+    known += FRS_COUNT_LEADING(
+        i, unknown, sorter->compare(items + (known + i) * size, key, sorter->context) < bound);
+    return known * size;
 }
 
-/* Each piece is sorted apart, and merged from the back into what is sorted so far. */
-int frs_sort_numbers(uint32_t *numbers, size_t count,
-                     int (*compare)(const void *left, const void *right, void *context),
-                     void *context)
+static void merge(const struct sorter *sorter, char *out, char *right, const char *end)
 {
-    struct order order = {compare, context};
-    size_t most = count / PIECES + 1;
-    uint32_t *piece = malloc(most * sizeof *piece);
-    if (!piece)
-        return frs_fail_memory();
-    for (size_t sorted = 0; sorted < count; sorted += most) {
-        size_t left = FRS_MIN(most, count - sorted);
-        memcpy(piece, numbers + sorted, left * sizeof *piece);
-        qsort_r(piece, left, sizeof *piece, compare_fully, &order);
-        for (size_t old = sorted; left > 0;) {
-            size_t to = old + left - 1;
-            bool is_old = old && compare_fully(&numbers[old - 1], &piece[left - 1], &order) > 0;
-            numbers[to] = is_old ? numbers[--old] : piece[--left];
-        }
+    out += measure_run(sorter, out, right - out, right, 1);
+    const char *left = memcpy(sorter->spare, out, right - out);
+    /* What is left of the first half would fill the hole between `out` and `right`. */
+    while (out < right) {
+        size_t bytes = sorter->size;
+        bytes += measure_run(sorter, right + bytes, end - right - bytes, left, 0);
+        memmove(out, right, bytes);
+        out += bytes;
+        right += bytes;
+        bytes =
+            right == end ? (size_t)(right - out) : measure_run(sorter, left, right - out, right, 1);
+        memcpy(out, left, bytes);
+        out += bytes;
+        left += bytes;
     }
-    free(piece);
+}
+
+static void sort(const struct sorter *sorter, char *items, size_t count)
+{
+    char *right = items + count / 2 * sorter->size;
+    if (count / 2 > 1)
+        sort(sorter, items, count / 2);
+    if (count - count / 2 > 1)
+        sort(sorter, right, count - count / 2);
+    if (sorter->compare(right - sorter->size, right, sorter->context) > 0)
+        merge(sorter, items, right, items + count * sorter->size);
+}
+
+int frs_sort(void *items, size_t count, size_t size,
+             int (*compare)(const void *left, const void *right, void *context), void *context)
+{
+    if (count < 2)
+        return 0;
+    struct sorter sorter = {size, compare, context, malloc(count / 2 * size)};
+    if (!sorter.spare)
+        return frs_fail_memory();
+    sort(&sorter, items, count);
+    free(sorter.spare);
     return 0;
 }

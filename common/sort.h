@@ -13,7 +13,9 @@ int frs_compare_int64(const void *left, const void *right);
  */
 int64_t frs_quantile(int64_t *values, size_t count, double share);
 
-/* As qsort_r(), in an eighth of the memory of its whole copy. The lesser of equals goes first. */
-int frs_sort_numbers(uint32_t *numbers, size_t count,
-                     int (*compare)(const void *left, const void *right, void *context),
-                     void *context);
+/*
+ * As qsort_r(), but equals keep their order, and runs that are in order cost one comparison an
+ * item. A trace's rows mostly are. Returns 0 or -ENOMEM.
+ */
+int frs_sort(void *items, size_t count, size_t size,
+             int (*compare)(const void *left, const void *right, void *context), void *context);

@@ -18,8 +18,14 @@ struct frs_nested_range {
     int64_t end_ns; /* FRS_MAX_TIME_NS if it was never closed */
     int32_t name;   /* for frs_trace_text(); -1 if it has none */
     int32_t parent; /* an index into `ranges`; -1 at the top */
-    int32_t depth;  /* 0 at the top */
-    enum frs_range_kind kind;
+    int32_t inputs; /* an index into `inputs`; -1 if they are not known */
+    uint16_t depth; /* 0 at the top */
+    enum frs_range_kind kind : 8;
+};
+
+/* Of an operator, as in its row. */
+struct frs_range_inputs {
+    int64_t shapes, types;
 };
 
 struct frs_process_range {
@@ -32,6 +38,9 @@ struct frs_nesting {
     /* Those that nest, by thread, then by start, a parent before its children. Then intervals. */
     struct frs_nested_range *ranges;
     size_t count, nested_count;
+    int most_depth;
+    bool has_operators;
+    struct frs_range_inputs *inputs;
     struct frs_process_range *process_wide; /* by process, then by start */
     size_t process_wide_count;
     size_t *hints; /* where the last search ended, for each of a few classes of thread */
@@ -65,8 +74,11 @@ const struct frs_nested_range *frs_nesting_at(const struct frs_nesting *nesting,
                                               int64_t at_ns, int64_t *until_ns);
 
 /* NULL at the top. */
-const struct frs_nested_range *frs_nesting_parent(const struct frs_nesting *nesting,
-                                                  const struct frs_nested_range *range);
+static inline const struct frs_nested_range *
+frs_nesting_parent(const struct frs_nesting *nesting, const struct frs_nested_range *range)
+{
+    return range->parent < 0 ? NULL : &nesting->ranges[range->parent];
+}
 
 /* The entry for a row of ranges; NULL if that does not nest. */
 const struct frs_nested_range *frs_nesting_find(const struct frs_nesting *nesting,

@@ -48,7 +48,7 @@ static int open_sample(struct frs_trace *trace, uint32_t *numbers, size_t count,
     size_t late = taken / 2, others = taken - late;
     int64_t *late_ns = calloc(frs_process_count(trace), sizeof *late_ns);
     int err = late_ns ? add_up_lateness(trace, late_ns) : frs_fail_memory();
-    err = err ? err : frs_sort_numbers(numbers, count, compare_lateness, late_ns);
+    err = err ? err : frs_sort(numbers, count, sizeof *numbers, compare_lateness, late_ns);
     for (size_t i = 0; i < others; i++)
         numbers[late + i] = numbers[late + (i + 1) * (count - late) / others - 1];
     free(late_ns);

@@ -112,7 +112,7 @@ void frs_analysis_close(struct frs_analysis *analysis)
     frs_races_free(analysis->races);
     frs_steps_free(analysis->steps);
     free(analysis->step_times);
-    free(analysis->activities);
+    frs_vec_free(&analysis->activities);
     frs_order_free(analysis->certain_order);
     frs_order_free(analysis->any_order);
     frs_schedule_free(analysis->schedule);

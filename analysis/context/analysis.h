@@ -6,6 +6,7 @@
 
 #include "analysis/context/focus.h"
 #include "analysis/context/peers.h"
+#include "common/bits.h"
 #include "common/dictionary.h"
 #include "schedule/graph/collectives.h"
 #include "schedule/graph/deps.h"
@@ -59,9 +60,9 @@ struct frs_analysis {
     /* What several views need, once the first has. */
     struct frs_recent_text {
         int64_t key, cell;
-    } recent_texts[FRS_RECENT_TEXTS];         /* see explain/derived.c */
-    int32_t *activities;                      /* by range: see explain/activities.h */
-    FRS_VEC(struct frs_gap_cause) gap_causes; /* of the focus: see explain/causes.c */
+    } recent_texts[FRS_RECENT_TEXTS];               /* see explain/derived.c */
+    FRS_VEC(struct frs_activity_change) activities; /* see explain/activities.c */
+    FRS_VEC(struct frs_gap_cause) gap_causes;       /* of the focus: see explain/causes.c */
 
     /* After frs_analysis_open_collectives(). With `peers`, the list is theirs, and borrowed. */
     struct frs_collectives collectives;
@@ -88,6 +89,33 @@ static inline struct frs_interval frs_call_times(const struct frs_analysis *anal
 static inline struct frs_interval frs_op_times(const struct frs_analysis *analysis, uint32_t op)
 {
     return frs_times_of_op(analysis->schedule, analysis->times, op);
+}
+
+static inline const struct frs_time_set *frs_focus_of_device(const struct frs_analysis *analysis,
+                                                             uint32_t device)
+{
+    return &analysis->focus.by_device[frs_device_slot(analysis->schedule, device)];
+}
+
+/* Timed, and by start. */
+static inline const struct frs_op_list *frs_focus_ops(const struct frs_analysis *analysis)
+{
+    return analysis->focus.calls ? &analysis->focus.ops : &analysis->by_start;
+}
+
+static inline bool frs_focus_has_call(const struct frs_analysis *analysis, uint32_t call)
+{
+    return !analysis->focus.calls || frs_bit(analysis->focus.calls, call);
+}
+
+/* When an op ran, cut to the ends of the focus. */
+static inline struct frs_interval frs_focus_op_times(const struct frs_analysis *analysis,
+                                                     uint32_t op)
+{
+    struct frs_interval ran = frs_op_times(analysis, op),
+                        hull = frs_time_set_hull(&analysis->focus.all);
+    return (struct frs_interval){FRS_MAX(ran.start_ns, hull.start_ns),
+                                 FRS_MIN(ran.end_ns, hull.end_ns)};
 }
 
 /* NULL for an op that is none, or has no timed peer in the trace. */

@@ -2,21 +2,6 @@
 #include "common/bits.h"
 #include "schema/processes.h"
 
-const struct frs_time_set *frs_focus_of_device(const struct frs_analysis *analysis, uint32_t device)
-{
-    return &analysis->focus.by_device[frs_device_slot(analysis->schedule, device)];
-}
-
-const struct frs_op_list *frs_focus_ops(const struct frs_analysis *analysis)
-{
-    return analysis->focus.calls ? &analysis->focus.ops : &analysis->by_start;
-}
-
-bool frs_focus_has_call(const struct frs_analysis *analysis, uint32_t call)
-{
-    return !analysis->focus.calls || frs_bit(analysis->focus.calls, call);
-}
-
 bool frs_focus_has_op(const struct frs_analysis *analysis, uint32_t op)
 {
     if (!analysis->focus.calls)
@@ -27,14 +12,6 @@ bool frs_focus_has_op(const struct frs_analysis *analysis, uint32_t op)
         return false;
     return !facts.is_untimed && frs_time_set_meets(frs_focus_of_device(analysis, facts.device),
                                                    frs_op_times(analysis, op));
-}
-
-struct frs_interval frs_focus_op_times(const struct frs_analysis *analysis, uint32_t op)
-{
-    struct frs_interval ran = frs_op_times(analysis, op),
-                        hull = frs_time_set_hull(&analysis->focus.all);
-    return (struct frs_interval){FRS_MAX(ran.start_ns, hull.start_ns),
-                                 FRS_MIN(ran.end_ns, hull.end_ns)};
 }
 
 void frs_focus_clear(struct frs_analysis *analysis)
@@ -164,6 +141,8 @@ static int note_match(const struct frs_nested_range *range, void *context)
 static bool is_in_part(struct narrowing *narrowing, uint32_t call)
 {
     const struct frs_part *part = narrowing->part;
+    if (!part->process_id && !part->range)
+        return true;
     struct frs_call_origin origin = frs_origin_of(narrowing->analysis->schedule, call);
     return (!part->process_id || origin.process_id == part->process_id) &&
            (!part->range ||
@@ -242,7 +221,7 @@ static int choose_calls(struct narrowing *narrowing)
             err = add_range_time(narrowing, call, is_chosen);
         /* With a range, this also chooses ops, which may run in the window though launched before.
          */
-        int64_t start_ns = frs_call_times(analysis, call).start_ns;
+        int64_t start_ns = part->has_window ? frs_call_times(analysis, call).start_ns : FRS_NULL;
         bool is_outside =
             part->has_window &&
             (start_ns >= part->to_ns ||
@@ -318,7 +297,8 @@ static int choose_ops(struct frs_analysis *analysis)
 {
     const struct frs_schedule *schedule = analysis->schedule;
     uint64_t *is_used = frs_bits_new(schedule->device_count);
-    int err = is_used ? 0 : frs_fail_memory();
+    int err = is_used ? frs_vec_reserve(&analysis->focus.ops, analysis->by_start.count)
+                      : frs_fail_memory();
     for (size_t i = 0; !err && i < analysis->by_start.count; i++) {
         uint32_t op = analysis->by_start.items[i];
         if (!frs_focus_has_op(analysis, op))
@@ -338,13 +318,13 @@ int frs_focus_on(struct frs_analysis *analysis, const struct frs_part *part, boo
     struct narrowing narrowing = {.analysis = analysis, .part = part};
     struct frs_focus *focus = &analysis->focus;
     int err = frs_analysis_open_steps(analysis);
-    err = err ? err : focus_on_spans(analysis, part->process_id);
+    if (!err && (focus->calls || focus->process_id != part->process_id))
+        err = focus_on_spans(analysis, part->process_id);
     if (!err && part->range)
         err = frs_range_filter_init(&narrowing.filter, analysis->trace, part->range);
     if (!err && part->range && !narrowing.filter.match_count)
         err = frs_fail(-ENOENT, "no range is named %s", part->range);
     if (!err) {
-
         focus->is_in_range = part->range;
         focus->is_steady = wants_steady && !part->has_window && has_steady_steps(&narrowing);
         err = choose_calls(&narrowing);

@@ -32,11 +32,4 @@ int frs_focus_on_all(struct frs_analysis *analysis);
 int frs_focus_on(struct frs_analysis *analysis, const struct frs_part *part, bool wants_steady);
 void frs_focus_clear(struct frs_analysis *analysis);
 
-/* Timed, and by start. */
-const struct frs_op_list *frs_focus_ops(const struct frs_analysis *analysis);
 bool frs_focus_has_op(const struct frs_analysis *analysis, uint32_t op);
-bool frs_focus_has_call(const struct frs_analysis *analysis, uint32_t call);
-/* When an op ran, cut to the ends of the focus. */
-struct frs_interval frs_focus_op_times(const struct frs_analysis *analysis, uint32_t op);
-const struct frs_time_set *frs_focus_of_device(const struct frs_analysis *analysis,
-                                               uint32_t device);

@@ -17,7 +17,8 @@ int frs_find_peers(struct frs_trace *trace, struct frs_peers *out)
         return err ? err : -ENOMEM;
     for (size_t i = 0; i < count; i++)
         out->by_op_id[i] = i;
-    return frs_sort_numbers(out->by_op_id, count, compare_op_ids, out->collectives.list.items);
+    return frs_sort(out->by_op_id, count, sizeof *out->by_op_id, compare_op_ids,
+                    out->collectives.list.items);
 }
 
 void frs_peers_free(struct frs_peers *peers)

@@ -42,11 +42,6 @@ int64_t frs_time_set_length(const struct frs_time_set *set)
     return length_before(set, INT64_MAX);
 }
 
-struct frs_interval frs_time_set_hull(const struct frs_time_set *set)
-{
-    return (struct frs_interval){set->items[0].start_ns, set->items[set->count - 1].end_ns};
-}
-
 struct frs_interval frs_time_set_map(const struct frs_time_set *set, struct frs_interval interval)
 {
     return (struct frs_interval){length_before(set, interval.start_ns),

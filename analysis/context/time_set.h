@@ -20,7 +20,10 @@ void frs_time_set_settle(struct frs_time_set *set);
 
 int64_t frs_time_set_length(const struct frs_time_set *set);
 /* Of a set that is not empty: from its first time to its last. */
-struct frs_interval frs_time_set_hull(const struct frs_time_set *set);
+static inline struct frs_interval frs_time_set_hull(const struct frs_time_set *set)
+{
+    return (struct frs_interval){set->items[0].start_ns, set->items[set->count - 1].end_ns};
+}
 
 /* An interval in the set's own time, which passes only within the set. Order is kept. */
 struct frs_interval frs_time_set_map(const struct frs_time_set *set, struct frs_interval interval);

@@ -8,5 +8,5 @@
 
 #include "analysis/explain/derived.h"
 
-/* As a cell; FRS_NULL if no range says. */
-int64_t frs_name_activity(struct frs_derivation *out, const struct frs_segment *segment);
+/* As a cell; FRS_NULL if no range says. Shortens the segment to where that may change. */
+int64_t frs_cut_at_activity(struct frs_derivation *out, struct frs_segment *segment);

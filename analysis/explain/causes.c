@@ -22,7 +22,7 @@ struct frs_gap_cause {
 struct gap_walk {
     struct frs_derivation *out;
     frs_segment_visitor *visit; /* may be NULL */
-    struct frs_idle_gap gap;
+    const struct frs_idle_gap *gap;
     struct frs_gap_cause cause;
 };
 
@@ -31,7 +31,7 @@ static int visit_segment(const struct frs_segment *segment, void *context)
     struct gap_walk *walk = context;
     walk->cause.waits_for_launch |= segment->cause == FRS_CAUSE_LAUNCH;
     if (segment->cause == FRS_CAUSE_SYNC && segment->call != FRS_NONE &&
-        frs_call_times(walk->out->analysis, segment->call).start_ns <= walk->gap.start_ns)
+        frs_call_times(walk->out->analysis, segment->call).start_ns <= walk->gap->start_ns)
         walk->cause.draining_call = segment->call;
     return walk->visit ? walk->visit(segment, walk) : 0;
 }
@@ -39,7 +39,7 @@ static int visit_segment(const struct frs_segment *segment, void *context)
 static int explain_gap(const struct frs_idle_gap *gap, void *context)
 {
     struct gap_walk *walk = context;
-    walk->gap = *gap;
+    walk->gap = gap;
     walk->cause = (struct frs_gap_cause){.draining_call = FRS_NONE};
     int err = frs_explain_gap(walk->out->analysis, gap, visit_segment, walk);
     return err ? err : frs_vec_push(&walk->out->analysis->gap_causes, walk->cause);
@@ -61,8 +61,8 @@ static int find_gap_causes(struct frs_derivation *out)
     return out->analysis->gap_causes.count ? 0 : walk_idle_segments(out, NULL);
 }
 
-/* What to call a segment: by its op, by its call, or by what its thread was doing. */
-static int64_t name_of(struct frs_derivation *out, const struct frs_segment *segment)
+/* Names a segment by its op, by its call, or by what its thread was doing, which may shorten it. */
+static inline int64_t cut_at_name(struct frs_derivation *out, struct frs_segment *segment)
 {
     const struct frs_schedule *schedule = out->analysis->schedule;
     if (segment->cause == FRS_CAUSE_OP || segment->cause == FRS_CAUSE_PEER)
@@ -71,20 +71,25 @@ static int64_t name_of(struct frs_derivation *out, const struct frs_segment *seg
         return segment->call == FRS_NONE
                    ? FRS_NULL
                    : frs_derived_text(out, frs_schedule_call(schedule, segment->call).shape->api);
-    return segment->cause == FRS_CAUSE_HOST ? frs_name_activity(out, segment) : FRS_NULL;
+    return segment->cause == FRS_CAUSE_HOST ? frs_cut_at_activity(out, segment) : FRS_NULL;
 }
 
-static int64_t range_id_of(const struct frs_segment *segment)
+static int64_t cut_at_range(const struct frs_derivation *out, struct frs_segment *segment)
 {
-    return segment->range ? segment->range->id : FRS_NULL;
+    const struct frs_nested_range *range = frs_cut_at_range(out->analysis, segment);
+    return range ? range->id : FRS_NULL;
 }
 
-static int add_duration(struct frs_derivation *out, const int64_t *key, int key_width,
-                        const struct frs_segment *segment)
+/* Adds a segment to the rows whose keys end in its cause and names. That last cell is set here. */
+static inline int add_duration(struct frs_derivation *out, int64_t *key, int key_width,
+                               const struct frs_segment *segment)
 {
-    int64_t *duration_ns = frs_group(out, key, key_width);
-    if (duration_ns)
-        *duration_ns += segment->end_ns - segment->start_ns;
+    frs_each_part(part, segment) {
+        key[key_width - 1] = cut_at_name(out, &part);
+        int64_t *duration_ns = frs_group(out, key, key_width);
+        if (duration_ns)
+            *duration_ns += part.end_ns - part.start_ns;
+    }
     return out->err;
 }
 
@@ -92,9 +97,12 @@ static int emit_idle(const struct frs_segment *segment, void *context)
 {
     const struct gap_walk *walk = context;
     struct frs_derivation *out = walk->out;
-    return frs_emit(out, frs_device_id(out, walk->gap.device), segment->start_ns, segment->end_ns,
-                    segment->cause, name_of(out, segment), frs_op_id(out, walk->gap.next_op),
-                    frs_call_id(out, segment->call), range_id_of(segment));
+    frs_each_part(part, segment) {
+        int64_t name = cut_at_name(out, &part), range_id = cut_at_range(out, &part);
+        frs_emit(out, frs_device_id(out, walk->gap->device), part.start_ns, part.end_ns, part.cause,
+                 name, frs_op_id(out, walk->gap->next_op), frs_call_id(out, part.call), range_id);
+    }
+    return out->err;
 }
 
 static int derive_idle(struct frs_derivation *out)
@@ -109,8 +117,7 @@ FRS_DERIVED_TABLE(idle, (.derive = derive_idle), FRS_INT(device_id), FRS_INT(sta
 static int add_idle_cause(const struct frs_segment *segment, void *context)
 {
     const struct gap_walk *walk = context;
-    const int64_t key[] = {frs_device_id(walk->out, walk->gap.device), segment->cause,
-                           name_of(walk->out, segment)};
+    int64_t key[] = {frs_device_id(walk->out, walk->gap->device), segment->cause, FRS_NULL};
     return add_duration(walk->out, key, FRS_COUNT(key), segment);
 }
 
@@ -138,11 +145,15 @@ static int walk_critical_path(struct frs_derivation *out, frs_segment_visitor *v
     return err ? err : frs_walk_legs(out->analysis, visit, frs_emit_leg, out);
 }
 
-static int emit_critical(const struct frs_segment *segment, void *out)
+static int emit_critical(const struct frs_segment *segment, void *context)
 {
-    return frs_emit(out, segment->start_ns, segment->end_ns, segment->cause, name_of(out, segment),
-                    frs_op_id(out, segment->op), frs_call_id(out, segment->call),
-                    range_id_of(segment), process_of(out, segment));
+    struct frs_derivation *out = context;
+    frs_each_part(part, segment) {
+        int64_t name = cut_at_name(out, &part), range_id = cut_at_range(out, &part);
+        frs_emit(out, part.start_ns, part.end_ns, part.cause, name, frs_op_id(out, part.op),
+                 frs_call_id(out, part.call), range_id, process_of(out, &part));
+    }
+    return out->err;
 }
 
 static int derive_critical_path(struct frs_derivation *out)
@@ -166,7 +177,7 @@ FRS_DERIVED_TABLE(critical_path,
 
 static int add_critical(const struct frs_segment *segment, void *out)
 {
-    const int64_t key[] = {segment->cause, name_of(out, segment)};
+    int64_t key[] = {segment->cause, FRS_NULL};
     return add_duration(out, key, FRS_COUNT(key), segment);
 }
 

@@ -19,6 +19,7 @@ struct frs_derivation {
     struct frs_map groups;
     FRS_VEC(struct frs_leg_rows) legs;         /* see legs.h */
     const struct frs_collectives *collectives; /* of the whole trace, in a join that needs peers */
+    size_t activity_hints[2];                  /* see activities.c */
     int err;
 };
 
@@ -85,11 +86,14 @@ static inline int64_t *frs_group(struct frs_derivation *out, const int64_t *key,
 {
     uint64_t hash = 1;
     for (int i = 0; i < key_width; i++)
-        hash = frs_hash_mix(hash, key[i]);
+        hash = hash * FRS_HASH_FACTOR + key[i];
     for (const int64_t *first; out->cells.items && (first = frs_map_find(&out->groups, hash));
          hash++) {
         int64_t *row = out->cells.items + *first;
-        if (memcmp(row, key, key_width * sizeof *key) == 0)
+        int same = 0;
+        while (same < key_width && row[same] == key[same])
+            same++;
+        if (same == key_width)
             return row + key_width;
     }
     return frs_add_group(out, key, key_width, hash);

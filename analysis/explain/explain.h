@@ -29,14 +29,24 @@ struct frs_segment {
     int64_t start_ns;
     int64_t end_ns;
     enum frs_cause cause;
-    uint32_t op;                          /* that ran or was about to start; else FRS_NONE */
-    uint32_t call;                        /* that the host was in or on its way to; else FRS_NONE */
-    const struct frs_nested_range *range; /* the innermost one of that thread; may be NULL */
-    const struct frs_nested_range *parent_range; /* the same, of the thread that it works for */
+    uint32_t op;   /* that ran or was about to start; else FRS_NONE */
+    uint32_t call; /* that the host was in or on its way to; else FRS_NONE */
 };
 
 /* Anything but 0 ends the walk and is its result. */
 typedef int frs_segment_visitor(const struct frs_segment *segment, void *context);
+
+/* Goes through a segment: `part` is all that is left of it, until the loop's body shortens that. */
+#define frs_each_part(part, segment)                                        \
+    for (struct frs_segment part = *(segment); part.start_ns < part.end_ns; \
+         part.start_ns = part.end_ns, part.end_ns = (segment)->end_ns)
+
+/*
+ * The innermost range of its call's thread as a segment begins, or NULL. Shortens the segment to
+ * where that may change.
+ */
+const struct frs_nested_range *frs_cut_at_range(const struct frs_analysis *analysis,
+                                                struct frs_segment *segment);
 
 /* A stretch of a device's focus with no op running. */
 struct frs_idle_gap {

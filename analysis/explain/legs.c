@@ -34,7 +34,8 @@ static int choose_legs(const struct frs_derivation *all, uint64_t *is_chosen)
         else if (leg->entry_op_id != FRS_NULL)
             err = frs_map_put(&entries, leg->entry_op_id, i);
     }
-    err = err ? err : frs_sort_numbers(ends.items, ends.count, compare_ends, all->legs.items);
+    err = err ? err
+              : frs_sort(ends.items, ends.count, sizeof *ends.items, compare_ends, all->legs.items);
     int64_t now_ns = INT64_MAX;
     for (size_t i = 0; !err && i < ends.count; i++) {
         uint32_t next =

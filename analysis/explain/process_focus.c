@@ -28,6 +28,8 @@ static int derive_process_focus(struct frs_derivation *out)
             : 0;
     for (uint32_t call = 0; call < analysis->schedule->call_count; call++) {
         enum frs_phase phase = frs_phase_of_call(analysis->steps, call);
+        if (phase == FRS_PHASE_STEADY)
+            continue;
         struct frs_interval time = frs_call_times(analysis, call);
         if (phase == FRS_PHASE_SET_UP)
             set_up_ns = FRS_MAX(set_up_ns, steps.start_ns - time.start_ns);

@@ -56,19 +56,44 @@ static const struct frs_nested_range *innermost_range(const struct frs_analysis 
 struct range_totals {
     struct frs_derivation *out;
     uint32_t op;
-    struct frs_map last_ops; /* by row: nested ranges of one name count an op once */
+    struct frs_interval ran;
+    uint32_t *rows;             /* by range, once an op was in it */
+    FRS_VEC(uint32_t) last_ops; /* by row: nested ranges of one name count an op once */
 };
+
+enum {
+    RANGE_KEY_WIDTH = 2
+};
+
+/* FRS_NONE if memory ran out. */
+static uint32_t row_of_range(struct range_totals *totals, const struct frs_nested_range *range)
+{
+    struct frs_derivation *out = totals->out;
+    uint32_t *row = &totals->rows[range - out->analysis->nesting->ranges];
+    if (*row != FRS_NONE)
+        return *row;
+    const int64_t key[RANGE_KEY_WIDTH] = {frs_derived_text(out, range->name), range->kind};
+    const int64_t *cells = frs_group(out, key, RANGE_KEY_WIDTH);
+    *row = cells ? (cells - out->cells.items) / out->width : FRS_NONE;
+    if (*row == totals->last_ops.count)
+        out->err = frs_vec_push(&totals->last_ops, FRS_NONE);
+    return out->err ? FRS_NONE : *row;
+}
+
+static struct frs_usage *usage_in(struct frs_derivation *out, size_t row)
+{
+    return (struct frs_usage *)(out->cells.items + row * out->width + RANGE_KEY_WIDTH);
+}
 
 static int add_to_range(const struct frs_nested_range *range, void *context)
 {
     struct range_totals *totals = context;
-    struct frs_derivation *out = totals->out;
-    const int64_t key[] = {frs_derived_text(out, range->name), range->kind};
-    int64_t *usage = frs_group(out, key, FRS_COUNT(key));
-    if (!usage || frs_map_get(&totals->last_ops, usage - out->cells.items, -1) == totals->op)
-        return out->err;
-    frs_usage_add((struct frs_usage *)usage, frs_focus_op_times(out->analysis, totals->op));
-    return frs_map_put(&totals->last_ops, usage - out->cells.items, totals->op);
+    uint32_t row = row_of_range(totals, range);
+    if (row != FRS_NONE && totals->last_ops.items[row] != totals->op) {
+        totals->last_ops.items[row] = totals->op;
+        frs_usage_add(usage_in(totals->out, row), totals->ran);
+    }
+    return totals->out->err;
 }
 
 static void merge_usage(struct frs_usage *into, const struct frs_usage *apart)
@@ -82,8 +107,9 @@ static void merge_usage(struct frs_usage *into, const struct frs_usage *apart)
 
 /* Adds each range's sum to its parent's, and to its name's unless a range around it has that too.
  */
-static int pass_sums_up(struct frs_derivation *out, struct frs_usage *sums)
+static int pass_sums_up(struct range_totals *totals, struct frs_usage *sums)
 {
+    struct frs_derivation *out = totals->out;
     const struct frs_nesting *nesting = out->analysis->nesting;
     for (size_t i = nesting->nested_count; i-- > 0;)
         if (sums[i].ops && nesting->ranges[i].parent >= 0)
@@ -91,14 +117,14 @@ static int pass_sums_up(struct frs_derivation *out, struct frs_usage *sums)
     struct frs_map outermost = {0}; /* by row: its latest range that counted */
     for (size_t i = 0; !out->err && i < nesting->nested_count; i++) {
         const struct frs_nested_range *range = &nesting->ranges[i];
-        const int64_t key[] = {sums[i].ops ? frs_derived_text(out, range->name) : 0, range->kind};
-        int64_t *usage = sums[i].ops ? frs_group(out, key, FRS_COUNT(key)) : NULL;
-        int64_t outer = usage ? frs_map_get(&outermost, usage - out->cells.items, -1) : -1;
-        if (!usage || (outer >= 0 && nesting->ranges[outer].thread_id == range->thread_id &&
-                       nesting->ranges[outer].end_ns >= range->end_ns))
+        uint32_t row = sums[i].ops ? row_of_range(totals, range) : FRS_NONE;
+        int64_t outer = frs_map_get(&outermost, row, -1);
+        if (row == FRS_NONE ||
+            (outer >= 0 && nesting->ranges[outer].thread_id == range->thread_id &&
+             nesting->ranges[outer].end_ns >= range->end_ns))
             continue;
-        merge_usage((struct frs_usage *)usage, &sums[i]);
-        out->err = frs_map_put(&outermost, usage - out->cells.items, (int64_t)i);
+        merge_usage(usage_in(out, row), &sums[i]);
+        out->err = frs_map_put(&outermost, row, (int64_t)i);
     }
     frs_map_free(&outermost);
     return out->err;
@@ -119,19 +145,22 @@ static int derive_range_time(struct frs_derivation *out)
 {
     const struct frs_analysis *analysis = out->analysis;
     const struct frs_op_list *ops = frs_focus_ops(analysis);
-    struct range_totals totals = {.out = out};
+    struct range_totals totals = {out, .rows = frs_index_array(analysis->nesting->count)};
     struct frs_usage *sums = NULL;
     int64_t reach_ns = INT64_MIN;
-    int err = 0;
+    int err = totals.rows ? 0 : -ENOMEM;
     for (size_t i = 0; !err && i < ops->count; i++) {
         totals.op = ops->items[i];
         struct frs_scheduled_op op = frs_schedule_op(analysis->schedule, totals.op);
-        struct frs_interval ran = frs_focus_op_times(analysis, totals.op);
+        struct frs_interval ran = totals.ran = frs_focus_op_times(analysis, totals.op);
         bool is_alone = reach_ns <= ran.start_ns &&
                         (i + 1 == ops->count ||
                          frs_op_times(analysis, ops->items[i + 1]).start_ns >= ran.end_ns);
         reach_ns = FRS_MAX(reach_ns, ran.end_ns);
-        const struct frs_nested_range *range = is_alone ? innermost_range(analysis, op.call) : NULL;
+        const struct frs_nested_range *range =
+            is_alone && analysis->nesting->most_depth > DEEPEST_WALK
+                ? innermost_range(analysis, op.call)
+                : NULL;
         if (!is_deep_in(analysis, op, range))
             err = frs_walk_ranges_of_op(analysis, totals.op, add_to_range, &totals);
         else if (sums || (sums = calloc(analysis->nesting->nested_count, sizeof *sums)))
@@ -140,14 +169,15 @@ static int derive_range_time(struct frs_derivation *out)
             err = frs_fail_memory();
     }
     if (!err && sums)
-        err = pass_sums_up(out, sums);
+        err = pass_sums_up(&totals, sums);
     free(sums);
-    frs_map_free(&totals.last_ops);
+    free(totals.rows);
+    frs_vec_free(&totals.last_ops);
     return err;
 }
 
-FRS_DERIVED_TABLE(range_time, (.derive = derive_range_time, .key_width = 2), FRS_TEXT(name),
-                  FRS_WORD(kind, frs_range_kinds), FRS_USAGE_COLUMNS);
+FRS_DERIVED_TABLE(range_time, (.derive = derive_range_time, .key_width = RANGE_KEY_WIDTH),
+                  FRS_TEXT(name), FRS_WORD(kind, frs_range_kinds), FRS_USAGE_COLUMNS);
 
 /* The innermost operator that an op was launched in, or captured in. */
 static const struct frs_nested_range *operator_of(const struct frs_analysis *analysis, uint32_t op)
@@ -169,20 +199,18 @@ static const struct frs_nested_range *operator_of(const struct frs_analysis *ana
 static int derive_operator_time(struct frs_derivation *out)
 {
     const struct frs_analysis *analysis = out->analysis;
-    const struct frs_nested_range *last = NULL;
-    struct frs_range_row row = frs_null_range;
+    if (!analysis->nesting->has_operators)
+        return 0;
     frs_vec_each(op, frs_focus_ops(analysis)) {
         const struct frs_nested_range *range = operator_of(analysis, *op);
         if (!range)
             continue;
-        int err =
-            range == last ? 0 : frs_trace_find(analysis->trace, FRS_TABLE_RANGES, range->id, &row);
-        if (err)
-            return err;
-        last = range;
+        struct frs_range_inputs inputs = range->inputs < 0
+                                             ? (struct frs_range_inputs){FRS_NULL, FRS_NULL}
+                                             : analysis->nesting->inputs[range->inputs];
         const int64_t key[] = {frs_derived_text(out, range->name),
-                               frs_derived_text(out, row.input_shapes),
-                               frs_derived_text(out, row.input_types)};
+                               frs_derived_text(out, inputs.shapes),
+                               frs_derived_text(out, inputs.types)};
         add_usage(out, key, FRS_COUNT(key), *op);
     }
     return out->err;

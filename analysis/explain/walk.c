@@ -44,31 +44,32 @@ static void apply_stalls(const struct frs_analysis *analysis, int64_t thread_id,
     }
 }
 
-/* A thread's time is split by its ranges and stalls. */
-void frs_account(struct frs_walk *walk, int64_t from_ns, enum frs_cause cause, uint32_t op,
-                 uint32_t call)
+static int64_t thread_of(const struct frs_analysis *analysis, uint32_t call)
+{
+    return analysis->schedule->threads[frs_schedule_call(analysis->schedule, call).thread].id;
+}
+
+const struct frs_nested_range *frs_cut_at_range(const struct frs_analysis *analysis,
+                                                struct frs_segment *segment)
+{
+    return segment->call == FRS_NONE
+               ? NULL
+               : frs_nesting_at(analysis->nesting, thread_of(analysis, segment->call),
+                                segment->start_ns, &segment->end_ns);
+}
+
+/* A thread's time is split by its stalls. */
+void frs_visit_segments(struct frs_walk *walk, int64_t from_ns, enum frs_cause cause, uint32_t op,
+                        uint32_t call)
 {
     const struct frs_analysis *analysis = walk->analysis;
-    const struct frs_schedule *schedule = analysis->schedule;
-    from_ns = FRS_MAX(from_ns, walk->limit_ns);
-    if (from_ns >= walk->now_ns)
-        return;
-    uint32_t thread = call == FRS_NONE ? FRS_NONE : frs_schedule_call(schedule, call).thread;
-    uint32_t parent = call == FRS_NONE ? FRS_NONE : frs_schedule_call(schedule, call).parent_thread;
-    for (int64_t at = from_ns; walk->visit && at < walk->now_ns && !walk->result;) {
-        struct frs_segment segment = {at, walk->now_ns, cause, op, call, NULL, NULL};
-        if (thread != FRS_NONE) {
-            int64_t thread_id = schedule->threads[thread].id;
-            segment.range = frs_nesting_at(analysis->nesting, thread_id, at, &segment.end_ns);
-            if (parent != FRS_NONE && cause == FRS_CAUSE_HOST)
-                segment.parent_range = frs_nesting_at(
-                    analysis->nesting, schedule->threads[parent].id, at, &segment.end_ns);
-            apply_stalls(analysis, thread_id, &segment);
-        }
+    for (int64_t at = from_ns; at < walk->now_ns && !walk->result;) {
+        struct frs_segment segment = {at, walk->now_ns, cause, op, call};
+        if (call != FRS_NONE && analysis->stalls.count)
+            apply_stalls(analysis, thread_of(analysis, call), &segment);
         walk->result = walk->visit(&segment, walk->context);
         at = segment.end_ns;
     }
-    walk->now_ns = from_ns;
 }
 
 struct predecessor {
@@ -279,9 +280,10 @@ int frs_walk_idle_gaps(const struct frs_analysis *analysis,
         struct frs_interval ran = frs_op_times(analysis, op);
         int64_t *until_ns = &busy_until[frs_device_slot(schedule, device)];
         cutter.gap = (struct frs_idle_gap){.device = device, .next_op = op};
-        result =
-            frs_time_set_cut(frs_focus_of_device(analysis, device),
-                             (struct frs_interval){*until_ns, ran.start_ns}, visit_part, &cutter);
+        if (*until_ns < ran.start_ns)
+            result = frs_time_set_cut(frs_focus_of_device(analysis, device),
+                                      (struct frs_interval){*until_ns, ran.start_ns}, visit_part,
+                                      &cutter);
         *until_ns = FRS_MAX(*until_ns, ran.end_ns);
     }
     for (uint32_t device = 0; !result && device < schedule->device_count; device++) {

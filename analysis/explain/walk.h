@@ -22,9 +22,21 @@ struct frs_walk {
     int result; /* the first of `visit` that is not 0 */
 };
 
+/* For frs_account(), which is inline because it is mostly given no time. */
+void frs_visit_segments(struct frs_walk *walk, int64_t from_ns, enum frs_cause cause, uint32_t op,
+                        uint32_t call);
+
 /* Gives the time back to `from_ns` one cause. */
-void frs_account(struct frs_walk *walk, int64_t from_ns, enum frs_cause cause, uint32_t op,
-                 uint32_t call);
+static inline void frs_account(struct frs_walk *walk, int64_t from_ns, enum frs_cause cause,
+                               uint32_t op, uint32_t call)
+{
+    from_ns = FRS_MAX(from_ns, walk->limit_ns);
+    if (from_ns >= walk->now_ns)
+        return;
+    if (walk->visit)
+        frs_visit_segments(walk, from_ns, cause, op, call);
+    walk->now_ns = from_ns;
+}
 
 /*
  * Accounts for a node and for the wait before it, and returns the node to go on with. FRS_NONE

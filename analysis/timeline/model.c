@@ -318,9 +318,9 @@ static const char *label_of(const struct frs_trace *trace, const struct frs_op_r
     return label ? label : frs_word(&frs_op_kinds, op->kind);
 }
 
-static int add_critical(const struct frs_segment *segment, void *context)
+static int add_critical_block(struct builder *builder, const struct frs_segment *segment,
+                              const struct frs_nested_range *range)
 {
-    struct builder *builder = context;
     const struct frs_analysis *analysis = builder->analysis;
     struct frs_timeline_block block = {.time = {segment->start_ns, segment->end_ns},
                                        .kind = FRS_BLOCK_WAIT};
@@ -334,11 +334,21 @@ static int add_critical(const struct frs_segment *segment, void *context)
             return -ENOMEM;
     } else if (segment->cause == FRS_CAUSE_HOST) {
         block.kind = FRS_BLOCK_HOST;
-        name = segment->range ? frs_trace_text(analysis->trace, segment->range->name) : NULL;
+        name = range ? frs_trace_text(analysis->trace, range->name) : NULL;
     } else if (segment->cause == FRS_CAUSE_SYNC || segment->cause == FRS_CAUSE_CUDA_CALL) {
         block.kind = segment->cause == FRS_CAUSE_SYNC ? FRS_BLOCK_BLOCKED : FRS_BLOCK_CALL;
     }
     return add_block(builder, builder->critical_lane, block, name);
+}
+
+static int add_critical(const struct frs_segment *segment, void *context)
+{
+    struct builder *builder = context;
+    int err = 0;
+    frs_each_part(part, segment)
+        err = err ? err
+                  : add_critical_block(builder, &part, frs_cut_at_range(builder->analysis, &part));
+    return err;
 }
 
 /* Streams without a lane of their own share the one just above the critical path. */

@@ -48,7 +48,7 @@ static void open_node(struct connector *c, uint32_t node)
 }
 
 /* An edge from FRS_NONE is left out. */
-static void add_edge(struct connector *c, struct frs_edge edge)
+static inline void add_edge(struct connector *c, struct frs_edge edge)
 {
     if (c->err || edge.from == FRS_NONE)
         return;
@@ -57,8 +57,8 @@ static void add_edge(struct connector *c, struct frs_edge edge)
                  : frs_vec_push(&c->schedule->edges, edge);
 }
 
-static void add(struct connector *c, uint32_t from, enum frs_reason reason,
-                enum frs_certainty certainty)
+static inline void add(struct connector *c, uint32_t from, enum frs_reason reason,
+                       enum frs_certainty certainty)
 {
     add_edge(c, (struct frs_edge){from, reason, certainty, .is_replayed = true});
 }
@@ -271,15 +271,10 @@ static void connect_return(struct connector *c, const struct frs_scheduled_call 
     }
 }
 
-/* Returns the call's last node. */
-static uint32_t connect_call(struct connector *c, uint32_t index)
+/* The nodes after the entry of a call that does more than launch one op. */
+static void connect_inside(struct connector *c, uint32_t index)
 {
     struct frs_scheduled_call call = frs_schedule_call(c->schedule, index);
-    open_node(c, call.node);
-    add(c, c->thread_tails[call.thread], FRS_REASON_THREAD, FRS_CERTAIN);
-    if (call.handover != FRS_NONE)
-        add(c, frs_return_node(c->schedule, call.handover), FRS_REASON_HANDOVER, FRS_INFERRED);
-    c->thread_tails[call.thread] = frs_return_node(c->schedule, index);
     uint32_t node = call.node + 1;
     if (call.is_graph) {
         connect_graph(c, &call, index);
@@ -295,7 +290,26 @@ static uint32_t connect_call(struct connector *c, uint32_t index)
         else
             connect_return(c, &call, index);
     }
-    return call.last_node;
+}
+
+/* Returns the call's last node. */
+static uint32_t connect_call(struct connector *c, uint32_t index, uint32_t entry)
+{
+    const struct frs_listed_call *call = &c->list->calls.items[index];
+    uint32_t *tail = &c->thread_tails[frs_call_shape(c->list, call)->thread];
+    uint32_t last = frs_last_node(c->schedule, index);
+    open_node(c, entry);
+    add(c, *tail, FRS_REASON_THREAD, FRS_CERTAIN);
+    if (call->handover != FRS_NONE)
+        add(c, frs_return_node(c->schedule, call->handover), FRS_REASON_HANDOVER, FRS_INFERRED);
+    *tail = call->has_return ? last : entry;
+    if (call->op_count == 1 && last == entry + 1) {
+        open_node(c, last);
+        append(c, c->list->ops.items[c->schedule->nodes[last].item].stream, last, index);
+    } else if (last != entry) {
+        connect_inside(c, index);
+    }
+    return last;
 }
 
 static void connect_op_without_call(struct connector *c, uint32_t node, uint32_t call_before)
@@ -320,6 +334,8 @@ static void connect_nodes(struct connector *c)
     frs_vec_each(op, &c->list->ops)
         all_have_calls &= op->has_call;
     schedule->edges.count = 0;
+    /* A call has one edge, and an op two, unless it waits for more. */
+    c->err = frs_vec_reserve(&schedule->edges, (size_t)schedule->node_count + schedule->op_count);
     for (uint32_t node = 0; !c->err && node < schedule->node_count; node++) {
         uint32_t item = schedule->nodes[node].item;
         if (schedule->nodes[node].kind == FRS_NODE_OP) {
@@ -331,7 +347,7 @@ static void connect_nodes(struct connector *c)
         if (!all_have_calls)
             c->err =
                 frs_map_put(&last_calls, frs_schedule_call(schedule, item).shape->process_id, node);
-        node = connect_call(c, item);
+        node = connect_call(c, item, node);
     }
     open_node(c, schedule->node_count);
     frs_map_free(&last_calls);

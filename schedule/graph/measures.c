@@ -28,7 +28,7 @@ int frs_ops_by_start(const struct frs_schedule *schedule, const struct frs_times
         if (frs_times_of_op(schedule, times, op).end_ns != FRS_NULL &&
             !frs_schedule_op(schedule, op).is_outside)
             out->items[out->count++] = op;
-    return frs_sort_numbers(out->items, out->count, compare_starts, &meter);
+    return frs_sort(out->items, out->count, sizeof *out->items, compare_starts, &meter);
 }
 
 int frs_find_process_starts(const struct frs_schedule *schedule, struct frs_map *out)

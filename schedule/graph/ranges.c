@@ -4,16 +4,6 @@
 #include "common/glob.h"
 #include "common/search.h"
 
-struct frs_call_origin frs_origin_of(const struct frs_schedule *schedule, uint32_t call)
-{
-    const struct frs_thread_row *thread =
-        &schedule->threads[frs_schedule_call(schedule, call).thread];
-    uint32_t parent = frs_schedule_call(schedule, call).parent_thread;
-    return (struct frs_call_origin){
-        thread->id, parent == FRS_NONE ? FRS_NULL : schedule->threads[parent].id,
-        thread->process_id, frs_times_of_call(schedule, frs_schedule_recorded(schedule), call)};
-}
-
 int frs_walk_process_ranges(const struct frs_nesting *nesting, struct frs_call_origin call,
                             frs_range_visitor *visit, void *context)
 {

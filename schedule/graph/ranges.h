@@ -13,7 +13,16 @@ struct frs_call_origin {
 };
 
 /* Of a call in a schedule, as recorded. */
-struct frs_call_origin frs_origin_of(const struct frs_schedule *schedule, uint32_t call);
+static inline struct frs_call_origin frs_origin_of(const struct frs_schedule *schedule,
+                                                   uint32_t call)
+{
+    const struct frs_thread_row *thread =
+        &schedule->threads[frs_schedule_call(schedule, call).thread];
+    uint32_t parent = frs_schedule_call(schedule, call).parent_thread;
+    return (struct frs_call_origin){
+        thread->id, parent == FRS_NONE ? FRS_NULL : schedule->threads[parent].id,
+        thread->process_id, frs_times_of_call(schedule, frs_schedule_recorded(schedule), call)};
+}
 
 /* Anything but 0 ends the walk and is its result. */
 typedef int frs_range_visitor(const struct frs_nested_range *range, void *context);

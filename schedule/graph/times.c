@@ -47,20 +47,3 @@ struct frs_interval frs_recorded_op_time(const struct frs_schedule *schedule, ui
     return frs_times_of_op(original, original->recorded,
                            frs_schedule_find_op(original, frs_schedule_op(schedule, op).id));
 }
-
-bool frs_last_edge(const struct frs_schedule *schedule, const struct frs_times *times,
-                   uint32_t node, struct frs_edge *edge, int64_t *ready_ns)
-{
-    uint32_t edge_count = frs_schedule_node(schedule, node).edge_count;
-    int64_t last_ns = FRS_NULL;
-    for (uint32_t i = 0; i < edge_count; i++) {
-        struct frs_edge candidate = frs_schedule_edge(schedule, node, i);
-        struct frs_interval from = frs_times_get(times, candidate.from);
-        int64_t ns = candidate.reason == FRS_REASON_LAUNCH ? from.start_ns : from.end_ns;
-        if (ns != FRS_NULL && ns >= last_ns) {
-            *edge = candidate;
-            *ready_ns = last_ns = ns;
-        }
-    }
-    return last_ns != FRS_NULL;
-}

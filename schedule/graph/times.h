@@ -65,8 +65,22 @@ static inline const struct frs_times *frs_schedule_recorded(const struct frs_sch
 struct frs_interval frs_recorded_op_time(const struct frs_schedule *schedule, uint32_t op);
 
 /* The edge into a node that was satisfied last: what held it up. False if none has a time. */
-bool frs_last_edge(const struct frs_schedule *schedule, const struct frs_times *times,
-                   uint32_t node, struct frs_edge *edge, int64_t *ready_ns);
+static inline bool frs_last_edge(const struct frs_schedule *schedule, const struct frs_times *times,
+                                 uint32_t node, struct frs_edge *edge, int64_t *ready_ns)
+{
+    uint32_t edge_count = frs_schedule_node(schedule, node).edge_count;
+    int64_t last_ns = FRS_NULL;
+    for (uint32_t i = 0; i < edge_count; i++) {
+        struct frs_edge candidate = frs_schedule_edge(schedule, node, i);
+        struct frs_interval from = frs_times_get(times, candidate.from);
+        int64_t ns = candidate.reason == FRS_REASON_LAUNCH ? from.start_ns : from.end_ns;
+        if (ns != FRS_NULL && ns >= last_ns) {
+            *edge = candidate;
+            *ready_ns = last_ns = ns;
+        }
+    }
+    return last_ns != FRS_NULL;
+}
 
 /* A sum of times that cannot overflow, however long a damaged trace says that things took. */
 static inline int64_t frs_add_capped(int64_t a_ns, int64_t b_ns)

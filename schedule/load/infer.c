@@ -265,7 +265,7 @@ static int infer_sources(struct inference *in)
         if (!op.is_untimed && op.stream != FRS_NONE)
             in->by_end[in->timed_count++] = op.node;
     }
-    int err = frs_sort_numbers(in->by_end, in->timed_count, compare_ends, in);
+    int err = frs_sort(in->by_end, in->timed_count, sizeof *in->by_end, compare_ends, in);
     for (uint32_t node = 0; !err && node < schedule->node_count; node++) {
         struct frs_node info = frs_schedule_node(schedule, node);
         if (info.kind == FRS_NODE_CALL)

@@ -257,6 +257,10 @@ int frs_read_rows(struct frs_call_list *list, int64_t process_id,
 {
     struct reader reader = {list, process_id, .arguments = arguments};
     int err = read_plain_tables(&reader);
+    /* Of one process among others, it would be too much. */
+    if (!err && !process_id)
+        err = frs_vec_reserve(&list->calls, frs_trace_count(list->trace, FRS_TABLE_CALLS))
+                  ?: frs_vec_reserve(&list->ops, frs_trace_count(list->trace, FRS_TABLE_OPS));
     err = err ? err : read_calls(&reader);
     err = err ? err : frs_trace_scan_shaped(list->trace, FRS_TABLE_OPS, visit_op, &reader);
     err = err ? err : mark_communication(list);

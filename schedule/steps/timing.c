@@ -182,7 +182,7 @@ static int chain_steps(const struct timer *timer, struct frs_interval *out)
         return -ENOMEM;
     for (uint32_t i = 0; i < steps->steps.count; i++)
         order[i] = i;
-    int err = frs_sort_numbers(order, steps->steps.count, compare_steps, (void *)steps);
+    int err = frs_sort(order, steps->steps.count, sizeof *order, compare_steps, (void *)steps);
     int64_t done_ns = FRS_NULL;
     for (uint32_t i = 0; !err && i < steps->steps.count; i++) {
         const struct frs_program_step *step = &steps->steps.items[order[i]];

@@ -2,6 +2,7 @@
 
 #include "common/operators.h"
 #include "common/search.h"
+#include "common/sort.h"
 #include "schema/read/state.h"
 
 /* Each op counts towards every range around it, so depth multiplies the work of most analyses. */
@@ -12,6 +13,8 @@ enum {
 struct collection {
     const struct frs_trace *trace;
     FRS_VEC(struct frs_nested_range) list;
+    FRS_VEC(struct frs_nested_range) shapes; /* what similar rows share */
+    FRS_VEC(struct frs_range_inputs) inputs;
 };
 
 /*
@@ -28,27 +31,46 @@ static bool is_operator(const struct frs_trace *trace, const struct frs_range_ro
                                              : frs_read_emitted_name(name, unused);
 }
 
-static int collect(const void *row, void *context)
+static int add_shape(struct collection *collection, const struct frs_range_row *range)
+{
+    struct frs_nested_range shape = {
+        .thread_id = range->thread_id,
+        .name = range->name == FRS_NULL ? -1 : (int32_t)range->name,
+        .inputs = -1,
+        .kind = is_operator(collection->trace, range) ? FRS_RANGE_OPERATOR : FRS_RANGE_ANNOTATION,
+    };
+    if (range->kind == FRS_RANGE_INTERVAL || range->kind == FRS_RANGE_MARK)
+        shape.kind = range->kind;
+    if (range->input_shapes != FRS_NULL || range->input_types != FRS_NULL) {
+        shape.inputs = (int32_t)collection->inputs.count;
+        if (frs_vec_push(&collection->inputs,
+                         (struct frs_range_inputs){range->input_shapes, range->input_types}))
+            return -ENOMEM;
+    }
+    return frs_vec_push(&collection->shapes, shape);
+}
+
+static int collect(const void *row, uint32_t *shape, void *context)
 {
     struct collection *collection = context;
     const struct frs_range_row *range = row;
-    if (range->start_ns == FRS_NULL || range->kind == FRS_RANGE_MARK)
+    if (*shape == UINT32_MAX) {
+        *shape = collection->shapes.count;
+        if (add_shape(collection, range))
+            return -ENOMEM;
+    }
+    struct frs_nested_range nested = collection->shapes.items[*shape];
+    if (range->start_ns == FRS_NULL || nested.kind == FRS_RANGE_MARK)
         return 0;
-    struct frs_nested_range nested = {
-        .id = range->id,
-        .thread_id = range->thread_id,
-        .start_ns = range->start_ns,
-        .end_ns = range->end_ns == FRS_NULL ? FRS_MAX_TIME_NS : range->end_ns,
-        .name = range->name == FRS_NULL ? -1 : (int32_t)range->name,
-        .kind = is_operator(collection->trace, range) ? FRS_RANGE_OPERATOR : FRS_RANGE_ANNOTATION,
-    };
-    if (range->kind == FRS_RANGE_INTERVAL)
-        nested.kind = FRS_RANGE_INTERVAL;
+    nested.id = range->id;
+    nested.start_ns = range->start_ns;
+    nested.end_ns = range->end_ns == FRS_NULL ? FRS_MAX_TIME_NS : range->end_ns;
     return frs_vec_push(&collection->list, nested);
 }
 
-static int compare_ranges(const void *left, const void *right)
+static int compare_ranges(const void *left, const void *right, void *unused)
 {
+    (void)unused;
     const struct frs_nested_range *a = left;
     const struct frs_nested_range *b = right;
     if ((a->kind == FRS_RANGE_INTERVAL) != (b->kind == FRS_RANGE_INTERVAL))
@@ -82,6 +104,8 @@ static int link_parents(const struct frs_trace *trace, struct frs_nesting *nesti
         range->parent =
             nests ? climb(nesting->ranges, (int32_t)i - 1, range->thread_id, range->end_ns) : -1;
         range->depth = range->parent < 0 ? 0 : nesting->ranges[range->parent].depth + 1;
+        nesting->most_depth = FRS_MAX(nesting->most_depth, range->depth);
+        nesting->has_operators |= range->kind == FRS_RANGE_OPERATOR;
         if (range->depth == MAX_DEPTH)
             return frs_fail(-E2BIG, "the ranges of %s nest more than %d deep, which is the limit",
                             trace->name, MAX_DEPTH);
@@ -131,13 +155,18 @@ int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out)
     *out = &trace->nesting;
     if (trace->has_nesting)
         return 0;
-    if (frs_trace_count(trace, FRS_TABLE_RANGES) > INT32_MAX)
-        return frs_fail(-E2BIG, "%s has more than 2^31 ranges", trace->name);
+    if (frs_trace_count(trace, FRS_TABLE_RANGES) > INT32_MAX / 2)
+        return frs_fail(-E2BIG, "%s has more than 2^30 ranges", trace->name);
     struct collection collection = {.trace = trace};
-    int err = frs_trace_scan(trace, FRS_TABLE_RANGES, collect, &collection);
-    frs_vec_sort(&collection.list, compare_ranges);
+    int err = frs_vec_reserve(&collection.list, frs_trace_count(trace, FRS_TABLE_RANGES));
+    err = err ? err : frs_trace_scan_shaped(trace, FRS_TABLE_RANGES, collect, &collection);
+    frs_vec_free(&collection.shapes);
+    err = err ? err
+              : frs_sort(collection.list.items, collection.list.count,
+                         sizeof *collection.list.items, compare_ranges, NULL);
     struct frs_nesting nesting = {.ranges = collection.list.items,
                                   .count = collection.list.count,
+                                  .inputs = collection.inputs.items,
                                   .hints = trace->nesting_hints};
     if (!err)
         err = link_parents(trace, &nesting);
@@ -145,6 +174,7 @@ int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out)
         err = list_process_wide(trace, &nesting);
     if (err) {
         free(nesting.ranges);
+        free(nesting.inputs);
         free(nesting.process_wide);
         return err;
     }
@@ -205,12 +235,6 @@ const struct frs_nested_range *frs_nesting_at(const struct frs_nesting *nesting,
     return &nesting->ranges[index];
 }
 
-const struct frs_nested_range *frs_nesting_parent(const struct frs_nesting *nesting,
-                                                  const struct frs_nested_range *range)
-{
-    return range->parent < 0 ? NULL : &nesting->ranges[range->parent];
-}
-
 const struct frs_nested_range *frs_nesting_find(const struct frs_nesting *nesting,
                                                 const struct frs_range_row *row)
 {
@@ -220,7 +244,8 @@ const struct frs_nested_range *frs_nesting_find(const struct frs_nesting *nestin
         .start_ns = row->start_ns,
         .end_ns = row->end_ns == FRS_NULL ? FRS_MAX_TIME_NS : row->end_ns,
     };
-    return nesting->count
-               ? bsearch(&key, nesting->ranges, nesting->nested_count, sizeof key, compare_ranges)
-               : NULL;
+    const struct frs_nested_range *ranges = nesting->ranges;
+    size_t place =
+        FRS_COUNT_LEADING(i, nesting->nested_count, compare_ranges(&ranges[i], &key, NULL) < 0);
+    return place < nesting->nested_count && ranges[place].id == row->id ? &ranges[place] : NULL;
 }

@@ -120,6 +120,7 @@ void frs_trace_close(struct frs_trace *trace)
     frs_vec_free(&trace->cached);
     frs_codec_free(trace->codec);
     free(trace->nesting.ranges);
+    free(trace->nesting.inputs);
     free(trace->nesting.process_wide);
     free(trace->members);
     if (!trace->whole)

@@ -61,13 +61,16 @@ double frs_bench_cpu_seconds(void);
 /* The size of the large inputs: ten million ops, or $FRESHET_BENCH_OPS. */
 int64_t frs_bench_ops(void);
 
-/*
- * Writes a trace of at least `ops` ops by repeating a real one with jittered times. It keeps what
- * Freshet's tracer would record: no operators, and no calls of kind "other".
- */
+enum frs_bench_rows {
+    FRS_BENCH_BARE, /* no operators, and no calls of kind "other", as `record --no-operators` */
+    FRS_BENCH_ALL,
+};
+
+/* Writes a bare trace of at least `ops` ops by repeating a real one with jittered times. */
 void frs_bench_repeat(const char *real_trace, int64_t ops, const char *path);
 /* The same for a job whose ranks each have that many ops, and their own jitter. */
-void frs_bench_repeat_ranks(const char *real_trace, int64_t ops, int64_t ranks, const char *path);
+void frs_bench_repeat_ranks(const char *real_trace, int64_t ops, int64_t ranks,
+                            enum frs_bench_rows rows, const char *path);
 
 /* The rows of calls, ops and ranges. */
 int64_t frs_bench_rows(const char *trace);

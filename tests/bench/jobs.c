@@ -1,5 +1,6 @@
 /* What a job of many ranks costs to analyse, one process at a time. */
 #include <string.h>
+#include <unistd.h>
 
 #include "tests/bench/bench.h"
 
@@ -49,8 +50,8 @@ static double measure_report(void *unused, bool is_baseline)
 FRS_TEST(sixteen_ranks)
 {
     static char *const commands[] = {"report", "check", "diff", "advise"};
-    frs_bench_repeat_ranks(source, frs_bench_ops() / 100, RANKS, "job.db");
-    frs_bench_repeat_ranks(source, frs_bench_ops() / 100, 1, "rank.db");
+    frs_bench_repeat_ranks(source, frs_bench_ops() / 100, RANKS, FRS_BENCH_ALL, "job.db");
+    frs_bench_repeat_ranks(source, frs_bench_ops() / 100, 1, FRS_BENCH_ALL, "rank.db");
     for (size_t i = 0; i < FRS_COUNT(commands); i++) {
         frs_bench_compare(&(struct frs_comparison){frs_test_format("%s, memory", commands[i]),
                                                    "one rank", "MB", 3, .rounds = 1,
@@ -61,16 +62,28 @@ FRS_TEST(sixteen_ranks)
                                                    measure_speed},
                           commands[i]);
     }
-    frs_bench_compare(&(struct frs_comparison){"report", "a scan of ops, calls and ranges", "CPU s",
-                                               4, .rounds = ROUNDS, .measure = measure_report},
-                      NULL);
+}
+
+FRS_TEST(report_against_a_scan)
+{
+    static const char *const names[] = {
+        [FRS_BENCH_BARE] = "report with no operators", [FRS_BENCH_ALL] = "report"};
+    for (enum frs_bench_rows rows = 0; rows < FRS_COUNT(names); rows++) {
+        unlink("job.db");
+        frs_bench_repeat_ranks(source, frs_bench_ops() / 100, RANKS, rows, "job.db");
+        frs_bench_compare(&(struct frs_comparison){names[rows], "a scan of ops, calls and ranges",
+                                                   "CPU s", 4, .rounds = ROUNDS,
+                                                   .measure = measure_report},
+                          NULL);
+    }
 }
 
 /* The cap is on address space, which is stricter than one on resident memory. */
 FRS_TEST(a_large_job_under_a_cap)
 {
     static const char *const commands[] = {"report", "check"};
-    frs_bench_repeat_ranks(source, frs_bench_ops() * 10 / LARGE_RANKS, LARGE_RANKS, "job.db");
+    frs_bench_repeat_ranks(source, frs_bench_ops() * 10 / LARGE_RANKS, LARGE_RANKS, FRS_BENCH_BARE,
+                           "job.db");
     for (size_t i = 0; i < FRS_COUNT(commands); i++) {
         double start = frs_bench_seconds();
         struct frs_run run =

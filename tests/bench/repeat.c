@@ -14,6 +14,7 @@ enum {
 };
 
 struct repeater {
+    enum frs_bench_rows rows;
     struct frs_trace *trace;
     struct frs_writer *writer;
     enum frs_table table; /* being read */
@@ -27,14 +28,19 @@ static int64_t row_count(const struct repeater *repeater, enum frs_table table)
     return (int64_t)repeater->cells[table].count / frs_tables[table].column_count;
 }
 
+static bool is_extra(enum frs_table table, const void *row)
+{
+    if (table == FRS_TABLE_RANGES)
+        return ((const struct frs_range_row *)row)->kind != FRS_RANGE_ANNOTATION;
+    return table == FRS_TABLE_CALLS &&
+           frs_action_kind(((const struct frs_call_row *)row)->action) == FRS_CALL_OTHER;
+}
+
 static int keep_row(const void *row, void *context)
 {
     struct repeater *repeater = context;
     enum frs_table table = repeater->table;
-    if ((table == FRS_TABLE_RANGES &&
-         ((const struct frs_range_row *)row)->kind != FRS_RANGE_ANNOTATION) ||
-        (table == FRS_TABLE_CALLS &&
-         frs_action_kind(((const struct frs_call_row *)row)->action) == FRS_CALL_OTHER))
+    if (repeater->rows == FRS_BENCH_BARE && is_extra(table, row))
         return 0;
     const int64_t *cells = row;
     int err = 0;
@@ -123,9 +129,10 @@ static void write_rank(struct repeater *repeater, int64_t rank)
     }
 }
 
-void frs_bench_repeat_ranks(const char *real_trace, int64_t ops, int64_t ranks, const char *path)
+void frs_bench_repeat_ranks(const char *real_trace, int64_t ops, int64_t ranks,
+                            enum frs_bench_rows rows, const char *path)
 {
-    struct repeater repeater = {0};
+    struct repeater repeater = {.rows = rows};
     frs_assert_status(FRESHET("import", "-f", frs_real_trace(real_trace), "-o", "real.db"), 0);
     frs_assert_ok(frs_trace_open("real.db", &repeater.trace));
     frs_assert_ok(frs_writer_open(path, FRS_WRITE_WHOLE, "repeated", &repeater.writer));
@@ -143,5 +150,5 @@ void frs_bench_repeat_ranks(const char *real_trace, int64_t ops, int64_t ranks, 
 
 void frs_bench_repeat(const char *real_trace, int64_t ops, const char *path)
 {
-    frs_bench_repeat_ranks(real_trace, ops, 1, path);
+    frs_bench_repeat_ranks(real_trace, ops, 1, FRS_BENCH_BARE, path);
 }

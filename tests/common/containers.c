@@ -57,12 +57,40 @@ FRS_TEST(sorted_numbers_are_all_there_with_the_lesser_of_equals_first)
     uint32_t numbers[200];
     for (uint32_t count = 0; count <= FRS_COUNT(numbers); count++) {
         for (uint32_t i = 0; i < count; i++)
-            numbers[i] = count - 1 - i;
-        frs_assert_ok(frs_sort_numbers(numbers, count, compare_last_digits, NULL));
+            numbers[i] = i;
+        frs_assert_ok(frs_sort(numbers, count, sizeof *numbers, compare_last_digits, NULL));
         size_t next = 0;
         for (uint32_t digit = 0; digit < 10; digit++)
             for (uint32_t wanted = digit; wanted < count; wanted += 10)
                 ck_assert_uint_eq(numbers[next++], wanted);
+    }
+}
+
+struct numbered {
+    int64_t key, number;
+};
+
+static int compare_keys(const void *left, const void *right, void *count)
+{
+    ++*(size_t *)count;
+    return frs_compare_int64(left, right);
+}
+
+FRS_TEST(a_sort_is_stable_and_takes_runs_whole)
+{
+    struct numbered items[1000];
+    uint64_t seed = 1;
+    for (int64_t run = 1; run <= 1000; run *= 10) {
+        for (int64_t i = 0, key = 0; i < 1000; i++) {
+            key = i % run ? key + (int64_t)frs_random(&seed, 2) : (int64_t)frs_random(&seed, 300);
+            items[i] = (struct numbered){key, i};
+        }
+        size_t comparisons = 0;
+        frs_assert_ok(frs_sort(items, FRS_COUNT(items), sizeof *items, compare_keys, &comparisons));
+        for (size_t i = 1; i < FRS_COUNT(items); i++)
+            ck_assert_int_lt(items[i - 1].key * 1000 + items[i - 1].number,
+                             items[i].key * 1000 + items[i].number);
+        ck_assert(run < 1000 || comparisons < 1000);
     }
 }
 
