@@ -14,9 +14,8 @@ uint64_t frs_hash_bytes(const void *bytes, size_t size)
         memcpy(&word, next, sizeof word);
         hash = frs_hash_mix(hash, word);
     }
-    word = 0;
-    if (size)
-        memcpy(&word, next, size);
+    for (word = 0; size > 0; size--)
+        word = word << 8 | (uint8_t)next[size - 1];
     return frs_hash_mix(hash, word);
 }
 

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include <stdatomic.h>
 #include <string.h>
 
 #include "schema/trace.h"
@@ -43,7 +44,8 @@ struct frs_nesting {
     struct frs_range_inputs *inputs;
     struct frs_process_range *process_wide; /* by process, then by start */
     size_t process_wide_count;
-    size_t *hints; /* where the last search ended, for each of a few classes of thread */
+    /* Where the last search ended, for each of a few classes of thread. Any thread may search. */
+    atomic_size_t *hints;
 };
 
 /* A pytest node id. */

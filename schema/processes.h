@@ -12,7 +12,7 @@
 #include "schema/trace.h"
 
 /* The trace that some processes were opened from; any other trace is its own whole. */
-const struct frs_trace *frs_trace_whole(const struct frs_trace *trace);
+struct frs_trace *frs_trace_whole(const struct frs_trace *trace);
 
 /* How many visits a trace takes: at least 1. A process is numbered by its place in `processes`. */
 static inline size_t frs_process_count(const struct frs_trace *trace)
@@ -29,6 +29,17 @@ size_t frs_process_bytes(const struct frs_trace *trace);
 /* Close *out whatever this returns, and before the whole. */
 int frs_trace_open_processes(struct frs_trace *whole, const uint32_t *numbers, size_t count,
                              struct frs_trace **out);
+
+/* A run of a process's calls, with their ops, and the ranges and other ops of that time. */
+struct frs_process_slice {
+    struct frs_bounds call_ids, ns;
+};
+
+/* As frs_trace_open_processes(), with only a slice of each. `slices` are by number, and borrowed.
+ */
+int frs_trace_open_slices(struct frs_trace *whole, const uint32_t *numbers, size_t count,
+                          const struct frs_process_slice *slices, struct frs_trace **out);
+bool frs_trace_is_sliced(const struct frs_trace *trace);
 
 struct frs_process_visitor {
     /* On any thread. `process` is closed afterwards, unless it is the whole trace. */

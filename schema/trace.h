@@ -41,6 +41,9 @@ static inline bool frs_trace_is_own(const struct frs_trace *trace)
     return source && (strcmp(source, "freshet") == 0 || strcmp(source, "replay") == 0);
 }
 
+/* Its calls were kept for only part of the time, so work from before the first may be pending. */
+bool frs_trace_is_windowed(const struct frs_trace *trace);
+
 /* Its structure is the program's, but its times are not a GPU's. */
 static inline bool frs_trace_is_emulated(const struct frs_trace *trace)
 {

@@ -8,6 +8,8 @@
 
 #include "schema/rows.h"
 
+struct frs_chunk;
+struct frs_chunk_edit;
 struct frs_writer;
 
 enum frs_write_mode {
@@ -42,6 +44,10 @@ int frs_writer_meta_int(struct frs_writer *writer, const char *key, int64_t valu
  * id. In a chunked one it is final; any order works, and nearly rising ids compress best.
  */
 int frs_writer_add(struct frs_writer *writer, enum frs_table table, const void *row);
+
+/* Adds all rows of another trace's chunk. -EBADMSG, with no message, if that is damaged. */
+int frs_writer_copy_chunk(struct frs_writer *writer, struct frs_chunk *chunk,
+                          const struct frs_chunk_edit *edit);
 
 /*
  * Rows of a chunked table that may still change: open calls and ranges, ops without their times.

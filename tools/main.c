@@ -3,6 +3,7 @@
 #include <locale.h>
 #include <malloc.h>
 #include <signal.h>
+#include <sqlite3.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
@@ -192,6 +193,8 @@ int main(int argc, char **argv)
     mallopt(M_MMAP_THRESHOLD, 1 << 20);
     /* What one process's analysis frees, the next would otherwise fault in again. */
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
+    /* Counting its memory would have all threads take one lock for each allocation. */
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);
     int status = dispatch(argc, argv);
     if (status >= 0 && (fflush(stdout) || ferror(stdout)))
         status = frs_fail_errno("cannot write the results");

@@ -15,43 +15,13 @@
 #include "analysis/advise/ranks.h"
 #include "analysis/advise/sample.h"
 #include "analysis/advise/stalls.h"
+#include "analysis/advise/trials.h"
 #include "schedule/what_if/capture.h"
-#include "schedule/what_if/choose.h"
 
 enum {
     MOST_FIXES = 6
 };
 #define MOST_NOISE 0.1
-
-/* With `has_range`, adds that to a step that is known. A fix that changes nothing gains nothing. */
-static int list_changes(struct frs_advice *advice, const struct frs_fix *fix,
-                        struct frs_change *changes)
-{
-    int err = 0;
-    for (size_t i = 0; !err && i < fix->change_count; i++) {
-        struct frs_change *change = &advice->changes.changes.items[fix->changes[i]];
-        err = change->calls ? 0 : frs_change_choose(change, advice->analysis->schedule);
-        changes[i] = *change;
-    }
-    return err;
-}
-
-static int simulate_fix(struct frs_advice *advice, struct frs_fix *fix, bool has_range)
-{
-    struct frs_change changes[FRS_MOST_FIX_CHANGES];
-    struct frs_what_if what_if = {{changes, fix->change_count, 0}};
-    int err = list_changes(advice, fix, changes);
-    struct frs_outcome likely = {.step_ns = fix->step_ns};
-    struct frs_outcome_range range = {0};
-    if (!err)
-        err = has_range
-                  ? frs_predict_range(&advice->reference, &what_if, likely, &range)
-                  : frs_predict(&advice->reference, &what_if, FRS_ESTIMATE_LIKELY, NULL, &likely);
-    fix->step_ns = err ? advice->reference.plain.step_ns : likely.step_ns;
-    fix->low_ns = range.low.step_ns;
-    fix->high_ns = range.high.step_ns;
-    return err == -ENOENT || err == -E2BIG ? 0 : err;
-}
 
 static int64_t gain_of(const struct frs_advice *advice, const struct frs_fix *fix)
 {
@@ -64,49 +34,65 @@ static bool removes_stall(const struct frs_fix *fix)
            fix->kind == FRS_FIX_KEEP_ON_DEVICE;
 }
 
-/* Adds all the stalls' fixes as one, and a graph with them, where that gains more than their parts.
- */
-static int try_together(struct frs_advice *advice)
+/* All the stalls' fixes as one, and a graph with them. Each has no changes unless it is to be
+ * tried. */
+struct together {
+    struct frs_fix stalls, graph;
+    size_t stall_count;
+};
+
+static struct together join_stalls(struct frs_advice *advice)
 {
-    struct frs_fix stalls = {0}, graph = {0};
-    int64_t apart_ns = 0;
-    size_t count = 0;
+    struct together all = {0};
+    struct frs_fix *stalls = &all.stalls;
     frs_vec_each(fix, &advice->fixes) {
         if (fix->kind == FRS_FIX_CAPTURE_GRAPH)
-            graph = *fix;
-        if (!removes_stall(fix) || (count && !frs_fix_include(&stalls, fix)))
+            all.graph = *fix;
+        if (!removes_stall(fix) || (all.stall_count && !frs_fix_include(stalls, fix)))
             continue;
-        if (count++)
-            stalls.where = frs_advice_text(advice, "%s; %s", stalls.where, fix->where);
+        if (all.stall_count++)
+            stalls->where = frs_advice_text(advice, "%s; %s", stalls->where, fix->where);
         else
-            stalls = *fix;
-        if (!strstr(stalls.action, fix->action))
-            stalls.action = frs_advice_text(advice, "%s %s", stalls.action, fix->action);
-        apart_ns += gain_of(advice, fix) > advice->noise_ns ? gain_of(advice, fix) : 0;
+            *stalls = *fix;
+        if (!strstr(stalls->action, fix->action))
+            stalls->action = frs_advice_text(advice, "%s %s", stalls->action, fix->action);
     }
-    if (count > 1 && !frs_fix_is_admissible(advice, &stalls))
-        return 0;
-    int err = count > 1 ? simulate_fix(advice, &stalls, false) : 0;
-    if (!err && count > 1 && gain_of(advice, &stalls) > apart_ns + advice->noise_ns) {
-        struct frs_fix offered = stalls;
-        offered.action =
-            frs_advice_text(advice, "Together these gain more than apart. %s", stalls.action);
-        err = frs_vec_push(&advice->fixes, offered);
-    }
-    int64_t best_ns = FRS_MIN(graph.step_ns, stalls.step_ns);
-    if (err || !count || !graph.change_count || !frs_fix_include(&graph, &stalls))
-        return err;
-    graph.action = frs_advice_text(advice, "%s First remove what a graph cannot hold: %s.",
-                                   graph.action, stalls.where);
-    err = simulate_fix(advice, &graph, false);
-    return err || graph.step_ns >= best_ns - advice->noise_ns ? err
-                                                              : frs_vec_push(&advice->fixes, graph);
+    if (!all.stall_count || (all.stall_count > 1 && !frs_fix_is_admissible(advice, stalls)))
+        return (struct together){0};
+    if (all.graph.change_count && frs_fix_include(&all.graph, stalls))
+        all.graph.action = frs_advice_text(advice, "%s First remove what a graph cannot hold: %s.",
+                                           all.graph.action, stalls->where);
+    else
+        all.graph.change_count = 0;
+    return all;
 }
 
 static bool includes(const struct frs_fix *whole, const struct frs_fix *part)
 {
     struct frs_fix both = *whole;
     return frs_fix_include(&both, part) && both.change_count == whole->change_count;
+}
+
+/* Adds each of the two that gains more than its parts. */
+static int offer_together(struct frs_advice *advice, struct together all)
+{
+    int64_t apart_ns = 0, best_ns = all.stall_count > 1 ? all.stalls.step_ns : INT64_MAX;
+    frs_vec_each(fix, &advice->fixes) {
+        bool is_part = removes_stall(fix) && includes(&all.stalls, fix);
+        if (is_part && gain_of(advice, fix) > advice->noise_ns)
+            apart_ns += gain_of(advice, fix);
+        if (fix->kind == FRS_FIX_CAPTURE_GRAPH || (is_part && all.stall_count == 1))
+            best_ns = FRS_MIN(best_ns, fix->step_ns);
+    }
+    if (all.stall_count > 1 && gain_of(advice, &all.stalls) > apart_ns + advice->noise_ns) {
+        all.stalls.action =
+            frs_advice_text(advice, "Together these gain more than apart. %s", all.stalls.action);
+        if (frs_vec_push(&advice->fixes, all.stalls))
+            return -ENOMEM;
+    }
+    return all.graph.change_count && all.graph.step_ns < best_ns - advice->noise_ns
+               ? frs_vec_push(&advice->fixes, all.graph)
+               : 0;
 }
 
 /* A smaller change gains as much, or a fix of the same kind is the same change and more. */
@@ -130,7 +116,7 @@ static int compare_fixes(const void *left, const void *right)
     return FRS_COMPARE(a->step_ns, b->step_ns) ?: FRS_COMPARE(a->kind, b->kind) ?: strcmp(a->where, b->where);
 }
 
-static int rank(struct frs_advice *advice)
+static void rank(struct frs_advice *advice)
 {
     frs_vec_sort(&advice->fixes, compare_fixes);
     struct frs_fix kept[MOST_FIXES];
@@ -139,12 +125,8 @@ static int rank(struct frs_advice *advice)
         if (count < MOST_FIXES && gain_of(advice, fix) > advice->noise_ns &&
             !is_outdone(advice, fix))
             kept[count++] = *fix;
-    int err = 0;
-    for (advice->fixes.count = 0; !err && advice->fixes.count < count; advice->fixes.count++) {
+    for (advice->fixes.count = 0; advice->fixes.count < count; advice->fixes.count++)
         advice->fixes.items[advice->fixes.count] = kept[advice->fixes.count];
-        err = simulate_fix(advice, &advice->fixes.items[advice->fixes.count], true);
-    }
-    return err;
 }
 
 /* Each next fix joins the best one if it still gains more than noise there. */
@@ -162,61 +144,78 @@ static int combine(struct frs_advice *advice)
         struct frs_fix next = best;
         if (includes(&best, &advice->fixes.items[i]) ||
             !frs_fix_include(&next, &advice->fixes.items[i]) ||
-            !frs_fix_is_admissible(advice, &next) || (err = simulate_fix(advice, &next, false)) ||
+            !frs_fix_is_admissible(advice, &next) ||
+            (err = frs_simulate_fixes(advice, &(struct frs_fix *){&next}, 1)) ||
             (double)next.step_ns > (double)best.step_ns * (1 - noise))
             continue;
         best = next;
         advice->combined_fixes[advice->combined_count++] = i;
     }
-    if (err || advice->combined_count == 1)
-        return err;
-    advice->combined = best;
-    return simulate_fix(advice, &advice->combined, true);
+    if (advice->combined_count > 1)
+        advice->combined = best;
+    return err;
 }
 
-static int simulate_fixes(struct frs_advice *advice)
+/* Graphs take longest, so they are begun first. Without times, only their obstacles are of use. */
+static int try_fixes(struct frs_advice *advice, struct together *all)
 {
-    struct frs_reference *reference = &advice->reference;
-    int err = frs_predict(reference, NULL, FRS_ESTIMATE_LIKELY, NULL, &reference->plain);
-    /* Steps that differ from each other make runs differ too. Far more than that is unequal work.
-     */
-    double step_ns = (double)reference->plain.step_ns;
-    advice->noise_ns = llround(fmin(
-        fmax((double)reference->step_spread_ns, FRS_RUN_NOISE * step_ns), MOST_NOISE * step_ns));
+    FRS_VEC(struct frs_fix *) fixes = {0};
+    int err = all->graph.change_count ? frs_vec_push(&fixes, &all->graph) : 0;
     frs_vec_each(fix, &advice->fixes)
-        err = err ? err : simulate_fix(advice, fix, false);
-    err = err ? err : try_together(advice);
-    err = err ? err : rank(advice);
-    return err ? err : combine(advice);
+        err = err || fix->kind != FRS_FIX_CAPTURE_GRAPH ? err : frs_vec_push(&fixes, fix);
+    frs_vec_each(fix, &advice->fixes)
+        err = err || fix->kind == FRS_FIX_CAPTURE_GRAPH || !advice->has_times
+                  ? err
+                  : frs_vec_push(&fixes, fix);
+    err = err || all->stall_count < 2 ? err : frs_vec_push(&fixes, &all->stalls);
+    err = err ? err : frs_simulate_fixes(advice, fixes.items, fixes.count);
+    frs_vec_free(&fixes);
+    return err;
+}
+
+static int find_ranges(struct frs_advice *advice)
+{
+    struct frs_fix *fixes[MOST_FIXES + 1];
+    size_t count = 0;
+    if (advice->combined.change_count)
+        fixes[count++] = &advice->combined;
+    frs_vec_each(fix, &advice->fixes)
+        fixes[count++] = fix;
+    return frs_simulate_ranges(advice, fixes, count);
+}
+
+static int choose_fixes(struct frs_advice *advice)
+{
+    struct together all = advice->has_times ? join_stalls(advice) : (struct together){0};
+    int err = try_fixes(advice, &all);
+    if (err || !advice->has_times)
+        return err;
+    /* Steps that differ make runs differ too. Far more than that is unequal work. */
+    double step_ns = (double)advice->reference.plain.step_ns;
+    advice->noise_ns =
+        llround(fmin(fmax((double)advice->reference.step_spread_ns, FRS_RUN_NOISE * step_ns),
+                     MOST_NOISE * step_ns));
+    if ((err = offer_together(advice, all)))
+        return err;
+    rank(advice);
+    return combine(advice) ?: find_ranges(advice);
 }
 
 /* The simulator captures in pieces around what a graph cannot hold, and so must the user. */
-static int name_obstacle(struct frs_advice *advice, struct frs_fix *fix)
+static void name_obstacle(struct frs_advice *advice, struct frs_fix *fix)
 {
-    struct frs_change changes[FRS_MOST_FIX_CHANGES];
-    struct frs_effect effects[FRS_MOST_FIX_CHANGES] = {0};
-    struct frs_what_if what_if = {{changes, fix->change_count, 0}};
-    struct frs_schedule *schedule = NULL;
-    int err = list_changes(advice, fix, changes);
-    err = err ? err
-              : frs_what_if_apply(&advice->predictor, &what_if, FRS_ESTIMATE_LIKELY, effects,
-                                  &schedule);
-    frs_schedule_free(schedule);
-    for (size_t i = 0; i < fix->change_count; i++) {
-        if (effects[i].obstructed_count && frs_is_measured(advice, effects[i].obstacle))
-            fix->action = frs_advice_text(
-                advice, "%s That takes several graphs, as %s.", fix->action,
-                frs_describe_obstacle(advice->analysis->schedule, effects[i].obstacle).text);
-    }
-    return err == -ENOENT || err == -E2BIG ? 0 : err;
+    if (fix->kind == FRS_FIX_CAPTURE_GRAPH && frs_is_measured(advice, fix->obstacle))
+        fix->action =
+            frs_advice_text(advice, "%s That takes several graphs, as %s.", fix->action,
+                            frs_describe_obstacle(advice->analysis->schedule, fix->obstacle).text);
 }
 
 int frs_advise(struct frs_advice *advice)
 {
     struct frs_analysis *analysis = advice->analysis;
     int err = frs_analysis_open_steps(analysis);
-    err = err ? err : frs_analysis_open_collectives(analysis);
     err = err ? err : frs_predictor_init(&advice->predictor, analysis->schedule, analysis->steps);
+    err = err ? err : frs_analysis_copy_collectives(analysis, &advice->predictor.model.collectives);
     err = err ? err : frs_reference_init(&advice->reference, &advice->predictor);
     if (err)
         return err;
@@ -230,10 +229,11 @@ int frs_advise(struct frs_advice *advice)
         frs_propose_overlapped_communication(advice);
         frs_propose_device_fixes(advice);
     }
-    err = advice->err || !advice->has_times ? 0 : simulate_fixes(advice);
+    if ((err = advice->err ? advice->err : choose_fixes(advice)))
+        return err;
     frs_vec_each(fix, &advice->fixes)
-        err = err || fix->kind != FRS_FIX_CAPTURE_GRAPH ? err : name_obstacle(advice, fix);
-    return err ? err : advice->err ? advice->err : analysis->err;
+        name_obstacle(advice, fix);
+    return advice->err ? advice->err : analysis->err;
 }
 
 int frs_advise_on_part(struct frs_advice *advice, struct frs_part *part)
@@ -242,11 +242,7 @@ int frs_advise_on_part(struct frs_advice *advice, struct frs_part *part)
     analysis->part = part;
     part->keeps_surroundings = part->keeps_peers = true;
     int err = frs_part_resolve(analysis->trace, part);
-    advice->whole = analysis->trace;
-    if (!err && !part->process_id)
-        err = frs_open_sample(advice->whole, &advice->sample);
-    analysis->trace = advice->sample ? advice->sample : advice->whole;
-    err = err ? err : frs_analysis_open(analysis);
+    err = err ? err : frs_open_sample(advice);
     if (!err && !analysis->by_start.count)
         err = frs_fail(-ENODATA, "%s%s has no timed ops to advise on",
                        frs_part_narrows(part) ? "that part of " : "",
@@ -261,9 +257,5 @@ void frs_advice_free(struct frs_advice *advice)
     frs_vec_free(&advice->fixes);
     frs_what_if_free(&advice->changes);
     frs_dictionary_free(&advice->texts);
-    if (!advice->sample)
-        return;
-    frs_analysis_close(advice->analysis);
-    frs_trace_close(advice->sample);
-    advice->analysis->trace = advice->whole;
+    frs_close_sample(advice);
 }

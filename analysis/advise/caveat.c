@@ -103,13 +103,13 @@ static void say(struct frs_advice *advice, const char *sentence)
 static void doubt_ranks(struct frs_advice *advice)
 {
     struct communication shares = survey_communication(advice->analysis);
-    if (advice->sample)
+    if (advice->ranks_left_out)
         SAY(advice,
             "Only %zu of %zu ranks were simulated: those that the others waited for most, and some "
             "of the rest. Waits for the others stay as they were, so a fix of every rank may gain "
             "more.",
             frs_trace_count(advice->sample, FRS_TABLE_PROCESSES),
-            frs_trace_count(advice->whole, FRS_TABLE_PROCESSES));
+            frs_trace_count(advice->sample, FRS_TABLE_PROCESSES) + advice->ranks_left_out);
     else if (shares.unmatched > LARGE_SHARE)
         SAY(advice,
             "%.0f%% of the time is in collectives whose peers are missing or not known. Their "
@@ -130,6 +130,9 @@ static int doubt_times(struct frs_advice *advice)
 {
     struct idle_time idle;
     int err = explain_idle_time(advice->analysis, &idle);
+    if (advice->typical.slices)
+        SAY(advice, "Only %zu typical steps of %zu were simulated.", advice->typical.count,
+            advice->typical.of_count);
     double error = frs_plain_error(&advice->reference);
     if (fabs(error) > FRS_RUN_NOISE)
         SAY(advice,

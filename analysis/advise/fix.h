@@ -1,7 +1,7 @@
 /* A change to a program that is worth trying, and the what-if that stands for it. */
 #pragma once
 
-#include "analysis/context/analysis.h"
+#include "analysis/advise/typical.h"
 #include "schedule/what_if/predict.h"
 
 #define FRS_FIX_KINDS(X)                                      \
@@ -36,6 +36,7 @@ struct frs_fix {
     bool is_unchecked;
     /* The step after it; FRS_NULL until it has been simulated. */
     int64_t step_ns, low_ns, high_ns;
+    uint32_t obstacle; /* a call that cuts its graph in pieces, once simulated; or FRS_NONE */
 };
 
 /* Set `analysis`, and zero the rest. */
@@ -43,8 +44,11 @@ struct frs_advice {
     struct frs_analysis *analysis;
     /* Set by frs_advise_on_part(). While there is a sample, the analysis is of that. */
     struct frs_trace *whole, *sample;
+    struct frs_typical_steps typical;
+    size_t ranks_left_out;
     struct frs_predictor predictor;
     struct frs_reference reference;
+    bool has_plain;     /* in the reference */
     bool has_times;     /* false for an emulated trace */
     int64_t noise_ns;   /* a smaller gain is no advice */
     const char *caveat; /* from frs_advise_on_part(): what to know before any figure, or NULL */

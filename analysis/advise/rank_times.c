@@ -130,7 +130,7 @@ int frs_find_rank_times(const struct frs_advice *advice, frs_rank_times *out)
     if (!survey.times)
         return frs_fail_memory();
     int err =
-        advice->sample
+        advice->ranks_left_out
             ? frs_visit_processes(advice->whole,
                                   &(struct frs_process_visitor){visit_process, .context = &survey})
             : add_up(advice->analysis, &survey);

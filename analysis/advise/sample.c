@@ -41,9 +41,8 @@ static int compare_lateness(const void *left, const void *right, void *context)
     return FRS_COMPARE(late_ns[*(const uint32_t *)right], late_ns[*(const uint32_t *)left]);
 }
 
-/* `numbers` has more than the sample takes. */
-static int open_sample(struct frs_trace *trace, uint32_t *numbers, size_t count, size_t taken,
-                       struct frs_trace **out)
+/* Moves them to the front of `numbers`, which has more. */
+static int choose_ranks(struct frs_trace *trace, uint32_t *numbers, size_t count, size_t taken)
 {
     size_t late = taken / 2, others = taken - late;
     int64_t *late_ns = calloc(frs_process_count(trace), sizeof *late_ns);
@@ -52,28 +51,67 @@ static int open_sample(struct frs_trace *trace, uint32_t *numbers, size_t count,
     for (size_t i = 0; i < others; i++)
         numbers[late + i] = numbers[late + (i + 1) * (count - late) / others - 1];
     free(late_ns);
-    return err ? err : frs_trace_open_processes(trace, numbers, taken, out);
+    return err;
 }
 
-int frs_open_sample(struct frs_trace *trace, struct frs_trace **out)
+/* With the typical steps, if the advice has any. */
+static int open_ranks(struct frs_advice *advice)
 {
-    *out = NULL;
-    size_t all = frs_process_count(trace), count = 0;
-    size_t ops = frs_trace_count(trace, FRS_TABLE_OPS);
-    if (all <= LEAST_RANKS || ops <= MOST_OPS)
-        return 0;
+    struct frs_trace *trace = advice->whole;
+    const struct frs_typical_steps *typical = &advice->typical;
+    size_t count = 0, ops = frs_trace_count(trace, FRS_TABLE_OPS);
+    ops = typical->slices ? ops / typical->of_count * typical->count : ops;
     const struct frs_process_row *processes = frs_trace_rows(trace, FRS_TABLE_PROCESSES);
-    uint32_t *numbers = frs_index_array(all);
+    uint32_t *numbers = frs_index_array(frs_process_count(trace));
     int err = numbers ? frs_trace_split(trace) : -ENOMEM;
     bool are_ranks = true;
-    for (uint32_t i = 0; !err && i < all; i++) {
+    for (uint32_t i = 0; !err && i < frs_process_count(trace); i++) {
         if (frs_process_rows(trace, i, FRS_TABLE_OPS)) {
             are_ranks &= processes[i].rank != FRS_NULL;
             numbers[count++] = i;
         }
     }
-    if (!err && are_ranks && count > LEAST_RANKS)
-        err = open_sample(trace, numbers, count, FRS_MAX(count * MOST_OPS / ops, LEAST_RANKS), out);
+    size_t taken = are_ranks && ops > MOST_OPS
+                       ? FRS_MIN(FRS_MAX(count * MOST_OPS / ops, LEAST_RANKS), count)
+                       : count;
+    advice->ranks_left_out = count - taken;
+    if (!err && taken < count)
+        err = choose_ranks(trace, numbers, count, taken);
+    if (!err && (taken < count || typical->slices))
+        err = frs_trace_open_slices(trace, numbers, taken, typical->slices, &advice->sample);
     free(numbers);
-    return err;
+    advice->analysis->trace = advice->sample ? advice->sample : trace;
+    return err ? err : frs_analysis_open(advice->analysis);
+}
+
+int frs_open_sample(struct frs_advice *advice)
+{
+    struct frs_analysis *analysis = advice->analysis;
+    struct frs_trace *trace = advice->whole = analysis->trace;
+    if (analysis->part->process_id || frs_trace_count(trace, FRS_TABLE_OPS) <= MOST_OPS ||
+        !frs_trace_count(trace, FRS_TABLE_PROCESSES))
+        return frs_analysis_open(analysis);
+    int err = frs_part_narrows(analysis->part) || frs_trace_is_emulated(trace)
+                  ? 0
+                  : frs_find_typical_steps(trace, &advice->typical);
+    err = err ? err : open_ranks(advice);
+    bool stands = true;
+    if (!err && advice->typical.slices)
+        err = frs_confirm_typical_steps(&advice->typical, analysis, &stands);
+    if (err || stands)
+        return err;
+    frs_close_sample(advice);
+    return open_ranks(advice);
+}
+
+void frs_close_sample(struct frs_advice *advice)
+{
+    if (advice->sample) {
+        frs_analysis_close(advice->analysis);
+        frs_trace_close(advice->sample);
+        advice->analysis->trace = advice->whole;
+    }
+    free(advice->typical.slices);
+    advice->typical = (struct frs_typical_steps){0};
+    advice->sample = NULL;
 }

@@ -1,11 +1,12 @@
-/* Ranks wait for each other, so they are simulated together. Of a large job, only some are. */
+/*
+ * Ranks wait for each other, so they are simulated together. Of a large job only some steps are,
+ * and if that is still too much, only some ranks: those that kept the others waiting longest, and
+ * as many from evenly among the rest.
+ */
 #pragma once
 
-#include "schema/trace.h"
+#include "analysis/advise/fix.h"
 
-/*
- * Opens the ranks that kept the others waiting longest, and as many from evenly among the rest.
- * *out is NULL if the job is small enough to be simulated whole, and is otherwise to be closed in
- * any case.
- */
-int frs_open_sample(struct frs_trace *trace, struct frs_trace **out);
+/* Opens the analysis, which has only its trace yet, on that or on a sample of it. */
+int frs_open_sample(struct frs_advice *advice);
+void frs_close_sample(struct frs_advice *advice);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "common/clock.h"
+#include "common/jobs.h"
 #include "common/map.h"
 #include "common/search.h"
 #include "common/sort.h"
@@ -34,7 +35,16 @@ struct fit {
     int64_t offset_ns, scatter_ns;
 };
 
+/* All that is needed of one trace. */
+struct summary {
+    uint64_t host; /* 0 unless all its processes name one */
+    FRS_VEC(int64_t) ranks;
+    FRS_VEC(struct end) ends;
+};
+
 struct estimator {
+    struct frs_clock *clocks;
+    struct summary *summaries;
     struct frs_map ends;            /* a collective, to its end on the first trace's clock */
     FRS_VEC(struct end) known_ends; /* the same ones, by family and time */
     struct frs_map host_offsets;    /* by a hash of the name */
@@ -42,8 +52,7 @@ struct estimator {
     bool has_repeated_rank;
     bool has_begun; /* the first trace that is estimated sets the clock */
     /* Of the trace at hand. */
-    struct frs_trace *trace;
-    FRS_VEC(struct end) own_ends;
+    struct summary *own;
     FRS_VEC(int64_t) differences;
 };
 
@@ -53,10 +62,11 @@ static uint64_t hash_text(const struct frs_trace *trace, int64_t number)
     return text ? frs_hash_bytes(text, strlen(text)) : 0;
 }
 
-static int list_ends(struct estimator *estimator, const struct frs_clock *clock)
+static int list_ends(struct frs_trace *trace, const struct frs_clock *clock,
+                     struct summary *summary)
 {
     struct frs_channel_ops ops;
-    int err = frs_list_channels(estimator->trace, &ops);
+    int err = frs_list_channels(trace, &ops);
     frs_vec_each(op, &ops.list) {
         /* The root of a broadcast is done before the others, so its end tells nothing. */
         if (err || op->end_ns == FRS_NULL || (op->name && strstr(op->name, "Broadcast")))
@@ -70,9 +80,30 @@ static int list_ends(struct estimator *estimator, const struct frs_clock *clock)
         end.collective =
             frs_hash_mix(frs_hash_mix(end.family, end.is_numbered ? 0 : clock->cycle + op->window),
                          op->position);
-        err = frs_vec_push(&estimator->own_ends, end);
+        err = frs_vec_push(&summary->ends, end);
     }
     frs_vec_free(&ops.list);
+    return err;
+}
+
+static int summarise(size_t index, struct frs_watcher watcher, void *context)
+{
+    (void)watcher;
+    const struct estimator *estimator = context;
+    struct summary *summary = &estimator->summaries[index];
+    struct frs_trace *trace;
+    int err = frs_trace_open(estimator->clocks[index].path, &trace);
+    if (err)
+        return err;
+    const struct frs_process_row *processes = frs_trace_rows(trace, FRS_TABLE_PROCESSES);
+    for (size_t i = 0; !err && i < frs_trace_count(trace, FRS_TABLE_PROCESSES); i++) {
+        uint64_t host = hash_text(trace, processes[i].host);
+        summary->host = i == 0 || host == summary->host ? host : 0;
+        err = processes[i].rank == FRS_NULL ? 0 : frs_vec_push(&summary->ranks, processes[i].rank);
+    }
+    if (!err && (summary->host || summary->ranks.count))
+        err = list_ends(trace, &estimator->clocks[index], summary);
+    frs_trace_close(trace);
     return err;
 }
 
@@ -113,7 +144,7 @@ static int fit_ends(struct estimator *estimator,
                     struct fit *fit)
 {
     estimator->differences.count = 0;
-    frs_vec_each(end, &estimator->own_ends) {
+    frs_vec_each(end, &estimator->own->ends) {
         int64_t known_ns = partner(estimator, end);
         if (known_ns != FRS_NULL && frs_vec_push(&estimator->differences, known_ns - end->ns))
             return -ENOMEM;
@@ -149,19 +180,12 @@ static int measure(struct estimator *estimator, struct frs_clock *clock, bool ha
     return 0;
 }
 
-/* 0 unless all its processes name one host. Notes which trace each rank is in. */
-static int survey(struct estimator *estimator, int64_t index, uint64_t *host, bool *has_rank)
+/* Notes which trace each rank is in. */
+static int claim_ranks(struct estimator *estimator, int64_t index)
 {
-    const struct frs_process_row *processes = frs_trace_rows(estimator->trace, FRS_TABLE_PROCESSES);
-    for (size_t i = 0; i < frs_trace_count(estimator->trace, FRS_TABLE_PROCESSES); i++) {
-        uint64_t own = hash_text(estimator->trace, processes[i].host);
-        *host = i == 0 || own == *host ? own : 0;
-        if (processes[i].rank == FRS_NULL)
-            continue;
-        *has_rank = true;
-        estimator->has_repeated_rank |=
-            frs_map_get(&estimator->rank_owners, processes[i].rank, index) != index;
-        if (frs_map_put(&estimator->rank_owners, processes[i].rank, index))
+    frs_vec_each(rank, &estimator->own->ranks) {
+        estimator->has_repeated_rank |= frs_map_get(&estimator->rank_owners, *rank, index) != index;
+        if (frs_map_put(&estimator->rank_owners, *rank, index))
             return -ENOMEM;
     }
     return 0;
@@ -170,7 +194,7 @@ static int survey(struct estimator *estimator, int64_t index, uint64_t *host, bo
 static int keep_ends(struct estimator *estimator, int64_t offset_ns)
 {
     size_t count = estimator->known_ends.count;
-    frs_vec_each(end, &estimator->own_ends) {
+    frs_vec_each(end, &estimator->own->ends) {
         end->ns += offset_ns;
         if (!frs_map_find(&estimator->ends, end->collective) &&
             (frs_map_put(&estimator->ends, end->collective, end->ns) ||
@@ -185,19 +209,16 @@ static int keep_ends(struct estimator *estimator, int64_t offset_ns)
 /* The later cycles of a process have its first one's clock. */
 static int estimate(struct estimator *estimator, struct frs_clock *clock, int64_t index)
 {
-    uint64_t host = 0;
-    bool has_rank = false;
-    estimator->own_ends.count = 0;
-    int err = survey(estimator, index - (int64_t)clock->cycle, &host, &has_rank);
-    if (!err && (host || has_rank))
-        err = list_ends(estimator, clock);
+    estimator->own = &estimator->summaries[index];
+    uint64_t host = estimator->own->host;
+    int err = claim_ranks(estimator, index - (int64_t)clock->cycle);
     clock->offset_ns = !estimator->has_begun ? 0
                        : clock->cycle        ? clock[-1].offset_ns
                                       : frs_map_get(&estimator->host_offsets, host, FRS_NULL);
     estimator->has_begun = true;
     if (!err && !clock->cycle && clock->offset_ns == FRS_NULL) {
         err = measure(estimator, clock, host != 0);
-        clock->is_doubtful = clock->offset_ns == FRS_NULL && (host || estimator->own_ends.count);
+        clock->is_doubtful = clock->offset_ns == FRS_NULL && (host || estimator->own->ends.count);
     }
     if (err || clock->offset_ns == FRS_NULL)
         return err;
@@ -213,23 +234,25 @@ static int estimate_some(struct estimator *estimator, struct frs_clock *clocks, 
     int err = 0;
     for (size_t i = 0; !err && i < count; i++) {
         size_t last = i - clocks[i].cycle + last_cycle;
-        if (have_it != (last < count && clocks[last].cycle == last_cycle) ||
-            (err = frs_trace_open(clocks[i].path, &estimator->trace)))
-            continue;
-        err = estimate(estimator, &clocks[i], (int64_t)i);
-        frs_trace_close(estimator->trace);
+        if (have_it == (last < count && clocks[last].cycle == last_cycle))
+            err = estimate(estimator, &clocks[i], (int64_t)i);
     }
     return err;
 }
 
-int frs_estimate_clocks(struct frs_clock *clocks, size_t count)
+int frs_estimate_clocks(struct frs_clock *clocks, size_t count, struct frs_watcher watcher)
 {
-    struct estimator estimator = {0};
+    struct estimator estimator = {clocks,
+                                  .summaries = calloc(count + 1, sizeof *estimator.summaries)};
+    if (!estimator.summaries)
+        return frs_fail_memory();
+    int err = frs_run_tasks(
+        &(struct frs_tasks){count, .run = summarise, .context = &estimator, .watcher = watcher});
     size_t last_cycle = 0;
     for (size_t i = 0; i < count; i++)
         last_cycle = FRS_MAX(last_cycle, clocks[i].cycle);
     /* Which cycle a process lacks is not known, so it must not decide its host's clock. */
-    int err = estimate_some(&estimator, clocks, count, last_cycle, true);
+    err = err ? err : estimate_some(&estimator, clocks, count, last_cycle, true);
     err = err ? err : estimate_some(&estimator, clocks, count, last_cycle, false);
     /* A rank that two processes have shows that these are different runs. */
     for (size_t i = 0; estimator.has_repeated_rank && i < count; i++) {
@@ -240,7 +263,11 @@ int frs_estimate_clocks(struct frs_clock *clocks, size_t count)
     frs_map_free(&estimator.host_offsets);
     frs_map_free(&estimator.rank_owners);
     frs_vec_free(&estimator.known_ends);
-    frs_vec_free(&estimator.own_ends);
+    for (size_t i = 0; i < count; i++) {
+        frs_vec_free(&estimator.summaries[i].ranks);
+        frs_vec_free(&estimator.summaries[i].ends);
+    }
+    free(estimator.summaries);
     frs_vec_free(&estimator.differences);
     return err;
 }

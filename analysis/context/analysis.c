@@ -29,7 +29,7 @@ int frs_analysis_open(struct frs_analysis *analysis)
         return 0;
     struct frs_trace *trace = analysis->trace;
     analysis->is_imported = !frs_trace_is_own(trace);
-    analysis->is_windowed = frs_trace_meta_int(trace, "windowed") == 1;
+    analysis->is_windowed = frs_trace_is_windowed(trace);
     analysis->has_all_records =
         !analysis->is_windowed && frs_trace_meta_int(trace, "dropped_records") <= 0;
     static const struct frs_nesting no_ranges;
@@ -62,6 +62,15 @@ int frs_analysis_open_steps(struct frs_analysis *analysis)
     return err;
 }
 
+static int index_collectives(struct frs_analysis *analysis)
+{
+    int err = 0;
+    for (size_t i = 0; !err && i < analysis->collectives.list.count; i++)
+        err = frs_map_put(&analysis->collective_of_op, analysis->collectives.list.items[i].op,
+                          (int64_t)i);
+    return err;
+}
+
 int frs_analysis_open_collectives(struct frs_analysis *analysis)
 {
     int err = frs_analysis_open(analysis);
@@ -72,11 +81,20 @@ int frs_analysis_open_collectives(struct frs_analysis *analysis)
         err = frs_index_peers(analysis->peers, analysis->schedule, &analysis->collective_of_op);
     } else {
         frs_vec_free(&analysis->collectives.list);
-        err = frs_match_collectives(analysis->schedule, &analysis->collectives);
-        for (size_t i = 0; !err && i < analysis->collectives.list.count; i++)
-            err = frs_map_put(&analysis->collective_of_op, analysis->collectives.list.items[i].op,
-                              (int64_t)i);
+        err = frs_match_collectives(analysis->schedule, &analysis->collectives)
+                  ?: index_collectives(analysis);
     }
+    analysis->has_collectives = !err;
+    return err;
+}
+
+int frs_analysis_copy_collectives(struct frs_analysis *analysis,
+                                  const struct frs_collectives *matched)
+{
+    if (analysis->has_collectives || analysis->peers)
+        return frs_analysis_open_collectives(analysis);
+    int err =
+        frs_vec_append(&analysis->collectives.list, &matched->list) ?: index_collectives(analysis);
     analysis->has_collectives = !err;
     return err;
 }

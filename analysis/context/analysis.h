@@ -78,6 +78,9 @@ int frs_analysis_open(struct frs_analysis *analysis);
 int frs_analysis_open_steps(struct frs_analysis *analysis);
 /* The same, and matches its collectives. */
 int frs_analysis_open_collectives(struct frs_analysis *analysis);
+/* In place of that, where its schedule's have been matched already. */
+int frs_analysis_copy_collectives(struct frs_analysis *analysis,
+                                  const struct frs_collectives *matched);
 /* Frees all but the trace. It can then be opened again. */
 void frs_analysis_close(struct frs_analysis *analysis);
 

@@ -63,7 +63,8 @@ static int share_span(struct frs_analysis *analysis)
 {
     const struct frs_trace *whole = frs_trace_whole(analysis->trace);
     const struct frs_process_row *process = frs_trace_rows(analysis->trace, FRS_TABLE_PROCESSES);
-    if (whole == analysis->trace || process->rank == FRS_NULL || !analysis->focus.all.count ||
+    if (whole == analysis->trace || frs_trace_is_sliced(analysis->trace) ||
+        process->rank == FRS_NULL || !analysis->focus.all.count ||
         frs_trace_count(whole, FRS_TABLE_WINDOWS))
         return 0;
     return frs_time_set_add(

@@ -1,5 +1,7 @@
 #include "schedule/communication/kernels.h"
 
+#include <ctype.h>
+
 #include "common/glob.h"
 #include "schema/names.h"
 
@@ -8,28 +10,29 @@
  * Case is ignored, and the first match wins.
  */
 static const struct {
+    const char *word; /* that every match has, and that is far quicker to seek */
     const char *pattern;
     bool communicates;
 } patterns[] = {
     /* NCCL, RCCL, and the MSCCL algorithms in RCCL */
-    {"@(nccl|rccl|msccl)*", true},
+    {"ccl", "@(nccl|rccl|msccl)*", true},
     /* TorchInductor names a fused kernel after the operators near it, collectives included. */
-    {"triton_*", false},
+    {"triton", "triton_*", false},
     /* NVSHMEM and rocSHMEM */
-    {"@(nvshmem|rocshmem)*", true},
-    {"@(barrier|sync|alltoall|fcollect|rdxn|reduce|broadcast)*_on_stream_kernel*", true},
+    {"shmem", "@(nvshmem|rocshmem)*", true},
+    {"stream", "@(barrier|sync|alltoall|fcollect|rdxn|reduce|broadcast)*_on_stream_kernel*", true},
     /* DeepEP, but for the kernel that only counts the tokens for each expert */
-    {"deep_ep::*get_dispatch_layout*", false},
-    {"@(deep_ep|hybrid_ep)::*", true},
+    {"layout", "deep_ep::*get_dispatch_layout*", false},
+    {"_ep", "@(deep_ep|hybrid_ep)::*", true},
     /* The all-reduce of vLLM, SGLang and AITER */
-    {"*cross_device_reduce*", true},
-    {"quickreduce::*", true},
+    {"reduce", "*cross_device_reduce*", true},
+    {"reduce", "quickreduce::*", true},
     /* Transformer Engine */
-    {"?(k)userbuffers_*", true},
+    {"buffers", "?(k)userbuffers_*", true},
     /* PyTorch's symmetric memory, FlashInfer, TensorRT-LLM and others that say what they are */
-    {"*symmetric_memory::*", true},
-    {"?(*[_:]|*shot)all?(_)@(reduce|gather|to?(_)all)*", true},
-    {"*reduce?(_)scatter*", true},
+    {"symmetric", "*symmetric_memory::*", true},
+    {"all", "?(*[_:]|*shot)all?(_)@(reduce|gather|to?(_)all)*", true},
+    {"scatter", "*reduce?(_)scatter*", true},
 };
 
 enum {
@@ -57,18 +60,31 @@ static int ask_user(const char *name)
     return NOT_CHOSEN;
 }
 
+static bool has_any_word(const char *name)
+{
+    size_t i = 0;
+    while (i < FRS_COUNT(patterns) && !strcasestr(name, patterns[i].word))
+        i++;
+    return i < FRS_COUNT(patterns);
+}
+
 static int ask_table(const char *name)
 {
+    /* A mangled name has the words too, and is slow to shorten. */
+    if (strncmp(name, "_Z", 2) == 0 && !has_any_word(name))
+        return 0;
     char *brief = frs_short_name(name);
     if (!brief)
         return frs_fail_memory();
     /* Matching takes time that grows faster than the name. */
     brief[strnlen(brief, MAX_MATCHED_BYTES)] = '\0';
+    for (char *letter = brief; *letter; letter++)
+        *letter = (char)tolower((unsigned char)*letter);
     size_t i = 0;
     int result = FNM_NOMATCH;
     while (i < FRS_COUNT(patterns) &&
-           (result = fnmatch(patterns[i].pattern, brief, FNM_EXTMATCH | FNM_CASEFOLD)) ==
-               FNM_NOMATCH)
+           (!strstr(brief, patterns[i].word) ||
+            (result = fnmatch(patterns[i].pattern, brief, FNM_EXTMATCH)) == FNM_NOMATCH))
         i++;
     free(brief);
     if (result == FNM_NOMATCH)

@@ -191,9 +191,8 @@ static int match_channel(struct matcher *matcher, struct frs_channel_op *ops, si
 
 int frs_match_channels(const struct frs_trace *trace, struct frs_channel_ops *ops)
 {
-    struct matcher matcher = {.trace = trace,
-                              .is_whole_run = frs_trace_is_own(trace) &&
-                                              frs_trace_meta_int(trace, "windowed") != 1};
+    struct matcher matcher = {
+        .trace = trace, .is_whole_run = frs_trace_is_own(trace) && !frs_trace_is_windowed(trace)};
     struct frs_channel_op *list = ops->list.items;
     int err = 0;
     for (size_t first = 0, end = 0; !err && first < ops->list.count; first = end) {

@@ -1,6 +1,7 @@
 #include "schedule/graph/collectives.h"
 
 #include "schedule/communication/match.h"
+#include "schema/processes.h"
 
 static int compare_groups(const void *left, const void *right)
 {
@@ -109,7 +110,10 @@ static int match(struct frs_trace *trace, const struct frs_schedule *schedule,
 int frs_match_collectives(const struct frs_schedule *schedule, struct frs_collectives *out)
 {
     *out = (struct frs_collectives){0};
-    return schedule->summary.collectives ? match(schedule->trace, schedule, out) : 0;
+    struct frs_trace *trace = schedule->trace;
+    return schedule->summary.collectives
+               ? match(frs_trace_is_sliced(trace) ? frs_trace_whole(trace) : trace, schedule, out)
+               : 0;
 }
 
 int frs_match_trace_collectives(struct frs_trace *trace, struct frs_collectives *out)

@@ -1,5 +1,7 @@
 #include "schedule/list/edit.h"
 
+#include "common/sort.h"
+
 int frs_edit_begin(struct frs_list_editor *editor, struct frs_call_list *list)
 {
     *editor = (struct frs_list_editor){.list = list,
@@ -128,15 +130,16 @@ struct frs_listed_call *frs_edit_order_streams(struct frs_list_editor *editor, u
     return wait;
 }
 
-static int compare_edges(const void *left, const void *right)
+static int compare_edges(const void *left, const void *right, void *unused)
 {
+    (void)unused;
     const struct frs_op_edge *a = left;
     const struct frs_op_edge *b = right;
     return a->to != b->to ? FRS_COMPARE(a->to, b->to) : FRS_COMPARE(a->from, b->from);
 }
 
 /* An edge goes with the op that it leads into. */
-static void renumber_edges(const struct frs_list_editor *editor, frs_op_edges *edges)
+static int renumber_edges(const struct frs_list_editor *editor, frs_op_edges *edges)
 {
     size_t count = 0;
     frs_vec_each(old, edges) {
@@ -148,16 +151,15 @@ static void renumber_edges(const struct frs_list_editor *editor, frs_op_edges *e
             edges->items[count++] = edge;
     }
     edges->count = count;
-    frs_vec_sort(edges, compare_edges);
+    return frs_sort(edges->items, count, sizeof *edges->items, compare_edges, NULL);
 }
 
 int frs_edit_end(struct frs_list_editor *editor)
 {
     add_ops_without_calls(editor, FRS_NONE);
-    if (!editor->err) {
-        renumber_edges(editor, &editor->list->graph_edges);
-        renumber_edges(editor, &editor->list->wait_edges);
-    }
+    if (!editor->err)
+        editor->err = renumber_edges(editor, &editor->list->graph_edges)
+                          ?: renumber_edges(editor, &editor->list->wait_edges);
     frs_vec_free(&editor->calls);
     frs_vec_free(&editor->ops);
     free(editor->first_ops);

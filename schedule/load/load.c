@@ -70,9 +70,8 @@ static int infer(struct frs_schedule *schedule)
 int frs_schedule_load(struct frs_trace *trace, const struct frs_part *part,
                       struct frs_schedule **out)
 {
-    struct frs_call_list list = {.trace = trace,
-                                 .begins_late = !frs_trace_is_own(trace) ||
-                                                frs_trace_meta_int(trace, "windowed") == 1};
+    struct frs_call_list list = {
+        .trace = trace, .begins_late = !frs_trace_is_own(trace) || frs_trace_is_windowed(trace)};
     struct frs_topology topology = {0};
     struct frs_schedule *schedule = NULL;
     int err = frs_topology_load(&topology, trace);

@@ -102,7 +102,7 @@ static bool is_partial(const struct frs_trace *trace, const struct frs_sequence 
     bool is_last = frs_is_at_edge(sequence, (int64_t)step->end - 1, 1);
     bool is_earliest = frs_is_at_edge(sequence, step->first, -1);
     if (frs_trace_meta_int(trace, "cut_by_time") == 1 &&
-        (is_last || (is_earliest && frs_trace_meta_int(trace, "windowed") == 1)))
+        (is_last || (is_earliest && frs_trace_is_windowed(trace))))
         return true;
     if (!step->mark || loop->steps.count == 1)
         return false;

@@ -169,17 +169,23 @@ static void widen(int64_t likely_ns, double error, int64_t *low_ns, int64_t *hig
     *high_ns = (int64_t)fmin(fmax(high, corrected * (1 + FRS_RUN_NOISE)), (double)FRS_MAX_TIME_NS);
 }
 
+void frs_widen_range(const struct frs_reference *reference, struct frs_outcome likely,
+                     struct frs_outcome_range *range)
+{
+    widen(likely.span_ns, error_of(reference->plain.span_ns, reference->recorded.span_ns),
+          &range->low.span_ns, &range->high.span_ns);
+    widen(likely.step_ns, error_of(reference->plain.step_ns, reference->recorded.step_ns),
+          &range->low.step_ns, &range->high.step_ns);
+}
+
 int frs_predict_range(const struct frs_reference *reference, struct frs_what_if *what_if,
                       struct frs_outcome likely, struct frs_outcome_range *out)
 {
     int err = frs_predict(reference, what_if, FRS_ESTIMATE_LOW, NULL, &out->low);
-    if (err || (err = frs_predict(reference, what_if, FRS_ESTIMATE_HIGH, NULL, &out->high)))
-        return err;
-    widen(likely.span_ns, error_of(reference->plain.span_ns, reference->recorded.span_ns),
-          &out->low.span_ns, &out->high.span_ns);
-    widen(likely.step_ns, error_of(reference->plain.step_ns, reference->recorded.step_ns),
-          &out->low.step_ns, &out->high.step_ns);
-    return 0;
+    err = err ? err : frs_predict(reference, what_if, FRS_ESTIMATE_HIGH, NULL, &out->high);
+    if (!err)
+        frs_widen_range(reference, likely, out);
+    return err;
 }
 
 double frs_plain_error(const struct frs_reference *reference)

@@ -47,5 +47,9 @@ struct frs_outcome_range {
 int frs_predict_range(const struct frs_reference *reference, struct frs_what_if *what_if,
                       struct frs_outcome likely, struct frs_outcome_range *out);
 
+/* Makes that of the outcomes under the low and the high estimate. */
+void frs_widen_range(const struct frs_reference *reference, struct frs_outcome likely,
+                     struct frs_outcome_range *range);
+
 /* By what share the plain replay's span or step misses the recorded one, whichever is more. */
 double frs_plain_error(const struct frs_reference *reference);

@@ -174,19 +174,7 @@ static void measure(const struct frs_chunk_builder *builder, int column,
     const int64_t *value =
         is_shape ? builder->shape_values + builder->place[column] : own_column(builder, column);
     size_t stride = is_shape ? builder->shape_width : 1;
-    struct frs_bounds bounds = FRS_NO_BOUNDS;
-    bool has_nulls = false;
-    size_t count = is_shape ? builder->shapes : builder->rows;
-    /* Many columns never change, which this tells in a fraction of the time. */
-    if (!is_shape && memcmp(value, value + 1, (count - 1) * sizeof *value) == 0)
-        count = 1;
-    for (; count; count--, value += stride) {
-        has_nulls |= *value == FRS_NULL;
-        bounds.min = *value == FRS_NULL ? bounds.min : FRS_MIN(bounds.min, *value);
-        bounds.max = FRS_MAX(bounds.max, *value);
-    }
-    head->bounds[column] = bounds;
-    head->columns_with_nulls |= (uint64_t)has_nulls << column;
+    frs_head_measure(head, column, value, is_shape ? builder->shapes : builder->rows, stride);
 }
 
 /* Fills gaps and durations, and leaves in `series` which rows begin inside the one before. */

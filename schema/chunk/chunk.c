@@ -81,6 +81,11 @@ void frs_chunk_close(struct frs_chunk *chunk)
     free(chunk);
 }
 
+const struct frs_chunk_head *frs_chunk_head(const struct frs_chunk *chunk)
+{
+    return chunk->head;
+}
+
 size_t frs_chunk_bytes(const struct frs_chunk *chunk)
 {
     return chunk->bytes;
@@ -236,6 +241,57 @@ int frs_chunk_shapes(struct frs_chunk *chunk, const uint16_t **shapes)
     int err = unpack_shapes(chunk);
     *shapes = chunk->shape_of_row;
     return err;
+}
+
+static void put_series(struct frs_bytes_out *data, struct frs_bytes_in series)
+{
+    frs_bytes_put_varint(data, series.left);
+    frs_bytes_put(data, series.next, series.left);
+}
+
+static int rewrite_column(struct frs_chunk *chunk, int column, const struct frs_chunk_edit *edit,
+                          struct frs_chunk_head *head, struct frs_bytes_out *data)
+{
+    int err = unpack_values(chunk, column);
+    size_t count = frs_head_is_constant(head, column)                             ? 1
+                   : frs_storage_is_shape(declaration_of(chunk, column)->storage) ? head->shapes
+                                                                                  : head->rows;
+    int64_t *values = err ? NULL : malloc(count * sizeof *values);
+    if (!values)
+        return err ? err : frs_fail_memory();
+    memcpy(values, chunk->columns[column].cells.values, count * sizeof *values);
+    edit->change(column, values, count, edit->context);
+    frs_head_measure(head, column, values, count, 1);
+    if (!frs_head_is_constant(head, column))
+        frs_series_encode(chunk->codec, values, count, data);
+    free(values);
+    return 0;
+}
+
+/* Starts are stored from the head's least one, so that only the head has to move. */
+int frs_chunk_rewrite(struct frs_chunk *chunk, const struct frs_chunk_edit *edit,
+                      struct frs_chunk_head *head, struct frs_bytes_out *data)
+{
+    *head = *chunk->head;
+    put_series(data, chunk->shape_series);
+    if (frs_column_stored_as(head->table, FRS_STORAGE_START) >= 0) {
+        put_series(data, chunk->inside_series);
+        put_series(data, chunk->gap_series);
+        put_series(data, chunk->duration_series);
+    }
+    int err = 0;
+    for (int i = 0; !err && i < frs_tables[head->table].column_count; i++) {
+        struct frs_bounds *bounds = &head->bounds[i];
+        if (bounds->min <= bounds->max && frs_column_is_time(declaration_of(chunk, i)))
+            *bounds =
+                (struct frs_bounds){bounds->min + edit->shift_ns, bounds->max + edit->shift_ns};
+        else if (bounds->min <= bounds->max && edit->columns >> i & 1)
+            err = rewrite_column(chunk, i, edit, head, data);
+        else if (!frs_head_is_constant(head, i))
+            put_series(data, chunk->columns[i].series);
+    }
+    head->data_checksum = frs_checksum(data->bytes.items, data->bytes.count);
+    return err ? err : data->failed ? frs_fail_memory() : 0;
 }
 
 static int compare_rows(const void *left, const void *right, void *context)

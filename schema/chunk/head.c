@@ -14,6 +14,24 @@ bool frs_head_is_constant(const struct frs_chunk_head *head, int column)
     return bounds.min > bounds.max || (bounds.min == bounds.max && !has_nulls);
 }
 
+void frs_head_measure(struct frs_chunk_head *head, int column, const int64_t *value, size_t count,
+                      size_t stride)
+{
+    struct frs_bounds bounds = FRS_NO_BOUNDS;
+    bool has_nulls = false;
+    /* Many columns never change, which this tells in a fraction of the time. */
+    if (stride == 1 && memcmp(value, value + 1, (count - 1) * sizeof *value) == 0)
+        count = 1;
+    for (; count; count--, value += stride) {
+        has_nulls |= *value == FRS_NULL;
+        bounds.min = *value == FRS_NULL ? bounds.min : FRS_MIN(bounds.min, *value);
+        bounds.max = FRS_MAX(bounds.max, *value);
+    }
+    head->bounds[column] = bounds;
+    head->columns_with_nulls &= ~(UINT64_C(1) << column);
+    head->columns_with_nulls |= (uint64_t)has_nulls << column;
+}
+
 uint32_t frs_checksum(const void *bytes, size_t size)
 {
     return (uint32_t)crc32_z(0, bytes, size);

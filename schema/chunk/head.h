@@ -29,6 +29,10 @@ static inline bool frs_storage_is_shape(enum frs_storage storage)
 /* True if every row has the same value, which then needs no series. */
 bool frs_head_is_constant(const struct frs_chunk_head *head, int column);
 
+/* Sets a column's bounds from its values, of which there is at least one. */
+void frs_head_measure(struct frs_chunk_head *head, int column, const int64_t *value, size_t count,
+                      size_t stride);
+
 uint32_t frs_checksum(const void *bytes, size_t size);
 
 void frs_head_encode(const struct frs_chunk_head *head, struct frs_bytes_out *out);

@@ -16,7 +16,7 @@ struct frs_clock {
 };
 
 /* Sets each offset from the first trace's clock. The traces are in order of rank. */
-typedef int frs_clock_estimator(struct frs_clock *clocks, size_t count);
+typedef int frs_clock_estimator(struct frs_clock *clocks, size_t count, struct frs_watcher watcher);
 
 /* Whose command lines keep their arguments, which may be secrets. */
 enum frs_kept_arguments {

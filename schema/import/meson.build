@@ -3,7 +3,7 @@ import_lib = static_library(
   'import',
   files('files.c', 'formats.c', 'import.c', 'refusals.c', 'select.c', 'source.c',
         'chrome/chrome.c', 'chrome/events.c', 'chrome/json.c',
-        'freshet/align.c', 'freshet/copy.c', 'freshet/merge.c', 'freshet/parts.c', 'freshet/plain.c',
+        'freshet/align.c', 'freshet/copy.c', 'freshet/merge.c', 'freshet/move.c', 'freshet/parts.c', 'freshet/plain.c',
         'kineto/collectives.c', 'kineto/events.c', 'kineto/header.c', 'kineto/processes.c',
         'nsys/nsys.c', 'nsys/target.c',
         'recording/apis.c', 'recording/frames.c', 'recording/impossible.c', 'recording/link.c',

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "schema/chunks.h"
 #include "schema/read/state.h"
 #include "schema/untrusted.h"
 
@@ -10,8 +11,11 @@ enum {
     /* A chunk of equal rows takes under 100 bytes, so a small file could claim any number. */
     ROWS_OF_ANY_FILE = 1 << 25,
     ROWS_PER_FILE_BYTE = 32,
-    /* The writer leaves two for each table, and each costs about as much to keep as a full one. */
-    MAX_SMALL_CHUNKS = 4096,
+    /* A small chunk costs about as much to keep as a full one. */
+    CHUNKS_OF_ANY_FILE = 4096,
+    ROWS_PER_CHUNK = 256,
+    /* Each copied table may end a small chunk before it, too. */
+    ROWS_PER_LARGE_CHUNK = 4 * ROWS_PER_CHUNK,
 };
 
 static bool texts_exist(const struct frs_trace *trace, const struct frs_chunk_head *head)
@@ -48,9 +52,10 @@ static int add_head(sqlite3_stmt *row, void *context)
         !frs_head_decode(table, head, &chunk.head) || !texts_exist(trace, &chunk.head))
         mark_head_damaged(&chunk, table);
 
-    if (chunk.head.rows < FRS_CHUNK_ROWS && ++trace->small_chunk_count > MAX_SMALL_CHUNKS)
-        return frs_fail(-E2BIG, "more than %d of its chunks are part full or damaged",
-                        MAX_SMALL_CHUNKS);
+    trace->rows_lacking += ROWS_PER_CHUNK - (int64_t)chunk.head.rows;
+    if (trace->rows_lacking > (int64_t)CHUNKS_OF_ANY_FILE * ROWS_PER_CHUNK)
+        return frs_fail(-E2BIG, "more than %d of its chunks are nearly empty or damaged",
+                        CHUNKS_OF_ANY_FILE);
 
     const void *data = sqlite3_column_blob(row, 4);
     if (data) {
@@ -212,5 +217,27 @@ int frs_chunk_skip(struct frs_trace *trace, struct frs_stored_chunk *chunk, int 
         trace->report_damage(frs_error_message(), chunk->head.rows, trace->damage_context);
     pthread_mutex_unlock(&file->read_lock);
     chunk->was_reported = true;
+    return 0;
+}
+
+bool frs_has_large_chunks(const struct frs_trace *trace, enum frs_table table)
+{
+    size_t count = trace->tables[table].chunks.count;
+    return count && trace->tables[table].row_count / count >= ROWS_PER_LARGE_CHUNK;
+}
+
+int frs_visit_chunks(struct frs_trace *trace, enum frs_table table,
+                     int (*visit)(struct frs_chunk *chunk, void *context), void *context)
+{
+    frs_vec_each(chunk, &trace->tables[table].chunks) {
+        int err = frs_chunk_acquire(trace, chunk);
+        if (!err) {
+            err = visit(chunk->open, context);
+            frs_chunk_release(chunk);
+        }
+        if (err)
+            return frs_chunk_blame(trace, chunk, err);
+        frs_chunk_forget(trace, chunk);
+    }
     return 0;
 }

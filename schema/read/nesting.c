@@ -198,8 +198,8 @@ static int32_t first_after(const struct frs_nesting *nesting, int64_t thread_id,
     if (!nesting->nested_count)
         return 0;
     const struct frs_nested_range *ranges = nesting->ranges;
-    size_t *hint = &nesting->hints[(uint64_t)thread_id % FRS_NESTING_HINTS];
-    size_t low = *hint, high = *hint;
+    atomic_size_t *hint = &nesting->hints[(uint64_t)thread_id % FRS_NESTING_HINTS];
+    size_t low = atomic_load_explicit(hint, memory_order_relaxed), high = low;
     for (size_t step = 1; low && !starts_by(&ranges[low - 1], thread_id, at_ns); step *= 2) {
         high = low - 1;
         low -= FRS_MIN(step, low);
@@ -209,8 +209,9 @@ static int32_t first_after(const struct frs_nesting *nesting, int64_t thread_id,
         low = high + 1;
         high = FRS_MIN(high + step, nesting->nested_count);
     }
-    *hint = low + FRS_COUNT_LEADING(i, high - low, starts_by(&ranges[low + i], thread_id, at_ns));
-    return (int32_t)*hint;
+    low += FRS_COUNT_LEADING(i, high - low, starts_by(&ranges[low + i], thread_id, at_ns));
+    atomic_store_explicit(hint, low, memory_order_relaxed);
+    return (int32_t)low;
 }
 
 const struct frs_nested_range *frs_nesting_around(const struct frs_nesting *nesting,

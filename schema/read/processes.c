@@ -17,7 +17,7 @@ static int add_share(struct frs_trace *process, struct frs_share share)
     to->row_count += share.rows;
     if (frs_tables[share.table].is_chunked) {
         struct frs_stored_chunk chunk = from->chunks.items[share.index];
-        chunk.is_mixed = share.rows < chunk.head.rows;
+        chunk.is_mixed = share.rows < chunk.head.rows || process->slices;
         chunk.open = NULL;
         chunk.users = 0;
         return frs_vec_push(&to->chunks, chunk);
@@ -97,7 +97,7 @@ static int add_own_rows(struct frs_trace *process, const uint32_t *numbers, size
         frs_bit_set(process->members, numbers[i]);
         for (const struct frs_share *share = first_share(process->whole, numbers[i]);
              !err && share < end; share++)
-            err = frs_vec_push(&shares, *share);
+            err = frs_share_is_sliced_off(process, share) ? 0 : frs_vec_push(&shares, *share);
     }
     frs_vec_sort(&shares, compare_places);
     frs_vec_each(share, &shares) {
@@ -110,13 +110,14 @@ static int add_own_rows(struct frs_trace *process, const uint32_t *numbers, size
     return err;
 }
 
-int frs_trace_open_processes(struct frs_trace *whole, const uint32_t *numbers, size_t count,
-                             struct frs_trace **out)
+int frs_trace_open_slices(struct frs_trace *whole, const uint32_t *numbers, size_t count,
+                          const struct frs_process_slice *slices, struct frs_trace **out)
 {
     struct frs_trace *process = *out = calloc(1, sizeof *process);
     if (!process)
         return frs_fail_memory();
     process->whole = whole;
+    process->slices = slices;
     process->name = whole->name;
     process->meta = whole->meta;
     process->texts = whole->texts;
@@ -128,6 +129,22 @@ int frs_trace_open_processes(struct frs_trace *whole, const uint32_t *numbers, s
     for (enum frs_table table = 0; !err && table < FRS_TABLE_COUNT; table++)
         err = frs_table_is_split(table) ? 0 : add_shared_table(process, table);
     return err;
+}
+
+int frs_trace_open_processes(struct frs_trace *whole, const uint32_t *numbers, size_t count,
+                             struct frs_trace **out)
+{
+    return frs_trace_open_slices(whole, numbers, count, NULL, out);
+}
+
+bool frs_trace_is_sliced(const struct frs_trace *trace)
+{
+    return trace->slices;
+}
+
+bool frs_trace_is_windowed(const struct frs_trace *trace)
+{
+    return trace->slices || frs_trace_meta_int(trace, "windowed") == 1;
 }
 
 size_t frs_process_rows(const struct frs_trace *trace, size_t number, enum frs_table table)
@@ -196,9 +213,9 @@ int frs_visit_processes(struct frs_trace *trace, const struct frs_process_visito
                                              .context = &visit});
 }
 
-const struct frs_trace *frs_trace_whole(const struct frs_trace *trace)
+struct frs_trace *frs_trace_whole(const struct frs_trace *trace)
 {
-    return trace->whole ? trace->whole : trace;
+    return trace->whole ? trace->whole : (struct frs_trace *)trace;
 }
 
 struct frs_bounds frs_column_bounds(const struct frs_trace *trace, enum frs_table table, int column)

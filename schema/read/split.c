@@ -58,6 +58,69 @@ static int find_owners(const struct frs_trace *whole, const struct frs_stored_ch
     return err;
 }
 
+/* The columns that say whether a row is in a slice. */
+struct slice_columns {
+    int call; /* -1 where no row has one */
+    int start, end;
+};
+
+/* False for a table that is not sliced. */
+static bool find_slice_columns(enum frs_table table, struct slice_columns *out)
+{
+    *out = (struct slice_columns){table == FRS_TABLE_CALLS ? FRS_COLUMN(call, id)
+                                  : table == FRS_TABLE_OPS ? FRS_COLUMN(op, call_id)
+                                                           : -1,
+                                  frs_column_stored_as(table, FRS_STORAGE_START),
+                                  frs_column_stored_as(table, FRS_STORAGE_END)};
+    return out->call >= 0 || table == FRS_TABLE_RANGES;
+}
+
+static bool meet(struct frs_bounds a, struct frs_bounds b)
+{
+    return FRS_MAX(a.min, b.min) <= FRS_MIN(a.max, b.max);
+}
+
+bool frs_share_is_sliced_off(const struct frs_trace *trace, const struct frs_share *share)
+{
+    struct slice_columns columns;
+    if (!trace->slices || !find_slice_columns(share->table, &columns))
+        return false;
+    const struct frs_process_slice *slice = &trace->slices[share->process];
+    const struct frs_chunk_head *head =
+        &trace->whole->tables[share->table].chunks.items[share->index].head;
+    if (columns.call >= 0 && meet(head->bounds[columns.call], slice->call_ids))
+        return false;
+    bool has_open_end = head->columns_with_nulls >> columns.end & 1;
+    return (columns.call >= 0 && !(head->columns_with_nulls >> columns.call & 1)) ||
+           !meet((struct frs_bounds){head->bounds[columns.start].min,
+                                     has_open_end ? INT64_MAX : head->bounds[columns.end].max},
+                 slice->ns);
+}
+
+static int keep_sliced_rows(struct frs_cursor *cursor, const struct owners *owners)
+{
+    struct slice_columns columns;
+    if (!cursor->trace->slices || !find_slice_columns(cursor->table, &columns))
+        return 0;
+    struct frs_cells calls = {0}, starts, ends;
+    int err = columns.call < 0 ? 0 : frs_chunk_column(cursor->chunk->open, columns.call, &calls);
+    err = err ? err : frs_chunk_column(cursor->chunk->open, columns.start, &starts);
+    err = err ? err : frs_chunk_column(cursor->chunk->open, columns.end, &ends);
+    size_t kept = 0;
+    for (size_t i = 0; !err && i < cursor->row_count; i++) {
+        size_t row = cursor->rows[kept] = cursor->rows[i];
+        const struct frs_process_slice *slice =
+            &cursor->trace->slices[owners->of_shape[owners->shapes[row]]];
+        int64_t call = calls.values ? frs_cell(calls, row) : FRS_NULL;
+        struct frs_bounds ns = {frs_cell(starts, row), frs_cell(ends, row)};
+        ns.max = ns.max == FRS_NULL && ns.min != FRS_NULL ? INT64_MAX : ns.max;
+        kept += call == FRS_NULL ? meet(ns, slice->ns)
+                                 : meet((struct frs_bounds){call, call}, slice->call_ids);
+    }
+    cursor->row_count = kept;
+    return err;
+}
+
 int frs_keep_own_rows(struct frs_cursor *cursor)
 {
     struct owners owners;
@@ -68,7 +131,7 @@ int frs_keep_own_rows(struct frs_cursor *cursor)
         kept += frs_bit(cursor->trace->members, owners.of_shape[owners.shapes[cursor->rows[i]]]);
     }
     cursor->row_count = kept;
-    return err;
+    return err ? err : keep_sliced_rows(cursor, &owners);
 }
 
 static int split_mixed_chunk(struct frs_trace *trace, struct frs_stored_chunk *chunk,

@@ -19,5 +19,8 @@ static inline bool frs_table_is_split(enum frs_table table)
            (table != FRS_TABLE_NOTES && frs_column_named(table, "process_id") >= 0);
 }
 
-/* Drops the rows of other processes from those that a cursor has selected in its chunk. */
+/* Whether a trace of slices has none of a share's rows. */
+bool frs_share_is_sliced_off(const struct frs_trace *trace, const struct frs_share *share);
+
+/* Drops the rows that are not its trace's from those that a cursor has selected in its chunk. */
 int frs_keep_own_rows(struct frs_cursor *cursor);

@@ -17,7 +17,7 @@ struct frs_stored_chunk {
     struct frs_chunk_head head;
     bool is_damaged;
     bool was_reported;
-    bool is_mixed; /* it also has rows of other processes than its trace's */
+    bool is_mixed; /* it may have rows of other processes than its trace's, or of other times */
     /* The data of a chunk that a live writer may replace, read along with its head. */
     void *copy;
     size_t copy_size;
@@ -52,7 +52,7 @@ struct frs_trace {
     struct frs_dictionary plain_texts;
     size_t stored_text_count;
 
-    int64_t small_chunk_count;
+    int64_t rows_lacking; /* for its chunks so far to be of a fair size on average */
     sqlite3_stmt *read_data;
     struct frs_codec *codec;
     FRS_VEC(struct frs_stored_chunk *) cached;
@@ -61,14 +61,15 @@ struct frs_trace {
     void *damage_context;
 
     struct frs_nesting nesting;
-    size_t nesting_hints[FRS_NESTING_HINTS];
+    atomic_size_t nesting_hints[FRS_NESTING_HINTS];
     bool has_nesting;
 
     FRS_VEC(struct frs_share) shares; /* by process; see split.h */
     pthread_mutex_t read_lock;        /* of `read_data`, which its processes use from any thread */
     /* Of some processes, which borrow the name, meta, texts and chunks' copies of the whole. */
     struct frs_trace *whole;
-    uint64_t *members; /* a bit for each of its processes that this has */
+    uint64_t *members;                      /* a bit for each of its processes that this has */
+    const struct frs_process_slice *slices; /* by process; NULL if it has all of their rows */
 };
 
 /* These run in this order, in one read transaction. */

@@ -37,20 +37,16 @@ void frs_chunk_writer_close(struct frs_chunk_writer *writer)
     }
 }
 
-static int store(struct frs_chunk_writer *writer, struct frs_chunk_builder *builder, int64_t id)
+/* With writer->data. */
+static int insert(struct frs_chunk_writer *writer, const struct frs_chunk_head *head, int64_t id)
 {
-    struct frs_chunk_head head;
     writer->head.bytes.count = 0;
-    writer->data.bytes.count = 0;
-    int err = frs_chunk_builder_encode(builder, writer->codec, &head, &writer->data);
-    if (err)
-        return err;
-    frs_head_encode(&head, &writer->head);
+    frs_head_encode(head, &writer->head);
     if (writer->head.failed)
         return -ENOMEM;
     sqlite3_stmt *statement = writer->store;
     sqlite3_bind_int64(statement, 1, id);
-    sqlite3_bind_text(statement, 2, frs_tables[head.table].name, -1, SQLITE_STATIC);
+    sqlite3_bind_text(statement, 2, frs_tables[head->table].name, -1, SQLITE_STATIC);
     sqlite3_bind_int64(statement, 3,
                        frs_checksum(writer->head.bytes.items, writer->head.bytes.count));
     sqlite3_bind_blob64(statement, 4, writer->head.bytes.items, writer->head.bytes.count,
@@ -58,6 +54,14 @@ static int store(struct frs_chunk_writer *writer, struct frs_chunk_builder *buil
     sqlite3_bind_blob64(statement, 5, writer->data.bytes.items, writer->data.bytes.count,
                         SQLITE_STATIC);
     return frs_db_finish(statement);
+}
+
+static int store(struct frs_chunk_writer *writer, struct frs_chunk_builder *builder, int64_t id)
+{
+    struct frs_chunk_head head;
+    writer->data.bytes.count = 0;
+    return frs_chunk_builder_encode(builder, writer->codec, &head, &writer->data)
+               ?: insert(writer, &head, id);
 }
 
 static int remove_chunks(struct frs_chunk_writer *writer, int64_t lowest_id, int64_t highest_id)
@@ -75,13 +79,13 @@ static int store_pending(struct frs_chunk_writer *writer, struct frs_chunk_build
     return err;
 }
 
-static int store_full(struct frs_chunk_writer *writer, enum frs_table table)
+static int store_final(struct frs_chunk_writer *writer, enum frs_table table)
 {
     struct frs_filling_chunk *filling = &writer->tables[table];
     int err =
         filling->stored_rows ? remove_chunks(writer, unfilled_id(table), unfilled_id(table)) : 0;
     if (!err)
-        err = store(writer, filling->final, ++writer->full_count);
+        err = store(writer, filling->final, ++writer->final_count);
     frs_chunk_builder_clear(filling->final);
     filling->stored_rows = 0;
     return err;
@@ -99,12 +103,23 @@ int frs_chunk_writer_add(struct frs_chunk_writer *writer, enum frs_table table, 
     int err = frs_chunk_builder_add(*builder, row);
     if (err || frs_chunk_builder_rows(*builder) < FRS_CHUNK_ROWS)
         return err;
-    return is_pending ? store_pending(writer, *builder) : store_full(writer, table);
+    return is_pending ? store_pending(writer, *builder) : store_final(writer, table);
 }
 
 static size_t rows_in(const struct frs_chunk_builder *builder)
 {
     return builder ? frs_chunk_builder_rows(builder) : 0;
+}
+
+int frs_chunk_writer_copy(struct frs_chunk_writer *writer, struct frs_chunk *chunk,
+                          const struct frs_chunk_edit *edit)
+{
+    struct frs_chunk_head head;
+    enum frs_table table = frs_chunk_head(chunk)->table;
+    int err = rows_in(writer->tables[table].final) ? store_final(writer, table) : 0;
+    writer->data.bytes.count = 0;
+    err = err ? err : frs_chunk_rewrite(chunk, edit, &head, &writer->data);
+    return err ? err : insert(writer, &head, ++writer->final_count);
 }
 
 int frs_chunk_writer_flush(struct frs_chunk_writer *writer, int64_t *chunk_count)
@@ -120,7 +135,7 @@ int frs_chunk_writer_flush(struct frs_chunk_writer *writer, int64_t *chunk_count
         if (!err && rows_in(filling->pending))
             err = store_pending(writer, filling->pending);
     }
-    *chunk_count = writer->full_count + unfilled_count + writer->pending_count;
+    *chunk_count = writer->final_count + unfilled_count + writer->pending_count;
     return err;
 }
 

@@ -1,10 +1,12 @@
 /*
- * Turns rows into stored chunks. A full chunk gets the next positive id and never changes. A
- * table's unfilled chunk, and its pending rows, have negative ids and are replaced at each commit.
+ * Turns rows into stored chunks. A full or copied chunk gets the next positive id and never
+ * changes. A table's unfilled chunk, and its pending rows, have negative ids and are replaced at
+ * each commit.
  */
 #pragma once
 
 #include "schema/chunk/builder.h"
+#include "schema/chunk/chunk.h"
 #include "schema/database.h"
 
 struct frs_chunk_writer {
@@ -12,7 +14,7 @@ struct frs_chunk_writer {
     sqlite3_stmt *store;
     struct frs_codec *codec;
     struct frs_bytes_out head, data;
-    int64_t full_count, pending_count;
+    int64_t final_count, pending_count;
     struct frs_filling_chunk {
         struct frs_chunk_builder *final;
         struct frs_chunk_builder *pending;
@@ -25,6 +27,10 @@ void frs_chunk_writer_close(struct frs_chunk_writer *writer);
 
 int frs_chunk_writer_add(struct frs_chunk_writer *writer, enum frs_table table, const void *row,
                          bool is_pending);
+
+/* Ends the table's unfilled chunk first, so that rows keep their order. */
+int frs_chunk_writer_copy(struct frs_chunk_writer *writer, struct frs_chunk *chunk,
+                          const struct frs_chunk_edit *edit);
 
 /* Stores every row so far, and tells how many chunks the file then has. */
 int frs_chunk_writer_flush(struct frs_chunk_writer *writer, int64_t *chunk_count);

@@ -237,6 +237,39 @@ int frs_writer_add(struct frs_writer *writer, enum frs_table table, const void *
     return remember(writer, err ? err : add_to_totals(writer, table, row));
 }
 
+static int add_chunk_to_totals(struct frs_writer *writer, struct frs_chunk *chunk,
+                               const struct frs_chunk_edit *edit)
+{
+    const struct frs_chunk_head *head = frs_chunk_head(chunk);
+    bool has_ops = head->table == FRS_TABLE_OPS;
+    if (!has_ops && head->table != FRS_TABLE_CALLS)
+        return 0;
+    int name_column = has_ops ? FRS_COLUMN(op, name) : FRS_COLUMN(call, api);
+    struct frs_cells names, starts, ends, kinds = {0};
+    int err = frs_chunk_column(chunk, name_column, &names);
+    err = err ? err
+              : frs_chunk_column(chunk, frs_column_stored_as(head->table, FRS_STORAGE_START),
+                                 &starts);
+    err = err ? err
+              : frs_chunk_column(chunk, frs_column_stored_as(head->table, FRS_STORAGE_END), &ends);
+    err = err || !has_ops ? err : frs_chunk_column(chunk, FRS_COLUMN(op, kind), &kinds);
+    for (size_t i = 0; !err && i < head->rows; i++) {
+        int64_t name = frs_cell(names, i);
+        edit->change(name_column, &name, 1, edit->context);
+        if (!has_ops || frs_cell(kinds, i) == FRS_OP_KERNEL)
+            err = frs_totals_add(has_ops ? &writer->kernel_totals : &writer->api_totals, name,
+                                 frs_cell(starts, i), frs_cell(ends, i));
+    }
+    return err;
+}
+
+int frs_writer_copy_chunk(struct frs_writer *writer, struct frs_chunk *chunk,
+                          const struct frs_chunk_edit *edit)
+{
+    int err = writer->err ? 0 : frs_chunk_writer_copy(&writer->chunks, chunk, edit) ?: add_chunk_to_totals(writer, chunk, edit);
+    return err == -EBADMSG ? err : remember(writer, err);
+}
+
 int frs_writer_add_pending(struct frs_writer *writer, enum frs_table table, const void *row)
 {
     return remember(writer,

@@ -33,7 +33,7 @@ static const struct {
     const char *cause;
 } oversized[] = {
     {FRS_CHUNK_ROWS, COPY_CHUNK("5000"), "it claims 81936384 rows"},
-    {1, COPY_CHUNK("4096"), "more than 4096 of its chunks"},
+    {1, COPY_CHUNK("4200"), "more than 4096 of its chunks"},
     {1, "UPDATE chunks SET data = zeroblob(9 << 20)", "over the limit of 8 MiB"},
     {FRS_CHUNK_ROWS, "UPDATE chunks SET data = zeroblob(9 << 20)", "chunk 1 of ops"},
     {1, "INSERT INTO threads(name) VALUES (hex(zeroblob(1 << 20)))", "over the limit of 1 MiB"},

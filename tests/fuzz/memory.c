@@ -90,6 +90,15 @@ int frs_writer_add(struct frs_writer *writer, enum frs_table table, const void *
     return frs_writer_add_pending(writer, table, row);
 }
 
+/* Only a merge copies chunks, and it needs files. */
+int frs_writer_copy_chunk(struct frs_writer *writer, struct frs_chunk *chunk,
+                          const struct frs_chunk_edit *edit)
+{
+    (void)chunk;
+    (void)edit;
+    return writer->err = frs_fail(-ENOTSUP, "a trace in memory has no chunks");
+}
+
 int frs_writer_note(struct frs_writer *writer, int64_t process_id, enum frs_note_kind kind,
                     int64_t count, const char *message)
 {

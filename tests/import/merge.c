@@ -1,4 +1,5 @@
 /* Several inputs as one trace. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -37,6 +38,63 @@ FRS_TEST(ranks_are_ordered_aligned_and_keep_their_own_references)
     frs_assert_rows("t.db",
                     "SELECT value FROM meta WHERE key IN ('complete', 'source') ORDER BY key",
                     "1\nkineto");
+}
+
+/* A launch, its kernel and an operator around it, so many times. Each rank has names of its own. */
+static void write_long_rank(const char *path, int rank, int count)
+{
+    FILE *out = fopen(path, "we");
+    fprintf(out,
+            "{\"baseTimeNanoseconds\": %" PRId64
+            ", \"distributedInfo\": {\"rank\": %d}, \"traceEvents\": [",
+            BASE_NS + 7 * rank, rank);
+    for (int i = 1; i <= count; i++) {
+        const char *name = frs_test_format("k%d", i % 5 + rank);
+        fputs(frs_sample_json(
+                  frs_test_format("%s%s{'ph': 'X', 'cat': 'cpu_op', 'name': 'in %s', 'pid': 1, "
+                                  "'tid': %d, 'ts': %d, 'dur': 9},",
+                                  frs_call_event("cudaLaunchKernel", i, 20 * i, 2 + i % 3),
+                                  frs_op_event("kernel", name, i, 7 + i % 2, 20 * i + 8, 1 + i % 7),
+                                  name, i % 2, 20 * i)),
+              out);
+    }
+    fputs("{}]}", out);
+    ck_assert_int_eq(fclose(out), 0);
+}
+
+/* The long ones are copied by their chunks, and the short one between them by its rows. */
+FRS_TEST(long_ranks_have_the_same_rows_merged_as_alone)
+{
+    static const int counts[] = {1500, 3, 17000};
+    static const char ops[] =
+        "SELECT count(*), sum((o.start_ns - %d) * (c.end_ns - c.start_ns)), sum((c.start_ns - %d) "
+        "* (o.end_ns - o.start_ns)), "
+        "sum(unicode(substr(o.name, 2)) * s.native_id), max(c.api) FROM ops o JOIN calls c ON c.id "
+        "= o.call_id JOIN streams s ON s.id = o.stream_id "
+        "JOIN processes p ON p.id = c.process_id AND p.id = s.process_id WHERE rank = %d";
+    static const char ranges[] = "SELECT r.name, tid, count(*), sum(end_ns - %d) FROM ranges r "
+                                 "JOIN threads t ON t.id = thread_id "
+                                 "JOIN processes p ON p.id = r.process_id AND p.id = t.process_id "
+                                 "WHERE rank = %d GROUP BY 1, 2";
+    mkdir("job", 0700);
+    for (int rank = 0; rank < 3; rank++)
+        write_long_rank(frs_test_format("job/%d.json", rank), rank, counts[rank]);
+    frs_assert_status(FRESHET("import", "job", "-o", "t.db"), 0);
+    for (int rank = 0; rank < 3; rank++) {
+        frs_assert_status(
+            FRESHET("import", frs_test_format("job/%d.json", rank), "-f", "-o", "one.db"), 0);
+        frs_assert_rows("t.db", frs_test_format(ops, 7 * rank, 7 * rank, rank),
+                        frs_query("one.db", frs_test_format(ops, 0, 0, rank)));
+        frs_assert_rows("t.db", frs_test_format(ranges, 7 * rank, rank),
+                        frs_query("one.db", frs_test_format(ranges, 0, rank)));
+    }
+    frs_assert_rows("t.db", "SELECT count(DISTINCT id), max(id) FROM ops", "18503,18503");
+    frs_assert_rows("t.db", "SELECT count(*) FROM chunks WHERE table_name = 'ops'", "4");
+    frs_assert_rows("t.db", "SELECT * FROM kernel_totals ORDER BY 1",
+                    frs_query("t.db", "SELECT name, count(*), sum(end_ns - start_ns), min(end_ns - "
+                                      "start_ns), max(end_ns - start_ns) FROM ops GROUP BY 1"));
+    frs_assert_rows("t.db", "SELECT count, total_ns FROM api_totals",
+                    frs_query("t.db", "SELECT count(*), sum(end_ns - start_ns) FROM calls"));
 }
 
 FRS_TEST(profiles_and_traces_mix_and_a_file_counts_once)

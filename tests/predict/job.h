@@ -7,6 +7,7 @@ struct job {
     int64_t ranks, steps;
     uint64_t slow_ranks;  /* a bit for each */
     bool takes_turns;     /* each step has another slow rank */
+    int64_t calm_steps;   /* at the start, in which no rank is slow */
     int64_t unseen_steps; /* of rank 0, at the start */
 };
 

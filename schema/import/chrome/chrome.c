@@ -10,7 +10,6 @@ struct reader {
     struct frs_recording *recording;
     struct frs_source *source;
     struct frs_kineto kineto;
-    struct frs_json_object args;
     struct frs_json_buffer key;
     struct frs_json_buffer value;
     int64_t events;
@@ -29,7 +28,7 @@ static void read_row(struct reader *reader, enum frs_table table,
     int64_t row[FRS_MAX_COLUMNS];
     for (int i = 0; i < frs_tables[table].column_count; i++) {
         const struct frs_column *column = &frs_tables[table].columns[i];
-        struct frs_json value = frs_json_get(&reader->args, column->name);
+        struct frs_json value = frs_json_get(event->inner, column->name);
         if (!value.at && is_drawn &&
             (!strcmp(column->name, "name") || !strcmp(column->name, "api")))
             value = frs_json_get(event, "name");
@@ -48,11 +47,10 @@ static void read_exported(struct reader *reader, struct frs_json table_name,
                           const struct frs_json_object *event)
 {
     int *err = &reader->recording->err;
-    *err = frs_json_members(frs_json_get(event, "args"), &reader->args);
     if (frs_json_equals(table_name, "meta"))
         frs_copy_meta(reader->recording,
-                      frs_json_text(frs_json_get(&reader->args, "key"), &reader->key, err),
-                      frs_json_text(frs_json_get(&reader->args, "value"), &reader->value, err));
+                      frs_json_text(frs_json_get(event->inner, "key"), &reader->key, err),
+                      frs_json_text(frs_json_get(event->inner, "value"), &reader->value, err));
     for (enum frs_table table = 0; table < FRS_TABLE_COUNT; table++) {
         if (frs_json_equals(table_name, frs_tables[table].name)) {
             read_row(reader, table, event);
@@ -155,7 +153,6 @@ void frs_read_chrome(struct frs_recording *recording, struct frs_input *input)
     if (frs_recording_check(recording, err))
         finish(&reader, &damage);
     frs_kineto_free(&reader.kineto);
-    frs_vec_free(&reader.args.members);
     frs_vec_free(&reader.key.bytes);
     frs_vec_free(&reader.value.bytes);
 }

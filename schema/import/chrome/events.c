@@ -20,7 +20,7 @@ struct parser {
     struct frs_source *source;
     const struct frs_event_reader *reader;
     struct frs_event_damage *damage;
-    struct frs_json_object event;
+    struct frs_json_object event, args;
     enum state state;
     bool is_bare_array;
     bool has_events;
@@ -118,18 +118,17 @@ static bool is_empty(const struct frs_json_object *object, const char *key)
 static int count_mended(struct parser *parser)
 {
     const struct frs_json_object *event = &parser->event;
-    struct frs_json_object args = {0};
-    int err = frs_json_members(frs_json_get(event, "args"), &args);
+    /* Its arguments may have been scanned in part before they proved to be broken. */
+    int err = frs_json_members(frs_json_get(event, "args"), &parser->args);
     int64_t start_ns, end_ns;
     frs_event_span(event, &start_ns, &end_ns);
     struct frs_json phase = frs_json_get(event, "ph");
     bool is_whole = end_ns != FRS_NULL && frs_json_get(event, "cat").size &&
                     frs_json_get(event, "name").size && frs_json_get(event, "tid").size &&
                     frs_json_get(event, "pid").size && !is_empty(event, "args") &&
-                    !is_empty(&args, "correlation") && !is_empty(&args, "stream");
+                    !is_empty(&parser->args, "correlation") && !is_empty(&parser->args, "stream");
     parser->damage->mended_events++;
     parser->damage->harmed_events += !is_whole && (frs_json_equals(phase, "X") || phase.size != 3);
-    frs_vec_free(&args.members);
     return err;
 }
 
@@ -240,6 +239,7 @@ int frs_read_events(struct frs_source *source, const struct frs_event_reader *re
 {
     *damage = (struct frs_event_damage){0};
     struct parser parser = {.source = source, .reader = reader, .damage = damage};
+    parser.event = (struct frs_json_object){.inner = &parser.args, .inner_key = "args"};
     parser.is_bare_array = *source->at++ == '[';
     parser.state = parser.is_bare_array ? IN_EVENTS : IN_HEADER;
     int err = advance(&parser);
@@ -249,6 +249,7 @@ int frs_read_events(struct frs_source *source, const struct frs_event_reader *re
             err = advance(&parser);
     }
     frs_vec_free(&parser.event.members);
+    frs_vec_free(&parser.args.members);
     /* Only a value at the header's end was broken, or text follows the end. */
     if (parser.state == LOST && parser.is_past_events &&
         (parser.last_seen == '}' || parser.has_ended || parser.is_bare_array)) {

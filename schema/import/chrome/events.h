@@ -7,7 +7,10 @@
 #include "schema/import/chrome/json.h"
 #include "schema/import/source.h"
 
-/* What the callbacks get lasts until they return. They return 0 or a negative errno. */
+/*
+ * What the callbacks get lasts until they return. They return 0 or a negative errno. An event's
+ * `inner` has its "args".
+ */
 struct frs_event_reader {
     int (*read_event)(const struct frs_json_object *event, void *context);
     int (*read_header)(struct frs_json_member member, void *context);

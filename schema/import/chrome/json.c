@@ -11,6 +11,7 @@ enum {
     MAX_MENDED_BYTES = 16 << 10,
     MAX_REPAIRS = 16,
     MAX_KEY_BYTES = 80,
+    SHORT_STRING_BYTES = 16,
     SAFE_DIGITS = 18,
     MAX_EXPONENT = 1000,
     ASCII_SUBSTITUTE = 0x1a,
@@ -22,13 +23,6 @@ struct scanner {
     bool mends;
     int repairs;
 };
-
-const char *frs_json_skip_space(const char *at, const char *end)
-{
-    while (at < end && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
-        at++;
-    return at;
-}
 
 static bool is_digit(char letter)
 {
@@ -62,20 +56,37 @@ const char *frs_json_skip_comments(const char *at, const char *end)
     return at;
 }
 
-static int scan_string(struct scanner *scanner)
+/* As memchr(). Most strings are so short that the call would cost more than the search. */
+static inline const char *find_quote(const char *at, const char *end)
 {
-    for (const char *quote = scanner->at;;) {
-        quote = memchr(quote + 1, '"', scanner->end - quote - 1);
-        if (!quote)
-            return FRS_JSON_SHORT;
+    if (end - at >= SHORT_STRING_BYTES) {
+#pragma GCC unroll 16
+        for (int i = 0; i < SHORT_STRING_BYTES; i++)
+            if (at[i] == '"')
+                return at + i;
+        at += SHORT_STRING_BYTES;
+    }
+    return memchr(at, '"', end - at);
+}
+
+/* From a string's opening quote to after its closing one; NULL if it has none. */
+static inline const char *skip_string(const char *quote, const char *end)
+{
+    while ((quote = find_quote(quote + 1, end))) {
         const char *backslash = quote;
         while (backslash[-1] == '\\')
             backslash--;
-        if ((quote - backslash) % 2 == 0) {
-            scanner->at = quote + 1;
-            return 0;
-        }
+        if ((quote - backslash) % 2 == 0)
+            return quote + 1;
     }
+    return NULL;
+}
+
+static int scan_string(struct scanner *scanner)
+{
+    const char *after = skip_string(scanner->at, scanner->end);
+    scanner->at = after ? after : scanner->at;
+    return after ? 0 : FRS_JSON_SHORT;
 }
 
 /* An event's name may hold any punctuation, so only another of the event's keys ends it. */
@@ -198,7 +209,7 @@ static int skip_damage(struct scanner *scanner, const char *at)
 
 /* An item and the comma after it. */
 static int scan_item(struct scanner *scanner, int depth, char closer,
-                     struct frs_json_member *member)
+                     struct frs_json_member *member, const struct frs_json_object *object)
 {
     const char *start = scanner->at;
     int status = closer == '}' ? scan_key(scanner, &member->key) : 0;
@@ -207,8 +218,10 @@ static int scan_item(struct scanner *scanner, int depth, char closer,
         member->key.size = 0;
         return *start == '{' ? status : skip_damage(scanner, start + 1);
     }
+    bool is_inner =
+        !status && object && object->inner && frs_json_equals(member->key, object->inner_key);
     if (!status)
-        status = scan_value(scanner, depth, member, NULL);
+        status = scan_value(scanner, depth, member, is_inner ? object->inner : NULL);
     bool has_value = !status;
     int next = has_value ? peek(scanner) : closer;
     if (next == ',')
@@ -224,14 +237,48 @@ static int scan_item(struct scanner *scanner, int depth, char closer,
     return skip_damage(scanner, has_value ? scanner->at : member->value.at);
 }
 
+/*
+ * Nearly every member is `"key": ` and a string or a number, and is followed by another or by the
+ * object's end. This takes those, and leaves the first that is anything else to scan_item().
+ */
+static int scan_plain_members(struct scanner *scanner, struct frs_json_object *object)
+{
+    const char *at = scanner->at, *end = scanner->end;
+    while (at < end && *at == '"') {
+        const char *colon = skip_string(at, end);
+        if (!colon || end - colon < 3 || *colon != ':')
+            break;
+        const char *value = colon + 1 + (colon[1] == ' '), *after = value;
+        if (*value == '"')
+            after = skip_string(value, end);
+        else
+            while (after < end && (is_digit(*after) || *after == '.'))
+                after++;
+        if (!after || after == value || after == end)
+            break;
+        const char *next = frs_json_skip_space(after + (*after == ','), end);
+        if (next == end || *next != (*after == ',' ? '"' : '}'))
+            break;
+        if (frs_vec_push(&object->members, (struct frs_json_member){{at, colon - at, false},
+                                                                    {value, after - value, false}}))
+            return -ENOMEM;
+        at = next;
+    }
+    scanner->at = at;
+    return 0;
+}
+
 static int scan_items(struct scanner *scanner, int depth, struct frs_json_object *object)
 {
     if (depth > FRS_JSON_MAX_DEPTH)
         return frs_fail(-E2BIG, "its JSON is nested more than %d deep", FRS_JSON_MAX_DEPTH);
     char closer = *scanner->at++ == '{' ? '}' : ']';
     while (peek(scanner) != closer) {
+        int status = object && !scanner->mends ? scan_plain_members(scanner, object) : 0;
+        if (!status && peek(scanner) == closer)
+            break;
         struct frs_json_member member = {0};
-        int status = scan_item(scanner, depth, closer, &member);
+        status = status ? status : scan_item(scanner, depth, closer, &member, object);
         if (!status && object)
             status = frs_vec_push(&object->members, member);
         if (status)
@@ -245,8 +292,8 @@ int frs_json_scan(struct frs_json text, struct frs_json *value, struct frs_json_
 {
     struct scanner scanner = {text.at, text.at + text.size, text.is_mended, 0};
     struct frs_json_member member = {0};
-    if (object)
-        object->members.count = 0;
+    for (struct frs_json_object *each = object; each; each = each->inner)
+        each->members.count = 0;
     int status = scan_value(&scanner, 0, &member, object);
     *value = member.value;
     return status;
@@ -315,31 +362,30 @@ static struct frs_json without_commas(struct frs_json value, int decimals, char 
     return (struct frs_json){text, size, false};
 }
 
-/* Most numbers are digits, with just the decimals that are wanted. FRS_NULL for any other. */
-static int64_t read_digits(struct frs_json value, int decimals)
+/* Puts digits after those of *number. False if there is anything else among them. */
+static inline bool append_digits(uint64_t *number, const char *at, const char *end)
 {
-    size_t point = decimals ? value.size - decimals - 1 : SIZE_MAX;
-    if (!value.size || value.size > SAFE_DIGITS ||
-        (decimals && (value.size < (size_t)decimals + 2 || value.at[point] != '.')))
-        return FRS_NULL;
-    int64_t number = 0;
-    for (size_t i = 0; i < value.size; i++) {
-        if (i == point)
-            continue;
-        if (!is_digit(value.at[i]))
-            return FRS_NULL;
-        number = 10 * number + (value.at[i] - '0');
-    }
-    return number;
+    for (; at < end && is_digit(*at); at++)
+        *number = 10 * *number + (*at - '0');
+    return at == end;
 }
 
-int64_t frs_json_number(struct frs_json value, int decimals)
+/* Most numbers are digits, with just the decimals that are wanted. FRS_NULL for any other. */
+static inline int64_t read_digits(struct frs_json value, int decimals)
 {
-    int64_t plain = read_digits(value, decimals);
-    if (plain != FRS_NULL)
-        return plain;
+    if (value.size <= (decimals ? (size_t)decimals + 1 : 0) || value.size > SAFE_DIGITS)
+        return FRS_NULL;
+    const char *end = value.at + value.size, *point = decimals ? end - decimals - 1 : end;
+    uint64_t number = 0;
+    bool is_plain = append_digits(&number, value.at, point) &&
+                    (!decimals || (*point == '.' && append_digits(&number, point + 1, end)));
+    return is_plain ? (int64_t)number : FRS_NULL;
+}
+
+static int64_t read_any_number(struct frs_json value, int decimals)
+{
     char text[48];
-    if (value.size && value.size < sizeof text && memchr(value.at, ',', value.size))
+    if (value.size < sizeof text && memchr(value.at, ',', value.size))
         value = without_commas(value, decimals, text);
     if (!value.size)
         return FRS_NULL;
@@ -366,9 +412,10 @@ int64_t frs_json_number(struct frs_json value, int decimals)
     return is_negative ? -number : number;
 }
 
-int64_t frs_json_int(const struct frs_json_object *object, const char *key)
+int64_t frs_json_number(struct frs_json value, int decimals)
 {
-    return frs_json_number(frs_json_get(object, key), 0);
+    int64_t plain = read_digits(value, decimals);
+    return plain != FRS_NULL || !value.size ? plain : read_any_number(value, decimals);
 }
 
 static int keep_text(struct frs_json_buffer *buffer, const char *bytes, size_t size)
@@ -380,8 +427,8 @@ static int keep_text(struct frs_json_buffer *buffer, const char *bytes, size_t s
         return err;
     char *text = memcpy(buffer->bytes.items, bytes, size);
     text[size] = '\0';
-    for (char *nul = strchr(text, '\0'); nul < text + size; nul = strchr(nul, '\0'))
-        *nul = ASCII_SUBSTITUTE;
+    for (const char *nul = bytes; (nul = memchr(nul, '\0', bytes + size - nul)); nul++)
+        text[nul - bytes] = ASCII_SUBSTITUTE;
     return 0;
 }
 
@@ -444,7 +491,7 @@ const char *frs_json_text(struct frs_json value, struct frs_json_buffer *buffer,
     if (*err || value.size < 2 || *value.at != '"')
         return NULL;
     *err = keep_text(buffer, value.at + 1, value.size - 2);
-    if (!*err && strchr(buffer->bytes.items, '\\') && !is_windows_path(buffer->bytes.items))
+    if (!*err && memchr(value.at, '\\', value.size) && !is_windows_path(buffer->bytes.items))
         *err = keep_unescaped(buffer, value);
     return *err ? NULL : buffer->bytes.items;
 }

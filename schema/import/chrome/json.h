@@ -19,7 +19,7 @@ enum {
 /* The text of one value. All zero is an absent one, which every function here accepts. */
 struct frs_json {
     const char *at;
-    size_t size;
+    uint32_t size; /* so that the whole is passed in registers */
     bool is_mended;
 };
 
@@ -30,13 +30,22 @@ struct frs_json_member {
 
 struct frs_json_object {
     FRS_VEC(struct frs_json_member) members;
+    /* If set, gets the members of the object under this key as the outer one is scanned. */
+    struct frs_json_object *inner;
+    const char *inner_key;
 };
 
 struct frs_json_buffer {
     FRS_VEC(char) bytes;
 };
 
-const char *frs_json_skip_space(const char *at, const char *end);
+static inline const char *frs_json_skip_space(const char *at, const char *end)
+{
+    while (at < end && (*at == ' ' || *at == '\n' || *at == '\r' || *at == '\t'))
+        at++;
+    return at;
+}
+
 /* Also passes over the comments that people add, in the manner of C or of a shell. */
 const char *frs_json_skip_comments(const char *at, const char *end);
 
@@ -71,7 +80,11 @@ static inline struct frs_json frs_json_get(const struct frs_json_object *object,
 
 /* A number, quoted or not, times 10^decimals and rounded, exact to the last digit; or FRS_NULL. */
 int64_t frs_json_number(struct frs_json value, int decimals);
-int64_t frs_json_int(const struct frs_json_object *object, const char *key);
+
+static inline int64_t frs_json_int(const struct frs_json_object *object, const char *key)
+{
+    return frs_json_number(frs_json_get(object, key), 0);
+}
 
 /* An array without its white space, kept in `buffer`; NULL for any other value. */
 const char *frs_json_compact(struct frs_json value, struct frs_json_buffer *buffer, int *err);

@@ -64,7 +64,9 @@ void frs_align_parts(struct frs_recording *recording, struct frs_merge_part *par
                 (struct frs_clock){parts[i].input->path, goes_on ? clocks[i - 1].cycle + 1 : 0,
                                    parts[i].shift_ns, FRS_NULL, false};
         }
-        if (frs_recording_check(recording, clocks ? estimate(clocks, count) : frs_fail_memory()) &&
+        if (frs_recording_check(recording,
+                                clocks ? estimate(clocks, count, frs_recording_pause(recording))
+                                       : frs_fail_memory()) &&
             clocks)
             later_ns = apply_offsets(recording, parts, clocks, count);
         free(clocks);

@@ -5,24 +5,15 @@
 #include "schema/import/freshet/align.h"
 #include "schema/import/freshet/copy.h"
 #include "schema/import/freshet/merge.h"
+#include "schema/import/freshet/move.h"
 #include "schema/processes.h"
-
-enum {
-    /* Each table has its own ids, and executable graphs have theirs. */
-    GRAPH_IDS = FRS_TABLE_COUNT,
-    ACCESS_SET_IDS,
-    ID_SPACES,
-};
-
-#define MAX_ID (INT64_C(1) << 62)
 
 struct merger {
     struct frs_recording *recording;
     struct frs_import_options options;
     size_t part_count;
     size_t only_process; /* as stretches number them; SIZE_MAX for all */
-    int64_t offsets[ID_SPACES];
-    int64_t last_ids[ID_SPACES];
+    struct frs_mover mover;
     size_t rows;
     size_t total_rows;
     int64_t end_ns;
@@ -34,74 +25,8 @@ struct merger {
     const struct frs_merge_part *part;
     struct frs_trace *trace;
     enum frs_table table;
-    int spaces[FRS_MAX_COLUMNS];
     struct frs_map chosen_ops;
-    struct frs_map texts; /* by a text's number and column, its number in the merged trace */
-    struct frs_map known_ids[ID_SPACES]; /* of its objects that an earlier part has too */
 };
-
-/* -1 for a column that is no id. A source_id belongs to another trace, and stays as it is. */
-static int id_space(enum frs_table table, const char *column)
-{
-    static const struct {
-        const char *column;
-        int space;
-    } references[] = {
-        {"process_id", FRS_TABLE_PROCESSES},     {"thread_id", FRS_TABLE_THREADS},
-        {"caller_thread_id", FRS_TABLE_THREADS}, {"device_id", FRS_TABLE_DEVICES},
-        {"stream_id", FRS_TABLE_STREAMS},        {"source_stream_id", FRS_TABLE_STREAMS},
-        {"event_id", FRS_TABLE_EVENTS},          {"call_id", FRS_TABLE_CALLS},
-        {"record_call_id", FRS_TABLE_CALLS},     {"captured_call_id", FRS_TABLE_CALLS},
-        {"stack_id", FRS_TABLE_STACKS},          {"graph_id", GRAPH_IDS},
-        {"access_set_id", ACCESS_SET_IDS},       {"allocation_id", FRS_TABLE_ALLOCATIONS},
-        {"hold_call_id", FRS_TABLE_CALLS},
-    };
-    for (size_t i = 0; i < FRS_COUNT(references); i++) {
-        if (strcmp(column, references[i].column) == 0)
-            return references[i].space;
-    }
-    return strcmp(column, "id") == 0 ? (int)table : -1;
-}
-
-static int64_t move_id(struct merger *merger, int space, int64_t id)
-{
-    if (id < 0 || id > MAX_ID - merger->offsets[space]) {
-        frs_recording_check(merger->recording,
-                            frs_fail(-EBADMSG, "its table %s has an id out of range",
-                                     frs_tables[merger->table].name));
-        return FRS_NULL;
-    }
-    const int64_t *known = frs_map_find(&merger->known_ids[space], id);
-    if (known)
-        return *known;
-    id += merger->offsets[space];
-    merger->last_ids[space] = FRS_MAX(merger->last_ids[space], id);
-    return id;
-}
-
-static int64_t move_text(struct merger *merger, int column, int64_t number)
-{
-    uint64_t key = (uint64_t)number * FRS_MAX_COLUMNS + column;
-    const int64_t *known = frs_map_find(&merger->texts, key);
-    if (known)
-        return *known;
-    int64_t moved = frs_copy_text(merger->recording, merger->table, column,
-                                  frs_trace_text(merger->trace, number));
-    frs_recording_check(merger->recording, frs_map_put(&merger->texts, key, moved));
-    return moved;
-}
-
-static int64_t move_field(struct merger *merger, int column, int64_t field)
-{
-    const struct frs_column *info = &frs_tables[merger->table].columns[column];
-    if (field == FRS_NULL)
-        return field;
-    if (info->is_text)
-        return move_text(merger, column, field);
-    if (frs_column_is_time(info))
-        return field + merger->part->shift_ns;
-    return merger->spaces[column] < 0 ? field : move_id(merger, merger->spaces[column], field);
-}
 
 /* Among several inputs, a note has to say whose it is. */
 static void attribute_note(struct merger *merger, const struct frs_note_row *old, int64_t *row)
@@ -109,8 +34,8 @@ static void attribute_note(struct merger *merger, const struct frs_note_row *old
     int64_t *process_id = &row[FRS_COLUMN(note, process_id)];
     if (*process_id == FRS_NULL &&
         frs_trace_count(frs_trace_whole(merger->trace), FRS_TABLE_PROCESSES) == 1)
-        *process_id =
-            move_id(merger, FRS_TABLE_PROCESSES, merger->part->stretches.items->process_id);
+        *process_id = frs_move_id(&merger->mover, FRS_TABLE_PROCESSES,
+                                  merger->part->stretches.items->process_id);
     if (old->kind != FRS_NOTE_PROBLEM || old->message == FRS_NULL)
         return;
     char message[1024];
@@ -165,11 +90,12 @@ static bool is_known(struct merger *merger, const int64_t *row)
         return false;
     key = frs_hash_mix(frs_hash_mix(frs_hash_mix(1, merger->table), stretches[index].process), key);
     int64_t id = frs_map_get(&merger->objects, key, INT64_MAX);
-    bool is_earlier = id <= merger->offsets[merger->table];
-    frs_recording_check(
-        merger->recording,
-        is_earlier ? frs_map_put(&merger->known_ids[merger->table], row[0], id)
-                   : frs_map_put(&merger->objects, key, move_id(merger, merger->table, row[0])));
+    bool is_earlier = id <= merger->mover.offsets[merger->table];
+    frs_recording_check(merger->recording,
+                        is_earlier
+                            ? frs_map_put(&merger->mover.known_ids[merger->table], row[0], id)
+                            : frs_map_put(&merger->objects, key,
+                                          frs_move_id(&merger->mover, merger->table, row[0])));
     return is_earlier;
 }
 
@@ -184,15 +110,19 @@ static bool is_left_out(const struct merger *merger, const void *row)
            !frs_map_find(&merger->chosen_ops, op->id);
 }
 
+static void show_progress(const struct merger *merger)
+{
+    frs_recording_step(merger->recording,
+                       (double)merger->rows / (double)FRS_MAX(merger->total_rows, merger->rows));
+}
+
 static int copy_row(const void *old, void *context)
 {
     struct merger *merger = context;
     if (merger->table == FRS_TABLE_WINDOWS || is_left_out(merger, old) || is_known(merger, old))
         return merger->recording->err;
     int64_t row[FRS_MAX_COLUMNS];
-    memcpy(row, old, frs_tables[merger->table].column_count * sizeof *row);
-    for (int i = 0; i < frs_tables[merger->table].column_count; i++)
-        row[i] = move_field(merger, i, row[i]);
+    frs_move_row(&merger->mover, old, row);
     if (merger->table == FRS_TABLE_OPS && merger->options.excerpt.choose_ops)
         row[FRS_COLUMN(op, call_id)] = row[FRS_COLUMN(op, captured_call_id)] =
             row[FRS_COLUMN(op, access_set_id)] = FRS_NULL;
@@ -206,9 +136,7 @@ static int copy_row(const void *old, void *context)
     }
     frs_recording_add_row(merger->recording, merger->table, row);
     if (++merger->rows % FRS_ROWS_PER_STEP == 0)
-        frs_recording_step(merger->recording,
-                           (double)merger->rows /
-                               (double)FRS_MAX(merger->total_rows, merger->rows));
+        show_progress(merger);
     return merger->recording->err;
 }
 
@@ -250,12 +178,15 @@ static void copy_tables(struct merger *merger)
         const struct frs_table_info *table = &frs_tables[merger->table];
         if (excerpt.choose_ops && table->is_chunked && merger->table != FRS_TABLE_OPS)
             continue;
-        frs_map_clear(&merger->texts);
-        for (int i = 0; i < table->column_count; i++)
-            merger->spaces[i] =
-                merger->part_count > 1 ? id_space(merger->table, table->columns[i].name) : -1;
-        frs_recording_check(recording,
-                            frs_trace_scan(merger->trace, merger->table, copy_row, merger));
+        frs_mover_begin_table(&merger->mover, merger->trace, merger->table);
+        if (!excerpt.choose_ops && merger->only_process == SIZE_MAX &&
+            frs_move_chunks(&merger->mover)) {
+            merger->rows += frs_trace_count(merger->trace, merger->table);
+            show_progress(merger);
+        } else {
+            frs_recording_check(recording,
+                                frs_trace_scan(merger->trace, merger->table, copy_row, merger));
+        }
     }
 }
 
@@ -282,9 +213,10 @@ static void place_stretch(struct merger *merger, const struct frs_stretch *stret
 {
     const struct frs_merge_part *part = merger->part;
     struct frs_provenance_visitor provenances = merger->options.provenances;
-    struct frs_provenance provenance = {part->input->name, stretch->process_id,
-                                        move_id(merger, FRS_TABLE_PROCESSES, stretch->process_id),
-                                        stretch->rank, part->shift_ns};
+    struct frs_provenance provenance = {
+        part->input->name, stretch->process_id,
+        frs_move_id(&merger->mover, FRS_TABLE_PROCESSES, stretch->process_id), stretch->rank,
+        part->shift_ns};
     bool is_first =
         stretch == part->stretches.items || stretch[-1].process_id != stretch->process_id;
     if (provenances.visit && is_first)
@@ -302,7 +234,7 @@ static void copy_part(struct merger *merger, struct frs_dictionary *seen_keys)
     struct frs_recording *recording = merger->recording;
     if (!frs_recording_check(recording, frs_trace_open(merger->part->input->path, &merger->trace)))
         return;
-    memcpy(merger->offsets, merger->last_ids, sizeof merger->offsets);
+    frs_mover_begin_part(&merger->mover, merger->part->shift_ns);
     copy_meta(merger, seen_keys);
     if (merger->only_process == SIZE_MAX)
         copy_tables(merger);
@@ -313,8 +245,6 @@ static void copy_part(struct merger *merger, struct frs_dictionary *seen_keys)
         if (merger->only_process == SIZE_MAX || stretch->process == merger->only_process)
             place_stretch(merger, stretch);
     }
-    for (int space = 0; space < ID_SPACES; space++)
-        frs_map_free(&merger->known_ids[space]);
 }
 
 static int compare_windows(const void *left, const void *right)
@@ -365,6 +295,7 @@ void frs_merge_traces(struct frs_recording *recording, const struct frs_merge_in
                             .options = options,
                             .part_count = parts.list.count,
                             .only_process = SIZE_MAX,
+                            .mover = {recording, .moves_ids = parts.list.count > 1},
                             .end_ns = FRS_NULL};
     if (!recording->err)
         begin_excerpt(&merger, parts.list.items);
@@ -388,7 +319,7 @@ void frs_merge_traces(struct frs_recording *recording, const struct frs_merge_in
     frs_dictionary_free(&seen_keys);
     frs_map_free(&merger.objects);
     frs_map_free(&merger.chosen_ops);
-    frs_map_free(&merger.texts);
+    frs_mover_free(&merger.mover);
     frs_vec_free(&merger.windows);
     frs_merge_parts_free(&parts);
 }

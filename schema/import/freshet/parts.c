@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/jobs.h"
 #include "common/search.h"
 #include "schema/windows.h"
 
@@ -24,34 +25,37 @@ static uint64_t hash_text(const struct frs_trace *trace, int64_t number)
     return text ? frs_hash_bytes(text, strlen(text)) : 0;
 }
 
-static int add_stretches(struct survey *survey, const struct frs_process_row *process)
+static int add_stretches(const struct frs_trace *trace, struct frs_merge_part *part,
+                         const struct frs_process_row *process)
 {
     struct frs_stretch stretch = {
         .process_id = process->id,
         .pid = process->pid,
         .rank = process->rank,
         .clock_offset_ns = process->clock_offset_ns == FRS_NULL ? 0 : process->clock_offset_ns,
-        .host = hash_text(survey->trace, process->host),
-        .command = hash_text(survey->trace, process->command),
+        .host = hash_text(trace, process->host),
+        .command = hash_text(trace, process->command),
         .first_op_ns = FRS_NULL,
-        .input = survey->part - survey->parts->list.items,
-        .process = survey->process_count++,
     };
     size_t number = 0;
-    const struct frs_window_row *window = frs_window(survey->trace, process->id, number);
+    const struct frs_window_row *window = frs_window(trace, process->id, number);
     do {
         stretch.start_ns = window ? window->start_ns : FRS_NULL;
         stretch.end_ns = window ? window->end_ns : FRS_NULL;
-        if (frs_vec_push(&survey->part->stretches, stretch))
+        if (frs_vec_push(&part->stretches, stretch))
             return -ENOMEM;
-    } while (window && (window = frs_window(survey->trace, process->id, ++number)));
+    } while (window && (window = frs_window(trace, process->id, ++number)));
     return 0;
 }
 
-static int describe(struct survey *survey)
+static int describe(size_t index, struct frs_watcher watcher, void *survey)
 {
-    struct frs_merge_part *part = survey->part;
-    struct frs_trace *trace = survey->trace;
+    (void)watcher;
+    struct frs_merge_part *part = &((struct survey *)survey)->parts->list.items[index];
+    struct frs_trace *trace;
+    int err = frs_trace_open(part->input->path, &trace);
+    if (err)
+        return err;
     const char *source = frs_trace_meta(trace, "source");
     snprintf(part->source, sizeof part->source, "%s", source ? source : "mixed");
     part->completeness = frs_trace_completeness(trace);
@@ -59,10 +63,23 @@ static int describe(struct survey *survey)
     for (enum frs_table table = 0; table < FRS_TABLE_COUNT; table++)
         part->rows += frs_trace_count(trace, table);
     const struct frs_process_row *processes = frs_trace_rows(trace, FRS_TABLE_PROCESSES);
-    int err = 0;
     for (size_t i = 0; !err && i < frs_trace_count(trace, FRS_TABLE_PROCESSES); i++)
-        err = add_stretches(survey, &processes[i]);
+        err = add_stretches(trace, part, &processes[i]);
+    frs_trace_close(trace);
     return err;
+}
+
+static int number_stretches(size_t index, void *context)
+{
+    struct survey *survey = context;
+    struct frs_merge_part *part = &survey->parts->list.items[index];
+    frs_vec_each(stretch, &part->stretches) {
+        bool goes_on =
+            stretch > part->stretches.items && stretch[-1].process_id == stretch->process_id;
+        stretch->input = index;
+        stretch->process = goes_on ? stretch[-1].process : survey->process_count++;
+    }
+    return 0;
 }
 
 /* Widens the stretch that an interval lies in, and returns it; NULL if there is none. */
@@ -127,14 +144,13 @@ static int measure(struct survey *survey)
     return err ? err : frs_trace_scan(survey->trace, FRS_TABLE_OPS, see_op, survey);
 }
 
-static void with_trace(struct survey *survey, struct frs_merge_part *part,
-                       int (*read)(struct survey *survey))
+static void measure_part(struct survey *survey, struct frs_merge_part *part)
 {
     if (!frs_recording_step(survey->recording, 0) ||
         !frs_recording_check(survey->recording, frs_trace_open(part->input->path, &survey->trace)))
         return;
     survey->part = part;
-    frs_recording_check(survey->recording, read(survey));
+    frs_recording_check(survey->recording, measure(survey));
     frs_trace_close(survey->trace);
 }
 
@@ -201,7 +217,7 @@ static void measure_repeated(struct survey *survey)
                 frs_recording_check(recording, frs_vec_push(&survey->repeated, one));
         }
         if (survey->repeated.count > count)
-            with_trace(survey, part, measure);
+            measure_part(survey, part);
     }
     if (survey->repeated.count)
         qsort_r(survey->repeated.items, survey->repeated.count, sizeof(struct frs_stretch *),
@@ -392,8 +408,9 @@ void frs_find_parts(struct frs_recording *recording, const struct frs_merge_inpu
         struct frs_merge_part part = {.input = &inputs[i], .offset_ns = FRS_NULL};
         frs_recording_check(recording, frs_vec_push(&parts->list, part));
     }
-    frs_vec_each(part, &parts->list)
-        with_trace(&survey, part, describe);
+    if (!recording->err)
+        recording->err = frs_run_tasks(&(struct frs_tasks){
+            count, 0, describe, number_stretches, &survey, frs_recording_pause(recording)});
     measure_repeated(&survey);
     if (!recording->err) {
         mark_copies(&survey);

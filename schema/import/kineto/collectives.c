@@ -26,7 +26,7 @@ static int64_t element_bytes(const char *type)
 
 static const char *arg_text(struct frs_kineto *kineto, const char *key)
 {
-    return frs_json_text(frs_json_get(&kineto->args, key), &kineto->text, &kineto->recording->err);
+    return frs_json_text(frs_json_get(kineto->args, key), &kineto->text, &kineto->recording->err);
 }
 
 /* "[0, 8, 16]". PyTorch cuts a long list short, "[0, 8, ..., 504]", so its stride is carried on. */
@@ -37,8 +37,8 @@ static void read_members(struct frs_kineto *kineto, const struct frs_op_row *row
     if (row->communicator == FRS_NULL || frs_map_find(&kineto->listed_groups, row->communicator))
         return;
     const char *at = arg_text(kineto, key);
-    at = at ? at
-            : frs_json_compact(frs_json_get(&kineto->args, key), &kineto->text, &recording->err);
+    at =
+        at ? at : frs_json_compact(frs_json_get(kineto->args, key), &kineto->text, &recording->err);
     int64_t rank = 0, stride = 1, size = FRS_MIN(row->group_size, MAX_GROUP_SIZE);
     for (int64_t index = 0; at && index < size && recording->group_ranks.count < MAX_GROUP_SIZE;
          index++) {
@@ -60,7 +60,7 @@ static void read_members(struct frs_kineto *kineto, const struct frs_op_row *row
 
 void frs_kineto_read_collective(struct frs_kineto *kineto, struct frs_op_row *row)
 {
-    const struct frs_json_object *args = &kineto->args;
+    const struct frs_json_object *args = kineto->args;
     struct frs_json name = frs_json_get(args, "Collective name");
     if (!name.size)
         return;

@@ -27,15 +27,9 @@ static const char *event_name(struct frs_kineto *kineto)
     return text_of(kineto, frs_json_get(kineto->event, "name"), &kineto->name);
 }
 
-static void read_args(struct frs_kineto *kineto)
+static inline int64_t arg_id(const struct frs_kineto *kineto, const char *key)
 {
-    frs_recording_check(kineto->recording,
-                        frs_json_members(frs_json_get(kineto->event, "args"), &kineto->args));
-}
-
-static int64_t arg_id(const struct frs_kineto *kineto, const char *key)
-{
-    return frs_cupti_id(frs_json_int(&kineto->args, key));
+    return frs_cupti_id(frs_json_int(kineto->args, key));
 }
 
 /* Some versions cut a pthread_t to 32 bits, and give it a sign in some events only. */
@@ -56,8 +50,9 @@ static int32_t event_pid(struct frs_kineto *kineto, bool is_host)
                           is_host);
 }
 
-static int32_t event_thread(struct frs_kineto *kineto, int32_t pid)
+static int32_t find_thread(struct frs_kineto *kineto)
 {
+    int32_t pid = event_pid(kineto, true);
     int64_t key = thread_key(kineto);
     int32_t id =
         frs_recording_thread(kineto->recording, pid, key, frs_json_int(kineto->event, "tid"));
@@ -66,15 +61,27 @@ static int32_t event_thread(struct frs_kineto *kineto, int32_t pid)
     return id;
 }
 
+/* 0 after a failure. Most events are on the thread of the one before. */
+static int32_t event_thread(struct frs_kineto *kineto)
+{
+    struct frs_json pid = frs_json_get(kineto->event, "pid"),
+                    tid = frs_json_get(kineto->event, "tid");
+    uint64_t hash = frs_hash_mix(frs_hash_mix(0, frs_hash_bytes(pid.at, pid.size)),
+                                 frs_hash_bytes(tid.at, tid.size));
+    if (!kineto->last_thread || hash != kineto->last_thread_hash)
+        kineto->last_thread = find_thread(kineto);
+    kineto->last_thread_hash = hash;
+    return kineto->last_thread;
+}
+
 /* Older ROCm events have no numbers for these, but lie on their device's and stream's row. */
 static struct frs_native_ids event_ids(struct frs_kineto *kineto)
 {
     struct frs_native_ids ids = {event_pid(kineto, false), arg_id(kineto, "device"),
                                  arg_id(kineto, "context"), arg_id(kineto, "stream")};
-    if (frs_json_int(&kineto->args, "device") == FRS_NULL && ids.process)
+    if (frs_json_int(kineto->args, "device") == FRS_NULL && ids.process)
         ids.device = kineto->pids.list.items[ids.process - 1].number;
-    if (frs_json_int(&kineto->args, "stream") == FRS_NULL &&
-        frs_json_int(kineto->event, "tid") >= 0)
+    if (frs_json_int(kineto->args, "stream") == FRS_NULL && frs_json_int(kineto->event, "tid") >= 0)
         ids.stream = frs_json_int(kineto->event, "tid");
     return ids;
 }
@@ -93,13 +100,13 @@ static uint64_t flow_key(const struct frs_kineto *kineto)
  */
 static int64_t event_correlation(struct frs_kineto *kineto, bool is_work, int64_t index)
 {
-    int64_t id = frs_json_int(&kineto->args, "correlation");
+    int64_t id = frs_json_int(kineto->args, "correlation");
     if (id != FRS_NULL)
         return id ? id : FRS_NULL;
     frs_recording_check(kineto->recording,
                         frs_map_put(&kineto->uncorrelated, flow_key(kineto), index));
-    id = FRS_MAX(frs_json_int(&kineto->args, "External id"),
-                 frs_json_int(&kineto->args, "external id"));
+    id = FRS_MAX(frs_json_int(kineto->args, "External id"),
+                 frs_json_int(kineto->args, "external id"));
     if (id <= 0 || !is_work)
         return FRS_NULL;
     uint64_t key =
@@ -125,10 +132,12 @@ static void read_flow(struct frs_kineto *kineto)
 static void read_call(struct frs_kineto *kineto)
 {
     struct frs_recording *recording = kineto->recording;
-    read_args(kineto);
-    int32_t pid = event_pid(kineto, true);
-    frs_kineto_see_call(&kineto->pids, pid, frs_json_int(&kineto->args, "rank"));
-    struct frs_recorded_call call = {.thread = event_thread(kineto, pid), .result = FRS_NO_RESULT};
+    struct frs_recorded_call call = {.thread = event_thread(kineto), .result = FRS_NO_RESULT};
+    if (recording->err)
+        return;
+    frs_kineto_see_call(&kineto->pids,
+                        (int32_t)recording->threads.items[call.thread - 1].process_id,
+                        frs_json_int(kineto->args, "rank"));
     frs_event_span(kineto->event, &call.start_ns, &call.end_ns);
     const char *name = event_name(kineto);
     kineto->is_hip = kineto->is_hip || (name && strncmp(name, "hip", 3) == 0);
@@ -146,7 +155,7 @@ static void read_triple(const struct frs_kineto *kineto, const char *key, int64_
                         int64_t *z)
 {
     int64_t *fields[] = {x, y, z};
-    struct frs_json array = frs_json_get(&kineto->args, key), element = {0};
+    struct frs_json array = frs_json_get(kineto->args, key), element = {0};
     for (size_t i = 0; i < FRS_COUNT(fields) && frs_json_next(array, &element); i++)
         *fields[i] = frs_json_number(element, 0);
 }
@@ -155,9 +164,9 @@ static void read_kernel(struct frs_kineto *kineto, struct frs_op_row *row)
 {
     read_triple(kineto, "grid", &row->grid_x, &row->grid_y, &row->grid_z);
     read_triple(kineto, "block", &row->block_x, &row->block_y, &row->block_z);
-    row->registers = frs_json_int(&kineto->args, "registers per thread");
-    row->shared_bytes = frs_json_int(&kineto->args, "shared memory");
-    row->priority = frs_json_int(&kineto->args, "priority");
+    row->registers = frs_json_int(kineto->args, "registers per thread");
+    row->shared_bytes = frs_json_int(kineto->args, "shared memory");
+    row->priority = frs_json_int(kineto->args, "priority");
     frs_kineto_read_collective(kineto, row);
 }
 
@@ -210,6 +219,8 @@ static void read_rocm_name(const char *name, struct frs_op_row *row)
         {"FillBuffer", FRS_OP_MEMSET, FRS_NULL},
     };
     for (size_t i = 0; i < FRS_COUNT(names); i++) {
+        if (*name != *names[i].prefix)
+            continue;
         size_t length = strlen(names[i].prefix);
         /* A kernel of the same name has its parameters after it. */
         if (strncmp(name, names[i].prefix, length) == 0 &&
@@ -222,14 +233,13 @@ static void read_rocm_name(const char *name, struct frs_op_row *row)
 
 static void read_op(struct frs_kineto *kineto)
 {
-    read_args(kineto);
     struct frs_op_row row = frs_null_op;
     row.kind = kineto->kind;
     frs_event_span(kineto->event, &row.start_ns, &row.end_ns);
-    row.bytes = frs_json_int(&kineto->args, "bytes");
-    if (frs_json_int(&kineto->args, "graph id") > 0) {
-        row.graph_id = frs_json_int(&kineto->args, "graph id");
-        row.graph_node = frs_json_int(&kineto->args, "graph node id");
+    row.bytes = frs_json_int(kineto->args, "bytes");
+    if (frs_json_int(kineto->args, "graph id") > 0) {
+        row.graph_id = frs_json_int(kineto->args, "graph id");
+        row.graph_node = frs_json_int(kineto->args, "graph node id");
     }
     const char *name = event_name(kineto);
     if (name)
@@ -242,18 +252,18 @@ static void read_op(struct frs_kineto *kineto)
     frs_recording_add_op(kineto->recording, event_ids(kineto), correlation, name, &row);
 }
 
-static int32_t arg_array(struct frs_kineto *kineto, const char *key)
+static inline int32_t arg_array(struct frs_kineto *kineto, const char *key)
 {
-    struct frs_json value = frs_json_get(&kineto->args, key);
+    struct frs_json value = frs_json_get(kineto->args, key);
+    if (!value.size)
+        return 0;
     return frs_recording_text(kineto->recording,
                               frs_json_compact(value, &kineto->text, &kineto->recording->err));
 }
 
 static void read_range(struct frs_kineto *kineto)
 {
-    struct frs_recorded_range range = {.thread = event_thread(kineto, event_pid(kineto, true)),
-                                       .kind = kineto->kind};
-    read_args(kineto);
+    struct frs_recorded_range range = {.thread = event_thread(kineto), .kind = kineto->kind};
     range.input_shapes = arg_array(kineto, "Input Dims");
     if (!range.input_shapes)
         range.input_shapes = arg_array(kineto, "Input dims");
@@ -264,7 +274,7 @@ static void read_range(struct frs_kineto *kineto)
 
 static void read_frame(struct frs_kineto *kineto)
 {
-    struct frs_recorded_frame frame = {.thread = event_thread(kineto, event_pid(kineto, true))};
+    struct frs_recorded_frame frame = {.thread = event_thread(kineto)};
     frs_event_span(kineto->event, &frame.start_ns, &frame.end_ns);
     const char *name = event_name(kineto);
     frs_recording_add_frame(kineto->recording, name ? name : "?", frame);
@@ -272,10 +282,9 @@ static void read_frame(struct frs_kineto *kineto)
 
 static void read_sync(struct frs_kineto *kineto)
 {
-    read_args(kineto);
     struct frs_recorded_sync sync = {
         .location = frs_recording_location(kineto->recording, event_ids(kineto)),
-        .correlation = frs_json_int(&kineto->args, "correlation"),
+        .correlation = frs_json_int(kineto->args, "correlation"),
         .event = arg_id(kineto, "wait_on_cuda_event_id"),
         .record_correlation = arg_id(kineto, "wait_on_cuda_event_record_corr_id"),
         .record_number = FRS_NULL,
@@ -336,8 +345,7 @@ static void read_metadata(struct frs_kineto *kineto)
 {
     struct frs_json kind = frs_json_get(kineto->event, "name");
     struct frs_json pid = frs_json_get(kineto->event, "pid");
-    read_args(kineto);
-    struct frs_json name = frs_json_get(&kineto->args, "name");
+    struct frs_json name = frs_json_get(kineto->args, "name");
     if (frs_json_equals(kind, "thread_name")) {
         frs_recording_check(kineto->recording,
                             frs_map_put(&kineto->thread_names, thread_key(kineto),
@@ -347,7 +355,7 @@ static void read_metadata(struct frs_kineto *kineto)
         frs_recording_check(kineto->recording,
                             frs_map_put(&kineto->process_names, frs_kineto_pid_key(pid),
                                         frs_kineto_remember(kineto, name)));
-    } else if (frs_json_equals(frs_json_get(&kineto->args, "labels"), "CPU")) {
+    } else if (frs_json_equals(frs_json_get(kineto->args, "labels"), "CPU")) {
         /* It marks where a process's events begin, in files that were joined. */
         event_pid(kineto, true);
     }
@@ -379,6 +387,7 @@ static const struct {
 void frs_kineto_read_event(struct frs_kineto *kineto, const struct frs_json_object *event)
 {
     kineto->event = event;
+    kineto->args = event->inner;
     struct frs_json phase = frs_json_get(event, "ph");
     if (frs_json_equals(phase, "f") || frs_json_equals(phase, "s")) {
         read_flow(kineto);

@@ -28,20 +28,20 @@ void frs_kineto_begin(struct frs_kineto *kineto, struct frs_recording *recording
 
 static void read_device(struct frs_kineto *kineto, struct frs_json properties)
 {
-    frs_recording_check(kineto->recording, frs_json_members(properties, &kineto->args));
+    frs_recording_check(kineto->recording, frs_json_members(properties, &kineto->fields));
     struct frs_device_row row = frs_null_device;
-    row.ordinal = frs_json_int(&kineto->args, "id");
-    row.sm_count = frs_json_int(&kineto->args, "numSms");
-    row.compute_major = frs_json_int(&kineto->args, "computeMajor");
-    row.compute_minor = frs_json_int(&kineto->args, "computeMinor");
-    row.threads_per_sm = frs_json_int(&kineto->args, "maxThreadsPerMultiprocessor");
-    row.registers_per_sm = frs_json_int(&kineto->args, "regsPerMultiprocessor");
+    row.ordinal = frs_json_int(&kineto->fields, "id");
+    row.sm_count = frs_json_int(&kineto->fields, "numSms");
+    row.compute_major = frs_json_int(&kineto->fields, "computeMajor");
+    row.compute_minor = frs_json_int(&kineto->fields, "computeMinor");
+    row.threads_per_sm = frs_json_int(&kineto->fields, "maxThreadsPerMultiprocessor");
+    row.registers_per_sm = frs_json_int(&kineto->fields, "regsPerMultiprocessor");
     row.shared_bytes_per_sm =
-        FRS_MAX(frs_json_int(&kineto->args, "sharedMemPerMultiprocessor"),
-                frs_json_int(&kineto->args, "maxSharedMemoryPerMultiProcessor"));
-    row.memory_bytes = frs_json_int(&kineto->args, "totalGlobalMem");
+        FRS_MAX(frs_json_int(&kineto->fields, "sharedMemPerMultiprocessor"),
+                frs_json_int(&kineto->fields, "maxSharedMemoryPerMultiProcessor"));
+    row.memory_bytes = frs_json_int(&kineto->fields, "totalGlobalMem");
     struct frs_kineto_device device = {
-        row, frs_kineto_remember(kineto, frs_json_get(&kineto->args, "name")), 0};
+        row, frs_kineto_remember(kineto, frs_json_get(&kineto->fields, "name")), 0};
     if (kineto->devices.count) {
         const struct frs_kineto_device *last = &kineto->devices.items[kineto->devices.count - 1];
         device.list = last->list + (row.ordinal <= last->row.ordinal);
@@ -77,8 +77,8 @@ void frs_kineto_read_header(struct frs_kineto *kineto, struct frs_json_member me
     } else if (frs_json_equals(member.key, "rocprofiler-sdk-tool")) {
         kineto->other_tool = "rocprofv3";
     } else if (frs_json_equals(member.key, "distributedInfo")) {
-        frs_recording_check(kineto->recording, frs_json_members(member.value, &kineto->args));
-        process->rank = frs_json_int(&kineto->args, "rank");
+        frs_recording_check(kineto->recording, frs_json_members(member.value, &kineto->fields));
+        process->rank = frs_json_int(&kineto->fields, "rank");
     } else if (frs_json_equals(member.key, "deviceProperties")) {
         for (struct frs_json device = {0}; frs_json_next(member.value, &device);)
             read_device(kineto, device);
@@ -221,7 +221,7 @@ void frs_kineto_finish(struct frs_kineto *kineto)
 
 void frs_kineto_free(struct frs_kineto *kineto)
 {
-    frs_vec_free(&kineto->args.members);
+    frs_vec_free(&kineto->fields.members);
     frs_vec_free(&kineto->name.bytes);
     frs_vec_free(&kineto->text.bytes);
     frs_dictionary_free(&kineto->texts);

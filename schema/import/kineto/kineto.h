@@ -12,9 +12,9 @@ struct frs_kineto_device {
 
 struct frs_kineto {
     struct frs_recording *recording;
-    const struct frs_json_object *event;
-    int kind; /* of the op or range that the event stands for */
-    struct frs_json_object args;
+    const struct frs_json_object *event, *args;
+    int kind;                      /* of the op or range that the event stands for */
+    struct frs_json_object fields; /* of an object in the header */
     struct frs_json_buffer name;
     struct frs_json_buffer text;
 
@@ -22,6 +22,8 @@ struct frs_kineto {
     bool has_other_slices;
     bool is_hip;
     struct frs_kineto_pids pids;
+    int32_t last_thread;
+    uint64_t last_thread_hash; /* of its event's pid and tid, as they were written */
 
     /* From the header. */
     int64_t base_unix_ns;

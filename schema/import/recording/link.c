@@ -1,11 +1,16 @@
 #include "schema/import/recording/link.h"
 
 #include "common/search.h"
+#include "common/sort.h"
 #include "schema/blocking.h"
 #include "schema/import/recording/frames.h"
 #include "schema/import/recording/impossible.h"
 #include "schema/import/recording/objects.h"
 #include "schema/import/recording/origin.h"
+
+#define SORT(recording, vec, compare) \
+    frs_recording_check(              \
+        recording, frs_sort((vec)->items, (vec)->count, sizeof *(vec)->items, compare, recording))
 
 struct linker {
     struct frs_recording *recording;
@@ -41,8 +46,9 @@ static int compare_correlations(const void *left, const void *right, void *conte
     return FRS_COMPARE(a, b);
 }
 
-static int compare_ops(const void *left, const void *right)
+static int compare_ops(const void *left, const void *right, void *unused)
 {
+    (void)unused;
     const struct frs_recorded_op *a = left, *b = right;
     FRS_ORDER_BY(a->process, b->process);
     FRS_ORDER_BY(a->call, b->call);
@@ -51,8 +57,9 @@ static int compare_ops(const void *left, const void *right)
     return FRS_COMPARE(a->packed, b->packed);
 }
 
-static int compare_ranges(const void *left, const void *right)
+static int compare_ranges(const void *left, const void *right, void *unused)
 {
+    (void)unused;
     const struct frs_recorded_range *a = left, *b = right;
     FRS_ORDER_BY(a->thread, b->thread);
     FRS_ORDER_BY(a->start_ns, b->start_ns);
@@ -155,7 +162,7 @@ static bool is_leftover(const struct frs_recording *recording, const struct frs_
 static int compare_leftovers(const void *left, const void *right, void *recording)
 {
     FRS_ORDER_BY(is_leftover(recording, right), is_leftover(recording, left));
-    return compare_ops(left, right);
+    return compare_ops(left, right, NULL);
 }
 
 /* ROCm 6.1 gives RCCL's kernels no correlation id. They are joined if the counts leave no doubt. */
@@ -184,7 +191,7 @@ static void link_ops(struct linker *linker)
             recording->calls.items[op->call - 1].has_op = true;
     }
     link_by_order(recording);
-    frs_vec_sort(&recording->ops, compare_ops);
+    SORT(recording, &recording->ops, compare_ops);
 
     frs_vec_each(call, &recording->calls) {
         call->blocking = blocks(recording, call, NULL);
@@ -295,7 +302,8 @@ static void link_calls(struct linker *linker)
     size_t count = recording->calls.count;
     for (size_t i = 0; i < count; i++)
         linker->by_correlation[i] = (int32_t)i;
-    qsort_r(linker->by_correlation, count, sizeof(int32_t), compare_correlations, recording);
+    frs_recording_check(recording, frs_sort(linker->by_correlation, count, sizeof(int32_t),
+                                            compare_correlations, recording));
     link_ops(linker);
     struct frs_recorded_sync sync;
     frs_recording_check(recording,
@@ -317,11 +325,9 @@ void frs_recording_link(struct frs_recording *recording)
     if (recording->err)
         return;
     frs_recording_shift_times(recording);
-    frs_vec_sort(&recording->ranges, compare_ranges);
+    SORT(recording, &recording->ranges, compare_ranges);
     frs_vec_sort(&recording->stalls, compare_stalls);
-    if (recording->calls.count)
-        qsort_r(recording->calls.items, recording->calls.count, sizeof *recording->calls.items,
-                compare_calls, recording);
+    SORT(recording, &recording->calls, compare_calls);
 
     struct linker linker = {.recording = recording,
                             .by_correlation = calloc(recording->calls.count + 1, sizeof(int32_t))};

@@ -71,6 +71,18 @@ bool frs_recording_step(struct frs_recording *recording, double fraction)
     return frs_recording_check(recording, progress.step(fraction, progress.context));
 }
 
+static int step_at_start(double fraction, void *recording)
+{
+    (void)fraction;
+    struct frs_watcher progress = ((struct frs_recording *)recording)->progress;
+    return progress.step(0, progress.context);
+}
+
+struct frs_watcher frs_recording_pause(struct frs_recording *recording)
+{
+    return (struct frs_watcher){step_at_start, recording};
+}
+
 void frs_recording_lacks(struct frs_recording *recording, enum frs_completeness completeness)
 {
     recording->completeness = FRS_MAX(recording->completeness, completeness);

@@ -166,6 +166,8 @@ int frs_recording_end(struct frs_recording *recording);
 /* Keeps the first failure. Returns whether all is well. */
 bool frs_recording_check(struct frs_recording *recording, int err);
 bool frs_recording_step(struct frs_recording *recording, double fraction);
+/* For work before its first row, which can be interrupted but shows no progress. */
+struct frs_watcher frs_recording_pause(struct frs_recording *recording);
 /* Keeps the worst. */
 void frs_recording_lacks(struct frs_recording *recording, enum frs_completeness completeness);
 /* The field for a process's command: whole, or with its arguments left out and a note of that. */
