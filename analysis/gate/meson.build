@@ -5,12 +5,12 @@ gate_sources = files(
   'check/hang.c', 'check/host_sync.c', 'check/pageable_copy.c', 'check/query.c', 'check/race.c',
   'check/failed_launch.c', 'check/needless_wait.c',
   'check/samples.c', 'check/unrecorded_wait.c', 'diff/align.c', 'diff/baseline.c', 'diff/calls.c',
-  'diff/causes.c', 'diff/memory.c',
+  'diff/backward.c', 'diff/causes.c', 'diff/memory.c', 'diff/moves.c', 'diff/repeats.c',
   'diff/compare.c', 'diff/counts.c', 'diff/coverage.c', 'diff/dependency.c', 'diff/diff.c',
   'diff/excess.c', 'diff/facts.c', 'diff/fold.c', 'diff/full_outline.c', 'diff/gaps.c',
   'diff/graphs.c', 'diff/groups.c', 'diff/items.c', 'diff/occurrences.c', 'diff/outline.c',
   'diff/overlap.c', 'diff/pairs.c', 'diff/processes.c', 'diff/settled.c', 'diff/spared.c',
-  'diff/stalls.c', 'diff/summary.c', 'diff/threads.c', 'diff/waits.c', 'diff/workloads.c')
+  'diff/sites.c', 'diff/stalls.c', 'diff/summary.c', 'diff/threads.c', 'diff/waits.c', 'diff/workloads.c')
 gate_deps = [schedule_dep, explain_dep, output_dep, sql_dep]
 gate_lib = static_library('gate', gate_sources, dependencies: gate_deps)
 gate_dep = declare_dependency(link_with: gate_lib, dependencies: gate_deps)

@@ -90,6 +90,98 @@ FRS_TEST_LOOP(one_changed_line_is_one_error, 2 * FRS_COUNT(cases))
     }
 }
 
+static void assert_shown(const char *base, const char *new, const char *shown)
+{
+    write_program("base.db", base);
+    write_program("new.db", new);
+    frs_assert_status(FRESHET("diff", "base.db", "--save", "baseline", "-f"), 0);
+    for (int saved = 0; saved < 2; saved++) {
+        struct frs_run run = FRESHET("diff", saved ? "baseline" : "base.db", "new.db");
+        ck_assert_str_eq(sorted_rules(shown_in(run)), shown);
+        frs_assert_status(run, *shown != '\0');
+    }
+}
+
+static const struct {
+    const char *base, *new, *last_line, *shown;
+} reads[] = {
+    {ITEM(3), ITEM(2) ITEM(3), "", "new-sync@2"},
+    {ITEM(3), " e@1" ITEM(2) ITEM(3), "", "new-sync@2"},
+    {ITEM(2), ITEM(2) ITEM(3), "at:4 sync", "new-sync@3"},
+    /* A line that was put above line 2 would give the same traces. */
+    {ITEM(2), ITEM(2) ITEM(3), "", "new-sync@2 new-sync@3"},
+};
+
+FRS_TEST_LOOP(of_two_reads_in_a_row_the_lines_tell_the_new_one, FRS_COUNT(reads))
+{
+    const char *base = program(false, frs_test_format(WORK "%s", reads[_i].base), "");
+    const char *new = program(false, frs_test_format(WORK "%s", reads[_i].new), "");
+    assert_shown(frs_test_format("%s %s", base, reads[_i].last_line),
+                 frs_test_format("%s %s", new, reads[_i].last_line), reads[_i].shown);
+}
+
+FRS_TEST(an_old_read_that_folds_otherwise_is_known_by_how_often_it_comes)
+{
+    const char *plain = repeat("at:1 " WORK " e@1" ITEM(4), 9);
+    assert_shown(program(false, WORK, ITEM(2)),
+                 repeat(frs_test_format("%s at:1 " WORK ITEM(3) " e@1" ITEM(4), plain), 4),
+                 "new-sync@4");
+}
+
+#define PROMPT " at:2 UP@1:64+40 sync@1 "
+#define RESULT " at:3 DOWN@1:64+96 sync@1 "
+#define TOKEN "at:1 a@1 b@1 c@1"
+
+static const char *requests(int count, const char *start, const char *token, const char *end)
+{
+    return repeat(frs_test_format("%s %s %s", start, repeat(token, 12), end), count);
+}
+
+static const char *const request_forms[][3] = {
+    {PROMPT, TOKEN, RESULT},
+    {PROMPT, TOKEN ITEM(4), ""},
+    {"", TOKEN, RESULT},
+    {"", TOKEN, "at:3 sync"},
+    {"up@1:64+40", "a@1 b@1 c@1", "down@1:64+96 sync@1"},
+    {"UP@1:64+40", "[step a@1 b@1 c@1 ]", "get@1:64+96"},
+    {"[request", "a@1 b@1 c@1", "down@1:64+96 sync@1 ]"},
+};
+
+FRS_TEST_LOOP(more_requests_of_the_same_program_pass, FRS_COUNT(request_forms))
+{
+    const char *const *form = request_forms[_i];
+    static const int counts[] = {2, 3, 9};
+    for (size_t i = 0; i < FRS_COUNT(counts); i++)
+        assert_shown(requests(1, form[0], form[1], form[2]),
+                     requests(counts[i], form[0], form[1], form[2]), "");
+}
+
+FRS_TEST(a_regression_inside_more_requests_fails)
+{
+    const char *base = requests(1, PROMPT, TOKEN, RESULT);
+    assert_shown(base, requests(3, PROMPT, TOKEN ITEM(4), RESULT), "new-sync@4");
+    assert_shown(base, requests(3, PROMPT, "at:1 a@1 at:4 sync@1 at:1 b@1 c@1", RESULT),
+                 "new-sync@4");
+    assert_shown(base, requests(3, PROMPT "e@1" ITEM(4), TOKEN, RESULT), "new-sync@4");
+    assert_shown(requests(1, "at:2 up@1:64+40", TOKEN, RESULT),
+                 requests(3, "at:2 UP@1:64+40", TOKEN, RESULT), "new-pageable-copy@2");
+}
+
+FRS_TEST(what_moves_from_around_a_loop_into_it_is_no_request)
+{
+    write_program("base.db", requests(1, PROMPT, TOKEN, RESULT));
+    const char *const programs[] = {
+        repeat(PROMPT TOKEN RESULT, 12),
+        requests(1, PROMPT, TOKEN RESULT, ""),
+        /* Logging, which also follows the last step. */
+        frs_test_format(PROMPT "%s" RESULT, requests(4, "", TOKEN, "at:4 DOWN@1:64+4 sync@1")),
+        frs_test_format(PROMPT "%s %s" RESULT, requests(4, "", TOKEN, "at:4 DOWN@1:64+4 sync@1"),
+                        repeat(TOKEN, 5)),
+    };
+    for (size_t i = 0; i < FRS_COUNT(programs); i++)
+        frs_assert_status(FRESHET("diff", "base.db", write_program("new.db", programs[i])), 1);
+}
+
 #define JUDGE(...) FRESHET("diff", "base.db", "new.db", __VA_ARGS__)
 
 FRS_TEST(an_effect_stays_an_error_unless_its_cause_is_one)

@@ -103,6 +103,94 @@ FRS_TEST_LOOP(a_step_that_communicates_more_often_and_more_fails, FRS_COUNT(redu
     assert_diff(reductions[_i].status, reductions[_i].rules);
 }
 
+/* An all-reduce on a side stream, and the wait for all that were begun. */
+#define BEGIN(bytes) " r1@1 w1@2 ncclDevKernel_AllReduce@2*50+" #bytes " r2@2 "
+#define AWAIT " w2@1 "
+#define BUCKETS(n) " a@1" BEGIN(n) "b@1" BEGIN(n) "c@1" BEGIN(n) "d@1" BEGIN(n) AWAIT
+#define PASS " a@1 b@1 c@1 d@1 "
+#define FOUR(text) text text text text
+
+/* `(` and `)` enclose a backward pass. */
+static const struct {
+    const char *step;
+    bool has_moved;
+} schedules[] = {
+    {"(" PASS ")" FOUR(BEGIN(9000) AWAIT), true},
+    {"(" PASS ")" FOUR(ALL_REDUCE(9000)), true},
+    {"(" PASS ")" FOUR(" divide@1" BEGIN(9000)) AWAIT, true},
+    /* One flat buffer, also at half the size; and one bucket. */
+    {"(" PASS ") flatten@1" BEGIN(36000) AWAIT, true},
+    {"(" PASS ") flatten@1" BEGIN(18000) AWAIT, true},
+    {"(" PASS BEGIN(36000) AWAIT ")", true},
+    /* The same; larger buckets; compression; accumulation; a sum of the loss; no collectives. */
+    {"(" BUCKETS(9000) ")", false},
+    {"( a@1 b@1" BEGIN(18000) "c@1 d@1" BEGIN(18000) AWAIT ")", false},
+    {"(" BUCKETS(4500) ")", false},
+    {FOUR("(" PASS ") f@1 ") "(" BUCKETS(9000) ")", false},
+    {"(" BUCKETS(9000) ")" FOUR(ALL_REDUCE(4)), false},
+    {"(" PASS ")" ALL_REDUCE(4), false},
+};
+
+enum source {
+    RECORDED,
+    ON_ONE_THREAD, /* these three are imported */
+    ON_TWO_THREADS,
+    WITH_HIDDEN_WAITS,
+    SOURCES
+};
+
+static void write_training(const char *path, const char *step, enum source source)
+{
+    static const char *const passes[][2] = {{"<", ">"},
+                                            {"[autograd::engine", "]"},
+                                            {"T2 sleep*200 [autograd::engine", "] T1"},
+                                            {"T2 sleep*200 [autograd::engine", "] T1"}};
+    const char *script = "f@1 ";
+    for (; *step; step++)
+        script = *step == '(' || *step == ')'
+                     ? frs_test_format("%s %s ", script, passes[source][*step == ')'])
+                     : frs_test_format("%s%c", script, *step);
+    struct frs_sketch *sketch = sketch_script(path, loop(frs_test_format("%s update@1", script)));
+    frs_vec_each(call, &sketch->calls) {
+        if (source == WITH_HIDDEN_WAITS && (*call)->action == FRS_ACTION_STREAM_WAIT)
+            (*call)->stream_id = (*call)->event_id = (*call)->record_call_id = FRS_NULL;
+    }
+    if (source != RECORDED)
+        frs_assert_ok(frs_writer_meta(sketch->writer, "source", "kineto"));
+    frs_sketch_write(sketch);
+}
+
+FRS_TEST_LOOP(collectives_that_leave_the_backward_pass_lose_their_overlap,
+              SOURCES *FRS_COUNT(schedules))
+{
+    bool has_moved = schedules[_i / SOURCES].has_moved;
+    write_training("base.db", "(" BUCKETS(9000) ")", _i % SOURCES);
+    write_training("new.db", schedules[_i / SOURCES].step, _i % SOURCES);
+    frs_assert_status(FRESHET("diff", "base.db", "--save", "baseline"), 0);
+    for (int saved = 0; saved < 2; saved++) {
+        struct frs_run run = FRESHET("diff", saved ? "baseline" : "base.db", "new.db");
+        bool is_named = strstr(run.out, "error [lost-overlap] ncclDevKernel_AllReduce now comes "
+                                        "after the backward pass");
+        ck_assert_msg(is_named == has_moved, "%s", run.out);
+        /* Between threads, a wait that is gone does not say what it was for. */
+        if (has_moved || _i % SOURCES != ON_TWO_THREADS) {
+            frs_assert_status(run, has_moved);
+            ck_assert_msg(!strstr(run.out, "error [lost-dependency]"), "%s", run.out);
+        }
+    }
+}
+
+FRS_TEST_LOOP(collectives_that_enter_the_backward_pass_must_keep_their_waits, 2)
+{
+    write_training("base.db", "(" PASS ")" FOUR(BEGIN(9000)) AWAIT, ON_TWO_THREADS);
+    write_training(
+        "new.db",
+        _i ? "( a@1" BEGIN(9000) "b@1" BEGIN(9000) "c@1" BEGIN(9000) "d@1" BEGIN(9000) ")"
+           : "(" BUCKETS(9000) ")",
+        ON_TWO_THREADS);
+    frs_assert_status(FRESHET("diff", "base.db", "new.db"), _i);
+}
+
 static void write_managed(const char *path, int64_t flags)
 {
     struct frs_sketch *sketch = sketch_script(path, loop("a@1*100"));

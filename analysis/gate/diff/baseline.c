@@ -16,8 +16,8 @@
 
 static const char *const item_words[FRS_ITEM_KINDS] = {"range", "enter", "kernel", "graph", "op"};
 static const char *const fact_words[FRS_FACT_KINDS] = {
-    "after", "pageable", "default-stream", "contains", "edge",
-    "sync",  "wait",     "idle",           "event",    "setting"};
+    "after", "pageable", "default-stream", "contains", "edge", "sync",
+    "wait",  "idle",     "event",          "setting",  "site"};
 static const char *const trait_words[FRS_TRAITS] = {"stream", "kind", "priority"};
 static const char *const workload_words[] = {"loop", "test", "whole"};
 static const char *const measure_words[FRS_MEASURE_SAVED_KINDS] = {"launches",
@@ -30,7 +30,11 @@ static const char *const measure_words[FRS_MEASURE_SAVED_KINDS] = {"launches",
                                                                    "faulted",
                                                                    "faulted-back",
                                                                    "communicated",
+                                                                   "early-bytes",
+                                                                   "overlapped-bytes",
                                                                    "collectives",
+                                                                   "early",
+                                                                   "overlapped",
                                                                    "opaque-graphs",
                                                                    "eager",
                                                                    "graphed"};
@@ -120,11 +124,14 @@ static void write_fact(const struct frs_outline *outline, const struct frs_fact 
     }
     if (fact->key.kind == FRS_FACT_EDGE)
         write_word(out, "after", frs_outline_string(outline, fact->key.number));
+    else if (fact->key.kind == FRS_FACT_SITE)
+        fprintf(out, " line=%u", fact->key.number);
     else if (fact->key.number > 0)
         fprintf(out, fact->key.kind == FRS_FACT_AFTER ? " back=%u" : " again=%u", fact->key.number);
-    if (fact->key.kind != FRS_FACT_SETTING && fact->key.kind != FRS_FACT_EDGE)
+    if (fact->key.kind < FRS_FACT_SETTING && fact->key.kind != FRS_FACT_EDGE)
         write_when(item, fact->held, fact->missed, out);
-    if (fact->key.kind == FRS_FACT_SYNC || fact->key.kind == FRS_FACT_PAGEABLE)
+    if (fact->key.kind == FRS_FACT_SYNC || fact->key.kind == FRS_FACT_PAGEABLE ||
+        fact->key.kind == FRS_FACT_SITE)
         fprintf(out, " per-step=%.6g", fact->per_step);
     putc('\n', out);
 }
@@ -443,6 +450,8 @@ static int read_fact(struct reader *reader, struct line *line, enum frs_fact_kin
     fact.key.number = take_count(line, kind == FRS_FACT_AFTER ? "back" : "again", 0, FRS_MAX_BACK);
     if (kind == FRS_FACT_EDGE)
         fact.key.number = frs_outline_intern(outline, take(line, "after", ""));
+    if (kind == FRS_FACT_SITE)
+        fact.key.number = take_count(line, "line", 0, INT32_MAX);
     fact.per_step = take_amount(line, "per-step", -1);
     uint64_t source = 0;
     if (kind == FRS_FACT_AFTER) {

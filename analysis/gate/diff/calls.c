@@ -49,6 +49,9 @@ static void report_legacy(struct frs_comparison *comparison, const struct frs_oc
 {
     struct frs_violation violation = frs_effect(comparison, FRS_RULE_NEW_DEFAULT_STREAM, work->call,
                                                 frs_run_op(comparison->full, work->run));
+    /* PyTorch runs a collective on its caller's stream, unless it is asynchronous. */
+    if (frs_schedule_op(comparison->full->analysis->schedule, violation.op).is_collective)
+        violation.cause = FRS_MAX(violation.cause, comparison->move_cause);
     frs_note_cause(comparison, violation.rule, work->call,
                    frs_findings_add(comparison->findings, violation,
                                     "%s by %s now uses the default stream",

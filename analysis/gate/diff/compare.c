@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "analysis/gate/diff/coverage.h"
+#include "analysis/gate/diff/moves.h"
 #include "analysis/gate/diff/pairs.h"
+#include "analysis/gate/diff/repeats.h"
 #include "analysis/gate/diff/spared.h"
 #include "analysis/gate/diff/summary.h"
 #include "analysis/gate/rules.h"
@@ -187,12 +189,17 @@ int frs_compare(const struct frs_outline *base, struct frs_full_outline *full,
     if (!err)
         err = frs_find_spared_waits(&comparison);
     if (!err)
+        err = frs_find_repeated_calls(&comparison);
+    if (!err)
+        err = frs_find_moved_collectives(&comparison);
+    if (!err)
         err = frs_run_comparisons(findings, &comparison);
     frs_side_free(&comparison.base);
     frs_side_free(&comparison.new);
     free(comparison.pairs);
     frs_map_free(&comparison.replacing_syncs);
     frs_map_free(&comparison.causes);
+    frs_map_free(&comparison.repeated_calls);
     frs_map_free(&comparison.needed_waits);
     frs_map_free(&comparison.races);
     frs_groups_free(&comparison.settled_by_source);

@@ -26,6 +26,9 @@ struct frs_comparison {
     struct frs_map causes;              /* see causes.h */
     struct frs_map needed_waits, races; /* see memory.c */
     bool knows_races;
+    struct frs_map repeated_calls;       /* see repeats.h */
+    enum frs_severity move_cause;        /* of a finding that collectives left the backward pass */
+    bool has_earlier_collectives;        /* some have moved into that pass, with their waits */
     struct frs_groups settled_by_source; /* the base's `settled` facts */
     FRS_VEC(uint32_t) spared_calls; /* the new run's waits that polls spared the base, in order */
 };

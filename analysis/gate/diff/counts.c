@@ -3,6 +3,7 @@
 
 #include "analysis/gate/diff/causes.h"
 #include "analysis/gate/diff/pairs.h"
+#include "analysis/gate/diff/repeats.h"
 #include "analysis/gate/rules.h"
 
 /* Less growth than this may be another batch size, or other data. */
@@ -75,12 +76,14 @@ struct copies {
     bool are_more_by_others; /* ...even without those that are covered */
 };
 
-/* The workload of an op that copies in this direction; else FRS_NONE. */
-static uint32_t workload_of_copy(const struct frs_full_outline *full, struct frs_scheduled_op op,
-                                 int64_t direction)
+/* The workload of an op that copies in this direction, and is to be judged; else FRS_NONE. */
+static uint32_t workload_of_copy(const struct frs_comparison *comparison,
+                                 struct frs_scheduled_op op, int64_t direction)
 {
     bool is_copy = op.shape->kind == FRS_OP_MEMCPY && op.shape->direction == direction;
-    return is_copy && op.call != FRS_NONE ? full->call_workloads[op.call] : FRS_NONE;
+    return is_copy && op.call != FRS_NONE && !frs_call_is_repeated(comparison, op.call)
+               ? comparison->full->call_workloads[op.call]
+               : FRS_NONE;
 }
 
 static void weigh_copies(const struct frs_comparison *comparison, int64_t direction,
@@ -91,7 +94,7 @@ static void weigh_copies(const struct frs_comparison *comparison, int64_t direct
         comparison->findings->policy->rules.items[FRS_RULE_NEW_COPY].severity;
     for (uint32_t index = 0; index < full->analysis->schedule->op_count; index++) {
         struct frs_scheduled_op op = frs_schedule_op(full->analysis->schedule, index);
-        uint32_t workload = workload_of_copy(full, op, direction);
+        uint32_t workload = workload_of_copy(comparison, op, direction);
         if (workload == FRS_NONE ||
             frs_cause_at(comparison, FRS_RULE_NEW_COPY, op.call) >= severity)
             continue;
@@ -119,7 +122,7 @@ static void report_copies(const struct frs_comparison *comparison, int64_t direc
     const char *verb = direction == FRS_DIRECTION_HTOD ? "uploads" : "downloads";
     for (uint32_t index = 0; index < schedule->op_count; index++) {
         struct frs_scheduled_op op = frs_schedule_op(schedule, index);
-        uint32_t workload = workload_of_copy(comparison->full, op, direction);
+        uint32_t workload = workload_of_copy(comparison, op, direction);
         if (workload == FRS_NONE || !copies[workload].are_more)
             continue;
         struct frs_violation violation = frs_effect(comparison, FRS_RULE_NEW_COPY, op.call, index);

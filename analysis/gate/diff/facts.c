@@ -6,6 +6,7 @@
 
 #include "analysis/gate/diff/graphs.h"
 #include "analysis/gate/diff/occurrences.h"
+#include "analysis/gate/diff/sites.h"
 
 struct tally {
     uint32_t last_run;
@@ -203,7 +204,7 @@ static bool hides_targets(const struct frs_full_outline *full, enum frs_action a
     return has_any;
 }
 
-static bool hides_waits(const struct frs_full_outline *full)
+bool frs_hides_waits(const struct frs_full_outline *full)
 {
     return full->analysis->is_imported && (hides_targets(full, FRS_ACTION_STREAM_WAIT) ||
                                            hides_targets(full, FRS_ACTION_STREAM_SYNC) ||
@@ -219,12 +220,13 @@ int frs_find_facts(struct frs_full_outline *full)
     for (size_t i = 0; i < tallies.list.count && !err; i++)
         find_misses(full, &full->outline.facts.items[i], &tallies.list.items[i]);
     frs_vec_free(&tallies.list);
-    full->outline.hides_waits = hides_waits(full);
     full->outline.is_emulated = frs_trace_is_emulated(full->analysis->trace);
     if (!err)
         err = find_traits(full);
     if (!err)
         err = add_settings(full);
+    if (!err)
+        err = frs_add_site_facts(full);
     if (!err)
         err = frs_find_graph_edges(full);
     return err ? err : frs_outline_index(&full->outline);

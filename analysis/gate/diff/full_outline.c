@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "analysis/gate/diff/backward.h"
 #include "analysis/gate/diff/facts.h"
 #include "analysis/gate/diff/items.h"
 #include "analysis/gate/diff/settled.h"
@@ -277,6 +278,10 @@ int frs_full_outline_make(struct frs_full_outline *full)
         err = find_scopes(full);
     if (!err)
         err = frs_find_items(full);
+    if (!err) {
+        full->outline.hides_waits = frs_hides_waits(full);
+        err = frs_place_collectives(full);
+    }
     if (!err)
         err = frs_find_workloads(full);
     if (!err)
@@ -296,6 +301,7 @@ void frs_full_outline_free(struct frs_full_outline *full)
     frs_map_free(&full->stalls);
     frs_vec_free(&full->stall_sizes);
     frs_map_free(&full->first_faults);
+    frs_map_free(&full->placings);
     frs_vec_free(&full->gaps);
     frs_map_free(&full->gap_waits);
     frs_map_free(&full->first_polls);

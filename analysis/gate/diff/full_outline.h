@@ -43,6 +43,11 @@ struct frs_full_outline {
     FRS_VEC(uint32_t) stall_sizes; /* by that number, in calls */
     struct frs_map first_faults;   /* by workload: the launch of the op that met its first */
 
+    /* See backward.h. */
+    struct frs_map placings; /* by collective op */
+    bool
+        has_loose_collective; /* one of a backward pass, with no wait before it or after the pass */
+
     /* See gaps.h. They are empty unless one of the runs that are compared polls. */
     FRS_VEC(uint32_t) gaps;       /* for each run, the gap that follows it or that it lies in */
     struct frs_map gap_waits;     /* by gap and awaited run, an enum frs_settling */

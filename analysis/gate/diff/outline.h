@@ -74,6 +74,7 @@ enum frs_fact_kind {
     FRS_FACT_EVENT, /* the flags of an event that is waited for */
     /* Of the whole process. */
     FRS_FACT_SETTING,
+    FRS_FACT_SITE, /* a line that makes syncs: see sites.h */
     FRS_FACT_KINDS
 };
 
@@ -83,7 +84,7 @@ struct frs_fact_key {
     uint32_t object; /* for AFTER an item; else a text, or FRS_NONE */
     /*
      * For AFTER, how many later runs the other item had had by then. For EDGE, the text of the node
-     * that `object` follows. Else which of its like.
+     * that `object` follows. For SITE, the line in the function `object`. Else which of its like.
      */
     uint32_t number;
 };
@@ -93,7 +94,8 @@ struct frs_fact {
     enum frs_reason reason; /* of an AFTER */
     /* By frs_class_bit(): the item's runs in which it held, and in which it could but did not. */
     uint8_t held, missed;
-    /* Of a SYNC or PAGEABLE: how often it holds in a steady step. Negative if that is not known. */
+    /* Of a SYNC, PAGEABLE or SITE: how often it holds in a steady step. Negative if that is not
+     * known. */
     double per_step;
 };
 
@@ -118,14 +120,18 @@ enum frs_measure_kind {
     FRS_MEASURE_LAUNCHES, /* calls that enqueue work */
     FRS_MEASURE_STALLS,
     FRS_MEASURE_BLOCKING_CALLS, /* of stalls, and those with nothing to wait for */
-    FRS_MEASURE_UPLOADED,       /* bytes, as are the next six */
+    FRS_MEASURE_UPLOADED,       /* bytes, as are the next eight */
     FRS_MEASURE_DOWNLOADED,
     FRS_MEASURE_PAGEABLE_UPLOADED,
     FRS_MEASURE_PAGEABLE_DOWNLOADED,
     FRS_MEASURE_FAULTED, /* to a device */
     FRS_MEASURE_FAULTED_BACK,
     FRS_MEASURE_COMMUNICATED, /* by collectives, where the trace has their sizes */
+    FRS_MEASURE_EARLY_BYTES,
+    FRS_MEASURE_OVERLAPPED_BYTES,
     FRS_MEASURE_COLLECTIVES,
+    FRS_MEASURE_EARLY,         /* of those: see backward.h */
+    FRS_MEASURE_OVERLAPPED,    /* of the early ones */
     FRS_MEASURE_OPAQUE_GRAPHS, /* launches that were traced as one op */
     /* These two count the ops of one name. */
     FRS_MEASURE_EAGER,

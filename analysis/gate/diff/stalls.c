@@ -13,6 +13,8 @@
 
 #include "analysis/gate/diff/causes.h"
 #include "analysis/gate/diff/pairs.h"
+#include "analysis/gate/diff/repeats.h"
+#include "analysis/gate/diff/sites.h"
 #include "analysis/gate/diff/spared.h"
 #include "analysis/gate/fixes.h"
 
@@ -260,9 +262,11 @@ int frs_stalls_consider(struct frs_stalls *stalls, const struct frs_occurrence *
 {
     const struct frs_comparison *comparison = stalls->comparison;
     if (!is_added && (frs_base_was_spared(comparison, occurrence->call) ||
+                      frs_call_is_repeated(comparison, occurrence->call) ||
                       !is_more_frequent(comparison, occurrence)))
         return 0;
-    int err = frs_vec_push(&stalls->suspects, (struct frs_suspect_stall){*occurrence, is_added});
+    int err = frs_vec_push(&stalls->suspects,
+                           (struct frs_suspect_stall){*occurrence, .is_added = is_added});
     int64_t stall = frs_map_get(&comparison->full->stalls, occurrence->call, -1);
     if (err || !is_added)
         return err;
@@ -276,6 +280,7 @@ struct site {
     uint64_t kind; /* equal for calls that an outline cannot tell apart */
     double per_step;
     bool is_minor; /* beside another of its kind, so it is not why they come more often */
+    bool is_looked_up, is_in_base; /* see sites.h */
     enum {
         UNSURE,
         OLD,
@@ -356,7 +361,7 @@ static int date_sites(const struct frs_stalls *stalls, struct sites *sites)
 }
 
 /* `blamed` counts by workload the added calls that add a stall. */
-static int judge_suspect(struct frs_stalls *stalls, const struct frs_suspect_stall *suspect,
+static int judge_suspect(struct frs_stalls *stalls, struct frs_suspect_stall *suspect,
                          const struct site *site, struct frs_map *blamed)
 {
     struct frs_comparison *comparison = stalls->comparison;
@@ -373,35 +378,77 @@ static int judge_suspect(struct frs_stalls *stalls, const struct frs_suspect_sta
         (double)count >=
             MIN_MORE_PER_STEP * comparison->new.outline->workloads.items[workload].step_count)
         return 0;
-    bool is_new =
+    suspect->is_new =
         suspect->is_added || site->age == NEW || rate_in_base(comparison, occurrence) == 0;
-    if (is_sync)
-        report_sync(comparison, occurrence->call, occurrence->key.item, is_new);
-    else if (!is_harmless_copy(comparison, occurrence))
-        report_pageable_copy(comparison, occurrence, is_new);
+    suspect->is_at_fault = is_sync || !is_harmless_copy(comparison, occurrence);
     return suspect->is_added ? count_in(blamed, workload) : 0;
+}
+
+/* What is added comes before what is more frequent, and a sync before its copy. */
+enum {
+    ROUNDS = 4
+};
+
+static int round_of(const struct frs_suspect_stall *suspect)
+{
+    return 2 * !suspect->is_added + (suspect->occurrence.key.kind != FRS_FACT_SYNC);
+}
+
+/* A line that the base had is cleared only beside another of its kind, which takes the blame. */
+static int clear_old_sites(struct frs_stalls *stalls, struct sites *sites)
+{
+    const struct frs_comparison *comparison = stalls->comparison;
+    struct frs_map kinds = {0}; /* that have another */
+    int err = 0;
+    for (size_t i = 0; i < stalls->suspects.count && !err; i++) {
+        const struct frs_suspect_stall *suspect = &stalls->suspects.items[i];
+        struct site *site = &sites->list.items[sites->of_suspect[i]];
+        uint32_t workload = counted_workload(comparison, suspect->occurrence.call);
+        if (!suspect->is_at_fault || site->is_looked_up || workload == FRS_NONE)
+            continue;
+        site->is_looked_up = true;
+        site->is_in_base =
+            frs_is_old_site(comparison, &suspect->occurrence, scale_of(comparison, workload));
+        err = site->is_in_base ? 0 : frs_map_put(&kinds, site->kind, true);
+    }
+    for (size_t i = 0; i < stalls->suspects.count && !err; i++) {
+        const struct site *site = &sites->list.items[sites->of_suspect[i]];
+        if (site->is_in_base && frs_map_find(&kinds, site->kind))
+            stalls->suspects.items[i].is_at_fault = false;
+    }
+    frs_map_free(&kinds);
+    return err;
+}
+
+static void report_suspect(struct frs_comparison *comparison,
+                           const struct frs_suspect_stall *suspect)
+{
+    const struct frs_occurrence *occurrence = &suspect->occurrence;
+    if (occurrence->key.kind == FRS_FACT_SYNC)
+        report_sync(comparison, occurrence->call, occurrence->key.item, suspect->is_new);
+    else
+        report_pageable_copy(comparison, occurrence, suspect->is_new);
 }
 
 int frs_stalls_report(struct frs_stalls *stalls)
 {
-    /* What is added comes before what is more frequent, and a sync before its copy. */
-    static const struct {
-        bool is_added;
-        enum frs_fact_kind kind;
-    } rounds[] = {{true, FRS_FACT_SYNC},
-                  {true, FRS_FACT_PAGEABLE},
-                  {false, FRS_FACT_SYNC},
-                  {false, FRS_FACT_PAGEABLE}};
     struct sites sites = {0};
     struct frs_map blamed = {0};
     int err = date_sites(stalls, &sites);
-    for (size_t round = 0; round < FRS_COUNT(rounds); round++) {
+    for (int round = 0; round < ROUNDS; round++) {
         for (size_t i = 0; i < stalls->suspects.count && !err; i++) {
-            const struct frs_suspect_stall *suspect = &stalls->suspects.items[i];
-            if (suspect->is_added == rounds[round].is_added &&
-                suspect->occurrence.key.kind == rounds[round].kind)
+            struct frs_suspect_stall *suspect = &stalls->suspects.items[i];
+            if (round_of(suspect) == round)
                 err =
                     judge_suspect(stalls, suspect, &sites.list.items[sites.of_suspect[i]], &blamed);
+        }
+    }
+    if (!err)
+        err = clear_old_sites(stalls, &sites);
+    for (int round = 0; round < ROUNDS && !err; round++) {
+        frs_vec_each(suspect, &stalls->suspects) {
+            if (suspect->is_at_fault && round_of(suspect) == round)
+                report_suspect(stalls->comparison, suspect);
         }
     }
     frs_map_free(&blamed);

@@ -6,6 +6,8 @@
 struct frs_suspect_stall {
     struct frs_occurrence occurrence;
     bool is_added; /* the base lacks it there; else it comes more often */
+    bool is_at_fault;
+    bool is_new; /* it is reported as new, and not as more frequent */
 };
 
 /* Set `comparison`, and zero the rest. */

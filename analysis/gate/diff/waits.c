@@ -115,7 +115,10 @@ void frs_judge_lost_wait(const struct frs_comparison *comparison, const struct f
         frs_outline_path(base->outline, frs_side_item(base, wait->key.item)->scope));
     if (match != FRS_NONE && frs_item_is_work(frs_side_item(&comparison->new, match)))
         violation.call = full->runs.items[full->by_item.members[full->by_item.starts[match]]].call;
-    violation.at_most_warns = comparison->new.outline->hides_waits;
+    /* Collectives that move to autograd's thread, or from it, take their waits along. */
+    violation.at_most_warns =
+        comparison->new.outline->hides_waits || comparison->has_earlier_collectives;
+    violation.cause = comparison->move_cause;
     const char *name = frs_item_name(base, wait->key.item);
     frs_findings_add(comparison->findings, violation, "a %s between threads is gone%s%s",
                      frs_outline_string(base->outline, wait->key.object), *name ? ", after " : "",

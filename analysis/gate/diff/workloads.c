@@ -9,6 +9,7 @@
 #include "analysis/gate/diff/workloads.h"
 
 #include "analysis/explain/usage.h"
+#include "analysis/gate/diff/backward.h"
 #include "common/search.h"
 #include "common/sort.h"
 
@@ -143,6 +144,23 @@ static uint32_t name_of_op(struct counter *counter, uint32_t op)
     return name;
 }
 
+static void count_collective(struct counter *counter, uint32_t slot, uint32_t index)
+{
+    struct frs_scheduled_op op = frs_schedule_op(counter->full->analysis->schedule, index);
+    enum frs_placing placing = frs_placing_of(counter->full, index);
+    add(counter, slot, FRS_MEASURE_COLLECTIVES, FRS_NONE, 1);
+    add(counter, slot, FRS_MEASURE_COLLECTIVE_NS, FRS_NONE, op.duration_ns);
+    add(counter, slot, FRS_MEASURE_COMMUNICATED, FRS_NONE, op.shape->bytes);
+    if (placing >= FRS_PLACING_EARLY) {
+        add(counter, slot, FRS_MEASURE_EARLY, FRS_NONE, 1);
+        add(counter, slot, FRS_MEASURE_EARLY_BYTES, FRS_NONE, op.shape->bytes);
+    }
+    if (placing == FRS_PLACING_OVERLAPPED) {
+        add(counter, slot, FRS_MEASURE_OVERLAPPED, FRS_NONE, 1);
+        add(counter, slot, FRS_MEASURE_OVERLAPPED_BYTES, FRS_NONE, op.shape->bytes);
+    }
+}
+
 static void count_ops(struct counter *counter, uint32_t slot, const struct frs_scheduled_call *call)
 {
     add(counter, slot, FRS_MEASURE_LAUNCHES, FRS_NONE, 1);
@@ -154,11 +172,8 @@ static void count_ops(struct counter *counter, uint32_t slot, const struct frs_s
         else
             add(counter, slot, call->is_graph ? FRS_MEASURE_GRAPHED : FRS_MEASURE_EAGER, name, 1);
         add(counter, slot, FRS_MEASURE_OP_NS, name, op.duration_ns);
-        if (op.is_collective) {
-            add(counter, slot, FRS_MEASURE_COLLECTIVES, FRS_NONE, 1);
-            add(counter, slot, FRS_MEASURE_COLLECTIVE_NS, FRS_NONE, op.duration_ns);
-            add(counter, slot, FRS_MEASURE_COMMUNICATED, FRS_NONE, op.shape->bytes);
-        }
+        if (op.is_collective)
+            count_collective(counter, slot, index);
         bool is_up = op.shape->direction == FRS_DIRECTION_HTOD;
         if (op.shape->kind != FRS_OP_MEMCPY ||
             (!is_up && op.shape->direction != FRS_DIRECTION_DTOH))
