@@ -133,6 +133,7 @@ static const struct {
 
 enum source {
     RECORDED,
+    ANNOTATED,
     ON_ONE_THREAD, /* these three are imported */
     ON_TWO_THREADS,
     WITH_HIDDEN_WAITS,
@@ -142,6 +143,7 @@ enum source {
 static void write_training(const char *path, const char *step, enum source source)
 {
     static const char *const passes[][2] = {{"<", ">"},
+                                            {"[backward", "]"},
                                             {"[autograd::engine", "]"},
                                             {"T2 sleep*200 [autograd::engine", "] T1"},
                                             {"T2 sleep*200 [autograd::engine", "] T1"}};
@@ -155,7 +157,7 @@ static void write_training(const char *path, const char *step, enum source sourc
         if (source == WITH_HIDDEN_WAITS && (*call)->action == FRS_ACTION_STREAM_WAIT)
             (*call)->stream_id = (*call)->event_id = (*call)->record_call_id = FRS_NULL;
     }
-    if (source != RECORDED)
+    if (source >= ON_ONE_THREAD)
         frs_assert_ok(frs_writer_meta(sketch->writer, "source", "kineto"));
     frs_sketch_write(sketch);
 }
@@ -178,6 +180,13 @@ FRS_TEST_LOOP(collectives_that_leave_the_backward_pass_lose_their_overlap,
             ck_assert_msg(!strstr(run.out, "error [lost-dependency]"), "%s", run.out);
         }
     }
+}
+
+FRS_TEST(a_backward_pass_that_loses_its_name_has_lost_no_overlap)
+{
+    write_script("base.db", loop("f@1 [backward" BUCKETS(9000) "] update@1"));
+    write_script("new.db", loop("f@1 [gradients" BUCKETS(9000) "] update@1"));
+    assert_diff(0, "new-range:1 removed-range:1");
 }
 
 FRS_TEST_LOOP(collectives_that_enter_the_backward_pass_must_keep_their_waits, 2)

@@ -17,13 +17,21 @@ enum {
 
 struct placer {
     struct frs_full_outline *full;
-    int64_t *turns; /* by thread: its launches that were handed over, less the others */
+    int64_t *turns;    /* by thread: its launches that were handed over, less the others */
+    bool trusts_names; /* of the program's own ranges, for want of better */
 };
 
 static bool is_off_loop(const struct frs_analysis *analysis, uint32_t call)
 {
     const struct frs_loop *loop = frs_loop_of_call(analysis->steps, call);
     return loop && loop->thread != frs_schedule_call(analysis->schedule, call).thread;
+}
+
+static bool names_backward(const struct placer *placer, const char *name)
+{
+    if (!placer->trusts_names)
+        return strncmp(name, AUTOGRAD, strlen(AUTOGRAD)) == 0;
+    return strcasestr(name, "backward") && !strcasestr(name, "forward") && !frs_names_a_test(name);
 }
 
 static bool is_in_backward(const struct placer *placer, uint32_t index)
@@ -36,7 +44,7 @@ static bool is_in_backward(const struct placer *placer, uint32_t index)
         return true;
     const struct frs_nested_range *range = frs_call_ranges(analysis, index).own;
     for (int level = 0; range && level < MAX_LEVELS; level++) {
-        if (strncmp(frs_range_name(analysis, range), AUTOGRAD, strlen(AUTOGRAD)) == 0)
+        if (names_backward(placer, frs_range_name(analysis, range)))
             return true;
         range = frs_nesting_parent(analysis->nesting, range);
     }
@@ -143,29 +151,51 @@ static uint32_t device_of(const struct placer *placer, uint32_t index)
     return counts ? op.device : FRS_NONE;
 }
 
+static bool has_backward(const struct placer *placer)
+{
+    const struct frs_schedule *schedule = placer->full->analysis->schedule;
+    for (uint32_t index = 0; index < schedule->call_count; index++) {
+        if (frs_schedule_call(schedule, index).op_count > 0 && is_in_backward(placer, index))
+            return true;
+    }
+    return false;
+}
+
+static int place_all(const struct placer *placer)
+{
+    const struct frs_schedule *schedule = placer->full->analysis->schedule;
+    uint32_t *devices = frs_index_array(schedule->call_count);
+    if (!devices)
+        return frs_fail_memory();
+    for (uint32_t index = 0; index < schedule->call_count; index++)
+        devices[index] = device_of(placer, index);
+    struct frs_groups groups = {0};
+    int err = frs_groups_make(devices, schedule->call_count, schedule->device_count, &groups);
+    for (uint32_t device = 0; device < schedule->device_count && !err; device++)
+        err = place_on_device(placer, groups.members + groups.starts[device],
+                              groups.starts[device + 1] - groups.starts[device]);
+    frs_groups_free(&groups);
+    free(devices);
+    return err;
+}
+
 int frs_place_collectives(struct frs_full_outline *full)
 {
     const struct frs_schedule *schedule = full->analysis->schedule;
     if (frs_schedule_summary(schedule).collectives == 0)
         return 0;
-    struct placer placer = {full, calloc(schedule->thread_count + 1, sizeof *placer.turns)};
-    uint32_t *devices = frs_index_array(schedule->call_count);
-    struct frs_groups groups = {0};
-    int err = placer.turns && devices ? 0 : frs_fail_memory();
-    for (uint32_t index = 0; index < schedule->call_count && !err; index++) {
+    struct placer placer = {full,
+                            .turns = calloc(schedule->thread_count + 1, sizeof *placer.turns)};
+    if (!placer.turns)
+        return frs_fail_memory();
+    for (uint32_t index = 0; index < schedule->call_count; index++) {
         struct frs_scheduled_call call = frs_schedule_call(schedule, index);
         if (call.op_count > 0)
             placer.turns[call.thread] += call.parent_thread == FRS_NONE ? -1 : 1;
     }
-    for (uint32_t index = 0; index < schedule->call_count && !err; index++)
-        devices[index] = device_of(&placer, index);
-    if (!err)
-        err = frs_groups_make(devices, schedule->call_count, schedule->device_count, &groups);
-    for (uint32_t device = 0; device < schedule->device_count && !err; device++)
-        err = place_on_device(&placer, groups.members + groups.starts[device],
-                              groups.starts[device + 1] - groups.starts[device]);
-    frs_groups_free(&groups);
-    free(devices);
+    placer.trusts_names = !has_backward(&placer);
+    full->has_backward = has_backward(&placer);
+    int err = place_all(&placer);
     free(placer.turns);
     return err;
 }

@@ -45,6 +45,7 @@ struct frs_full_outline {
 
     /* See backward.h. */
     struct frs_map placings; /* by collective op */
+    bool has_backward;       /* only looked for where there are collectives */
     bool
         has_loose_collective; /* one of a backward pass, with no wait before it or after the pass */
 

@@ -120,7 +120,7 @@ static void judge(struct frs_comparison *comparison, uint32_t workload)
 int frs_find_moved_collectives(struct frs_comparison *comparison)
 {
     for (uint32_t workload = 0; workload < comparison->new.outline->workloads.count; workload++) {
-        if (comparison->pairs[workload].is_comparable)
+        if (comparison->pairs[workload].is_comparable && comparison->full->has_backward)
             judge(comparison, workload);
     }
     return comparison->findings->err;

@@ -231,6 +231,8 @@ static bool belongs_around_loop(const struct finder *finder, const struct line *
 
 static int list_repeated_calls(struct finder *finder)
 {
+    if (!finder->lines.items)
+        return 0;
     frs_vec_each(line, &finder->lines)
         finder->groups.items[line->group].outside +=
             is_in_loop(line) ? 0 : line->before + line->after;
