@@ -2,11 +2,23 @@
 
 #include <string.h>
 
+/* Many words are long rows or names. Here no multiplication waits for the one before. */
+static uint64_t hash_word(const char *bytes, size_t size)
+{
+    uint64_t hash = size, part;
+    for (; size >= 2 * sizeof part; size -= sizeof part, bytes += sizeof part) {
+        memcpy(&part, bytes, sizeof part);
+        part *= FRS_HASH_FACTOR;
+        hash = (hash << 7 | hash >> 57) + (part ^ part >> 32);
+    }
+    return frs_hash_mix(hash, frs_hash_bytes(bytes, size));
+}
+
 /* Words whose hashes collide take the following keys. Leaves the first free key in *key. */
 static int64_t search(const struct frs_dictionary *dictionary, const void *bytes, size_t size,
                       uint64_t *key)
 {
-    for (*key = frs_hash_bytes(bytes, size);; ++*key) {
+    for (*key = hash_word(bytes, size);; ++*key) {
         int64_t number = frs_map_get(&dictionary->by_hash, *key, -1);
         if (number < 0)
             return -1;

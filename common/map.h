@@ -30,9 +30,10 @@ static inline uint64_t frs_hash_mix(uint64_t hash, uint64_t word)
 
 uint64_t frs_hash_bytes(const void *bytes, size_t size);
 
+/* Keys mostly count up, so each eight in a row stay together, and share the cache's lines. */
 static inline size_t frs_map_home(const struct frs_map *map, uint64_t key)
 {
-    return frs_hash_mix(0, key ^ (key >> 32)) & (map->capacity - 1);
+    return (frs_hash_mix(0, (key >> 3) ^ (key >> 32)) + key % 8) & (map->capacity - 1);
 }
 
 /* The key's slot, or the free one where it belongs. */

@@ -47,18 +47,20 @@ static int add_op(struct edges *edges, const struct frs_analysis *analysis, uint
     struct frs_scheduled_op facts = frs_schedule_op(analysis->schedule, op);
     const struct frs_op_row *shape = facts.shape;
     struct frs_interval ran = frs_op_times(analysis, op);
+    int64_t device_id =
+        facts.device == FRS_NONE ? FRS_NULL : analysis->schedule->devices[facts.device].id;
     int err = 0;
     if (facts.call != FRS_NONE && facts.stream != FRS_NONE &&
         frs_schedule_call(analysis->schedule, facts.call).first_op == op)
         err = add_value(
-            edges, (struct counter){shape->device_id, facts.stream, 0},
+            edges, (struct counter){device_id, facts.stream, 0},
             (struct frs_interval){frs_call_times(analysis, facts.call).end_ns, ran.start_ns}, 1);
     if (err || shape->kind != FRS_OP_MEMCPY || shape->bytes <= 0 || ran.end_ns <= ran.start_ns ||
         !frs_word(&frs_directions, shape->direction))
         return err;
     double mb_per_s = 1000 * (double)shape->bytes / (double)(ran.end_ns - ran.start_ns);
-    return add_value(edges, (struct counter){shape->device_id, FRS_NONE, (int32_t)shape->direction},
-                     ran, llround(fmin(mb_per_s, INT32_MAX)));
+    return add_value(edges, (struct counter){device_id, FRS_NONE, (int32_t)shape->direction}, ran,
+                     llround(fmin(mb_per_s, INT32_MAX)));
 }
 
 static int compare_counters(struct counter a, struct counter b)

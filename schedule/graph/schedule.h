@@ -98,7 +98,7 @@ struct frs_scheduled_call {
 
 struct frs_scheduled_op {
     int64_t id;
-    const struct frs_op_row *shape; /* as in frs_op_shape; equal pointers mean equal columns */
+    const struct frs_op_row *shape; /* as in frs_op_shape */
     /*
      * FRS_NONE if the call was not recorded. Such ops before the first call's node are the initial
      * state; a later one has an inferred launch edge from the call before it.

@@ -72,6 +72,25 @@ struct frs_listed_call *frs_edit_keep(struct frs_list_editor *editor, uint32_t c
     return editor->err ? NULL : kept;
 }
 
+static int give_shape(struct frs_list_editor *editor, struct frs_listed_call *call, uint32_t thread,
+                      enum frs_action action)
+{
+    uint64_t key = (uint64_t)thread << 32 | action << 1 | (call->stream == FRS_NONE);
+    call->shape = frs_map_get(&editor->added_shapes, key, FRS_NONE);
+    if (call->shape != FRS_NONE)
+        return 0;
+    struct frs_call_row row = frs_null_call;
+    row.process_id = editor->list->threads.items[thread].process_id;
+    row.thread_id = editor->list->threads.items[thread].id;
+    row.stream_id = call->stream == FRS_NONE ? FRS_NULL : FRS_SOME_STREAM;
+    row.action = action;
+    row.blocking = call->waits;
+    row.result = FRS_RESULT_SUCCESS;
+    int err = frs_set_call_shape(
+        editor->list, call, (struct frs_call_shape){&row, thread, FRS_NONE, FRS_NONE, FRS_NONE});
+    return err ? err : frs_map_put(&editor->added_shapes, key, call->shape);
+}
+
 struct frs_listed_call *frs_edit_insert(struct frs_list_editor *editor, uint32_t thread,
                                         enum frs_action action, uint32_t stream)
 {
@@ -80,17 +99,9 @@ struct frs_listed_call *frs_edit_insert(struct frs_list_editor *editor, uint32_t
                                                               [FRS_CALL_WAIT] = FRS_ROLE_WAIT,
                                                               [FRS_CALL_SYNCHRONIZE] =
                                                                   FRS_ROLE_SYNC_EVENT};
-    struct frs_call_list *list = editor->list;
     if (editor->err)
         return NULL;
-    struct frs_call_row row = frs_null_call;
-    row.process_id = list->threads.items[thread].process_id;
-    row.thread_id = list->threads.items[thread].id;
-    row.stream_id = stream == FRS_NONE ? FRS_NULL : list->streams.items[stream].id;
-    row.action = action;
     enum frs_call_kind kind = frs_action_kind(action);
-    row.blocking = kind == FRS_CALL_SYNCHRONIZE;
-    row.result = FRS_RESULT_SUCCESS;
     struct frs_listed_call call = {.id = FRS_NONE,
                                    .stream = stream,
                                    .event_id = FRS_NONE,
@@ -98,11 +109,10 @@ struct frs_listed_call *frs_edit_insert(struct frs_list_editor *editor, uint32_t
                                    .handover = FRS_NONE,
                                    .role = roles[kind],
                                    .is_graph = action == FRS_ACTION_GRAPH_LAUNCH,
-                                   .has_return = row.blocking,
-                                   .waits = row.blocking};
+                                   .has_return = kind == FRS_CALL_SYNCHRONIZE,
+                                   .waits = kind == FRS_CALL_SYNCHRONIZE};
     call.has_marker = call.is_graph || kind == FRS_CALL_RECORD || kind == FRS_CALL_WAIT;
-    editor->err = frs_set_call_shape(
-        list, &call, (struct frs_call_shape){&row, thread, FRS_NONE, FRS_NONE, FRS_NONE});
+    editor->err = give_shape(editor, &call, thread, action);
     return add_call(editor, call);
 }
 
@@ -165,5 +175,6 @@ int frs_edit_end(struct frs_list_editor *editor)
     free(editor->first_ops);
     free(editor->new_calls);
     free(editor->new_ops);
+    frs_map_free(&editor->added_shapes);
     return editor->err;
 }

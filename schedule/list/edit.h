@@ -21,6 +21,7 @@ struct frs_list_editor {
     uint32_t *first_ops;           /* by old call */
     uint32_t *new_calls, *new_ops; /* by old number; FRS_NONE until it has one */
     uint32_t next_op;              /* the old ops before this that have no call are in the list */
+    struct frs_map added_shapes;   /* by thread and action */
     int err;
 };
 

@@ -46,16 +46,25 @@ void frs_list_free(struct frs_call_list *list)
     frs_map_free(&list->shape_numbers);
 }
 
-/* Gives the lasting copy of a key, and the number of its shape: `next` if the key is new. */
-static int intern(struct frs_call_list *list, const void *key, size_t size, size_t next,
-                  const void **copy, uint32_t *number)
+enum {
+    /* More than their limits take. */
+    DEVICE_BITS = 14,
+    STREAM_BITS = 20,
+    WORD_BITS = 64 - STREAM_BITS - DEVICE_BITS,
+};
+
+/* Gives the lasting copy of a key, and the number of its shape at a place: `next` if that is new.
+ */
+static int intern(struct frs_call_list *list, const void *key, size_t size, uint64_t place,
+                  size_t next, const void **copy, uint32_t *number)
 {
     int64_t word = frs_dictionary_add(&list->rows, key, size);
     if (word < 0)
         return (int)word;
     *copy = list->rows.words.items[word].bytes;
-    *number = frs_map_get(&list->shape_numbers, word, next);
-    return *number == next ? frs_map_put(&list->shape_numbers, word, next) : 0;
+    place = place << WORD_BITS | word;
+    *number = frs_map_get(&list->shape_numbers, place, next);
+    return *number == next ? frs_map_put(&list->shape_numbers, place, next) : 0;
 }
 
 int frs_set_call_shape(struct frs_call_list *list, struct frs_listed_call *call,
@@ -66,7 +75,7 @@ int frs_set_call_shape(struct frs_call_list *list, struct frs_listed_call *call,
         uint32_t parent_thread, device;
     } key = {*shape.row, shape.parent_thread, shape.device};
     const void *row;
-    int err = intern(list, &key, sizeof key, list->call_shapes.count, &row, &call->shape);
+    int err = intern(list, &key, sizeof key, 0, list->call_shapes.count, &row, &call->shape);
     if (err || call->shape < list->call_shapes.count)
         return err;
     shape.row = row;
@@ -78,7 +87,10 @@ int frs_set_op_shape(struct frs_call_list *list, struct frs_listed_op *op,
 {
     uint32_t number = 0;
     const void *row;
-    int err = intern(list, shape.row, sizeof *shape.row, list->op_shapes.count, &row, &number);
+    uint64_t place = (uint64_t)(shape.stream + 1) % (1 << STREAM_BITS) << DEVICE_BITS |
+                     (shape.device + 1) % (1 << DEVICE_BITS);
+    int err =
+        intern(list, shape.row, sizeof *shape.row, place, list->op_shapes.count, &row, &number);
     op->shape = number;
     if (err || number < list->op_shapes.count)
         return err;

@@ -49,9 +49,15 @@ enum frs_defect {
 /* NULL for FRS_DEFECT_NONE. */
 extern const char *const frs_defect_phrases[];
 
+#define FRS_SOME_STREAM INT64_C(-1)
+
 /* What similar calls share is kept once, as their shape. */
 struct frs_call_shape {
-    /* NULL in it: id, times, event_id, record_call_id, address, bytes, value and source_id. */
+    /*
+     * NULL in it: id, times, event_id, record_call_id, address, bytes, value and source_id. Calls
+     * on all streams share it, so its stream_id is FRS_SOME_STREAM, or NULL if the trace names
+     * none.
+     */
     const struct frs_call_row *row;
     uint32_t thread;
     uint32_t parent_thread; /* that handed over the work, and sleeps meanwhile */
@@ -60,8 +66,8 @@ struct frs_call_shape {
 };
 
 struct frs_op_shape {
-    const struct frs_op_row
-        *row;        /* NULL in it: id, call_id, times, addresses, source_id, sequence */
+    /* NULL in it: id, call_id, stream_id, device_id, times, addresses, source_id and sequence. */
+    const struct frs_op_row *row;
     uint32_t stream; /* that it was recorded on */
     uint32_t device;
     bool is_collective;

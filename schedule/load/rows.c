@@ -4,8 +4,13 @@
 #include "schedule/list/ids.h"
 
 #define MAX_ROWS ((UINT32_C(1) << FRS_ROW_BITS) - 1)
-/* In place of the shape of a call that is not loaded. */
+/* In place of the kind of a call that is not loaded. */
 #define OTHER_PROCESS (FRS_NONE - 1)
+
+/* What the calls of one shape in a chunk share. */
+struct call_kind {
+    uint32_t shape, stream;
+};
 
 struct reader {
     struct frs_call_list *list;
@@ -13,20 +18,25 @@ struct reader {
     struct frs_call_arguments *arguments;
     struct frs_map threads, streams, devices; /* from ids to numbers */
     struct frs_id_index calls;
-    FRS_VEC(uint32_t) streams_of_shapes; /* of calls */
+    FRS_VEC(struct call_kind) call_kinds;
 };
 
-/* Defines name(): the number of the row with an id, which is made up if the trace lacks it. */
+/* Defines name(): the number of the row with an id, which is made up if the trace lacks it. Ids
+ * mostly count up, and then need no search. */
 #define DEFINE_INTERN(name, row, rows)                                                    \
     static int name(struct reader *reader, int64_t id, int64_t process_id, uint32_t *out) \
     {                                                                                     \
+        size_t count = reader->list->rows.count;                                          \
+        *out = count ? (uint64_t)id - (uint64_t)reader->list->rows.items[0].id : 0;       \
+        if (*out < count && reader->list->rows.items[*out].id == id)                      \
+            return 0;                                                                     \
         *out = id == FRS_NULL ? FRS_NONE : frs_map_get(&reader->rows, id, FRS_NONE);      \
         if (*out != FRS_NONE || id == FRS_NULL)                                           \
             return 0;                                                                     \
         struct frs_##row##_row made = frs_null_##row;                                     \
         made.id = id;                                                                     \
         made.process_id = process_id;                                                     \
-        *out = reader->list->rows.count;                                                  \
+        *out = count;                                                                     \
         int err = frs_vec_push(&reader->list->rows, made);                                \
         return err ? err : frs_map_put(&reader->rows, id, *out);                          \
     }
@@ -109,27 +119,27 @@ static int read_call_shape(struct reader *reader, struct frs_call_row row, uint3
     err = err ? err : intern_device(reader, row.device_id, process, &shape.device);
     row.id = row.start_ns = row.end_ns = row.event_id = row.record_call_id = FRS_NULL;
     row.address = row.bytes = row.value = row.source_id = FRS_NULL;
+    row.stream_id = row.stream_id == FRS_NULL ? FRS_NULL : FRS_SOME_STREAM;
     err = err ? err : frs_set_call_shape(reader->list, &call, shape);
-    *out = call.shape;
-    return err || call.shape < reader->streams_of_shapes.count
-               ? err
-               : frs_vec_push(&reader->streams_of_shapes, call.stream);
+    *out = reader->call_kinds.count;
+    return err ? err
+               : frs_vec_push(&reader->call_kinds, (struct call_kind){call.shape, call.stream});
 }
 
-static int visit_call(const void *visited, uint32_t *shape, void *context)
+static int visit_call(const void *visited, uint32_t *kind, void *context)
 {
     struct reader *reader = context;
     const struct frs_call_row *row = visited;
     /* With no start it has no place in the order; its ops find their own. */
     if (row->start_ns == FRS_NULL)
         return 0;
-    int err = *shape == FRS_NONE ? read_call_shape(reader, *row, shape) : 0;
-    if (err || *shape == OTHER_PROCESS)
+    int err = *kind == FRS_NONE ? read_call_shape(reader, *row, kind) : 0;
+    if (err || *kind == OTHER_PROCESS)
         return err;
     struct frs_call_list *list = reader->list;
     struct frs_listed_call call = {.id = row->id,
-                                   .shape = *shape,
-                                   .stream = reader->streams_of_shapes.items[*shape],
+                                   .shape = reader->call_kinds.items[*kind].shape,
+                                   .stream = reader->call_kinds.items[*kind].stream,
                                    .event_id = fits_id(row->event_id) ? row->event_id : FRS_NONE,
                                    .source = FRS_NONE,
                                    .recorded = interval_of(row->start_ns, row->end_ns)};
@@ -171,7 +181,7 @@ static int read_op_shape(struct reader *reader, struct frs_op_row row, bool has_
     int err = locate_op(reader, &shape);
     if (err || (!has_call && !is_on_own_device(reader, &shape)))
         return err;
-    row.id = row.call_id = row.start_ns = row.end_ns = FRS_NULL;
+    row.id = row.call_id = row.stream_id = row.device_id = row.start_ns = row.end_ns = FRS_NULL;
     row.src_address = row.dst_address = row.source_id = row.sequence = row.access_set_id = FRS_NULL;
     err = frs_set_op_shape(reader->list, &op, shape);
     *out = op.shape;
@@ -273,7 +283,7 @@ int frs_read_rows(struct frs_call_list *list, int64_t process_id,
     frs_map_free(&reader.streams);
     frs_map_free(&reader.devices);
     frs_index_free(&reader.calls);
-    frs_vec_free(&reader.streams_of_shapes);
+    frs_vec_free(&reader.call_kinds);
     return err ? err : check_limits(list);
 }
 

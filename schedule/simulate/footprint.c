@@ -45,7 +45,7 @@ struct frs_resident frs_resident_of(const struct frs_schedule *schedule, uint32_
                    (blocks_per_sm(device, row) * (double)device->sm_count);
     kernel.need = fmin(waves, 1);
     kernel.has_waves = waves > 1;
-    uint32_t stream = frs_schedule_find_stream(schedule, row->stream_id);
+    uint32_t stream = frs_op_shape(&schedule->list, &schedule->list.ops.items[op])->stream;
     kernel.priority = row->priority;
     if (kernel.priority == FRS_NULL && stream != FRS_NONE)
         kernel.priority = schedule->streams[stream].priority;

@@ -51,6 +51,7 @@ struct capturer {
     frs_op_edges edges;
     struct frs_list_editor editor;
     FRS_VEC(uint32_t) streams; /* of the piece at hand, but for the launch's own */
+    uint32_t *last_pieces;     /* by stream: the first call of the last piece that used it */
 };
 
 struct range_search {
@@ -267,12 +268,13 @@ static int64_t open_piece(struct capturer *c, const struct piece *piece, uint32_
         struct frs_listed_call *call = &editor->calls.items[i];
         gap_ns = frs_add_capped(gap_ns, call == first ? call->gap_ns : own_work_of(c, i));
         gap_ns = frs_add_capped(gap_ns, own_cost_of(c, call));
-        bool is_known =
-            !call->op_count || call->stream == first->stream || call->stream == FRS_NONE;
-        frs_vec_each(stream, &c->streams)
-            is_known |= *stream == call->stream;
-        if (!is_known && !(editor->err = frs_vec_push(&c->streams, call->stream)))
+        bool is_known = !call->op_count || call->stream == first->stream ||
+                        call->stream == FRS_NONE ||
+                        c->last_pieces[call->stream] == piece->first_call;
+        if (!is_known && !(editor->err = frs_vec_push(&c->streams, call->stream))) {
+            c->last_pieces[call->stream] = piece->first_call;
             frs_edit_order_streams(editor, thread, call->stream, first->stream);
+        }
         struct frs_listed_call *wait =
             waits_for_earlier_work(editor, call)
                 ? frs_edit_insert(editor, thread, FRS_ACTION_STREAM_WAIT, first->stream)
@@ -324,8 +326,10 @@ static int capture(struct capturer *c)
     c->instances = calloc(instance_count + 1, sizeof *c->instances);
     c->piece_of = frs_index_array(draft->list.calls.count);
     c->next_calls = frs_index_array(draft->list.calls.count);
-    int err = c->instances && c->piece_of && c->next_calls ? find_pieces(c, instance_count)
-                                                           : frs_fail_memory();
+    c->last_pieces = frs_index_array(draft->list.streams.count);
+    int err = c->instances && c->piece_of && c->next_calls && c->last_pieces
+                  ? find_pieces(c, instance_count)
+                  : frs_fail_memory();
     err = err ? err : find_edges(c);
     if (err || (err = frs_edit_begin(&c->editor, &c->draft->list)))
         return err;
@@ -374,6 +378,7 @@ int frs_capture_graphs(struct frs_draft *draft, const struct frs_change *change,
     free(c.instances);
     free(c.piece_of);
     free(c.next_calls);
+    free(c.last_pieces);
     frs_vec_free(&c.pieces);
     frs_vec_free(&c.edges);
     frs_vec_free(&c.streams);

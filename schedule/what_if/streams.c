@@ -66,9 +66,6 @@ static int add_side_stream(struct frs_call_list *list, uint32_t old, struct side
 static int set_stream(struct frs_call_list *list, struct frs_listed_op *op, uint32_t stream)
 {
     struct frs_op_shape shape = *frs_op_shape(list, op);
-    struct frs_op_row row = *shape.row;
-    row.stream_id = list->streams.items[stream].id;
-    shape.row = &row;
     shape.stream = op->stream = stream;
     return frs_set_op_shape(list, op, shape);
 }

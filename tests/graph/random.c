@@ -101,7 +101,7 @@ FRS_TEST(what_ifs_agree_with_the_program_so_changed)
         for (uint32_t i = 0; i < fixture.original->call_count; i++) {
             struct frs_scheduled_call call = frs_schedule_call(fixture.original, i);
             has_sync |= frs_action_kind(call.shape->action) == FRS_CALL_SYNCHRONIZE;
-            if (call.shape->stream_id == 1)
+            if (call.stream == frs_schedule_find_stream(fixture.original, 1))
                 on_legacy = frs_test_format("%s,%d", on_legacy, (int)call.id);
         }
         const char *changes[] = {has_sync ? "remove-sync *_sync" : NULL, "one-stream", on_legacy,

@@ -199,7 +199,7 @@ static int emit_dep(const struct frs_dep *dep, void *context)
     if (run == FRS_NONE || source >= run || awaits_other_thread(full, &call))
         return 0;
     uint32_t from_stream = frs_run_stream(full, source), to_stream = frs_run_stream(full, run);
-    uint64_t pair = frs_hash_mix(frs_hash_mix(1, thread), (uint64_t)from_stream << 32 | to_stream);
+    uint64_t pair = frs_hash_mix(1, (uint64_t)thread << 32 | from_stream) + to_stream;
     if (from_stream == to_stream || frs_map_get(&walk->frontiers, pair, -1) >= source)
         return 0;
     int err = frs_map_put(&walk->frontiers, pair, source);

@@ -105,8 +105,10 @@ struct frs_spread frs_outline_measure(const struct frs_outline *outline, uint32_
 
 uint64_t frs_fact_hash(struct frs_fact_key key)
 {
-    uint64_t hash = frs_hash_mix(1, (uint64_t)key.item << 32 | key.object);
-    return frs_hash_mix(hash, (uint64_t)key.kind << 32 | key.number);
+    /* Items count up, so their like facts stay together in a map. */
+    uint64_t hash =
+        frs_hash_mix(frs_hash_mix(1, key.object), (uint64_t)key.kind << 32 | key.number);
+    return hash + key.item;
 }
 
 const struct frs_fact *frs_outline_fact(const struct frs_outline *outline, struct frs_fact_key key)
