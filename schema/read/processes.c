@@ -17,7 +17,8 @@ static int add_share(struct frs_trace *process, struct frs_share share)
     to->row_count += share.rows;
     if (frs_tables[share.table].is_chunked) {
         struct frs_stored_chunk chunk = from->chunks.items[share.index];
-        chunk.is_mixed = share.rows < chunk.head.rows || process->slices;
+        chunk.is_mixed =
+            share.rows < chunk.head.rows || (process->slices && frs_table_is_split(share.table));
         chunk.open = NULL;
         chunk.users = 0;
         return frs_vec_push(&to->chunks, chunk);
