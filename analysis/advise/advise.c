@@ -220,6 +220,8 @@ int frs_advise(struct frs_advice *advice)
     if (err)
         return err;
     frs_reference_take_mean(&advice->reference);
+    if (advice->typical.slices)
+        advice->reference.step_spread_ns = advice->typical.spread_ns;
     advice->has_times = !frs_trace_is_emulated(analysis->trace);
     frs_propose_stall_fixes(advice);
     frs_propose_graph(advice);

@@ -24,18 +24,20 @@ struct step {
 struct run {
     FRS_VEC(struct step) steps; /* none if its loop does not stand for it */
     size_t ops;
-    int64_t step_ns;
+    int64_t step_ns, spread_ns;
 };
 
-/* The usual step; FRS_NULL if the median is not what advice goes by. */
-static int measure_step(struct frs_analysis *analysis, int64_t *step_ns)
+/* Leaves the step 0 if the median is not what advice goes by. */
+static int measure_step(struct frs_analysis *analysis, struct run *run)
 {
     struct frs_reference reference;
     int err = frs_analysis_open_steps(analysis);
     struct frs_predictor predictor = {.original = analysis->schedule, .steps = analysis->steps};
     err = err ? err : frs_reference_init(&reference, &predictor);
-    *step_ns = !err && reference.has_steps && !reference.skewed_mean_ns ? reference.recorded.step_ns
-                                                                        : FRS_NULL;
+    if (!err && reference.has_steps && !reference.skewed_mean_ns) {
+        run->step_ns = reference.recorded.step_ns;
+        run->spread_ns = reference.step_spread_ns;
+    }
     return err;
 }
 
@@ -69,7 +71,7 @@ static int survey(struct frs_trace *process, size_t number, void *runs)
     struct run *run = (struct run *)runs + number;
     struct frs_analysis analysis = {.trace = process};
     run->ops = frs_trace_count(process, FRS_TABLE_OPS);
-    int err = run->ops ? measure_step(&analysis, &run->step_ns) : 0;
+    int err = run->ops ? measure_step(&analysis, run) : 0;
     for (size_t i = 0; !err && run->step_ns > 0 && i < analysis.steps->loops.count; i++)
         if (analysis.steps->loops.items[i].is_main)
             err = list_steps(&analysis, &analysis.steps->loops.items[i], run);
@@ -125,7 +127,7 @@ static int choose(const struct run *runs, size_t count, struct frs_typical_steps
     if (err || first == SIZE_MAX)
         return err;
     *out = (struct frs_typical_steps){calloc(count, sizeof *out->slices), length,
-                                      slowest->steps.count, slowest->step_ns};
+                                      slowest->steps.count, slowest->step_ns, slowest->spread_ns};
     for (size_t number = 0; out->slices && number < count; number++) {
         struct frs_process_slice *slice = &out->slices[number];
         *slice = (struct frs_process_slice){FRS_NO_BOUNDS, FRS_NO_BOUNDS};
@@ -155,9 +157,9 @@ int frs_find_typical_steps(struct frs_trace *trace, struct frs_typical_steps *ou
 int frs_confirm_typical_steps(const struct frs_typical_steps *typical,
                               struct frs_analysis *analysis, bool *out)
 {
-    int64_t step_ns;
-    int err = measure_step(analysis, &step_ns);
-    *out = fabs((double)step_ns - (double)typical->step_ns) <=
+    struct run run = {0};
+    int err = measure_step(analysis, &run);
+    *out = fabs((double)run.step_ns - (double)typical->step_ns) <=
            FRS_RUN_NOISE * (double)typical->step_ns;
     return err;
 }

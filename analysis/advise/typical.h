@@ -8,7 +8,7 @@ struct frs_typical_steps {
     struct frs_process_slice
         *slices; /* by process, to free(); NULL if no few steps stand for the run */
     size_t count, of_count;
-    int64_t step_ns; /* the median of the whole run */
+    int64_t step_ns, spread_ns; /* of the whole run */
 };
 
 /* Looks at one process at a time. */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "analysis/explain/explain.h"
+#include "schema/writer.h"
 #include "tests/sketch/sketch.h"
 
 enum {
@@ -74,6 +75,59 @@ FRS_TEST_LOOP(the_critical_path_crosses_ranks_as_in_one_graph, 12)
                      1);
     frs_analysis_close(&whole);
     frs_trace_close(whole.trace);
+}
+
+static int add_id(const void *row, void *sum)
+{
+    *(int64_t *)sum += *(const int64_t *)row;
+    return 0;
+}
+
+static int64_t sum_ids(struct frs_trace *trace, enum frs_table table)
+{
+    int64_t sum = 0;
+    frs_assert_ok(frs_trace_scan(trace, table, add_id, &sum));
+    return sum;
+}
+
+FRS_TEST(a_slice_has_its_calls_with_their_ops_and_the_ranges_of_its_time)
+{
+    static const struct frs_process_slice slices[] = {{{3, 3}, {0, 0}},
+                                                      {{9, 20}, {150000, 250000}}};
+    struct frs_writer *writer;
+    frs_assert_ok(frs_writer_open("t.db", FRS_WRITE_WHOLE, "test", &writer));
+    for (int64_t id = 1; id <= 40; id++) {
+        struct frs_process_row process = frs_null_process;
+        struct frs_device_row device = frs_null_device;
+        struct frs_call_row call = frs_null_call;
+        struct frs_op_row op = frs_null_op;
+        struct frs_range_row range = frs_null_range;
+        struct frs_frame_row frame = frs_null_frame;
+        process.id = device.id = device.process_id = call.process_id = op.device_id =
+            range.process_id = 2 - id % 2;
+        call.id = op.id = range.id = frame.id = id;
+        op.call_id = id == 16 || id == 30 ? FRS_NULL : id;
+        call.start_ns = op.start_ns = range.start_ns = 10000 * id;
+        call.end_ns = op.end_ns = call.start_ns + 5;
+        range.end_ns = id == 2 ? FRS_NULL : range.start_ns + 15000;
+        frs_writer_add(writer, FRS_TABLE_PROCESSES, &process);
+        frs_writer_add(writer, FRS_TABLE_DEVICES, &device);
+        frs_writer_add(writer, FRS_TABLE_CALLS, &call);
+        frs_writer_add(writer, FRS_TABLE_OPS, &op);
+        frs_writer_add(writer, FRS_TABLE_RANGES, &range);
+        frs_writer_add(writer, FRS_TABLE_STACKS, &frame);
+    }
+    frs_assert_ok(frs_writer_finish(writer, true));
+    struct frs_trace *whole, *slice;
+    frs_assert_ok(frs_trace_open("t.db", &whole));
+    frs_assert_ok(frs_trace_split(whole));
+    frs_assert_ok(frs_trace_open_slices(whole, (const uint32_t[]){0, 1}, 2, slices, &slice));
+    ck_assert_int_eq(sum_ids(slice, FRS_TABLE_CALLS), 3 + 10 + 12 + 14 + 16 + 18 + 20);
+    ck_assert_int_eq(sum_ids(slice, FRS_TABLE_OPS), 3 + 10 + 12 + 14 + 16 + 18 + 20);
+    ck_assert_int_eq(sum_ids(slice, FRS_TABLE_RANGES), 2 + 14 + 16 + 18 + 20 + 22 + 24);
+    ck_assert_int_eq(sum_ids(slice, FRS_TABLE_STACKS), sum_ids(whole, FRS_TABLE_STACKS));
+    frs_trace_close(slice);
+    frs_trace_close(whole);
 }
 
 FRS_TEST(totals_add_up_over_the_ranks)
