@@ -56,14 +56,20 @@ int frs_range_filter_init(struct frs_range_filter *filter, struct frs_trace *tra
     int err = frs_trace_nesting(trace, &filter->nesting);
     if (err || !(filter->matches = frs_bits_new(filter->nesting->count)))
         return err ? err : frs_fail_memory();
-    for (size_t i = 0; i < filter->nesting->count; i++) {
+    struct frs_map answers = {0}; /* by name */
+    for (size_t i = 0; !err && i < filter->nesting->count; i++) {
         int32_t name = filter->nesting->ranges[i].name;
-        if (name >= 0 && frs_glob_matches(glob, frs_trace_text(trace, name))) {
-            frs_bit_set(filter->matches, i);
-            filter->match_count++;
+        int64_t matches = name < 0 ? 0 : frs_map_get(&answers, name, -1);
+        if (matches < 0) {
+            matches = frs_glob_matches(glob, frs_trace_text(trace, name));
+            err = frs_map_put(&answers, name, matches);
         }
+        if (matches)
+            frs_bit_set(filter->matches, i);
+        filter->match_count += matches;
     }
-    return 0;
+    frs_map_free(&answers);
+    return err;
 }
 
 static int is_match(const struct frs_nested_range *range, void *context)
