@@ -69,7 +69,7 @@ static size_t anonymous_scope_length(const char *text)
 {
     static const char *const scopes[] = {"(anonymous namespace)::", "<unnamed>::"};
     for (size_t i = 0; i < FRS_COUNT(scopes); i++) {
-        if (strncmp(text, scopes[i], strlen(scopes[i])) == 0)
+        if (*text == *scopes[i] && strncmp(text, scopes[i], strlen(scopes[i])) == 0)
             return strlen(scopes[i]);
     }
     return 0;

@@ -38,14 +38,15 @@ struct frs_chunk_builder {
 
 struct frs_chunk_builder *frs_chunk_builder_new(enum frs_table table)
 {
-    struct frs_chunk_builder *builder = calloc(1, sizeof *builder);
+    struct frs_chunk_builder *builder = malloc(sizeof *builder);
     const struct frs_table_info *info = &frs_tables[table];
-    int64_t *values = calloc(info->column_count, COLUMN_STRIDE * sizeof *values);
+    int64_t *values = malloc((size_t)info->column_count * COLUMN_STRIDE * sizeof *values);
     if (!builder || !values) {
         free(builder);
         free(values);
         return NULL;
     }
+    memset(builder, 0, offsetof(struct frs_chunk_builder, order));
     builder->table = table;
     builder->start_column = frs_column_stored_as(table, FRS_STORAGE_START);
     builder->end_column = frs_column_stored_as(table, FRS_STORAGE_END);

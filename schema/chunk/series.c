@@ -32,9 +32,10 @@ struct layout {
 
 struct frs_codec *frs_codec_new(void)
 {
-    struct frs_codec *codec = calloc(1, sizeof *codec);
+    struct frs_codec *codec = malloc(sizeof *codec);
     if (!codec)
         return NULL;
+    codec->header = (struct frs_bytes_out){0};
     codec->packer = ZSTD_createCCtx();
     codec->unpacker = ZSTD_createDCtx();
     if (codec->packer && codec->unpacker)
