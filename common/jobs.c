@@ -19,6 +19,10 @@
 
 struct frs_job_settings frs_jobs;
 
+/* The cores are taken, and progress is not its to show, so a worker runs any further tasks itself.
+ */
+static _Thread_local bool is_worker;
+
 struct task {
     bool is_done;
     int err;
@@ -38,7 +42,8 @@ struct pool {
 static int report(const struct frs_tasks *tasks, double done)
 {
     struct frs_watcher watcher = tasks->watcher.step ? tasks->watcher : frs_jobs.watcher;
-    return watcher.step ? watcher.step(done / (double)tasks->count, watcher.context) : 0;
+    return watcher.step && !is_worker ? watcher.step(done / (double)tasks->count, watcher.context)
+                                      : 0;
 }
 
 static int step_in_pool(double fraction, void *pool)
@@ -51,6 +56,7 @@ static void *work(void *context)
 {
     struct pool *pool = context;
     const struct frs_tasks *tasks = pool->tasks;
+    is_worker = true;
     pthread_mutex_lock(&pool->lock);
     while (pool->next < tasks->count && !pool->has_failure && !pool->is_abandoned) {
         size_t index = pool->next++;
@@ -112,7 +118,7 @@ int frs_run_tasks(const struct frs_tasks *tasks)
 {
     struct pool pool = {tasks, calloc(tasks->count + 1, sizeof *pool.states),
                         .lock = PTHREAD_MUTEX_INITIALIZER, .has_result = PTHREAD_COND_INITIALIZER};
-    size_t wanted = count_workers(tasks), workers = 0;
+    size_t wanted = is_worker ? 0 : count_workers(tasks), workers = 0;
     pthread_t *threads = calloc(wanted + 1, sizeof *threads);
     int err = pool.states && threads ? 0 : frs_fail_memory();
     while (!err && wanted > 1 && workers < wanted &&

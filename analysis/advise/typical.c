@@ -71,7 +71,9 @@ static int survey(struct frs_trace *process, size_t number, void *runs)
     struct run *run = (struct run *)runs + number;
     struct frs_analysis analysis = {.trace = process};
     run->ops = frs_trace_count(process, FRS_TABLE_OPS);
-    int err = run->ops ? measure_step(&analysis, run) : 0;
+    if (!run->ops)
+        return 0;
+    int err = measure_step(&analysis, run);
     for (size_t i = 0; !err && run->step_ns > 0 && i < analysis.steps->loops.count; i++)
         if (analysis.steps->loops.items[i].is_main)
             err = list_steps(&analysis, &analysis.steps->loops.items[i], run);

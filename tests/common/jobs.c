@@ -58,6 +58,31 @@ FRS_TEST_LOOP(the_first_failure_in_the_list_is_the_result, 5)
     ck_assert_uint_eq(squares.gathered, 77);
 }
 
+static int note_thread(size_t index, struct frs_watcher watcher, void *threads)
+{
+    (void)watcher;
+    ((pthread_t *)threads)[index] = pthread_self();
+    return 0;
+}
+
+static int run_more_tasks(size_t index, struct frs_watcher watcher, void *stayed)
+{
+    (void)watcher;
+    pthread_t threads[2];
+    int err = frs_run_tasks(&(struct frs_tasks){2, .run = note_thread, .context = threads});
+    ((bool *)stayed)[index] = !err && pthread_equal(threads[0], pthread_self()) &&
+                              pthread_equal(threads[1], pthread_self());
+    return err;
+}
+
+FRS_TEST(a_task_runs_further_tasks_on_its_own_thread)
+{
+    frs_jobs.count = 2;
+    bool stayed[2] = {0};
+    frs_assert_ok(frs_run_tasks(&(struct frs_tasks){2, .run = run_more_tasks, .context = stayed}));
+    ck_assert(stayed[0] && stayed[1]);
+}
+
 static int stop(double fraction, void *context)
 {
     (void)fraction, (void)context;
