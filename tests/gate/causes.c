@@ -128,6 +128,57 @@ FRS_TEST(an_old_read_that_folds_otherwise_is_known_by_how_often_it_comes)
                  "new-sync@4");
 }
 
+static const struct {
+    const char *old, *old_rare;
+} old_reads[] = {
+    {ITEM(2), ""},
+    {ITEM(2) ITEM(2) ITEM(2), ""},
+    {ITEM(2), ITEM(2)},
+};
+
+/* Sixty steps, with `added` in one of each `period`, and `rare` in every tenth. */
+static const char *with_reads(bool is_marked, const char *step, const char *rare, int period,
+                              const char *added)
+{
+    const char *script = "";
+    for (int i = 1; i <= 60; i++)
+        script =
+            frs_test_format("%s %s at:1 " WORK "%s%s%s %s", script, is_marked ? "[step" : "", step,
+                            i % 10 ? "" : rare, i % period ? "" : added, is_marked ? "]" : "");
+    return script;
+}
+
+FRS_TEST_LOOP(a_read_that_is_added_to_some_steps_beside_an_old_one_fails, 2 * FRS_COUNT(old_reads))
+{
+    const char *old = old_reads[_i / 2].old, *rare = old_reads[_i / 2].old_rare;
+    static const int periods[] = {2, 3, 10};
+    for (size_t i = 0; i < FRS_COUNT(periods); i++) {
+        const char *base = with_reads(_i % 2, old, rare, 1, "");
+        const char *new = with_reads(_i % 2, old, rare, periods[i], ITEM(3));
+        assert_shown(base, new, "new-sync@3");
+        assert_shown(new, base, "");
+        /* The same read, on another line. */
+        assert_shown(with_reads(_i % 2, old, rare, periods[i], ITEM(2)), new, "");
+    }
+}
+
+FRS_TEST_LOOP(without_lines_a_read_that_is_added_to_every_second_step_fails, 2)
+{
+    const char *read = " down@1:64+4 sync@1";
+    write_script("base.db", with_reads(_i, repeat(read, 2), "", 1, ""));
+    write_script("new.db", with_reads(_i, repeat(read, 2), "", 2, read));
+    struct frs_run run = FRESHET("diff", "base.db", "new.db");
+    frs_assert_status(run, 1);
+    frs_assert_contains(run.out, "error [new-sync]");
+}
+
+FRS_TEST(a_sync_that_set_up_makes_more_often_has_no_rate_to_compare)
+{
+    const char *steps = program(true, WORK, "");
+    assert_shown(frs_test_format("x@1 x@1 sync@1 %s", steps),
+                 frs_test_format("x@1 sync@1 x@1 sync@1 %s", steps), "");
+}
+
 #define PROMPT " at:2 UP@1:64+40 sync@1 "
 #define RESULT " at:3 DOWN@1:64+96 sync@1 "
 #define TOKEN "at:1 a@1 b@1 c@1"

@@ -160,3 +160,33 @@ bool frs_is_old_site(const struct frs_comparison *comparison,
         return match && site->per_step < TIMES_AS_OFTEN * match->per_step * scale;
     return is_only_one_at(comparison->new.outline, site, rate);
 }
+
+/* A base that was recorded without stacks, or saved without lines, lacks them all. */
+static bool has_sites(const struct frs_outline *outline, uint32_t item)
+{
+    const struct frs_item *owner = &outline->items.items[item];
+    for (uint32_t i = owner->first_fact; i < owner->first_fact + owner->fact_count; i++) {
+        if (outline->facts.items[i].key.kind == FRS_FACT_SITE)
+            return true;
+    }
+    return false;
+}
+
+double frs_new_site_rate(const struct frs_comparison *comparison, uint32_t call, double scale)
+{
+    struct frs_fact_key key;
+    if (!find_key(comparison->full, call, &key))
+        return 0;
+    const struct frs_fact *site = frs_outline_fact(comparison->new.outline, key), *match;
+    uint32_t item = comparison->new.items[key.item];
+    if (!site || item == FRS_NONE || !has_sites(comparison->base.outline, item))
+        return 0;
+    if (match_by_line(comparison, site, &match))
+        return match ? 0 : site->per_step;
+    struct function theirs = function_of(comparison->base.outline, item, key.object);
+    for (size_t i = 0; i < theirs.count; i++) {
+        if (are_alike(site->per_step, theirs.sites[i].per_step * scale))
+            return 0;
+    }
+    return site->per_step;
+}

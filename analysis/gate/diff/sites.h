@@ -1,4 +1,4 @@
-/* The lines of a program that make syncs. They decide which line is named, and never a verdict. */
+/* The lines of a program that make syncs. They tell apart calls that an outline folds into one. */
 #pragma once
 
 #include "analysis/gate/diff/compare.h"
@@ -12,3 +12,6 @@ int frs_add_site_facts(struct frs_full_outline *full);
  */
 bool frs_is_old_site(const struct frs_comparison *comparison,
                      const struct frs_occurrence *occurrence, double scale);
+
+/* How often a step reaches the line of a call, if the base surely lacks that line; else 0. */
+double frs_new_site_rate(const struct frs_comparison *comparison, uint32_t call, double scale);

@@ -141,27 +141,48 @@ static double rate_in_base(const struct frs_comparison *comparison,
     return theirs ? theirs->per_step * scale_of(comparison, workload) : 0;
 }
 
-static bool is_more_frequent(const struct frs_comparison *comparison,
-                             const struct frs_occurrence *occurrence)
+/* How much more often a step makes a call's like, as far as its totals bear that out. */
+static double growth_of(const struct frs_comparison *comparison,
+                        const struct frs_occurrence *occurrence)
 {
     uint32_t workload = counted_workload(comparison, occurrence->call);
     if (workload == FRS_NONE ||
         (has_polls(comparison) && frs_poll_could_spare(comparison->full, occurrence->call)))
-        return false;
-    double scale = scale_of(comparison, workload);
-    double margin =
-        is_loop(comparison, workload) ? MIN_MORE_PER_STEP * FRS_MIN(scale, 1) : MIN_MORE_IN_ALL;
+        return 0;
+    double growth = frs_outline_fact(comparison->new.outline, occurrence->key)->per_step -
+                    rate_in_base(comparison, occurrence);
     /* A new kernel can give an old sync something to wait for. Then it is no more frequent. */
     static const enum frs_measure_kind totals[] = {FRS_MEASURE_STALLS, FRS_MEASURE_BLOCKING_CALLS};
     for (size_t i = 0; i < FRS_COUNT(totals); i++) {
-        if (frs_new_measure(comparison, workload, totals[i], FRS_NONE).typical <
-            frs_base_measure(comparison, workload, totals[i], FRS_NONE).typical * scale + margin)
-            return false;
+        double now = frs_new_measure(comparison, workload, totals[i], FRS_NONE).typical;
+        double before = frs_base_measure(comparison, workload, totals[i], FRS_NONE).typical;
+        growth = FRS_MIN(growth, now - before * scale_of(comparison, workload));
     }
+    return growth;
+}
+
+/* Most of its calls must be extra. One that was only moved adds none, or a few in a longer run. */
+static bool is_on_added_line(const struct frs_comparison *comparison, uint32_t call, double growth)
+{
+    uint32_t workload = comparison->full->call_workloads[call];
+    if (growth * ROUNDING * comparison->new.outline->workloads.items[workload].step_count <
+        MIN_MORE_IN_ALL)
+        return false;
+    double rate = frs_new_site_rate(comparison, call, scale_of(comparison, workload));
+    return rate > 0 && rate < 2 * growth;
+}
+
+static bool is_more_frequent(const struct frs_comparison *comparison,
+                             const struct frs_occurrence *occurrence, double growth)
+{
+    uint32_t workload = comparison->full->call_workloads[occurrence->call];
+    double scale = scale_of(comparison, workload);
+    double margin =
+        is_loop(comparison, workload) ? MIN_MORE_PER_STEP * FRS_MIN(scale, 1) : MIN_MORE_IN_ALL;
+    if (growth < margin)
+        return false;
     double now = frs_outline_fact(comparison->new.outline, occurrence->key)->per_step;
     double before = rate_in_base(comparison, occurrence);
-    if (now < before + margin)
-        return false;
     struct stall_counts counts = count_stalls(comparison, workload);
     const struct frs_workload *ours = &comparison->new.outline->workloads.items[workload];
     /* A lone step that nothing marks may be only a part of one of the base's. */
@@ -179,7 +200,9 @@ static bool is_more_frequent(const struct frs_comparison *comparison,
     /* A short base may have ended before its pipeline was full. */
     bool is_settled = frs_side_item(&comparison->base, theirs->key.item)->runs == FRS_MANY ||
                       theirs->per_step < RARE_PER_STEP;
-    return is_settled && now >= MIN_TIMES_AS_OFTEN * before;
+    /* What came equally often in every step does not depend on the data. */
+    bool was_fixed = is_loop(comparison, workload) && counts.was_regular && is_whole_step;
+    return is_settled && (was_fixed || now >= MIN_TIMES_AS_OFTEN * before);
 }
 
 /* Whether a step makes all the blocking calls that it did, besides those that were added. */
@@ -261,12 +284,17 @@ int frs_stalls_consider(struct frs_stalls *stalls, const struct frs_occurrence *
                         bool is_added)
 {
     const struct frs_comparison *comparison = stalls->comparison;
-    if (!is_added && (frs_base_was_spared(comparison, occurrence->call) ||
-                      frs_call_is_repeated(comparison, occurrence->call) ||
-                      !is_more_frequent(comparison, occurrence)))
-        return 0;
-    int err = frs_vec_push(&stalls->suspects,
-                           (struct frs_suspect_stall){*occurrence, .is_added = is_added});
+    struct frs_suspect_stall suspect = {*occurrence, .is_added = is_added, .is_new = is_added};
+    if (!is_added) {
+        double growth = growth_of(comparison, occurrence);
+        if (growth <= 0 || frs_base_was_spared(comparison, occurrence->call) ||
+            frs_call_is_repeated(comparison, occurrence->call))
+            return 0;
+        suspect.is_new = is_on_added_line(comparison, occurrence->call, growth);
+        if (!suspect.is_new && !is_more_frequent(comparison, occurrence, growth))
+            return 0;
+    }
+    int err = frs_vec_push(&stalls->suspects, suspect);
     int64_t stall = frs_map_get(&comparison->full->stalls, occurrence->call, -1);
     if (err || !is_added)
         return err;
@@ -379,7 +407,7 @@ static int judge_suspect(struct frs_stalls *stalls, struct frs_suspect_stall *su
             MIN_MORE_PER_STEP * comparison->new.outline->workloads.items[workload].step_count)
         return 0;
     suspect->is_new =
-        suspect->is_added || site->age == NEW || rate_in_base(comparison, occurrence) == 0;
+        suspect->is_new || site->age == NEW || rate_in_base(comparison, occurrence) == 0;
     suspect->is_at_fault = is_sync || !is_harmless_copy(comparison, occurrence);
     return suspect->is_added ? count_in(blamed, workload) : 0;
 }
