@@ -174,12 +174,24 @@ FRS_TEST_LOOP(collectives_that_leave_the_backward_pass_lose_their_overlap,
         bool is_named = strstr(run.out, "error [lost-overlap] ncclDevKernel_AllReduce now comes "
                                         "after the backward pass");
         ck_assert_msg(is_named == has_moved, "%s", run.out);
-        /* Between threads, a wait that is gone does not say what it was for. */
-        if (has_moved || _i % SOURCES != ON_TWO_THREADS) {
-            frs_assert_status(run, has_moved);
-            ck_assert_msg(!strstr(run.out, "error [lost-dependency]"), "%s", run.out);
-        }
+        frs_assert_status(run, has_moved);
+        ck_assert_msg(!strstr(run.out, "error [lost-dependency]"), "%s", run.out);
     }
+}
+
+#define TWO_BUCKETS " a@1 b@1" BEGIN(18000) "c@1 d@1" BEGIN(18000)
+
+FRS_TEST(between_threads_buckets_may_change_their_size_but_must_keep_their_waits)
+{
+    write_training("small.db", "(" BUCKETS(9000) ")", ON_TWO_THREADS);
+    write_training("large.db", "(" TWO_BUCKETS AWAIT ")", ON_TWO_THREADS);
+    frs_assert_status(FRESHET("diff", "large.db", "small.db"), 0);
+    write_training("loose.db", "(" TWO_BUCKETS ")", ON_TWO_THREADS);
+    frs_assert_status(FRESHET("diff", "small.db", "loose.db"), 1);
+    write_training("serial.db", "(" FOUR(" a@1" BEGIN(9000) AWAIT) ")", ON_TWO_THREADS);
+    write_training("large.db", "( a@1 a@1" BEGIN(18000) "a@1 a@1" BEGIN(18000) AWAIT ")",
+                   ON_TWO_THREADS);
+    frs_assert_status(FRESHET("diff", "large.db", "serial.db"), 1);
 }
 
 FRS_TEST(a_backward_pass_that_loses_its_name_has_lost_no_overlap)

@@ -29,6 +29,8 @@ struct frs_comparison {
     struct frs_map repeated_calls;       /* see repeats.h */
     enum frs_severity move_cause;        /* of a finding that collectives left the backward pass */
     bool has_earlier_collectives;        /* some have moved into that pass, with their waits */
+    bool has_fewer_collectives;          /* for the same work, and all still have their waits */
+    bool has_more_collectives;           /* for the same work, and most are overlapped */
     struct frs_groups settled_by_source; /* the base's `settled` facts */
     FRS_VEC(uint32_t) spared_calls; /* the new run's waits that polls spared the base, in order */
 };

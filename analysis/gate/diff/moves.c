@@ -96,6 +96,20 @@ static void report(struct frs_comparison *comparison, uint32_t workload, bool is
     comparison->move_cause = FRS_MAX(comparison->move_cause, severity);
 }
 
+/* Another size of bucket, or more accumulation, changes how many collectives the same work has. */
+static void note_regrouping(struct frs_comparison *comparison, uint32_t workload)
+{
+    double ratio = comparison->pairs[workload].ratio;
+    double now = frs_new_measure(comparison, workload, FRS_MEASURE_EARLY, FRS_NONE).typical;
+    double before = frs_base_measure(comparison, workload, FRS_MEASURE_EARLY, FRS_NONE).typical;
+    double growth = now - ratio * before;
+    double beside = frs_new_measure(comparison, workload, FRS_MEASURE_OVERLAPPED, FRS_NONE).typical;
+    if (now == 0 || before == 0 || comparison->full->has_loose_collective)
+        return;
+    comparison->has_fewer_collectives |= -growth > MIN_SHARE * now;
+    comparison->has_more_collectives |= growth > MIN_SHARE * now && beside > MOST * now;
+}
+
 static void judge(struct frs_comparison *comparison, uint32_t workload)
 {
     struct move count = weigh(comparison, workload, false);
@@ -106,6 +120,7 @@ static void judge(struct frs_comparison *comparison, uint32_t workload)
     struct move move = has_sizes ? bytes : count;
     comparison->has_earlier_collectives |= count.lost < 0 && count.left < 0 && count.arrived < 0 &&
                                            !comparison->full->has_loose_collective;
+    note_regrouping(comparison, workload);
     if (!most_left(count) || !most_left(move) || move.lost < MIN_SHARE * move.all)
         return;
     bool have_arrived = move.arrived >= MIN_ARRIVED * move.left;

@@ -71,7 +71,9 @@ void frs_judge_new_wait(const struct frs_comparison *comparison, uint32_t call)
                  frs_item_name(new, from));
     }
     struct frs_violation violation = frs_violation(FRS_RULE_LOST_OVERLAP, call, FRS_NONE);
-    violation.at_most_warns = comparison->base.outline->hides_waits;
+    /* Each collective that is added brings its waits. */
+    violation.at_most_warns =
+        comparison->base.outline->hides_waits || comparison->has_more_collectives;
     violation.detail = detail;
     violation.fix = FRS_WAIT_FIX;
     frs_findings_add(comparison->findings, violation,
@@ -115,9 +117,10 @@ void frs_judge_lost_wait(const struct frs_comparison *comparison, const struct f
         frs_outline_path(base->outline, frs_side_item(base, wait->key.item)->scope));
     if (match != FRS_NONE && frs_item_is_work(frs_side_item(&comparison->new, match)))
         violation.call = full->runs.items[full->by_item.members[full->by_item.starts[match]]].call;
-    /* Collectives that move to autograd's thread, or from it, take their waits along. */
-    violation.at_most_warns =
-        comparison->new.outline->hides_waits || comparison->has_earlier_collectives;
+    /* Collectives that are merged, or that change threads, take their waits along. */
+    violation.at_most_warns = comparison->new.outline->hides_waits ||
+                              comparison->has_earlier_collectives ||
+                              comparison->has_fewer_collectives;
     violation.cause = comparison->move_cause;
     const char *name = frs_item_name(base, wait->key.item);
     frs_findings_add(comparison->findings, violation, "a %s between threads is gone%s%s",
