@@ -176,6 +176,21 @@ static const struct frs_collective *cross_to_late_rank(struct frs_walk *walk, ui
     return crosses ? late : NULL;
 }
 
+/* When a call's process is first seen from the walk's limit on: in a call, or in a range before. */
+static int64_t start_of_recording(const struct frs_walk *walk, uint32_t call)
+{
+    const struct frs_analysis *analysis = walk->analysis;
+    const struct frs_schedule *schedule = analysis->schedule;
+    int64_t process_id = schedule->threads[frs_schedule_call(schedule, call).thread].process_id;
+    uint32_t first = 0;
+    while (schedule->threads[frs_schedule_call(schedule, first).thread].process_id != process_id)
+        first++;
+    int64_t start_ns = frs_call_times(analysis, first).start_ns;
+    return frs_nesting_at(analysis->nesting, thread_of(analysis, first), walk->limit_ns, &start_ns)
+               ? walk->limit_ns
+               : start_ns;
+}
+
 static uint32_t move_back(struct frs_walk *walk, uint32_t number)
 {
     const struct frs_analysis *analysis = walk->analysis;
@@ -211,8 +226,11 @@ static uint32_t move_back(struct frs_walk *walk, uint32_t number)
                     FRS_CAUSE_CUDA_CALL, FRS_NONE, node.call);
     enum frs_cause cause = waited_ns ? FRS_CAUSE_SYNC : FRS_CAUSE_CUDA_CALL;
     frs_account(walk, start_ns, cause, FRS_NONE, node.call);
-    frs_account(walk, last.node == FRS_NONE ? walk->limit_ns : last.ready_ns,
-                node.kind == FRS_NODE_RETURN ? cause : FRS_CAUSE_HOST, FRS_NONE, node.call);
+    /* The path leaves unexplained what came before a late rank was recorded. */
+    if (last.node == FRS_NONE)
+        last.ready_ns = walk->is_in_gap ? walk->limit_ns : start_of_recording(walk, node.call);
+    frs_account(walk, last.ready_ns, node.kind == FRS_NODE_RETURN ? cause : FRS_CAUSE_HOST,
+                FRS_NONE, node.call);
     walk->last_wait = FRS_CAUSE_SYNC;
     return last.node;
 }

@@ -130,6 +130,24 @@ FRS_TEST(a_slice_has_its_calls_with_their_ops_and_the_ranges_of_its_time)
     frs_trace_close(whole);
 }
 
+/* The late process is first seen at 900 us, in a call, or already at 700 us, in a range. */
+FRS_TEST_LOOP(the_path_does_not_blame_a_host_for_the_time_before_its_recording, 2)
+{
+    struct frs_sketch *s = frs_sketch_begin("t.db");
+    for (int64_t rank = 1; rank <= 2; rank++)
+        frs_sketch_stream(s, rank)->process_id = frs_sketch_stream(s, rank)->device_id = rank;
+    frs_sketch_named(s, "a", 2, 0, 10, 100);
+    frs_sketch_named(s, "ncclAllReduce", 2, 20, 100, 1100);
+    frs_sketch_named(s, "b", 1, 900, 910, 1000);
+    frs_sketch_named(s, "ncclAllReduce", 1, 920, 1000, 1100);
+    if (_i)
+        frs_sketch_range(s, "load", 1, 700, 800);
+    frs_sketch_write(s);
+    ck_assert_str_eq(frs_query("t.db", "SELECT cause, sum(duration_ns) / 1000 FROM critical_totals "
+                                       "WHERE cause IN ('host_late', 'unexplained') GROUP BY 1"),
+                     _i ? "host_late,200\nunexplained,690" : "unexplained,890");
+}
+
 FRS_TEST(totals_add_up_over_the_ranks)
 {
     write_ranks(1);
