@@ -66,10 +66,14 @@ static bool serves_main(const struct frs_sequence *sequence, const struct frs_re
      * Between the main loop's steps, what takes no input is layers if it gives no result, and
      * logging if it runs hardly any kernels for one.
      */
-    if (start_of(loop) < end_of(main) && start_of(main) < end_of(loop) &&
-        !(content->traits & FRS_TRAIT_UPLOADS) &&
+    bool is_between = start_of(loop) < end_of(main) && start_of(main) < end_of(loop);
+    bool has_input = content->traits & FRS_TRAIT_UPLOADS;
+    if (is_between && !has_input &&
         (!(content->traits & FRS_TRAITS_READ_BACK) || content->kernels <= 2))
         return true;
+    /* Evaluation may keep its results on the device, and be small beside steps that accumulate. */
+    if (is_between && has_input && content->kernels > 2 && frs_spans_threads(sequence, main))
+        return false;
     bool is_large = content->ops * main->steps.count >= 2 * main_ops;
     if (start_of(loop) < start_of(main))
         return !is_large || (frs_spans_threads(sequence, main) && content->kernels <= 2);

@@ -17,22 +17,14 @@ struct chooser {
     bool is_whole;
 };
 
-static size_t count_backward(const struct frs_sequence *sequence, struct frs_item_span span)
-{
-    size_t count = 0;
-    for (uint32_t i = span.first; i < span.end; i++)
-        count += sequence->items.items[i].thread != sequence->thread;
-    return count;
-}
-
 /* Where no period holds most backward passes, the passes themselves are the steps. */
 static int add_passes(const struct frs_sequence *sequence, struct frs_repetitions *levels)
 {
-    size_t all = count_backward(sequence, (struct frs_item_span){.end = sequence->items.count});
+    size_t all = frs_count_backward(sequence, (struct frs_item_span){.end = sequence->items.count});
     frs_vec_each(level, levels) {
         size_t held = 0, exact = 0;
         frs_vec_each(step, &level->steps) {
-            held += count_backward(sequence, *step);
+            held += frs_count_backward(sequence, *step);
             exact += step->end - step->first == level->period;
         }
         /* One that holds few may be chance, or one of several loops. */

@@ -58,3 +58,52 @@ int frs_find_passes(const struct frs_sequence *sequence, struct frs_repetition *
     out->items = steps[count - 1].end - steps->first;
     return 0;
 }
+
+size_t frs_count_backward(const struct frs_sequence *sequence, struct frs_item_span span)
+{
+    size_t count = 0;
+    for (uint32_t i = span.first; i < span.end; i++)
+        count += sequence->items.items[i].thread != sequence->thread;
+    return count;
+}
+
+/* A period is a ring, so the offset may go once around it. */
+static const struct frs_sequence_item *item_at(const struct frs_sequence *sequence,
+                                               struct frs_item_span period, size_t offset)
+{
+    size_t length = period.end - period.first;
+    return &sequence->items.items[period.first + (offset < length ? offset : offset - length)];
+}
+
+uint32_t frs_find_first_pass(const struct frs_sequence *sequence, struct frs_item_span period)
+{
+    /* Of the stretches between backward passes, the longest has the update. */
+    size_t length = period.end - period.first, run = 0;
+    size_t longest = 0, longest_end = 0, shortest = length, shortest_end = 0;
+    for (size_t i = 0; i < 2 * length; i++) {
+        if (item_at(sequence, period, i)->thread == sequence->thread) {
+            run++;
+            continue;
+        }
+        if (i >= length && run > longest) {
+            longest = run;
+            longest_end = i;
+        }
+        if (i >= length && run && run < shortest) {
+            shortest = run;
+            shortest_end = i;
+        }
+        run = 0;
+    }
+    if (longest <= shortest)
+        return FRS_NONE;
+    /* Both end in a forward pass. */
+    size_t forward = 0;
+    while (forward < shortest && item_at(sequence, period, longest_end - forward - 1)->symbol ==
+                                     item_at(sequence, period, shortest_end - forward - 1)->symbol)
+        forward++;
+    /* A pipeline begins its step with several of those in a row. */
+    bool follows_forward = item_at(sequence, period, longest_end - forward - 1)->symbol ==
+                           item_at(sequence, period, longest_end - 1)->symbol;
+    return 2 * forward > shortest && !follows_forward ? (longest_end - forward) % length : FRS_NONE;
+}

@@ -4,6 +4,7 @@
 
 #include "common/map.h"
 #include "common/sort.h"
+#include "schedule/steps/passes.h"
 
 enum {
     PAIRS = 1,           /* in finder->runs */
@@ -188,7 +189,7 @@ struct fit {
 /*
  * How far the pairs on one side of an occurrence are those of `wanted`, a part of the model. It
  * ends where matches lead by most, and so bridges calls that the model lacks, but never passes
- * another occurrence or goes below `floor`.
+ * another occurrence of `anchor`, unless that is NULL, or goes below `floor`.
  */
 static struct fit fit(const struct search *search, const struct anchor *anchor, int64_t occurrence,
                       int direction, int64_t floor, struct frs_item_span wanted)
@@ -201,7 +202,8 @@ static struct fit fit(const struct search *search, const struct anchor *anchor, 
     int64_t best_score = 0, count = wanted.end - wanted.first;
     for (int64_t i = occurrence + direction; now.matched < count; i += direction) {
         if (i < floor || i >= search->count || search->is_taken[i] ||
-            items[i].window != items[occurrence].window || is_occurrence(search, anchor, i) ||
+            items[i].window != items[occurrence].window ||
+            (anchor && is_occurrence(search, anchor, i)) ||
             now.length++ > 3 * count + MISMATCH_SLACK)
             break;
         uint32_t *left = &search->budget[pairs[direction > 0 ? i - 1 : i]];
@@ -283,6 +285,10 @@ static int grow_steps(const struct search *search, const struct anchor *anchor,
                       struct frs_item_span model, uint32_t head_length, struct frs_repetition *out)
 {
     uint32_t period = anchor->period, boundary = find_boundary(search, model, head_length);
+    const struct frs_sequence *sequence = search->finder->sequence;
+    /* A few batches of evaluation fit the forward passes of a step that accumulates. */
+    size_t backward = frs_count_backward(sequence, model);
+    bool trains = 8 * backward > period;
     *out = (struct frs_repetition){.model = model, .period = period};
     for (uint32_t i = anchor->first, done = 0; i < search->count; i++) {
         if (!is_occurrence(search, anchor, i))
@@ -292,14 +298,17 @@ static int grow_steps(const struct search *search, const struct anchor *anchor,
         struct frs_item_span step = stretch(i - head.length, i + tail.length + 1);
         size_t length = step.end - step.first;
         /* Where the recording ends, a short step is one that was cut off. */
-        size_t shortest = frs_is_at_edge(search->finder->sequence, step.end - 1, 1)
-                              ? period - period / 8
-                              : period - period / 3;
-        if (length < shortest || 2 * ((size_t)head.matched + tail.matched + 1) < period)
+        size_t shortest =
+            frs_is_at_edge(sequence, step.end - 1, 1) ? period - period / 8 : period - period / 3;
+        if (length < shortest || 2 * ((size_t)head.matched + tail.matched + 1) < period ||
+            (trains && 2 * frs_count_backward(sequence, step) <= backward))
             continue;
+        /* What a first step does only once may look like the anchor. */
+        if (!out->steps.count)
+            step.first = i - fit(search, NULL, i, -1, 0, stretch(boundary, model.end)).length;
         if (frs_vec_push(&out->steps, step))
             return -ENOMEM;
-        out->items += length;
+        out->items += step.end - step.first;
         done = step.end;
     }
     return 0;
@@ -348,26 +357,46 @@ static bool begins_with_input(const struct search *search, const struct frs_repe
             FRS_TRAIT_UPLOADS);
 }
 
-/* A first step can be too unlike the others to show where they begin. Then the last one does. */
+/* Replaces `best` by the steps that another head gives, if those are better. */
+static int try_head(const struct search *search, const struct anchor *anchor, uint32_t head,
+                    bool wins_ties, struct frs_repetition *best)
+{
+    struct frs_repetition other;
+    int err = grow_steps(search, anchor, best->model, head, &other);
+    int order = FRS_COMPARE(other.steps.count, best->steps.count)
+                    ?: begins_with_input(search, &other) - begins_with_input(search, best);
+    if (order > 0 || (order == 0 && wins_ties)) {
+        frs_vec_free(&best->steps);
+        *best = other;
+    } else {
+        frs_vec_free(&other.steps);
+    }
+    return err;
+}
+
+/*
+ * A first step can be too unlike the others to show where they begin. Then the last one does,
+ * unless evaluation follows it, which looks like the start of another. The passes may tell instead.
+ */
 static int try_anchor(const struct search *search, const struct anchor *anchor,
                       struct frs_repetitions *out)
 {
+    const struct frs_sequence *sequence = search->finder->sequence;
     uint32_t first = find_model(search, anchor);
     struct frs_item_span model = stretch(first, first + anchor->period);
     uint32_t head = find_head(search, anchor, model),
              other_head = find_head_by_end(search, anchor, model);
-    struct frs_repetition found = {0}, other = {0};
+    struct frs_repetition found;
     int err = grow_steps(search, anchor, model, head, &found);
-    if (!err && other_head != head)
-        err = grow_steps(search, anchor, model, other_head, &other);
-    bool is_other = other.steps.count == found.steps.count
-                        ? begins_with_input(search, &other) && !begins_with_input(search, &found)
-                        : other.steps.count > found.steps.count;
-    struct frs_repetition *best = is_other ? &other : &found;
-    if (!err && is_loop(search->finder->sequence, best))
-        err = keep(out, best);
+    if (!err && other_head != head) {
+        uint32_t pass = frs_find_first_pass(sequence, model);
+        err = try_head(search, anchor, other_head, false, &found);
+        if (!err && pass != FRS_NONE)
+            err = try_head(search, anchor, (anchor->period - pass) % anchor->period, true, &found);
+    }
+    if (!err && is_loop(sequence, &found))
+        err = keep(out, &found);
     frs_vec_free(&found.steps);
-    frs_vec_free(&other.steps);
     return err;
 }
 

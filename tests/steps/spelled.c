@@ -164,6 +164,10 @@ static const struct {
     {"layers that upload their weights", "(pq(^ab)4stuvwxyz)10", "10"},
     {"logging with no backward pass", "((abcd)10r!.)4", "40"},
     {"epochs with evaluation", LOAD "((" TRAIN ")8(" EVALUATE ")3)3", "24 9"},
+    {"evaluation that is small beside steps that accumulate",
+     LOAD "(((" PASS ")8U)5(" FORWARD ")3!.)3", "15 9"},
+    {"evaluation as long as a step that accumulates", LOAD "(((" PASS "t)2U)5(" FORWARD "t)3!.)3",
+     "15 9"},
     {"a short evaluation at the end", LOAD "(" TRAIN ")30(" EVALUATE ")2", "30 2"},
     {"a checkpoint at the end", LOAD "(" TRAIN ")5(!.)30", "5"},
     {"a last short batch", LOAD "(" TRAIN ")7^e(xbc)6hl<mn(fg)6o>U", "8"},
@@ -340,4 +344,16 @@ FRS_TEST(a_step_begins_with_its_input_however_odd_the_first_is)
     find(LOAD "w ^^(ab)3cwws<(fg)3>wnnwwU(u)9(^^(ab)3cs<(fg)3>wnnU(u)9)9", 0);
     ck_assert_int_eq(
         frs_query_int("t.db", "SELECT count(DISTINCT ops) FROM steps WHERE phase = 'steady'"), 1);
+}
+
+/* Neither end of the run shows where a step begins: the first is odd, and evaluation comes last. */
+FRS_TEST(evaluation_is_no_part_of_the_steps_that_accumulate_around_it)
+{
+    const char *step = "(" PASS ")4nwqU(u)9", *evaluation = "(" FORWARD "rst)4!.";
+    const char *program =
+        frs_test_format(LOAD FORWARD "+ww<mn(fg)6o>(" PASS ")3nwqU(u)9 (%s)4%s ((%s)5%s)2", step,
+                        evaluation, step, evaluation);
+    ck_assert_str_eq(find(program, 0).loops, "15w1 12");
+    ck_assert_str_eq(frs_query("t.db", "SELECT DISTINCT ops FROM steps WHERE loop = 1 ORDER BY 1"),
+                     "161\n163");
 }
