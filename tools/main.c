@@ -189,8 +189,9 @@ int main(int argc, char **argv)
         signal(SIGXFSZ, SIG_IGN);
     /* All text is UTF-8, and numbers are written the same way everywhere. */
     setlocale(LC_CTYPE, "C.UTF-8");
+    /* Left alone, glibc raises this at each large free, and growing arrays then leave holes. */
+    mallopt(M_MMAP_THRESHOLD, 1 << 20);
     /* What one process's analysis frees, the next would otherwise fault in again. */
-    mallopt(M_MMAP_THRESHOLD, 32 << 20);
     mallopt(M_TRIM_THRESHOLD, 64 << 20);
     /* Counting its memory would have all threads take one lock for each allocation. */
     sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0);

@@ -142,7 +142,7 @@ static int doubt_times(struct frs_advice *advice)
     if (idle.unexplained_ns > LARGE_SHARE * idle.span_ns)
         SAY(advice,
             "The trace seems to lack the work of %.0f%% of its time, as when a graph's kernels are "
-            "not recorded. No fix of that could be tried.",
+            "not recorded or a recording begins late. No fix of that could be tried.",
             100 * idle.unexplained_ns / idle.span_ns);
     if (idle.slow_launch_ns > LARGE_SHARE * idle.span_ns)
         SAY(advice,

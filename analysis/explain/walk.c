@@ -226,9 +226,9 @@ static uint32_t move_back(struct frs_walk *walk, uint32_t number)
                     FRS_CAUSE_CUDA_CALL, FRS_NONE, node.call);
     enum frs_cause cause = waited_ns ? FRS_CAUSE_SYNC : FRS_CAUSE_CUDA_CALL;
     frs_account(walk, start_ns, cause, FRS_NONE, node.call);
-    /* The path leaves unexplained what came before a late rank was recorded. */
-    if (last.node == FRS_NONE)
-        last.ready_ns = walk->is_in_gap ? walk->limit_ns : start_of_recording(walk, node.call);
+    /* What came before a late rank was recorded is left unexplained. */
+    if (last.node == FRS_NONE && walk->now_ns > walk->limit_ns)
+        last.ready_ns = start_of_recording(walk, node.call);
     frs_account(walk, last.ready_ns, node.kind == FRS_NODE_RETURN ? cause : FRS_CAUSE_HOST,
                 FRS_NONE, node.call);
     walk->last_wait = FRS_CAUSE_SYNC;

@@ -194,10 +194,11 @@ FROM meta WHERE key = 'emulated' AND value = 1
 UNION ALL
 SELECT 'The trace holds no timed GPU work.' FROM all_devices WHERE devices = 0
 UNION ALL
-SELECT printf('%s: for %.0f%% of %s, ops were ready and did not start, as when a graph''s kernels or '
-              || 'another process''s are not recorded.',
+SELECT printf('%s: for %.0f%% of %s, no op ran and the trace shows no cause, as when %sa graph''s '
+              || 'kernels or another process''s are not recorded.',
               iif(2 * unseen_ns > unexplained_ns, 'The trace lacks work', 'The trace may lack work'),
-              100 * unexplained_ns / spans_ns, shown)
+              100 * unexplained_ns / spans_ns, shown,
+              iif((SELECT count(*) FROM processes) > 1, 'recordings begin at different times, or ', ''))
 FROM all_devices, shown_time, focus WHERE unexplained_ns > spans_ns / 10
 UNION ALL
 SELECT printf('%s %sidle for %.0f%% of %s. For %.0f%% of that, %s%s.', subject,

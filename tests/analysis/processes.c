@@ -146,6 +146,7 @@ FRS_TEST_LOOP(the_path_does_not_blame_a_host_for_the_time_before_its_recording, 
     ck_assert_str_eq(frs_query("t.db", "SELECT cause, sum(duration_ns) / 1000 FROM critical_totals "
                                        "WHERE cause IN ('host_late', 'unexplained') GROUP BY 1"),
                      _i ? "host_late,200\nunexplained,690" : "unexplained,890");
+    frs_assert_contains(FRESHET("report", "t.db").out, "recordings begin at different times");
 }
 
 FRS_TEST(totals_add_up_over_the_ranks)

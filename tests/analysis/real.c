@@ -82,7 +82,9 @@ FRS_TEST(the_rank_that_arrives_last_is_named)
         "1,7.6,10000,0\n7,0.0,10000,1");
     frs_assert_contains(FRESHET("report", "t.db").out,
                         "Rank 7 arrived last at collective 1, where rank 1 waited 7.6");
-    frs_assert_contains(FRESHET("report", "t.db").out, "idle for 64% of 19.7 ms");
+    /* Of 64% in which nothing ran, 17 lie before the ranks' recordings began. */
+    frs_assert_contains(FRESHET("report", "t.db").out, "for 17% of 19.7 ms, no op ran");
+    frs_assert_contains(FRESHET("report", "t.db").out, "otherwise idle for 48% of 19.7 ms");
     ck_assert_int_lt(frs_query_int("t.db", "SELECT sum(duration_ns) FROM critical_totals WHERE "
                                            "cause = 'op' AND name GLOB '*SendRecv*'"),
                      200000);

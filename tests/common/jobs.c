@@ -58,7 +58,7 @@ FRS_TEST_LOOP(the_first_failure_in_the_list_is_the_result, 5)
     ck_assert_uint_eq(squares.gathered, 77);
 }
 
-static int note_thread(size_t index, struct frs_watcher watcher, void *threads)
+static int list_thread(size_t index, struct frs_watcher watcher, void *threads)
 {
     (void)watcher;
     ((pthread_t *)threads)[index] = pthread_self();
@@ -69,7 +69,7 @@ static int run_more_tasks(size_t index, struct frs_watcher watcher, void *stayed
 {
     (void)watcher;
     pthread_t threads[2];
-    int err = frs_run_tasks(&(struct frs_tasks){2, .run = note_thread, .context = threads});
+    int err = frs_run_tasks(&(struct frs_tasks){2, .run = list_thread, .context = threads});
     ((bool *)stayed)[index] = !err && pthread_equal(threads[0], pthread_self()) &&
                               pthread_equal(threads[1], pthread_self());
     return err;

@@ -1,6 +1,7 @@
 #include "tools/cli/input.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 #include <unistd.h>
 
 #include "analysis/input/open.h"
@@ -81,6 +82,8 @@ static int open_with_progress(const char *const *paths, int count, enum frs_kept
     frs_progress_end(&progress);
     if (err)
         return err;
+    /* An analysis knows the sizes of its arrays, and the next process or what-if reuses them. */
+    mallopt(M_MMAP_THRESHOLD, 32 << 20);
     if (was_imported) {
         frs_say_notes(*trace, true);
     } else if (frs_trace_meta(*trace, "spool")) {
