@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 #include <string.h>
 
+#include "common/vec.h"
 #include "schema/trace.h"
 
 struct frs_nested_range {
@@ -40,13 +41,18 @@ struct frs_nesting {
     struct frs_nested_range *ranges;
     size_t count, nested_count;
     int most_depth;
-    bool has_operators;
+    FRS_VEC(uint32_t) annotations; /* the indices of all that are no operators */
     struct frs_range_inputs *inputs;
     struct frs_process_range *process_wide; /* by process, then by start */
     size_t process_wide_count;
     /* Where the last search ended, for each of a few classes of thread. Any thread may search. */
     atomic_size_t *hints;
 };
+
+static inline bool frs_has_operators(const struct frs_nesting *nesting)
+{
+    return nesting->annotations.count < nesting->count;
+}
 
 /* A pytest node id. */
 static inline bool frs_names_a_test(const char *name)

@@ -34,9 +34,10 @@ int frs_analysis_open(struct frs_analysis *analysis)
         !analysis->is_windowed && frs_trace_meta_int(trace, "dropped_records") <= 0;
     static const struct frs_nesting no_ranges;
     analysis->nesting = &no_ranges;
-    int err = frs_schedule_load(trace, analysis->part, &analysis->schedule);
-    if (!err && !analysis->ignores_ranges)
-        err = frs_trace_nesting(trace, &analysis->nesting);
+    /* First, since it takes twice its memory for a moment. */
+    int err = analysis->ignores_ranges ? 0 : frs_trace_nesting(trace, &analysis->nesting);
+    if (!err)
+        err = frs_schedule_load(trace, analysis->part, &analysis->schedule);
     if (!err)
         err = frs_trace_scan(trace, FRS_TABLE_STALLS, keep_stall, analysis);
     frs_vec_sort(&analysis->stalls, compare_stalls);

@@ -73,8 +73,8 @@ static void name_ranges(struct frs_derivation *out, int32_t *activities)
     }
 }
 
-static void add_change(struct frs_derivation *out, int64_t thread_id, int64_t at_ns,
-                       int32_t activity)
+static inline void add_change(struct frs_derivation *out, int64_t thread_id, int64_t at_ns,
+                              int32_t activity)
 {
     struct frs_analysis *analysis = out->analysis;
     size_t count = analysis->activities.count;

@@ -199,7 +199,7 @@ static const struct frs_nested_range *operator_of(const struct frs_analysis *ana
 static int derive_operator_time(struct frs_derivation *out)
 {
     const struct frs_analysis *analysis = out->analysis;
-    if (!analysis->nesting->has_operators)
+    if (!frs_has_operators(analysis->nesting))
         return 0;
     frs_vec_each(op, frs_focus_ops(analysis)) {
         const struct frs_nested_range *range = operator_of(analysis, *op);

@@ -1,5 +1,6 @@
 #include "schedule/load/rows.h"
 
+#include "common/sort.h"
 #include "schedule/communication/kernels.h"
 #include "schedule/list/ids.h"
 
@@ -17,7 +18,8 @@ struct reader {
     int64_t process_id;
     struct frs_call_arguments *arguments;
     struct frs_map threads, streams, devices; /* from ids to numbers */
-    struct frs_id_index calls;
+    struct frs_id_index calls; /* filled as they are read, while they come in order */
+    bool is_unsorted;
     FRS_VEC(struct call_kind) call_kinds;
 };
 
@@ -126,6 +128,15 @@ static int read_call_shape(struct reader *reader, struct frs_call_row row, uint3
                : frs_vec_push(&reader->call_kinds, (struct call_kind){call.shape, call.stream});
 }
 
+static int compare_calls(const void *left, const void *right, void *unused)
+{
+    (void)unused;
+    const struct frs_listed_call *a = left;
+    const struct frs_listed_call *b = right;
+    int order = FRS_COMPARE(a->recorded.start_ns, b->recorded.start_ns);
+    return order ? order : FRS_COMPARE(a->id, b->id);
+}
+
 static int visit_call(const void *visited, uint32_t *kind, void *context)
 {
     struct reader *reader = context;
@@ -146,7 +157,11 @@ static int visit_call(const void *visited, uint32_t *kind, void *context)
     err = check_row(row->id, list->calls.count);
     err = err ? err
               : keep_arguments(reader->arguments, frs_call_shape(list, &call)->row->action, row);
-    return err ? err : frs_vec_push(&list->calls, call);
+    if (err || (err = frs_vec_push(&list->calls, call)))
+        return err;
+    size_t number = list->calls.count - 1;
+    reader->is_unsorted |= number && compare_calls(&list->calls.items[number - 1], &call, NULL) > 0;
+    return reader->is_unsorted ? 0 : frs_index_put(&reader->calls, call.id, number);
 }
 
 /* An op and its stream each tell the other's device. */
@@ -209,24 +224,16 @@ static int visit_op(const void *visited, uint32_t *shape, void *context)
     return err ? err : frs_vec_push(&list->ops, op);
 }
 
-static int compare_calls(const void *left, const void *right)
-{
-    const struct frs_listed_call *a = left;
-    const struct frs_listed_call *b = right;
-    int order = FRS_COMPARE(a->recorded.start_ns, b->recorded.start_ns);
-    return order ? order : FRS_COMPARE(a->id, b->id);
-}
-
 static int read_calls(struct reader *reader)
 {
     struct frs_call_list *list = reader->list;
     int err = frs_trace_scan_shaped(list->trace, FRS_TABLE_CALLS, visit_call, reader);
-    size_t sorted = 1;
-    while (sorted < list->calls.count &&
-           compare_calls(&list->calls.items[sorted - 1], &list->calls.items[sorted]) <= 0)
-        sorted++;
-    if (sorted < list->calls.count)
-        frs_vec_sort(&list->calls, compare_calls);
+    if (err || !reader->is_unsorted)
+        return err;
+    frs_index_free(&reader->calls);
+    reader->calls = (struct frs_id_index){0};
+    err = frs_sort(list->calls.items, list->calls.count, sizeof *list->calls.items, compare_calls,
+                   NULL);
     for (size_t i = 0; !err && i < list->calls.count; i++)
         err = frs_index_put(&reader->calls, list->calls.items[i].id, i);
     return err;

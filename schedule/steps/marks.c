@@ -83,10 +83,10 @@ static int collect_families(const struct frs_schedule *schedule, const struct fr
     int err = 0;
     for (uint32_t i = 0; !err && i < schedule->thread_count; i++)
         err = frs_map_put(&thread_numbers, schedule->threads[i].id, i);
-    for (size_t i = 0; !err && i < nesting->count; i++) {
-        const struct frs_nested_range *range = &nesting->ranges[i];
+    for (size_t i = 0; !err && i < nesting->annotations.count; i++) {
+        const struct frs_nested_range *range = &nesting->ranges[nesting->annotations.items[i]];
         const char *name = frs_trace_text(schedule->trace, range->name);
-        if (!name || range->kind == FRS_RANGE_OPERATOR || !may_mark_step(name))
+        if (!name || !may_mark_step(name))
             continue;
         uint32_t thread = frs_map_get(&thread_numbers, range->thread_id, FRS_NONE);
         uint32_t sequence = thread == FRS_NONE ? FRS_NONE : sequences->of_thread[thread];

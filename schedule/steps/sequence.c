@@ -92,7 +92,7 @@ static int describe(struct reader *reader, const struct frs_scheduled_call *call
 static const struct frs_nested_range *outermost_operator(const struct reader *reader, uint32_t call,
                                                          uint32_t thread)
 {
-    if (!reader->nesting->has_operators)
+    if (!frs_has_operators(reader->nesting))
         return NULL;
     const struct frs_schedule *schedule = reader->schedule;
     struct frs_interval time = frs_times_of_call(schedule, frs_schedule_recorded(schedule), call);

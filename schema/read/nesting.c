@@ -10,11 +10,19 @@ enum {
     MAX_DEPTH = 1 << 14
 };
 
+struct thread {
+    int64_t id;
+    size_t number, count;
+};
+
 struct collection {
     const struct frs_trace *trace;
     FRS_VEC(struct frs_nested_range) list;
     FRS_VEC(struct frs_nested_range) shapes; /* what similar rows share */
     FRS_VEC(struct frs_range_inputs) inputs;
+    /* Until they are linked, a range's `parent` is the number of its thread here. */
+    FRS_VEC(struct thread) threads;
+    struct frs_map thread_numbers;
 };
 
 /*
@@ -41,6 +49,13 @@ static int add_shape(struct collection *collection, const struct frs_range_row *
     };
     if (range->kind == FRS_RANGE_INTERVAL || range->kind == FRS_RANGE_MARK)
         shape.kind = range->kind;
+    size_t number = frs_map_get(&collection->thread_numbers, range->thread_id,
+                                (int64_t)collection->threads.count);
+    shape.parent = (int32_t)number;
+    if (number == collection->threads.count &&
+        (frs_vec_push(&collection->threads, (struct thread){range->thread_id, number, 0}) ||
+         frs_map_put(&collection->thread_numbers, range->thread_id, (int64_t)number)))
+        return -ENOMEM;
     if (range->input_shapes != FRS_NULL || range->input_types != FRS_NULL) {
         shape.inputs = (int32_t)collection->inputs.count;
         if (frs_vec_push(&collection->inputs,
@@ -65,7 +80,34 @@ static int collect(const void *row, uint32_t *shape, void *context)
     nested.id = range->id;
     nested.start_ns = range->start_ns;
     nested.end_ns = range->end_ns == FRS_NULL ? FRS_MAX_TIME_NS : range->end_ns;
+    collection->threads.items[nested.parent].count++;
     return frs_vec_push(&collection->list, nested);
+}
+
+/* Each thread's ranges come nearly in order, so this leaves little for a sort to move. */
+static int group_by_thread(struct collection *collection)
+{
+    const struct frs_nested_range *ranges = collection->list.items;
+    if (collection->threads.count < 2)
+        return 0;
+    size_t *places = calloc(collection->threads.count, sizeof *places), place = 0;
+    struct frs_nested_range *grouped = malloc((collection->list.count + 1) * sizeof *grouped);
+    if (!places || !grouped) {
+        free(places);
+        free(grouped);
+        return frs_fail_memory();
+    }
+    frs_vec_sort(&collection->threads, frs_compare_int64);
+    frs_vec_each(thread, &collection->threads) {
+        places[thread->number] = place;
+        place += thread->count;
+    }
+    for (size_t i = 0; i < collection->list.count; i++)
+        grouped[places[ranges[i].parent]++] = ranges[i];
+    free(places);
+    free(collection->list.items);
+    collection->list.items = grouped;
+    return 0;
 }
 
 static int compare_ranges(const void *left, const void *right, void *unused)
@@ -105,7 +147,8 @@ static int link_parents(const struct frs_trace *trace, struct frs_nesting *nesti
             nests ? climb(nesting->ranges, (int32_t)i - 1, range->thread_id, range->end_ns) : -1;
         range->depth = range->parent < 0 ? 0 : nesting->ranges[range->parent].depth + 1;
         nesting->most_depth = FRS_MAX(nesting->most_depth, range->depth);
-        nesting->has_operators |= range->kind == FRS_RANGE_OPERATOR;
+        if (range->kind != FRS_RANGE_OPERATOR && frs_vec_push(&nesting->annotations, i))
+            return -ENOMEM;
         if (range->depth == MAX_DEPTH)
             return frs_fail(-E2BIG, "the ranges of %s nest more than %d deep, which is the limit",
                             trace->name, MAX_DEPTH);
@@ -127,11 +170,10 @@ static int list_process_wide(const struct frs_trace *trace, struct frs_nesting *
 {
     FRS_VEC(struct frs_process_range) list = {0};
     int err = 0;
-    for (size_t i = 0; i < nesting->count && !err; i++) {
-        const struct frs_nested_range *range = &nesting->ranges[i];
+    for (size_t i = 0; i < nesting->annotations.count && !err; i++) {
+        const struct frs_nested_range *range = &nesting->ranges[nesting->annotations.items[i]];
         const char *name = range->name < 0 ? NULL : frs_trace_text(trace, range->name);
-        if (range->kind == FRS_RANGE_OPERATOR ||
-            (range->kind == FRS_RANGE_ANNOTATION && !frs_names_a_test(name)))
+        if (range->kind == FRS_RANGE_ANNOTATION && !frs_names_a_test(name))
             continue;
         const struct frs_thread_row *thread =
             frs_trace_row(trace, FRS_TABLE_THREADS, range->thread_id);
@@ -160,7 +202,10 @@ int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out)
     struct collection collection = {.trace = trace};
     int err = frs_vec_reserve(&collection.list, frs_trace_count(trace, FRS_TABLE_RANGES));
     err = err ? err : frs_trace_scan_shaped(trace, FRS_TABLE_RANGES, collect, &collection);
+    err = err ? err : group_by_thread(&collection);
     frs_vec_free(&collection.shapes);
+    frs_vec_free(&collection.threads);
+    frs_map_free(&collection.thread_numbers);
     err = err ? err
               : frs_sort(collection.list.items, collection.list.count,
                          sizeof *collection.list.items, compare_ranges, NULL);
@@ -175,6 +220,7 @@ int frs_trace_nesting(struct frs_trace *trace, const struct frs_nesting **out)
     if (err) {
         free(nesting.ranges);
         free(nesting.inputs);
+        frs_vec_free(&nesting.annotations);
         free(nesting.process_wide);
         return err;
     }

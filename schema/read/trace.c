@@ -121,6 +121,7 @@ void frs_trace_close(struct frs_trace *trace)
     frs_codec_free(trace->codec);
     free(trace->nesting.ranges);
     free(trace->nesting.inputs);
+    frs_vec_free(&trace->nesting.annotations);
     free(trace->nesting.process_wide);
     free(trace->members);
     if (!trace->whole)
