@@ -4,7 +4,6 @@ import contextlib
 import gzip
 import json
 import os
-import resource
 import statistics
 import subprocess
 import time
@@ -15,9 +14,19 @@ import pytest
 from harness import BUILD, python, run
 
 RANKS = 16
-ROUNDS = 3
+ROUNDS = 5
 SPEED_TARGET = 50
 MEMORY_TARGET = 10
+# What hta_answers.py asks: each device's time and overlap, idle causes, kernels and stragglers.
+ANSWERS = """
+SELECT (SELECT json_group_array(json_object('idle_ns', idle_ns, 'compute_ns', compute_ns,
+                                            'nccl_ns', nccl_ns, 'exposed_nccl_ns', exposed_nccl_ns))
+        FROM device_time) AS devices,
+       (SELECT json_group_array(json_array(device_id, cause, name, idle_ns)) FROM idle_causes),
+       (SELECT json_group_array(json_array(name, ops, total_ns)) FROM kernel_time),
+       (SELECT json_group_array(json_array(rank, wait_ns))
+        FROM (SELECT rank, sum(wait_ns) AS wait_ns FROM collectives GROUP BY rank))
+"""
 
 
 def write_ranks(folder, suffix):
@@ -31,11 +40,13 @@ def write_ranks(folder, suffix):
 
 
 def seconds(command):
-    """By the clock, and of CPU."""
-    start, before = time.monotonic(), resource.getrusage(resource.RUSAGE_CHILDREN)
-    run(*command)
-    after = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return time.monotonic() - start, sum(after[:2]) - sum(before[:2])
+    """The median of as many runs as take two seconds, since one short run is mostly noise."""
+    times = []
+    while sum(times) < 2:
+        start = time.monotonic()
+        run(*command)
+        times.append(time.monotonic() - start)
+    return statistics.median(times)
 
 
 def peak_bytes(command):
@@ -68,16 +79,18 @@ def test_the_time_and_memory_for_the_same_answers(tmp_path, suffix):
     write_ranks(folder, suffix)
     hta = python("hta_answers.py", folder, tmp_path / "answers.json")
     report = [BUILD / "freshet", "report", folder, "--whole", f"--top={RANKS}", "--format=json"]
+    query = [BUILD / "freshet", "query", folder, ANSWERS, "--format=json"]
 
-    theirs, ours = zip(*[(seconds(hta), seconds(report)) for _ in range(ROUNDS)])
-    print(f"\n{RANKS} files of {suffix}")
-    for column, what in enumerate(["time", "CPU time"]):
-        show(what, [s[column] for s in theirs], [s[column] for s in ours], "s", SPEED_TARGET)
-    show("memory", [peak_bytes(hta) / 1e6], [peak_bytes(report) / 1e6], "MB", MEMORY_TARGET)
+    theirs, *ours = zip(*[[seconds(each) for each in (hta, query, report)] for _ in range(ROUNDS)])
+    their_bytes = peak_bytes(hta)
+    for name, command, own in zip(["the same answers", "a whole report"], [query, report], ours):
+        print(f"\n{RANKS} files of {suffix}, {name}")
+        show("time", theirs, own, "s", SPEED_TARGET)
+        show("memory", [their_bytes / 1e6], [peak_bytes(command) / 1e6], "MB", MEMORY_TARGET)
 
     # HTA rounds each op to whole microseconds, inwards.
     answers = json.loads((tmp_path / "answers.json").read_text())
-    devices = json.loads(run(*report).stdout)["devices"]
+    devices = json.loads(json.loads(run(*query).stdout)[0]["devices"])
     for device in devices:
         device["hidden_share"] = 1 - device["exposed_nccl_ns"] / device["nccl_ns"]
     for name, values in answers.items():
