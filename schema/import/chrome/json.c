@@ -237,6 +237,13 @@ static int scan_item(struct scanner *scanner, int depth, char closer,
     return skip_damage(scanner, has_value ? scanner->at : member->value.at);
 }
 
+/* NULL unless it comes next. */
+static inline const char *find_token(const char *at, const char *end, char token)
+{
+    at = frs_json_skip_space(at, end);
+    return at < end && *at == token ? at : NULL;
+}
+
 /*
  * Nearly every member is `"key": ` and a string or a number, and is followed by another or by the
  * object's end. This takes those, and leaves the first that is anything else to scan_item().
@@ -246,18 +253,19 @@ static int scan_plain_members(struct scanner *scanner, struct frs_json_object *o
     const char *at = scanner->at, *end = scanner->end;
     while (at < end && *at == '"') {
         const char *colon = skip_string(at, end);
-        if (!colon || end - colon < 3 || *colon != ':')
+        if (!colon || colon == end || *colon != ':')
             break;
-        const char *value = colon + 1 + (colon[1] == ' '), *after = value;
-        if (*value == '"')
+        const char *value = frs_json_skip_space(colon + 1, end), *after = value;
+        if (value < end && *value == '"')
             after = skip_string(value, end);
         else
             while (after < end && (is_digit(*after) || *after == '.'))
                 after++;
         if (!after || after == value || after == end)
             break;
-        const char *next = frs_json_skip_space(after + (*after == ','), end);
-        if (next == end || *next != (*after == ',' ? '"' : '}'))
+        const char *next =
+            *after == ',' ? find_token(after + 1, end, '"') : find_token(after, end, '}');
+        if (!next)
             break;
         if (frs_vec_push(&object->members, (struct frs_json_member){{at, colon - at, false},
                                                                     {value, after - value, false}}))
