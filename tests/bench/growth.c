@@ -1,5 +1,6 @@
 /* How every command grows, on shapes of trace that could make one of them quadratic. */
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 
@@ -311,10 +312,15 @@ static const char *const commands[][4] = {
     {"export", "-f", "-oout.json", "--to=chrome"},
 };
 
+enum {
+    MOST_RUNS = 3
+};
+
 struct trial {
     const char *const *words;
     const char *paths[2];
     long peak_kib[2];
+    double target, baseline_seconds;
 };
 
 static double user_seconds(void)
@@ -326,15 +332,29 @@ static double user_seconds(void)
 
 /* The kernel's time is left out: in a virtual machine a fresh page can cost many times a used one.
  */
-static double time_command(void *context, bool is_baseline)
+static double time_once(struct trial *trial, bool is_baseline)
 {
-    struct trial *trial = context;
     const char *path = trial->paths[is_baseline], *const *words = trial->words;
     double start = user_seconds();
     struct frs_run run = FRESHET(words[0], path, words[1] ? words[1] : path, words[2], words[3]);
     ck_assert_msg(run.status <= 1, "%s: %s", words[0], run.err);
     trial->peak_kib[is_baseline] = run.peak_kib;
     return user_seconds() - start;
+}
+
+/*
+ * Other tenants of a machine only add time, so the least of some runs counts. The long command is
+ * not run again once it is within the target, which can only make its ratio look worse.
+ */
+static double time_command(void *context, bool is_baseline)
+{
+    struct trial *trial = context;
+    double least = time_once(trial, is_baseline);
+    for (int i = 1;
+         i < MOST_RUNS && (is_baseline || least > trial->target * trial->baseline_seconds); i++)
+        least = fmin(least, time_once(trial, is_baseline));
+    trial->baseline_seconds = is_baseline ? least : trial->baseline_seconds;
+    return least;
 }
 
 /* In millions. No cache and no other program changes this. */
@@ -353,7 +373,7 @@ static double count_instructions(void *context, bool is_baseline)
 static void compare(const char *what, const char *baseline, double target)
 {
     for (size_t i = 0; i < FRS_COUNT(commands); i++) {
-        struct trial trial = {commands[i], {"subject.db", "baseline.db"}, {0}};
+        struct trial trial = {commands[i], {"subject.db", "baseline.db"}, .target = target};
         const char *name = frs_test_format("%s, %s", what, commands[i][0]);
         frs_bench_compare(&(struct frs_comparison){name, baseline, "user s", target, .rounds = 1,
                                                    .measure = time_command},
@@ -378,9 +398,10 @@ FRS_TEST_LOOP(instructions_at_ten_times_the_size, FRS_COUNT(shapes))
     write_shape(_i, frs_bench_ops() / 1000, "baseline.db");
     for (size_t i = 0; i < FRS_COUNT(commands); i++) {
         const char *name = frs_test_format("%s, %s", shapes[_i].name, commands[i][0]);
-        frs_bench_compare(&(struct frs_comparison){name, "a tenth of the ops", "M instructions", 12,
-                                                   .rounds = 1, .measure = count_instructions},
-                          &(struct trial){commands[i], {"subject.db", "baseline.db"}, {0}});
+        frs_bench_compare(
+            &(struct frs_comparison){name, "a tenth of the ops", "M instructions", 12, .rounds = 1,
+                                     .measure = count_instructions},
+            &(struct trial){.words = commands[i], .paths = {"subject.db", "baseline.db"}});
     }
 }
 
