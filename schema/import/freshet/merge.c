@@ -1,12 +1,17 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "common/jobs.h"
 #include "common/search.h"
 #include "schema/import/freshet/align.h"
 #include "schema/import/freshet/copy.h"
 #include "schema/import/freshet/merge.h"
 #include "schema/import/freshet/move.h"
 #include "schema/processes.h"
+
+enum {
+    MOST_OPEN_PARTS = 16
+};
 
 struct merger {
     struct frs_recording *recording;
@@ -113,7 +118,8 @@ static bool is_left_out(const struct merger *merger, const void *row)
 static void show_progress(const struct merger *merger)
 {
     frs_recording_step(merger->recording,
-                       (double)merger->rows / (double)FRS_MAX(merger->total_rows, merger->rows));
+                       (double)merger->rows /
+                           (double)FRS_MAX(FRS_MAX(merger->total_rows, merger->rows), 1));
 }
 
 static int copy_row(const void *old, void *context)
@@ -231,20 +237,68 @@ static void place_stretch(struct merger *merger, const struct frs_stretch *stret
 
 static void copy_part(struct merger *merger, struct frs_dictionary *seen_keys)
 {
-    struct frs_recording *recording = merger->recording;
-    if (!frs_recording_check(recording, frs_trace_open(merger->part->input->path, &merger->trace)))
-        return;
     frs_mover_begin_part(&merger->mover, merger->part->shift_ns);
     copy_meta(merger, seen_keys);
     if (merger->only_process == SIZE_MAX)
         copy_tables(merger);
     else
         copy_one_process(merger);
-    frs_trace_close(merger->trace);
     frs_vec_each(stretch, &merger->part->stretches) {
         if (merger->only_process == SIZE_MAX || stretch->process == merger->only_process)
             place_stretch(merger, stretch);
     }
+}
+
+/* Parts that are opened side by side, while those before them are copied. */
+struct batch {
+    struct merger *merger;
+    struct frs_dictionary *seen_keys;
+    const struct frs_merge_part *parts;
+    struct frs_trace *traces[MOST_OPEN_PARTS];
+};
+
+static int open_part(size_t index, struct frs_watcher watcher, void *context)
+{
+    (void)watcher;
+    struct batch *batch = context;
+    return frs_trace_open(batch->parts[index].input->path, &batch->traces[index]);
+}
+
+static int copy_open_part(size_t index, void *context)
+{
+    struct batch *batch = context;
+    batch->merger->part = &batch->parts[index];
+    batch->merger->trace = batch->traces[index];
+    copy_part(batch->merger, batch->seen_keys);
+    frs_trace_close(batch->traces[index]);
+    batch->traces[index] = NULL;
+    return batch->merger->recording->err;
+}
+
+static int step_in_batch(double fraction, void *context)
+{
+    (void)fraction;
+    const struct merger *merger = context;
+    show_progress(merger);
+    return merger->recording->err;
+}
+
+static void copy_parts(struct merger *merger, const struct frs_merge_part *parts, size_t count)
+{
+    struct frs_dictionary seen_keys = {0};
+    for (size_t first = 0; !merger->recording->err && first < count; first += MOST_OPEN_PARTS) {
+        struct batch batch = {merger, &seen_keys, parts + first, {0}};
+        frs_recording_check(merger->recording, frs_run_tasks(&(struct frs_tasks){
+                                                   FRS_MIN(count - first, MOST_OPEN_PARTS),
+                                                   0,
+                                                   open_part,
+                                                   copy_open_part,
+                                                   &batch,
+                                                   {step_in_batch, merger}}));
+        for (size_t i = 0; i < MOST_OPEN_PARTS; i++)
+            frs_trace_close(batch.traces[i]);
+    }
+    frs_dictionary_free(&seen_keys);
 }
 
 static int compare_windows(const void *left, const void *right)
@@ -305,18 +359,13 @@ void frs_merge_traces(struct frs_recording *recording, const struct frs_merge_in
         frs_recording_lacks(recording, part->completeness);
         source = !source || strcmp(source, part->source) == 0 ? part->source : "mixed";
     }
-    struct frs_dictionary seen_keys = {0};
-    for (size_t i = 0; !recording->err && i < parts.list.count; i++) {
-        merger.part = &parts.list.items[i];
-        copy_part(&merger, &seen_keys);
-    }
+    copy_parts(&merger, parts.list.items, parts.list.count);
     write_windows(&merger);
     if (!recording->err) {
         frs_writer_meta(recording->writer, "source", source);
         if (merger.end_ns != FRS_NULL)
             frs_writer_meta_int(recording->writer, "end_ns", merger.end_ns);
     }
-    frs_dictionary_free(&seen_keys);
     frs_map_free(&merger.objects);
     frs_map_free(&merger.chosen_ops);
     frs_mover_free(&merger.mover);
