@@ -62,7 +62,7 @@ double frs_bench_cpu_seconds(void);
 int64_t frs_bench_ops(void);
 
 enum frs_bench_rows {
-    FRS_BENCH_BARE, /* no operators, and no calls of kind "other", as `record --no-operators` */
+    FRS_BENCH_BARE, /* no operators, and no calls of kind "other" */
     FRS_BENCH_ALL,
 };
 
