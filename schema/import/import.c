@@ -14,6 +14,7 @@
 #include <unistd.h>
 
 #include "common/jobs.h"
+#include "schema/chunks.h"
 #include "schema/import/files.h"
 #include "schema/import/formats.h"
 #include "schema/import/freshet/merge.h"
@@ -209,7 +210,15 @@ static int read_archive(struct import *import, struct frs_source *source, struct
     return leave_out(import, archive.name, may_hold_traces ? -ENOTSUP : -EMEDIUMTYPE);
 }
 
-/* 0 for a Freshet trace, and -EMEDIUMTYPE for a file that may be converted. */
+/* Opening a chunk checks its checksum. */
+static int pass_over(struct frs_chunk *chunk, void *context)
+{
+    (void)chunk;
+    (void)context;
+    return 0;
+}
+
+/* 0 for a sound Freshet trace, and -EMEDIUMTYPE for a file that may be converted. */
 static int probe(struct file file)
 {
     struct stat status;
@@ -218,9 +227,13 @@ static int probe(struct file file)
     struct frs_trace *trace;
     int err = frs_trace_open(file.path, &trace);
     if (!err) {
+        /* Once the merge has begun, it is too late to leave a damaged file out. */
+        for (enum frs_table table = 0; !err && table < FRS_TABLE_COUNT; table++)
+            err = frs_visit_chunks(trace, table, pass_over, NULL);
         frs_trace_close(trace);
-        return 0;
     }
+    if (!err)
+        return 0;
     /* The user knows it by its name. */
     char message[1024];
     snprintf(message, sizeof message, "%s", frs_error_message());

@@ -147,6 +147,23 @@ FRS_TEST_LOOP(a_rank_that_was_killed_makes_the_whole_incomplete, 3)
                     "c.json:");
 }
 
+FRS_TEST(a_trace_with_a_damaged_chunk_is_left_out_of_a_folder)
+{
+    write_ranks();
+    frs_write_text("c.json", frs_sample_profile(2, BASE_NS));
+    frs_assert_status(FRESHET("import", "c.json", "-o", "job/c.db"), 0);
+    frs_assert_status(RUN("sqlite3", "job/c.db",
+                          "UPDATE chunks SET data = zeroblob(9) WHERE table_name = 'ranges'"),
+                      0);
+    frs_assert_status(FRESHET("import", "job", "-o", "t.db"), 0);
+    frs_assert_rows("t.db", "SELECT rank FROM processes", "0\n1");
+    frs_assert_rows("t.db", "SELECT value FROM meta WHERE key = 'complete'", "0");
+    frs_assert_contains(frs_query("t.db", "SELECT message FROM notes WHERE kind = 'problem'"),
+                        "c.db is damaged");
+    frs_assert_refused(FRESHET("import", "job/a.json", "job/c.db", "-o", "x.db"),
+                       "c.db is damaged");
+}
+
 FRS_TEST(one_process_of_a_trace_keeps_its_ids_and_takes_a_shift)
 {
     write_ranks();
