@@ -55,7 +55,7 @@ static inline bool frs_map_uses(const struct frs_map *map, size_t slot)
 /* The value's address, good until the next put or remove; NULL if the key is absent. */
 static inline int64_t *frs_map_find(const struct frs_map *map, uint64_t key)
 {
-    if (!map->count)
+    if (!map->count || !map->entries)
         return NULL;
     size_t slot = frs_map_slot(map, key);
     return frs_map_uses(map, slot) ? &map->entries[slot].value : NULL;

@@ -136,7 +136,11 @@ int frs_source_open(struct frs_source *source, const char *path)
         if (supported[i](source->archive) == ARCHIVE_FATAL)
             return frs_fail_memory();
     }
-    int result = archive_read_open(source->archive, source, NULL, read_file, NULL);
+    /* archive_read_open() would overlook that this can fail, and crash. */
+    if (archive_read_set_callback_data(source->archive, source))
+        return frs_fail_memory();
+    archive_read_set_read_callback(source->archive, read_file);
+    int result = archive_read_open1(source->archive);
     if (result < ARCHIVE_WARN)
         return finish(source, result);
     int err = frs_source_next_member(source);
